@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: MIT
+# The tracemark command, and the unit tests, which link all of it but cli/.
+
+CMD_PACKAGES := libtracefs libtraceevent libzstd zlib libdw yajl
+CMD_PACKAGE_FLAGS = $(eval CMD_PACKAGE_FLAGS := \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(CMD_PACKAGES))))$(CMD_PACKAGE_FLAGS)
+CMD_CPPFLAGS = -Icmd -I. -Iinclude -I$(O)/gen $(CMD_PACKAGE_FLAGS) \
+	-DTRACEMARK_RELEASE='"$(VERSION)"' -DTRACEMARK_LIBDIR='"$(LIBDIR)"'
+CMD_LIBS = $(shell $(PKG_CONFIG) --libs $(CMD_PACKAGES)) -liberty -lm -pthread
+
+CMD_SOURCES := $(sort $(shell find cmd -name '*.c'))
+CMD_OBJECTS := $(CMD_SOURCES:%.c=$(O)/obj/%.o)
+CORE_OBJECTS := $(filter-out $(O)/obj/cmd/cli/%,$(CMD_OBJECTS))
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+UNIT_TESTS := $(UNIT_SOURCES:%.c=$(O)/%)
+
+all: $(O)/tracemark
+test-programs: $(UNIT_TESTS)
+
+$(CMD_OBJECTS) $(UNIT_SOURCES:%.c=$(O)/obj/%.o): $(O)/obj/%.o: %.c
+	$(call say,CC)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CMD_CPPFLAGS) $(BASE_CFLAGS) -c -o $@ $<
+
+$(O)/tracemark: $(CMD_OBJECTS)
+	$(call say,LINK)
+	$(Q)$(CC) $(BASE_LDFLAGS) -o $@ $^ $(CMD_LIBS)
+
+$(UNIT_TESTS): $(O)/%: $(O)/obj/%.o $(CORE_OBJECTS)
+	$(call say,LINK)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(BASE_LDFLAGS) -o $@ $^ $(CMD_LIBS) -lcmocka
