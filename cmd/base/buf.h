@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: MIT */
+/* A growable byte buffer. A zeroed one is empty; set len to 0 to reuse it. */
+#ifndef BASE_BUF_H
+#define BASE_BUF_H
+
+#include "base/text.h"
+
+struct buf {
+	char *data;
+	size_t len;
+	size_t capacity;
+};
+
+void buf_grow(struct buf *buf, size_t extra);
+void buf_release(struct buf *buf);
+void buf_printf(struct buf *buf, const char *format, ...) printf_like(2, 3);
+
+/* The contents with a NUL after them, valid until the buffer changes. */
+const char *buf_string(struct buf *buf);
+
+/* Room for size more bytes, which the caller writes and then adds to len. */
+static inline char *buf_reserve(struct buf *buf, size_t size)
+{
+	if (unlikely(buf->capacity - buf->len <= size))
+		buf_grow(buf, size);
+	return buf->data + buf->len;
+}
+
+static inline void buf_put(struct buf *buf, const void *data, size_t size)
+{
+	char *to = buf_reserve(buf, size);
+
+	if (size)
+		memcpy(to, data, size);
+	buf->len += size;
+}
+
+static inline void buf_put_byte(struct buf *buf, u8 byte)
+{
+	*buf_reserve(buf, 1) = (char)byte;
+	buf->len++;
+}
+
+static inline void buf_put_text(struct buf *buf, struct text text)
+{
+	buf_put(buf, text.ptr, text.len);
+}
+
+static inline void buf_put_string(struct buf *buf, const char *string)
+{
+	buf_put(buf, string, strlen(string));
+}
+
+/* The low size bytes of value, least significant first. */
+static inline void buf_put_le(struct buf *buf, u64 value, size_t size)
+{
+	for (; size; size--, value >>= 8)
+		buf_put_byte(buf, (u8)value);
+}
+
+/* LEB128, as in protobuf. */
+static inline void buf_put_varint(struct buf *buf, u64 value)
+{
+	u8 *start = (u8 *)buf_reserve(buf, 10), *to = start;
+
+	for (; value >= 0x80; value >>= 7)
+		*to++ = (u8)(value | 0x80);
+	*to++ = (u8)value;
+	buf->len += (size_t)(to - start);
+}
+
+static inline struct text buf_text(const struct buf *buf)
+{
+	return (struct text){ buf->data ? buf->data : "", buf->len };
+}
+
+#endif

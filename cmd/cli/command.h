@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT */
+/* A subcommand. Each is a file here that ends in REGISTER(commands, ...). */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/registry.h"
+#include "base/vec.h"
+
+#define DEFAULT_TRACE "trace.tmk"
+
+enum exit_status {
+	EXIT_DONE = 0,
+	EXIT_FAILED = 1,
+	EXIT_MISUSE = 2,
+	EXIT_CHECK_FAILED = 3,
+};
+
+typedef VEC(const char *) string_list;
+
+enum option_type {
+	OPTION_FLAG, /* bool */
+	OPTION_STRING, /* const char * */
+	OPTION_OPTIONAL, /* const char *; "--name" alone gives "auto" */
+	OPTION_LIST, /* string_list; may be repeated */
+	OPTION_NUMBER, /* s64, not negative */
+	OPTION_DURATION, /* s64 ns, not negative */
+	OPTION_PERCENT, /* double */
+};
+
+/* --help, the manual pages and the shell completions all come from these. */
+struct cli_option {
+	const char *name; /* without the dashes */
+	char letter; /* or 0 */
+	enum option_type type;
+	void *value; /* left alone unless the option is given */
+	const char *argument; /* FILE, or the choices as "text|json", which are then enforced */
+	const char *help;
+};
+
+struct command {
+	const char *name;
+	int order; /* in the list of commands */
+	const char *summary; /* one line */
+	const char *operands; /* [INPUT...] */
+	const char *description;
+	const char *example; /* command lines, one per line */
+	const struct cli_option *options; /* ended by an empty one */
+	bool takes_command; /* the first operand ends the options */
+	void (*more_help)(FILE *out); /* optional: lists of views, formats, ... */
+
+	/* Gets the operands, with a NULL after them, and returns the exit status. */
+	int (*run)(int argc, char **argv);
+};
+
+REGISTRY_DECLARE(commands, const struct command);
+
+/* These print "tracemark COMMAND: ..." to standard error, with users' text made harmless. */
+void cli_say(const char *format, ...) printf_like(1, 2);
+int cli_fail(const struct error *err); /* returns EXIT_FAILED */
+int cli_misuse(const char *format, ...) printf_like(1, 2); /* returns EXIT_MISUSE */
+
+/* The terminal's columns, or $COLUMNS; 0 if out is no terminal and that is not set. */
+int cli_width(FILE *out);
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* The stage that turns kernel records, marker text and probes into typed events. */
+#ifndef DECODE_DECODE_H
+#define DECODE_DECODE_H
+
+#include "base/error.h"
+#include "trace/trace.h"
+
+/*
+ * Typed events pass through. A raw one is passed on only if keep_raw, and then
+ * ahead of what is decoded from it. Decoders keep state, so use one per pass.
+ */
+struct sink *decode_open(struct trace *trace, bool keep_raw, struct sink *next, struct error *err);
+void decode_close(struct sink *decode);
+
+#endif

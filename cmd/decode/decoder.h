@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT */
+/* The three ways to teach the decode stage something: a record, a marker dialect, a probe. */
+#ifndef DECODE_DECODER_H
+#define DECODE_DECODER_H
+
+#include "base/error.h"
+#include "base/registry.h"
+#include "trace/trace.h"
+
+struct decode;
+
+/* Each decoder has one of these per pass. */
+struct decoding {
+	struct trace *trace;
+	struct sink *next; /* for typed events; start them with event_decoded() */
+	struct error *err;
+	void *state; /* state_size zeroed bytes */
+	struct decode *stage;
+};
+
+#define DECODER_FIELDS_MAX 10
+
+struct record_rule {
+	const char *event;
+	/* Resolved once per type. "a|b" takes the first name that the kernel has. */
+	const char *fields[DECODER_FIELDS_MAX];
+	int (*decode)(struct decoding *decoding, const struct event *raw,
+		      const struct field *fields, int variant);
+	int variant; /* lets rules share a function */
+};
+
+/* A family of tracepoints: REGISTER(record_decoders, ...). */
+struct record_decoder {
+	const struct record_rule *rules; /* ended by an empty one */
+	size_t state_size;
+	void (*release)(void *state);
+};
+
+/* A dialect of trace_marker text: REGISTER(marker_dialects, ...). */
+struct marker_dialect {
+	int order; /* lower is asked first; text that nobody takes is a message */
+	/* Returns 1 if the text, which has no final newline, is in this dialect; else 0 or -errno. */
+	int (*decode)(struct decoding *decoding, const struct event *raw, struct text text);
+	size_t state_size;
+	void (*release)(void *state);
+};
+
+/* Some kinds of EVENT_PROBE: REGISTER(probe_decoders, ...). */
+struct probe_decoder {
+	u32 first_kind, last_kind;
+	int (*decode)(struct decoding *decoding, const struct event *probe);
+	size_t state_size;
+	void (*release)(void *state);
+};
+
+REGISTRY_DECLARE(record_decoders, const struct record_decoder);
+REGISTRY_DECLARE(marker_dialects, const struct marker_dialect);
+REGISTRY_DECLARE(probe_decoders, const struct probe_decoder);
+
+/* Offers text to the dialects. */
+int decode_marker(struct decoding *decoding, const struct event *raw, struct text text);
+
+/* Hands a probe that came as marker text to its decoder. One that has none is passed on. */
+int decode_probe(struct decoding *decoding, const struct event *probe);
+
+#endif

@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Turns the ordered stream into spans, thread states, frames and GPU jobs, and
+ * tells observers as each becomes known. It keeps what is open, never history.
+ */
+#ifndef MODEL_MODEL_H
+#define MODEL_MODEL_H
+
+#include "model/gpu.h"
+#include "order/capture.h"
+
+enum thread_state {
+	STATE_RUNNING,
+	STATE_RUNNABLE,
+	STATE_BLOCKED,
+	STATE_GPU_WAIT,
+	STATE_UNKNOWN,
+	STATE_COUNT
+};
+
+struct times {
+	s64 ns[STATE_COUNT];
+};
+
+/* A node of the call tree: one per distinct chain of names, shared by all threads. */
+struct path {
+	const struct path *parent; /* NULL for a root */
+	str_id name;
+	u32 index; /* dense from 0, parents first */
+	u32 depth; /* 0 for a root */
+	bool recursive; /* an ancestor has this name, so inclusive totals skip this one */
+};
+
+enum span_flags {
+	SPAN_NO_BEGIN = BIT(0),
+	SPAN_NO_END = BIT(1), /* end_ns is the last that was seen of it */
+	SPAN_OVERLAPS = BIT(2), /* async, on a track, or unable to nest: a root with no children */
+	SPAN_ON_GPU = BIT(3), /* a GPU zone; it overlaps too, and its states are unknown */
+};
+
+#define SPAN_INCOMPLETE (SPAN_NO_BEGIN | SPAN_NO_END)
+
+struct span {
+	u64 serial; /* from 1 in order of beginning, the same in every pass */
+	str_id name, track;
+	u32 site, stack;
+	u32 flags;
+	u64 id;
+	struct thread *thread; /* that began it */
+	struct span *parent;
+	const struct path *path;
+	struct buf text; /* see span_text() */
+	struct buf annotations; /* one per line */
+	s64 start_ns;
+
+	/* Valid from the end on. The times add up to the duration, and self_times to self_ns. */
+	s64 end_ns;
+	s64 self_ns;
+	struct times times, self_times;
+	struct costs costs, self_costs;
+};
+
+struct thread {
+	s32 tid;
+	u32 index; /* dense from 0, the same in every pass */
+	struct task *task; /* name and process */
+	struct span *top; /* the innermost open block, or NULL */
+	s64 first_ns, last_ns; /* when it was seen */
+	enum thread_state state;
+	s64 settled_ns; /* times covers first_ns up to here */
+	struct times times;
+	s64 on_cpu_ns; /* the part of its running time that lay between two switches */
+	u64 switches; /* how many such parts there were */
+	s32 cpu; /* where it runs or last ran */
+};
+
+/* A time for which a thread's state and innermost block did not change. */
+struct stretch {
+	const struct thread *thread;
+	const struct span *span; /* or NULL */
+	s64 start_ns, end_ns;
+	enum thread_state state;
+	enum leave_reason reason; /* why it last left a CPU */
+	s32 cpu; /* where it ran; if runnable, where it ran next, or else where it was queued */
+	bool woken; /* a wake-up ended it */
+	const struct thread *waker; /* NULL if an interrupt did that */
+	const struct gpu_job *job; /* the one whose completion ended a GPU wait, if known */
+};
+
+/* From one switch to the next on a CPU. */
+struct cpu_slice {
+	s32 cpu;
+	const struct thread *thread; /* NULL for idle */
+	s64 start_ns, end_ns;
+	s32 prio;
+	enum leave_reason reason;
+	s64 wake_latency_ns; /* from wake-up to start_ns; TIME_UNKNOWN if it was not just woken */
+};
+
+struct frame {
+	u64 index; /* from 0 in order of beginning */
+	const struct thread *thread; /* NULL between vblanks */
+	const struct span *span; /* NULL unless frames are blocks */
+	s64 start_ns, end_ns; /* end_ns is TIME_UNKNOWN for one that never ended */
+	struct buf label;
+};
+
+/*
+ * Embed one and use container_of(). Any callback may be NULL. Threads and paths
+ * last as long as the model; a span, frame or job until its last callback
+ * returns. Spans still open at the end of the stream end there, innermost first.
+ */
+struct observer {
+	void (*event)(struct observer *self,
+		      const struct event *event); /* after the model took it */
+	void (*span_begin)(struct observer *self, const struct span *span);
+	void (*span_end)(struct observer *self, const struct span *span);
+	void (*stray_end)(struct observer *self, const struct event *end); /* it had no begin */
+	void (*stretch)(struct observer *self, const struct stretch *stretch);
+	void (*cpu_slice)(struct observer *self, const struct cpu_slice *slice);
+	void (*frame_begin)(struct observer *self, const struct frame *frame);
+	void (*frame_end)(struct observer *self, const struct frame *frame);
+	void (*gpu_job)(struct observer *self, const struct gpu_job *job); /* done or given up */
+
+	bool wants_raw; /* event() also gets EVENT_RECORD and EVENT_PROBE */
+	struct model *model; /* set by model_observe() */
+};
+
+/* Replaces a span's costs just before it ends: the hook for --costs. */
+struct cost_supplier {
+	void (*supply)(struct cost_supplier *self, struct span *span);
+};
+
+struct model_options {
+	/* Frames are these blocks. If NULL: frame marks, else blocks named "frame", else vblanks. */
+	const char *frame_block;
+	struct cost_supplier *costs; /* or NULL */
+};
+
+enum frame_source { FRAMES_NONE, FRAMES_MARKS, FRAMES_BLOCKS, FRAMES_VBLANKS };
+
+/* options may be NULL. Survey first, unless live: the facts say what frames are. */
+struct model *model_new(struct trace *trace, const struct model_options *options,
+			struct error *err);
+void model_free(struct model *model);
+void model_observe(struct model *model, struct observer *observer);
+
+/* capture_replay() into the model, then model_finish(). A model runs once. */
+int model_run(struct model *model, struct capture *capture, unsigned int replay_flags);
+
+/* For a stream that is not a capture's: feed it in time order, then finish. */
+struct sink *model_sink(struct model *model);
+int model_finish(struct model *model);
+
+/* Stops the run from a callback; the caller has described code in the model's error. */
+void model_fail(struct model *model, int code);
+
+struct trace *model_trace(const struct model *model);
+s64 model_now(const struct model *model);
+enum frame_source model_frame_source(const struct model *model);
+const struct gpu_model *model_gpu(const struct model *model);
+
+struct thread *model_thread(const struct model *model, s32 tid); /* NULL if not seen yet */
+size_t model_thread_count(const struct model *model);
+struct thread *model_thread_at(const struct model *model, size_t index);
+size_t model_path_count(const struct model *model);
+const struct path *model_path_at(const struct model *model, size_t index);
+
+/* The thread's time in a state up to now, which may be past settled_ns. */
+static inline s64 thread_time(const struct thread *thread, enum thread_state state, s64 now)
+{
+	return thread->times.ns[state] + (thread->state == state ? now - thread->settled_ns : 0);
+}
+
+/* What this occurrence called itself: "mesh 3" for the name "mesh %d". */
+static inline struct text span_text(const struct trace *trace, const struct span *span)
+{
+	return span->text.len ? buf_text(&span->text) : trace_text(trace, span->name);
+}
+
+static inline void times_add(struct times *sum, const struct times *more)
+{
+	for (int state = 0; state < STATE_COUNT; state++)
+		sum->ns[state] = add_saturating(sum->ns[state], more->ns[state]);
+}
+
+/*
+ * A state's time as a report may give it, once the facts are complete:
+ * TIME_UNKNOWN where the capture cannot tell, and with no scheduler events all
+ * of the time is STATE_UNKNOWN.
+ */
+s64 times_known(const struct trace *trace, const struct times *times, enum thread_state state);
+const char *thread_state_name(enum thread_state state);
+
+#endif

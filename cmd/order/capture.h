@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/* One or more inputs as a single stream: decoded, in time order, and as often as needed. */
+#ifndef ORDER_CAPTURE_H
+#define ORDER_CAPTURE_H
+
+#include "order/cut.h"
+#include "read/input.h"
+#include "trace/trace.h"
+
+struct capture;
+
+struct capture_options {
+	const char *const *paths; /* these must outlive the capture */
+	size_t count;
+	const s64 *offsets_ns; /* NULL, or what to add to each input's times */
+	bool live; /* one pipe, for capture_follow() */
+	void (*progress)(const struct input *input);
+};
+
+/* err must outlive the capture: every later failure is described there. */
+int capture_open(const struct capture_options *options, struct capture **out, struct error *err);
+void capture_close(struct capture *capture);
+struct trace *capture_trace(struct capture *capture);
+
+/* Reads everything once, to learn the facts, the names and what is out of order. */
+int capture_survey(struct capture *capture);
+
+/* Narrows every later replay; options must outlive the capture. The facts stay those of the whole. */
+void capture_cut(struct capture *capture, const struct cut_options *options);
+
+enum replay_flags {
+	REPLAY_RAW = BIT(0), /* include EVENT_RECORD and EVENT_PROBE */
+	/*
+	 * Let this pass be the survey too, if there has been none, so the facts
+	 * are complete only afterwards. If it meets an event out of order, the sink
+	 * gets no more and the result is REPLAY_AGAIN: start over with a fresh one.
+	 */
+	REPLAY_HOPEFUL = BIT(1),
+};
+
+#define REPLAY_AGAIN 1
+
+/* Sends the whole stream to sink, after a survey if there has been none. */
+int capture_replay(struct capture *capture, unsigned int flags, struct sink *sink);
+
+/* One pass over a live input. Events are ordered within a short window; see order/window.h. */
+int capture_follow(struct capture *capture, struct sink *sink);
+
+#endif

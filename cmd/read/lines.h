@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* Text input, a line at a time, without its byte-order mark or line ends. */
+#ifndef READ_LINES_H
+#define READ_LINES_H
+
+#include "read/input.h"
+
+/* Zero it and set input, and offset if the text starts later; release it after use. */
+struct lines {
+	struct input *input;
+	u64 offset; /* of the next byte to read from the input */
+	u64 number; /* of the line last returned, from 1 */
+	bool unterminated; /* that line had no newline */
+	struct buf window;
+	size_t used;
+};
+
+/* Returns 1 with a line that is valid until the next call, 0 at the end, or -errno. */
+int lines_next(struct lines *lines, struct text *line, struct error *err);
+void lines_release(struct lines *lines);
+
+#endif

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * An optional part of a recording, such as shared memory, cache costs or
+ * symbols. Each is a file here that ends in REGISTER(record_features, ...).
+ */
+#ifndef RECORD_FEATURE_H
+#define RECORD_FEATURE_H
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/registry.h"
+#include "trace/trace.h"
+
+/* The options of "tracemark record" that features read. */
+struct feature_options {
+	bool fast; /* also set when there is no ftrace, and with -p */
+	s64 min_duration_ns;
+	const char *cache; /* NULL, "auto", "hw" or "sim" */
+	const char *perf_events;
+	bool functions;
+	s64 function_depth; /* 0 for no limit */
+	const char *function_filter;
+	bool allocs, locks;
+	bool stacks; /* for allocations */
+};
+
+/* The recording, as features see it. */
+struct session {
+	struct trace *trace; /* times are CLOCK_MONOTONIC */
+	struct feature_options options;
+	struct error *err;
+	struct sink *sink; /* takes events in any order; time order makes a faster file */
+	uid_t uid; /* of the user who runs the program */
+	gid_t gid;
+	pid_t pid; /* the program: set from the start with -p, else once it is launched */
+	bool attached;
+	bool has_ftrace;
+	const char *directory; /* temporary; of all users, only the program's and root can enter */
+	bool snapshot_wanted; /* set it when the program asks for one */
+	s64 drain_interval_ns; /* lower it to be drained more often */
+};
+
+/* Every callback is optional; state is state_size zeroed bytes. */
+struct record_feature {
+	size_t state_size;
+	bool (*wanted)(const struct session *session);
+
+	/* Before the launch or the attach. */
+	int (*prepare)(struct session *session, void *state);
+
+	/* Returns a sink through which all events pass, undecoded, on their way to next. */
+	struct sink *(*filter)(struct session *session, void *state, struct sink *next);
+
+	/* Sends what it has that is stamped up to until_ns, which is S64_MAX the last time. */
+	int (*drain)(struct session *session, void *state, s64 until_ns);
+
+	/* After the last drain, while the sink is still open. */
+	int (*finish)(struct session *session, void *state);
+	void (*release)(struct session *session, void *state);
+};
+
+REGISTRY_DECLARE(record_features, const struct record_feature);
+
+/* For prepare(): these shape the program's launch. */
+void session_setenv(struct session *session, const char *name, const char *value);
+void session_preload(struct session *session, const char *library);
+void session_wrap(struct session *session, const char *const *argv); /* runs it under argv */
+
+/* Runs probe in a child process as the program's user; returns its result, 0 or -errno. */
+int session_as_user(struct session *session, int (*probe)(void *context), void *context);
+
+/* Tells the user something at once. */
+void session_say(struct session *session, const char *format, ...) printf_like(2, 3);
+
+#endif

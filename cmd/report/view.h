@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/* A view: observes the model and fills a table. Each is a file that ends in REGISTER(views, ...). */
+#ifndef REPORT_VIEW_H
+#define REPORT_VIEW_H
+
+#include "base/registry.h"
+#include "model/model.h"
+#include "report/selection.h"
+#include "report/table.h"
+
+/* The command's options that only some views read. */
+struct view_options {
+	const char *block; /* histogram, spans */
+	const char *group_by; /* spans, groups */
+	const char *filters_path;
+	const char *event_filter; /* events: libtraceevent's expressions */
+	const char *address; /* allocations */
+	s64 at_ns; /* allocations; TIME_UNKNOWN for the end */
+	double min_percent; /* tree */
+	s64 max_depth; /* tree; 0 for no limit */
+	bool no_merge; /* tree */
+	bool logarithmic, by_time; /* histogram */
+	s64 buckets; /* histogram; 0 for the default */
+};
+
+/* The first member of a view's state, set before start(). */
+struct view_run {
+	struct observer observer; /* a copy of the view's */
+	struct trace *trace;
+	const struct selection *selection;
+	const struct view_options *options;
+	struct table *table;
+	struct error *err;
+};
+
+struct view {
+	const char *name;
+	const char *summary; /* for --help */
+	const struct column *columns; /* ended by an empty one */
+	const char *order; /* the default --sort; NULL for rows that stream out as they come */
+	size_t state_size; /* zeroed; begins with struct view_run */
+	struct observer observer;
+	bool hopeful; /* needs no facts before finish(), so it can share the survey's pass */
+
+	/* All optional. */
+	bool (*has_data)(const struct trace *trace);
+	const char *empty; /* what to tell the user when there is no row */
+	int (*start)(struct view_run *run);
+	int (*finish)(struct view_run *run); /* the model is still there */
+	void (*release)(struct view_run *run);
+};
+
+REGISTRY_DECLARE(views, const struct view);
+
+#define view_state(self, type) container_of(self, type, run.observer)
+
+#endif

@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The one stream that readers produce and everything else consumes.
+ *
+ * A reader gives what it observed: raw kernel records and probes, or typed
+ * events where its format has nothing rawer. decode/ adds typed events for
+ * the raw ones, flagged EVENT_DECODED; a .tmk file holds all but those.
+ */
+#ifndef TRACE_EVENT_H
+#define TRACE_EVENT_H
+
+#include "trace/costs.h"
+#include "trace/gpu_event.h"
+#include "trace/kernel.h"
+#include "trace/probe_event.h"
+
+#define TIME_UNKNOWN S64_MIN
+#define NO_CPU (-1)
+#define NO_TID (-1)
+
+/* Each comment names the members that the kind uses beyond ts, cpu and tid. */
+enum event_kind {
+	EVENT_RECORD, /* record */
+	EVENT_PROBE, /* probe, name, site, text: the library's record for all but contract 1 */
+	EVENT_LOST, /* lost; ts is where the gap starts */
+
+	EVENT_BEGIN, /* name, text, site, stack, span.id */
+	EVENT_END, /* name, span.id: those that are not 0 select the begin; else the innermost */
+	EVENT_SPAN, /* name, text, site, stack, span: a whole span, which starts at ts */
+	EVENT_ASYNC_BEGIN, /* name, text, site, span.id, span.scope, span.track */
+	EVENT_ASYNC_END, /* the same; pairs by scope, id, and track or else name */
+	EVENT_ANNOTATE, /* text, added to the innermost open block */
+	EVENT_FRAME, /* one frame ends and the next begins */
+	EVENT_FRAME_LABEL, /* text, for the frame that is open */
+	EVENT_MESSAGE, /* text, site, span.track */
+	EVENT_COUNTER, /* name, counter */
+	EVENT_COSTS, /* costs that the thread ran up since its previous EVENT_COSTS */
+
+	EVENT_SWITCH, /* sched_switch; tid is the thread that leaves, 0 for idle */
+	EVENT_WAKE, /* wake; tid is the waker unless EVENT_IN_INTERRUPT */
+	EVENT_GPU, /* gpu */
+	EVENT_VBLANK, /* vblank */
+
+	EVENT_ALLOC, /* memory, site, stack */
+	EVENT_FREE, /* memory */
+	EVENT_LOCK, /* lock, name, site */
+	EVENT_STACK, /* stack, for the thread's next begin, span or allocation */
+
+	/* The rest have no time: ts is ignored and they are never reordered. */
+	EVENT_TASK, /* task, name: what is known of thread tid; 0 leaves a thing as it was */
+	EVENT_TALLY, /* name, tally: the source held this many records of this type */
+	EVENT_PROFILE_SELF, /* name, site, costs: a function's own costs, which add up */
+	EVENT_PROFILE_CALL, /* name, call, costs: what name's calls to a function cost, inclusive */
+
+	EVENT_KIND_COUNT
+};
+
+enum event_flags {
+	EVENT_DECODED = BIT(0), /* concluded from a raw event, so not to be stored */
+	EVENT_DISPLACED = BIT(1), /* ts is not when it was written, and may lie ahead */
+	EVENT_IN_INTERRUPT = BIT(2), /* tid was merely interrupted */
+	EVENT_INFERRED = BIT(3), /* a begin that was never seen: the span counts as incomplete */
+	EVENT_WRITTEN_AT_END = BIT(4), /* of two equal spans, the later one is the parent */
+	EVENT_OVERLAPS = BIT(5), /* a span that takes no part in its thread's nesting */
+	EVENT_ON_GPU = BIT(6), /* a span that the GPU ran for tid, on span.track */
+	EVENT_TALLIED = BIT(7), /* counted by an EVENT_TALLY, not by itself */
+};
+
+/* Why a thread left its CPU. These numbers are stored in .tmk files. */
+enum leave_reason {
+	LEAVE_RUNNABLE = 0,
+	LEAVE_SLEEPING = 1,
+	LEAVE_UNINTERRUPTIBLE = 2,
+	LEAVE_STOPPED = 3,
+	LEAVE_DEAD = 4,
+	LEAVE_IDLE = 5, /* a kernel thread with nothing to do */
+	LEAVE_UNKNOWN = 6, /* off the CPU, and the source does not say why */
+};
+
+enum wake_kind {
+	WAKE_WAKING, /* sched_waking, in the waker's context */
+	WAKE_WAKEUP, /* sched_wakeup, perhaps under an unrelated thread */
+	WAKE_NEW,
+};
+
+/* How far to believe a thread's name or process; a higher rank replaces a lower. Stored in .tmk. */
+enum task_rank {
+	RANK_CLAIMED = 0, /* the text of a marker, or a table of saved names */
+	RANK_KERNEL = 1,
+	RANK_CHOSEN = 2, /* a name that the program set through the library */
+};
+
+#define PROBE_WORDS_MAX 72
+
+struct event {
+	s64 ts; /* ns on the capture's clock */
+	u8 kind;
+	u8 flags;
+	u16 buffer; /* the ftrace instance or other origin, an index into trace->buffers */
+	s32 cpu;
+	s32 tid;
+	str_id name;
+	u32 site; /* see trace_site(); 0 for none */
+	u32 stack; /* see trace_stack(); 0 for none */
+	struct text text; /* this occurrence's own words; none when the name says it all */
+	const struct costs *costs;
+	union {
+		struct record record;
+		struct {
+			const u64 *words;
+			u32 count;
+			u32 kind; /* enum tracemark_probe, in lib/probe.h */
+		} probe;
+		struct {
+			s64 count; /* -1 if unknown */
+			s64 until_ns;
+		} lost; /* cpu is set for a kernel buffer, tid for a thread's own */
+		struct {
+			u64 id;
+			s64 duration_ns;
+			s32 scope; /* the process or thread within which an async id is unique */
+			str_id track;
+		} span;
+		struct {
+			s64 value;
+			double real;
+			bool is_real;
+		} counter;
+		struct {
+			s32 next_tid;
+			s32 prev_prio, next_prio;
+			u8 reason;
+		} sched_switch;
+		struct {
+			s32 tid;
+			s32 prio;
+			s32 target_cpu;
+			u8 kind;
+		} wake;
+		struct gpu_event gpu;
+		struct vblank_event vblank;
+		struct memory_event memory;
+		struct lock_event lock;
+		struct {
+			s32 pid;
+			u8 rank;
+			str_id process_name;
+		} task;
+		u64 tally;
+		struct {
+			u64 count;
+			str_id callee;
+		} call;
+	};
+};
+
+static inline bool event_has_time(const struct event *event)
+{
+	return event->kind < EVENT_TASK;
+}
+
+/* The start of an event that is concluded from raw. */
+static inline struct event event_decoded(const struct event *raw, enum event_kind kind)
+{
+	return (struct event){ .ts = raw->ts,
+			       .kind = (u8)kind,
+			       .flags = (u8)(raw->flags | EVENT_DECODED),
+			       .buffer = raw->buffer,
+			       .cpu = raw->cpu,
+			       .tid = raw->tid };
+}
+
+const char *event_kind_name(enum event_kind kind);
+
+/*
+ * Every stage is a sink that feeds the next. An event, and all that it points
+ * to, is valid only during put(). A sink that fails has described why in the
+ * error it was made with, and returns -errno, which callers pass on untouched.
+ */
+struct sink {
+	int (*put)(struct sink *sink, const struct event *event);
+};
+
+static inline int sink_put(struct sink *sink, const struct event *event)
+{
+	return sink->put(sink, event);
+}
+
+/* A copy that outlives put(), for use within this process: its size, a multiple of 8. */
+size_t event_packed_size(const struct event *event);
+struct event *event_pack(void *to, const struct event *event);
+struct event *event_dup(const struct event *event); /* free() it */
+
+/* Points a packed event at its own data again, after its bytes were moved or read back. */
+struct event *event_unpack(void *packed);
+
+#endif

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Kernel records and the formats that describe them. Every kernel event takes
+ * this one form, whether it came from a ring buffer, a file or a line of text.
+ */
+#ifndef TRACE_KERNEL_H
+#define TRACE_KERNEL_H
+
+#include "base/buf.h"
+#include "base/cursor.h"
+#include "base/strtab.h"
+
+struct trace;
+struct tep_handle;
+struct tep_event;
+
+/* One recorded kernel. The trace owns it; its reader fills it in. */
+struct kernel {
+	struct trace *trace;
+	u32 index; /* in trace->kernels */
+	bool big_endian;
+	u8 long_size;
+	u32 page_size;
+	struct buf header_page, header_event; /* tracefs's files; empty if unknown */
+	struct buf kallsyms, printk_formats; /* only for printing; may be empty */
+	VEC(struct record_type *) types; /* by id; NULL where there is none */
+	struct tep_handle *tep; /* use kernel_tep() */
+};
+
+struct record_type {
+	struct kernel *kernel;
+	u32 index; /* dense over the trace, so it can index a vector */
+	u16 id; /* common_type */
+	str_id system, name;
+	struct text format; /* the whole format file */
+};
+
+struct record {
+	const struct record_type *type;
+	const u8 *data; /* from common_type on */
+	u32 size;
+};
+
+/* Where a field lies. Resolve it once per type; reading it is then a few instructions. */
+struct field {
+	u16 offset;
+	u16 size;
+	bool present;
+	bool is_signed;
+	bool is_array;
+	bool is_dynamic; /* __data_loc or __rel_loc */
+	bool is_relative; /* __rel_loc */
+	bool big_endian;
+};
+
+struct kernel *kernel_new(struct trace *trace);
+void kernel_free(struct kernel *kernel); /* for trace_free() */
+
+/* Takes name and id from the format. Returns the existing type for a known id; NULL if malformed. */
+const struct record_type *kernel_add_type(struct kernel *kernel, struct text system,
+					  struct text format);
+
+static inline const struct record_type *kernel_type(const struct kernel *kernel, u32 id)
+{
+	return id < kernel->types.count ? kernel->types.items[id] : NULL;
+}
+
+struct field field_find(const struct record_type *type, const char *name);
+
+/* Sign-extended. 0 if the field is absent or the record is too short for it. */
+static inline s64 field_int(const struct record *record, struct field field)
+{
+	const u8 *at = record->data + field.offset;
+
+	if (unlikely((u32)field.offset + field.size > record->size))
+		return 0;
+	switch (field.size) {
+	case 1:
+		return field.is_signed ? (s64)(int8_t)*at : (s64)*at;
+	case 2:
+		return field.is_signed ? (s64)(int16_t)load_uint(at, 2, field.big_endian) :
+					 (s64)load_uint(at, 2, field.big_endian);
+	case 4:
+		return field.is_signed ? (s64)(s32)load_uint(at, 4, field.big_endian) :
+					 (s64)load_uint(at, 4, field.big_endian);
+	case 8:
+		return (s64)load_uint(at, 8, field.big_endian);
+	default:
+		return 0;
+	}
+}
+
+/* A fixed, dynamic or trailing string, up to its NUL. No text for a pointer or an absent field. */
+struct text field_text(const struct record *record, struct field field);
+
+/* For libtraceevent's printing and filters; both parse on first use. The event may be NULL. */
+struct tep_handle *kernel_tep(struct kernel *kernel);
+struct tep_event *record_type_tep(const struct record_type *type);
+
+/* Appends the record's fields as the kernel would print them. */
+void record_print(const struct record *record, struct buf *out);
+
+#endif

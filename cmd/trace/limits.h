@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* Input beyond these is refused by name. docs/formats.md lists them for users. */
+#ifndef TRACE_LIMITS_H
+#define TRACE_LIMITS_H
+
+#define LIMIT_NESTING 4096
+#define LIMIT_TEXT_BYTES (1 << 20)
+#define LIMIT_CHUNK_BYTES (256 << 20)
+#define LIMIT_CPUS 8192
+
+/* About 73 years either side of zero: sums and differences of two times cannot overflow. */
+#define LIMIT_TIME_NS (1LL << 61)
+
+#endif

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What events refer to, and what is known of a capture as a whole.
+ * An input may be read several times, so everything here is harmless to repeat.
+ */
+#ifndef TRACE_TRACE_H
+#define TRACE_TRACE_H
+
+#include "base/map.h"
+#include "trace/event.h"
+#include "trace/limits.h"
+
+/* A place in the source, or one frame of a call stack. Unknown members are 0. */
+struct site {
+	str_id function, file;
+	u32 line;
+	str_id object; /* the executable or library */
+};
+
+struct task {
+	s32 tid;
+	s32 pid; /* 0 if unknown */
+	str_id name; /* the last and best one seen */
+	str_id process_name;
+	u8 name_rank, pid_rank;
+};
+
+struct note {
+	str_id text;
+	bool is_warning; /* figures are missing or distorted, not merely explained */
+};
+
+struct meta {
+	str_id key, value;
+};
+
+#define META_CLOCK "clock" /* a trace_clock name such as mono; absent if unknown */
+#define META_COMMAND "command"
+#define META_UNAME "uname"
+#define META_DISTORTED "distorted" /* why the times cannot be trusted */
+
+struct loss {
+	u16 buffer;
+	s32 cpu; /* NO_CPU for markers that shared memory had no room for */
+	s64 count;
+	bool uncounted; /* there were more, and the kernel did not say how many */
+};
+
+/* Gathered by the first pass over the input; see capture_survey(). */
+struct facts {
+	bool complete; /* that pass has ended */
+	u64 events; /* as observed, before decoding */
+	s64 first_ns, last_ns; /* of those; TIME_UNKNOWN if there are none */
+	s64 start_ns, end_ns; /* the same, widened to hold late spans */
+	u64 by_kind[EVENT_KIND_COUNT]; /* after decoding */
+	VEC(u64) by_type; /* observed events, by the str_id of their type's name */
+	VEC(u64) by_cpu;
+	VEC(u64) by_buffer;
+	VEC(u64) spans_by_name; /* begun, by str_id */
+	VEC(struct loss) losses;
+	s64 lost_events;
+};
+
+struct trace {
+	const char *name; /* of the input, for messages */
+	const char *format; /* of the first input */
+	bool truncated; /* an input was cut or damaged; a warning says how */
+	struct strtab strings;
+	struct strtab sites, stacks; /* interned as bytes */
+	struct map tasks; /* struct task by tid */
+	VEC(struct kernel *) kernels;
+	u32 record_type_count;
+	VEC(str_id) buffers; /* names; buffer 0 is the top level or the only one */
+	struct cost_column cost_columns[COST_COLUMNS_MAX];
+	u32 cost_column_count;
+	VEC(struct meta) meta;
+	VEC(struct note) notes;
+	struct facts facts;
+};
+
+struct trace *trace_new(void);
+void trace_free(struct trace *trace);
+
+static inline str_id trace_intern(struct trace *trace, struct text text)
+{
+	return strtab_intern(&trace->strings, text);
+}
+
+/* No text for 0. */
+static inline struct text trace_text(const struct trace *trace, str_id id)
+{
+	return strtab_text(&trace->strings, id);
+}
+
+/* "" for 0. */
+static inline const char *trace_string(const struct trace *trace, str_id id)
+{
+	return id ? trace_text(trace, id).ptr : "";
+}
+
+/* Sites and stacks have dense ids from 1. A stack is site ids, innermost first. */
+u32 trace_intern_site(struct trace *trace, struct site site);
+struct site trace_site(const struct trace *trace, u32 id);
+u32 trace_intern_stack(struct trace *trace, const u32 *sites, size_t depth);
+const u32 *trace_stack(const struct trace *trace, u32 id, size_t *depth);
+
+u16 trace_buffer(struct trace *trace, struct text name); /* its index; "" is 0 */
+
+/* Made on first use, and never moves. Readers change one by sending EVENT_TASK. */
+struct task *trace_task(struct trace *trace, s32 tid);
+void trace_apply_task(struct trace *trace, const struct event *event);
+str_id trace_process_name(const struct trace *trace, s32 pid); /* 0 if unknown */
+
+void trace_set_meta(struct trace *trace, const char *key, struct text value);
+const char *trace_meta(const struct trace *trace, const char *key); /* or NULL */
+
+/* A sentence for the user, kept once however often it is said. Every report shows them. */
+void trace_warn(struct trace *trace, const char *format, ...) printf_like(2, 3);
+void trace_note(struct trace *trace, const char *format, ...) printf_like(2, 3);
+
+static inline bool trace_has(const struct trace *trace, enum event_kind kind)
+{
+	return trace->facts.by_kind[kind] > 0;
+}
+
+/* How many spans of this name began. */
+static inline u64 trace_span_count(const struct trace *trace, str_id name)
+{
+	return name < trace->facts.spans_by_name.count ? trace->facts.spans_by_name.items[name] : 0;
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* An output format. Each is a file here that ends in REGISTER(writers, ...). */
+#ifndef WRITE_WRITER_H
+#define WRITE_WRITER_H
+
+#include <stdio.h>
+
+#include "base/registry.h"
+#include "model/model.h"
+
+/* What "tracemark convert" asks of a writer. The capture has been surveyed, and cut if asked. */
+struct conversion {
+	struct capture *capture;
+	struct trace *trace;
+	struct model_options model;
+	FILE *out; /* perhaps a pipe; the caller checks it for errors */
+	struct error *err;
+
+	const char *weight; /* folded, dot: a column's key, or NULL for self time */
+	double min_percent; /* dot */
+	bool for_gpuvis; /* trace-dat */
+};
+
+struct writer {
+	const char *name; /* for --to */
+	const char *extensions[4]; /* with the dot */
+	const char *summary; /* for --help */
+	int (*write)(struct conversion *conversion);
+};
+
+REGISTRY_DECLARE(writers, const struct writer);
+
+#endif
