@@ -36,6 +36,8 @@ struct session {
 	pid_t pid; /* the program: set from the start with -p, else once it is launched */
 	bool attached;
 	bool has_ftrace;
+	int marker_fd; /* the recording's trace_marker, O_CLOEXEC; -1 without ftrace */
+	const char *marker_path; /* the same, or NULL; the program's user may be unable to open it */
 	const char *directory; /* temporary; of all users, only the program's and root can enter */
 	bool snapshot_wanted; /* set it when the program asks for one */
 	s64 drain_interval_ns; /* lower it to be drained more often */
@@ -66,6 +68,13 @@ REGISTRY_DECLARE(record_features, const struct record_feature);
 void session_setenv(struct session *session, const char *name, const char *value);
 void session_preload(struct session *session, const char *library);
 void session_wrap(struct session *session, const char *const *argv); /* runs it under argv */
+
+/* The descriptor stays open, at its number, in the program. */
+void session_inherit(struct session *session, int fd);
+
+/* Every drain() is called at once whenever fd is readable. */
+void session_watch(struct session *session, int fd);
+void session_unwatch(struct session *session, int fd);
 
 /* Runs probe in a child process as the program's user; returns its result, 0 or -errno. */
 int session_as_user(struct session *session, int (*probe)(void *context), void *context);
