@@ -3,6 +3,8 @@
 #ifndef BASE_BUF_H
 #define BASE_BUF_H
 
+#include <stdarg.h>
+
 #include "base/text.h"
 
 struct buf {
@@ -14,6 +16,7 @@ struct buf {
 void buf_grow(struct buf *buf, size_t extra);
 void buf_release(struct buf *buf);
 void buf_printf(struct buf *buf, const char *format, ...) printf_like(2, 3);
+void buf_vprintf(struct buf *buf, const char *format, va_list args) printf_like(2, 0);
 
 /* The contents with a NUL after them, valid until the buffer changes. */
 const char *buf_string(struct buf *buf);

@@ -13,6 +13,7 @@ struct output {
 	const char *name; /* for messages */
 	char *path; /* where the temporary file will go; NULL if written in place */
 	char *temporary;
+	char *buffer;
 };
 
 /*

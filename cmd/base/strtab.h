@@ -16,7 +16,7 @@ struct strtab {
 	size_t capacity;
 };
 
-str_id strtab_intern(struct strtab *table, struct text text);
+str_id strtab_intern(struct strtab *table, struct text text); /* 0 for no text */
 str_id strtab_find(const struct strtab *table, struct text text); /* 0 if absent */
 void strtab_release(struct strtab *table);
 

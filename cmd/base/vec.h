@@ -41,9 +41,9 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 #define vec_last(vec) ((vec)->items[(vec)->count - 1])
 
 /* Declares item, a pointer to each element in turn. */
-#define vec_for_each(item, vec)                                                                    \
-	for (typeof((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
-	     item++)
+#define vec_for_each(item, vec)                          \
+	for (typeof(*(vec)->items) *item = (vec)->items; \
+	     item && item < (vec)->items + (vec)->count; item++)
 
 #define vec_sort(vec, order) \
 	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), order) : (void)0)

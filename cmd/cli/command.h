@@ -4,6 +4,7 @@
 #define CLI_COMMAND_H
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/registry.h"
@@ -55,7 +56,17 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
+#define options_for_each(option, command) \
+	for (const struct cli_option *option = (command)->options; option && option->name; option++)
+
+static inline bool option_has_choices(const struct cli_option *option)
+{
+	return option->argument && strchr(option->argument, '|');
+}
+
 REGISTRY_DECLARE(commands, const struct command);
+
+void cli_set_command(const struct command *command);
 
 /* These print "tracemark COMMAND: ..." to standard error, with users' text made harmless. */
 void cli_say(const char *format, ...) printf_like(1, 2);

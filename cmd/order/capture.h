@@ -14,7 +14,7 @@ struct capture_options {
 	size_t count;
 	const s64 *offsets_ns; /* NULL, or what to add to each input's times */
 	bool live; /* one pipe, for capture_follow() */
-	void (*progress)(const struct input *input);
+	void (*progress)(const struct input *input); /* gets NULL at the end of a pass */
 };
 
 /* err must outlive the capture: every later failure is described there. */

@@ -17,7 +17,9 @@ struct input {
 	struct text head; /* the first bytes, by which the format is found */
 	bool cut; /* the compressed stream ended early or was damaged */
 	bool live; /* a pipe read as it fills: size is unknown, and reads only go forward */
-	u64 bytes_read;
+	u64 live_offset; /* how far that pipe has been read */
+	u32 pass; /* how often it has been read, this time included */
+	u64 bytes_read; /* in this pass */
 	void (*progress)(const struct input *input); /* called after each read, if set */
 };
 

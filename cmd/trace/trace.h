@@ -80,6 +80,7 @@ struct trace {
 
 struct trace *trace_new(void);
 void trace_free(struct trace *trace);
+void facts_reset(struct facts *facts);
 
 static inline str_id trace_intern(struct trace *trace, struct text text)
 {

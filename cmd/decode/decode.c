@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: MIT
+#include "decode/decode.h"
+
+#include "base/alloc.h"
+#include "decode/decoder.h"
+
+/* A decoder of any of the three kinds, with its state for this pass. */
+struct instance {
+	struct decoding decoding;
+	void (*release)(void *state);
+	union {
+		const struct record_decoder *records;
+		const struct marker_dialect *dialect;
+		const struct probe_decoder *probes;
+	};
+};
+
+typedef VEC(struct instance) instance_list;
+
+/* How records of one type are decoded, worked out when the first of them comes. */
+struct binding {
+	const struct record_rule *rule;
+	struct decoding *decoding;
+	struct field fields[DECODER_FIELDS_MAX];
+	struct binding *next; /* another rule for the same type */
+};
+
+struct decode {
+	struct sink sink;
+	struct decoding shared; /* what each decoder's starts as */
+	bool keep_raw;
+	instance_list records, dialects, probes;
+	VEC(struct binding *) bindings; /* by record type; each list ends in one with no rule */
+	struct arena arena;
+};
+
+static struct field find_any_field(const struct record_type *type, const char *alternatives)
+{
+	struct text rest = text_of(alternatives);
+	struct field field = { 0 };
+
+	while (rest.len && !field.present) {
+		struct text name = text_take_until(&rest, '|');
+		char *string = xmemdup(name.ptr, name.len);
+
+		field = field_find(type, string);
+		free(string);
+	}
+	return field;
+}
+
+static struct binding *bind_type(struct decode *stage, const struct record_type *type)
+{
+	struct text name = trace_text(stage->shared.trace, type->name);
+	struct binding *first = arena_new(&stage->arena, struct binding), *last = first;
+
+	vec_for_each(decoder, &stage->records) {
+		for (const struct record_rule *rule = decoder->records->rules; rule->event;
+		     rule++) {
+			if (!text_is(name, rule->event))
+				continue;
+			last->rule = rule;
+			last->decoding = &decoder->decoding;
+			for (size_t i = 0; i < DECODER_FIELDS_MAX; i++)
+				last->fields[i] = find_any_field(type, rule->fields[i]);
+			last->next = arena_new(&stage->arena, struct binding);
+			last = last->next;
+		}
+	}
+	return first;
+}
+
+static int decode_record(struct decode *stage, const struct event *raw)
+{
+	struct binding **slot = vec_at(&stage->bindings, raw->record.type->index);
+
+	if (unlikely(!*slot))
+		*slot = bind_type(stage, raw->record.type);
+	for (const struct binding *bound = *slot; bound->rule; bound = bound->next) {
+		int ret = bound->rule->decode(bound->decoding, raw, bound->fields,
+					      bound->rule->variant);
+
+		if (unlikely(ret < 0))
+			return ret;
+	}
+	return 0;
+}
+
+int decode_marker(struct decoding *decoding, const struct event *raw, struct text text)
+{
+	struct event message;
+
+	vec_for_each(decoder, &decoding->stage->dialects) {
+		int ret = decoder->dialect->decode(&decoder->decoding, raw, text);
+
+		if (ret)
+			return min(ret, 0);
+	}
+	message = event_decoded(raw, EVENT_MESSAGE);
+	message.text = text;
+	return sink_put(decoding->next, &message);
+}
+
+static struct instance *find_probe_decoder(struct decode *stage, u32 kind)
+{
+	vec_for_each(decoder, &stage->probes)
+		if (kind >= decoder->probes->first_kind && kind <= decoder->probes->last_kind)
+			return decoder;
+	return NULL;
+}
+
+int decode_probe(struct decoding *decoding, const struct event *probe)
+{
+	struct instance *decoder = find_probe_decoder(decoding->stage, probe->probe.kind);
+
+	if (!decoder)
+		return sink_put(decoding->next, probe);
+	return decoder->probes->decode(&decoder->decoding, probe);
+}
+
+static int decode_put(struct sink *sink, const struct event *event)
+{
+	struct decode *stage = container_of(sink, struct decode, sink);
+	struct instance *decoder;
+
+	if (event->kind != EVENT_RECORD && event->kind != EVENT_PROBE)
+		return sink_put(stage->shared.next, event);
+	if (stage->keep_raw) {
+		int ret = sink_put(stage->shared.next, event);
+
+		if (ret < 0)
+			return ret;
+	}
+	if (event->kind == EVENT_RECORD)
+		return decode_record(stage, event);
+	decoder = find_probe_decoder(stage, event->probe.kind);
+	return decoder ? decoder->probes->decode(&decoder->decoding, event) : 0;
+}
+
+static struct instance *add_instance(struct decode *stage, instance_list *list, size_t state_size,
+				     void (*release)(void *state))
+{
+	struct instance *instance = vec_at(list, list->count);
+
+	instance->decoding = stage->shared;
+	instance->decoding.state = arena_alloc(&stage->arena, state_size);
+	instance->release = release;
+	return instance;
+}
+
+static int by_dialect_order(const void *a, const void *b)
+{
+	return compare(((const struct instance *)a)->dialect->order,
+		       ((const struct instance *)b)->dialect->order);
+}
+
+struct sink *decode_open(struct trace *trace, bool keep_raw, struct sink *next, struct error *err)
+{
+	struct decode *stage = xnew(struct decode);
+
+	stage->sink.put = decode_put;
+	stage->shared = (struct decoding){ trace, next, err, NULL, stage };
+	stage->keep_raw = keep_raw;
+	registry_for_each(row, record_decoders)
+		add_instance(stage, &stage->records, (*row)->state_size, (*row)->release)->records =
+			*row;
+	registry_for_each(row, marker_dialects)
+		add_instance(stage, &stage->dialects, (*row)->state_size, (*row)->release)
+			->dialect = *row;
+	registry_for_each(row, probe_decoders)
+		add_instance(stage, &stage->probes, (*row)->state_size, (*row)->release)->probes =
+			*row;
+	vec_sort(&stage->dialects, by_dialect_order);
+	return &stage->sink;
+}
+
+static void release_instances(instance_list *list)
+{
+	vec_for_each(instance, list)
+		if (instance->release)
+			instance->release(instance->decoding.state);
+	vec_release(list);
+}
+
+void decode_close(struct sink *decode)
+{
+	struct decode *stage;
+
+	if (!decode)
+		return;
+	stage = container_of(decode, struct decode, sink);
+	release_instances(&stage->records);
+	release_instances(&stage->dialects);
+	release_instances(&stage->probes);
+	vec_release(&stage->bindings);
+	arena_release(&stage->arena);
+	free(stage);
+}

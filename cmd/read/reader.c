@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: MIT
+#include "read/reader.h"
+
+/* Files that people may well try, and what to do with them instead. */
+static const struct {
+	const char *magic, *what, *hint;
+} foreign_formats[] = {
+	{ "\177ELF", "a program", "to trace it, run: tracemark record -- PROGRAM" },
+	{ "PERFILE2", "a perf.data file", "record with tracemark or trace-cmd instead" },
+	{ "PK\3\4", "a zip archive", "unpack it first" },
+	{ "\3757zXZ", "an xz archive", "unpack it first; gzip and zstd are read as they are" },
+	{ "BZh", "a bzip2 archive", "unpack it first; gzip and zstd are read as they are" },
+	{ "\377\376", "UTF-16 text", "convert it first: iconv -f UTF-16 -t UTF-8" },
+	{ "\376\377", "UTF-16 text", "convert it first: iconv -f UTF-16 -t UTF-8" },
+};
+
+void source_damaged(struct source *source, const char *format, ...)
+{
+	struct buf cause = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	buf_vprintf(&cause, format, args);
+	va_end(args);
+	source->trace->truncated = true;
+	trace_warn(source->trace, "%s: %s", source->input->name, buf_string(&cause));
+	buf_release(&cause);
+}
+
+static int describe_unknown(const struct input *input, struct error *err)
+{
+	struct buf names = { 0 };
+
+	if (input->cut)
+		return error_set(err, -EINVAL, "the compressed file is cut short or damaged");
+	if (!input->head.len)
+		return error_set(err, -EINVAL, "the file is empty");
+	for (size_t i = 0; i < ARRAY_SIZE(foreign_formats); i++) {
+		struct text head = input->head;
+
+		if (!text_take_prefix(&head, foreign_formats[i].magic))
+			continue;
+		error_describe(err, -EINVAL, "not a trace that tracemark reads: it is %s",
+			       foreign_formats[i].what);
+		return error_hint(err, "%s", foreign_formats[i].hint);
+	}
+	registry_for_each(row, readers)
+		buf_printf(&names, "%s%s", names.len ? ", " : "", (*row)->name);
+	error_describe(err, -EINVAL, "not a trace that tracemark reads: the format is unknown%s",
+		       input->head.len < 64 ? ", or the file is cut short" : "");
+	error_hint(err, "the formats it knows are %s", buf_string(&names));
+	buf_release(&names);
+	return error_code(err);
+}
+
+const struct reader *reader_find(const struct input *input, struct error *err)
+{
+	enum reader_match best = MATCH_NONE;
+	const struct reader *found = NULL;
+
+	registry_for_each(row, readers) {
+		enum reader_match match = (*row)->match(input->head);
+
+		if (match > best) {
+			best = match;
+			found = *row;
+		}
+		if (best == MATCH_CERTAIN)
+			break;
+	}
+	if (!found)
+		describe_unknown(input, err);
+	return found;
+}

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+#include "trace/event.h"
+
+#include "base/alloc.h"
+
+static const char *const kind_names[EVENT_KIND_COUNT] = {
+	[EVENT_RECORD] = "record",
+	[EVENT_PROBE] = "probe",
+	[EVENT_LOST] = "lost",
+	[EVENT_BEGIN] = "begin",
+	[EVENT_END] = "end",
+	[EVENT_SPAN] = "span",
+	[EVENT_ASYNC_BEGIN] = "async_begin",
+	[EVENT_ASYNC_END] = "async_end",
+	[EVENT_ANNOTATE] = "annotation",
+	[EVENT_FRAME] = "frame",
+	[EVENT_FRAME_LABEL] = "frame_label",
+	[EVENT_MESSAGE] = "message",
+	[EVENT_COUNTER] = "counter",
+	[EVENT_COSTS] = "costs",
+	[EVENT_SWITCH] = "switch",
+	[EVENT_WAKE] = "wake",
+	[EVENT_GPU] = "gpu",
+	[EVENT_VBLANK] = "vblank",
+	[EVENT_ALLOC] = "alloc",
+	[EVENT_FREE] = "free",
+	[EVENT_LOCK] = "lock",
+	[EVENT_STACK] = "stack",
+	[EVENT_TASK] = "task",
+	[EVENT_TALLY] = "tally",
+	[EVENT_PROFILE_SELF] = "profile_self",
+	[EVENT_PROFILE_CALL] = "profile_call",
+};
+
+const char *event_kind_name(enum event_kind kind)
+{
+	return kind_names[kind];
+}
+
+/* A packed event is followed by its costs, its payload and its text, each padded to 8 bytes. */
+
+static size_t padded(size_t size)
+{
+	return (size + 7) & ~(size_t)7;
+}
+
+static size_t costs_size(const struct event *event)
+{
+	return event->costs ? sizeof(*event->costs) : 0;
+}
+
+static struct text payload_of(const struct event *event)
+{
+	if (event->kind == EVENT_RECORD)
+		return (struct text){ (const char *)event->record.data, event->record.size };
+	if (event->kind == EVENT_PROBE)
+		return (struct text){ (const char *)event->probe.words,
+				      event->probe.count * sizeof(u64) };
+	return TEXT_NONE;
+}
+
+size_t event_packed_size(const struct event *event)
+{
+	return sizeof(*event) + costs_size(event) + padded(payload_of(event).len) +
+	       padded(event->text.len);
+}
+
+static char *put_padded(char *to, const void *data, size_t size)
+{
+	if (!size)
+		return to;
+	memset(to + padded(size) - 8, 0, 8);
+	memcpy(to, data, size);
+	return to + padded(size);
+}
+
+struct event *event_pack(void *to, const struct event *event)
+{
+	struct text payload = payload_of(event);
+	char *at = put_padded(to, event, sizeof(*event));
+
+	at = put_padded(at, event->costs, costs_size(event));
+	at = put_padded(at, payload.ptr, payload.len);
+	put_padded(at, event->text.ptr, event->text.len);
+	return event_unpack(to);
+}
+
+struct event *event_unpack(void *packed)
+{
+	struct event *event = packed;
+	const char *at = (const char *)(event + 1);
+
+	if (event->costs)
+		event->costs = (const void *)at;
+	at += costs_size(event);
+	if (event->kind == EVENT_RECORD)
+		event->record.data = (const void *)at;
+	if (event->kind == EVENT_PROBE)
+		event->probe.words = (const void *)at;
+	at += padded(payload_of(event).len);
+	if (event->text.ptr)
+		event->text.ptr = at;
+	return event;
+}
+
+struct event *event_dup(const struct event *event)
+{
+	return event_pack(xmalloc(event_packed_size(event)), event);
+}

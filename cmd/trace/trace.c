@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: MIT
+#include "trace/trace.h"
+
+#include "base/alloc.h"
+
+/* A damaged file can give a different warning for every record. */
+#define NOTES_MAX 32
+
+struct trace *trace_new(void)
+{
+	struct trace *trace = xnew(struct trace);
+
+	trace->name = "the trace";
+	trace->format = "tmk";
+	trace_buffer(trace, text_of(""));
+	facts_reset(&trace->facts);
+	return trace;
+}
+
+void facts_reset(struct facts *facts)
+{
+	vec_release(&facts->by_type);
+	vec_release(&facts->by_cpu);
+	vec_release(&facts->by_buffer);
+	vec_release(&facts->spans_by_name);
+	vec_release(&facts->losses);
+	*facts = (struct facts){ .first_ns = TIME_UNKNOWN,
+				 .last_ns = TIME_UNKNOWN,
+				 .start_ns = TIME_UNKNOWN,
+				 .end_ns = TIME_UNKNOWN };
+}
+
+void trace_free(struct trace *trace)
+{
+	if (!trace)
+		return;
+	for (size_t i = 0; i < trace->kernels.count; i++)
+		kernel_free(trace->kernels.items[i]);
+	vec_release(&trace->kernels);
+	strtab_release(&trace->strings);
+	strtab_release(&trace->sites);
+	strtab_release(&trace->stacks);
+	map_release(&trace->tasks, free);
+	vec_release(&trace->buffers);
+	vec_release(&trace->meta);
+	vec_release(&trace->notes);
+	facts_reset(&trace->facts);
+	free(trace);
+}
+
+u32 trace_intern_site(struct trace *trace, struct site site)
+{
+	return strtab_intern(&trace->sites, (struct text){ (const char *)&site, sizeof(site) });
+}
+
+struct site trace_site(const struct trace *trace, u32 id)
+{
+	return id ? *(const struct site *)strtab_text(&trace->sites, id).ptr : (struct site){ 0 };
+}
+
+u32 trace_intern_stack(struct trace *trace, const u32 *sites, size_t depth)
+{
+	struct text bytes = { (const char *)sites, depth * sizeof(*sites) };
+
+	return depth ? strtab_intern(&trace->stacks, bytes) : 0;
+}
+
+const u32 *trace_stack(const struct trace *trace, u32 id, size_t *depth)
+{
+	struct text bytes = strtab_text(&trace->stacks, id);
+
+	*depth = bytes.len / sizeof(u32);
+	return (const u32 *)bytes.ptr;
+}
+
+u16 trace_buffer(struct trace *trace, struct text name)
+{
+	str_id id = trace_intern(trace, name.len ? name : text_of(""));
+
+	for (size_t i = 0; i < trace->buffers.count; i++)
+		if (trace->buffers.items[i] == id)
+			return (u16)i;
+	if (trace->buffers.count < LIMIT_BUFFERS)
+		vec_push(&trace->buffers, id);
+	else
+		trace_warn(trace, "more than %d buffers: the rest are counted as one",
+			   LIMIT_BUFFERS);
+	return (u16)(trace->buffers.count - 1);
+}
+
+struct task *trace_task(struct trace *trace, s32 tid)
+{
+	struct task *task = map_get_or_new(&trace->tasks, (u32)tid, 0, sizeof(*task));
+
+	task->tid = tid;
+	return task;
+}
+
+void trace_apply_task(struct trace *trace, const struct event *event)
+{
+	struct task *task = trace_task(trace, event->tid);
+	u8 rank = event->task.rank;
+
+	if (event->name && rank >= task->name_rank) {
+		task->name = event->name;
+		task->name_rank = rank;
+	}
+	if (event->task.pid && rank >= task->pid_rank) {
+		task->pid = event->task.pid;
+		task->pid_rank = rank;
+	}
+	if (event->task.process_name)
+		trace_task(trace, task->pid ? task->pid : task->tid)->process_name =
+			event->task.process_name;
+}
+
+str_id trace_process_name(const struct trace *trace, s32 pid)
+{
+	const struct task *leader = pid ? map_get(&trace->tasks, (u32)pid, 0) : NULL;
+
+	if (!leader)
+		return 0;
+	return leader->process_name ? leader->process_name : leader->name;
+}
+
+static struct meta *find_meta(const struct trace *trace, const char *key)
+{
+	str_id id = strtab_find(&trace->strings, text_of(key));
+
+	vec_for_each(meta, &trace->meta)
+		if (meta->key == id)
+			return meta;
+	return NULL;
+}
+
+void trace_set_meta(struct trace *trace, const char *key, struct text value)
+{
+	struct meta fresh = { trace_intern(trace, text_of(key)), trace_intern(trace, value) };
+	struct meta *meta = find_meta(trace, key);
+
+	if (meta)
+		*meta = fresh;
+	else
+		vec_push(&trace->meta, fresh);
+}
+
+const char *trace_meta(const struct trace *trace, const char *key)
+{
+	const struct meta *meta = find_meta(trace, key);
+
+	return meta ? trace_text(trace, meta->value).ptr : NULL;
+}
+
+static printf_like(3, 0) void add_note(struct trace *trace, bool is_warning, const char *format,
+				       va_list args)
+{
+	struct buf sentence = { 0 };
+	struct note fresh = { .is_warning = is_warning };
+
+	if (trace->notes.count > NOTES_MAX)
+		return;
+	if (trace->notes.count == NOTES_MAX)
+		buf_put_string(&sentence, "further warnings are not shown");
+	else
+		buf_vprintf(&sentence, format, args);
+	fresh.text = trace_intern(trace, buf_text(&sentence));
+	buf_release(&sentence);
+	vec_for_each(note, &trace->notes)
+		if (note->text == fresh.text)
+			return;
+	vec_push(&trace->notes, fresh);
+}
+
+void trace_warn(struct trace *trace, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	add_note(trace, true, format, args);
+	va_end(args);
+}
+
+void trace_note(struct trace *trace, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	add_note(trace, false, format, args);
+	va_end(args);
+}
