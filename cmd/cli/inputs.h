@@ -24,7 +24,7 @@ void cli_print_warnings(const struct trace *trace);
 
 /*
  * A time on the command line, for a surveyed trace: "1.5s" counts from the
- * start of the capture, and "@5.38" is a timestamp in seconds on its clock.
+ * start of the capture, "-1.5s" back from its end, and "@5.38" is a timestamp.
  * Leaves *ns alone if string is NULL. Prints any failure, and returns an exit status.
  */
 int cli_parse_time(const struct trace *trace, const char *option, const char *string, s64 *ns);

@@ -12,7 +12,8 @@ struct capture;
 struct capture_options {
 	const char *const *paths; /* these must outlive the capture */
 	size_t count;
-	const s64 *offsets_ns; /* NULL, or what to add to each input's times */
+	const s64
+		*offsets_ns; /* NULL, or for each input what to add; TIME_UNKNOWN to go by clocks */
 	bool live; /* one pipe, for capture_follow() */
 	void (*progress)(const struct input *input); /* gets NULL at the end of a pass */
 };

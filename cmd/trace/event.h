@@ -59,7 +59,7 @@ enum event_flags {
 	EVENT_DECODED = BIT(0), /* concluded from a raw event, so not to be stored */
 	EVENT_DISPLACED = BIT(1), /* ts is not when it was written, and may lie ahead */
 	EVENT_IN_INTERRUPT = BIT(2), /* tid was merely interrupted */
-	EVENT_INFERRED = BIT(3), /* a begin that was never seen: the span counts as incomplete */
+	EVENT_INFERRED = BIT(3), /* an edge that was never seen: the span counts as incomplete */
 	EVENT_WRITTEN_AT_END = BIT(4), /* of two equal spans, the later one is the parent */
 	EVENT_OVERLAPS = BIT(5), /* a span that takes no part in its thread's nesting */
 	EVENT_ON_GPU = BIT(6), /* a span that the GPU ran for tid, on span.track */
@@ -112,7 +112,7 @@ struct event {
 			u32 kind; /* enum tracemark_probe, in lib/probe.h */
 		} probe;
 		struct {
-			s64 count; /* -1 if unknown */
+			s64 count; /* -1 if unknown; 0 where a cut left the rest out */
 			s64 until_ns;
 		} lost; /* cpu is set for a kernel buffer, tid for a thread's own */
 		struct {

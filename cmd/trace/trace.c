@@ -138,9 +138,11 @@ void trace_set_meta(struct trace *trace, const char *key, struct text value)
 	struct meta fresh = { trace_intern(trace, text_of(key)), trace_intern(trace, value) };
 	struct meta *meta = find_meta(trace, key);
 
-	if (meta)
+	if (meta && fresh.value)
 		*meta = fresh;
-	else
+	else if (meta)
+		*meta = trace->meta.items[--trace->meta.count];
+	else if (fresh.value)
 		vec_push(&trace->meta, fresh);
 }
 

@@ -35,6 +35,10 @@ struct meta {
 };
 
 #define META_CLOCK "clock" /* a trace_clock name such as mono; absent if unknown */
+#define META_SYNC_MONO "sync.mono" /* ns to add to a time to get CLOCK_MONOTONIC */
+#define META_SYNC_REALTIME "sync.realtime"
+#define META_NO_IRQ_FLAGS \
+	"no-irq-flags" /* set if the source does not say what ran in an interrupt */
 #define META_COMMAND "command"
 #define META_UNAME "uname"
 #define META_DISTORTED "distorted" /* why the times cannot be trusted */
@@ -46,6 +50,8 @@ struct loss {
 	bool uncounted; /* there were more, and the kernel did not say how many */
 };
 
+#define FACTS_CRTCS 32
+
 /* Gathered by the first pass over the input; see capture_survey(). */
 struct facts {
 	bool complete; /* that pass has ended */
@@ -53,12 +59,15 @@ struct facts {
 	s64 first_ns, last_ns; /* of those; TIME_UNKNOWN if there are none */
 	s64 start_ns, end_ns; /* the same, widened to hold late spans */
 	u64 by_kind[EVENT_KIND_COUNT]; /* after decoding */
+	u64 observed_by_kind[EVENT_KIND_COUNT]; /* all but kernel records */
 	VEC(u64) by_type; /* observed events, by the str_id of their type's name */
 	VEC(u64) by_cpu;
 	VEC(u64) by_buffer;
 	VEC(u64) spans_by_name; /* begun, by str_id */
 	VEC(struct loss) losses;
 	s64 lost_events;
+	u64 vblanks_by_crtc[FACTS_CRTCS];
+	u32 busiest_crtc;
 };
 
 struct trace {
@@ -112,7 +121,7 @@ struct task *trace_task(struct trace *trace, s32 tid);
 void trace_apply_task(struct trace *trace, const struct event *event);
 str_id trace_process_name(const struct trace *trace, s32 pid); /* 0 if unknown */
 
-void trace_set_meta(struct trace *trace, const char *key, struct text value);
+void trace_set_meta(struct trace *trace, const char *key, struct text value); /* no text unsets */
 const char *trace_meta(const struct trace *trace, const char *key); /* or NULL */
 
 /* A sentence for the user, kept once however often it is said. Every report shows them. */

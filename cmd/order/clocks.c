@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: MIT
+#include "order/clocks.h"
+
+static s64 sync_offset(const struct trace *trace, const char *key)
+{
+	struct text text = text_of(trace_meta(trace, key));
+	s64 ns;
+
+	if (!text_take_s64(&text, &ns) || ns < -LIMIT_TIME_NS || ns > LIMIT_TIME_NS)
+		return TIME_UNKNOWN;
+	return ns;
+}
+
+struct input_clock clock_of_input(const struct trace *trace, const char *input, const char *format)
+{
+	struct input_clock clock = { input, format, trace_meta(trace, META_CLOCK),
+				     sync_offset(trace, META_SYNC_MONO),
+				     sync_offset(trace, META_SYNC_REALTIME) };
+
+	if (clock.name && !strcmp(clock.name, "mono"))
+		clock.to_mono_ns = 0;
+	return clock;
+}
+
+static bool offset_through(s64 base_ns, s64 other_ns, s64 *offset_ns)
+{
+	if (base_ns == TIME_UNKNOWN || other_ns == TIME_UNKNOWN)
+		return false;
+	*offset_ns = other_ns - base_ns;
+	return true;
+}
+
+int clock_offset(struct trace *trace, const struct input_clock *base,
+		 const struct input_clock *other, s64 *offset_ns, struct error *err)
+{
+	*offset_ns = 0;
+	if (base->name && other->name && !strcmp(base->name, other->name))
+		return 0;
+	if (offset_through(base->to_mono_ns, other->to_mono_ns, offset_ns) ||
+	    offset_through(base->to_realtime_ns, other->to_realtime_ns, offset_ns))
+		return 0;
+	if (!base->name && !other->name && !strcmp(base->format, other->format)) {
+		trace_warn(trace,
+			   "neither %s nor %s names its clock, so they are taken to share one",
+			   base->input, other->input);
+		return 0;
+	}
+	error_describe(err, -EINVAL,
+		       "the clocks of %s (%s) and %s (%s) differ, and no sync marker relates them",
+		       base->input, base->name ? base->name : "unknown", other->input,
+		       other->name ? other->name : "unknown");
+	return error_hint(
+		err,
+		"say what to add to the times of %s with --offset, as in --offset 1.5s or --offset 0",
+		other->input);
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* Which begin an end belongs to: the rules that the model and the cut share. */
+#ifndef TRACE_PAIRING_H
+#define TRACE_PAIRING_H
+
+#include "trace/event.h"
+
+/* Whether an EVENT_END can close a block that began with this name and id. */
+static inline bool end_matches(const struct event *end, str_id name, u64 id)
+{
+	if (end->span.id && id && end->span.id != id)
+		return false;
+	return !end->name || end->name == name;
+}
+
+/* With span.id, the key that an EVENT_ASYNC_BEGIN and its end have in common. */
+static inline u64 async_key(const struct event *event)
+{
+	return (u64)(u32)event->span.scope << 32 |
+	       (event->span.track ? event->span.track : event->name);
+}
+
+#endif
