@@ -120,6 +120,7 @@ struct observer {
 	void (*cpu_slice)(struct observer *self, const struct cpu_slice *slice);
 	void (*frame_begin)(struct observer *self, const struct frame *frame);
 	void (*frame_end)(struct observer *self, const struct frame *frame);
+	void (*gpu_submit)(struct observer *self, const struct gpu_job *job);
 	void (*gpu_job)(struct observer *self, const struct gpu_job *job); /* done or given up */
 
 	bool wants_raw; /* event() also gets EVENT_RECORD and EVENT_PROBE */

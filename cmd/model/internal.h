@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: MIT */
+/* What the parts of the model share. Observers use model/model.h alone. */
+#ifndef MODEL_INTERNAL_H
+#define MODEL_INTERNAL_H
+
+#include "base/heap.h"
+#include "model/model.h"
+
+struct open_span {
+	struct span span;
+	bool is_open;
+	bool is_whole; /* it came with its end, which is on the model's heap */
+	bool is_due; /* that end has passed, and it waits for a child's */
+	s64 limit_ns; /* the earliest end that is known for it or an ancestor */
+	struct frame *frame;
+	struct open_span *next; /* in the free list, or an earlier async span with the same key */
+};
+
+struct tracked_thread {
+	struct thread thread;
+	enum leave_reason reason;
+	bool has_exited; /* its id may be used again */
+	bool in_fence_wait;
+	s64 left_cpu_ns;
+	s64 woken_ns; /* TIME_UNKNOWN unless it was woken since it last got a CPU */
+	u32 next_stack;
+	struct frame *frame; /* the last to begin on it, while that is open */
+};
+
+struct cpu {
+	bool known; /* since the last switch, which the next three describe */
+	struct tracked_thread *running; /* NULL for idle */
+	struct cpu_slice slice;
+	s32 previous_tid;
+	u16 buffer;
+
+	/* The last fence to be signalled here. */
+	bool signalled, has_job;
+	s64 signal_ns;
+	s32 signal_tid;
+	bool signal_in_interrupt;
+	struct gpu_job job;
+};
+
+struct model {
+	struct sink sink;
+	struct trace *trace;
+	struct error *err;
+	int status;
+	s64 now;
+	struct arena arena;
+	VEC(struct observer *) observers;
+	bool wants_events, wants_stretches, wants_raw;
+
+	struct map threads_by_tid;
+	VEC(struct tracked_thread *) threads;
+	struct tracked_thread *last_thread;
+	VEC(struct cpu) cpus;
+	VEC(bool) buffer_has_switches;
+	bool has_waking;
+	s64 blind_until_ns; /* the end of the latest gap in the scheduler's events */
+
+	u64 span_count;
+	VEC(struct open_span *) all_spans;
+	struct open_span *free_spans;
+	struct map async_spans;
+	heap_t known_ends;
+	struct map paths_by_name; /* by parent and name */
+	VEC(struct path *) paths;
+	struct cost_supplier *costs;
+
+	enum frame_source frame_source;
+	str_id frame_block;
+	u64 frame_count;
+	struct frame *vblank_frame;
+
+	struct gpu_model *gpu;
+	u64 last_submitted_job;
+};
+
+#define notify(model, callback, ...)                                           \
+	do {                                                                   \
+		vec_for_each(observer, &(model)->observers)                    \
+			if ((*observer)->callback)                             \
+				(*observer)->callback(*observer, __VA_ARGS__); \
+	} while (0)
+
+static inline struct tracked_thread *tracked(struct thread *thread)
+{
+	return container_of(thread, struct tracked_thread, thread);
+}
+
+/* threads.c */
+struct tracked_thread *thread_add(struct model *model, s32 tid);
+void thread_report_stretch(struct model *model, struct tracked_thread *thread,
+			   const struct stretch *ending);
+void thread_found_running(struct model *model, struct tracked_thread *thread,
+			  const struct event *marker);
+void threads_switch(struct model *model, const struct event *event);
+void threads_wake(struct model *model, const struct event *event);
+void threads_gpu(struct model *model, const struct event *event, const struct gpu_job *job);
+void threads_lose_track(struct model *model, const struct event *lost);
+
+/* The thread with this id, noted as seen now. */
+static inline struct tracked_thread *thread_seen(struct model *model, s32 tid)
+{
+	struct tracked_thread *thread = model->last_thread;
+
+	if (unlikely(!thread || thread->thread.tid != tid))
+		thread = map_get(&model->threads_by_tid, (u32)tid, 0);
+	if (unlikely(!thread || thread->has_exited))
+		thread = thread_add(model, tid);
+	thread->thread.last_ns = model->now;
+	return model->last_thread = thread;
+}
+
+/* Charges the time since the last call to the thread's state and block. ending may be NULL. */
+static inline void thread_settle(struct model *model, struct tracked_thread *tracked_thread,
+				 const struct stretch *ending)
+{
+	struct thread *thread = &tracked_thread->thread;
+	s64 elapsed = model->now - thread->settled_ns;
+
+	if (elapsed <= 0)
+		return;
+	thread->times.ns[thread->state] += elapsed;
+	if (thread->top)
+		thread->top->self_times.ns[thread->state] += elapsed;
+	if (model->wants_stretches)
+		thread_report_stretch(model, tracked_thread, ending);
+	thread->settled_ns = model->now;
+}
+
+/* spans.c */
+void spans_begin(struct model *model, struct tracked_thread *thread, const struct event *event);
+void spans_end(struct model *model, struct tracked_thread *thread, const struct event *event);
+void spans_end_async(struct model *model, struct tracked_thread *thread, const struct event *event);
+void spans_end_known(struct model *model, s64 until_ns);
+void spans_abandon(struct model *model, struct tracked_thread *thread);
+void spans_abandon_async(struct model *model);
+void spans_release(struct model *model);
+
+/* frames.c */
+void frames_choose_source(struct model *model, const char *frame_block);
+struct frame *frame_begin(struct model *model, struct tracked_thread *thread,
+			  const struct span *span);
+void frame_end(struct model *model, struct frame *frame, bool complete);
+void frame_free(struct frame *frame);
+void frames_mark(struct model *model, struct tracked_thread *thread);
+void frames_vblank(struct model *model, const struct event *event);
+void frames_label(struct tracked_thread *thread, struct text label);
+
+#endif

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: MIT
+/* Hands each event to the part of the model that it concerns. */
+#include "base/alloc.h"
+#include "model/internal.h"
+
+/* The thread that wrote a marker, which was running in its own code when it did. */
+static inline struct tracked_thread *writer_of(struct model *model, const struct event *marker)
+{
+	struct tracked_thread *thread = thread_seen(model, marker->tid);
+
+	if (unlikely(marker->flags & (EVENT_DISPLACED | EVENT_INFERRED)) ||
+	    marker->kind == EVENT_SPAN)
+		return thread;
+	if (unlikely(thread->thread.state != STATE_RUNNING))
+		thread_found_running(model, thread, marker);
+	thread->in_fence_wait = false;
+	return thread;
+}
+
+static void annotate(struct span *span, struct text text)
+{
+	if (!span || span->annotations.len + text.len > LIMIT_TEXT_BYTES)
+		return;
+	if (span->annotations.len)
+		buf_put_byte(&span->annotations, '\n');
+	buf_put_text(&span->annotations, text);
+}
+
+static void charge_costs(struct model *model, const struct event *event)
+{
+	const struct thread *thread = model_thread(model, event->tid);
+
+	if (thread && thread->top && event->costs)
+		costs_add(&thread->top->self_costs, event->costs);
+}
+
+static void take_gpu_event(struct model *model, const struct event *event)
+{
+	const struct thread *thread = model_thread(model, event->tid);
+	const struct span *block = thread ? thread->top : NULL;
+	const struct gpu_job *job = gpu_model_put(model->gpu, event, block ? block->name : 0,
+						  block ? block->serial : 0);
+
+	threads_gpu(model, event, job);
+	if (job && job->submit_ns == event->ts && job->serial != model->last_submitted_job) {
+		model->last_submitted_job = job->serial;
+		notify(model, gpu_submit, job);
+	}
+}
+
+static inline void take_event(struct model *model, const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_BEGIN:
+	case EVENT_SPAN:
+	case EVENT_ASYNC_BEGIN:
+		spans_begin(model, writer_of(model, event), event);
+		break;
+	case EVENT_END:
+		spans_end(model, writer_of(model, event), event);
+		break;
+	case EVENT_ASYNC_END:
+		spans_end_async(model, writer_of(model, event), event);
+		break;
+	case EVENT_ANNOTATE:
+		annotate(writer_of(model, event)->thread.top, event->text);
+		break;
+	case EVENT_FRAME:
+		frames_mark(model, writer_of(model, event));
+		break;
+	case EVENT_FRAME_LABEL:
+		frames_label(writer_of(model, event), event->text);
+		break;
+	case EVENT_STACK:
+		thread_seen(model, event->tid)->next_stack = event->stack;
+		break;
+	case EVENT_ALLOC:
+		writer_of(model, event)->next_stack = 0;
+		break;
+	case EVENT_MESSAGE:
+	case EVENT_COUNTER:
+	case EVENT_FREE:
+	case EVENT_LOCK:
+		if (event->tid != NO_TID)
+			writer_of(model, event);
+		break;
+	case EVENT_COSTS:
+		charge_costs(model, event);
+		break;
+	case EVENT_SWITCH:
+		threads_switch(model, event);
+		break;
+	case EVENT_WAKE:
+		threads_wake(model, event);
+		break;
+	case EVENT_GPU:
+		take_gpu_event(model, event);
+		break;
+	case EVENT_VBLANK:
+		frames_vblank(model, event);
+		break;
+	case EVENT_LOST:
+		threads_lose_track(model, event);
+		break;
+	}
+}
+
+static void show_event(struct model *model, const struct event *event)
+{
+	bool is_raw = event->kind == EVENT_RECORD || event->kind == EVENT_PROBE;
+
+	vec_for_each(observer, &model->observers)
+		if ((*observer)->event && (!is_raw || (*observer)->wants_raw))
+			(*observer)->event(*observer, event);
+}
+
+static int model_put(struct sink *sink, const struct event *event)
+{
+	struct model *model = container_of(sink, struct model, sink);
+
+	if (likely(event_has_time(event))) {
+		if (unlikely(model->known_ends.count))
+			spans_end_known(model, event->ts);
+		model->now = max(model->now, event->ts);
+		take_event(model, event);
+	}
+	if (model->wants_events)
+		show_event(model, event);
+	return model->status;
+}
+
+static void job_retired(void *context, const struct gpu_job *job)
+{
+	notify((struct model *)context, gpu_job, job);
+}
+
+struct model *model_new(struct trace *trace, const struct model_options *options, struct error *err)
+{
+	struct model *model = xnew(struct model);
+
+	model->sink.put = model_put;
+	model->trace = trace;
+	model->err = err;
+	model->now = model->blind_until_ns = -LIMIT_TIME_NS;
+	model->costs = options ? options->costs : NULL;
+	model->gpu = gpu_model_new(trace, (struct gpu_callbacks){ job_retired, model });
+	frames_choose_source(model, options ? options->frame_block : NULL);
+	return model;
+}
+
+void model_free(struct model *model)
+{
+	if (!model)
+		return;
+	if (model->frame_source == FRAMES_MARKS)
+		vec_for_each(thread, &model->threads)
+			frame_free((*thread)->frame);
+	frame_free(model->vblank_frame);
+	spans_release(model);
+	gpu_model_free(model->gpu);
+	map_release(&model->threads_by_tid, NULL);
+	vec_release(&model->threads);
+	vec_release(&model->cpus);
+	vec_release(&model->buffer_has_switches);
+	vec_release(&model->observers);
+	arena_release(&model->arena);
+	free(model);
+}
+
+void model_observe(struct model *model, struct observer *observer)
+{
+	observer->model = model;
+	vec_push(&model->observers, observer);
+	model->wants_events |= observer->event != NULL;
+	model->wants_stretches |= observer->stretch != NULL;
+	model->wants_raw |= observer->wants_raw;
+}
+
+int model_finish(struct model *model)
+{
+	s64 end_ns;
+
+	spans_end_known(model, S64_MAX);
+	end_ns = model->now;
+	vec_for_each(each, &model->threads) {
+		model->now = max((*each)->thread.last_ns, (*each)->thread.settled_ns);
+		spans_abandon(model, *each);
+		if (model->frame_source == FRAMES_MARKS)
+			frame_end(model, (*each)->frame, false);
+	}
+	spans_abandon_async(model);
+	model->now = end_ns;
+	frame_end(model, model->vblank_frame, false);
+	model->vblank_frame = NULL;
+	gpu_model_finish(model->gpu);
+	return model->status;
+}
+
+int model_run(struct model *model, struct capture *capture, unsigned int replay_flags)
+{
+	int ret = capture_replay(capture, replay_flags | (model->wants_raw ? REPLAY_RAW : 0),
+				 &model->sink);
+
+	return ret ? ret : model_finish(model);
+}
+
+struct sink *model_sink(struct model *model)
+{
+	return &model->sink;
+}
+
+void model_fail(struct model *model, int code)
+{
+	if (!model->status)
+		model->status = code;
+}
+
+struct trace *model_trace(const struct model *model)
+{
+	return model->trace;
+}
+
+s64 model_now(const struct model *model)
+{
+	return model->now;
+}
+
+enum frame_source model_frame_source(const struct model *model)
+{
+	return model->frame_source;
+}
+
+const struct gpu_model *model_gpu(const struct model *model)
+{
+	return model->gpu;
+}
+
+struct thread *model_thread(const struct model *model, s32 tid)
+{
+	struct tracked_thread *thread = map_get(&model->threads_by_tid, (u32)tid, 0);
+
+	return thread ? &thread->thread : NULL;
+}
+
+size_t model_thread_count(const struct model *model)
+{
+	return model->threads.count;
+}
+
+struct thread *model_thread_at(const struct model *model, size_t index)
+{
+	return &model->threads.items[index]->thread;
+}
+
+size_t model_path_count(const struct model *model)
+{
+	return model->paths.count;
+}
+
+const struct path *model_path_at(const struct model *model, size_t index)
+{
+	return model->paths.items[index];
+}

@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: MIT
+/* Pairs begins with ends, nests blocks, and gives each span its times and costs. */
+#include "base/alloc.h"
+#include "model/internal.h"
+#include "trace/pairing.h"
+
+static struct open_span *opened(struct span *span)
+{
+	return (struct open_span *)span;
+}
+
+static struct path *path_add(struct model *model, const struct path *parent, str_id name)
+{
+	struct path *node = arena_new(&model->arena, struct path);
+
+	*node = (struct path){ parent, name, (u32)model->paths.count,
+			       parent ? parent->depth + 1 : 0 };
+	for (const struct path *above = parent; above && !node->recursive; above = above->parent)
+		node->recursive = above->name == name;
+	map_put(&model->paths_by_name, parent ? parent->index + 1ULL : 0, name, node);
+	vec_push(&model->paths, node);
+	return node;
+}
+
+static inline const struct path *path_find(struct model *model, const struct path *parent,
+					   str_id name)
+{
+	struct path *node = map_get(&model->paths_by_name, parent ? parent->index + 1ULL : 0, name);
+
+	return likely(node) ? node : path_add(model, parent, name);
+}
+
+/* Spans are reused with their buffers, and only what a span reads is set. */
+static inline struct open_span *span_new(struct model *model, struct thread *thread,
+					 struct span *parent, const struct event *event)
+{
+	struct open_span *open = model->free_spans;
+	struct span *span;
+
+	if (unlikely(!open)) {
+		open = xnew(struct open_span);
+		vec_push(&model->all_spans, open);
+	}
+	model->free_spans = open->next;
+	open->next = NULL;
+	open->is_open = true;
+	open->is_whole = open->is_due = false;
+	open->limit_ns = parent ? opened(parent)->limit_ns : S64_MAX;
+
+	span = &open->span;
+	span->serial = ++model->span_count;
+	span->name = event->name;
+	span->track = event->span.track;
+	span->site = event->site;
+	span->stack = event->stack ? event->stack : tracked(thread)->next_stack;
+	span->flags = event->flags & EVENT_INFERRED ? SPAN_NO_BEGIN : 0;
+	span->id = event->span.id;
+	span->thread = thread;
+	span->parent = parent;
+	span->path = path_find(model, parent ? parent->path : NULL, event->name);
+	span->text.len = span->annotations.len = 0;
+	if (event->text.len)
+		buf_put_text(&span->text, event->text);
+	span->start_ns = model->now;
+	span->times = thread->times; /* until the end, when this is subtracted */
+	span->self_times = (struct times){ 0 };
+	span->costs.known = span->self_costs.known = 0;
+	tracked(thread)->next_stack = 0;
+	return open;
+}
+
+static bool can_nest(const struct thread *thread, const struct event *event)
+{
+	if (event->kind == EVENT_BEGIN)
+		return true;
+	if (event->kind != EVENT_SPAN || event->span.track ||
+	    (event->flags & (EVENT_OVERLAPS | EVENT_ON_GPU)))
+		return false;
+	return !thread->top || event->ts + event->span.duration_ns <= opened(thread->top)->limit_ns;
+}
+
+static void expect_end(struct model *model, struct open_span *open, s64 duration_ns)
+{
+	open->is_whole = true;
+	open->limit_ns = model->now + duration_ns;
+	heap_push(&model->known_ends, open->limit_ns, -(s64)open->span.serial, open);
+}
+
+static void refuse_depth(struct model *model, const struct thread *thread)
+{
+	error_describe(model->err, -E2BIG, "%s: thread %d nests blocks past the limit of %d",
+		       model->trace->name, thread->tid, LIMIT_NESTING);
+	model_fail(model, error_hint(model->err, "is the end of \"%.200s\" missing?",
+				     trace_string(model->trace, thread->top->name)));
+}
+
+void spans_begin(struct model *model, struct tracked_thread *owner, const struct event *event)
+{
+	struct thread *thread = &owner->thread;
+	bool nests = can_nest(thread, event);
+	struct open_span *open;
+
+	if (unlikely(nests && thread->top && thread->top->path->depth + 1 >= LIMIT_NESTING)) {
+		refuse_depth(model, thread);
+		return;
+	}
+	if (!(event->flags & EVENT_ON_GPU))
+		thread_settle(model, owner, NULL);
+	open = span_new(model, thread, nests ? thread->top : NULL, event);
+	if (likely(nests))
+		thread->top = &open->span;
+	else
+		open->span.flags |= SPAN_OVERLAPS | (event->flags & EVENT_ON_GPU ? SPAN_ON_GPU : 0);
+	if (event->kind == EVENT_SPAN)
+		expect_end(model, open, event->span.duration_ns);
+	else if (event->kind == EVENT_ASYNC_BEGIN)
+		open->next = map_put(&model->async_spans, async_key(event), event->span.id, open);
+	notify(model, span_begin, &open->span);
+	if (unlikely(event->name == model->frame_block) && model->frame_source == FRAMES_BLOCKS &&
+	    !open->span.path->recursive)
+		open->frame = frame_begin(model, owner, &open->span);
+}
+
+/* The span's times are set. */
+static inline void span_close(struct model *model, struct open_span *open)
+{
+	struct span *span = &open->span;
+
+	span->end_ns = model->now;
+	if (unlikely(span->self_costs.known | span->costs.known)) {
+		costs_add(&span->costs, &span->self_costs);
+		if (span->parent)
+			costs_add(&span->parent->costs, &span->costs);
+	}
+	if (unlikely(model->costs))
+		model->costs->supply(model->costs, span);
+	notify(model, span_end, span);
+	if (unlikely(open->frame))
+		frame_end(model, open->frame, !(span->flags & SPAN_INCOMPLETE));
+	open->frame = NULL;
+	open->is_open = false;
+	open->next = model->free_spans;
+	model->free_spans = open;
+}
+
+/* The thread is settled. */
+static inline void pop_block(struct model *model, struct thread *thread, u32 flags)
+{
+	struct span *span = thread->top;
+
+	span->self_ns = 0;
+	for (int state = 0; state < STATE_COUNT; state++) {
+		span->times.ns[state] = thread->times.ns[state] - span->times.ns[state];
+		span->self_ns += span->self_times.ns[state];
+	}
+	span->flags |= flags;
+	thread->top = span->parent;
+	span_close(model, opened(span));
+}
+
+static inline void pop_due_blocks(struct model *model, struct thread *thread)
+{
+	while (unlikely(thread->top && opened(thread->top)->is_due))
+		pop_block(model, thread, 0);
+}
+
+/* A span that stayed on one thread has that thread's states; of any other they are unknown. */
+static void close_overlapping(struct model *model, struct open_span *open, bool on_its_thread)
+{
+	struct span *span = &open->span;
+	struct thread *thread = span->thread;
+	s64 unknown_ns = span->self_ns = model->now - span->start_ns;
+
+	on_its_thread &= !(span->flags & SPAN_ON_GPU) && !tracked(thread)->has_exited;
+	if (on_its_thread)
+		thread_settle(model, tracked(thread), NULL);
+	on_its_thread &= thread->settled_ns == model->now;
+	for (int state = 0; state < STATE_UNKNOWN; state++) {
+		span->times.ns[state] =
+			on_its_thread ? thread->times.ns[state] - span->times.ns[state] : 0;
+		unknown_ns -= span->times.ns[state];
+	}
+	span->times.ns[STATE_UNKNOWN] = unknown_ns;
+	span->self_times = span->times;
+	span_close(model, open);
+}
+
+/* For a block that is still open when something around it ends. */
+static void cut_short(struct model *model, struct thread *thread)
+{
+	const struct open_span *open = opened(thread->top);
+
+	if (open->is_whole && !open->is_due && open->limit_ns > model->now)
+		trace_warn(
+			model->trace,
+			"a \"%.200s\" block outlasted the block around it, and was cut at that one's end",
+			trace_string(model->trace, open->span.name));
+	pop_block(model, thread, open->is_whole ? 0 : SPAN_NO_END);
+}
+
+void spans_end(struct model *model, struct tracked_thread *owner, const struct event *event)
+{
+	struct thread *thread = &owner->thread;
+	struct span *span = thread->top;
+
+	while (span && (opened(span)->is_whole || !end_matches(event, span->name, span->id)))
+		span = span->parent;
+	if (unlikely(!span)) {
+		notify(model, stray_end, event);
+		return;
+	}
+	thread_settle(model, owner, NULL);
+	while (unlikely(thread->top != span))
+		cut_short(model, thread);
+	pop_block(model, thread, event->flags & EVENT_INFERRED ? SPAN_NO_END : 0);
+	pop_due_blocks(model, thread);
+}
+
+void spans_end_async(struct model *model, struct tracked_thread *thread, const struct event *event)
+{
+	struct open_span *open = map_remove(&model->async_spans, async_key(event), event->span.id);
+
+	if (!open) {
+		notify(model, stray_end, event);
+		return;
+	}
+	if (open->next)
+		map_put(&model->async_spans, async_key(event), event->span.id, open->next);
+	if (event->flags & EVENT_INFERRED)
+		open->span.flags |= SPAN_NO_END;
+	close_overlapping(model, open, open->span.thread == &thread->thread);
+}
+
+void spans_end_known(struct model *model, s64 until_ns)
+{
+	while (model->known_ends.count && model->known_ends.items[0].key <= until_ns) {
+		struct heap_item end = model->known_ends.items[0];
+		struct open_span *open = heap_pop(&model->known_ends);
+		struct thread *thread = open->span.thread;
+
+		if (!open->is_open || open->span.serial != (u64)-end.tie)
+			continue; /* it was cut short */
+		model->now = end.key;
+		if (!(open->span.flags & SPAN_ON_GPU))
+			thread->last_ns = model->now;
+		if (open->span.flags & SPAN_OVERLAPS) {
+			close_overlapping(model, open, true);
+			continue;
+		}
+		open->is_due = true;
+		thread_settle(model, tracked(thread), NULL);
+		pop_due_blocks(model, thread);
+	}
+}
+
+void spans_abandon(struct model *model, struct tracked_thread *thread)
+{
+	if (!thread->has_exited)
+		thread_settle(model, thread, NULL);
+	while (thread->thread.top)
+		pop_block(model, &thread->thread,
+			  opened(thread->thread.top)->is_whole ? 0 : SPAN_NO_END);
+}
+
+static int latest_first(const void *a, const void *b)
+{
+	return compare((*(struct open_span *const *)b)->span.serial,
+		       (*(struct open_span *const *)a)->span.serial);
+}
+
+void spans_abandon_async(struct model *model)
+{
+	vec_sort(&model->all_spans, latest_first);
+	vec_for_each(each, &model->all_spans) {
+		struct span *span = &(*each)->span;
+
+		if (!(*each)->is_open)
+			continue;
+		span->flags |= SPAN_NO_END;
+		model->now = max(span->thread->last_ns, span->thread->settled_ns);
+		close_overlapping(model, *each, true);
+	}
+}
+
+void spans_release(struct model *model)
+{
+	vec_for_each(each, &model->all_spans) {
+		buf_release(&(*each)->span.text);
+		buf_release(&(*each)->span.annotations);
+		frame_free((*each)->frame);
+		free(*each);
+	}
+	vec_release(&model->all_spans);
+	vec_release(&model->known_ends);
+	vec_release(&model->paths);
+	map_release(&model->async_spans, NULL);
+	map_release(&model->paths_by_name, NULL);
+}

@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: MIT
+/*
+ * What each thread is doing. When an event contradicts the state that we hold,
+ * others went missing: the time since the last good one becomes unknown.
+ */
+#include "model/internal.h"
+
+/* A wake-up this soon after a fence's signal, in the same context, is that fence's doing. */
+#define SIGNAL_TO_WAKE_NS (100 * NSEC_PER_USEC)
+/* A wake-up this shortly before a thread sleeps has raced with it, and no other will come. */
+#define WAKE_RACE_NS (50 * NSEC_PER_USEC)
+/* How far a marker that the program stamped itself may be from the kernel's clock. */
+#define CLOCK_SKEW_NS (20 * NSEC_PER_USEC)
+
+struct tracked_thread *thread_add(struct model *model, s32 tid)
+{
+	struct tracked_thread *thread = map_get(&model->threads_by_tid, (u32)tid, 0);
+
+	if (!thread) {
+		thread = arena_new(&model->arena, struct tracked_thread);
+		thread->thread = (struct thread){ .tid = tid,
+						  .index = (u32)model->threads.count,
+						  .task = trace_task(model->trace, tid),
+						  .first_ns = model->now,
+						  .cpu = NO_CPU };
+		map_put(&model->threads_by_tid, (u32)tid, 0, thread);
+		vec_push(&model->threads, thread);
+	}
+	thread->thread.state = STATE_UNKNOWN;
+	thread->thread.settled_ns = model->now;
+	thread->reason = LEAVE_UNKNOWN;
+	thread->woken_ns = TIME_UNKNOWN;
+	thread->has_exited = false;
+	return thread;
+}
+
+void thread_report_stretch(struct model *model, struct tracked_thread *thread,
+			   const struct stretch *ending)
+{
+	struct stretch stretch = ending ? *ending : (struct stretch){ 0 };
+
+	stretch.thread = &thread->thread;
+	stretch.span = thread->thread.top;
+	stretch.start_ns = thread->thread.settled_ns;
+	stretch.end_ns = model->now;
+	stretch.state = thread->thread.state;
+	stretch.reason = thread->reason;
+	stretch.cpu = thread->thread.cpu;
+	notify(model, stretch, &stretch);
+}
+
+static inline void change_state(struct model *model, struct tracked_thread *thread,
+				enum thread_state state)
+{
+	thread_settle(model, thread, NULL);
+	thread->thread.state = state;
+}
+
+void thread_found_running(struct model *model, struct tracked_thread *thread,
+			  const struct event *marker)
+{
+	enum thread_state state = thread->thread.state;
+
+	if (marker->cpu < 0 && state != STATE_UNKNOWN &&
+	    (state == STATE_RUNNABLE || model->now - thread->left_cpu_ns < CLOCK_SKEW_NS))
+		return;
+	/* It may have come and gone many times on the CPU whose events were lost. */
+	if (marker->cpu < 0 && model->now < model->blind_until_ns)
+		return;
+	thread->thread.state = STATE_UNKNOWN;
+	change_state(model, thread, STATE_RUNNING);
+	thread->thread.cpu = marker->cpu;
+}
+
+static enum thread_state state_off_cpu(const struct tracked_thread *thread)
+{
+	switch (thread->reason) {
+	case LEAVE_RUNNABLE:
+		return STATE_RUNNABLE;
+	case LEAVE_DEAD:
+	case LEAVE_UNKNOWN:
+		return STATE_UNKNOWN;
+	default:
+		return thread->in_fence_wait ? STATE_GPU_WAIT : STATE_BLOCKED;
+	}
+}
+
+static void switch_out(struct model *model, struct tracked_thread *thread,
+		       const struct event *event)
+{
+	if (unlikely(thread->thread.state != STATE_RUNNING))
+		thread->thread.state = STATE_UNKNOWN;
+	thread->thread.cpu = event->cpu;
+	thread_settle(model, thread, NULL);
+	thread->reason = event->sched_switch.reason;
+	thread->thread.state = state_off_cpu(thread);
+	thread->left_cpu_ns = model->now;
+	if (thread->reason == LEAVE_RUNNABLE || thread->woken_ns < model->now - WAKE_RACE_NS)
+		thread->woken_ns = TIME_UNKNOWN;
+	if (unlikely(model->now < model->blind_until_ns))
+		thread->thread.state = STATE_UNKNOWN;
+	if (unlikely(thread->reason == LEAVE_DEAD)) {
+		spans_abandon(model, thread);
+		thread->has_exited = true;
+	}
+}
+
+/* Returns how long it waited since it was woken. */
+static s64 switch_in(struct model *model, struct tracked_thread *thread, s32 cpu)
+{
+	enum thread_state *state = &thread->thread.state;
+	s64 woken_ns = thread->woken_ns;
+
+	if (unlikely(*state == STATE_RUNNING))
+		*state = STATE_UNKNOWN;
+	else if (woken_ns != TIME_UNKNOWN && *state != STATE_UNKNOWN)
+		*state = STATE_RUNNABLE;
+	if (*state != STATE_RUNNABLE)
+		woken_ns = TIME_UNKNOWN;
+	thread->thread.cpu = cpu;
+	change_state(model, thread, STATE_RUNNING);
+	thread->woken_ns = TIME_UNKNOWN;
+	return woken_ns == TIME_UNKNOWN ? TIME_UNKNOWN : model->now - woken_ns;
+}
+
+static void end_slice(struct model *model, struct cpu *cpu, struct tracked_thread *previous,
+		      const struct event *event)
+{
+	struct tracked_thread *running = cpu->running;
+
+	if (unlikely(running != previous)) {
+		if (running && running->thread.state == STATE_RUNNING &&
+		    running->thread.cpu == event->cpu)
+			running->thread.state = STATE_UNKNOWN;
+		return;
+	}
+	cpu->slice.end_ns = model->now;
+	cpu->slice.reason = event->sched_switch.reason;
+	if (running) {
+		running->thread.on_cpu_ns =
+			add_saturating(running->thread.on_cpu_ns, model->now - cpu->slice.start_ns);
+		running->thread.switches++;
+	}
+	notify(model, cpu_slice, &cpu->slice);
+}
+
+/* Two instances that both record the scheduler see each switch twice. */
+static bool is_echo(const struct cpu *cpu, const struct event *event)
+{
+	return event->buffer != cpu->buffer && cpu->known && event->tid == cpu->previous_tid &&
+	       event->sched_switch.next_tid == (cpu->running ? cpu->running->thread.tid : 0);
+}
+
+void threads_switch(struct model *model, const struct event *event)
+{
+	s32 next_tid = event->sched_switch.next_tid;
+	struct tracked_thread *previous, *next;
+	struct cpu *cpu = vec_at(&model->cpus, (size_t)max(event->cpu, 0));
+
+	if (unlikely(is_echo(cpu, event)))
+		return;
+	*vec_at(&model->buffer_has_switches, event->buffer) = true;
+	previous = event->tid > 0 ? thread_seen(model, event->tid) : NULL;
+	if (cpu->known)
+		end_slice(model, cpu, previous, event);
+	if (previous)
+		switch_out(model, previous, event);
+	next = next_tid > 0 ? thread_seen(model, next_tid) : NULL;
+	cpu->slice = (struct cpu_slice){
+		.cpu = max(event->cpu, 0),
+		.thread = next ? &next->thread : NULL,
+		.start_ns = model->now,
+		.prio = event->sched_switch.next_prio,
+		.wake_latency_ns = next ? switch_in(model, next, event->cpu) : TIME_UNKNOWN,
+	};
+	cpu->running = next;
+	cpu->previous_tid = event->tid;
+	cpu->buffer = event->buffer;
+	cpu->known = true;
+	cpu->signalled = false;
+}
+
+/* The CPU's record of the fence whose signal caused this wake-up, or NULL. */
+static const struct cpu *waking_signal(const struct model *model, const struct event *wake)
+{
+	const struct cpu *cpu;
+
+	if (wake->cpu < 0 || (size_t)wake->cpu >= model->cpus.count)
+		return NULL;
+	cpu = &model->cpus.items[wake->cpu];
+	if (!cpu->signalled || model->now - cpu->signal_ns > SIGNAL_TO_WAKE_NS ||
+	    cpu->signal_tid != wake->tid ||
+	    cpu->signal_in_interrupt != !!(wake->flags & EVENT_IN_INTERRUPT))
+		return NULL;
+	return cpu;
+}
+
+/* sched_wakeup may fire on the target's CPU, under whatever runs there: trust it only alone. */
+static const struct thread *waker_of(struct model *model, const struct event *wake)
+{
+	if ((wake->flags & EVENT_IN_INTERRUPT) || wake->tid <= 0 ||
+	    (wake->wake.kind == WAKE_WAKEUP && model->has_waking))
+		return NULL;
+	return &thread_seen(model, wake->tid)->thread;
+}
+
+void threads_wake(struct model *model, const struct event *event)
+{
+	struct stretch ending = { .woken = true };
+	const struct cpu *signal = waking_signal(model, event);
+	struct tracked_thread *thread;
+
+	model->has_waking |= event->wake.kind == WAKE_WAKING;
+	if (event->wake.tid <= 0)
+		return;
+	thread = thread_seen(model, event->wake.tid);
+	if (thread->thread.state == STATE_RUNNING)
+		thread->woken_ns = event->wake.kind == WAKE_WAKING ? model->now : TIME_UNKNOWN;
+	if (thread->thread.state == STATE_RUNNING || thread->thread.state == STATE_RUNNABLE)
+		return;
+	ending.waker = waker_of(model, event);
+	if (signal && thread->thread.state == STATE_BLOCKED && thread->reason != LEAVE_IDLE &&
+	    (signal->signal_in_interrupt || signal->has_job))
+		thread->thread.state = STATE_GPU_WAIT;
+	if (signal && signal->has_job && thread->thread.state == STATE_GPU_WAIT)
+		ending.job = &signal->job;
+	thread_settle(model, thread, &ending);
+	if (model->now < model->blind_until_ns)
+		return;
+	thread->thread.state = STATE_RUNNABLE;
+	thread->woken_ns = model->now;
+	if (event->wake.target_cpu >= 0 && event->wake.target_cpu < LIMIT_CPUS)
+		thread->thread.cpu = event->wake.target_cpu;
+}
+
+static void note_signal(struct model *model, const struct event *event, const struct gpu_job *job)
+{
+	struct cpu *cpu = vec_at(&model->cpus, (size_t)max(event->cpu, 0));
+
+	/* One completion signals several fences, and not all of them are known as the job's. */
+	if (!cpu->signalled || model->now - cpu->signal_ns > SIGNAL_TO_WAKE_NS)
+		cpu->has_job = false;
+	if (job && job->done_ns != TIME_UNKNOWN) {
+		cpu->job = *job;
+		cpu->has_job = true;
+	}
+	cpu->signalled = true;
+	cpu->signal_ns = model->now;
+	cpu->signal_tid = event->tid;
+	cpu->signal_in_interrupt = event->flags & EVENT_IN_INTERRUPT;
+}
+
+void threads_gpu(struct model *model, const struct event *event, const struct gpu_job *job)
+{
+	u8 stage = event->gpu.stage;
+
+	if (stage == GPU_DONE || stage == GPU_FENCE_SIGNALED)
+		note_signal(model, event, job);
+	else if ((stage == GPU_WAIT_BEGIN || stage == GPU_WAIT_END) && event->tid > 0)
+		thread_seen(model, event->tid)->in_fence_wait = stage == GPU_WAIT_BEGIN;
+}
+
+static void forget_state(struct model *model, struct tracked_thread *thread)
+{
+	if (thread->thread.state == STATE_UNKNOWN)
+		return;
+	change_state(model, thread, STATE_UNKNOWN);
+	thread->in_fence_wait = false;
+	thread->woken_ns = TIME_UNKNOWN;
+}
+
+/* While one CPU is unseen, any thread that is not running elsewhere may be running there. */
+void threads_lose_track(struct model *model, const struct event *lost)
+{
+	bool everywhere = lost->cpu < 0;
+
+	if (everywhere && (lost->lost.count || lost->tid != NO_TID))
+		return; /* only markers were dropped */
+	if (!everywhere && !*vec_at(&model->buffer_has_switches, lost->buffer) &&
+	    model->buffer_has_switches.count > 1)
+		return;
+	model->blind_until_ns = max(model->blind_until_ns, lost->lost.until_ns);
+	vec_for_each(cpu, &model->cpus)
+		if (everywhere || cpu - model->cpus.items == lost->cpu)
+			cpu->known = false;
+	vec_for_each(each, &model->threads) {
+		const struct thread *thread = &(*each)->thread;
+
+		if (everywhere || thread->state != STATE_RUNNING || thread->cpu == lost->cpu ||
+		    thread->cpu == NO_CPU)
+			forget_state(model, *each);
+	}
+}

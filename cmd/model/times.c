@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: MIT
+/* Which of a thread's states a capture can tell apart. */
+#include "model/model.h"
+
+static s64 times_total(const struct times *times)
+{
+	s64 total = 0;
+
+	for (int state = 0; state < STATE_COUNT; state++)
+		total = add_saturating(total, times->ns[state]);
+	return total;
+}
+
+s64 times_known(const struct trace *trace, const struct times *times, enum thread_state state)
+{
+	if (!trace_has(trace, EVENT_SWITCH))
+		return state == STATE_UNKNOWN ? times_total(times) : TIME_UNKNOWN;
+	if (state == STATE_GPU_WAIT && !trace_has(trace, EVENT_GPU))
+		return TIME_UNKNOWN;
+	return times->ns[state];
+}
+
+const char *thread_state_name(enum thread_state state)
+{
+	static const char *const names[STATE_COUNT] = { "running", "runnable", "blocked",
+							"gpu_wait", "unknown" };
+
+	return names[state];
+}
