@@ -5,10 +5,22 @@
 
 #include "base/types.h"
 
-/* EVENT_ALLOC and EVENT_FREE. */
+/* A pool is often carved from malloc's memory, so the two may use one address at once. */
+enum heap_kind {
+	HEAP_MALLOC = 0,
+	HEAP_CUSTOM = 1,
+};
+
+/* As the address of a free: a new program starts in this process, with empty heaps. */
+#define MEMORY_EVERYTHING 0ULL
+/* As the size of an allocation: a realloc() failed, so the thread's last free did not happen. */
+#define MEMORY_KEPT (~0ULL)
+
+/* EVENT_ALLOC and EVENT_FREE; model/memory.h makes sense of them. */
 struct memory_event {
 	u64 address;
 	u64 size; /* not for a free */
+	u8 heap;
 };
 
 enum lock_op {
