@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: MIT */
+/* Follows locks: who holds each, and who kept whom waiting. */
+#ifndef MODEL_LOCKS_H
+#define MODEL_LOCKS_H
+
+#include "model/model.h"
+
+struct lock_id {
+	s32 pid;
+	u64 address;
+	str_id name; /* 0 if it has none */
+};
+
+/* For how long a thread held a lock, in one innermost block, while another waited. */
+struct lock_blame {
+	const struct thread *thread;
+	str_id block; /* 0 outside all blocks */
+	s64 ns;
+};
+
+enum wait_result { WAIT_ACQUIRED, WAIT_GAVE_UP, WAIT_UNFINISHED };
+
+struct lock_wait {
+	struct lock_id lock;
+	const struct thread *waiter;
+	str_id block; /* the waiter's */
+	s64 start_ns, end_ns;
+	enum wait_result result;
+	const struct lock_blame
+		*holder; /* the longest of blames; NULL if nobody was seen holding it */
+	const struct lock_blame *blames;
+	size_t blame_count;
+};
+
+/* A recursive lock is held once, from its first acquisition to its last release. */
+struct lock_hold {
+	struct lock_id lock;
+	const struct thread *thread;
+	s64 start_ns, end_ns;
+	bool shared;
+	bool unfinished;
+};
+
+/*
+ * Embed a zeroed one, set the callbacks that you want, and call
+ * lock_tracker_observe(). The facts must be complete, to know each process.
+ * What a callback is given lasts only for the call.
+ */
+struct lock_tracker {
+	void (*waited)(struct lock_tracker *self, const struct lock_wait *wait);
+	void (*held)(struct lock_tracker *self, const struct lock_hold *hold);
+	/* A try-lock failed at once: the wait has no length. */
+	void (*refused)(struct lock_tracker *self, const struct lock_wait *wait);
+	/* A wait for a condition, which includes taking its mutex back; it has no holder. */
+	void (*slept)(struct lock_tracker *self, const struct lock_wait *wait);
+
+	struct observer observer;
+	struct map locks; /* by pid and address */
+	VEC(struct lock_state *) contended;
+};
+
+void lock_tracker_observe(struct lock_tracker *tracker, struct model *model);
+
+/* After the model's run: reports the waits and holds that never ended, as in a deadlock. */
+void lock_tracker_finish(struct lock_tracker *tracker);
+void lock_tracker_release(struct lock_tracker *tracker);
+
+/* Its name, or else its address in hexadecimal. */
+str_id lock_title(struct trace *trace, const struct lock_id *lock);
+
+#endif
