@@ -3,6 +3,7 @@
 #ifndef TRACE_COSTS_H
 #define TRACE_COSTS_H
 
+#include "base/buf.h"
 #include "base/strtab.h"
 
 #define COST_COLUMNS_MAX 32
@@ -27,6 +28,10 @@ struct cost_column {
 	str_id formula; /* Ir + 10 L1m; for a derived column */
 	enum cost_source source;
 	bool estimated; /* the counter ran for only part of the time */
+
+	/* Kept by cost_column_add(): the formula as a weighted sum of measured columns. */
+	u32 terms; /* 0 if it names a column that does not exist */
+	s64 weight[COST_COLUMNS_MAX];
 };
 
 struct trace;
@@ -41,6 +46,9 @@ void cost_columns_add_derived(struct trace *trace);
 
 /* Events and spans carry measured columns alone; this fills in the derived ones for output. */
 void costs_derive(const struct trace *trace, struct costs *costs);
+
+/* Appends a sentence or two on where the columns came from; nothing if there are none. */
+void cost_columns_describe(const struct trace *trace, struct buf *out);
 
 #define costs_for_each(column, costs)                                       \
 	for (u32 costs_left = (costs)->known, column;                       \

@@ -1,0 +1,324 @@
+// SPDX-License-Identifier: MIT
+/* Cost columns, and the formulas that derive one from others. */
+#include "trace/costs.h"
+
+#include <ctype.h>
+#include <errno.h>
+
+#include "trace/trace.h"
+
+/* Callgrind's names, which hardware counters borrow. Valgrind 3.6 renamed "2" to "L". */
+static const struct {
+	const char *name, *title;
+} known_titles[] = {
+	{ "Ir", "Instructions" },
+	{ "Dr", "Data reads" },
+	{ "Dw", "Data writes" },
+	{ "I1mr", "L1 instruction misses" },
+	{ "D1mr", "L1 data read misses" },
+	{ "D1mw", "L1 data write misses" },
+	{ "I2mr", "L2 instruction misses" },
+	{ "D2mr", "L2 data read misses" },
+	{ "D2mw", "L2 data write misses" },
+	{ "ILmr", "Last-level instruction misses" },
+	{ "DLmr", "Last-level data read misses" },
+	{ "DLmw", "Last-level data write misses" },
+	{ "Bc", "Conditional branches" },
+	{ "Bcm", "Mispredicted conditional branches" },
+	{ "Bi", "Indirect branches" },
+	{ "Bim", "Mispredicted indirect branches" },
+	{ "Ge", "Global bus events" },
+	{ "L1m", "L1 misses" },
+	{ "L2m", "L2 misses" },
+	{ "LLm", "Last-level misses" },
+	{ "Bm", "Mispredicted branches" },
+	{ "CEst", "Cycle estimate" },
+};
+
+struct standard_term {
+	int weight;
+	const char *name;
+	const char *old_name; /* stands in where name is absent, so that nothing counts twice */
+};
+
+/* KCachegrind's formulas. Each is written with the terms that the trace has. */
+static const struct standard_formula {
+	const char *name;
+	bool needs_base; /* means nothing without its first term and one more */
+	struct standard_term terms[6];
+} standard_formulas[] = {
+	{ "L1m", false, { { 1, "I1mr" }, { 1, "D1mr" }, { 1, "D1mw" } } },
+	{ "L2m", false, { { 1, "I2mr" }, { 1, "D2mr" }, { 1, "D2mw" } } },
+	{ "LLm", false, { { 1, "ILmr" }, { 1, "DLmr" }, { 1, "DLmw" } } },
+	{ "Bm", false, { { 1, "Bim" }, { 1, "Bcm" } } },
+	{ "CEst",
+	  true,
+	  { { 1, "Ir" }, { 10, "Bm" }, { 10, "L1m" }, { 20, "Ge" }, { 100, "LLm", "L2m" } } },
+};
+
+const char *cost_source_name(enum cost_source source)
+{
+	switch (source) {
+	case COST_HARDWARE:
+		return "hardware";
+	case COST_SOFTWARE:
+		return "software";
+	case COST_SIMULATED:
+		return "simulated";
+	case COST_DERIVED:
+		return "derived";
+	}
+	return "unknown";
+}
+
+int cost_column_find(const struct trace *trace, struct text name)
+{
+	str_id id = strtab_find(&trace->strings, name);
+
+	for (u32 i = 0; i < trace->cost_column_count; i++)
+		if (trace->cost_columns[i].name == id)
+			return (int)i;
+	return -ENOENT;
+}
+
+/* Takes "+ 10 L1m" or "10 * L1m" from the front of a formula. */
+static bool take_term(struct text *formula, s64 *weight, struct text *name)
+{
+	bool negative = text_take_prefix(formula, "-");
+	u64 factor = 1;
+
+	if (!negative)
+		text_take_prefix(formula, "+");
+	*formula = text_trim(*formula);
+	if (text_take_u64(formula, &factor)) {
+		*formula = text_trim(*formula);
+		text_take_prefix(formula, "*");
+		*formula = text_trim(*formula);
+	}
+	*name = (struct text){ formula->ptr, 0 };
+	while (name->len < formula->len &&
+	       (isalnum((u8)name->ptr[name->len]) || name->ptr[name->len] == '_'))
+		name->len++;
+	if (!name->len || factor > S64_MAX)
+		return false;
+	*formula = text_trim((struct text){ name->ptr + name->len, formula->len - name->len });
+	*weight = negative ? -(s64)factor : (s64)factor;
+	return true;
+}
+
+/* Adds weight times column index, which must be measured or already resolved, to sum. */
+static bool add_term(const struct trace *trace, struct cost_column *sum, s64 weight, int index)
+{
+	const struct cost_column *term = &trace->cost_columns[index];
+	bool derived = term->source == COST_DERIVED;
+	u32 terms = derived ? term->terms : BIT(index);
+
+	for (u32 i = 0; i < trace->cost_column_count; i++) {
+		s64 product;
+
+		if (!(terms & BIT(i)))
+			continue;
+		if (__builtin_mul_overflow(weight, derived ? term->weight[i] : 1, &product) ||
+		    __builtin_add_overflow(sum->weight[i], product, &sum->weight[i]))
+			return false;
+	}
+	sum->terms |= terms;
+	return terms != 0;
+}
+
+static bool resolve(const struct trace *trace, struct text formula, struct cost_column *sum)
+{
+	*sum = (struct cost_column){ 0 };
+	for (formula = text_trim(formula); formula.len;) {
+		struct text name;
+		s64 weight;
+		int index;
+
+		if (!take_term(&formula, &weight, &name))
+			return false;
+		index = cost_column_find(trace, name);
+		if (index < 0 || !add_term(trace, sum, weight, index))
+			return false;
+	}
+	return sum->terms != 0;
+}
+
+/* A formula may name a later column; one that names itself, however indirectly, never resolves. */
+static void resolve_pending(struct trace *trace)
+{
+	for (bool progress = true; progress;) {
+		progress = false;
+		for (u32 i = 0; i < trace->cost_column_count; i++) {
+			struct cost_column *column = &trace->cost_columns[i], sum;
+
+			if (column->source != COST_DERIVED || column->terms ||
+			    !resolve(trace, trace_text(trace, column->formula), &sum))
+				continue;
+			column->terms = sum.terms;
+			memcpy(column->weight, sum.weight, sizeof(sum.weight));
+			progress = true;
+		}
+	}
+}
+
+static str_id known_title(struct trace *trace, str_id name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known_titles); i++)
+		if (text_is(trace_text(trace, name), known_titles[i].name))
+			return trace_intern(trace, text_of(known_titles[i].title));
+	return 0;
+}
+
+int cost_column_add(struct trace *trace, const struct cost_column *column)
+{
+	int index = cost_column_find(trace, trace_text(trace, column->name));
+
+	if (index >= 0) {
+		trace->cost_columns[index].estimated |= column->estimated;
+		return index;
+	}
+	if (trace->cost_column_count == COST_COLUMNS_MAX)
+		return -E2BIG;
+	index = (int)trace->cost_column_count++;
+	trace->cost_columns[index] = (struct cost_column){
+		.name = column->name,
+		.title = column->title ? column->title : known_title(trace, column->name),
+		.formula = column->formula,
+		.source = column->source,
+		.estimated = column->estimated,
+	};
+	resolve_pending(trace);
+	return index;
+}
+
+static bool has_column(const struct trace *trace, const char *name)
+{
+	return name && cost_column_find(trace, text_of(name)) >= 0;
+}
+
+/* Returns whether enough of the terms exist. */
+static bool write_formula(const struct trace *trace, const struct standard_formula *standard,
+			  struct buf *out)
+{
+	int count = 0;
+
+	for (const struct standard_term *term = standard->terms; term->name; term++) {
+		const char *name = has_column(trace, term->name) ? term->name : term->old_name;
+
+		if (!has_column(trace, name))
+			continue;
+		if (count++)
+			buf_put_string(out, " + ");
+		if (term->weight != 1)
+			buf_printf(out, "%d ", term->weight);
+		buf_put_string(out, name);
+	}
+	if (standard->needs_base)
+		return count > 1 && has_column(trace, standard->terms[0].name);
+	return count > 0;
+}
+
+void cost_columns_add_derived(struct trace *trace)
+{
+	struct buf formula = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(standard_formulas); i++) {
+		const struct standard_formula *standard = &standard_formulas[i];
+		struct cost_column column = { .source = COST_DERIVED };
+
+		formula.len = 0;
+		if (has_column(trace, standard->name) || !write_formula(trace, standard, &formula))
+			continue;
+		column.name = trace_intern(trace, text_of(standard->name));
+		column.formula = trace_intern(trace, buf_text(&formula));
+		if (cost_column_add(trace, &column) < 0)
+			trace_note(trace, "%s is left out: there is room for only %d cost columns",
+				   standard->name, COST_COLUMNS_MAX);
+	}
+	buf_release(&formula);
+}
+
+static u64 evaluate(const struct cost_column *column, const struct costs *costs)
+{
+	s64 sum = 0;
+
+	costs_for_each(i, costs) {
+		s64 product;
+
+		if (!(column->terms & BIT(i)))
+			continue;
+		if (__builtin_mul_overflow(column->weight[i], costs->value[i], &product))
+			product = column->weight[i] < 0 ? S64_MIN : S64_MAX;
+		sum = add_saturating(sum, product);
+	}
+	return (u64)max(sum, 0);
+}
+
+void costs_derive(const struct trace *trace, struct costs *costs)
+{
+	for (u32 i = 0; i < trace->cost_column_count; i++) {
+		const struct cost_column *column = &trace->cost_columns[i];
+
+		/* A sum with a term that was not measured here would pass it off as 0. */
+		if (!column->terms || (column->terms & ~costs->known))
+			continue;
+		costs->value[i] = evaluate(column, costs);
+		costs->known |= BIT(i);
+	}
+}
+
+static void begin_sentence(struct buf *out, size_t start)
+{
+	if (out->len > start)
+		buf_put_byte(out, ' ');
+}
+
+static void describe_group(const struct trace *trace, u32 group, const char *label, size_t start,
+			   struct buf *out)
+{
+	const char *separator = ": ";
+
+	if (!group)
+		return;
+	begin_sentence(out, start);
+	buf_put_string(out, label);
+	for (u32 i = 0; i < trace->cost_column_count; i++) {
+		const struct cost_column *column = &trace->cost_columns[i];
+
+		if (!(group & BIT(i)))
+			continue;
+		buf_printf(out, "%s%s", separator, trace_string(trace, column->name));
+		if (column->formula)
+			buf_printf(out, " = %s", trace_string(trace, column->formula));
+		separator = ", ";
+	}
+	buf_put_byte(out, '.');
+}
+
+void cost_columns_describe(const struct trace *trace, struct buf *out)
+{
+	static const char *const labels[] = {
+		[COST_HARDWARE] = "From hardware counters",
+		[COST_SOFTWARE] = "Counted in software",
+		[COST_SIMULATED] = "Simulated",
+		[COST_DERIVED] = "Derived",
+	};
+	size_t start = out->len;
+	u32 estimated = 0;
+
+	for (u32 source = 0; source < ARRAY_SIZE(labels); source++) {
+		u32 group = 0;
+
+		for (u32 i = 0; i < trace->cost_column_count; i++) {
+			const struct cost_column *column = &trace->cost_columns[i];
+
+			if (column->source == source && (source != COST_DERIVED || column->terms))
+				group |= BIT(i);
+			if (column->estimated)
+				estimated |= BIT(i);
+		}
+		describe_group(trace, group, labels[source], start, out);
+	}
+	describe_group(trace, estimated, "Estimated, from counters that ran only part of the time",
+		       start, out);
+}
