@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* What the records of a Chrome trace mean. */
+#ifndef READ_CHROME_RECORDS_H
+#define READ_CHROME_RECORDS_H
+
+#include "read/chrome/parse.h"
+#include "read/chrome/tasks.h"
+
+/* One pass. Zero it and set source, sink and tasks.trace. */
+struct chrome_records {
+	struct source *source;
+	struct sink *sink;
+	struct chrome_tasks tasks;
+	struct map open_async; /* by id and scope */
+	VEC(u64) tallies; /* by the str_id of a phase */
+	struct buf scratch;
+	u64 bad_count, first_bad;
+	const char *first_bad_reason;
+};
+
+int chrome_records_put(struct chrome_records *records, const struct chrome_record *record);
+
+/* Sends the tallies, and warns of records that could not be used. */
+int chrome_records_finish(struct chrome_records *records);
+void chrome_records_release(struct chrome_records *records);
+
+#endif

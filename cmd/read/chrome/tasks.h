@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * In a Chrome trace a thread is a pair of pid and tid, either of which may be
+ * 0 or a string, and processes reuse each other's tids. We need one number.
+ */
+#ifndef READ_CHROME_TASKS_H
+#define READ_CHROME_TASKS_H
+
+#include "trace/trace.h"
+
+struct chrome_task {
+	s32 tid, pid;
+	str_id name, process_name; /* where the file's ids were strings */
+	bool announced;
+};
+
+/* Zero it and set trace. The same calls in the same order give the same numbers. */
+struct chrome_tasks {
+	struct trace *trace;
+	struct map threads; /* struct chrome_task by the file's pid and tid */
+	struct map pids, tids; /* the numbers in use */
+	struct map processes; /* s32 by the file's pid */
+	s32 invented;
+};
+
+/* A thread keeps its own tid if it is the first to ask for it. With no tid, the main thread. */
+struct chrome_task *chrome_task(struct chrome_tasks *tasks, struct text pid, struct text tid);
+void chrome_tasks_release(struct chrome_tasks *tasks);
+
+#endif
