@@ -1,0 +1,198 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * tracemark: mark what a program is doing, on the kernel's timeline.
+ *
+ *	void draw(struct scene *scene)
+ *	{
+ *		TRACEMARK_FUNC();
+ *		TRACEMARK_BLOCKF("mesh %s", scene->name);
+ *		...
+ *		TRACEMARK_FRAME();
+ *	}
+ *
+ * Link with -ltracemark and run under "tracemark record". There is no init
+ * call. While nobody records, a marker tests one flag and does not evaluate its
+ * arguments; with -DTRACEMARK_DISABLE it is not compiled at all.
+ *
+ * Names and formats are string literals. Markers keep errno, take no lock and
+ * no heap memory, and may be used from any thread and from signal handlers.
+ */
+#ifndef TRACEMARK_H
+#define TRACEMARK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/*
+ * A block that lasts to the end of the enclosing scope, however that is left:
+ * by return, break, continue, goto or a C++ exception. longjmp() and exit()
+ * skip the end, and the block is then reported as unfinished. Each of these is
+ * a declaration, so a goto or a case label must not jump past it into its
+ * scope; gcc reports that in C only with -Wjump-misses-init.
+ *
+ * Formatted blocks are grouped by their format, and each keeps its own text.
+ */
+#define TRACEMARK_FUNC() TRACEMARK_SCOPE_(__COUNTER__, __func__)
+#define TRACEMARK_BLOCK(name) TRACEMARK_SCOPE_(__COUNTER__, "" name)
+#define TRACEMARK_BLOCKF(...) TRACEMARK_SCOPEF_(__COUNTER__, __VA_ARGS__)
+
+/* A block that is not a scope. It ends on the same thread, under the same name or format. */
+#define TRACEMARK_BEGIN(name) TRACEMARK_MARK_(name, tracemark_begin(&tracemark_here))
+#define TRACEMARK_BEGINF(...) TRACEMARK_MARKF_(tracemark_beginf, __VA_ARGS__)
+#define TRACEMARK_END(name) TRACEMARK_MARK_(name, tracemark_end(&tracemark_here))
+
+/* A span that may overlap others and end on another thread. The name and id pair its ends. */
+#define TRACEMARK_ASYNC_BEGIN(name, id) \
+	TRACEMARK_MARK1_(name, tracemark_async_begin, (uint64_t)(id))
+#define TRACEMARK_ASYNC_END(name, id) TRACEMARK_MARK1_(name, tracemark_async_end, (uint64_t)(id))
+
+/* The new value of an integer that belongs to the process. */
+#define TRACEMARK_COUNTER(name, value) TRACEMARK_MARK1_(name, tracemark_counter, (int64_t)(value))
+
+#define TRACEMARK_MESSAGE(...) TRACEMARK_MARKF_(tracemark_messagef, __VA_ARGS__)
+
+/* One frame ends and the next begins. */
+#define TRACEMARK_FRAME() TRACEMARK_CALL_(tracemark_frame())
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* What a marker is called and where it stands. Unknown members are NULL or 0. */
+struct tracemark_site {
+	const char *name;
+	const char *function;
+	const char *file;
+	unsigned int line;
+};
+
+#define TRACEMARK_API __attribute__((visibility("default")))
+#define TRACEMARK_PRINTF(string, first) __attribute__((__format__(__printf__, string, first)))
+
+#ifndef TRACEMARK_DISABLE
+
+/* Mutes or unmutes the whole process. It cannot start a recording or overrule TRACEMARK=off. */
+TRACEMARK_API void tracemark_set_enabled(bool enabled);
+
+/* Asks a flight recorder to save what it holds, and returns at once. */
+TRACEMARK_API void tracemark_snapshot(void);
+
+/*
+ * The functions behind the macros, for other languages. They do nothing while
+ * nobody records. A site need only be valid during the call. A format must
+ * equal the site's name; the _text forms take a text that is already expanded.
+ */
+TRACEMARK_API bool tracemark_is_enabled(void);
+
+/* These return a token for tracemark_leave(), which is 0 if nothing began. */
+TRACEMARK_API uint64_t tracemark_begin(const struct tracemark_site *site);
+TRACEMARK_API uint64_t tracemark_beginf(const struct tracemark_site *site, const char *format, ...)
+	TRACEMARK_PRINTF(2, 3);
+TRACEMARK_API uint64_t tracemark_begin_text(const struct tracemark_site *site, const char *text,
+					    size_t length);
+
+/* Ends the block that returned token, even if markers were muted meanwhile. */
+TRACEMARK_API void tracemark_leave(const struct tracemark_site *site, uint64_t token);
+
+/* Ends the thread's innermost block that has the site's name. */
+TRACEMARK_API void tracemark_end(const struct tracemark_site *site);
+
+TRACEMARK_API void tracemark_async_begin(const struct tracemark_site *site, uint64_t id);
+TRACEMARK_API void tracemark_async_end(const struct tracemark_site *site, uint64_t id);
+TRACEMARK_API void tracemark_counter(const struct tracemark_site *site, int64_t value);
+TRACEMARK_API void tracemark_messagef(const struct tracemark_site *site, const char *format, ...)
+	TRACEMARK_PRINTF(2, 3);
+TRACEMARK_API void tracemark_message_text(const struct tracemark_site *site, const char *text,
+					  size_t length);
+TRACEMARK_API void tracemark_frame(void);
+
+/* Points to a word that is 0 while markers are idle. "tracemark record -p" can reach that word. */
+extern TRACEMARK_API const uint32_t *tracemark_gate;
+
+/* Whether markers are being recorded: a guard for work that is done only for their sake. */
+static inline bool tracemark_enabled(void)
+{
+	const uint32_t *gate = __atomic_load_n(&tracemark_gate, __ATOMIC_RELAXED);
+
+	return __builtin_expect(__atomic_load_n(gate, __ATOMIC_RELAXED) != 0, 0) != 0;
+}
+
+/* The rest of this file is how the macros work. Names that end in _ may change. */
+
+struct tracemark_scope_ {
+	const struct tracemark_site *site;
+	uint64_t token;
+};
+
+static inline void tracemark_scope_leave_(const struct tracemark_scope_ *scope)
+{
+	/* Recording may start in mid-block: end only what we began. */
+	if (__builtin_expect(scope->token != 0, 0))
+		tracemark_leave(scope->site, scope->token);
+}
+
+#define TRACEMARK_SITE_(variable, name) \
+	static const struct tracemark_site variable = { name, __func__, __FILE__, __LINE__ }
+
+#define TRACEMARK_OPEN_(n, name, begin)                                            \
+	TRACEMARK_SITE_(tracemark_site_##n, name);                                 \
+	__attribute__((__cleanup__(tracemark_scope_leave_), __unused__))           \
+	const struct tracemark_scope_ tracemark_scope_##n = { &tracemark_site_##n, \
+							      tracemark_enabled() ? (begin) : 0 }
+
+#define TRACEMARK_SCOPE_(n, name) TRACEMARK_OPEN_(n, name, tracemark_begin(&TRACEMARK_NTH_SITE_(n)))
+#define TRACEMARK_SCOPEF_(n, ...)                               \
+	TRACEMARK_OPEN_(n, "" TRACEMARK_FIRST_(__VA_ARGS__, 0), \
+			tracemark_beginf(&TRACEMARK_NTH_SITE_(n), __VA_ARGS__))
+#define TRACEMARK_NTH_SITE_(n) tracemark_site_##n
+
+#define TRACEMARK_CALL_(call)            \
+	do {                             \
+		if (tracemark_enabled()) \
+			call;            \
+	} while (0)
+
+#define TRACEMARK_MARK_(name, call)                       \
+	do {                                              \
+		TRACEMARK_SITE_(tracemark_here, "" name); \
+		if (tracemark_enabled())                  \
+			call;                             \
+	} while (0)
+
+#define TRACEMARK_MARK1_(name, function, argument) \
+	TRACEMARK_MARK_(name, function(&tracemark_here, argument))
+#define TRACEMARK_MARKF_(function, ...) \
+	TRACEMARK_MARK_(TRACEMARK_FIRST_(__VA_ARGS__, 0), function(&tracemark_here, __VA_ARGS__))
+
+#else /* TRACEMARK_DISABLE */
+
+/* Never called: it lets the compiler check formats, and see variables as used. */
+static inline TRACEMARK_PRINTF(1, 2) int tracemark_check_format_(const char *format, ...)
+{
+	return *format;
+}
+
+#define TRACEMARK_UNUSED_(expression) ((void)(0 ? ((void)(expression), 0) : 0))
+
+#define TRACEMARK_SCOPE_(n, name) TRACEMARK_UNUSED_(name)
+#define TRACEMARK_SCOPEF_(n, ...) TRACEMARK_UNUSED_(tracemark_check_format_("" __VA_ARGS__))
+#define TRACEMARK_CALL_(call) ((void)0)
+#define TRACEMARK_MARK_(name, call) TRACEMARK_UNUSED_("" name)
+#define TRACEMARK_MARK1_(name, function, argument) TRACEMARK_UNUSED_(((void)("" name), argument))
+#define TRACEMARK_MARKF_(function, ...) TRACEMARK_SCOPEF_(0, __VA_ARGS__)
+
+#define tracemark_enabled() false
+#define tracemark_is_enabled() false
+#define tracemark_set_enabled(enabled) TRACEMARK_UNUSED_(enabled)
+#define tracemark_snapshot() ((void)0)
+
+#endif /* TRACEMARK_DISABLE */
+
+#define TRACEMARK_FIRST_(first, ...) first
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: MIT
+# libtracemark, which needs libc alone: "make lib CC=aarch64-linux-gnu-gcc O=build-arm64".
+
+LIB_SONAME := libtracemark.so.0
+LIB_SOURCES := $(sort $(wildcard lib/*.c))
+LIB_OBJECTS := $(LIB_SOURCES:%.c=$(O)/obj/%.o)
+
+# The initial-exec model reaches thread-local data without a call that may allocate.
+LIB_CFLAGS = -Iinclude $(BASE_CFLAGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec
+
+# Lazy binding is not safe in a signal handler with a small stack, and other
+# threads may be inside a marker when a plug-in that needed us is unloaded.
+LIB_LDFLAGS = $(BASE_LDFLAGS) -shared -Wl,-z,now -Wl,-z,nodelete
+
+.PHONY: lib
+all: lib
+lib: $(O)/libtracemark.a $(O)/libtracemark.so
+
+$(LIB_OBJECTS): $(O)/obj/%.o: %.c
+	$(call say,CC)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(LIB_CFLAGS) -c -o $@ $<
+
+$(O)/libtracemark.a: $(LIB_OBJECTS)
+	$(call say,AR)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(O)/$(LIB_SONAME): $(LIB_OBJECTS) lib/libtracemark.map
+	$(call say,LINK)
+	$(Q)$(CC) $(LIB_LDFLAGS) -Wl,-soname,$(LIB_SONAME) \
+		-Wl,--version-script=lib/libtracemark.map -o $@ $(LIB_OBJECTS) -pthread
+
+$(O)/libtracemark.so: $(O)/$(LIB_SONAME)
+	$(Q)ln -sf $(LIB_SONAME) $@
