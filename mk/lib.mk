@@ -23,10 +23,12 @@ $(LIB_OBJECTS): $(O)/obj/%.o: %.c
 
 $(O)/libtracemark.a: $(LIB_OBJECTS)
 	$(call say,AR)
+	@mkdir -p $(@D)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
 $(O)/$(LIB_SONAME): $(LIB_OBJECTS) lib/libtracemark.map
 	$(call say,LINK)
+	@mkdir -p $(@D)
 	$(Q)$(CC) $(LIB_LDFLAGS) -Wl,-soname,$(LIB_SONAME) \
 		-Wl,--version-script=lib/libtracemark.map -o $@ $(LIB_OBJECTS) -pthread
 
