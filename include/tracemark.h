@@ -68,6 +68,7 @@ struct tracemark_site {
 };
 
 #define TRACEMARK_API __attribute__((visibility("default")))
+#define TRACEMARK_INLINE static inline __attribute__((__no_instrument_function__, __unused__))
 #define TRACEMARK_PRINTF(string, first) __attribute__((__format__(__printf__, string, first)))
 
 #ifndef TRACEMARK_DISABLE
@@ -111,7 +112,7 @@ TRACEMARK_API void tracemark_frame(void);
 extern TRACEMARK_API const uint32_t *tracemark_gate;
 
 /* Whether markers are being recorded: a guard for work that is done only for their sake. */
-static inline bool tracemark_enabled(void)
+TRACEMARK_INLINE bool tracemark_enabled(void)
 {
 	const uint32_t *gate = __atomic_load_n(&tracemark_gate, __ATOMIC_RELAXED);
 
@@ -125,7 +126,7 @@ struct tracemark_scope_ {
 	uint64_t token;
 };
 
-static inline void tracemark_scope_leave_(const struct tracemark_scope_ *scope)
+TRACEMARK_INLINE void tracemark_scope_leave_(const struct tracemark_scope_ *scope)
 {
 	/* Recording may start in mid-block: end only what we began. */
 	if (__builtin_expect(scope->token != 0, 0))
@@ -168,7 +169,7 @@ static inline void tracemark_scope_leave_(const struct tracemark_scope_ *scope)
 #else /* TRACEMARK_DISABLE */
 
 /* Never called: it lets the compiler check formats, and see variables as used. */
-static inline TRACEMARK_PRINTF(1, 2) int tracemark_check_format_(const char *format, ...)
+TRACEMARK_INLINE TRACEMARK_PRINTF(1, 2) int tracemark_check_format_(const char *format, ...)
 {
 	return *format;
 }

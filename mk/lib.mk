@@ -6,7 +6,8 @@ LIB_SOURCES := $(sort $(wildcard lib/*.c))
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(O)/obj/%.o)
 
 # The initial-exec model reaches thread-local data without a call that may allocate.
-LIB_CFLAGS = -Iinclude $(BASE_CFLAGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec
+LIB_CFLAGS = -Iinclude $(BASE_CFLAGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec \
+	-fno-semantic-interposition
 
 # Lazy binding is not safe in a signal handler with a small stack, and other
 # threads may be inside a marker when a plug-in that needed us is unloaded.

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A lane is a thread's place in the pool. A signal handler that interrupts a
+ * marker finds the lane busy, and takes the next one.
+ */
+#ifndef TRACEMARK_LIB_LANE_H
+#define TRACEMARK_LIB_LANE_H
+
+#include "core.h"
+#include "ticks.h"
+
+#pragma GCC visibility push(hidden)
+
+#define LANES 3
+#define QUICK_WORDS_MAX 3
+
+struct lane {
+	uintptr_t busy; /* an address on the stack of the marker that is being written, or 0 */
+	struct pool_chunk *chunk;
+	uint32_t used; /* words */
+	uint32_t quick_until; /* a quick record may start below this; 0 where none may */
+	uint32_t recording; /* the gate's value when the chunk was claimed */
+	uint32_t clock;
+	uint64_t dropped, dropped_since; /* not yet reported in a POOL_LOST */
+};
+
+struct lanes {
+	struct lane lane[LANES];
+	uint32_t tid; /* 0 before the first chunk */
+	uint32_t tied_in; /* the recording in which tie is good */
+	uint64_t tie;
+};
+
+extern __thread struct lanes tracemark_lanes;
+
+/* Whether the gate is open, and for the recording that lane_write_quickly() would write to. */
+static inline bool lane_is_current(void)
+{
+	return tracemark_recording() == tracemark_lanes.lane[0].recording;
+}
+
+/*
+ * The whole of a marker, in the common case: no call and no atomic operation.
+ * If it returns false, tracemark_lane_write() has to do it.
+ */
+static inline __attribute__((always_inline)) bool lane_write_quickly(uint64_t head, bool has_word,
+								     uint64_t word)
+{
+	struct lane *lane = &tracemark_lanes.lane[0];
+	struct pool_chunk *chunk;
+	uint32_t used;
+
+	if (unlikely(lane->busy))
+		return false;
+	lane->busy = (uintptr_t)__builtin_dwarf_cfa();
+	signal_fence();
+	chunk = lane->chunk;
+	used = lane->used;
+	if (unlikely(used >= lane->quick_until)) {
+		lane->busy = 0;
+		return false;
+	}
+	chunk->data[used] = head;
+	chunk->data[used + 1] = ticks_read();
+	if (has_word)
+		chunk->data[used + 2] = word;
+	used += POOL_RECORD_WORDS_MIN + has_word;
+	lane->used = used;
+	store_release(&chunk->header.used, used);
+	signal_fence();
+	lane->busy = 0;
+	return true;
+}
+
+#pragma GCC visibility pop
+
+#endif
