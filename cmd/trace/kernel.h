@@ -14,6 +14,18 @@ struct trace;
 struct tep_handle;
 struct tep_event;
 
+/* Where a field lies. Resolve it once per type; reading it is then a few instructions. */
+struct field {
+	u16 offset;
+	u16 size; /* 0 for an array that runs to the end of the record */
+	bool present;
+	bool is_signed;
+	bool is_array;
+	bool is_dynamic; /* __data_loc or __rel_loc */
+	bool is_relative; /* __rel_loc */
+	bool big_endian;
+};
+
 /* One recorded kernel. The trace owns it; its reader fills it in. */
 struct kernel {
 	struct trace *trace;
@@ -24,7 +36,9 @@ struct kernel {
 	struct buf header_page, header_event; /* tracefs's files; empty if unknown */
 	struct buf kallsyms, printk_formats; /* only for printing; may be empty */
 	VEC(struct record_type *) types; /* by id; NULL where there is none */
-	struct tep_handle *tep; /* use kernel_tep() */
+	struct field common_flags, common_pid; /* from the first type that has them */
+	struct kernel_printer *printer; /* made on first use */
+	struct kernel_symbols *symbols; /* likewise */
 };
 
 struct record_type {
@@ -41,18 +55,17 @@ struct record {
 	u32 size;
 };
 
-/* Where a field lies. Resolve it once per type; reading it is then a few instructions. */
-struct field {
-	u16 offset;
-	u16 size;
-	bool present;
-	bool is_signed;
-	bool is_array;
-	bool is_dynamic; /* __data_loc or __rel_loc */
-	bool is_relative; /* __rel_loc */
-	bool big_endian;
+/* A field as its format declares it. */
+struct field_info {
+	struct text name;
+	struct field field;
+	u16 element_size; /* of an array */
+	bool is_text; /* an array of char, or a pointer to one */
+	bool is_pointer;
+	bool is_common;
 };
 
+/* It starts out like this machine's. */
 struct kernel *kernel_new(struct trace *trace);
 void kernel_free(struct kernel *kernel); /* for trace_free() */
 
@@ -66,6 +79,9 @@ static inline const struct record_type *kernel_type(const struct kernel *kernel,
 }
 
 struct field field_find(const struct record_type *type, const char *name);
+
+/* Takes the next well-formed field from *format, which starts as a copy of type->format. */
+bool field_next(const struct record_type *type, struct text *format, struct field_info *info);
 
 /* Sign-extended. 0 if the field is absent or the record is too short for it. */
 static inline s64 field_int(const struct record *record, struct field field)
@@ -90,6 +106,9 @@ static inline s64 field_int(const struct record *record, struct field field)
 	}
 }
 
+/* All the bytes of a field, as far as the record holds them. No text for an absent field. */
+struct text field_bytes(const struct record *record, struct field field);
+
 /* A fixed, dynamic or trailing string, up to its NUL. No text for a pointer or an absent field. */
 struct text field_text(const struct record *record, struct field field);
 
@@ -99,5 +118,18 @@ struct tep_event *record_type_tep(const struct record_type *type);
 
 /* Appends the record's fields as the kernel would print them. */
 void record_print(const struct record *record, struct buf *out);
+
+/* A line of kallsyms. */
+struct kernel_symbol {
+	u64 address;
+	const char *name;
+};
+
+/* The function that holds address, or NULL. It lasts until kernel->kallsyms grows. */
+const struct kernel_symbol *kernel_symbol_at(struct kernel *kernel, u64 address);
+
+/* For kernel_free(). */
+void kernel_printer_free(struct kernel_printer *printer);
+void kernel_symbols_free(struct kernel_symbols *symbols);
 
 #endif
