@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/* Per-CPU ring buffers, from a file or a live kernel, merged into one stream in time order. */
+#ifndef READ_RING_H
+#define READ_RING_H
+
+#include "base/heap.h"
+#include "read/subbuf.h"
+#include "trace/event.h"
+
+/* One CPU of one ftrace buffer. Embed a zeroed one, set the first four members, and add it. */
+struct ring {
+	s32 cpu;
+	u16 buffer;
+
+	/* Returns 1 with a sub-buffer that lasts until the next call, 0 if there is none, or -errno. */
+	int (*next_subbuf)(struct ring *ring, struct text *bytes);
+
+	/* Optional, for a clock that does not count nanoseconds from zero. */
+	s64 (*time_to_ns)(const struct ring *ring, u64 time);
+
+	struct subbuf subbuf;
+	struct event next; /* an EVENT_RECORD, while the ring is in the heap */
+	bool queued;
+	s64 lost; /* before next, and not yet sent */
+	bool lost_uncounted;
+};
+
+/* Zero it and set kernel. Add rings with vec_push(); they stay their owner's. */
+struct ring_merge {
+	struct kernel *kernel;
+	VEC(struct ring *) rings;
+
+	/* Optional: a chance to add the format for an id that the kernel does not know yet. */
+	const struct record_type *(*find_type)(struct ring_merge *merge, u16 id);
+
+	/* What was skipped, for the owner to tell the user. */
+	u64 damaged_subbufs;
+	u64 unknown_records;
+
+	heap_t heap;
+	bool started;
+	s64 now_ns; /* of the last event sent */
+};
+
+/*
+ * Sends EVENT_RECORD and EVENT_LOST up to until_ns, and keeps what is later for the next
+ * call. Each call asks again the rings that had run dry.
+ */
+int ring_merge_run(struct ring_merge *merge, s64 until_ns, struct sink *sink);
+void ring_merge_release(struct ring_merge *merge);
+
+/* The bits of common_flags. */
+#define RECORD_IN_HARDIRQ 0x08
+#define RECORD_IN_SOFTIRQ 0x10
+#define RECORD_IN_NMI 0x40
+
+#endif
