@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+/* trace-cmd's trace.dat, versions 6 and 7. */
+#include "base/alloc.h"
+#include "base/units.h"
+#include "read/dat/dat.h"
+
+static enum reader_match dat_match(struct text head)
+{
+	return text_take_prefix(&head, DAT_MAGIC) ? MATCH_CERTAIN : MATCH_NONE;
+}
+
+static bool counts_nanoseconds(struct text clock)
+{
+	return !text_is(clock, "counter") && !text_is(clock, "uptime") &&
+	       !text_is(clock, "x86-tsc") && !text_is(clock, "ppc-tb");
+}
+
+static void describe_clock(const struct dat *dat)
+{
+	struct trace *trace = dat->source->trace;
+	struct text name = trace_text(trace, dat->clock.name);
+
+	if (dat->clock.is_date)
+		trace_set_meta(trace, META_CLOCK, text_of("realtime"));
+	else if (name.len)
+		trace_set_meta(trace, META_CLOCK, name);
+	if (!counts_nanoseconds(name) && !dat->clock.multiplier)
+		trace_warn(
+			trace,
+			"%s: the %s clock does not count nanoseconds, so every time shown is in its ticks; record with \"-C mono\"",
+			dat->source->input->name, name.ptr);
+}
+
+static int dat_open(struct source *source)
+{
+	struct dat *dat = source->state = xnew(struct dat);
+	int ret;
+
+	if (source->input->live) {
+		error_set(source->err, -ESPIPE, "a trace.dat cannot be followed as it arrives");
+		return error_hint(source->err, "leave out --live");
+	}
+	dat->source = source;
+	dat->kernel = kernel_new(source->trace);
+	ret = dat_read_headers(dat);
+	if (ret < 0)
+		return ret;
+
+	describe_clock(dat);
+	if (dat->bad_formats)
+		source_damaged(source, "%s of its event formats are damaged",
+			       format_count((s64)dat->bad_formats).text);
+	if (dat->dropped_events)
+		trace_warn(
+			source->trace,
+			"%s: the kernel dropped %llu events at unknown times, which are in no other count; record with a larger buffer",
+			source->input->name, dat->dropped_events);
+	return 0;
+}
+
+static bool take_id(struct text *line, s32 *id)
+{
+	u64 value;
+
+	if (!text_take_u64(line, &value) || !value || value > INT32_MAX)
+		return false;
+	*id = (s32)value;
+	return true;
+}
+
+/* Each line is a thread's id, then its name or its process's id. */
+static int send_tasks(struct trace *trace, struct text lines, bool are_names, struct sink *sink)
+{
+	int ret = 0;
+
+	while (lines.len && ret >= 0) {
+		struct text line = text_take_until(&lines, '\n');
+		struct event event = { .kind = EVENT_TASK, .cpu = NO_CPU };
+
+		if (!take_id(&line, &event.tid) || !text_take_prefix(&line, " "))
+			continue;
+		event.task.rank = are_names ? RANK_CLAIMED : RANK_KERNEL;
+		if (are_names && line.len && !text_is(line, "<...>"))
+			event.name = trace_intern(trace, line);
+		if (event.name || (!are_names && take_id(&line, &event.task.pid)))
+			ret = sink_put(sink, &event);
+	}
+	return ret;
+}
+
+static int dat_read(struct source *source, struct sink *sink)
+{
+	struct dat *dat = source->state;
+	int ret = send_tasks(source->trace, buf_text(&dat->cmdlines), true, sink);
+
+	if (ret >= 0)
+		ret = send_tasks(source->trace, buf_text(&dat->tgids), false, sink);
+	return ret < 0 ? ret : dat_read_records(dat, sink);
+}
+
+static void dat_close(struct source *source)
+{
+	struct dat *dat = source->state;
+
+	if (!dat)
+		return;
+	unpacker_release(&dat->unpacker);
+	dat_clock_release(&dat->clock);
+	vec_release(&dat->cpus);
+	vec_release(&dat->instances);
+	buf_release(&dat->cmdlines);
+	buf_release(&dat->tgids);
+	free(dat);
+}
+
+static const struct reader dat_reader = {
+	.name = "trace-dat",
+	.match = dat_match,
+	.open = dat_open,
+	.read = dat_read,
+	.close = dat_close,
+};
+
+REGISTER(readers, dat_reader);
