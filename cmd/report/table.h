@@ -3,6 +3,7 @@
 #ifndef REPORT_TABLE_H
 #define REPORT_TABLE_H
 
+#include "base/error.h"
 #include "trace/trace.h"
 
 enum column_type {
@@ -18,10 +19,14 @@ enum column_type {
 	COLUMN_REAL,
 	COLUMN_NAMES, /* a list of strings: a call path or a call stack */
 	COLUMN_COSTS, /* an object in JSON; else one column per cost, derived ones included */
+	COLUMN_CHANGE, /* a percentage with a sign */
+	COLUMN_COST_CHANGES, /* the same for each cost, from a pair: before and after */
+	COLUMN_NUMBERS, /* a list of integers */
+	COLUMN_BAR, /* for text alone */
 };
 
 struct column {
-	const char *key; /* for JSON, CSV and --sort; permanent */
+	const char *key; /* for JSON, CSV and --sort; permanent. NULL is for text alone */
 	const char *title; /* for text; NULL keeps the column out of it */
 	enum column_type type;
 	u8 spare; /* a narrow terminal drops the highest first; 0 always stays */
@@ -38,6 +43,14 @@ struct cell {
 			const str_id *ids;
 			size_t count;
 		} names;
+		struct {
+			const s64 *values;
+			size_t count;
+		} numbers;
+		struct {
+			double length; /* 0 to 1 */
+			double behind; /* a second bar that it is drawn over, or negative */
+		} bar;
 		const struct costs *costs;
 	};
 };
@@ -87,10 +100,36 @@ static inline struct cell cell_costs(const struct costs *costs)
 	return (struct cell){ .known = costs && costs->known, .costs = costs };
 }
 
+static inline struct cell cell_change(double before, double after)
+{
+	if (before <= 0)
+		return after == before ? cell_real(0) : CELL_UNKNOWN;
+	return cell_real(100.0 * (after - before) / before);
+}
+
+static inline struct cell cell_numbers(const s64 *values, size_t count)
+{
+	return (struct cell){ .known = count > 0, .numbers = { values, count } };
+}
+
+static inline struct cell cell_bar(double part, double whole)
+{
+	return (struct cell){ .known = whole > 0, .bar = { whole > 0 ? part / whole : 0, -1 } };
+}
+
+/* The code of an error that lies in the options, not in the input. */
+#define REPORT_MISUSE (-EDOM)
+
 struct table;
 
 /* One cell per column; they need last only for the call. A failure surfaces when the table ends. */
 void table_row(struct table *table, const struct cell *cells);
+
+/*
+ * A row that belongs to the latest row of depth - 1, and stays under it however
+ * the table is sorted. Among its siblings, lower sections come first.
+ */
+void table_nested_row(struct table *table, const struct cell *cells, u32 depth, u32 section);
 
 /* A sentence under the table, and among the notes in JSON. */
 void table_note(struct table *table, const char *format, ...) printf_like(2, 3);

@@ -31,16 +31,23 @@ struct view_run {
 	const struct view_options *options;
 	struct table *table;
 	struct error *err;
+	void *context; /* from the caller of report_run() */
 };
 
 struct view {
 	const char *name;
 	const char *summary; /* for --help */
 	const struct column *columns; /* ended by an empty one */
-	const char *order; /* the default --sort; NULL for rows that stream out as they come */
+	/*
+	 * The default --sort, or NULL for rows that stream out as they come. Keys are
+	 * separated by commas. Amounts go largest first, and names, ids and times
+	 * smallest first, unless the key starts with + (rising) or - (falling).
+	 */
+	const char *order;
 	size_t state_size; /* zeroed; begins with struct view_run */
 	struct observer observer;
-	bool hopeful; /* needs no facts before finish(), so it can share the survey's pass */
+	bool hopeful; /* needs no facts and adds no row before finish(): shares the survey's pass */
+	bool plain_text; /* text is the one titled column, uncut and bare; notes follow a # */
 
 	/* All optional. */
 	bool (*has_data)(const struct trace *trace);
@@ -51,6 +58,8 @@ struct view {
 };
 
 REGISTRY_DECLARE(views, const struct view);
+
+const struct view *view_find(const char *name); /* or NULL */
 
 #define view_state(self, type) container_of(self, type, run.observer)
 

@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: MIT
+#include "report/render/layout.h"
+
+#include <math.h>
+
+#include "base/alloc.h"
+#include "base/escape.h"
+#include "base/units.h"
+#include "report/render/terminal.h"
+
+/* Without a terminal no text is cut, but a line should still be readable. */
+#define WIDTH_WITHOUT_TERMINAL 132
+#define TEXT_WIDTH_COMFORTABLE 24 /* spare columns go before text gets narrower */
+#define TEXT_WIDTH_MIN 6
+#define BAR_WIDTH 40
+#define COST_PANEL_AFTER 4 /* fields that are not costs */
+
+#define PRIORITY_STEP 16 /* of a column's spare, leaving room to rank its costs */
+#define PRIORITY_ALL_ZERO (1 << 16)
+
+static void format_time(struct buf *out, s64 ns)
+{
+	struct formatted seconds = format_timestamp(ns);
+
+	buf_put(out, seconds.text, strlen(seconds.text) - 3); /* to the microsecond */
+}
+
+static void format_list(struct buf *out, const struct trace *trace, enum column_type type,
+			struct cell cell)
+{
+	size_t count = type == COLUMN_NAMES ? cell.names.count : cell.numbers.count;
+
+	for (size_t i = 0; i < count; i++) {
+		if (type == COLUMN_NAMES) {
+			buf_put_string(out, i ? "; " : "");
+			escape_terminal(out, trace_text(trace, cell.names.ids[i]));
+		} else {
+			buf_printf(out, "%s%lld", i ? " " : "", cell.numbers.values[i]);
+		}
+	}
+}
+
+static void format_real(struct buf *out, double value)
+{
+	if (value == floor(value) && fabs(value) < 1e15)
+		buf_put_string(out, format_count((s64)value).text);
+	else
+		buf_printf(out, fabs(value) >= 1e3 && fabs(value) < 1e15 ? "%.1f" : "%.4g", value);
+}
+
+void format_cell(struct buf *out, const struct trace *trace, enum column_type type,
+		 struct cell cell)
+{
+	if (!cell.known) {
+		buf_put_string(out, type == COLUMN_BAR ? "" : "-");
+		return;
+	}
+	switch (type) {
+	case COLUMN_TEXT:
+		escape_terminal(out, cell.text);
+		break;
+	case COLUMN_ID:
+		render_integer(out, cell.integer);
+		break;
+	case COLUMN_COUNT:
+		buf_put_string(out, format_count(cell.integer).text);
+		break;
+	case COLUMN_DURATION:
+		buf_put_string(out, cell.integer ? format_duration(cell.integer).text : "0");
+		break;
+	case COLUMN_TIME:
+		format_time(out, cell.integer);
+		break;
+	case COLUMN_BYTES:
+		buf_put_string(out, format_bytes(cell.integer).text);
+		break;
+	case COLUMN_ADDRESS:
+		buf_printf(out, "0x%llx", (u64)cell.integer);
+		break;
+	case COLUMN_BOOL:
+		buf_put_string(out, cell.integer ? "yes" : "no");
+		break;
+	case COLUMN_PERCENT:
+		buf_printf(out, "%.1f%%", cell.real);
+		break;
+	case COLUMN_CHANGE:
+		buf_printf(out, cell.real ? "%+.1f%%" : "%.0f%%", cell.real);
+		break;
+	case COLUMN_REAL:
+		format_real(out, cell.real);
+		break;
+	case COLUMN_NAMES:
+	case COLUMN_NUMBERS:
+		format_list(out, trace, type, cell);
+		break;
+	default:
+		break;
+	}
+}
+
+/* The costs that say most about a block come first when there is no room for all. */
+static int cost_rank(const struct trace *trace, int cost)
+{
+	static const char *const best[] = { "D1mr", "CEst", "Ir", "LLm", "L2m", "L1m", "Bm" };
+	struct text name = trace_text(trace, trace->cost_columns[cost].name);
+	size_t rank = 0;
+
+	while (rank < ARRAY_SIZE(best) && !text_is(name, best[rank]))
+		rank++;
+	return (int)rank;
+}
+
+static int field_priority(const struct table *table, const struct table_field *field)
+{
+	int priority = field->column->spare * PRIORITY_STEP;
+
+	if (table->chosen.count ||
+	    (table->options.sort && table->keys.count && table->keys.items[0].field == field))
+		return 0;
+	if (field->cost != NOT_A_COST)
+		priority += 1 + cost_rank(table->trace, field->cost);
+	return priority;
+}
+
+static bool is_amount(enum column_type type)
+{
+	return type == COLUMN_COUNT || type == COLUMN_DURATION || type == COLUMN_BYTES;
+}
+
+/* Returns whether any row has a value for the slot. */
+static bool measure(const struct table *table, struct slot *slot)
+{
+	const struct table_field *field = slot->field;
+	struct buf text = { 0 };
+	bool known = false;
+
+	escape_terminal(&text, text_of(field_heading(field)));
+	slot->natural_width =
+		field->type == COLUMN_BAR ? BAR_WIDTH : terminal_width(buf_text(&text));
+	slot->all_zero = table->complete && is_amount(field->type);
+	vec_for_each(row, &table->held) {
+		struct cell cell = field_cell(field, (*row)->cells);
+		int width = slot->indented ? (int)(*row)->depth * INDENT_STEP : 0;
+
+		text.len = 0;
+		format_cell(&text, table->trace, field->type, cell);
+		width += terminal_width(buf_text(&text));
+		slot->natural_width = max(slot->natural_width, width);
+		slot->all_zero = slot->all_zero && !(cell.known && cell.integer);
+		known |= cell.known;
+	}
+	buf_release(&text);
+	/* Rows that are still to come may need more. */
+	if (!table->complete && !is_left_aligned(field->type))
+		slot->natural_width++;
+	return known;
+}
+
+static void add_slot(struct layout *layout, const struct table *table,
+		     const struct table_field *field)
+{
+	struct slot slot = { .field = field, .priority = field_priority(table, field) };
+	bool may_appear = !table->complete && !slot.priority;
+
+	slot.indented = field->type == COLUMN_TEXT;
+	for (size_t i = 0; i < layout->count; i++)
+		slot.indented &= !layout->slots[i].indented;
+	if (!measure(table, &slot) && !may_appear && !table->chosen.count)
+		return;
+	if (slot.all_zero && slot.priority)
+		slot.priority += PRIORITY_ALL_ZERO;
+	layout->slots[layout->count++] = slot;
+}
+
+/* The width of the panel if no text is wider than text_width; the slots are set to match. */
+static int set_widths(struct layout *layout, enum panel panel, int text_width)
+{
+	int total = -COLUMN_GAP;
+
+	for (struct slot *slot = layout->slots; slot < layout->slots + layout->count; slot++) {
+		if (!slot->width[panel])
+			continue;
+		slot->width[panel] = max(slot->natural_width, 1);
+		if (is_left_aligned(slot->field->type))
+			slot->width[panel] = min(slot->width[panel], text_width);
+		total += slot->width[panel] + COLUMN_GAP;
+	}
+	return total;
+}
+
+/* Hides the slot that matters least, unless its priority is below least_priority. */
+static bool hide_one(struct layout *layout, enum panel panel, int least_priority)
+{
+	struct slot *victim = NULL;
+	size_t shown = 0;
+
+	for (struct slot *slot = layout->slots; slot < layout->slots + layout->count; slot++) {
+		if (!slot->width[panel])
+			continue;
+		shown++;
+		if (!victim || slot->priority >= victim->priority)
+			victim = slot;
+	}
+	if (shown < 2 || victim->priority < least_priority)
+		return false;
+	victim->width[panel] = 0;
+	return true;
+}
+
+static void fit(struct layout *layout, enum panel panel, int terminal)
+{
+	int room = terminal ? terminal : WIDTH_WITHOUT_TERMINAL;
+	int text_width = max(room, TEXT_WIDTH_MIN);
+	int narrowest = terminal ? TEXT_WIDTH_MIN : TEXT_WIDTH_COMFORTABLE * 2;
+
+	while (set_widths(layout, panel, TEXT_WIDTH_COMFORTABLE) > room &&
+	       hide_one(layout, panel, 1))
+		;
+	while (terminal && set_widths(layout, panel, narrowest) > room &&
+	       hide_one(layout, panel, 0))
+		;
+	while (set_widths(layout, panel, text_width) > room && text_width > narrowest)
+		text_width--;
+}
+
+/* Text that streams may get longer than any so far, so the last such column takes what is left. */
+static void widen_last_text(struct layout *layout, int terminal)
+{
+	struct slot *last = NULL;
+	int left = terminal + COLUMN_GAP;
+
+	for (struct slot *slot = layout->slots; slot < layout->slots + layout->count; slot++) {
+		if (!slot->width[PANEL_MAIN])
+			continue;
+		left -= slot->width[PANEL_MAIN] + COLUMN_GAP;
+		last = slot;
+	}
+	if (last && left > 0 && last->field->type == COLUMN_TEXT)
+		last->width[PANEL_MAIN] += left;
+}
+
+static bool wants_cost_panel(struct layout *layout, const struct table *table)
+{
+	int room = table->options.width ? table->options.width : WIDTH_WITHOUT_TERMINAL;
+	size_t costs = 0;
+
+	for (size_t i = 0; i < layout->count; i++)
+		costs += layout->slots[i].field->cost != NOT_A_COST;
+	return costs && layout->count - costs > COST_PANEL_AFTER && table->complete &&
+	       !table->chosen.count && !table->options.brief &&
+	       set_widths(layout, PANEL_MAIN, TEXT_WIDTH_COMFORTABLE) > room;
+}
+
+/* The first column and the first text say which row is which, so both panels have them. */
+static void split_off_costs(struct layout *layout)
+{
+	for (size_t i = 0; i < layout->count; i++) {
+		struct slot *slot = &layout->slots[i];
+		bool is_cost = slot->field->cost != NOT_A_COST;
+
+		slot->width[PANEL_MAIN] = !is_cost;
+		slot->width[PANEL_COSTS] = is_cost || i == 0 || slot->indented;
+	}
+	layout->has_cost_panel = true;
+}
+
+struct layout *layout_new(const struct table *table)
+{
+	size_t most = table->fields.count + table->chosen.count;
+	struct layout *layout = xcalloc(1, sizeof(*layout) + most * sizeof(struct slot));
+
+	vec_for_each(field, &table->chosen)
+		add_slot(layout, table, *field);
+	vec_for_each(field, &table->fields) {
+		bool sorted_by = table->options.sort && table->keys.count &&
+				 table->keys.items[0].field == field && field->type != COLUMN_TEXT;
+
+		if (!table->chosen.count && (field->title || sorted_by))
+			add_slot(layout, table, field);
+	}
+	for (size_t i = 0; i < layout->count; i++)
+		layout->slots[i].width[PANEL_MAIN] = 1;
+	if (wants_cost_panel(layout, table)) {
+		split_off_costs(layout);
+		fit(layout, PANEL_COSTS, table->options.width);
+	}
+	fit(layout, PANEL_MAIN, table->options.width);
+	if (!table->complete)
+		widen_last_text(layout, table->options.width);
+	return layout;
+}

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: MIT
+/* What the renderers share. */
+#include "report/render.h"
+
+#include <math.h>
+
+const struct renderer *renderer_find(const char *name)
+{
+	static const struct renderer *const renderers[] = { &text_renderer, &json_renderer,
+							    &csv_renderer };
+
+	for (size_t i = 0; i < ARRAY_SIZE(renderers); i++) {
+		if (!strcmp(renderers[i]->name, name))
+			return renderers[i];
+	}
+	return NULL;
+}
+
+/* A listing prints millions of these, and printf takes several times as long. */
+void render_integer(struct buf *out, s64 value)
+{
+	char digits[sizeof("-9223372036854775808")];
+	char *end = digits + sizeof(digits), *at = end;
+	u64 rest = value < 0 ? -(u64)value : (u64)value;
+
+	do {
+		*--at = (char)('0' + rest % 10);
+		rest /= 10;
+	} while (rest);
+	if (value < 0)
+		*--at = '-';
+	buf_put(out, at, (size_t)(end - at));
+}
+
+void render_real(struct buf *out, enum column_type type, double value)
+{
+	if (type != COLUMN_REAL)
+		value = round(value * 1e4) / 1e4;
+	buf_printf(out, "%.15g", value + 0.0); /* the sum turns -0 into 0 */
+}

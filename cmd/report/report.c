@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: MIT
+#include "report/report.h"
+
+#include "base/alloc.h"
+
+const struct view *view_find(const char *name)
+{
+	registry_for_each(view, views) {
+		if (!strcmp((*view)->name, name))
+			return *view;
+	}
+	return NULL;
+}
+
+static int open_table(const struct report_item *item, struct view_run *run)
+{
+	const struct view *view = item->view;
+	struct table_shape shape = { view->name, view->columns, view->order, view->plain_text };
+
+	if (run->table || !item->table.renderer)
+		return 0;
+	return table_open(&shape, &item->table, run->trace, &run->table, run->err);
+}
+
+int view_start(const struct report_item *item, const struct selection *selection,
+	       struct model *model, struct view_run **out, struct error *err)
+{
+	const struct view *view = item->view;
+	struct view_run *run = xcalloc(1, max(view->state_size, sizeof(*run)));
+	int ret;
+
+	run->observer = view->observer;
+	run->observer.model = model;
+	run->trace = model_trace(model);
+	run->selection = selection;
+	run->options = item->options;
+	run->err = err;
+	run->context = item->context;
+	ret = open_table(item, run);
+	if (ret == 0 && view->start)
+		ret = view->start(run);
+	if (ret < 0) {
+		view_release(item, run);
+		return ret;
+	}
+	model_observe(model, &run->observer);
+	*out = run;
+	return 0;
+}
+
+/* An empty table should say why, and where else to look. */
+static void explain_empty(struct buf *out, const struct view *view, const struct view_run *run)
+{
+	const char *separator = "; views with data: ";
+
+	if (run->selection->state && (!view->has_data || view->has_data(run->trace))) {
+		buf_put_string(out, "nothing matches the selection");
+		return;
+	}
+	buf_put_string(out, view->empty ? view->empty : "nothing to show");
+	if (out->data[out->len - 1] == '.')
+		out->len--;
+	if (!run->trace->facts.complete)
+		return;
+	registry_for_each(other, views) {
+		if (*other == view || !(*other)->has_data || !(*other)->has_data(run->trace))
+			continue;
+		buf_printf(out, "%s%s", separator, (*other)->name);
+		separator = ", ";
+	}
+}
+
+int view_finish(const struct report_item *item, struct view_run *run)
+{
+	struct buf empty = { 0 };
+	int ret = open_table(item, run);
+
+	if (ret == 0 && item->view->finish)
+		ret = item->view->finish(run);
+	if (ret == 0 && run->table) {
+		explain_empty(&empty, item->view, run);
+		ret = table_end(run->table, buf_string(&empty));
+	}
+	buf_release(&empty);
+	table_close(run->table);
+	run->table = NULL;
+	return ret;
+}
+
+void view_release(const struct report_item *item, struct view_run *run)
+{
+	if (!run)
+		return;
+	if (item->view->release)
+		item->view->release(run);
+	table_close(run->table);
+	free(run);
+}
+
+/* Returns 0, REPLAY_AGAIN or -errno. */
+static int run_pass(const struct report *report, const struct report_item *items, size_t count,
+		    unsigned int flags, struct error *err)
+{
+	struct model *model = model_new(capture_trace(report->capture), &report->model, err);
+	struct view_run **runs = xcalloc(count, sizeof(*runs));
+	struct selection selection = report->selection;
+	int ret = 0;
+
+	selection_attach(&selection, model);
+	for (size_t i = 0; i < count && ret == 0; i++) {
+		struct report_item item = items[i];
+
+		item.options = item.options ? item.options : &report->options;
+		ret = view_start(&item, &selection, model, &runs[i], err);
+		if (ret == 0 && runs[i]->observer.wants_raw)
+			flags |= REPLAY_RAW;
+	}
+	if (ret == 0)
+		ret = model_run(model, report->capture, flags);
+	for (size_t i = 0; i < count && ret == 0; i++)
+		ret = view_finish(&items[i], runs[i]);
+
+	for (size_t i = 0; i < count; i++)
+		view_release(&items[i], runs[i]);
+	free(runs);
+	selection_detach(&selection);
+	model_free(model);
+	return ret;
+}
+
+static bool may_hope(const struct report *report, const struct report_item *items, size_t count)
+{
+	/* A thread's name and process may be learnt after its blocks. */
+	if (report->selection.thread || report->selection.process)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if (!items[i].view->hopeful)
+			return false;
+	}
+	return true;
+}
+
+int report_run(const struct report *report, const struct report_item *items, size_t count,
+	       struct error *err)
+{
+	const struct trace *trace = capture_trace(report->capture);
+	int ret = REPLAY_AGAIN;
+
+	if (!trace->facts.complete && may_hope(report, items, count))
+		ret = run_pass(report, items, count, REPLAY_HOPEFUL, err);
+	if (ret != REPLAY_AGAIN)
+		return ret;
+	ret = trace->facts.complete ? 0 : capture_survey(report->capture);
+	return ret < 0 ? ret : run_pass(report, items, count, 0, err);
+}
