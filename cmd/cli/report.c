@@ -23,7 +23,7 @@ static const struct cli_option options[] = {
 	  "tree: leave out what took less than P% of the time" },
 	{ "depth", 0, OPTION_NUMBER, &view_options.max_depth, "N", "tree: show only N levels" },
 	{ "no-merge", 0, OPTION_FLAG, &view_options.no_merge, NULL,
-	  "tree: list each call, with its own text" },
+	  "tree: list each call, with its own text; counters: list each sample" },
 	{ "log", 0, OPTION_FLAG, &view_options.logarithmic, NULL,
 	  "histogram: logarithmic buckets" },
 	{ "by-time", 0, OPTION_FLAG, &view_options.by_time, NULL,
@@ -92,7 +92,7 @@ static int print_report(const struct report *report, const struct view *view, st
 
 static int run_report(int argc, char **argv)
 {
-	const struct view *view = view_find(view_name);
+	const struct view *view = view_find(view_name, &view_options);
 	struct report report = REPORT_INIT;
 	struct error err = { 0 };
 	int status;

@@ -3,15 +3,11 @@
 #ifndef REPORT_BLOCK_STATS_H
 #define REPORT_BLOCK_STATS_H
 
-#include "model/model.h"
 #include "report/distribution.h"
-
-struct block_costs {
-	struct costs total, self;
-};
+#include "report/totals.h"
 
 struct block_stats {
-	struct times times; /* inclusive; they add up to the total */
+	struct times times; /* inclusive */
 	s64 complete_ns, self_ns, self_running_ns;
 	struct distribution durations, self_durations; /* of complete spans */
 	u64 incomplete;
@@ -28,24 +24,47 @@ struct block_set {
 
 struct block_stats *block_set_get(struct block_set *set, str_id name); /* made if it is new */
 struct block_stats *block_set_find(const struct block_set *set, str_id name); /* or NULL */
-struct block_stats *block_set_add(struct block_set *set, const struct span *span);
 void block_set_release(struct block_set *set);
 
-struct block_costs *block_costs(struct block_stats *block); /* made if it has none */
+#define BLOCK_COLUMN_COUNT 28
 
-static inline s64 times_total(const struct times *times)
+/* A row of the blocks view. */
+extern const struct column block_columns[BLOCK_COLUMN_COUNT + 1];
+void block_cells(const struct trace *trace, struct block_stats *block, struct cell *out);
+
+/* Inline because the default report does this for every span. */
+static inline void block_stats_add(struct block_stats *block, const struct span *span,
+				   bool outermost)
 {
-	s64 total = 0;
+	if (likely(outermost))
+		times_add(&block->times, &span->times);
+	block->self_ns = add_saturating(block->self_ns, span->self_ns);
+	block->self_running_ns =
+		add_saturating(block->self_running_ns, span->self_times.ns[STATE_RUNNING]);
 
-	for (int state = 0; state < STATE_COUNT; state++)
-		total = add_saturating(total, times->ns[state]);
-	return total;
+	if (likely(!(span->flags & SPAN_INCOMPLETE))) {
+		s64 duration_ns = span->end_ns - span->start_ns;
+
+		block->complete_ns = add_saturating(block->complete_ns, duration_ns);
+		distribution_add(&block->durations, duration_ns);
+		distribution_add(&block->self_durations, span->self_ns);
+	} else {
+		block->incomplete++;
+	}
+	if (unlikely(span->costs.known | span->self_costs.known))
+		block_costs_add(&block->costs, span, outermost);
 }
 
-static inline bool trace_has_spans(const struct trace *trace)
+static inline void block_set_add(struct block_set *set, const struct span *span)
 {
-	return trace_has(trace, EVENT_BEGIN) || trace_has(trace, EVENT_SPAN) ||
-	       trace_has(trace, EVENT_ASYNC_BEGIN);
+	struct block_stats *block =
+		likely(span->name < set->by_name.count) ? set->by_name.items[span->name] : NULL;
+
+	if (unlikely(!block)) {
+		block = block_set_get(set, span->name);
+		block->site = span->site;
+	}
+	block_stats_add(block, span, !span->path->recursive);
 }
 
 #endif

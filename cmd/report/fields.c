@@ -75,6 +75,8 @@ static bool has_short_name(const struct table_field *field, const struct trace *
 	if (field->cost == NOT_A_COST)
 		return key.len == name.len + strlen("_ns") &&
 		       !memcmp(key.ptr, name.ptr, name.len) && !strcmp(key.ptr + name.len, "_ns");
+	if (text_is(name, field->column->key))
+		return true;
 	if (text_take_prefix(&name, "self_") && !text_take_prefix(&key, "self_"))
 		return false;
 	return text_equal(name, trace_text(trace, trace->cost_columns[field->cost].name));

@@ -29,7 +29,8 @@ void fields_release(field_list *fields);
 
 /*
  * By key or title, by key without its "_ns", or by the name of a cost: "D1mr"
- * or "self_D1mr". If there is none, err lists those that there are.
+ * or "self_D1mr"; "costs" is the first. If there is none,
+ * err lists those that there are.
  */
 const struct table_field *fields_find(const field_list *fields, const struct trace *trace,
 				      struct text name, struct error *err);

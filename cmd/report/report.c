@@ -3,11 +3,13 @@
 
 #include "base/alloc.h"
 
-const struct view *view_find(const char *name)
+const struct view *view_find(const char *name, const struct view_options *options)
 {
 	registry_for_each(view, views) {
+		const struct view *variant = (*view)->variant ? (*view)->variant(options) : NULL;
+
 		if (!strcmp((*view)->name, name))
-			return *view;
+			return variant ? variant : *view;
 	}
 	return NULL;
 }
@@ -63,7 +65,8 @@ static void explain_empty(struct buf *out, const struct view *view, const struct
 	if (!run->trace->facts.complete)
 		return;
 	registry_for_each(other, views) {
-		if (*other == view || !(*other)->has_data || !(*other)->has_data(run->trace))
+		if (!strcmp((*other)->name, view->name) || !(*other)->has_data ||
+		    !(*other)->has_data(run->trace))
 			continue;
 		buf_printf(out, "%s%s", separator, (*other)->name);
 		separator = ", ";

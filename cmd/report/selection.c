@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 
 #include "base/alloc.h"
-#include "report/block_stats.h"
+#include "report/totals.h"
 
 enum match { MATCH_UNTRIED, MATCH_NO, MATCH_YES };
 
@@ -77,6 +77,15 @@ s64 selection_overlap(const struct selection *selection, s64 start_ns, s64 end_n
 	start_ns = max(start_ns, selection->since_ns);
 	end_ns = min(end_ns, selection->until_ns);
 	return end_ns > start_ns ? end_ns - start_ns : 0;
+}
+
+s64 selection_length(const struct selection *selection)
+{
+	const struct facts *facts = &selection->trace->facts;
+
+	if (facts->start_ns == TIME_UNKNOWN)
+		return 0;
+	return selection_overlap(selection, facts->start_ns, facts->end_ns);
 }
 
 bool selection_touches(const struct selection *selection, s64 start_ns, s64 end_ns)

@@ -39,6 +39,9 @@ bool selection_has_span(const struct selection *selection, const struct span *sp
 /* How much of start_ns to end_ns is selected. */
 s64 selection_overlap(const struct selection *selection, s64 start_ns, s64 end_ns);
 
+/* How long the selected part of the capture is, once the facts are complete. */
+s64 selection_length(const struct selection *selection);
+
 static inline bool selection_has_range(const struct selection *selection)
 {
 	return selection->since_ns != S64_MIN || selection->until_ns != S64_MAX;

@@ -48,7 +48,7 @@ struct cell {
 			size_t count;
 		} numbers;
 		struct {
-			double length; /* 0 to 1 */
+			double length; /* in any unit: the longest fills the column */
 			double behind; /* a second bar that it is drawn over, or negative */
 		} bar;
 		const struct costs *costs;
@@ -112,9 +112,9 @@ static inline struct cell cell_numbers(const s64 *values, size_t count)
 	return (struct cell){ .known = count > 0, .numbers = { values, count } };
 }
 
-static inline struct cell cell_bar(double part, double whole)
+static inline struct cell cell_bar(double length)
 {
-	return (struct cell){ .known = whole > 0, .bar = { whole > 0 ? part / whole : 0, -1 } };
+	return (struct cell){ .known = true, .bar = { length, -1 } };
 }
 
 /* The code of an error that lies in the options, not in the input. */

@@ -18,7 +18,7 @@ struct view_options {
 	s64 at_ns; /* allocations; TIME_UNKNOWN for the end */
 	double min_percent; /* tree */
 	s64 max_depth; /* tree; 0 for no limit */
-	bool no_merge; /* tree */
+	bool no_merge; /* tree, counters */
 	bool logarithmic, by_time; /* histogram */
 	s64 buckets; /* histogram; 0 for the default */
 };
@@ -50,6 +50,7 @@ struct view {
 	bool plain_text; /* text is the one titled column, uncut and bare; notes follow a # */
 
 	/* All optional. */
+	const struct view *(*variant)(const struct view_options *options); /* NULL for this one */
 	bool (*has_data)(const struct trace *trace);
 	const char *empty; /* what to tell the user when there is no row */
 	int (*start)(struct view_run *run);
@@ -59,7 +60,8 @@ struct view {
 
 REGISTRY_DECLARE(views, const struct view);
 
-const struct view *view_find(const char *name); /* or NULL */
+/* The view of that name, in the form that the options ask for; or NULL. */
+const struct view *view_find(const char *name, const struct view_options *options);
 
 #define view_state(self, type) container_of(self, type, run.observer)
 

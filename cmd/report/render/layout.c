@@ -148,6 +148,9 @@ static bool measure(const struct table *table, struct slot *slot)
 		slot->natural_width = max(slot->natural_width, width);
 		slot->all_zero = slot->all_zero && !(cell.known && cell.integer);
 		known |= cell.known;
+		if (cell.known && field->type == COLUMN_BAR)
+			slot->longest_bar =
+				fmax(slot->longest_bar, fmax(cell.bar.length, cell.bar.behind));
 	}
 	buf_release(&text);
 	/* Rows that are still to come may need more. */

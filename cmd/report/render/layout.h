@@ -15,6 +15,7 @@ struct slot {
 	int natural_width;
 	int width[PANEL_COUNT]; /* 0 where it is not shown */
 	int priority; /* the lowest stays longest, and 0 always */
+	double longest_bar;
 	bool indented; /* by the depth of the row */
 	bool all_zero;
 };

@@ -36,5 +36,8 @@ void render_real(struct buf *out, enum column_type type, double value)
 {
 	if (type != COLUMN_REAL)
 		value = round(value * 1e4) / 1e4;
-	buf_printf(out, "%.15g", value + 0.0); /* the sum turns -0 into 0 */
+	if (value == floor(value) && fabs(value) < (double)S64_MAX)
+		render_integer(out, (s64)value);
+	else
+		buf_printf(out, "%.15g", value);
 }

@@ -11,21 +11,26 @@
 #define ROWS_MEASURED 2000
 #define EIGHTHS 8
 
-static void draw_bar(struct buf *out, double length, int width)
+/* Rounds up, so that the rare slow one is not invisible. */
+static int bar_steps(const struct slot *slot, double length, int steps)
 {
-	static const char *const tips[EIGHTHS] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
-	int eighths = (int)ceil(fmin(fmax(length, 0), 1) * width * EIGHTHS);
-
-	terminal_repeat(out, "█", eighths / EIGHTHS);
-	buf_put_string(out, tips[eighths % EIGHTHS]);
+	return length > 0 ? (int)ceil(fmin(length / slot->longest_bar, 1) * steps) : 0;
 }
 
-static void draw_two_bars(struct buf *out, struct cell cell, int width)
+static void draw_bar(struct buf *out, const struct slot *slot, struct cell cell, int width)
 {
-	int front = (int)ceil(cell.bar.length * width), back = (int)ceil(cell.bar.behind * width);
+	static const char *const tips[EIGHTHS] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
+	int eighths = bar_steps(slot, cell.bar.length, width * EIGHTHS);
+	int front = bar_steps(slot, cell.bar.length, width);
+	int back = bar_steps(slot, cell.bar.behind, width);
 
-	terminal_repeat(out, "▒", min(front, back));
-	terminal_repeat(out, front > back ? "█" : "░", abs(front - back));
+	if (cell.bar.behind < 0) {
+		terminal_repeat(out, "█", eighths / EIGHTHS);
+		buf_put_string(out, tips[eighths % EIGHTHS]);
+	} else {
+		terminal_repeat(out, "▒", min(front, back));
+		terminal_repeat(out, front > back ? "█" : "░", abs(front - back));
+	}
 }
 
 static void put_aligned(struct table *table, const struct slot *slot, int width, struct text text)
@@ -92,12 +97,10 @@ static void print_row(struct table *table, enum panel panel, const struct row *r
 		terminal_repeat(&table->line, " ", indent);
 
 		text.len = 0;
-		if (slot->field->type != COLUMN_BAR || !cell.known)
-			format_cell(&text, table->trace, slot->field->type, cell);
-		else if (cell.bar.behind < 0)
-			draw_bar(&text, cell.bar.length, width);
+		if (slot->field->type == COLUMN_BAR && cell.known)
+			draw_bar(&text, slot, cell, width);
 		else
-			draw_two_bars(&text, cell, width);
+			format_cell(&text, table->trace, slot->field->type, cell);
 		put_aligned(table, slot, max(width - indent, 1), buf_text(&text));
 	}
 	buf_release(&text);
