@@ -1,0 +1,301 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A chunk of events. Each shape is turned into a struct event once, and every event
+ * of that shape is the same struct with another time and other values.
+ */
+#include "base/alloc.h"
+#include "read/tmk/tmk.h"
+
+#define VALUES_MAX 256
+
+struct tmk_shape {
+	struct event event;
+	const struct tmk_kind *kind; /* NULL if its events are skipped */
+	u32 value_count;
+	u32 cost_mask; /* of the file's columns */
+	u64 *values; /* those of its last event, then the costs; NULL if there are none */
+	struct costs *costs;
+};
+
+static inline u64 take_varint(struct cursor *cursor)
+{
+	if (likely(cursor->at < cursor->end && *cursor->at < 0x80))
+		return *cursor->at++;
+	return cursor_varint(cursor);
+}
+
+static void store_member(struct event *event, const struct tmk_member *member, s64 value)
+{
+	char *to = (char *)event + member->offset;
+
+	if (member->size == sizeof(u8))
+		*to = (char)value;
+	else if (member->size == sizeof(s32))
+		memcpy(to, &(s32){ (s32)value }, sizeof(s32));
+	else
+		memcpy(to, &value, sizeof(value));
+}
+
+static void set_attribute(const struct tmk_names *names, struct tmk_shape *shape,
+			  const struct tmk_member *member, s64 value, struct cursor *in)
+{
+	switch (member->type) {
+	case TMK_MEMBER_RECORD_TYPE:
+		if (value > 0 && (u64)value <= names->types.count)
+			shape->event.record.type = names->types.items[value - 1];
+		return;
+	case TMK_MEMBER_STRING:
+		value = tmk_lookup(&names->strings, (u64)value, in);
+		break;
+	case TMK_MEMBER_CHOICE:
+		if ((u64)value > member->last_choice) {
+			shape->kind = NULL;
+			return;
+		}
+		break;
+	default:
+		break;
+	}
+	store_member(&shape->event, member, value);
+}
+
+static void read_attributes(const struct tmk_names *names, struct tmk_shape *shape,
+			    struct cursor *in)
+{
+	u64 count = take_varint(in);
+
+	for (u64 i = 0; i < count && !in->overrun; i++) {
+		s64 value = unzigzag(take_varint(in));
+
+		if (shape->kind && i < shape->kind->attribute_count)
+			set_attribute(names, shape, &shape->kind->attributes[i], value, in);
+	}
+}
+
+static void set_kind(struct tmk_shape *shape, u64 number)
+{
+	for (int kind = 0; number && kind < EVENT_KIND_COUNT; kind++) {
+		if (tmk_kinds[kind].number == number) {
+			shape->kind = &tmk_kinds[kind];
+			shape->event.kind = (u8)kind;
+			return;
+		}
+	}
+}
+
+static void make_room_for_values(struct tmk_events *events, struct tmk_shape *shape)
+{
+	size_t count = shape->value_count + (u32)__builtin_popcount(shape->cost_mask);
+
+	if (count)
+		shape->values = arena_alloc(&events->arena, count * sizeof(u64));
+}
+
+/* A part that a later version adds is a length and as many bytes. */
+static void skip_unknown_parts(u64 parts, struct cursor *in)
+{
+	for (parts /= 2 * TMK_HAS_COSTS; parts; parts &= parts - 1)
+		cursor_take(in, take_varint(in));
+}
+
+static void read_parts(struct tmk_events *events, struct tmk_shape *shape, struct cursor *in)
+{
+	const struct tmk_names *names = events->names;
+	struct event *event = &shape->event;
+	u64 parts = take_varint(in);
+
+	if (parts & TMK_HAS_BYTES)
+		event->text = cursor_text(in, take_varint(in));
+	if (parts & TMK_HAS_ATTRIBUTES)
+		read_attributes(names, shape, in);
+	if (likely(parts < TMK_HAS_VALUES))
+		return;
+
+	if (parts & TMK_HAS_VALUES) {
+		u64 count = take_varint(in);
+
+		in->overrun |= count > VALUES_MAX;
+		shape->value_count = (u32)min(count, VALUES_MAX);
+	}
+	if (parts & TMK_HAS_NAME)
+		event->name = tmk_take_id(&names->strings, in);
+	if (parts & TMK_HAS_SITE)
+		event->site = tmk_take_id(&names->sites, in);
+	if (parts & TMK_HAS_STACK)
+		event->stack = tmk_take_id(&names->stacks, in);
+	if (parts & TMK_HAS_COSTS) {
+		shape->cost_mask = (u32)take_varint(in);
+		event->costs = shape->costs = arena_new(&events->arena, struct costs);
+	}
+	skip_unknown_parts(parts, in);
+	make_room_for_values(events, shape);
+}
+
+/* Returns whether the event has what its kind cannot do without. */
+static bool complete_event(struct tmk_shape *shape)
+{
+	struct event *event = &shape->event;
+
+	switch (event->kind) {
+	case EVENT_RECORD:
+		event->record.data = (const u8 *)event->text.ptr;
+		event->record.size = (u32)event->text.len;
+		event->text = TEXT_NONE;
+		return event->record.type && event->record.data;
+	case EVENT_PROBE:
+		event->probe.words = shape->values;
+		event->probe.count = shape->value_count;
+		return shape->value_count <= PROBE_WORDS_MAX;
+	case EVENT_COSTS:
+	case EVENT_PROFILE_SELF:
+	case EVENT_PROFILE_CALL:
+		return event->costs;
+	default:
+		return true;
+	}
+}
+
+static struct tmk_shape *read_shape(struct tmk_events *events, struct cursor *in)
+{
+	struct tmk_shape *shape;
+	struct event *event;
+	s64 cpu;
+
+	if (events->shape_count == TMK_CHUNK_SHAPES_MAX)
+		return NULL;
+	shape = &events->shapes[events->shape_count++];
+	*shape = (struct tmk_shape){ 0 };
+	event = &shape->event;
+
+	set_kind(shape, take_varint(in));
+	event->flags = (u8)(take_varint(in) & ~EVENT_DECODED);
+	event->buffer = (u16)tmk_lookup(&events->names->buffers, take_varint(in), in);
+	cpu = unzigzag(take_varint(in));
+	event->cpu = (s32)cpu;
+	event->tid = (s32)unzigzag(take_varint(in));
+	read_parts(events, shape, in);
+
+	if (in->overrun || cpu < NO_CPU || cpu >= LIMIT_CPUS ||
+	    (shape->kind && !complete_event(shape)))
+		return NULL;
+	return shape;
+}
+
+static bool time_in_range(s64 ns)
+{
+	return ns >= -LIMIT_TIME_NS && ns <= LIMIT_TIME_NS;
+}
+
+static inline u64 take_value(u64 *last, struct cursor *in)
+{
+	return *last += (u64)unzigzag(take_varint(in));
+}
+
+static void read_costs(const struct tmk_names *names, struct tmk_shape *shape, struct cursor *in)
+{
+	u64 *last = shape->values + shape->value_count;
+
+	for (u32 left = shape->cost_mask; left; left &= left - 1) {
+		int column = names->cost_columns[__builtin_ctz(left)] - 1;
+		u64 value = take_value(last++, in);
+
+		if (column >= 0) {
+			shape->costs->known |= BIT(column);
+			shape->costs->value[column] = value;
+		}
+	}
+}
+
+static inline void read_values(const struct tmk_names *names, struct tmk_shape *shape,
+			       struct cursor *in)
+{
+	const struct tmk_kind *kind = shape->kind;
+
+	for (u32 i = 0; i < shape->value_count; i++) {
+		u64 value = take_value(&shape->values[i], in);
+
+		if (!kind || i >= kind->value_count)
+			continue;
+		memcpy((char *)&shape->event + kind->values[i].offset, &value, sizeof(value));
+		if (kind->values[i].type == TMK_MEMBER_TIME && !time_in_range((s64)value))
+			in->overrun = true;
+	}
+	if (shape->cost_mask)
+		read_costs(names, shape, in);
+}
+
+/* Returns the number of events. Columns that a later version adds are skipped. */
+static u64 split_columns(struct cursor *in, struct cursor columns[TMK_COLUMN_COUNT])
+{
+	u64 count = cursor_varint(in), column_count = cursor_varint(in);
+	u64 sizes[TMK_COLUMN_COUNT] = { 0 };
+
+	for (u64 i = 0; i < column_count && !in->overrun; i++) {
+		u64 size = cursor_varint(in);
+
+		if (i < TMK_COLUMN_COUNT)
+			sizes[i] = size;
+	}
+	for (int i = 0; i < TMK_COLUMN_COUNT; i++) {
+		struct text bytes = cursor_text(in, sizes[i]);
+
+		columns[i] = cursor_of(bytes.ptr, bytes.len);
+	}
+	in->overrun |= count > TMK_CHUNK_EVENTS_MAX;
+	return in->overrun ? 0 : count;
+}
+
+/* NULL if the chunk is malformed. */
+static inline struct tmk_shape *next_event(struct tmk_events *events, struct cursor *columns,
+					   s64 *now_ns)
+{
+	u64 choice = take_varint(&columns[TMK_CHOICES]);
+	struct tmk_shape *shape;
+
+	if (unlikely(choice > events->shape_count))
+		return NULL;
+	shape = choice ? &events->shapes[choice - 1] : read_shape(events, &columns[TMK_SHAPES]);
+	if (unlikely(!shape))
+		return NULL;
+
+	*now_ns = (s64)((u64)*now_ns + (u64)unzigzag(cursor_varint(&columns[TMK_TIMES])));
+	shape->event.ts = *now_ns;
+	if (shape->values)
+		read_values(events->names, shape, &columns[TMK_VALUES]);
+	if (unlikely(columns[TMK_CHOICES].overrun | columns[TMK_TIMES].overrun |
+		     columns[TMK_VALUES].overrun | !time_in_range(*now_ns)))
+		return NULL;
+	return shape;
+}
+
+int tmk_send_events(struct tmk_events *events, struct text chunk, struct sink *sink)
+{
+	struct cursor in = cursor_of(chunk.ptr, chunk.len), columns[TMK_COLUMN_COUNT];
+	u64 count = split_columns(&in, columns);
+	s64 now_ns = 0;
+	int ret = 0;
+
+	if (!events->shapes)
+		events->shapes = xrealloc(NULL, TMK_CHUNK_SHAPES_MAX, sizeof(*events->shapes));
+	events->shape_count = 0;
+	arena_release(&events->arena);
+
+	for (; count && ret >= 0; count--) {
+		const struct tmk_shape *shape = next_event(events, columns, &now_ns);
+
+		if (unlikely(!shape))
+			break;
+		if (likely(shape->kind))
+			ret = sink_put(sink, &shape->event);
+		else
+			events->skipped = true;
+	}
+	events->malformed = in.overrun || count;
+	return ret;
+}
+
+void tmk_events_release(struct tmk_events *events)
+{
+	free(events->shapes);
+	arena_release(&events->arena);
+}

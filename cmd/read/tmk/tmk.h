@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* What the parts of the .tmk reader share. */
+#ifndef READ_TMK_TMK_H
+#define READ_TMK_TMK_H
+
+#include "read/tmk/format.h"
+#include "trace/trace.h"
+
+typedef VEC(u32) tmk_ids;
+
+/* What the file's numbers stand for in the trace. Number n is at index n - 1. */
+struct tmk_names {
+	struct trace *trace;
+	tmk_ids strings, sites, stacks, buffers;
+	VEC(struct kernel *) kernels;
+	VEC(const struct record_type *) types;
+	u8 cost_columns[COST_COLUMNS_MAX]; /* the trace's index + 1; 0 if it has no such column */
+};
+
+/* Takes a number and gives its id, where 0 stays 0. An undefined one is damage. */
+static inline u32 tmk_lookup(const tmk_ids *ids, u64 number, struct cursor *cursor)
+{
+	if (unlikely(number > ids->count)) {
+		cursor->overrun = true;
+		return 0;
+	}
+	return number ? ids->items[number - 1] : 0;
+}
+
+static inline u32 tmk_take_id(const tmk_ids *ids, struct cursor *cursor)
+{
+	return tmk_lookup(ids, cursor_varint(cursor), cursor);
+}
+
+/* Applies a chunk of definitions; false if it is malformed. */
+bool tmk_define(struct tmk_names *names, struct text chunk);
+void tmk_names_release(struct tmk_names *names);
+
+/* Zero it and set names; release it after use. */
+struct tmk_events {
+	const struct tmk_names *names;
+	struct tmk_shape *shapes;
+	size_t shape_count;
+	struct arena arena; /* for the shapes of one chunk */
+	bool skipped; /* there were events that this version does not know */
+	bool malformed;
+};
+
+/* Sends a chunk's events, up to the first that is malformed. */
+int tmk_send_events(struct tmk_events *events, struct text chunk, struct sink *sink);
+void tmk_events_release(struct tmk_events *events);
+
+#endif

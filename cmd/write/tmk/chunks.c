@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: MIT
+/* The .tmk sink: decides when chunks end, and compresses and writes them. */
+#include <zstd.h>
+
+#include "base/alloc.h"
+#include "write/tmk.h"
+#include "write/tmk/columns.h"
+
+#define LEVEL_FOR_TEXT 3
+#define LEVEL_FOR_NUMBERS 1
+
+struct tmk_writer {
+	struct sink sink;
+	FILE *out;
+	struct error *err;
+	u64 bytes_written;
+
+	ZSTD_CCtx *zstd;
+	struct buf stored; /* the chunk that is being put together */
+	size_t plain_size;
+
+	struct definitions definitions;
+	struct columns columns;
+};
+
+static int write_bytes(struct tmk_writer *writer, struct text bytes)
+{
+	if (fwrite(bytes.ptr, 1, bytes.len, writer->out) != bytes.len)
+		return error_errno(writer->err, "cannot write the trace");
+	writer->bytes_written += bytes.len;
+	return 0;
+}
+
+/* Each part of a chunk is a zstd frame of its own, and so gets its own statistics. */
+static void add_frame(struct tmk_writer *writer, struct text plain, int level)
+{
+	size_t room = ZSTD_compressBound(plain.len);
+	size_t size = ZSTD_compressCCtx(writer->zstd, buf_reserve(&writer->stored, room), room,
+					plain.ptr, plain.len, level);
+
+	/* With room enough, only an allocation can fail. */
+	if (ZSTD_isError(size))
+		alloc_failed();
+	writer->stored.len += size;
+	writer->plain_size += plain.len;
+}
+
+static int end_chunk(struct tmk_writer *writer, enum tmk_chunk kind)
+{
+	struct buf header = { 0 };
+	int ret;
+
+	/* Equal sizes would say that it is not compressed. */
+	if (writer->stored.len && writer->stored.len == writer->plain_size)
+		add_frame(writer, text_of(""), LEVEL_FOR_NUMBERS);
+
+	buf_put_le(&header, kind, sizeof(u32));
+	buf_put_le(&header, writer->stored.len, sizeof(u32));
+	buf_put_le(&header, writer->plain_size, sizeof(u32));
+	buf_put_le(&header, tmk_checksum(header.data, buf_text(&writer->stored)), sizeof(u32));
+	ret = write_bytes(writer, buf_text(&header));
+	if (ret >= 0)
+		ret = write_bytes(writer, buf_text(&writer->stored));
+	buf_release(&header);
+	writer->stored.len = writer->plain_size = 0;
+	return ret;
+}
+
+static int write_file_header(struct tmk_writer *writer)
+{
+	struct buf header = { 0 };
+	int ret;
+
+	buf_put_string(&header, TMK_MAGIC);
+	buf_put_le(&header, TMK_MAJOR, sizeof(u16));
+	buf_put_le(&header, TMK_MINOR, sizeof(u16));
+	ret = write_bytes(writer, buf_text(&header));
+	buf_release(&header);
+	return ret;
+}
+
+/* A file starts with definitions, even if there are none. */
+static int write_definitions(struct tmk_writer *writer)
+{
+	struct buf *pending = &writer->definitions.pending;
+	bool first = !writer->bytes_written;
+	int ret = first ? write_file_header(writer) : 0;
+
+	define_changes(&writer->definitions);
+	if (ret < 0 || (!pending->len && !first))
+		return ret;
+	add_frame(writer, buf_text(pending), LEVEL_FOR_TEXT);
+	pending->len = 0;
+	return end_chunk(writer, TMK_CHUNK_DEFINITIONS);
+}
+
+static int write_events(struct tmk_writer *writer)
+{
+	struct columns *columns = &writer->columns;
+	struct buf index = { 0 };
+
+	buf_put_varint(&index, columns->event_count);
+	buf_put_varint(&index, TMK_COLUMN_COUNT);
+	for (int i = 0; i < TMK_COLUMN_COUNT; i++)
+		buf_put_varint(&index, columns->bytes[i].len);
+	add_frame(writer, buf_text(&index), LEVEL_FOR_NUMBERS);
+	buf_release(&index);
+
+	for (int i = 0; i < TMK_COLUMN_COUNT; i++)
+		add_frame(writer, buf_text(&columns->bytes[i]),
+			  i == TMK_SHAPES ? LEVEL_FOR_TEXT : LEVEL_FOR_NUMBERS);
+	columns_clear(columns);
+	return end_chunk(writer, TMK_CHUNK_EVENTS);
+}
+
+static int write_pending(struct tmk_writer *writer)
+{
+	int ret = write_definitions(writer);
+
+	return ret >= 0 && writer->columns.event_count ? write_events(writer) : ret;
+}
+
+static int flush_file(struct tmk_writer *writer)
+{
+	return fflush(writer->out) ? error_errno(writer->err, "cannot write the trace") : 0;
+}
+
+static int tmk_put(struct sink *sink, const struct event *event)
+{
+	struct tmk_writer *writer = container_of(sink, struct tmk_writer, sink);
+	int ret;
+
+	if (event->flags & EVENT_DECODED || !tmk_kinds[event->kind].number ||
+	    likely(!columns_add(&writer->columns, event)))
+		return 0;
+	ret = write_pending(writer);
+	if (ret < 0)
+		columns_clear(&writer->columns);
+	return ret;
+}
+
+struct sink *tmk_writer_open(struct trace *trace, FILE *out, struct error *err)
+{
+	struct tmk_writer *writer = xnew(struct tmk_writer);
+
+	writer->sink.put = tmk_put;
+	writer->out = out;
+	writer->err = err;
+	writer->zstd = ZSTD_createCCtx();
+	if (!writer->zstd)
+		alloc_failed();
+	writer->definitions.trace = trace;
+	columns_init(&writer->columns, &writer->definitions);
+	return &writer->sink;
+}
+
+int tmk_writer_flush(struct sink *sink)
+{
+	struct tmk_writer *writer = container_of(sink, struct tmk_writer, sink);
+	int ret = write_pending(writer);
+
+	return ret < 0 ? ret : flush_file(writer);
+}
+
+int tmk_writer_finish(struct sink *sink)
+{
+	struct tmk_writer *writer = container_of(sink, struct tmk_writer, sink);
+	int ret = write_pending(writer);
+
+	if (ret >= 0)
+		ret = end_chunk(writer, TMK_CHUNK_END);
+	return ret < 0 ? ret : flush_file(writer);
+}
+
+u64 tmk_writer_bytes(const struct sink *sink)
+{
+	return container_of(sink, const struct tmk_writer, sink)->bytes_written;
+}
+
+void tmk_writer_close(struct sink *sink)
+{
+	struct tmk_writer *writer;
+
+	if (!sink)
+		return;
+	writer = container_of(sink, struct tmk_writer, sink);
+	columns_release(&writer->columns);
+	definitions_release(&writer->definitions);
+	buf_release(&writer->stored);
+	ZSTD_freeCCtx(writer->zstd);
+	free(writer);
+}

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: MIT
+/* This is the recorder's hot path: an event of a known shape is one lookup and a few varints. */
+#include "write/tmk/columns.h"
+
+#ifndef __clang_analyzer__
+#define XXH_INLINE_ALL
+#endif
+#include <xxhash.h>
+
+#define CHUNK_EVENTS (1 << 17)
+#define CHUNK_BYTES (1 << 20)
+
+#define KEY_HEAD_START offsetof(struct event, kind)
+#define KEY_UNION_START offsetof(struct event, span)
+
+_Static_assert(offsetof(struct event, stack) + sizeof(u32) - KEY_HEAD_START ==
+		       KEY_HEAD_WORDS * sizeof(u64),
+	       "the head of a key has no padding");
+_Static_assert(CHUNK_SHAPES <= TMK_CHUNK_SHAPES_MAX && CHUNK_EVENTS <= TMK_CHUNK_EVENTS_MAX,
+	       "chunks are within the format's limits");
+
+void columns_init(struct columns *columns, struct definitions *definitions)
+{
+	columns->definitions = definitions;
+	for (int kind = 0; kind < EVENT_KIND_COUNT; kind++) {
+		u8 *mask = (u8 *)columns->attribute_masks[kind];
+
+		for (int i = 0; i < tmk_kinds[kind].attribute_count; i++) {
+			const struct tmk_member *member = &tmk_kinds[kind].attributes[i];
+
+			memset(mask + member->offset - KEY_UNION_START, 0xff, member->size);
+		}
+	}
+}
+
+static inline u64 word_at(const struct event *event, size_t offset)
+{
+	u64 word;
+
+	memcpy(&word, (const char *)event + offset, sizeof(word));
+	return word;
+}
+
+static s64 attribute_number(struct columns *columns, const struct event *event,
+			    const struct tmk_member *member)
+{
+	const char *at = (const char *)event + member->offset;
+	s32 value;
+
+	if (member->type == TMK_MEMBER_RECORD_TYPE)
+		return define_record(columns->definitions, &event->record);
+	if (member->size == sizeof(u8))
+		return (u8)*at;
+	memcpy(&value, at, sizeof(value));
+	return member->type == TMK_MEMBER_STRING ?
+		       (s64)define_string(columns->definitions, (str_id)value) :
+		       value;
+}
+
+static inline u32 value_count(const struct event *event)
+{
+	return event->kind == EVENT_PROBE ? event->probe.count : tmk_kinds[event->kind].value_count;
+}
+
+static u32 shape_parts(const struct event *event, struct text bytes)
+{
+	return (bytes.ptr ? TMK_HAS_BYTES : 0) |
+	       (tmk_kinds[event->kind].attribute_count ? TMK_HAS_ATTRIBUTES : 0) |
+	       (value_count(event) ? TMK_HAS_VALUES : 0) | (event->name ? TMK_HAS_NAME : 0) |
+	       (event->site ? TMK_HAS_SITE : 0) | (event->stack ? TMK_HAS_STACK : 0) |
+	       (event->costs ? TMK_HAS_COSTS : 0);
+}
+
+static void put_shape(struct columns *columns, struct shape *shape, const struct event *event,
+		      struct text bytes)
+{
+	const struct tmk_kind *kind = &tmk_kinds[event->kind];
+	struct definitions *definitions = columns->definitions;
+	struct buf *out = &columns->bytes[TMK_SHAPES];
+
+	buf_put_varint(out, kind->number);
+	buf_put_varint(out, event->flags);
+	buf_put_varint(out, define_buffer(definitions, event->buffer));
+	buf_put_varint(out, zigzag(event->cpu));
+	buf_put_varint(out, zigzag(event->tid));
+	buf_put_varint(out, shape_parts(event, bytes));
+	if (bytes.ptr) {
+		buf_put_varint(out, bytes.len);
+		shape->bytes_at = (u32)out->len;
+		buf_put_text(out, bytes);
+	}
+	if (kind->attribute_count)
+		buf_put_varint(out, kind->attribute_count);
+	for (int i = 0; i < kind->attribute_count; i++)
+		buf_put_varint(out, zigzag(attribute_number(columns, event, &kind->attributes[i])));
+	if (value_count(event))
+		buf_put_varint(out, value_count(event));
+	if (event->name)
+		buf_put_varint(out, define_string(definitions, event->name));
+	if (event->site)
+		buf_put_varint(out, define_site(definitions, event->site));
+	if (event->stack)
+		buf_put_varint(out, define_stack(definitions, event->stack));
+	if (event->costs)
+		buf_put_varint(out, event->costs->known);
+}
+
+static struct shape *add_shape(struct columns *columns, struct shape_key key,
+			       const struct event *event, struct text bytes)
+{
+	struct shape *shape = &columns->shapes[columns->shape_count++];
+	u32 values = value_count(event) + (u32)__builtin_popcountll(key.cost_mask);
+
+	shape->key = key;
+	shape->values_at = (u32)columns->last_values.count;
+	for (; values; values--)
+		vec_push(&columns->last_values, 0);
+	put_shape(columns, shape, event, bytes);
+	return shape;
+}
+
+/* The kernel leaves old bytes after a marker's text, which would make equal markers differ. */
+static struct text record_bytes(struct columns *columns, const struct record *record)
+{
+	const struct record_type *type = record->type;
+	const struct trace *trace = type->kernel->trace;
+	struct field *field = vec_at(&columns->marker_texts, type->index);
+	struct text bytes = { (const char *)record->data, record->size };
+
+	if (unlikely(!field->present)) {
+		if (text_is(trace_text(trace, type->name), "print"))
+			*field = field_find(type, "buf");
+		field->is_array = field->is_array && !field->size;
+		field->present = true;
+	}
+	if (field->is_array)
+		bytes.len = min(bytes.len, field->offset + field_text(record, *field).len + 1);
+	return bytes;
+}
+
+static inline struct shape_key key_of(const struct columns *columns, const struct event *event,
+				      struct text bytes)
+{
+	const u64 *masks = columns->attribute_masks[event->kind];
+	struct shape_key key;
+
+#pragma GCC unroll 3
+	for (size_t i = 0; i < KEY_HEAD_WORDS; i++)
+		key.head[i] = word_at(event, KEY_HEAD_START + i * sizeof(u64));
+#pragma GCC unroll 3
+	for (size_t i = 0; i < KEY_UNION_WORDS; i++)
+		key.attributes[i] = word_at(event, KEY_UNION_START + i * sizeof(u64)) & masks[i];
+	key.sizes = (bytes.ptr ? (u64)bytes.len + 1 : 0) << 32 | value_count(event);
+	key.cost_mask = event->costs ? (u64)event->costs->known : 0;
+	return key;
+}
+
+static inline size_t key_hash(struct shape_key key, struct text bytes)
+{
+	static const u64 odd[] = { 0x9e3779b185ebca87, 0xc2b2ae3d27d4eb4f, 0x165667b19e3779f9,
+				   0x85ebca77c2b2ae63, 0x27d4eb2f165667c5 };
+	u64 hash = key.head[0] * odd[0] + key.head[1] * odd[1] +
+		   key.head[2] * odd[2] + key.attributes[0] * odd[3] +
+		   (key.attributes[1] + key.attributes[2] + key.cost_mask) * odd[4];
+
+	if (bytes.len)
+		hash += XXH3_64bits(bytes.ptr, bytes.len);
+	return (size_t)((hash ^ hash >> 32) * odd[0] >> 32);
+}
+
+static inline bool shape_matches(const struct columns *columns, const struct shape *shape,
+				 struct shape_key key, struct text bytes)
+{
+	const struct shape_key *known = &shape->key;
+
+	return known->head[0] == key.head[0] && known->head[1] == key.head[1] &&
+	       known->head[2] == key.head[2] && known->attributes[0] == key.attributes[0] &&
+	       known->attributes[1] == key.attributes[1] &&
+	       known->attributes[2] == key.attributes[2] && known->sizes == key.sizes &&
+	       known->cost_mask == key.cost_mask &&
+	       (!bytes.len ||
+		!memcmp(columns->bytes[TMK_SHAPES].data + shape->bytes_at, bytes.ptr, bytes.len));
+}
+
+static inline const struct shape *choose_shape(struct columns *columns, const struct event *event)
+{
+	struct text bytes =
+		event->kind == EVENT_RECORD ? record_bytes(columns, &event->record) : event->text;
+	struct shape_key key = key_of(columns, event, bytes);
+
+	for (size_t i = key_hash(key, bytes);; i++) {
+		u16 *slot = &columns->slots[i % ARRAY_SIZE(columns->slots)];
+		u16 number = *slot;
+
+		if (unlikely(!number)) {
+			*slot = (u16)(columns->shape_count + 1);
+			buf_put_byte(&columns->bytes[TMK_CHOICES], 0);
+			return add_shape(columns, key, event, bytes);
+		}
+		if (likely(shape_matches(columns, &columns->shapes[number - 1], key, bytes))) {
+			buf_put_varint(&columns->bytes[TMK_CHOICES], number);
+			return &columns->shapes[number - 1];
+		}
+	}
+}
+
+static inline void put_value(struct columns *columns, size_t at, u64 value)
+{
+	u64 *last = &columns->last_values.items[at];
+	u64 change = value - *last;
+
+	*last = value;
+	buf_put_varint(&columns->bytes[TMK_VALUES], zigzag((s64)change));
+}
+
+bool columns_add(struct columns *columns, const struct event *event)
+{
+	const struct tmk_kind *kind = &tmk_kinds[event->kind];
+	size_t at = choose_shape(columns, event)->values_at;
+	s64 ts = event_has_time(event) ? event->ts : columns->last_ns;
+
+	buf_put_varint(&columns->bytes[TMK_TIMES], zigzag((s64)((u64)ts - (u64)columns->last_ns)));
+	columns->last_ns = ts;
+
+	for (int i = 0; i < kind->value_count; i++)
+		put_value(columns, at++, word_at(event, kind->values[i].offset));
+	if (event->kind == EVENT_PROBE)
+		for (u32 i = 0; i < event->probe.count; i++)
+			put_value(columns, at++, event->probe.words[i]);
+	if (event->costs)
+		costs_for_each(column, event->costs)
+			put_value(columns, at++, event->costs->value[column]);
+
+	return ++columns->event_count == CHUNK_EVENTS || columns->shape_count == CHUNK_SHAPES ||
+	       columns->bytes[TMK_SHAPES].len + columns->bytes[TMK_VALUES].len +
+			       columns->definitions->pending.len >=
+		       CHUNK_BYTES;
+}
+
+void columns_clear(struct columns *columns)
+{
+	for (int i = 0; i < TMK_COLUMN_COUNT; i++)
+		columns->bytes[i].len = 0;
+	columns->event_count = columns->shape_count = 0;
+	columns->last_ns = 0;
+	columns->last_values.count = 0;
+	memset(columns->slots, 0, sizeof(columns->slots));
+}
+
+void columns_release(struct columns *columns)
+{
+	for (int i = 0; i < TMK_COLUMN_COUNT; i++)
+		buf_release(&columns->bytes[i]);
+	vec_release(&columns->last_values);
+	vec_release(&columns->marker_texts);
+}
