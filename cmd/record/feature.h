@@ -37,7 +37,8 @@ struct session {
 	bool attached;
 	bool has_ftrace;
 	int marker_fd; /* the recording's trace_marker, O_CLOEXEC; -1 without ftrace */
-	const char *marker_path; /* the same, or NULL; the program's user may be unable to open it */
+	const char
+		*marker_path; /* the same, or NULL; the program's user may be unable to open it */
 	const char *directory; /* temporary; of all users, only the program's and root can enter */
 	bool snapshot_wanted; /* set it when the program asks for one */
 	s64 drain_interval_ns; /* lower it to be drained more often */
@@ -66,11 +67,11 @@ REGISTRY_DECLARE(record_features, const struct record_feature);
 
 /* For prepare(): these shape the program's launch. */
 void session_setenv(struct session *session, const char *name, const char *value);
-void session_preload(struct session *session, const char *library);
+void session_preload(struct session *session, const char *path);
 void session_wrap(struct session *session, const char *const *argv); /* runs it under argv */
 
-/* The descriptor stays open, at its number, in the program. */
-void session_inherit(struct session *session, int fd);
+/* For drain(): sends the kernel's records up to until_ns now. session->sink does so by itself. */
+int session_catch_up(struct session *session, s64 until_ns);
 
 /* Every drain() is called at once whenever fd is readable. */
 void session_watch(struct session *session, int fd);
@@ -78,6 +79,9 @@ void session_unwatch(struct session *session, int fd);
 
 /* Runs probe in a child process as the program's user; returns its result, 0 or -errno. */
 int session_as_user(struct session *session, int (*probe)(void *context), void *context);
+
+/* For good, in a child process that the feature has forked and will wait for. */
+int session_become_user(struct session *session);
 
 /* Tells the user something at once. */
 void session_say(struct session *session, const char *format, ...) printf_like(2, 3);

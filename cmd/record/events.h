@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* Which kernel events a recording takes. */
+#ifndef RECORD_EVENTS_H
+#define RECORD_EVENTS_H
+
+#include "record/instance.h"
+#include "trace/kernel.h"
+
+struct tracepoint {
+	const char *system, *name;
+	bool chosen;
+};
+
+/* All that the kernel has. */
+struct tracepoints {
+	struct buf names;
+	VEC(struct tracepoint) list;
+};
+
+/* Those that a decoder understands start out chosen. Release it after a failure too. */
+int tracepoints_load(struct tracepoints *all, const char *tracefs, struct error *err);
+void tracepoints_release(struct tracepoints *all);
+
+/* NULL if the kernel lacks it. */
+struct tracepoint *tracepoints_find(const struct tracepoints *all, const char *name);
+
+/*
+ * Takes trace-cmd's forms: SYSTEM:EVENT, SYSTEM/EVENT, either alone, or "all",
+ * with shell wildcards. After a "!", the matches are left out instead.
+ */
+int tracepoints_choose(struct tracepoints *all, const char *pattern, struct error *err);
+
+/* Enables the chosen ones, and teaches kernel every format that the buffer can then hold. */
+int tracepoints_enable(const struct tracepoints *all, struct instance *instance,
+		       struct kernel *kernel, struct error *err);
+
+#endif

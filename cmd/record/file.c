@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: MIT
+#include "record/file.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "write/writer.h"
+
+#define OWNER_ONLY (S_IRUSR | S_IWUSR)
+
+static const struct writer *find_writer(const char *path)
+{
+	const char *dot = strrchr(path, '.');
+
+	registry_for_each(row, writers) {
+		for (size_t i = 0; dot && i < ARRAY_SIZE((*row)->extensions); i++) {
+			if ((*row)->extensions[i] && !strcmp((*row)->extensions[i], dot))
+				return *row;
+		}
+	}
+	return NULL;
+}
+
+int recording_file_open(struct recording_file *file, const char *path, const struct user *owner,
+			struct error *err)
+{
+	const struct writer *writer = find_writer(path);
+	int ret = user_enter(owner, err);
+
+	*file = (struct recording_file){ .owner = owner, .path = path };
+	if (ret < 0)
+		return ret;
+	if (writer && strcmp(writer->name, "tmk") != 0) {
+		file->writer = writer;
+		file->interim_path = xasprintf("%s.%d.tmk", path, getpid());
+	}
+	ret = output_open(&file->output, file->interim_path ?: path, OWNER_ONLY, err);
+	user_leave(owner);
+	return ret;
+}
+
+int recording_file_publish(struct recording_file *file, struct error *err)
+{
+	int ret = user_enter(file->owner, err);
+
+	if (ret < 0)
+		return ret;
+	ret = output_publish(&file->output, err);
+	user_leave(file->owner);
+	return ret;
+}
+
+static int convert(const struct recording_file *file, struct error *err)
+{
+	const char *input = file->interim_path;
+	struct conversion conversion = { .err = err };
+	struct output out;
+	int ret = output_open(&out, file->path, OWNER_ONLY, err);
+
+	if (ret < 0)
+		return ret;
+	ret = capture_open(&(struct capture_options){ .paths = &input, .count = 1 },
+			   &conversion.capture, err);
+	if (ret >= 0) {
+		conversion.trace = capture_trace(conversion.capture);
+		conversion.out = out.file;
+		ret = capture_survey(conversion.capture);
+		ret = ret < 0 ? ret : file->writer->write(&conversion);
+		ret = ret < 0 ? ret : output_commit(&out, err);
+		capture_close(conversion.capture);
+	}
+	output_discard(&out);
+	return ret;
+}
+
+int recording_file_commit(struct recording_file *file, u64 *bytes, struct error *err)
+{
+	struct stat status;
+	int ret = output_commit(&file->output, err);
+
+	if (ret < 0 || !file->writer)
+		return ret;
+	if (convert(file, err) < 0)
+		return error_hint(err, "the recording is safe in %s", file->interim_path);
+	unlink(file->interim_path);
+	if (!stat(file->path, &status))
+		*bytes = (u64)status.st_size;
+	return 0;
+}
+
+void recording_file_close(struct recording_file *file)
+{
+	output_discard(&file->output);
+	free(file->interim_path);
+	file->interim_path = NULL;
+}

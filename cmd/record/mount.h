@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Where tracefs is, for the recorder and for the program. */
+#ifndef RECORD_MOUNT_H
+#define RECORD_MOUNT_H
+
+#include "base/error.h"
+
+#define TRACEFS_USUAL_PATH "/sys/kernel/tracing"
+#define MOUNT_TABLE "/proc/self/mounts"
+
+/*
+ * The directories where a mount table says that tracefs is, best first, as a
+ * libtracefs list; NULL for none. Mounts are matched by type, never by name.
+ */
+char **mount_list_tracefs(const char *table);
+
+/*
+ * Finds tracefs, or else mounts it in a mount namespace of our own, which
+ * children inherit. Call it before any thread starts. The caller frees *path.
+ */
+int mount_reach_tracefs(char **path, bool *mounted, struct error *err);
+
+/*
+ * For the program's process, while it is still root: makes the top-level
+ * trace_marker lead to the instance, in a new mount namespace. For a user who
+ * cannot enter tracefs, the instance takes the place of all of it.
+ */
+int mount_divert_markers(const char *instance_path, bool replace_all);
+
+#endif

@@ -1,0 +1,310 @@
+// SPDX-License-Identifier: MIT
+#include "record/record.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "record/file.h"
+#include "record/proc.h"
+#include "record/scratch_dir.h"
+#include "record/signals.h"
+#include "record/stream.h"
+#include "write/tmk.h"
+
+/* An event is stamped before it can be read, so a round stops short of the present. */
+#define SETTLING_NS (5 * NSEC_PER_MSEC)
+
+/* The most that SIGKILL can cost, and how far a live reader lags. */
+#define FLUSH_INTERVAL_NS (500 * NSEC_PER_MSEC)
+
+/* How long a program gets to act on a signal. */
+#define GRACE_NS (2 * NSEC_PER_SEC)
+
+struct recorder {
+	const struct record_options *options;
+	struct error *err;
+	struct trace *trace;
+	struct user owner, runner; /* of the output; of the program */
+	struct scratch_dir directory;
+	struct ftrace *ftrace;
+	struct program program;
+	struct stream stream;
+	struct recording_file file;
+	struct sink *writer;
+
+	s64 start_ns, flushed_ns;
+	s64 deadline_ns; /* when the program is next urged to end, or given up on */
+	int stop_signal; /* the one that was sent to us */
+	bool terminated; /* we have sent SIGTERM of our own accord */
+};
+
+static int find_users(struct recorder *recorder)
+{
+	const struct record_options *options = recorder->options;
+
+	user_invoking(&recorder->owner);
+	if (options->pid)
+		return user_of_process(&recorder->runner, options->pid, recorder->err);
+	if (options->user)
+		return user_named(&recorder->runner, options->user, recorder->err);
+	user_invoking(&recorder->runner);
+	return 0;
+}
+
+static void describe_recording(struct recorder *recorder)
+{
+	struct buf text = { 0 };
+	struct utsname system;
+
+	trace_set_meta(recorder->trace, META_CLOCK, text_of("mono"));
+	for (char *const *word = recorder->options->command; word && *word; word++)
+		buf_printf(&text, "%s%s", text.len ? " " : "", *word);
+	if (text.len)
+		trace_set_meta(recorder->trace, META_COMMAND, buf_text(&text));
+	text.len = 0;
+	uname(&system);
+	buf_printf(&text, "%s %s %s", system.sysname, system.release, system.machine);
+	trace_set_meta(recorder->trace, META_UNAME, buf_text(&text));
+	buf_release(&text);
+}
+
+/* Whether markers alone would still be what the user asked for. */
+static bool can_do_without_ftrace(const struct record_options *options, int cause)
+{
+	bool out_of_reach = cause == -EACCES || cause == -EPERM || cause == -EROFS ||
+			    cause == -ENOENT || cause == -ENODEV || cause == -EBUSY;
+
+	return out_of_reach && (options->command || options->pid) && !options->ftrace.event_count &&
+	       !options->ftrace.top_level;
+}
+
+static int open_ftrace(struct recorder *recorder)
+{
+	const struct record_options *options = recorder->options;
+	struct session *session = &recorder->stream.session;
+	struct error *err = recorder->err;
+	int ret = ftrace_open(&options->ftrace, recorder->trace, &recorder->ftrace, err);
+
+	if (ret < 0) {
+		if (!can_do_without_ftrace(options, ret))
+			return ret;
+		session_say(session, "%s", err->message);
+		session_say(
+			session,
+			"recording markers only, as with --fast: scheduler data is missing, and so are GPU jobs");
+		if (*err->hint)
+			session_say(session, "to have them, %s", err->hint);
+		*err = (struct error){ 0 };
+		session->options.fast = true;
+		return 0;
+	}
+	if (recorder->ftrace->stale_removed)
+		session_say(session, "removed what an earlier recording had left in ftrace");
+	session->has_ftrace = true;
+	session->marker_fd = recorder->ftrace->marker_fd;
+	session->marker_path = recorder->ftrace->marker_path;
+	recorder->stream.buffers = recorder->ftrace->buffers;
+	return 0;
+}
+
+static int open_store(struct recorder *recorder)
+{
+	int ret = recording_file_open(&recorder->file, recorder->options->output, &recorder->owner,
+				      recorder->err);
+
+	if (ret < 0)
+		return ret;
+	recorder->writer =
+		tmk_writer_open(recorder->trace, recorder->file.output.file, recorder->err);
+	recorder->stream.store = recorder->writer;
+	return 0;
+}
+
+static int recorder_open(struct recorder *recorder, struct record_totals *totals)
+{
+	const struct record_options *options = recorder->options;
+	struct session *session = &recorder->stream.session;
+	int ret = find_users(recorder);
+
+	if (ret < 0)
+		return ret;
+	recorder->stream = (struct stream){ .user = &recorder->runner,
+					    .program = &recorder->program,
+					    .totals = totals,
+					    .say = options->say };
+	*session = (struct session){ .trace = recorder->trace,
+				     .options = options->features,
+				     .err = recorder->err,
+				     .uid = recorder->runner.uid,
+				     .gid = recorder->runner.gid,
+				     .pid = options->pid,
+				     .attached = options->pid,
+				     .marker_fd = -1 };
+	session->options.fast |= session->attached;
+	recorder->program.keep_off_stdout = !strcmp(options->output, "-");
+	describe_recording(recorder);
+
+	ret = open_store(recorder)	    ?:
+		      open_ftrace(recorder) ?:
+		      scratch_dir_create(&recorder->directory, &recorder->runner, recorder->err);
+	session->directory = recorder->directory.path;
+	return ret;
+}
+
+static int recorder_start(struct recorder *recorder)
+{
+	const struct record_options *options = recorder->options;
+	struct session *session = &recorder->stream.session;
+	int ret = recorder->ftrace ? ftrace_start(recorder->ftrace, recorder->err) : 0;
+
+	ret = ret ?: stream_open(&recorder->stream);
+	/* With tracing on already, no thread can slip between this list and task_newtask. */
+	if (!ret && recorder->ftrace && proc_has_kernel_pids())
+		ret = proc_send_tasks(recorder->trace, session->sink);
+	/* An output that takes nothing should fail before the program has run. */
+	ret = ret ?: tmk_writer_flush(recorder->writer);
+	if (!ret && options->command) {
+		ret = program_launch(&recorder->program, options->command, &recorder->runner,
+				     recorder->ftrace, recorder->err);
+		session->pid = recorder->program.pid;
+	}
+	recorder->start_ns = recorder->flushed_ns = monotonic_ns();
+	recorder->deadline_ns = options->duration_ns ?
+					add_saturating(recorder->start_ns, options->duration_ns) :
+					S64_MAX;
+	return ret ?: recording_file_publish(&recorder->file, recorder->err);
+}
+
+/*
+ * A program is recorded to its end. If we must stop first, it gets the signal
+ * that we got, then SIGTERM, and after that it is left to run.
+ */
+static bool is_over(struct recorder *recorder, s64 now_ns)
+{
+	struct program *program = &recorder->program;
+	bool from_terminal;
+	int number = signals_take_stop(&from_terminal);
+
+	if (!program->pid)
+		return number || now_ns >= recorder->deadline_ns ||
+		       (recorder->options->pid && !proc_is_alive(recorder->options->pid));
+
+	program_check(program);
+	if (program->ended)
+		return true;
+	if (number && !from_terminal)
+		kill(program->pid, number);
+	if (number && !recorder->stop_signal) {
+		recorder->stop_signal = number;
+		recorder->deadline_ns = now_ns + GRACE_NS;
+	} else if (now_ns >= recorder->deadline_ns) {
+		if (recorder->terminated)
+			return true;
+		kill(program->pid, SIGTERM);
+		recorder->terminated = true;
+		recorder->deadline_ns = now_ns + GRACE_NS;
+	}
+	return false;
+}
+
+static int run_round(struct recorder *recorder, s64 now_ns)
+{
+	int ret = stream_drain(&recorder->stream, now_ns - SETTLING_NS);
+
+	if (ret >= 0 && now_ns - recorder->flushed_ns >= FLUSH_INTERVAL_NS) {
+		recorder->flushed_ns = now_ns;
+		ret = tmk_writer_flush(recorder->writer);
+	}
+	return ret;
+}
+
+static int recorder_run(struct recorder *recorder, struct record_totals *totals)
+{
+	s64 now_ns;
+	int ret = 0;
+
+	while (now_ns = monotonic_ns(), !is_over(recorder, now_ns)) {
+		ret = run_round(recorder, now_ns);
+		if (ret < 0)
+			return ret;
+		stream_wait(&recorder->stream, now_ns);
+	}
+	totals->duration_ns = now_ns - recorder->start_ns;
+	if (recorder->ftrace)
+		ret = ftrace_stop(recorder->ftrace, recorder->err);
+	ret = ret ?: stream_finish(&recorder->stream);
+	ret = ret < 0 ? ret : tmk_writer_finish(recorder->writer);
+	totals->bytes = tmk_writer_bytes(recorder->writer);
+	return ret;
+}
+
+/* Undoes all that needs root. */
+static void recorder_tidy(struct recorder *recorder)
+{
+	struct program *program = &recorder->program;
+	struct session *session = &recorder->stream.session;
+	struct error err;
+
+	stream_release(&recorder->stream);
+	/* After a failure, the program would hold on to the instance. */
+	if (program->pid && !recorder->terminated)
+		program_terminate(program, GRACE_NS);
+	if (program->pid && !program->ended)
+		session_say(session, "%s (process %d) is still running",
+			    recorder->options->command[0], program->pid);
+	scratch_dir_remove(&recorder->directory);
+	if (ftrace_close(recorder->ftrace, &err) < 0)
+		session_say(session, "%s", err.message);
+	vec_for_each(note, &recorder->trace->notes) {
+		if (note->is_warning)
+			session_say(session, "%s", trace_string(recorder->trace, note->text));
+	}
+}
+
+static int exit_status(const struct recorder *recorder, int ret)
+{
+	const struct program *program = &recorder->program;
+
+	if (program->not_executed)
+		return ret == -ENOENT ? RECORD_NOT_FOUND : RECORD_CANNOT_EXECUTE;
+	if (ret < 0)
+		return RECORD_FAILED;
+	if (!program->pid)
+		return 0;
+	if (recorder->stop_signal && (recorder->terminated || !program->ended))
+		return STATUS_SIGNALLED + recorder->stop_signal;
+	/* It ended because the time was up, which is what was asked. */
+	if (recorder->terminated)
+		return 0;
+	return program_status(program);
+}
+
+int record_run(const struct record_options *options, struct record_result *result,
+	       struct error *err)
+{
+	struct recorder recorder = { .options = options, .err = err, .trace = trace_new() };
+	int ret;
+
+	*result = (struct record_result){ 0 };
+	signals_catch();
+	ret = recorder_open(&recorder, &result->totals) ?:
+		      recorder_start(&recorder)		?:
+							  recorder_run(&recorder, &result->totals);
+	recorder_tidy(&recorder);
+	if (recorder.writer)
+		tmk_writer_close(recorder.writer);
+	ret = user_become(&recorder.owner, err) ?: ret;
+	if (ret >= 0)
+		ret = recording_file_commit(&recorder.file, &result->totals.bytes, err);
+	result->status = exit_status(&recorder, ret);
+
+	recording_file_close(&recorder.file);
+	program_release(&recorder.program);
+	user_release(&recorder.owner);
+	user_release(&recorder.runner);
+	trace_free(recorder.trace);
+	return ret;
+}
