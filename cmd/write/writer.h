@@ -8,6 +8,8 @@
 #include "base/registry.h"
 #include "model/model.h"
 
+#define DEFAULT_MIN_PERCENT 1.0
+
 /* What "tracemark convert" asks of a writer. The capture has been surveyed, and cut if asked. */
 struct conversion {
 	struct capture *capture;
@@ -26,8 +28,17 @@ struct writer {
 	const char *extensions[4]; /* with the dot */
 	const char *summary; /* for --help */
 	int (*write)(struct conversion *conversion);
+	bool copies_events; /* as they were observed, so frames and joined costs play no part */
 };
 
 REGISTRY_DECLARE(writers, const struct writer);
+
+/* NULL if there is none. */
+const struct writer *writer_find(const char *name);
+const struct writer *writer_for_path(const char *path); /* by its extension */
+
+/* Reads the whole capture at path, and writes it with the default options. */
+int writer_convert_file(const struct writer *writer, const char *path, FILE *out,
+			struct error *err);
 
 #endif

@@ -141,7 +141,7 @@ static void define_cost_column(struct tmk_names *names, struct cursor *body)
 static void define_meta(struct tmk_names *names, struct cursor *body)
 {
 	struct text key = take_string(names, body);
-	struct text value = take_string(names, body);
+	struct text value = trace_text(names->trace, tmk_take_id(&names->strings, body));
 
 	if (!body->overrun)
 		trace_set_meta(names->trace, key.ptr, value);

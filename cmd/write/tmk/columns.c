@@ -159,8 +159,8 @@ static inline size_t key_hash(struct shape_key key, struct text bytes)
 {
 	static const u64 odd[] = { 0x9e3779b185ebca87, 0xc2b2ae3d27d4eb4f, 0x165667b19e3779f9,
 				   0x85ebca77c2b2ae63, 0x27d4eb2f165667c5 };
-	u64 hash = key.head[0] * odd[0] + key.head[1] * odd[1] +
-		   key.head[2] * odd[2] + key.attributes[0] * odd[3] +
+	u64 hash = key.head[0] * odd[0] + key.head[1] * odd[1] + key.head[2] * odd[2] +
+		   key.attributes[0] * odd[3] +
 		   (key.attributes[1] + key.attributes[2] + key.cost_mask) * odd[4];
 
 	if (bytes.len)

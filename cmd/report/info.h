@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* The facts of a surveyed trace, as "tracemark info" prints them. */
+#ifndef REPORT_INFO_H
+#define REPORT_INFO_H
+
+#include "trace/trace.h"
+
+/* The text leaves the warnings out, for standard error. */
+void info_text(const struct trace *trace, struct buf *out);
+void info_json(const struct trace *trace, struct buf *out);
+
+#endif

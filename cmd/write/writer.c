@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: MIT
+#include "write/writer.h"
+
+#include <strings.h>
+
+const struct writer *writer_find(const char *name)
+{
+	registry_for_each(writer, writers)
+		if (!strcmp((*writer)->name, name))
+			return *writer;
+	return NULL;
+}
+
+static bool ends_with(const char *path, const char *extension)
+{
+	size_t path_len = strlen(path), len = strlen(extension);
+
+	return path_len >= len && !strcasecmp(path + path_len - len, extension);
+}
+
+const struct writer *writer_for_path(const char *path)
+{
+	registry_for_each(writer, writers) {
+		const char *const *extensions = (*writer)->extensions;
+
+		for (size_t i = 0; i < ARRAY_SIZE((*writer)->extensions) && extensions[i]; i++)
+			if (ends_with(path, extensions[i]))
+				return *writer;
+	}
+	return NULL;
+}
+
+int writer_convert_file(const struct writer *writer, const char *path, FILE *out, struct error *err)
+{
+	struct capture_options options = { .paths = &path, .count = 1 };
+	struct conversion conversion = { .out = out,
+					 .err = err,
+					 .min_percent = DEFAULT_MIN_PERCENT };
+	int ret = capture_open(&options, &conversion.capture, err);
+
+	if (ret < 0)
+		return ret;
+	conversion.trace = capture_trace(conversion.capture);
+	ret = capture_survey(conversion.capture);
+	if (ret >= 0)
+		ret = writer->write(&conversion);
+	capture_close(conversion.capture);
+	return ret;
+}
