@@ -23,7 +23,8 @@ struct tracked_thread {
 	bool in_fence_wait;
 	s64 left_cpu_ns;
 	s64 woken_ns; /* TIME_UNKNOWN unless it was woken since it last got a CPU */
-	u32 next_stack;
+	u32 next_stack; /* for the next span, if that is called next_stack_block */
+	str_id next_stack_block;
 	struct frame *frame; /* the last to begin on it, while that is open */
 };
 

@@ -26,6 +26,12 @@ static void annotate(struct span *span, struct text text)
 	buf_put_text(&span->annotations, text);
 }
 
+static void keep_stack(struct tracked_thread *thread, const struct event *event)
+{
+	thread->next_stack = event->stack;
+	thread->next_stack_block = event->name;
+}
+
 static void charge_costs(struct model *model, const struct event *event)
 {
 	const struct thread *thread = model_thread(model, event->tid);
@@ -72,13 +78,11 @@ static inline void take_event(struct model *model, const struct event *event)
 		frames_label(writer_of(model, event), event->text);
 		break;
 	case EVENT_STACK:
-		thread_seen(model, event->tid)->next_stack = event->stack;
-		break;
-	case EVENT_ALLOC:
-		writer_of(model, event)->next_stack = 0;
+		keep_stack(thread_seen(model, event->tid), event);
 		break;
 	case EVENT_MESSAGE:
 	case EVENT_COUNTER:
+	case EVENT_ALLOC:
 	case EVENT_FREE:
 	case EVENT_LOCK:
 		if (event->tid != NO_TID)

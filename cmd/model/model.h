@@ -55,6 +55,7 @@ struct span {
 
 	/* Valid from the end on. The times add up to the duration, and self_times to self_ns. */
 	s64 end_ns;
+	s32 end_tid; /* differs from the thread's only for an async span */
 	s64 self_ns;
 	struct times times, self_times;
 	struct costs costs, self_costs;
@@ -81,7 +82,7 @@ struct stretch {
 	s64 start_ns, end_ns;
 	enum thread_state state;
 	enum leave_reason reason; /* why it last left a CPU */
-	s32 cpu; /* where it ran; if runnable, where it ran next, or else where it was queued */
+	s32 cpu; /* where it ran; if runnable, the one that it waited for */
 	bool woken; /* a wake-up ended it */
 	const struct thread *waker; /* NULL if an interrupt did that */
 	const struct gpu_job *job; /* the one whose completion ended a GPU wait, if known */

@@ -52,10 +52,14 @@ static inline struct open_span *span_new(struct model *model, struct thread *thr
 	span->name = event->name;
 	span->track = event->span.track;
 	span->site = event->site;
-	span->stack = event->stack ? event->stack : tracked(thread)->next_stack;
+	span->stack = event->stack;
+	if (unlikely(tracked(thread)->next_stack) &&
+	    tracked(thread)->next_stack_block == event->name)
+		span->stack = tracked(thread)->next_stack;
 	span->flags = event->flags & EVENT_INFERRED ? SPAN_NO_BEGIN : 0;
 	span->id = event->span.id;
 	span->thread = thread;
+	span->end_tid = thread->tid;
 	span->parent = parent;
 	span->path = path_find(model, parent ? parent->path : NULL, event->name);
 	span->text.len = span->annotations.len = 0;
@@ -228,6 +232,7 @@ void spans_end_async(struct model *model, struct tracked_thread *thread, const s
 		map_put(&model->async_spans, async_key(event), event->span.id, open->next);
 	if (event->flags & EVENT_INFERRED)
 		open->span.flags |= SPAN_NO_END;
+	open->span.end_tid = event->tid;
 	close_overlapping(model, open, open->span.thread == &thread->thread);
 }
 

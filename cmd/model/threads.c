@@ -117,8 +117,11 @@ static s64 switch_in(struct model *model, struct tracked_thread *thread, s32 cpu
 		*state = STATE_RUNNABLE;
 	if (*state != STATE_RUNNABLE)
 		woken_ns = TIME_UNKNOWN;
-	thread->thread.cpu = cpu;
+	/* A preempted thread waited where it was; a woken one is placed after sched_waking. */
+	if (woken_ns != TIME_UNKNOWN)
+		thread->thread.cpu = cpu;
 	change_state(model, thread, STATE_RUNNING);
+	thread->thread.cpu = cpu;
 	thread->woken_ns = TIME_UNKNOWN;
 	return woken_ns == TIME_UNKNOWN ? TIME_UNKNOWN : model->now - woken_ns;
 }

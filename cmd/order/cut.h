@@ -17,6 +17,8 @@ struct cut_options {
  * loses EVENT_DECODED, so that a writer of raw events stores it.
  */
 struct sink *cut_open(struct trace *trace, const struct cut_options *options, struct sink *next);
+
+/* Enters the cut if the stream has not reached it. Events may still follow. */
 int cut_finish(struct sink *cut);
 void cut_close(struct sink *cut);
 

@@ -67,6 +67,7 @@ void facts_finish(struct trace *trace)
 {
 	struct facts *facts = &trace->facts;
 	const char *distortion = trace_meta(trace, META_DISTORTED);
+	size_t first_note = trace->notes.count;
 
 	if (facts->first_ns != TIME_UNKNOWN &&
 	    (facts->start_ns == TIME_UNKNOWN || facts->first_ns < facts->start_ns))
@@ -78,4 +79,6 @@ void facts_finish(struct trace *trace)
 	warn_of_losses(trace);
 	if (distortion)
 		trace_warn(trace, "times are distorted: %s", distortion);
+	for (size_t i = first_note; i < trace->notes.count; i++)
+		trace->notes.items[i].concluded = true;
 }

@@ -44,7 +44,7 @@ enum event_kind {
 	EVENT_ALLOC, /* memory, site, stack */
 	EVENT_FREE, /* memory */
 	EVENT_LOCK, /* lock, name, site */
-	EVENT_STACK, /* stack, for the thread's next begin, span or allocation */
+	EVENT_STACK, /* stack, for the thread's next span if that has this name */
 
 	/* The rest have no time: ts is ignored and they are never reordered. */
 	EVENT_TASK, /* task, name: what is known of thread tid; 0 leaves a thing as it was */

@@ -28,6 +28,7 @@ struct task {
 struct note {
 	str_id text;
 	bool is_warning; /* figures are missing or distorted, not merely explained */
+	bool concluded; /* it follows from the facts, so a file need not store it */
 };
 
 struct meta {
