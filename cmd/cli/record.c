@@ -5,7 +5,7 @@ static int run(int argc, char **argv)
 {
 	struct record_options options;
 
-	return cli_recording_prepare(argc, argv, &options) ?: cli_recording_run(&options);
+	return cli_recording_prepare(argc, argv, NULL, &options) ?: cli_recording_run(&options);
 }
 
 static const struct command record_command = {
@@ -22,7 +22,8 @@ static const struct command record_command = {
 		"command cannot be run and 127 if it was not found.",
 	.example = "sudo tracemark record -- ./game\n"
 		   "sudo tracemark record --fast -e irq -o game.tmk -- ./game --level 2\n"
-		   "sudo tracemark record -p 1234 --duration 5s",
+		   "sudo tracemark record -p 1234 --duration 5s\n"
+		   "sudo tracemark record --flight 10s --trigger 'frame>20ms' -- ./game",
 	.options = cli_recording_options,
 	.takes_command = true,
 	.run = run,

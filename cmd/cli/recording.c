@@ -5,11 +5,21 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "record/flight/control.h"
 
-static struct record_options given = { .output = DEFAULT_TRACE };
-static string_list events;
-static s64 pid = -1, buffer_kb = -1, duration_ns = -1;
-static bool strict;
+#define DEFAULT_WINDOW_NS (10 * NSEC_PER_SEC)
+#define DEFAULT_FLIGHT_MIB 64
+#define DEFAULT_MAX_SNAPSHOTS 10
+#define MIB_SHIFT 20
+
+static struct record_options given = { .output = DEFAULT_TRACE,
+				       .flight.max_snapshots = DEFAULT_MAX_SNAPSHOTS };
+static string_list events, trigger_strings;
+static VEC(struct trigger) triggers;
+static struct table_options live_table;
+static s64 pid = -1, buffer_kb = -1, duration_ns = -1, window_ns = -1;
+static s64 flight_mib = DEFAULT_FLIGHT_MIB;
+static bool strict, live;
 
 const struct cli_option cli_recording_options[] = {
 	{ "output", 'o', OPTION_STRING, &given.output, "FILE",
@@ -45,10 +55,21 @@ const struct cli_option cli_recording_options[] = {
 	  "record the call stack of each allocation" },
 	{ "locks", 0, OPTION_FLAG, &given.features.locks, NULL,
 	  "record pthread mutexes, rwlocks and condition waits" },
+	{ "live", 0, OPTION_FLAG, &live, NULL, "redraw the blocks table every second" },
+	{ "flight", 0, OPTION_DURATION, &window_ns, "T",
+	  "keep only the last T, and save it on a trigger, SIGUSR1 or tracemark_snapshot()" },
+	{ "trigger", 0, OPTION_LIST, &trigger_strings, "NAME>T",
+	  "save when a block or frame takes longer than T; implies --flight 10s" },
+	{ "flight-memory", 0, OPTION_NUMBER, &flight_mib, "MIB",
+	  "the most that the flight recorder holds; 64 by default" },
+	{ "max-snapshots", 0, OPTION_NUMBER, &given.flight.max_snapshots, "N",
+	  "the most files that triggers and the program may cause; 10 by default" },
+	{ "name", 0, OPTION_STRING, &given.flight.name, "NAME",
+	  "what \"snapshot\" and \"stop\" call this flight recorder" },
 	{ 0 },
 };
 
-static void say(const char *message)
+void cli_recording_say(const char *message)
 {
 	cli_say("%s", message);
 }
@@ -71,16 +92,60 @@ static const char *option_needing_command(const struct record_options *options)
 	return features->functions ? "--functions" : NULL;
 }
 
-int cli_recording_prepare(int argc, char **argv, struct record_options *options)
+int cli_check_recorder_name(const char *name)
+{
+	if (!*name || strlen(name) > CONTROL_NAME_MAX)
+		return cli_misuse("--name takes 1 to %d bytes", CONTROL_NAME_MAX);
+	return EXIT_DONE;
+}
+
+static int prepare_flight(struct record_options *options)
+{
+	struct flight_options *flight = &options->flight;
+
+	vec_for_each(string, &trigger_strings) {
+		if (!trigger_parse(*string, vec_at(&triggers, triggers.count)))
+			return cli_misuse(
+				"--trigger takes a name and a time in quotes, such as 'frame>20ms', not \"%s\"",
+				*string);
+	}
+	if (window_ns < 0 && !triggers.count && !flight->name)
+		return EXIT_DONE;
+	flight->window_ns = window_ns < 0 ? DEFAULT_WINDOW_NS : min(window_ns, LIMIT_TIME_NS);
+	flight->memory_bytes = (size_t)min((u64)flight_mib, SIZE_MAX >> MIB_SHIFT) << MIB_SHIFT;
+	flight->triggers = triggers.items;
+	flight->trigger_count = triggers.count;
+	if (!window_ns || !flight_mib)
+		return cli_misuse("%s must be more than 0",
+				  window_ns ? "--flight-memory" : "--flight");
+	if (!strcmp(options->output, "-"))
+		return cli_misuse(
+			"a flight recorder writes files; \"tracemark snapshot -o -\" writes to a pipe");
+	return flight->name ? cli_check_recorder_name(flight->name) : EXIT_DONE;
+}
+
+static void prepare_live(struct record_options *options)
+{
+	FILE *out = strcmp(options->output, "-") ? stdout : stderr;
+
+	live_table = (struct table_options){ .renderer = &text_renderer,
+					     .out = out,
+					     .width = cli_width(out) };
+	options->live = live ? &live_table : NULL;
+}
+
+int cli_recording_prepare(int argc, char **argv, const char *default_name,
+			  struct record_options *options)
 {
 	*options = given;
+	options->flight.name = given.flight.name ?: default_name;
 	options->command = argc ? argv : NULL;
 	options->pid = (pid_t)max(pid, 0);
 	options->duration_ns = max(duration_ns, 0);
 	options->ftrace.events = events.items;
 	options->ftrace.event_count = events.count;
 	options->ftrace.buffer_kb = max(buffer_kb, 0);
-	options->say = say;
+	options->say = cli_recording_say;
 
 	if (!pid || pid > INT_MAX)
 		return cli_misuse("-p takes a process id, not %lld", pid);
@@ -94,14 +159,15 @@ int cli_recording_prepare(int argc, char **argv, struct record_options *options)
 		return cli_misuse("-o needs a file name");
 	if (!strcmp(options->output, "-") && isatty(STDOUT_FILENO))
 		return cli_misuse("a recording is binary, and standard output is a terminal");
-	return EXIT_DONE;
+	prepare_live(options);
+	return prepare_flight(options);
 }
 
-static void print_losses(const struct record_totals *totals)
+static void print_losses(const struct record_result *result)
 {
 	bool in_kernel = false;
 
-	vec_for_each(loss, &totals->losses) {
+	vec_for_each(loss, &result->losses) {
 		const char *more = loss->uncounted ? "more than " : "";
 
 		in_kernel |= loss->cpu != NO_CPU;
@@ -116,18 +182,23 @@ static void print_losses(const struct record_totals *totals)
 		cli_say("to lose none, enlarge the buffers with -b KB, or record fewer events");
 }
 
-static void print_summary(const char *path, const struct record_totals *totals)
+static void print_summary(const struct record_result *result)
 {
-	bool piped = !strcmp(path, "-");
+	const char *path = result->path ?: result->last_snapshot;
+	const char *suggestion = result->path ? "report" : "explain";
+	bool piped = path && !strcmp(path, "-");
 
-	cli_say("wrote %s: %s events in %s, %s%s", piped ? "standard output" : path,
-		format_count((s64)totals->events).text, format_duration(totals->duration_ns).text,
-		format_bytes((s64)totals->bytes).text, totals->losses.count ? "" : ", none lost");
-	print_losses(totals);
-	if (!strcmp(path, DEFAULT_TRACE))
-		cli_say("next: tracemark report, or tracemark explain");
-	else if (!piped)
-		cli_say("next: tracemark report %s", path);
+	if (result->path)
+		cli_say("wrote %s: %s events in %s, %s%s", piped ? "standard output" : path,
+			format_count((s64)result->events).text,
+			format_duration(result->duration_ns).text,
+			format_bytes((s64)result->bytes).text,
+			result->losses.count ? "" : ", none lost");
+	print_losses(result);
+	if (path && !strcmp(path, DEFAULT_TRACE))
+		cli_say("next: tracemark %s", suggestion);
+	else if (path && !piped)
+		cli_say("next: tracemark %s %s", suggestion, path);
 }
 
 int cli_recording_run(const struct record_options *options)
@@ -138,12 +209,12 @@ int cli_recording_run(const struct record_options *options)
 	if (record_run(options, &result, &err) < 0) {
 		cli_fail(&err);
 	} else {
-		print_summary(options->output, &result.totals);
-		if (strict && result.totals.losses.count) {
+		print_summary(&result);
+		if (strict && result.losses.count) {
 			cli_say("events were lost, which --strict makes a failure");
 			result.status = RECORD_FAILED;
 		}
 	}
-	vec_release(&result.totals.losses);
+	record_result_release(&result);
 	return result.status;
 }

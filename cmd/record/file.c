@@ -9,23 +9,10 @@
 
 #define OWNER_ONLY (S_IRUSR | S_IWUSR)
 
-static const struct writer *find_writer(const char *path)
-{
-	const char *dot = strrchr(path, '.');
-
-	registry_for_each(row, writers) {
-		for (size_t i = 0; dot && i < ARRAY_SIZE((*row)->extensions); i++) {
-			if ((*row)->extensions[i] && !strcmp((*row)->extensions[i], dot))
-				return *row;
-		}
-	}
-	return NULL;
-}
-
 int recording_file_open(struct recording_file *file, const char *path, const struct user *owner,
 			struct error *err)
 {
-	const struct writer *writer = find_writer(path);
+	const struct writer *writer = writer_for_path(path);
 	int ret = user_enter(owner, err);
 
 	*file = (struct recording_file){ .owner = owner, .path = path };
@@ -53,23 +40,13 @@ int recording_file_publish(struct recording_file *file, struct error *err)
 
 static int convert(const struct recording_file *file, struct error *err)
 {
-	const char *input = file->interim_path;
-	struct conversion conversion = { .err = err };
 	struct output out;
 	int ret = output_open(&out, file->path, OWNER_ONLY, err);
 
 	if (ret < 0)
 		return ret;
-	ret = capture_open(&(struct capture_options){ .paths = &input, .count = 1 },
-			   &conversion.capture, err);
-	if (ret >= 0) {
-		conversion.trace = capture_trace(conversion.capture);
-		conversion.out = out.file;
-		ret = capture_survey(conversion.capture);
-		ret = ret < 0 ? ret : file->writer->write(&conversion);
-		ret = ret < 0 ? ret : output_commit(&out, err);
-		capture_close(conversion.capture);
-	}
+	ret = writer_convert_file(file->writer, file->interim_path, out.file, err);
+	ret = ret < 0 ? ret : output_commit(&out, err);
 	output_discard(&out);
 	return ret;
 }

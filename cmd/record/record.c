@@ -2,29 +2,25 @@
 #include "record/record.h"
 
 #include <signal.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/units.h"
-#include "record/file.h"
 #include "record/proc.h"
 #include "record/scratch_dir.h"
 #include "record/signals.h"
 #include "record/stream.h"
-#include "write/tmk.h"
 
 /* An event is stamped before it can be read, so a round stops short of the present. */
 #define SETTLING_NS (5 * NSEC_PER_MSEC)
-
-/* The most that SIGKILL can cost, and how far a live reader lags. */
-#define FLUSH_INTERVAL_NS (500 * NSEC_PER_MSEC)
 
 /* How long a program gets to act on a signal. */
 #define GRACE_NS (2 * NSEC_PER_SEC)
 
 struct recorder {
 	const struct record_options *options;
+	struct record_result *result;
 	struct error *err;
 	struct trace *trace;
 	struct user owner, runner; /* of the output; of the program */
@@ -32,14 +28,22 @@ struct recorder {
 	struct ftrace *ftrace;
 	struct program program;
 	struct stream stream;
-	struct recording_file file;
-	struct sink *writer;
 
-	s64 start_ns, flushed_ns;
+	s64 start_ns;
 	s64 deadline_ns; /* when the program is next urged to end, or given up on */
 	int stop_signal; /* the one that was sent to us */
 	bool terminated; /* we have sent SIGTERM of our own accord */
 };
+
+/* Calls one of the optional callbacks of each store, up to the first that fails. */
+#define call_stores(recorder, callback, ...)                                         \
+	({                                                                           \
+		int outcome = 0;                                                     \
+		vec_for_each(store, &(recorder)->stream.stores)                      \
+			if (outcome >= 0 && (*store)->callback)                      \
+				outcome = (*store)->callback(*store, ##__VA_ARGS__); \
+		min(outcome, 0);                                                     \
+	})
 
 static int find_users(struct recorder *recorder)
 {
@@ -110,20 +114,29 @@ static int open_ftrace(struct recorder *recorder)
 	return 0;
 }
 
-static int open_store(struct recorder *recorder)
+static int add_store(struct recorder *recorder,
+		     int (*open_store)(const struct store_context *context, struct store **out))
 {
-	int ret = recording_file_open(&recorder->file, recorder->options->output, &recorder->owner,
-				      recorder->err);
+	const struct store_context context = { recorder->options, recorder->result,
+					       &recorder->stream.session, &recorder->owner };
+	struct store *store;
+	int ret = open_store(&context, &store);
 
-	if (ret < 0)
-		return ret;
-	recorder->writer =
-		tmk_writer_open(recorder->trace, recorder->file.output.file, recorder->err);
-	recorder->stream.store = recorder->writer;
-	return 0;
+	vec_push(&recorder->stream.stores, store);
+	return ret;
 }
 
-static int recorder_open(struct recorder *recorder, struct record_totals *totals)
+static int open_stores(struct recorder *recorder)
+{
+	const struct record_options *options = recorder->options;
+	int ret = options->live ? add_store(recorder, live_store_open) : 0;
+
+	return ret   ?:
+		       add_store(recorder,
+				 options->flight.window_ns ? flight_store_open : file_store_open);
+}
+
+static int recorder_open(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
 	struct session *session = &recorder->stream.session;
@@ -133,7 +146,7 @@ static int recorder_open(struct recorder *recorder, struct record_totals *totals
 		return ret;
 	recorder->stream = (struct stream){ .user = &recorder->runner,
 					    .program = &recorder->program,
-					    .totals = totals,
+					    .result = recorder->result,
 					    .say = options->say };
 	*session = (struct session){ .trace = recorder->trace,
 				     .options = options->features,
@@ -147,7 +160,7 @@ static int recorder_open(struct recorder *recorder, struct record_totals *totals
 	recorder->program.keep_off_stdout = !strcmp(options->output, "-");
 	describe_recording(recorder);
 
-	ret = open_store(recorder)	    ?:
+	ret = open_stores(recorder)	    ?:
 		      open_ftrace(recorder) ?:
 		      scratch_dir_create(&recorder->directory, &recorder->runner, recorder->err);
 	session->directory = recorder->directory.path;
@@ -164,18 +177,29 @@ static int recorder_start(struct recorder *recorder)
 	/* With tracing on already, no thread can slip between this list and task_newtask. */
 	if (!ret && recorder->ftrace && proc_has_kernel_pids())
 		ret = proc_send_tasks(recorder->trace, session->sink);
-	/* An output that takes nothing should fail before the program has run. */
-	ret = ret ?: tmk_writer_flush(recorder->writer);
+	ret = ret ?: call_stores(recorder, ready);
 	if (!ret && options->command) {
 		ret = program_launch(&recorder->program, options->command, &recorder->runner,
 				     recorder->ftrace, recorder->err);
 		session->pid = recorder->program.pid;
 	}
-	recorder->start_ns = recorder->flushed_ns = monotonic_ns();
+	recorder->start_ns = monotonic_ns();
 	recorder->deadline_ns = options->duration_ns ?
 					add_saturating(recorder->start_ns, options->duration_ns) :
 					S64_MAX;
-	return ret ?: recording_file_publish(&recorder->file, recorder->err);
+	ret = ret ?: call_stores(recorder, started);
+	if (!ret && options->started)
+		options->started();
+	return ret;
+}
+
+static bool stop_is_wanted(const struct recorder *recorder)
+{
+	vec_for_each(store, &recorder->stream.stores) {
+		if ((*store)->wants_stop)
+			return true;
+	}
+	return false;
 }
 
 /*
@@ -188,6 +212,8 @@ static bool is_over(struct recorder *recorder, s64 now_ns)
 	bool from_terminal;
 	int number = signals_take_stop(&from_terminal);
 
+	if (stop_is_wanted(recorder) && !recorder->terminated)
+		recorder->deadline_ns = now_ns;
 	if (!program->pid)
 		return number || now_ns >= recorder->deadline_ns ||
 		       (recorder->options->pid && !proc_is_alive(recorder->options->pid));
@@ -210,35 +236,29 @@ static bool is_over(struct recorder *recorder, s64 now_ns)
 	return false;
 }
 
-static int run_round(struct recorder *recorder, s64 now_ns)
+static bool program_crashed(const struct recorder *recorder)
 {
-	int ret = stream_drain(&recorder->stream, now_ns - SETTLING_NS);
-
-	if (ret >= 0 && now_ns - recorder->flushed_ns >= FLUSH_INTERVAL_NS) {
-		recorder->flushed_ns = now_ns;
-		ret = tmk_writer_flush(recorder->writer);
-	}
-	return ret;
+	return recorder->program.ended && WIFSIGNALED(recorder->program.wait_status) &&
+	       !recorder->stop_signal && !recorder->terminated;
 }
 
-static int recorder_run(struct recorder *recorder, struct record_totals *totals)
+static int recorder_run(struct recorder *recorder)
 {
 	s64 now_ns;
 	int ret = 0;
 
 	while (now_ns = monotonic_ns(), !is_over(recorder, now_ns)) {
-		ret = run_round(recorder, now_ns);
+		ret = stream_drain(&recorder->stream, now_ns - SETTLING_NS);
+		ret = ret < 0 ? ret : call_stores(recorder, tick, now_ns - SETTLING_NS);
 		if (ret < 0)
 			return ret;
 		stream_wait(&recorder->stream, now_ns);
 	}
-	totals->duration_ns = now_ns - recorder->start_ns;
+	recorder->result->duration_ns = now_ns - recorder->start_ns;
 	if (recorder->ftrace)
 		ret = ftrace_stop(recorder->ftrace, recorder->err);
 	ret = ret ?: stream_finish(&recorder->stream);
-	ret = ret < 0 ? ret : tmk_writer_finish(recorder->writer);
-	totals->bytes = tmk_writer_bytes(recorder->writer);
-	return ret;
+	return ret < 0 ? ret : call_stores(recorder, finish, program_crashed(recorder));
 }
 
 /* Undoes all that needs root. */
@@ -285,26 +305,29 @@ static int exit_status(const struct recorder *recorder, int ret)
 int record_run(const struct record_options *options, struct record_result *result,
 	       struct error *err)
 {
-	struct recorder recorder = { .options = options, .err = err, .trace = trace_new() };
+	struct recorder recorder = { options, result, err, trace_new() };
 	int ret;
 
 	*result = (struct record_result){ 0 };
 	signals_catch();
-	ret = recorder_open(&recorder, &result->totals) ?:
-		      recorder_start(&recorder)		?:
-							  recorder_run(&recorder, &result->totals);
+	ret = recorder_open(&recorder) ?: recorder_start(&recorder) ?: recorder_run(&recorder);
 	recorder_tidy(&recorder);
-	if (recorder.writer)
-		tmk_writer_close(recorder.writer);
 	ret = user_become(&recorder.owner, err) ?: ret;
-	if (ret >= 0)
-		ret = recording_file_commit(&recorder.file, &result->totals.bytes, err);
+	ret = call_stores(&recorder, conclude, ret < 0 ? err : NULL) ?: ret;
 	result->status = exit_status(&recorder, ret);
 
-	recording_file_close(&recorder.file);
+	vec_for_each(store, &recorder.stream.stores)
+		(*store)->close(*store);
+	vec_release(&recorder.stream.stores);
 	program_release(&recorder.program);
 	user_release(&recorder.owner);
 	user_release(&recorder.runner);
 	trace_free(recorder.trace);
 	return ret;
+}
+
+void record_result_release(struct record_result *result)
+{
+	vec_release(&result->losses);
+	free(result->last_snapshot);
 }

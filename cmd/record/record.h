@@ -4,13 +4,24 @@
 #define RECORD_RECORD_H
 
 #include "record/feature.h"
+#include "record/flight/trigger.h"
 #include "record/ftrace.h"
+#include "report/render.h"
 
 /* As env and timeout give them. */
 enum record_failure {
 	RECORD_FAILED = 125,
 	RECORD_CANNOT_EXECUTE = 126,
 	RECORD_NOT_FOUND = 127,
+};
+
+struct flight_options {
+	s64 window_ns; /* 0 for an ordinary recording */
+	size_t memory_bytes;
+	const struct trigger *triggers;
+	size_t trigger_count;
+	s64 max_snapshots; /* that triggers and the program may cause */
+	const char *name; /* for "snapshot" and "stop" to find it by, or NULL */
 };
 
 struct record_options {
@@ -21,28 +32,29 @@ struct record_options {
 	s64 duration_ns; /* 0 for no limit */
 	struct ftrace_options ftrace;
 	struct feature_options features;
+	struct flight_options flight;
+	const struct table_options *live; /* where to draw the blocks table, or NULL */
 
 	void (*say)(const char *message);
-};
-
-/* What went into a file. */
-struct record_totals {
-	u64 events;
-	u64 bytes;
-	s64 duration_ns;
-	VEC(struct loss) losses;
+	void (*started)(void); /* optional: recording has begun */
 };
 
 struct record_result {
 	int status; /* the program's, or an enum record_failure */
-	struct record_totals totals;
+	u64 events;
+	s64 duration_ns;
+	VEC(struct loss) losses;
+	const char *path; /* of an ordinary recording, and its size */
+	u64 bytes;
+	char *last_snapshot; /* the path of a flight recorder's, or NULL */
 };
 
 /*
  * Ends as the user who ran the command: under sudo, root's rights are gone.
- * Release result->totals.losses, after a failure too.
+ * Release the result after a failure too.
  */
 int record_run(const struct record_options *options, struct record_result *result,
 	       struct error *err);
+void record_result_release(struct record_result *result);
 
 #endif

@@ -84,17 +84,17 @@ static int merge_put(struct sink *sink, const struct event *event)
 	return ret < 0 ? ret : sink_put(stream->filtered, event);
 }
 
-static void add_loss(struct record_totals *totals, const struct event *event)
+static void add_loss(struct record_result *result, const struct event *event)
 {
 	struct loss *loss = NULL;
 
-	vec_for_each(known, &totals->losses) {
+	vec_for_each(known, &result->losses) {
 		if (known->cpu == event->cpu)
 			loss = known;
 	}
 	if (!loss) {
-		vec_push(&totals->losses, (struct loss){ .cpu = event->cpu });
-		loss = &vec_last(&totals->losses);
+		vec_push(&result->losses, (struct loss){ .cpu = event->cpu });
+		loss = &vec_last(&result->losses);
 	}
 	if (event->lost.count < 0)
 		loss->uncounted = true;
@@ -102,20 +102,21 @@ static void add_loss(struct record_totals *totals, const struct event *event)
 		loss->count = add_saturating(loss->count, event->lost.count);
 }
 
-void totals_add(struct record_totals *totals, const struct event *event)
-{
-	if (unlikely(event->kind == EVENT_LOST))
-		add_loss(totals, event);
-	else
-		totals->events += event_has_time(event);
-}
-
 static int count_put(struct sink *sink, const struct event *event)
 {
 	struct stream *stream = stream_of(sink, count);
 
-	totals_add(stream->totals, event);
-	return sink_put(stream->store, event);
+	if (unlikely(event->kind == EVENT_LOST))
+		add_loss(stream->result, event);
+	else
+		stream->result->events += event_has_time(event);
+	vec_for_each(store, &stream->stores) {
+		int ret = sink_put(&(*store)->sink, event);
+
+		if (unlikely(ret < 0))
+			return ret;
+	}
+	return 0;
 }
 
 int stream_open(struct stream *stream)

@@ -2,7 +2,7 @@
 /*
  * The session that features see, and the way of its events:
  *
- *   features -> merge -> features' filters -> count -> store
+ *   features -> merge -> features' filters -> count -> stores
  *                 ^
  *          kernel's buffers
  */
@@ -12,7 +12,7 @@
 #include <poll.h>
 
 #include "record/program.h"
-#include "record/record.h"
+#include "record/store.h"
 
 struct running_feature {
 	const struct record_feature *feature;
@@ -25,8 +25,8 @@ struct stream {
 	const struct user *user; /* the program's */
 	struct program *program;
 	struct buffers *buffers; /* NULL without ftrace */
-	struct sink *store;
-	struct record_totals *totals;
+	VEC(struct store *) stores;
+	struct record_result *result;
 	void (*say)(const char *message);
 
 	VEC(struct running_feature) features;
@@ -42,12 +42,10 @@ void stream_release(struct stream *stream);
 /* Sleeps until the next round is due, a watched descriptor is readable or a signal comes. */
 void stream_wait(struct stream *stream, s64 last_round_ns);
 
-/* Moves everything stamped up to until_ns to the store. */
+/* Moves everything stamped up to until_ns to the stores. */
 int stream_drain(struct stream *stream, s64 until_ns);
 
 /* The last round, once tracing is off. */
 int stream_finish(struct stream *stream);
-
-void totals_add(struct record_totals *totals, const struct event *event);
 
 #endif

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: MIT
+/*
+ *   put -> backlog -> gate -> decode -> cut -> output -> a .tmk writer, when saving
+ *
+ * The cut starts at no time of its own. It follows what is open until the gate,
+ * while saving, comes to the start of the window.
+ */
+#include "record/flight/flight.h"
+
+#include "base/alloc.h"
+#include "decode/decode.h"
+#include "order/cut.h"
+#include "record/flight/backlog.h"
+#include "write/tmk.h"
+
+struct flight {
+	struct sink input, gate, output;
+	struct sink *decode, *cut, *writer;
+	struct backlog backlog;
+	struct trace *trace;
+	struct error *err;
+	s64 window_ns;
+	size_t memory_bytes;
+	s64 forgotten_ns; /* the end of the last block that left */
+
+	s64 since_ns; /* S64_MAX unless saving */
+	s64 first_ns; /* of the events inside the window, or TIME_UNKNOWN */
+	u64 events;
+};
+
+static int input_put(struct sink *sink, const struct event *event)
+{
+	struct flight *flight = container_of(sink, struct flight, input);
+	struct backlog *backlog = &flight->backlog;
+	int ret = 0;
+
+	backlog_add(backlog, event);
+	while (ret >= 0 &&
+	       (backlog->bytes > flight->memory_bytes ||
+		backlog_oldest_end_ns(backlog) < backlog->last_ns - flight->window_ns)) {
+		flight->forgotten_ns = backlog_oldest_end_ns(backlog);
+		ret = backlog_take_oldest(backlog, &flight->gate);
+	}
+	return ret;
+}
+
+static int send_tasks(struct flight *flight)
+{
+	map_for_each(slot, &flight->trace->tasks) {
+		const struct task *task = slot->value;
+		struct event name = { .kind = EVENT_TASK,
+				      .cpu = NO_CPU,
+				      .tid = task->tid,
+				      .name = task->name,
+				      .task.rank = task->name_rank };
+		struct event process = { .kind = EVENT_TASK,
+					 .cpu = NO_CPU,
+					 .tid = task->tid,
+					 .task = { task->pid, task->pid_rank,
+						   task->process_name } };
+		int ret = sink_put(flight->writer, &name);
+
+		ret = ret < 0 ? ret : sink_put(flight->writer, &process);
+		if (ret < 0)
+			return ret;
+	}
+	return 0;
+}
+
+static int enter_window(struct flight *flight, s64 first_ns)
+{
+	int ret = send_tasks(flight);
+
+	flight->first_ns = first_ns;
+	return ret < 0 ? ret : cut_finish(flight->cut);
+}
+
+static int gate_put(struct sink *sink, const struct event *event)
+{
+	struct flight *flight = container_of(sink, struct flight, gate);
+	int ret = 0;
+
+	if (flight->first_ns == TIME_UNKNOWN && event_has_time(event) &&
+	    !(event->flags & EVENT_DISPLACED) && event->ts >= flight->since_ns)
+		ret = enter_window(flight, event->ts);
+	return ret < 0 ? ret : sink_put(flight->decode, event);
+}
+
+static int output_put(struct sink *sink, const struct event *event)
+{
+	struct flight *flight = container_of(sink, struct flight, output);
+
+	if (flight->first_ns == TIME_UNKNOWN) {
+		if (event->kind == EVENT_TASK)
+			trace_apply_task(flight->trace, event);
+		return 0;
+	}
+	flight->events += event_has_time(event) && !(event->flags & EVENT_DECODED);
+	return sink_put(flight->writer, event);
+}
+
+struct flight *flight_open(struct trace *trace, s64 window_ns, size_t memory_bytes,
+			   struct error *err)
+{
+	const struct cut_options never = { .since_ns = S64_MAX, .until_ns = S64_MAX };
+	struct flight *flight = xnew(struct flight);
+
+	*flight = (struct flight){ .input = { input_put },
+				   .gate = { gate_put },
+				   .output = { output_put },
+				   .trace = trace,
+				   .err = err,
+				   .window_ns = window_ns,
+				   .memory_bytes = memory_bytes,
+				   .forgotten_ns = S64_MIN,
+				   .since_ns = S64_MAX,
+				   .first_ns = TIME_UNKNOWN };
+	flight->cut = cut_open(trace, &never, &flight->output);
+	flight->decode = decode_open(trace, true, flight->cut, err);
+	return flight;
+}
+
+void flight_close(struct flight *flight)
+{
+	if (!flight)
+		return;
+	decode_close(flight->decode);
+	cut_close(flight->cut);
+	backlog_release(&flight->backlog);
+	free(flight);
+}
+
+struct sink *flight_sink(struct flight *flight)
+{
+	return &flight->input;
+}
+
+int flight_save(struct flight *flight, s64 end_ns, FILE *out, struct flight_extent *extent)
+{
+	int ret;
+
+	flight->since_ns = end_ns - flight->window_ns;
+	extent->short_of_memory = flight->forgotten_ns > flight->since_ns;
+	flight->writer = tmk_writer_open(flight->trace, out, flight->err);
+	ret = backlog_take_all(&flight->backlog, &flight->gate);
+	/* Nothing happened in the window, but blocks may be open all through it. */
+	if (ret >= 0 && flight->first_ns == TIME_UNKNOWN)
+		ret = enter_window(flight, flight->since_ns);
+	ret = ret < 0 ? ret : tmk_writer_finish(flight->writer);
+
+	extent->events = flight->events;
+	extent->bytes = tmk_writer_bytes(flight->writer);
+	extent->duration_ns = max(end_ns - flight->first_ns, 0);
+	tmk_writer_close(flight->writer);
+	return ret;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Notices a block or a frame that took too long. */
+#ifndef RECORD_FLIGHT_TRIGGER_H
+#define RECORD_FLIGHT_TRIGGER_H
+
+#include "base/error.h"
+#include "trace/trace.h"
+
+struct trigger {
+	struct text name; /* of a block; "frame" also means the time between frame marks */
+	s64 limit_ns;
+};
+
+/* "frame>20ms". The name points into string. */
+bool trigger_parse(const char *string, struct trigger *trigger);
+
+struct trigger_listener {
+	void (*fired)(struct trigger_listener *self, const struct trigger *trigger,
+		      s64 duration_ns);
+};
+
+/* The sink takes decoded events as they were written, and never holds one back. */
+struct sink *triggers_open(struct trace *trace, const struct trigger *triggers, size_t count,
+			   struct trigger_listener *listener, struct error *err);
+void triggers_close(struct sink *sink);
+
+/* The first trigger whose block has not been seen at all, or NULL. */
+const struct trigger *triggers_unseen(struct sink *sink);
+
+#endif
