@@ -5,6 +5,7 @@
 
 #include "trace/trace.h"
 
+/* A ring is listed, and has an index, from just before its first job retires. */
 struct gpu_ring {
 	u32 index; /* dense from 0, the same in every pass */
 	str_id device; /* 0 if the driver does not say */
@@ -15,7 +16,8 @@ struct gpu_ring {
 struct gpu_job {
 	u64 serial; /* from 1, the same in every pass */
 	const struct gpu_ring *ring;
-	u64 context, seqno;
+	u64 context, seqno; /* of the fence that signals its end, if has_fence */
+	bool has_fence;
 	s32 tid; /* that submitted it, or NO_TID */
 	str_id block; /* its innermost block at the time, or 0 */
 	u64 span_serial; /* that block's occurrence, or 0 */
@@ -36,7 +38,9 @@ void gpu_model_free(struct gpu_model *gpu);
 
 /*
  * Takes an EVENT_GPU, with the innermost block of its thread. Returns the job
- * that it concerns, or NULL; that stays valid until the next call.
+ * that it concerns, or NULL; that stays valid until the next call. A job's end
+ * may be told several times, by its driver, the scheduler and its fences: each
+ * returns it, with done_ns set.
  */
 const struct gpu_job *gpu_model_put(struct gpu_model *gpu, const struct event *event, str_id block,
 				    u64 span_serial);

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: MIT
+/* The record that a write to trace_marker makes. */
+#include "decode/decoder.h"
+
+static int decode_print(struct decoding *decoding, const struct event *raw, const struct field *buf,
+			int variant)
+{
+	struct text text = field_text(&raw->record, *buf);
+	int ret;
+
+	/* Some vendors' drivers have a tracing_mark_write of their own, with other fields. */
+	if (unlikely(!text.ptr))
+		return 0;
+	while (text.len && text.ptr[text.len - 1] == '\n')
+		text.len--;
+	ret = decode_marker(decoding, raw, text);
+	return min(ret, 0);
+}
+
+/* The kernel's text names a marker after the function that wrote it, or "0" without symbols. */
+static const struct record_rule rules[] = {
+	{ "print", { "buf" }, decode_print },
+	{ "tracing_mark_write", { "buf" }, decode_print },
+	{ "0", { "buf" }, decode_print },
+	{ 0 },
+};
+
+static const struct record_decoder print_decoder = { rules };
+REGISTER(record_decoders, print_decoder);

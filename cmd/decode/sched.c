@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: MIT
+/* The scheduler's switches and wake-ups, and the events that name threads. */
+#include <sched.h>
+
+#include "decode/decoder.h"
+#include "decode/interrupt.h"
+#include "decode/task_state.h"
+
+#define COMM_BYTES 16
+#define NAME_SLOTS 4096
+
+/* What a thread was last called. Threads that share a slot merely repeat their names. */
+struct known_name {
+	s32 tid;
+	char comm[COMM_BYTES];
+	s64 seen_ns;
+};
+
+struct sched {
+	VEC(struct task_states) states; /* by the index of a sched_switch type */
+	struct known_name names[NAME_SLOTS];
+};
+
+static int send_task(struct decoding *decoding, const struct event *raw, s32 tid, str_id name,
+		     s32 pid, enum task_rank rank)
+{
+	struct event event = event_decoded(raw, EVENT_TASK);
+
+	event.tid = tid;
+	event.name = name;
+	event.task.pid = pid;
+	event.task.rank = (u8)rank;
+	return sink_put(decoding->next, &event);
+}
+
+/* The field's bytes as they are, garbage after the NUL included, if it is the usual array. */
+static inline const u8 *comm_array(const struct record *record, struct field comm)
+{
+	if (unlikely(comm.size != COMM_BYTES || (u32)comm.offset + COMM_BYTES > record->size))
+		return NULL;
+	return record->data + comm.offset;
+}
+
+static int rename_thread(struct decoding *decoding, const struct event *raw,
+			 struct known_name *known, s32 tid, struct field comm)
+{
+	const u8 *array = comm_array(&raw->record, comm);
+	struct text name = field_text(&raw->record, comm);
+
+	/* The CPUs' records may come one CPU after another: an old name must not win. */
+	if (!name.len || (known->tid == tid && raw->ts < known->seen_ns))
+		return 0;
+	*known = (struct known_name){ .tid = tid, .seen_ns = raw->ts };
+	if (array)
+		memcpy(known->comm, array, COMM_BYTES);
+	return send_task(decoding, raw, tid, trace_intern(decoding->trace, name), 0, RANK_KERNEL);
+}
+
+static inline int name_thread(struct decoding *decoding, const struct event *raw, s32 tid,
+			      struct field comm)
+{
+	struct sched *sched = decoding->state;
+	struct known_name *known = &sched->names[(u32)tid % NAME_SLOTS];
+	const u8 *array = comm_array(&raw->record, comm);
+
+	if (tid <= 0)
+		return 0;
+	if (unlikely(known->tid != tid || !array || memcmp(known->comm, array, COMM_BYTES) != 0))
+		return rename_thread(decoding, raw, known, tid, comm);
+	known->seen_ns = max(known->seen_ns, raw->ts);
+	return 0;
+}
+
+enum { PREV_PID, PREV_COMM, PREV_PRIO, PREV_STATE, NEXT_PID, NEXT_COMM, NEXT_PRIO };
+
+static int decode_switch(struct decoding *decoding, const struct event *raw,
+			 const struct field *fields, int variant)
+{
+	struct sched *sched = decoding->state;
+	const struct record *record = &raw->record;
+	struct task_states *states = vec_at(&sched->states, record->type->index);
+	struct event event = event_decoded(raw, EVENT_SWITCH);
+	int ret;
+
+	if (unlikely(!fields[NEXT_PID].present))
+		return 0;
+	if (unlikely(!states->sleeping))
+		*states = task_states_of(record->type->format);
+	event.tid = (s32)field_int(record, fields[PREV_PID]);
+	event.sched_switch.next_tid = (s32)field_int(record, fields[NEXT_PID]);
+	event.sched_switch.prev_prio = (s32)field_int(record, fields[PREV_PRIO]);
+	event.sched_switch.next_prio = (s32)field_int(record, fields[NEXT_PRIO]);
+	event.sched_switch.reason =
+		(u8)task_state_reason(states, (u64)field_int(record, fields[PREV_STATE]));
+
+	ret = name_thread(decoding, raw, event.tid, fields[PREV_COMM]);
+	if (!ret)
+		ret = name_thread(decoding, raw, event.sched_switch.next_tid, fields[NEXT_COMM]);
+	return ret ?: sink_put(decoding->next, &event);
+}
+
+/* The rules below start alike: the thread that the event is about, and its name. */
+enum { PID, COMM };
+enum { WAKE_PRIO = COMM + 1, WAKE_CPU };
+enum { CLONE_FLAGS = COMM + 1 };
+
+static int decode_wake(struct decoding *decoding, const struct event *raw,
+		       const struct field *fields, int kind)
+{
+	const struct record *record = &raw->record;
+	struct event event = event_caused(raw, EVENT_WAKE);
+
+	if (unlikely(!fields[PID].present))
+		return 0;
+	event.wake.kind = (u8)kind;
+	event.wake.tid = (s32)field_int(record, fields[PID]);
+	event.wake.prio = (s32)field_int(record, fields[WAKE_PRIO]);
+	event.wake.target_cpu =
+		fields[WAKE_CPU].present ? (s32)field_int(record, fields[WAKE_CPU]) : NO_CPU;
+	return name_thread(decoding, raw, event.wake.tid, fields[COMM]) ?:
+		       sink_put(decoding->next, &event);
+}
+
+/* Some kernels leave the pid out of task_rename. */
+static int decode_name(struct decoding *decoding, const struct event *raw,
+		       const struct field *fields, int variant)
+{
+	s32 tid = fields[PID].present ? (s32)field_int(&raw->record, fields[PID]) : raw->tid;
+
+	return name_thread(decoding, raw, tid, fields[COMM]);
+}
+
+static int decode_new_task(struct decoding *decoding, const struct event *raw,
+			   const struct field *fields, int variant)
+{
+	s32 tid = (s32)field_int(&raw->record, fields[PID]);
+	const struct task *parent;
+	int ret = name_thread(decoding, raw, tid, fields[COMM]);
+
+	if (ret || tid <= 0)
+		return ret;
+	if (!(field_int(&raw->record, fields[CLONE_FLAGS]) & CLONE_THREAD))
+		return send_task(decoding, raw, tid, 0, tid, RANK_KERNEL);
+	parent = trace_task(decoding->trace, raw->tid);
+	return parent->pid ? send_task(decoding, raw, tid, 0, parent->pid, parent->pid_rank) : 0;
+}
+
+/* Whichever thread called exec, it now leads its process. */
+static int decode_exec(struct decoding *decoding, const struct event *raw,
+		       const struct field *fields, int variant)
+{
+	s32 pid = (s32)field_int(&raw->record, fields[PID]);
+
+	return pid > 0 ? send_task(decoding, raw, pid, 0, pid, RANK_KERNEL) : 0;
+}
+
+static void sched_release(void *state)
+{
+	struct sched *sched = state;
+
+	vec_release(&sched->states);
+}
+
+#define WAKE_FIELDS "pid", "comm", "prio", "target_cpu"
+
+static const struct record_rule rules[] = {
+	{ "sched_switch",
+	  { "prev_pid", "prev_comm", "prev_prio", "prev_state", "next_pid", "next_comm",
+	    "next_prio" },
+	  decode_switch },
+	{ "sched_waking", { WAKE_FIELDS }, decode_wake, WAKE_WAKING },
+	{ "sched_wakeup", { WAKE_FIELDS }, decode_wake, WAKE_WAKEUP },
+	{ "sched_wakeup_new", { WAKE_FIELDS }, decode_wake, WAKE_NEW },
+	{ "task_newtask", { "pid", "comm", "clone_flags" }, decode_new_task },
+	{ "task_rename", { "pid", "newcomm" }, decode_name },
+	{ "sched_process_fork", { "child_pid", "child_comm" }, decode_name },
+	{ "sched_process_exec", { "pid" }, decode_exec },
+	{ 0 },
+};
+
+static const struct record_decoder sched_decoder = { rules, sizeof(struct sched), sched_release };
+REGISTER(record_decoders, sched_decoder);

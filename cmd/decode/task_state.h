@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* What the prev_state of a sched_switch means. The bits have moved between kernel versions. */
+#ifndef DECODE_TASK_STATE_H
+#define DECODE_TASK_STATE_H
+
+#include "trace/event.h"
+
+/* The bits that one kernel uses for each meaning. Any other, such as "preempted", is runnable. */
+struct task_states {
+	u64 sleeping, uninterruptible, stopped, dead, idle;
+};
+
+/* Learns them from the table of letters in the event's print format. */
+struct task_states task_states_of(struct text format);
+
+static inline enum leave_reason task_state_reason(const struct task_states *states, u64 state)
+{
+	if (state & states->dead)
+		return LEAVE_DEAD;
+	if (state & states->idle)
+		return LEAVE_IDLE;
+	if (state & states->stopped)
+		return LEAVE_STOPPED;
+	if (state & states->uninterruptible)
+		return LEAVE_UNINTERRUPTIBLE;
+	return state & states->sleeping ? LEAVE_SLEEPING : LEAVE_RUNNABLE;
+}
+
+#endif
