@@ -154,10 +154,10 @@ static int decode_clock_sync(struct decoding *decoding, const struct event *raw,
 	if (!text_take_prefix(&text, "trace_event_clock_sync: "))
 		return 0;
 	if (text_take_prefix(&text, "parent_ts=")) {
-		key = "sync.mono";
+		key = META_SYNC_MONO;
 		unit_ns = NSEC_PER_SEC;
 	} else if (text_take_prefix(&text, "realtime_ts=")) {
-		key = "sync.realtime";
+		key = META_SYNC_REALTIME;
 		unit_ns = NSEC_PER_MSEC;
 	} else {
 		/* A token for the systrace tool's other agents. */

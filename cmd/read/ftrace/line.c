@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: MIT
+/*
+ *   kernel      comm-15 (   15) [000] d..2. 2.884802: name: payload
+ *   trace-cmd   instance:    comm-15 [000]  2.884802: (+316) name:     payload
+ *   latency     comm-15    0d..2.  2.884802: name: payload
+ *
+ * The tgid, the flags, the instance and the difference are optional. A comm may
+ * hold anything, so it ends at the first dash that the rest of a header follows.
+ */
+#include "read/ftrace/line.h"
+
+#include <ctype.h>
+
+#include "base/decimal.h"
+#include "trace/limits.h"
+
+/* An instance's name and a comm, which Android replaces with a package's name. */
+#define PREFIX_BYTES_MAX 512
+#define EVENT_NAME_BYTES_MAX 128
+#define COMM_COLUMNS 16
+#define LATENCY_COMM_COLUMNS 8
+
+static void skip(struct text *text, size_t count)
+{
+	text->ptr += count;
+	text->len -= count;
+}
+
+static void skip_all(struct text *text, char c)
+{
+	while (text->len && *text->ptr == c)
+		skip(text, 1);
+}
+
+static bool take_bounded(struct text *text, u64 limit, s32 *value)
+{
+	u64 number;
+
+	if (!text_take_u64(text, &number) || number > limit)
+		return false;
+	*value = (s32)number;
+	return true;
+}
+
+/* "(  123)", or dashes for an unknown one. */
+static bool take_tgid(struct text *text, struct event_line *line)
+{
+	if (!text_take_prefix(text, "("))
+		return true;
+	skip_all(text, ' ');
+	if (!take_bounded(text, INT32_MAX, &line->pid))
+		skip_all(text, '-');
+	return text_take_prefix(text, ")");
+}
+
+/* "trace-cmd report -R -l" prints the flags as a number. */
+static void take_context(struct text *text, struct event_line *line)
+{
+	struct text rest = *text, column = text_take_until(&rest, ' ');
+	u64 flags;
+
+	if (text_take_prefix(&column, "-0x") && text_take_hex(&column, &flags)) {
+		line->context.flags = (u8)flags;
+		line->has_context = true;
+	} else {
+		line->has_context = record_context_parse(column, &line->context);
+	}
+	if (line->has_context)
+		*text = rest;
+}
+
+static bool take_timestamp(struct text *text, struct event_line *line)
+{
+	struct text rest = *text;
+	s64 whole;
+
+	if (!text_take_s64(&rest, &whole))
+		return false;
+	line->ts_has_unit = true;
+	if (text_take_prefix(&rest, "us") && rest.len) {
+		/* The latency format's, with a mark for how long it is until the next event. */
+		if (__builtin_mul_overflow(whole, NSEC_PER_USEC, &line->ts))
+			return false;
+		skip(&rest, 1);
+		*text = rest;
+	} else if (rest.len && *rest.ptr == '.') {
+		if (!text_take_decimal(text, NSEC_PER_SEC, &line->ts))
+			return false;
+	} else {
+		line->ts = whole;
+		line->ts_has_unit = false;
+		*text = rest;
+	}
+	return line->ts <= LIMIT_TIME_NS && line->ts >= -LIMIT_TIME_NS &&
+	       text_take_prefix(text, ":");
+}
+
+/* From after the comm's dash to the timestamp's colon. Gives how wide comms are in this form. */
+static bool take_header(struct text *text, struct event_line *line, size_t *comm_columns)
+{
+	bool bracketed;
+
+	if (!take_bounded(text, INT32_MAX, &line->tid) || !text_take_prefix(text, " "))
+		return false;
+	skip_all(text, ' ');
+	if (!take_tgid(text, line))
+		return false;
+	skip_all(text, ' ');
+
+	bracketed = text_take_prefix(text, "[");
+	if (!take_bounded(text, LIMIT_CPUS - 1, &line->cpu) ||
+	    (bracketed && !text_take_prefix(text, "]")))
+		return false;
+	skip_all(text, ' ');
+	take_context(text, line);
+	if (!bracketed && !line->has_context)
+		return false;
+	*comm_columns = bracketed ? COMM_COLUMNS : LATENCY_COMM_COLUMNS;
+	skip_all(text, ' ');
+	return take_timestamp(text, line);
+}
+
+/* An instance's name is told from a comm with a colon by standing left of the comm's columns. */
+static void split_prefix(struct text prefix, size_t comm_columns, struct event_line *line)
+{
+	if (prefix.len > comm_columns) {
+		struct text left = { prefix.ptr, prefix.len - comm_columns };
+		const char *colon = memmem(left.ptr, left.len, ": ", 2);
+
+		if (colon) {
+			line->buffer =
+				text_trim((struct text){ left.ptr, (size_t)(colon - left.ptr) });
+			skip(&prefix, (size_t)(colon - left.ptr) + 1);
+		}
+	}
+	skip_all(&prefix, ' ');
+	line->comm = prefix;
+}
+
+static bool is_name_char(char c)
+{
+	return isalnum((u8)c) || c == '_' || c == '.' || c == '-';
+}
+
+/* The kernel prints some of its own events, and system calls, without their names. */
+static const char *implied_name(struct text payload)
+{
+	if (text_take_prefix(&payload, "<stack trace>"))
+		return "kernel_stack";
+	if (text_take_prefix(&payload, "<user stack trace>"))
+		return "user_stack";
+	if (text_take_prefix(&payload, "# "))
+		return "raw_data";
+	if (memmem(payload.ptr, payload.len, " <-", 3))
+		return "function";
+	if (text_take_prefix(&payload, "sys_"))
+		return memchr(payload.ptr, '(', payload.len) ? "sys_enter" : "sys_exit";
+	return NULL;
+}
+
+static bool parse_body(struct text text, struct event_line *line)
+{
+	size_t len = 0;
+
+	skip_all(&text, ' ');
+	if (text_take_prefix(&text, "(+")) {
+		text_take_until(&text, ')');
+		skip_all(&text, ' ');
+	}
+	while (len < text.len && len < EVENT_NAME_BYTES_MAX && is_name_char(text.ptr[len]))
+		len++;
+	if (len && len < text.len && text.ptr[len] == ':') {
+		line->name = (struct text){ text.ptr, len };
+		skip(&text, len + 1);
+		text_take_prefix(&text, " ");
+	} else {
+		line->name = text_of(implied_name(text));
+	}
+	line->payload = text;
+	return line->name.len > 0;
+}
+
+bool event_line_parse(struct text text, struct event_line *line)
+{
+	for (size_t dash = 0; dash < min(text.len, PREFIX_BYTES_MAX); dash++) {
+		struct text rest = { text.ptr + dash + 1, text.len - dash - 1 };
+		size_t comm_columns;
+
+		if (text.ptr[dash] != '-')
+			continue;
+		*line = (struct event_line){ 0 };
+		if (take_header(&rest, line, &comm_columns)) {
+			split_prefix((struct text){ text.ptr, dash }, comm_columns, line);
+			return parse_body(rest, line);
+		}
+	}
+	return false;
+}
+
+/* After an overrun, the kernel marks where what is left of each CPU's events begins. */
+static bool parse_late_start(struct text text, struct loss_line *line)
+{
+	*line = (struct loss_line){ .count = -1 };
+	return text_take_prefix(&text, "##### CPU ") &&
+	       take_bounded(&text, LIMIT_CPUS - 1, &line->cpu) &&
+	       text_take_prefix(&text, " buffer started");
+}
+
+/* The kernel's "CPU:1 [LOST 7 EVENTS]" and trace-cmd's "instance: CPU:1 [7 EVENTS DROPPED]". */
+bool loss_line_parse(struct text text, struct loss_line *line)
+{
+	const char *start = text.len ? memmem(text.ptr, text.len, "CPU:", 4) : NULL;
+	u64 count;
+
+	if (!start)
+		return parse_late_start(text, line);
+	line->buffer = text_trim((struct text){ text.ptr, (size_t)(start - text.ptr) });
+	if (line->buffer.len && line->buffer.ptr[--line->buffer.len] != ':')
+		return false;
+	skip(&text, (size_t)(start - text.ptr) + strlen("CPU:"));
+	if (!take_bounded(&text, LIMIT_CPUS - 1, &line->cpu) || !text_take_prefix(&text, " ["))
+		return false;
+	text_take_prefix(&text, "LOST ");
+	line->count = text_take_u64(&text, &count) && count <= S64_MAX ? (s64)count : -1;
+	text = text_trim(text);
+	return text_is(text, "EVENTS]") || text_is(text, "EVENTS DROPPED]");
+}
+
+bool line_is_chatter(struct text text)
+{
+	static const char *const openings[] = {
+		"#", "cpus=", "version = ", "TRACE:", "capturing trace...",
+	};
+	u64 cpu;
+
+	text = text_trim(text);
+	for (size_t i = 0; i < ARRAY_SIZE(openings); i++) {
+		if (text_take_prefix(&text, openings[i]))
+			return true;
+	}
+	if (text_take_prefix(&text, "CPU "))
+		return text_take_u64(&text, &cpu) && text_is(text, " is empty");
+	return !text.len;
+}
+
+static bool looks_like_json_or_html(struct text head)
+{
+	text_take_prefix(&head, "\xef\xbb\xbf");
+	head = text_trim(head);
+	if (text_take_prefix(&head, "["))
+		head = text_trim(head);
+	return text_take_prefix(&head, "{") || text_take_prefix(&head, "<!") ||
+	       text_take_prefix(&head, "<html");
+}
+
+bool looks_like_ftrace(struct text head)
+{
+	if (looks_like_json_or_html(head))
+		return false;
+	while (head.len) {
+		struct text text = text_take_until(&head, '\n');
+		struct event_line line;
+
+		if (memchr(text.ptr, '\0', text.len))
+			return false;
+		if (text_take_prefix(&text, "# tracer: ") || event_line_parse(text, &line))
+			return true;
+	}
+	return false;
+}

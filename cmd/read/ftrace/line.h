@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* The syntax of one line of ftrace text, as the kernel, trace-cmd and atrace print it. */
+#ifndef READ_FTRACE_LINE_H
+#define READ_FTRACE_LINE_H
+
+#include "trace/ftrace_text.h"
+
+struct event_line {
+	struct text buffer; /* trace-cmd's name for the instance; empty for the top level */
+	struct text comm;
+	s32 tid;
+	s32 pid; /* 0 if unknown */
+	s32 cpu;
+	bool has_context;
+	struct record_context context;
+	s64 ts;
+	bool ts_has_unit; /* else it counts cycles, jiffies or events */
+	struct text name;
+	struct text payload;
+};
+
+struct loss_line {
+	struct text buffer;
+	s32 cpu;
+	s64 count; /* -1 if unknown */
+};
+
+bool event_line_parse(struct text text, struct event_line *line);
+bool loss_line_parse(struct text text, struct loss_line *line);
+
+/* A blank line, a comment, or what the tools say before the first event. */
+bool line_is_chatter(struct text text);
+
+/* Whether the first part of an input or of a page's element is ftrace text. */
+bool looks_like_ftrace(struct text head);
+
+#endif

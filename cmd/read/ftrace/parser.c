@@ -1,0 +1,375 @@
+// SPDX-License-Identifier: MIT
+#include "read/ftrace/parser.h"
+
+#include "base/alloc.h"
+#include "read/bad_lines.h"
+#include "read/ftrace/records.h"
+
+/* What the columns before the event last said about a thread. */
+struct thread_columns {
+	str_id comm;
+	s32 pid;
+};
+
+/* One CPU of one instance. */
+struct stream {
+	u16 buffer;
+	s32 cpu;
+	bool started;
+	s64 last_ns;
+	s64 lost; /* since then; -1 for an unknown number */
+};
+
+struct parser {
+	struct source *source;
+	struct sink *sink;
+	struct map threads; /* struct thread_columns by tid */
+	struct map streams; /* by buffer and CPU */
+
+	bool escaped;
+	struct buf comm, payload; /* unescaped */
+
+	/* A stack trace goes on over the lines below its event, so the event waits for them. */
+	struct buf stack;
+	u64 stack_number;
+
+	u64 events;
+	u64 promised_events; /* by the header */
+	s64 overwritten_events;
+	s64 first_ns, last_ns;
+	bool lacks_context, lacks_unit;
+	struct bad_lines titles, unreadable;
+	bool last_unreadable;
+};
+
+static int send_task(struct parser *parser, s32 tid, str_id name, s32 pid, enum task_rank rank)
+{
+	struct event event = { .kind = EVENT_TASK, .cpu = NO_CPU, .tid = tid, .name = name };
+
+	event.task.pid = pid;
+	event.task.rank = (u8)rank;
+	return sink_put(parser->sink, &event);
+}
+
+/* "<...>", "<idle>" and Android's "<1234>" stand for names that the kernel did not keep. */
+static bool is_placeholder(struct text comm)
+{
+	u64 tid;
+
+	if (!text_take_prefix(&comm, "<"))
+		return !comm.len;
+	return (text_take_prefix(&comm, "...") || text_take_u64(&comm, &tid)) && text_is(comm, ">");
+}
+
+/* The comm column comes from a table of saved names, which may be stale. */
+static int learn_thread(struct parser *parser, const struct event_line *line)
+{
+	struct trace *trace = parser->source->trace;
+	struct thread_columns *known;
+	int ret = 0;
+
+	if (!line->tid)
+		return 0;
+	known = map_get_or_new(&parser->threads, (u64)line->tid, 0, sizeof(*known));
+	if (!text_equal(line->comm, trace_text(trace, known->comm)) &&
+	    !is_placeholder(line->comm)) {
+		known->comm = trace_intern(trace, line->comm);
+		ret = send_task(parser, line->tid, known->comm, 0, RANK_CLAIMED);
+	}
+	if (!ret && line->pid && line->pid != known->pid) {
+		known->pid = line->pid;
+		ret = send_task(parser, line->tid, 0, line->pid, RANK_KERNEL);
+	}
+	return ret;
+}
+
+static struct stream *stream_of(struct parser *parser, struct text buffer_name, s32 cpu)
+{
+	u16 buffer = buffer_name.len ? trace_buffer(parser->source->trace, buffer_name) : 0;
+	struct stream *stream = map_get_or_new(&parser->streams, buffer, (u64)cpu, sizeof(*stream));
+
+	stream->buffer = buffer;
+	stream->cpu = cpu;
+	return stream;
+}
+
+static void note_loss(struct stream *stream, s64 count)
+{
+	stream->lost = add_saturating(max(stream->lost, 0), max(count, 0)) ?: -1;
+}
+
+/* A loss line has no time: the gap lies between the events of its CPU on either side. */
+static int send_loss(struct parser *parser, struct stream *stream, s64 until_ns)
+{
+	struct event event = { .kind = EVENT_LOST,
+			       .ts = min(stream->started ? stream->last_ns : parser->first_ns,
+					 until_ns),
+			       .buffer = stream->buffer,
+			       .cpu = stream->cpu,
+			       .tid = NO_TID };
+
+	if (!stream->lost)
+		return 0;
+	event.lost.count = stream->lost;
+	event.lost.until_ns = until_ns;
+	stream->lost = 0;
+	return sink_put(parser->sink, &event);
+}
+
+static void reject_line(struct parser *parser, u64 number, struct text text)
+{
+	bad_lines_add(&parser->unreadable, number, text_trim(text));
+	parser->last_unreadable = true;
+}
+
+static struct text unescape_into(struct buf *buf, struct text text)
+{
+	buf->len = 0;
+	ftrace_unescape(buf, text);
+	return buf_text(buf);
+}
+
+static bool is_wake(struct text name)
+{
+	return text_take_prefix(&name, "sched_wak");
+}
+
+static int send_record(struct parser *parser, const struct event_line *line, struct event *event)
+{
+	struct stream *stream = stream_of(parser, line->buffer, line->cpu);
+	int ret;
+
+	if (!parser->events++) {
+		parser->first_ns = line->ts;
+		/* The header does not say on which CPUs; they were the oldest. */
+		if (parser->overwritten_events)
+			note_loss(stream, parser->overwritten_events);
+	}
+	ret = send_loss(parser, stream, line->ts) ?: learn_thread(parser, line);
+	stream->started = true;
+	stream->last_ns = parser->last_ns = line->ts;
+	if (!line->has_context && !parser->lacks_context)
+		parser->lacks_context = is_wake(line->name);
+	parser->lacks_unit |= !line->ts_has_unit;
+
+	event->ts = line->ts;
+	event->buffer = stream->buffer;
+	event->cpu = line->cpu;
+	event->tid = line->tid;
+	if (record_context_in_interrupt(line->context))
+		event->flags = EVENT_IN_INTERRUPT;
+	return ret ?: sink_put(parser->sink, event);
+}
+
+static int put_event(struct parser *parser, u64 number, struct text text, struct event_line *line)
+{
+	struct event event = { .kind = EVENT_RECORD };
+	int ret;
+
+	if (parser->escaped) {
+		line->comm = unescape_into(&parser->comm, line->comm);
+		line->payload = unescape_into(&parser->payload, line->payload);
+	}
+	ret = records_make(parser->source->state, line, &event.record);
+	if (ret == -E2BIG)
+		return error_set(parser->source->err, ret,
+				 "line %llu is beyond the limit of %d types of event", number,
+				 RECORD_TYPES_MAX);
+	if (!ret)
+		return send_record(parser, line, &event);
+	reject_line(parser, number, text);
+	return 0;
+}
+
+static int flush_stack(struct parser *parser)
+{
+	struct text text = buf_text(&parser->stack);
+	struct event_line line;
+
+	parser->stack.len = 0;
+	if (!event_line_parse(text, &line))
+		return 0;
+	return put_event(parser, parser->stack_number, text, &line);
+}
+
+static bool continue_stack(struct parser *parser, struct text text)
+{
+	struct text frame = text_trim(text);
+
+	if (!text_take_prefix(&frame, "=>") || parser->stack.len + text.len >= LIMIT_TEXT_BYTES)
+		return false;
+	buf_put_byte(&parser->stack, '\n');
+	buf_put_text(&parser->stack, text);
+	return true;
+}
+
+static void read_header_line(struct parser *parser, struct text text)
+{
+	u64 kept, written;
+
+	if (text_is(text, FTRACE_HEADER_ESCAPED)) {
+		parser->escaped = true;
+	} else if (text_take_prefix(&text, FTRACE_HEADER_CLOCK)) {
+		trace_set_meta(parser->source->trace, META_CLOCK, text_trim(text));
+	} else if (text_take_prefix(&text, "# entries-in-buffer/entries-written: ") &&
+		   text_take_u64(&text, &kept) && text_take_prefix(&text, "/") &&
+		   text_take_u64(&text, &written)) {
+		parser->promised_events = kept;
+		if (written > kept && written <= S64_MAX)
+			parser->overwritten_events = (s64)(written - kept);
+	}
+}
+
+/* Above the data, only what has the end of a timestamp in it can be a damaged event. */
+static bool is_title(const struct parser *parser, struct text text)
+{
+	if (parser->events)
+		return false;
+	while (text.len) {
+		u64 fraction;
+
+		text_take_until(&text, '.');
+		if (text_take_u64(&text, &fraction) && text_take_prefix(&text, ": "))
+			return false;
+	}
+	return true;
+}
+
+static void put_other_line(struct parser *parser, u64 number, struct text text)
+{
+	struct loss_line loss;
+
+	if (loss_line_parse(text, &loss))
+		note_loss(stream_of(parser, loss.buffer, loss.cpu), loss.count);
+	else if (line_is_chatter(text))
+		read_header_line(parser, text_trim(text));
+	else if (is_title(parser, text))
+		bad_lines_add(&parser->titles, number, text);
+	else
+		reject_line(parser, number, text);
+}
+
+/* A comment may quote an event, and a comm may start with the sign. */
+static bool is_comment(struct text text)
+{
+	return text_take_prefix(&text, "# ");
+}
+
+int parser_put_line(struct parser *parser, u64 number, struct text text)
+{
+	struct event_line line;
+
+	parser->last_unreadable = false;
+	if (parser->stack.len) {
+		int ret;
+
+		if (!text.len || continue_stack(parser, text))
+			return 0;
+		ret = flush_stack(parser);
+		if (ret)
+			return ret;
+	}
+	if (is_comment(text) || !event_line_parse(text, &line)) {
+		put_other_line(parser, number, text);
+		return 0;
+	}
+	if (!text_is(line.name, "kernel_stack") && !text_is(line.name, "user_stack"))
+		return put_event(parser, number, text, &line);
+	buf_put_text(&parser->stack, text);
+	parser->stack_number = number;
+	return 0;
+}
+
+static int flush_losses(struct parser *parser)
+{
+	map_for_each(slot, &parser->streams) {
+		int ret = send_loss(parser, slot->value, parser->last_ns);
+
+		if (ret)
+			return ret;
+	}
+	return 0;
+}
+
+static int fail_without_events(struct parser *parser)
+{
+	const struct bad_lines *bad =
+		parser->unreadable.count ? &parser->unreadable : &parser->titles;
+	struct error *err = parser->source->err;
+
+	if (!bad->count) {
+		error_describe(err, -ENODATA, "it is ftrace text with no events");
+		return error_hint(err, "was tracing_on set, and any event enabled?");
+	}
+	error_describe(err, -EINVAL, "no line is an ftrace event; line %llu is \"%s\"",
+		       bad->first_number, bad->first);
+	return error_hint(
+		err,
+		"events need the options context-info and noraw, and a tracer other than function_graph");
+}
+
+static void report_flaws(struct parser *parser, bool unterminated)
+{
+	struct source *source = parser->source;
+	bool is_short = parser->events + parser->unreadable.count < parser->promised_events;
+
+	bad_lines_report(&parser->unreadable, source);
+	if (unterminated && (is_short || parser->last_unreadable))
+		source_damaged(source, "it ends in the middle of a line");
+	else if (is_short)
+		trace_warn(source->trace, "%s: its header counts %llu events, but it holds %llu",
+			   source->input->name, parser->promised_events, parser->events);
+	if (parser->titles.count)
+		trace_note(source->trace,
+			   "Skipped %llu line(s) above the first event, from line %llu: \"%s\".",
+			   parser->titles.count, parser->titles.first_number, parser->titles.first);
+	if (parser->lacks_unit)
+		trace_warn(
+			source->trace,
+			"%s: its trace clock has no unit of time; each tick is shown as a nanosecond",
+			source->input->name);
+	if (parser->lacks_context) {
+		trace_set_meta(source->trace, META_NO_IRQ_FLAGS, text_of("yes"));
+		trace_note(
+			source->trace,
+			"This text has no interrupt flags, so it cannot tell whether a thread or an interrupt woke another. The trace.dat has them, as does \"trace-cmd report -l\".");
+	}
+}
+
+int parser_finish(struct parser *parser, int status, bool unterminated)
+{
+	if (!status)
+		status = flush_stack(parser);
+	if (!status)
+		status = parser->events ? flush_losses(parser) : fail_without_events(parser);
+	if (!status)
+		report_flaws(parser, unterminated);
+
+	map_release(&parser->threads, free);
+	map_release(&parser->streams, free);
+	buf_release(&parser->comm);
+	buf_release(&parser->payload);
+	buf_release(&parser->stack);
+	free(parser);
+	return status;
+}
+
+struct parser *parser_new(struct source *source, struct sink *sink)
+{
+	struct parser *parser = xnew(struct parser);
+
+	parser->source = source;
+	parser->sink = sink;
+	return parser;
+}
+
+int parser_open_source(struct source *source)
+{
+	source->state = records_new(source->trace);
+	return 0;
+}
+
+void parser_close_source(struct source *source)
+{
+	records_free(source->state);
+}

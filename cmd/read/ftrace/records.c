@@ -1,0 +1,277 @@
+// SPDX-License-Identifier: MIT
+#include "read/ftrace/records.h"
+
+#include <errno.h>
+
+#include "base/alloc.h"
+#include "read/ftrace/layout.h"
+
+#define COMM_BYTES 16
+/* A __data_loc has 16 bits each for offset and length, so a longer line keeps only its text. */
+#define SCANNED_BYTES_MAX 4096
+/* An event that nobody decodes may have other labels on every line. */
+#define SHAPES_MAX 8
+/* A made-up address, so that tools which look up a marker's writer find the usual name. */
+#define MARKER_IP 0xffffffff81000000ULL
+
+static const char common_fields[] =
+	"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
+	"\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
+	"\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
+	"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n";
+#define COMMON_BYTES 8
+
+static const struct c_type {
+	const char *name, *suffix;
+	u8 size, alignment;
+	bool is_signed;
+} c_types[] = {
+	[VALUE_INT] = { "int", "", 4, 4, true },
+	[VALUE_PID] = { "pid_t", "", 4, 4, true },
+	[VALUE_U32] = { "u32", "", 4, 4, false },
+	[VALUE_S64] = { "s64", "", 8, 8, true },
+	[VALUE_U64] = { "u64", "", 8, 8, false },
+	[VALUE_HEX] = { "unsigned long", "", 8, 8, false },
+	[VALUE_STATE] = { "long", "", 8, 8, true },
+	[VALUE_COMM] = { "char", "[16]", COMM_BYTES, 1, false },
+	[VALUE_STRING] = { "__data_loc char[]", "", 4, 4, false },
+	[VALUE_AFTER_COLON] = { "u64", "", 8, 8, false },
+	[VALUE_IS_RENDER] = { "u32", "", 4, 4, false },
+};
+
+/* Both end in the marker's text. The first is trace-cmd's name for it, the second the kernel's. */
+static const struct layout print_layout = { .system = "ftrace",
+					    .fields = { { "ip", VALUE_HEX } },
+					    .print = "\"%ps: %s\", (void *)REC->ip, REC->buf" };
+static const struct layout mark_layout = { .system = "ftrace",
+					   .fields = { { "ip", VALUE_HEX } },
+					   .print = "\"%s\", REC->buf" };
+
+/* A record type: an event with some of its layout's fields. */
+struct shape {
+	const struct record_type *type;
+	u32 present;
+	u16 offsets[LAYOUT_FIELDS_MAX];
+	u16 size; /* without the text that trails it */
+};
+
+struct known_event {
+	const struct layout *layout;
+	VEC(struct shape) shapes;
+};
+
+struct records {
+	struct kernel *kernel;
+	struct strtab names;
+	VEC(struct known_event) events; /* by id in names */
+	u32 type_count;
+	struct arena arena;
+	struct buf data;
+};
+
+static bool is_marker(const struct layout *layout)
+{
+	return layout == &print_layout || layout == &mark_layout;
+}
+
+static const struct layout *choose_layout(struct records *records, struct text name,
+					  struct text payload)
+{
+	if (text_is(name, "print"))
+		return &print_layout;
+	if (text_is(name, "tracing_mark_write") || text_is(name, "0"))
+		return &mark_layout;
+	return layout_find(name.ptr) ?: layout_guess(payload, &records->arena);
+}
+
+static void describe_field(struct buf *format, const struct c_type *type, const char *name,
+			   unsigned int offset)
+{
+	buf_printf(format, "\tfield:%s %s%s;\toffset:%u;\tsize:%u;\tsigned:%d;\n", type->name, name,
+		   type->suffix, offset, type->size, type->is_signed);
+}
+
+static void shape_define(struct records *records, struct shape *shape, struct text name,
+			 const struct layout *layout)
+{
+	static const struct c_type trailing_text = { "char", "[]" };
+	struct buf format = { 0 };
+	unsigned int offset = COMMON_BYTES;
+
+	buf_printf(&format, "name: %s\nID: %u\nformat:\n%s", name.ptr, ++records->type_count,
+		   common_fields);
+	for (size_t i = 0; i < LAYOUT_FIELDS_MAX; i++) {
+		const struct c_type *type = &c_types[layout->fields[i].type];
+
+		if (!(shape->present & BIT(i)))
+			continue;
+		offset = (offset + type->alignment - 1) / type->alignment * type->alignment;
+		shape->offsets[i] = (u16)offset;
+		describe_field(&format, type, layout->fields[i].name, offset);
+		offset += type->size;
+	}
+	shape->size = (u16)offset;
+	if (!layout->patterns[0])
+		describe_field(&format, &trailing_text,
+			       is_marker(layout) ? "buf" : LAYOUT_TEXT_FIELD, offset);
+	buf_printf(&format, "\nprint fmt: %s\n",
+		   layout->print ?: "\"%s\", REC->" LAYOUT_TEXT_FIELD);
+	shape->type = kernel_add_type(records->kernel, text_of(layout->system), buf_text(&format));
+	buf_release(&format);
+}
+
+/* NULL if there are too many. */
+static const struct shape *shape_find(struct records *records, str_id name, u32 present)
+{
+	struct known_event *event = &records->events.items[name];
+
+	vec_for_each(shape, &event->shapes) {
+		if (shape->present == present)
+			return shape;
+	}
+	if (present && !event->layout->events && event->shapes.count >= SHAPES_MAX)
+		return shape_find(records, name, 0);
+	if (records->type_count == RECORD_TYPES_MAX)
+		return NULL;
+	vec_push(&event->shapes, (struct shape){ .present = present });
+	shape_define(records, &vec_last(&event->shapes), strtab_text(&records->names, name),
+		     event->layout);
+	return &vec_last(&event->shapes);
+}
+
+static void put_zeroes(struct buf *data, size_t until)
+{
+	size_t count = until - data->len;
+
+	memset(buf_reserve(data, count), 0, count);
+	data->len = until;
+}
+
+static void store_le(struct buf *data, size_t offset, u64 value, size_t size)
+{
+	for (size_t i = 0; i < size; i++, value >>= 8)
+		data->data[offset + i] = (char)value;
+}
+
+/* Strings go at the end, so whatever trails the fixed part must be there already. */
+static void store_values(struct buf *data, const struct layout *layout, const struct shape *shape,
+			 const struct values *values)
+{
+	for (size_t i = 0; i < LAYOUT_FIELDS_MAX; i++) {
+		enum value_type type = layout->fields[i].type;
+		const struct text *text = &values->texts[i];
+
+		if (!(shape->present & BIT(i)))
+			continue;
+		if (type == VALUE_COMM) {
+			memcpy(data->data + shape->offsets[i], text->ptr,
+			       min(text->len, COMM_BYTES - 1));
+		} else if (type == VALUE_STRING) {
+			store_le(data, shape->offsets[i], (text->len + 1) << 16 | data->len,
+				 c_types[type].size);
+			buf_put_text(data, *text);
+			buf_put_byte(data, '\0');
+		} else {
+			store_le(data, shape->offsets[i], (u64)values->numbers[i],
+				 c_types[type].size);
+		}
+	}
+}
+
+static struct text skip_blanks(struct text text)
+{
+	while (text_take_prefix(&text, " "))
+		;
+	return text;
+}
+
+/* trace-cmd puts the writer's name or address first: "NAME: text", or "ip=NAME buf=text". */
+static struct text without_writer(struct text payload)
+{
+	struct text rest = skip_blanks(payload), writer = text_take_until(&rest, ' ');
+
+	if (text_take_prefix(&writer, "ip=") && text_take_prefix(&rest, "buf="))
+		return rest;
+	return writer.len && writer.ptr[writer.len - 1] == ':' ? rest : skip_blanks(payload);
+}
+
+/* Returns the text that the record keeps, or no text if the payload does not fit the layout. */
+static struct text scan_payload(const struct layout *layout, const struct event_line *line,
+				struct values *values)
+{
+	struct text payload = skip_blanks(line->payload);
+
+	if (is_marker(layout)) {
+		values->present = BIT(0);
+		values->numbers[0] = (s64)MARKER_IP;
+		return layout == &print_layout ? without_writer(payload) : line->payload;
+	}
+	values->present = 0;
+	if (payload.len > SCANNED_BYTES_MAX && !layout->patterns[0])
+		return payload;
+	return layout_scan(layout, payload, line->tid, values) ? payload : TEXT_NONE;
+}
+
+int records_make(struct records *records, const struct event_line *line, struct record *record)
+{
+	str_id name = strtab_intern(&records->names, line->name);
+	struct known_event *event = vec_at(&records->events, name);
+	struct buf *data = &records->data;
+	const struct shape *shape;
+	struct values values;
+	struct text text;
+
+	if (!event->layout)
+		event->layout =
+			choose_layout(records, strtab_text(&records->names, name), line->payload);
+	text = scan_payload(event->layout, line, &values);
+	if (!text.ptr)
+		return -EINVAL;
+	shape = shape_find(records, name, values.present);
+	if (!shape)
+		return -E2BIG;
+
+	data->len = 0;
+	buf_put_le(data, shape->type->id, sizeof(u16));
+	buf_put_byte(data, line->context.flags);
+	buf_put_byte(data, line->context.preempt_count);
+	buf_put_le(data, (u32)line->tid, sizeof(s32));
+	put_zeroes(data, shape->size);
+	if (!event->layout->patterns[0]) {
+		buf_put_text(data, text);
+		if (is_marker(event->layout))
+			buf_put_byte(data, '\n');
+		buf_put_byte(data, '\0');
+	}
+	store_values(data, event->layout, shape, &values);
+	put_zeroes(data, (data->len + sizeof(u32) - 1) / sizeof(u32) * sizeof(u32));
+
+	*record = (struct record){ shape->type, (const u8 *)data->data, (u32)data->len };
+	return 0;
+}
+
+struct records *records_new(struct trace *trace)
+{
+	struct records *records = xnew(struct records);
+
+	records->kernel = kernel_new(trace);
+	records->kernel->big_endian = false;
+	records->kernel->long_size = sizeof(u64);
+	/* A symbol reaches up to the next one. */
+	buf_printf(&records->kernel->kallsyms, "%llx t tracing_mark_write\n%llx T _etext\n",
+		   MARKER_IP, MARKER_IP + 1);
+	return records;
+}
+
+void records_free(struct records *records)
+{
+	if (!records)
+		return;
+	vec_for_each(event, &records->events)
+		vec_release(&event->shapes);
+	vec_release(&records->events);
+	strtab_release(&records->names);
+	arena_release(&records->arena);
+	buf_release(&records->data);
+	free(records);
+}

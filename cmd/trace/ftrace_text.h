@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* The parts of ftrace's text form that are both read and written. */
+#ifndef TRACE_FTRACE_TEXT_H
+#define TRACE_FTRACE_TEXT_H
+
+#include "base/buf.h"
+#include "base/units.h"
+
+/* Header lines of our own. The kernel escapes nothing, so only text that says so is unescaped. */
+#define FTRACE_HEADER_ESCAPED "# escapes: backslash"
+#define FTRACE_HEADER_CLOCK "# clock: "
+
+/* A record's common_flags and common_preempt_count: a column such as "d.h2." */
+struct record_context {
+	u8 flags;
+	u8 preempt_count;
+};
+
+/* Takes the four to seven characters that kernels have printed. */
+bool record_context_parse(struct text column, struct record_context *context);
+struct formatted record_context_format(struct record_context context);
+bool record_context_in_interrupt(struct record_context context);
+
+/* escape_terminal(), and its inverse, made exact by doubling backslashes. */
+void ftrace_escape(struct buf *out, struct text text);
+void ftrace_unescape(struct buf *out, struct text text);
+
+#endif
