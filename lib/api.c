@@ -5,9 +5,6 @@
 #include "lane.h"
 #include "sites.h"
 
-#pragma weak tracemark_costs_before
-#pragma weak tracemark_costs_after
-
 #define slow_path __attribute__((noinline))
 
 /* A token is the generation, then the id of the site. */

@@ -11,6 +11,7 @@
 #include <stddef.h>
 #include <string.h>
 
+#define CONVERSIONS_MAX 16 /* in one format, %% included */
 #define CONVERSION_FLAGS_MAX 5
 #define CONVERSION_DIGITS_MAX 2 /* of a width or a precision */
 

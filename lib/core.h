@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <sys/types.h>
 
+#include "cut.h"
 #include "emit.h"
 #include "pool.h"
 
@@ -95,7 +96,6 @@ uint32_t tracemark_signature(const char *format);
 uint64_t *tracemark_pack_arguments(uint64_t *to, uint32_t signature, va_list *arguments);
 uint64_t *tracemark_pack_text(uint64_t *to, const char *text, size_t length);
 size_t tracemark_expand(const struct mark *mark, char text[EXPANSION_BYTES]);
-size_t tracemark_cut(const char *text, size_t length, size_t most);
 
 /* marker.c and marker_file.c: the trace_marker transport. */
 bool tracemark_marker_write(const struct mark *mark);

@@ -9,18 +9,17 @@
 /* A signature is the types of a format's arguments, the first in the low bits. */
 #define SIGNATURE_BITS 4
 #define SIGNATURE_MASK ((1u << SIGNATURE_BITS) - 1)
-#define UTF8_CONTINUATIONS_MAX 3
 
 uint32_t tracemark_signature(const char *format)
 {
 	struct conversion conversion;
 	uint32_t signature = 0;
-	unsigned int count = 0;
+	unsigned int conversions = 0, count = 0;
 
 	if (strnlen(format, TRACEMARK_TEXT_MAX) == TRACEMARK_TEXT_MAX)
 		return SIGNATURE_NOT_DEFERRED;
 	for (; (format = strchr(format, '%')); format += conversion.length) {
-		if (!conversion_parse(format, &conversion))
+		if (++conversions > CONVERSIONS_MAX || !conversion_parse(format, &conversion))
 			return SIGNATURE_NOT_DEFERRED;
 		if (conversion.type == ARGUMENT_NONE)
 			continue;
@@ -29,17 +28,6 @@ uint32_t tracemark_signature(const char *format)
 		signature |= (uint32_t)conversion.type << SIGNATURE_BITS * count++;
 	}
 	return signature;
-}
-
-/* How much of a text to keep so that it fits in most bytes and no character is split. */
-size_t tracemark_cut(const char *text, size_t length, size_t most)
-{
-	if (length <= most)
-		return length;
-	for (size_t back = 0; back <= UTF8_CONTINUATIONS_MAX && back <= most; back++)
-		if ((text[most - back] & 0xc0) != 0x80)
-			return most - back;
-	return most;
 }
 
 /* Like the other packers, it returns the word after what it wrote. */

@@ -19,6 +19,8 @@
 
 void tracemark_thread_name_resend(void) __attribute__((weak));
 
+_Static_assert(TRACEMARK_TEXT_MAX == POOL_TEXT_MAX, "the recorder must take any text");
+
 __thread struct lanes tracemark_lanes;
 
 /*

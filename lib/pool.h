@@ -23,6 +23,8 @@
 #define POOL_CHUNK_BYTES (32 << 10)
 #define POOL_CHUNKS 4096
 #define POOL_CLAIM_WORDS (POOL_CHUNKS / 64)
+#define POOL_SITES_MAX 65536
+#define POOL_TEXT_MAX 1024
 #define POOL_SOCKET_BYTES 108
 #define POOL_CACHE_LINE __attribute__((aligned(64)))
 

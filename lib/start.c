@@ -11,8 +11,6 @@
 #include "sites.h"
 #include "welcome.h"
 
-#pragma weak tracemark_costs_init
-
 struct process tracemark_process = { .generation = 1 };
 
 /* The gate starts open, so that a marker that precedes our constructor starts the library. */
@@ -88,7 +86,7 @@ static bool use_recorder(const char *socket_path)
 		tracemark_process.recorder[0] = '\0';
 		return false;
 	}
-	tracemark_process.counts_costs = tracemark_costs_init && tracemark_costs_init();
+	tracemark_process.counts_costs = tracemark_costs_init();
 	use_transport(transport, gate);
 	return true;
 }

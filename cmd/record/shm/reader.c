@@ -1,0 +1,383 @@
+// SPDX-License-Identifier: MIT
+#include "record/shm/reader.h"
+
+#include "base/alloc.h"
+#include "record/shm/expand.h"
+
+#define DROPS_MAX (1LL << 48)
+
+#define read_once(pointer) __atomic_load_n(pointer, __ATOMIC_RELAXED)
+
+struct chunk_cursor {
+	struct pool_source *source;
+	struct pool_chunk *chunk;
+	u32 at, end; /* words */
+	s64 ns; /* of the record at "at", once it is queued */
+	s32 tid; /* 0 until the thread is identified */
+	bool counts_ticks;
+	bool is_closed;
+	bool is_damaged;
+};
+
+struct pool_site_info {
+	str_id name;
+	u32 site;
+	struct format *format; /* NULL until it is needed */
+};
+
+static void scan_chunk(struct pool_source *source, size_t index)
+{
+	struct chunk_cursor *cursor = vec_at(&source->cursors, index);
+	struct pool_chunk *chunk = &source->pool->chunks[index];
+	u32 used;
+
+	cursor->source = source;
+	cursor->chunk = chunk;
+
+	/* In this order: a closed chunk does not grow. */
+	cursor->is_closed =
+		__atomic_load_n(&chunk->header.owner, __ATOMIC_ACQUIRE) == POOL_CHUNK_CLOSED;
+	used = __atomic_load_n(&chunk->header.used, __ATOMIC_ACQUIRE);
+	cursor->end = max(cursor->at, min(used, (u32)POOL_CHUNK_WORDS));
+	if (cursor->is_damaged)
+		cursor->at = cursor->end;
+	cursor->counts_ticks = read_once(&chunk->header.clock) != POOL_CLOCK_MONOTONIC;
+}
+
+void pool_source_scan(struct pool_source *source)
+{
+	for (size_t i = 0; i < POOL_CLAIM_WORDS; i++) {
+		u64 bits = __atomic_load_n(&source->pool->header.claimed[i], __ATOMIC_ACQUIRE);
+
+		for (; bits; bits &= bits - 1)
+			scan_chunk(source, i * 64 + (size_t)__builtin_ctzll(bits));
+	}
+}
+
+void pool_source_recycle(struct pool_source *source)
+{
+	source->has_unread = false;
+	vec_for_each(cursor, &source->cursors) {
+		size_t index = (size_t)(cursor - source->cursors.items);
+
+		source->has_unread |= cursor->at < cursor->end;
+		if (!cursor->is_closed || cursor->at < cursor->end)
+			continue;
+		cursor->chunk->header.used = 0;
+		cursor->chunk->header.owner = 0;
+		*cursor = (struct chunk_cursor){ 0 };
+		__atomic_fetch_and(&source->pool->header.claimed[index / 64], ~(1ULL << index % 64),
+				   __ATOMIC_RELEASE);
+	}
+}
+
+void pool_source_init(struct pool_source *source, struct pool *pool, pid_t pid)
+{
+	*source = (struct pool_source){ .pool = pool, .pid = pid };
+	source->drops_reported = read_once(&pool->header.dropped);
+	pool_source_scan(source);
+	vec_for_each(cursor, &source->cursors)
+		cursor->at = cursor->end;
+	pool_source_recycle(source);
+}
+
+static void free_site(void *value)
+{
+	struct pool_site_info *info = value;
+
+	free(info->format);
+	free(info);
+}
+
+void pool_source_release(struct pool_source *source)
+{
+	vec_release(&source->cursors);
+	map_release(&source->sites, free_site);
+}
+
+static str_id intern_copy(struct pool_reader *reader, const char **strings, size_t length)
+{
+	reader->text.len = 0;
+	buf_put(&reader->text, *strings, length);
+	*strings += length;
+	return trace_intern(reader->trace, buf_text(&reader->text));
+}
+
+/* Honest entries do not overlap, which bounds what a process can make us keep. */
+static struct pool_site_info *read_site(struct pool_reader *reader, struct pool_source *source,
+					u32 id)
+{
+	struct pool_site_info *info;
+	struct pool_site entry;
+	const char *strings;
+	struct site site;
+	size_t words;
+
+	if (id >= POOL_DICTIONARY_WORDS - pool_words_for(sizeof(entry)))
+		return NULL;
+	memcpy(&entry, &source->pool->dictionary[id], sizeof(entry));
+	__atomic_signal_fence(__ATOMIC_SEQ_CST); /* the compiler may not read it again */
+	words = pool_words_for(sizeof(entry) + entry.name_length + entry.function_length +
+			       entry.file_length);
+	if (words > POOL_DICTIONARY_WORDS - max(id, source->dictionary_words_read) ||
+	    entry.name_length > POOL_TEXT_MAX || source->sites.count >= POOL_SITES_MAX)
+		return NULL;
+	source->dictionary_words_read += words;
+
+	info = map_get_or_new(&source->sites, id, 0, sizeof(*info));
+	strings = (const char *)&source->pool->dictionary[id] + sizeof(entry);
+	info->name = intern_copy(reader, &strings, entry.name_length);
+	site = (struct site){ .line = entry.line };
+	site.function =
+		entry.function_length ? intern_copy(reader, &strings, entry.function_length) : 0;
+	site.file = entry.file_length ? intern_copy(reader, &strings, entry.file_length) : 0;
+	info->site = site.function || site.file ? trace_intern_site(reader->trace, site) : 0;
+	return info;
+}
+
+static s64 convert_time(struct pool_reader *reader, const struct chunk_cursor *cursor, u64 stamp)
+{
+	s64 first_ns, last_ns;
+
+	if (likely(cursor->counts_ticks))
+		return tick_clock_ns(&reader->clock, stamp);
+	first_ns = tick_clock_first_ns(&reader->clock);
+	last_ns = tick_clock_last_ns(&reader->clock);
+	return stamp > (u64)last_ns ? last_ns : max((s64)stamp, first_ns);
+}
+
+/* Finds the time of the cursor's next record. False if it has none that is due. */
+static inline bool advance(struct pool_reader *reader, struct chunk_cursor *cursor, s64 until_ns)
+{
+	s64 ns;
+
+	if (cursor->end - cursor->at < POOL_RECORD_WORDS_MIN)
+		return false;
+	ns = convert_time(reader, cursor, read_once(&cursor->chunk->data[cursor->at + 1]));
+	if (ns > until_ns)
+		return false;
+	cursor->ns = max(cursor->ns, ns);
+	return true;
+}
+
+void pool_reader_queue(struct pool_reader *reader, struct pool_source *source, s64 until_ns)
+{
+	vec_for_each(cursor, &source->cursors)
+		if (advance(reader, cursor, until_ns))
+			heap_push(&reader->ready, cursor->ns,
+				  (s64)read_once(&cursor->chunk->header.serial), cursor);
+}
+
+static bool read_text(struct pool_reader *reader, struct pool_site_info *info, unsigned int form,
+		      struct cursor *body, struct event *event)
+{
+	if (form == POOL_TEXT) {
+		reader->text.len = 0;
+		take_pool_text(body, &reader->text);
+	} else {
+		if (form != POOL_ARGUMENTS || !info)
+			return false;
+		if (!info->format)
+			info->format = format_compile(trace_string(reader->trace, info->name));
+		if (!info->format || !format_expand(info->format, body, &reader->text))
+			return false;
+	}
+	event->text = buf_text(&reader->text);
+	return true;
+}
+
+static bool read_probe(struct pool_reader *reader, u64 head, struct cursor *body, u64 *words,
+		       struct event *event)
+{
+	if (pool_head_kind(head) == POOL_PROBE_TEXT)
+		read_text(reader, NULL, POOL_TEXT, body, event);
+	if (!event->text.len)
+		event->text = TEXT_NONE;
+	if (event->name && !trace_text(reader->trace, event->name).len)
+		event->name = 0;
+	event->kind = EVENT_PROBE;
+	event->probe.kind = pool_head_detail(head);
+	event->probe.words = words;
+	while (cursor_left(body) && event->probe.count < PROBE_WORDS_MAX)
+		words[event->probe.count++] = take_pool_word(body);
+	return !cursor_left(body);
+}
+
+static void read_loss(struct pool_reader *reader, struct chunk_cursor *cursor, struct cursor *body,
+		      struct event *event)
+{
+	u64 count = take_pool_word(body);
+	s64 since_ns = convert_time(reader, cursor, take_pool_word(body));
+
+	cursor->source->drops_reported += count;
+	event->kind = EVENT_LOST;
+	event->lost.count = count && count < DROPS_MAX ? (s64)count : -1;
+	event->lost.until_ns = event->ts;
+	event->ts = min(event->ts, since_ns);
+}
+
+/* Completes an event that has its time, thread, name and site. False if the record is malformed. */
+static inline bool read_body(struct pool_reader *reader, struct chunk_cursor *cursor,
+			     struct pool_site_info *info, u64 head, struct cursor *body,
+			     u64 *probe_words, struct event *event)
+{
+	unsigned int form = pool_head_detail(head);
+
+	switch (pool_head_kind(head)) {
+	case POOL_BEGIN:
+		event->kind = EVENT_BEGIN;
+		if (unlikely(form != POOL_NO_TEXT)) {
+			if (!read_text(reader, info, form, body, event))
+				return false;
+			if (text_equal(event->text, trace_text(reader->trace, event->name)))
+				event->text = TEXT_NONE;
+		}
+		return info;
+	case POOL_END:
+		event->kind = EVENT_END;
+		event->site = 0;
+		return info;
+	case POOL_ASYNC_BEGIN:
+	case POOL_ASYNC_END:
+		event->kind = pool_head_kind(head) == POOL_ASYNC_END ? EVENT_ASYNC_END :
+								       EVENT_ASYNC_BEGIN;
+		event->span.id = take_pool_word(body);
+		event->span.scope = cursor->source->pid;
+		return info;
+	case POOL_COUNTER:
+		event->kind = EVENT_COUNTER;
+		event->site = 0;
+		event->counter.value = (s64)take_pool_word(body);
+		return info;
+	case POOL_MESSAGE:
+		event->kind = EVENT_MESSAGE;
+		event->name = 0;
+		event->text = text_of("");
+		return form == POOL_NO_TEXT || read_text(reader, info, form, body, event);
+	case POOL_FRAME:
+		event->kind = EVENT_FRAME;
+		return !info;
+	case POOL_LOST:
+		read_loss(reader, cursor, body, event);
+		return !info;
+	case POOL_PROBE:
+	case POOL_PROBE_TEXT:
+		return read_probe(reader, head, body, probe_words, event);
+	default:
+		return false;
+	}
+}
+
+static int send_loss(struct pool_reader *reader, s32 tid, s64 ns, s64 count)
+{
+	struct event event = { .kind = EVENT_LOST, .ts = ns, .cpu = NO_CPU, .tid = tid };
+
+	event.lost.count = count;
+	event.lost.until_ns = ns;
+	return sink_put(reader->sink, &event);
+}
+
+/* Records have no mark to find the next one by, so the rest of the chunk goes too. */
+static int give_up_chunk(struct pool_reader *reader, struct chunk_cursor *cursor)
+{
+	cursor->is_damaged = true;
+	cursor->at = cursor->end;
+	trace_warn(reader->trace,
+		   "process %d overwrote its markers in shared memory, and some are lost",
+		   cursor->source->pid);
+	return send_loss(reader, cursor->tid, cursor->ns, -1);
+}
+
+static inline int send_record(struct pool_reader *reader, struct chunk_cursor *cursor)
+{
+	const uint64_t *record = &cursor->chunk->data[cursor->at];
+	struct event event = { .ts = cursor->ns, .cpu = NO_CPU, .tid = cursor->tid };
+	u64 head = read_once(record), probe_words[PROBE_WORDS_MAX];
+	u32 words = pool_head_words(head), id = pool_head_site(head);
+	struct pool_site_info *info = NULL;
+	struct cursor body;
+
+	if (unlikely(words < POOL_RECORD_WORDS_MIN || words > cursor->end - cursor->at))
+		return give_up_chunk(reader, cursor);
+	cursor->at += words;
+	if (id) {
+		info = map_get(&cursor->source->sites, id, 0);
+		if (unlikely(!info) && !(info = read_site(reader, cursor->source, id)))
+			return give_up_chunk(reader, cursor);
+		event.name = info->name;
+		event.site = info->site;
+	}
+	if (unlikely(pool_head_kind(head) == POOL_SNAPSHOT)) {
+		reader->snapshot_wanted = true;
+		return 0;
+	}
+	body = cursor_of(record + POOL_RECORD_WORDS_MIN,
+			 (words - POOL_RECORD_WORDS_MIN) * sizeof(u64));
+	if (unlikely(!read_body(reader, cursor, info, head, &body, probe_words, &event) ||
+		     body.overrun))
+		return give_up_chunk(reader, cursor);
+	return sink_put(reader->sink, &event);
+}
+
+static int identify_thread(struct pool_reader *reader, struct chunk_cursor *cursor)
+{
+	struct pool_chunk_header header = cursor->chunk->header;
+
+	__atomic_signal_fence(__ATOMIC_SEQ_CST); /* the compiler may not read it again */
+	return reader->identify(reader, cursor->source, &header, cursor->ns, &cursor->tid);
+}
+
+/* The time before which the first cursor of the queue is sure to stay the first. */
+static s64 next_rival_ns(const heap_t *ready)
+{
+	s64 ns = S64_MAX;
+
+	for (size_t child = 1; child <= 2 && child < ready->count; child++)
+		ns = min(ns, ready->items[child].key);
+	return ns;
+}
+
+int pool_reader_send(struct pool_reader *reader, s64 until_ns)
+{
+	heap_t *ready = &reader->ready;
+	int ret = 0;
+
+	while (ready->count && ret >= 0) {
+		struct chunk_cursor *cursor = ready->items[0].value;
+		s64 rival_ns = next_rival_ns(ready);
+		bool has_more = false;
+
+		if (unlikely(!cursor->tid))
+			ret = identify_thread(reader, cursor);
+		while (ret >= 0) {
+			ret = send_record(reader, cursor);
+			has_more = advance(reader, cursor, until_ns);
+			if (!has_more || cursor->ns >= rival_ns)
+				break;
+		}
+		if (has_more)
+			heap_update_top(ready, cursor->ns, ready->items[0].tie);
+		else
+			heap_pop(ready);
+	}
+	ready->count = 0;
+	return min(ret, 0);
+}
+
+int pool_reader_send_drops(struct pool_reader *reader, struct pool_source *source)
+{
+	u64 count = read_once(&source->pool->header.dropped) - source->drops_reported;
+
+	if (!count)
+		return 0;
+	source->drops_reported += count;
+	return send_loss(reader, NO_TID, tick_clock_last_ns(&reader->clock),
+			 count < DROPS_MAX ? (s64)count : -1);
+}
+
+void pool_reader_release(struct pool_reader *reader)
+{
+	tick_clock_release(&reader->clock);
+	vec_release(&reader->ready);
+	buf_release(&reader->text);
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Turns the pools of any number of processes into one stream in time order.
+ * A process can change its pool at any moment, so each value is read once, and
+ * checked after that.
+ */
+#ifndef RECORD_SHM_READER_H
+#define RECORD_SHM_READER_H
+
+#include <sys/types.h>
+
+#include "base/heap.h"
+#include "lib/pool.h"
+#include "record/shm/clock.h"
+#include "trace/trace.h"
+
+/* One copy of the library in one process. */
+struct pool_source {
+	struct pool *pool;
+	pid_t pid; /* in our PID namespace; 0 if it has none there */
+
+	VEC(struct chunk_cursor) cursors; /* by chunk, up to the highest that was ever claimed */
+	struct map sites; /* struct pool_site_info by id */
+	size_t dictionary_words_read;
+	u64 drops_reported;
+	bool has_unread; /* after a drain: there are records past its limit */
+};
+
+struct pool_reader {
+	struct trace *trace;
+	struct sink *sink;
+
+	/* Gives the id, in the recording, of the thread that wrote a chunk from first_ns on. */
+	int (*identify)(struct pool_reader *reader, const struct pool_source *source,
+			const struct pool_chunk_header *header, s64 first_ns, s32 *tid);
+
+	struct tick_clock clock;
+	bool snapshot_wanted;
+	heap_t ready; /* cursors, by the time of their next record */
+	struct buf text;
+};
+
+/* What the pool already holds belongs to an earlier recording, and is passed over. */
+void pool_source_init(struct pool_source *source, struct pool *pool, pid_t pid);
+void pool_source_release(struct pool_source *source);
+
+/*
+ * A drain: scan every source, add a sample to the clock, which is thus later
+ * than every record seen, queue every source, send, and recycle every source.
+ */
+void pool_source_scan(struct pool_source *source);
+void pool_reader_queue(struct pool_reader *reader, struct pool_source *source, s64 until_ns);
+int pool_reader_send(struct pool_reader *reader, s64 until_ns);
+void pool_source_recycle(struct pool_source *source);
+
+/* For the end of a source: the drops that no thread lived to report. */
+int pool_reader_send_drops(struct pool_reader *reader, struct pool_source *source);
+
+void pool_reader_release(struct pool_reader *reader);
+
+#endif

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: MIT
+#include "record/shm/threads.h"
+
+#include <dirent.h>
+#include <stdio.h>
+
+#include "record/proc.h"
+
+/* No real id is this high, so those that we make up start here. */
+#define KERNEL_PID_LIMIT (1 << 22)
+
+struct pool_thread {
+	s32 tid;
+	u64 tie;
+	str_id name; /* in its last chunk */
+};
+
+void pool_threads_init(struct pool_threads *threads, struct session *session)
+{
+	threads->session = session;
+	threads->sees_recorded_ids = !session->has_ftrace || proc_has_kernel_pids();
+}
+
+void pool_threads_tie(struct pool_threads *threads, u64 tie, s32 tid)
+{
+	s32 *slot = map_get_or_new(&threads->ties, tie, 0, sizeof(*slot));
+
+	*slot = tid;
+}
+
+/* NSpid lists a thread's ids, from our namespace to its own. */
+static bool has_own_id(struct pool_threads *threads, pid_t pid, s32 tid, u32 own_id)
+{
+	struct text ids;
+	u64 id = 0;
+
+	if (!proc_read(&threads->file, "/proc/%d/task/%d/status", pid, tid))
+		return false;
+	ids = text_of(strstr(buf_string(&threads->file), "\nNSpid:"));
+	if (!text_take_prefix(&ids, "\nNSpid:"))
+		return false;
+	while (text_take_prefix(&ids, "\t") && text_take_u64(&ids, &id))
+		;
+	return id == own_id;
+}
+
+/* 0 if the thread has ended. */
+static s32 search_proc(struct pool_threads *threads, pid_t pid, u32 own_id)
+{
+	const struct dirent *entry;
+	char path[sizeof("/proc/-2147483648/task")];
+	s32 found = 0;
+	DIR *tasks;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	tasks = opendir(path);
+	if (!tasks)
+		return 0;
+	while (!found && (entry = readdir(tasks))) {
+		s32 tid = (s32)strtol(entry->d_name, NULL, 10);
+
+		if (tid && has_own_id(threads, pid, tid, own_id))
+			found = tid;
+	}
+	closedir(tasks);
+	return found;
+}
+
+static s32 find_tid(struct pool_threads *threads, pid_t pid, const struct pool_chunk_header *header)
+{
+	s32 *tied = map_remove(&threads->ties, header->tie, 0);
+	s32 tid = tied ? *tied : 0;
+
+	free(tied);
+	if (tid <= 0 && pid && threads->sees_recorded_ids) {
+		if (header->pid == (u32)pid)
+			tid = header->tid < KERNEL_PID_LIMIT ? (s32)header->tid : 0;
+		else
+			tid = header->tid == header->pid ? pid :
+							   search_proc(threads, pid, header->tid);
+	}
+	if (tid > 0)
+		return tid;
+	if (threads->session->has_ftrace)
+		trace_warn(
+			threads->session->trace,
+			"a thread in a PID namespace could not be matched with the scheduler's events");
+	return KERNEL_PID_LIMIT + threads->invented++ % KERNEL_PID_LIMIT;
+}
+
+/* 0 if it cannot be read. */
+static str_id read_name(struct pool_threads *threads, pid_t pid, s32 tid)
+{
+	struct text name;
+
+	if (!proc_read(&threads->file, "/proc/%d/task/%d/comm", pid, tid))
+		return 0;
+	name = buf_text(&threads->file);
+	return trace_intern(threads->session->trace, text_take_until(&name, '\n'));
+}
+
+static int introduce(struct pool_threads *threads, pid_t pid, const struct pool_thread *thread,
+		     bool is_leader)
+{
+	struct event event = { .kind = EVENT_TASK, .cpu = NO_CPU, .tid = thread->tid };
+
+	event.name = thread->name;
+	event.task.rank = RANK_CLAIMED;
+	event.task.pid = is_leader ? thread->tid : 0;
+	if (threads->sees_recorded_ids && pid) {
+		event.task.pid = pid;
+		/* A thread is often named by its creator, just after its first marker. */
+		if (!threads->session->has_ftrace) {
+			event.name = read_name(threads, pid, thread->tid) ?: thread->name;
+			event.task.process_name = read_name(threads, pid, pid);
+		}
+	}
+	return sink_put(threads->session->sink, &event);
+}
+
+int pool_threads_identify(struct pool_threads *threads, const struct pool_source *source,
+			  const struct pool_chunk_header *header, s64 first_ns, s32 *tid)
+{
+	struct pool_thread *thread =
+		map_get_or_new(&threads->known, (u32)source->pid,
+			       (u64)header->pid << 32 | header->tid, sizeof(*thread));
+	struct text name = { header->thread_name,
+			     strnlen(header->thread_name, sizeof(header->thread_name)) };
+	str_id name_id = trace_intern(threads->session->trace, name);
+	bool is_new = !thread->tid || thread->tie != header->tie;
+
+	if (is_new) {
+		/* The tie was written before the thread's first record. */
+		int ret = header->tie ? session_catch_up(threads->session, first_ns) : 0;
+
+		if (ret < 0)
+			return ret;
+		thread->tid = find_tid(threads, source->pid, header);
+		thread->tie = header->tie;
+	}
+	*tid = thread->tid;
+	if (!is_new && thread->name == name_id)
+		return 0;
+	thread->name = name_id;
+	return introduce(threads, source->pid, thread, header->tid == header->pid);
+}
+
+void pool_threads_release(struct pool_threads *threads)
+{
+	map_release(&threads->ties, free);
+	map_release(&threads->known, free);
+	buf_release(&threads->file);
+}
