@@ -196,4 +196,6 @@ TRACEMARK_INLINE TRACEMARK_PRINTF(1, 2) int tracemark_check_format_(const char *
 }
 #endif
 
+#include <tracemark/probes.h>
+
 #endif

@@ -46,6 +46,11 @@ struct memory_tracker {
 	VEC(struct allocation) last_freed; /* by thread index */
 };
 
+static inline bool memory_is_recorded(const struct trace *trace)
+{
+	return trace_has(trace, EVENT_ALLOC);
+}
+
 void memory_tracker_observe(struct memory_tracker *tracker, struct model *model);
 void memory_tracker_release(struct memory_tracker *tracker);
 
