@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: MIT
+/* --functions, --allocs and --locks: has the program load the libraries of lib/hooks/. */
+#include <libgen.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "lib/probe_program.h"
+#include "record/feature.h"
+
+static char *library_in(const char *directory, const char *name)
+{
+	char *path = xasprintf("%s/libtracemark-%s.so", directory, name);
+
+	if (access(path, R_OK) == 0)
+		return path;
+	free(path);
+	return NULL;
+}
+
+/* Beside us in a build tree, in the lib beside our bin, or where we were built to be installed. */
+static char *library_find(const char *name)
+{
+	char *self = realpath("/proc/self/exe", NULL), *path = NULL;
+
+	if (self) {
+		const char *bin = dirname(self);
+		char *lib = xasprintf("%s/../lib", bin);
+
+		path = library_in(bin, name) ?: library_in(lib, name);
+		free(lib);
+		free(self);
+	}
+	return path ? path : library_in(TRACEMARK_LIBDIR, name);
+}
+
+static int try_to_read(void *path)
+{
+	return access(path, R_OK) == 0 ? 0 : -errno;
+}
+
+/* The dynamic linker would merely complain, and run the program without it. */
+static int library_check(struct session *session, const char *name, char *path)
+{
+	int ret;
+
+	if (!path) {
+		error_describe(
+			session->err, -ENOENT,
+			"--%s needs libtracemark-%s.so, which is neither beside the command nor in %s",
+			name, name, TRACEMARK_LIBDIR);
+		return error_hint(session->err, "run \"make\" or \"make install\" again");
+	}
+	if (strpbrk(path, " :"))
+		ret = error_set(session->err, -EINVAL,
+				"cannot preload %s: LD_PRELOAD allows no space or colon in a path",
+				path);
+	else if ((ret = session_as_user(session, try_to_read, path)) < 0)
+		ret = error_set(session->err, ret, "the program's user cannot read %s: %s", path,
+				strerror(-ret));
+	return ret < 0 ? error_hint(session->err, "install tracemark with \"make install\"") : 0;
+}
+
+static int preload(struct session *session, const char *name)
+{
+	char *path;
+	int ret;
+
+	if (session->attached) {
+		error_describe(session->err, -EINVAL,
+			       "--%s cannot be used with a program that is already running", name);
+		return error_hint(session->err, "start the program under \"tracemark record --%s\"",
+				  name);
+	}
+	path = library_find(name);
+	ret = library_check(session, name, path);
+	if (ret == 0)
+		session_preload(session, path);
+	free(path);
+	return ret;
+}
+
+static void set_number(struct session *session, const char *variable, s64 value)
+{
+	char text[sizeof("-9223372036854775808")];
+
+	snprintf(text, sizeof(text), "%lld", value);
+	session_setenv(session, variable, text);
+}
+
+static int hooks_prepare(struct session *session, void *state)
+{
+	const struct feature_options *options = &session->options;
+	int ret = 0;
+
+	if (options->stacks)
+		session_setenv(session, TRACEMARK_ENV_STACKS, "1");
+	if (options->functions) {
+		set_number(session, TRACEMARK_ENV_FUNCTION_DEPTH, options->function_depth);
+		set_number(session, TRACEMARK_ENV_FUNCTION_MIN_NS, options->min_duration_ns);
+		ret = preload(session, "functions");
+	}
+	if (options->allocs && ret == 0)
+		ret = preload(session, "allocs");
+	if (options->locks && ret == 0)
+		ret = preload(session, "locks");
+	return ret;
+}
+
+static bool hooks_wanted(const struct session *session)
+{
+	const struct feature_options *options = &session->options;
+
+	return options->functions || options->allocs || options->locks || options->stacks;
+}
+
+static const struct record_feature hooks_feature = {
+	.wanted = hooks_wanted,
+	.prepare = hooks_prepare,
+};
+REGISTER(record_features, hooks_feature);

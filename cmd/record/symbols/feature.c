@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Replaces each probe that holds locations by the event that it stands for,
+ * with names, so that the file needs nothing from this machine.
+ */
+#include "decode/marker_tracemark.h"
+#include "record/symbols/name_filter.h"
+#include "record/symbols/places.h"
+
+struct symbols {
+	struct sink sink;
+	struct sink *next;
+	struct trace *trace;
+	struct places places;
+	struct name_filter filter;
+	const struct record_type *marker_type;
+	struct field marker_text;
+	u64 seen; /* a bit for each kind of probe */
+};
+
+static int put_call(struct symbols *symbols, struct event *call, u64 location)
+{
+	struct place *place = places_get(&symbols->places, IMAGE_FUNCTION, location);
+
+	if (unlikely(!place->judged)) {
+		place->judged = true;
+		place->unwanted = !name_filter_keeps(&symbols->filter,
+						     trace_string(symbols->trace, place->name));
+		if (place->unwanted)
+			name_filter_mute(&symbols->filter, location);
+	}
+	if (place->unwanted)
+		return 0;
+	call->name = place->name;
+	call->site = call->kind == EVENT_END ? 0 : place->sites[0];
+	return sink_put(symbols->next, call);
+}
+
+/* raw is the probe itself, or the kernel's record that held it. */
+static int put_probe(struct symbols *symbols, const struct event *raw, const struct event *probe)
+{
+	u32 kind = probe->probe.kind;
+	struct locations locations;
+	struct event event;
+
+	if (kind < TRACEMARK_PROBE_PROGRAM || kind > TRACEMARK_PROBE_PROGRAM_LAST)
+		return sink_put(symbols->next, raw);
+	symbols->seen |= 1ULL << kind;
+	if (unlikely(kind == TRACEMARK_PROBE_OBJECT)) {
+		places_add_object(&symbols->places, probe);
+		return 0;
+	}
+	if (!probe_program_event(symbols->trace, probe, &event, &locations) || !locations.count)
+		return sink_put(symbols->next, raw);
+
+	event.flags &= ~EVENT_DECODED;
+	if (likely(probe_is_call(probe)))
+		return put_call(symbols, &event, locations.items[0]);
+	if (event.kind == EVENT_LOCK)
+		event.name = places_get(&symbols->places, IMAGE_VARIABLE, locations.items[0])->name;
+	else
+		event.stack = places_stack(&symbols->places, locations);
+	return sink_put(symbols->next, &event);
+}
+
+static int put_record(struct symbols *symbols, const struct event *raw)
+{
+	const struct record_type *type = raw->record.type;
+	struct marker_probe parsed;
+
+	if (unlikely(!symbols->marker_type) &&
+	    text_is(trace_text(symbols->trace, type->name), "print")) {
+		symbols->marker_type = type;
+		symbols->marker_text = field_find(type, "buf");
+	}
+	if (type == symbols->marker_type) {
+		struct text text = field_text(&raw->record, symbols->marker_text);
+
+		if (text.len && text.ptr[text.len - 1] == '\n')
+			text.len--;
+		if (marker_parse_probe(symbols->trace, raw, text, &parsed))
+			return put_probe(symbols, raw, &parsed.event);
+	}
+	return sink_put(symbols->next, raw);
+}
+
+static int symbols_put(struct sink *sink, const struct event *event)
+{
+	struct symbols *symbols = container_of(sink, struct symbols, sink);
+
+	if (event->kind == EVENT_PROBE)
+		return put_probe(symbols, event, event);
+	if (event->kind == EVENT_RECORD)
+		return put_record(symbols, event);
+	return sink_put(symbols->next, event);
+}
+
+static struct sink *symbols_filter(struct session *session, void *state, struct sink *next)
+{
+	struct symbols *symbols = state;
+
+	symbols->sink.put = symbols_put;
+	symbols->next = next;
+	symbols->trace = session->trace;
+	symbols->places.reader.session = session;
+	return &symbols->sink;
+}
+
+static int symbols_prepare(struct session *session, void *state)
+{
+	struct symbols *symbols = state;
+	const char *patterns = session->options.function_filter;
+
+	return patterns ? name_filter_prepare(&symbols->filter, session, patterns) : 0;
+}
+
+static bool has_seen(const struct symbols *symbols, enum tracemark_program_probe kind)
+{
+	return symbols->seen >> kind & 1;
+}
+
+/* A hook that was never called leaves an empty view, and the user should know why. */
+static int symbols_finish(struct session *session, void *state)
+{
+	const struct feature_options *options = &session->options;
+	const struct symbols *symbols = state;
+
+	if (options->functions &&
+	    !has_seen(symbols,
+		      options->min_duration_ns ? TRACEMARK_PROBE_OBJECT : TRACEMARK_PROBE_CALL))
+		trace_warn(
+			session->trace,
+			"--functions saw no call: build the program with -finstrument-functions, and link it dynamically");
+	if (options->allocs && !has_seen(symbols, TRACEMARK_PROBE_ALLOC))
+		trace_warn(
+			session->trace,
+			"--allocs saw no allocation: it cannot see into a program that is linked statically or has a malloc of its own");
+	if (options->locks && !has_seen(symbols, TRACEMARK_PROBE_LOCK))
+		trace_warn(
+			session->trace,
+			"--locks saw no pthread lock: it cannot see into a program that is linked statically");
+	return 0;
+}
+
+static void symbols_release(struct session *session, void *state)
+{
+	struct symbols *symbols = state;
+
+	places_release(&symbols->places);
+	name_filter_release(&symbols->filter);
+}
+
+/* Always wanted, since any program may ask for a stack. */
+static const struct record_feature symbols_feature = {
+	.state_size = sizeof(struct symbols),
+	.prepare = symbols_prepare,
+	.filter = symbols_filter,
+	.finish = symbols_finish,
+	.release = symbols_release,
+};
+REGISTER(record_features, symbols_feature);
