@@ -209,7 +209,8 @@ static void say_activity(struct phrase *phrase, const struct cause *cause)
 static void say_block_use(struct phrase *phrase, const struct cause *cause)
 {
 	if (cause->kind == CAUSE_CODE && cause->typical_ns)
-		say(phrase, ", which usually takes %s", format_duration(cause->typical_ns).text);
+		say(phrase, " for %s, against the usual %s", format_duration(cause->time_ns).text,
+		    format_duration(cause->typical_ns).text);
 	if (cause->calls > 1 && cause->calls / 2 >= cause->typical_calls) {
 		new_line(phrase);
 		say(phrase, "it was entered %s times, against the usual %s",
