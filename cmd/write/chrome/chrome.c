@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: MIT
+/* Chrome's trace event JSON, in its object form with one event per line. */
+#include <math.h>
+
+#include "base/escape.h"
+#include "write/chrome/system_events.h"
+#include "write/tracks/tracks.h"
+#include "write/writer.h"
+
+/* The format has only processes and threads, so other tracks pose as those, above any real id. */
+#define POSING_IDS 0x70000000
+
+struct chrome {
+	struct track_format format;
+	struct trace *trace;
+	FILE *out;
+	s64 shift_ns;
+	struct buf line;
+	const char *separator;
+};
+
+static struct chrome *chrome_of(struct track_format *format)
+{
+	return container_of(format, struct chrome, format);
+}
+
+static s64 pid_of(const struct track *track)
+{
+	while (track->parent)
+		track = track->parent;
+	return track->kind == TRACK_PROCESS ? track->pid : (s64)POSING_IDS + track->id;
+}
+
+static s64 tid_of(const struct track *track)
+{
+	if (track->kind == TRACK_LANE)
+		return (s64)POSING_IDS + track->id;
+	return track->kind == TRACK_THREAD ? track->tid : pid_of(track);
+}
+
+static void event_open(struct chrome *chrome, char phase, struct text name, s64 pid, s64 tid)
+{
+	buf_printf(&chrome->line,
+		   "%s{\"ph\":\"%c\",\"pid\":%lld,\"tid\":%lld,\"name\":", chrome->separator, phase,
+		   pid, tid);
+	escape_json(&chrome->line, name);
+	chrome->separator = ",\n";
+}
+
+static void put_category_and_time(struct chrome *chrome, enum category category, s64 ts)
+{
+	ts = max(ts + chrome->shift_ns, 0);
+	buf_printf(&chrome->line, ",\"cat\":\"%s\",\"ts\":%lld.%03lld", category_name(category),
+		   ts / NSEC_PER_USEC, ts % NSEC_PER_USEC);
+}
+
+static void write_line(struct chrome *chrome, const char *ending)
+{
+	buf_put_string(&chrome->line, ending);
+	fwrite_unlocked(chrome->line.data, 1, chrome->line.len, chrome->out);
+	chrome->line.len = 0;
+}
+
+static void write_name(struct chrome *chrome, const char *what, const struct track *track)
+{
+	event_open(chrome, 'M', text_of(what), pid_of(track), tid_of(track));
+	buf_put_string(&chrome->line, ",\"args\":{\"name\":");
+	escape_json(&chrome->line, trace_text(chrome->trace, track->name));
+	write_line(chrome, "}}");
+}
+
+/* Async events say which thread began them, and viewers make their tracks. */
+static bool holds_async_events(const struct track *track)
+{
+	return track->kind == TRACK_LANE &&
+	       (track->category == CATEGORY_BLOCK || track->category == CATEGORY_GPU_ZONE);
+}
+
+static void on_track(struct track_format *self, const struct track *track)
+{
+	if (!track->name || track->kind == TRACK_COUNTER || holds_async_events(track))
+		return;
+	if (!track->parent)
+		write_name(chrome_of(self), "process_name", track);
+	if (track->kind == TRACK_THREAD || track->kind == TRACK_LANE)
+		write_name(chrome_of(self), "thread_name", track);
+}
+
+static void put_args(struct chrome *chrome, const struct slice *slice)
+{
+	struct buf *line = &chrome->line;
+
+	for (size_t i = 0; i < slice->arg_count; i++) {
+		const struct arg *arg = &slice->args[i];
+
+		buf_put_string(line, i ? "," : ",\"args\":{");
+		escape_json(line, trace_text(chrome->trace, arg->key));
+		buf_put_byte(line, ':');
+		if (arg->type == ARG_FLAG)
+			buf_put_string(line, "true");
+		else if (arg->type == ARG_INTEGER)
+			buf_printf(line, "%lld", arg->integer);
+		else if (arg->type == ARG_NAME)
+			escape_json(line, trace_text(chrome->trace, arg->name));
+		else
+			escape_json(line, arg->text);
+	}
+	if (slice->arg_count)
+		buf_put_byte(line, '}');
+}
+
+static void write_slice_event(struct chrome *chrome, const struct slice *slice, char phase, s64 ts)
+{
+	bool async = holds_async_events(slice->track);
+
+	event_open(chrome, phase, slice_name(chrome->trace, slice), pid_of(slice->track),
+		   async ? slice->span->thread->tid : tid_of(slice->track));
+	put_category_and_time(chrome, slice->category, ts);
+	if (async)
+		buf_printf(&chrome->line, ",\"id2\":{\"local\":\"0x%llx\"}", slice->span->serial);
+	put_args(chrome, slice);
+	write_line(chrome, phase == 'i' ? ",\"s\":\"t\"}" : "}");
+}
+
+static void write_flow(struct chrome *chrome, const struct track *track, s64 ts, u64 flow,
+		       char phase)
+{
+	event_open(chrome, phase, text_of(FLOW_NAME), pid_of(track), tid_of(track));
+	put_category_and_time(chrome, CATEGORY_GPU_SUBMIT, ts);
+	buf_printf(&chrome->line, ",\"id\":%llu", flow);
+	write_line(chrome, phase == 'f' ? ",\"bp\":\"e\"}" : "}");
+}
+
+static void on_flow(struct track_format *self, const struct track *track, s64 ts, u64 flow)
+{
+	write_flow(chrome_of(self), track, ts, flow, 's');
+}
+
+static void on_begin(struct track_format *self, const struct slice *slice)
+{
+	write_slice_event(chrome_of(self), slice, holds_async_events(slice->track) ? 'b' : 'B',
+			  slice->start_ns);
+	if (slice->flow)
+		write_flow(chrome_of(self), slice->track, slice->start_ns, slice->flow, 'f');
+}
+
+static void on_end(struct track_format *self, const struct slice *slice)
+{
+	write_slice_event(chrome_of(self), slice, holds_async_events(slice->track) ? 'e' : 'E',
+			  slice->end_ns);
+}
+
+static void on_instant(struct track_format *self, const struct slice *slice)
+{
+	write_slice_event(chrome_of(self), slice, 'i', slice->start_ns);
+}
+
+static void on_sample(struct track_format *self, const struct sample *sample)
+{
+	struct chrome *chrome = chrome_of(self);
+	const struct track *track = sample->track;
+
+	if (sample->is_real && !isfinite(sample->real)) {
+		trace_warn(chrome->trace, "JSON has no infinity or NaN; such values are left out.");
+		return;
+	}
+	event_open(chrome, 'C', trace_text(chrome->trace, track->name), pid_of(track),
+		   tid_of(track));
+	put_category_and_time(chrome, track->category, sample->ts);
+	if (sample->is_real)
+		buf_printf(&chrome->line, ",\"args\":{\"value\":%.17g", sample->real);
+	else
+		buf_printf(&chrome->line, ",\"args\":{\"value\":%lld", sample->value);
+	write_line(chrome, "}}");
+}
+
+/* Lists the measured cost columns, by which our reader tells costs from other arguments. */
+static void write_header(struct chrome *chrome)
+{
+	const struct trace *trace = chrome->trace;
+	const char *separator = "";
+
+	buf_put_string(&chrome->line,
+		       "{\"otherData\":{\"generator\":\"tracemark\",\"cost_columns\":{");
+	for (u32 i = 0; i < trace->cost_column_count; i++) {
+		const struct cost_column *column = &trace->cost_columns[i];
+
+		if (column->source == COST_DERIVED)
+			continue;
+		buf_put_string(&chrome->line, separator);
+		escape_json(&chrome->line, trace_text(trace, column->name));
+		buf_printf(&chrome->line, ":\"%s\"", cost_source_name(column->source));
+		separator = ",";
+	}
+	write_line(chrome, "}},\n\"traceEvents\":[");
+}
+
+static int write_document(struct chrome *chrome, struct conversion *conversion, struct model *model,
+			  struct system_events *system)
+{
+	struct tracks *tracks = tracks_new(model, &chrome->format);
+	int ret;
+
+	write_header(chrome);
+	ret = model_run(model, conversion->capture, REPLAY_RAW);
+	tracks_finish(tracks);
+	tracks_free(tracks);
+	if (ret < 0)
+		return ret;
+	write_line(chrome, "\n]");
+	ret = system_events_write(system, chrome->out, conversion->err);
+	write_line(chrome, "}\n");
+	return ret;
+}
+
+static int chrome_write(struct conversion *conversion)
+{
+	struct chrome chrome = {
+		.format = { .track = on_track,
+			    .begin = on_begin,
+			    .end = on_end,
+			    .instant = on_instant,
+			    .sample = on_sample,
+			    .flow = on_flow,
+			    .max_depth = LIMIT_NESTING },
+		.trace = conversion->trace,
+		.out = conversion->out,
+		.shift_ns = tracks_shift_ns(conversion->trace),
+		.separator = "\n",
+	};
+	struct model *model = model_new(conversion->trace, &conversion->model, conversion->err);
+	struct system_events *system = NULL;
+	int ret;
+
+	ret = system_events_open(model, chrome.shift_ns, &system, conversion->err);
+	if (ret == 0)
+		ret = write_document(&chrome, conversion, model, system);
+	system_events_close(system);
+	model_free(model);
+	buf_release(&chrome.line);
+	return ret;
+}
+
+static const struct writer chrome_writer = {
+	.name = "chrome",
+	.extensions = { ".json" },
+	.summary = "Chrome's trace event JSON, for Perfetto, speedscope and others",
+	.write = chrome_write,
+};
+REGISTER(writers, chrome_writer);

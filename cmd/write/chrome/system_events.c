@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: MIT
+#include "write/chrome/system_events.h"
+
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/escape.h"
+#include "base/output.h"
+#include "write/tracks/scheduling.h"
+
+#define COPY_BYTES 65536
+
+static const char *const prev_states[] = {
+	[LEAVE_RUNNABLE] = "R", [LEAVE_SLEEPING] = "S", [LEAVE_UNINTERRUPTIBLE] = "D",
+	[LEAVE_STOPPED] = "T",	[LEAVE_DEAD] = "X",	[LEAVE_IDLE] = "I",
+	[LEAVE_UNKNOWN] = "S",
+};
+
+struct system_events {
+	struct scheduling scheduling;
+	struct observer gpu_observer;
+	struct trace *trace;
+	s64 shift_ns;
+	FILE *scratch;
+	struct buf line, escaped;
+
+	/* The latest kernel record, until we see whether it is about the GPU. */
+	struct event raw;
+	struct buf raw_data;
+};
+
+/* The text format has no escaping, and thread_name events carry the true name. */
+static void put_comm(struct system_events *events, s32 tid)
+{
+	struct text comm = scheduling_comm(events->trace, tid);
+
+	for (size_t i = 0; i < comm.len; i++) {
+		u8 byte = (u8)comm.ptr[i];
+
+		buf_put_byte(&events->line, byte < ' ' || strchr("=[]\\\"", byte) ? '_' : byte);
+	}
+}
+
+static void line_begin(struct system_events *events, const struct event *event, const char *name)
+{
+	s64 ts = event->ts + events->shift_ns;
+	s32 tid = max(event->tid, 0);
+
+	events->line.len = 0;
+	if (tid)
+		put_comm(events, tid);
+	else
+		buf_put_string(&events->line, "<idle>");
+	buf_printf(&events->line, "-%d [%03d] %s %lld.%09lld: %s: ", tid, max(event->cpu, 0),
+		   event->flags & EVENT_IN_INTERRUPT ? "d.h1" : "....", ts / NSEC_PER_SEC,
+		   ts % NSEC_PER_SEC, name);
+}
+
+static void line_end(struct system_events *events)
+{
+	const size_t quote = 1;
+
+	buf_put_byte(&events->line, '\n');
+	events->escaped.len = 0;
+	escape_json(&events->escaped, buf_text(&events->line));
+	fwrite_unlocked(events->escaped.data + quote, 1, events->escaped.len - 2 * quote,
+			events->scratch);
+}
+
+static void put_switch(struct system_events *events, const struct event *event)
+{
+	line_begin(events, event, "sched_switch");
+	buf_put_string(&events->line, "prev_comm=");
+	put_comm(events, event->tid);
+	buf_printf(&events->line,
+		   " prev_pid=%d prev_prio=%d prev_state=%s ==> next_comm=", event->tid,
+		   event->sched_switch.prev_prio,
+		   prev_states[min(event->sched_switch.reason, LEAVE_UNKNOWN)]);
+	put_comm(events, event->sched_switch.next_tid);
+	buf_printf(&events->line, " next_pid=%d next_prio=%d", event->sched_switch.next_tid,
+		   event->sched_switch.next_prio);
+}
+
+static void put_waking(struct system_events *events, const struct event *event)
+{
+	line_begin(events, event, "sched_waking");
+	buf_put_string(&events->line, "comm=");
+	put_comm(events, event->wake.tid);
+	buf_printf(&events->line, " pid=%d prio=%d target_cpu=%03d", event->wake.tid,
+		   event->wake.prio, max(event->wake.target_cpu, 0));
+}
+
+static void on_scheduling(struct scheduling *self, const struct event *event)
+{
+	struct system_events *events = container_of(self, struct system_events, scheduling);
+
+	if (event->kind == EVENT_SWITCH)
+		put_switch(events, event);
+	else
+		put_waking(events, event);
+	line_end(events);
+}
+
+static void keep_raw(struct system_events *events, const struct event *event)
+{
+	events->raw = *event;
+	events->raw_data.len = 0;
+	buf_put(&events->raw_data, event->record.data, event->record.size);
+	events->raw.record.data = (const u8 *)events->raw_data.data;
+}
+
+/* Viewers ignore these records; from them our reader tells a GPU wait from other waits. */
+static void on_gpu_event(struct observer *self, const struct event *event)
+{
+	struct system_events *events = container_of(self, struct system_events, gpu_observer);
+	struct event *raw = &events->raw;
+
+	if (event->kind == EVENT_RECORD)
+		keep_raw(events, event);
+	if (event->kind != EVENT_GPU || !raw->record.type || raw->ts != event->ts)
+		return;
+	raw->flags = event->flags;
+	line_begin(events, raw, trace_string(events->trace, raw->record.type->name));
+	record_print(&raw->record, &events->line);
+	line_end(events);
+	raw->record.type = NULL;
+}
+
+int system_events_open(struct model *model, s64 shift_ns, struct system_events **out,
+		       struct error *err)
+{
+	struct system_events *events;
+	int fd = scratch_open(err);
+	FILE *scratch = fd < 0 ? NULL : fdopen(fd, "w+");
+
+	if (fd < 0)
+		return fd;
+	if (!scratch) {
+		close(fd);
+		return error_errno(err, "cannot open a scratch file");
+	}
+	events = xnew(struct system_events);
+	events->trace = model_trace(model);
+	events->shift_ns = shift_ns;
+	events->scratch = scratch;
+	events->scheduling.put = on_scheduling;
+	scheduling_observe(&events->scheduling, model);
+	events->gpu_observer = (struct observer){ .event = on_gpu_event, .wants_raw = true };
+	if (trace_has(events->trace, EVENT_GPU))
+		model_observe(model, &events->gpu_observer);
+	*out = events;
+	return 0;
+}
+
+int system_events_write(struct system_events *events, FILE *out, struct error *err)
+{
+	char *chunk = buf_reserve(&events->line, COPY_BYTES);
+	size_t size;
+
+	if (fflush(events->scratch) != 0 || ferror(events->scratch))
+		return error_errno(err, "cannot write to a scratch file");
+	if (ftello(events->scratch) == 0)
+		return 0;
+	rewind(events->scratch);
+	fputs(",\n\"systemTraceEvents\":\"# tracer: nop\\n", out);
+	while ((size = fread(chunk, 1, COPY_BYTES, events->scratch)) > 0)
+		fwrite(chunk, 1, size, out);
+	fputc('"', out);
+	return ferror(events->scratch) ? error_errno(err, "cannot read a scratch file") : 0;
+}
+
+void system_events_close(struct system_events *events)
+{
+	if (!events)
+		return;
+	fclose(events->scratch);
+	scheduling_release(&events->scheduling);
+	buf_release(&events->line);
+	buf_release(&events->escaped);
+	buf_release(&events->raw_data);
+	free(events);
+}

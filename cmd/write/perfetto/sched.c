@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: MIT
+/* Threads and scheduler events, from which Perfetto works out CPU slices and thread states. */
+#include "base/alloc.h"
+#include "write/perfetto/perfetto.h"
+#include "write/perfetto/proto.h"
+#include "write/tracks/scheduling.h"
+
+#define PERFETTO_CPUS 1024
+#define BUNDLE_BYTES 4096
+#define FLAG_HARDIRQ 0x08
+
+/* Perfetto decodes prev_state by the release, so this names the encoding, not the kernel. */
+#define STATE_ENCODING_RELEASE "4.14.0-or-later"
+
+static const u8 prev_states[] = {
+	[LEAVE_RUNNABLE] = 0x00, [LEAVE_SLEEPING] = 0x01, [LEAVE_UNINTERRUPTIBLE] = 0x02,
+	[LEAVE_STOPPED] = 0x04,	 [LEAVE_DEAD] = 0x10,	  [LEAVE_IDLE] = 0x80,
+	[LEAVE_UNKNOWN] = 0x01,
+};
+
+struct perfetto_sched {
+	struct scheduling scheduling;
+	struct trace *trace;
+	FILE *out;
+	s64 shift_ns;
+	struct buf packet;
+	VEC(struct buf) bundles; /* events not yet written, by CPU */
+};
+
+static void write_system_info(struct perfetto_sched *writer)
+{
+	struct buf *out = &writer->packet;
+	size_t packet = packet_open(out);
+	size_t info = proto_open(out, PACKET_SYSTEM_INFO);
+	size_t utsname = proto_open(out, SYSTEM_UTSNAME);
+
+	proto_string(out, UTSNAME_SYSNAME, text_of("Linux"));
+	proto_string(out, UTSNAME_VERSION, text_of(trace_meta(writer->trace, META_UNAME)));
+	proto_string(out, UTSNAME_RELEASE, text_of(STATE_ENCODING_RELEASE));
+	proto_close(out, utsname);
+	proto_close(out, info);
+	proto_close(out, packet);
+	packets_flush(out, writer->out);
+}
+
+static void put_process(struct buf *out, const struct trace *trace, s32 pid)
+{
+	size_t process = proto_open(out, TREE_PROCESS);
+	str_id name = trace_process_name(trace, pid);
+
+	proto_int(out, TREE_PROCESS_PID, pid);
+	if (name)
+		proto_string(out, TREE_PROCESS_CMDLINE, trace_text(trace, name));
+	proto_close(out, process);
+}
+
+static void put_thread(struct buf *out, const struct trace *trace, const struct task *task)
+{
+	size_t thread = proto_open(out, TREE_THREAD);
+
+	proto_int(out, TREE_THREAD_TID, task->tid);
+	if (task->name)
+		proto_string(out, TREE_THREAD_NAME, trace_text(trace, task->name));
+	proto_int(out, TREE_THREAD_TGID, task->pid);
+	proto_close(out, thread);
+}
+
+/* Tells which process each thread is in, which scheduler events do not. */
+static void write_process_tree(struct perfetto_sched *writer, const struct model *model)
+{
+	struct buf *out = &writer->packet;
+
+	for (size_t i = 0; i < model_thread_count(model); i++) {
+		const struct task *task = model_thread_at(model, i)->task;
+		size_t packet, tree;
+
+		if (task->tid <= 0 || task->pid <= 0)
+			continue;
+		packet = packet_open(out);
+		proto_int(out, PACKET_TIMESTAMP, writer->trace->facts.start_ns + writer->shift_ns);
+		tree = proto_open(out, PACKET_PROCESS_TREE);
+		if (task->tid == task->pid)
+			put_process(out, writer->trace, task->pid);
+		put_thread(out, writer->trace, task);
+		proto_close(out, tree);
+		proto_close(out, packet);
+		packets_flush(out, writer->out);
+	}
+}
+
+static void write_bundle(struct perfetto_sched *writer, size_t cpu)
+{
+	struct buf *events = &writer->bundles.items[cpu], *out = &writer->packet;
+	size_t packet, bundle;
+
+	if (!events->len)
+		return;
+	packet = packet_open(out);
+	bundle = proto_open(out, PACKET_FTRACE_EVENTS);
+	proto_uint(out, BUNDLE_CPU, cpu);
+	buf_put_text(out, buf_text(events));
+	proto_close(out, bundle);
+	proto_close(out, packet);
+	packets_flush(out, writer->out);
+	events->len = 0;
+}
+
+static void put_switch(struct buf *out, struct trace *trace, const struct event *event)
+{
+	size_t fields = proto_open(out, FTRACE_SCHED_SWITCH);
+
+	proto_string(out, SWITCH_PREV_COMM, scheduling_comm(trace, event->tid));
+	proto_int(out, SWITCH_PREV_PID, event->tid);
+	proto_int(out, SWITCH_PREV_PRIO, event->sched_switch.prev_prio);
+	proto_int(out, SWITCH_PREV_STATE,
+		  prev_states[min(event->sched_switch.reason, LEAVE_UNKNOWN)]);
+	proto_string(out, SWITCH_NEXT_COMM, scheduling_comm(trace, event->sched_switch.next_tid));
+	proto_int(out, SWITCH_NEXT_PID, event->sched_switch.next_tid);
+	proto_int(out, SWITCH_NEXT_PRIO, event->sched_switch.next_prio);
+	proto_close(out, fields);
+}
+
+static void put_waking(struct buf *out, struct trace *trace, const struct event *event)
+{
+	size_t fields;
+
+	if (event->flags & EVENT_IN_INTERRUPT)
+		proto_uint(out, FTRACE_COMMON_FLAGS, FLAG_HARDIRQ);
+	fields = proto_open(out, FTRACE_SCHED_WAKING);
+	proto_string(out, WAKING_COMM, scheduling_comm(trace, event->wake.tid));
+	proto_int(out, WAKING_PID, event->wake.tid);
+	proto_int(out, WAKING_PRIO, event->wake.prio);
+	proto_int(out, WAKING_TARGET_CPU, event->wake.target_cpu);
+	proto_close(out, fields);
+}
+
+static void on_event(struct scheduling *self, const struct event *event)
+{
+	struct perfetto_sched *writer = container_of(self, struct perfetto_sched, scheduling);
+	struct buf *events;
+	size_t opened;
+
+	if (event->cpu >= PERFETTO_CPUS) {
+		trace_warn(writer->trace, "Perfetto takes %d CPUs; the others are left out.",
+			   PERFETTO_CPUS);
+		return;
+	}
+	events = vec_at(&writer->bundles, (size_t)event->cpu);
+	opened = proto_open(events, BUNDLE_EVENT);
+	proto_int(events, FTRACE_TIMESTAMP, event->ts + writer->shift_ns);
+	proto_int(events, FTRACE_PID, max(event->tid, 0));
+	if (event->kind == EVENT_SWITCH)
+		put_switch(events, writer->trace, event);
+	else
+		put_waking(events, writer->trace, event);
+	proto_close(events, opened);
+	if (events->len >= BUNDLE_BYTES)
+		write_bundle(writer, (size_t)event->cpu);
+}
+
+struct perfetto_sched *perfetto_sched_open(struct model *model, s64 shift_ns, FILE *out)
+{
+	struct perfetto_sched *writer = xnew(struct perfetto_sched);
+
+	writer->trace = model_trace(model);
+	writer->out = out;
+	writer->shift_ns = shift_ns;
+	writer->scheduling.put = on_event;
+	scheduling_observe(&writer->scheduling, model);
+	write_system_info(writer);
+	return writer;
+}
+
+void perfetto_sched_close(struct perfetto_sched *writer)
+{
+	write_process_tree(writer, writer->scheduling.observer.model);
+	for (size_t cpu = 0; cpu < writer->bundles.count; cpu++) {
+		write_bundle(writer, cpu);
+		buf_release(&writer->bundles.items[cpu]);
+	}
+	vec_release(&writer->bundles);
+	buf_release(&writer->packet);
+	scheduling_release(&writer->scheduling);
+	free(writer);
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* The column that sizes a flame graph or a call graph. */
+#ifndef WRITE_WEIGHT_H
+#define WRITE_WEIGHT_H
+
+#include "report/totals.h"
+#include "write/writer.h"
+
+enum weight_kind { WEIGHT_TIME, WEIGHT_STATE, WEIGHT_COUNT, WEIGHT_COST };
+
+struct weight {
+	const struct trace *trace;
+	enum weight_kind kind;
+	int index; /* the state or the cost column */
+	const char *title;
+};
+
+/*
+ * Finds the conversion's weight: a column of the tree view, in its self or its
+ * inclusive spelling. The default is time, or for a profile without a timeline
+ * CEst or else its first cost. Fails too if the capture has nothing to weigh.
+ */
+int weight_prepare(struct weight *weight, const struct conversion *conversion);
+
+/* A count has no self part: both are the number of spans. */
+s64 weight_self(const struct weight *weight, const struct totals *totals);
+s64 weight_total(const struct weight *weight, const struct totals *totals);
+
+#endif
