@@ -4,6 +4,7 @@
 #define REPORT_BLOCK_STATS_H
 
 #include "report/distribution.h"
+#include "report/selection.h"
 #include "report/totals.h"
 
 struct block_stats {
@@ -25,6 +26,13 @@ struct block_set {
 struct block_stats *block_set_get(struct block_set *set, str_id name); /* made if it is new */
 struct block_stats *block_set_find(const struct block_set *set, str_id name); /* or NULL */
 void block_set_release(struct block_set *set);
+
+/* Where no block has this name, it stands for the frames. */
+#define FRAME_NAME "frame"
+
+/* From frame_end(), once the facts are complete: adds a selected frame as the block FRAME_NAME. */
+void block_set_add_frame(struct block_set *set, struct trace *trace,
+			 const struct selection *selection, const struct frame *frame);
 
 #define BLOCK_COLUMN_COUNT 28
 

@@ -73,6 +73,27 @@ static void explain_empty(struct buf *out, const struct view *view, const struct
 	}
 }
 
+static bool shows_states(const struct table *table)
+{
+	for (size_t i = 0; i < table->column_count; i++) {
+		if (text_is(text_of(table->shape.columns[i].key), "blocked_ns"))
+			return table->row_count > 0;
+	}
+	return false;
+}
+
+static void explain_states(struct table *table, const struct trace *trace)
+{
+	if (!trace_has(trace, EVENT_SWITCH))
+		table_note(
+			table,
+			"the capture has no scheduler events, so how much of the time was spent running or waiting is unknown");
+	else if (!trace_has(trace, EVENT_WAKE))
+		table_note(
+			table,
+			"the capture has no wake-up events, so blocked time includes waiting for a CPU");
+}
+
 int view_finish(const struct report_item *item, struct view_run *run)
 {
 	struct buf empty = { 0 };
@@ -81,6 +102,8 @@ int view_finish(const struct report_item *item, struct view_run *run)
 	if (ret == 0 && item->view->finish)
 		ret = item->view->finish(run);
 	if (ret == 0 && run->table) {
+		if (shows_states(run->table))
+			explain_states(run->table, run->trace);
 		explain_empty(&empty, item->view, run);
 		ret = table_end(run->table, buf_string(&empty));
 	}

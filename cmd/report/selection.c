@@ -94,6 +94,13 @@ bool selection_touches(const struct selection *selection, s64 start_ns, s64 end_
 	       selection_overlap(selection, start_ns, end_ns) > 0;
 }
 
+bool selection_has_event(const struct selection *selection, const struct event *event,
+			 struct text name)
+{
+	return selection_has_time(selection, event->ts) &&
+	       selection_has_thread(selection, event->tid) && selection_has_name(selection, name);
+}
+
 static bool has_span_name(const struct selection *selection, const struct span *span)
 {
 	struct text name = trace_text(selection->trace, span->name);
@@ -123,6 +130,13 @@ bool selection_has_span(const struct selection *selection, const struct span *sp
 {
 	return selection_touches(selection, span->start_ns, span->end_ns) &&
 	       has_span_thread(selection, span) && has_span_name(selection, span);
+}
+
+bool selection_has_frame(const struct selection *selection, const struct frame *frame)
+{
+	return frame->end_ns != TIME_UNKNOWN && selection_has_time(selection, frame->start_ns) &&
+	       frame->end_ns <= selection->until_ns &&
+	       (!frame->thread || selection_has_thread(selection, frame->thread->tid));
 }
 
 static bool is_cut(const struct selection *selection, const struct span *span)

@@ -33,8 +33,15 @@ bool selection_has_time(const struct selection *selection, s64 ts); /* until_ns 
 /* Whether any of start_ns to end_ns is selected, even if that is an instant. */
 bool selection_touches(const struct selection *selection, s64 start_ns, s64 end_ns);
 
+/* The thread and the time of an event, and whatever name it goes by. */
+bool selection_has_event(const struct selection *selection, const struct event *event,
+			 struct text name);
+
 /* All three, of a span that has ended. It may reach beyond the time range. */
 bool selection_has_span(const struct selection *selection, const struct span *span);
+
+/* Whether the frame has both ends, lies within the time range, and is of a selected thread. */
+bool selection_has_frame(const struct selection *selection, const struct frame *frame);
 
 /* How much of start_ns to end_ns is selected. */
 s64 selection_overlap(const struct selection *selection, s64 start_ns, s64 end_ns);

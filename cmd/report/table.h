@@ -3,6 +3,7 @@
 #ifndef REPORT_TABLE_H
 #define REPORT_TABLE_H
 
+#include "base/buf.h"
 #include "base/error.h"
 #include "trace/trace.h"
 
@@ -98,6 +99,12 @@ static inline struct cell cell_names(const str_id *ids, size_t count)
 static inline struct cell cell_costs(const struct costs *costs)
 {
 	return (struct cell){ .known = costs && costs->known, .costs = costs };
+}
+
+/* None for no bytes. */
+static inline struct cell cell_buf(const struct buf *buf)
+{
+	return buf->len ? cell_text(buf_text(buf)) : CELL_UNKNOWN;
 }
 
 static inline struct cell cell_change(double before, double after)

@@ -68,6 +68,11 @@ static inline struct cell cell_state(const struct trace *trace, const struct tim
 	return times ? cell_int(times_known(trace, times, state)) : CELL_UNKNOWN;
 }
 
+/* An id and a name. thread may be NULL. */
+#define THREAD_CELLS(trace, thread)                          \
+	((thread) ? cell_int((thread)->tid) : CELL_UNKNOWN), \
+		cell_name(trace, (thread) ? (thread)->task->name : 0)
+
 static inline bool trace_has_spans(const struct trace *trace)
 {
 	return trace_has(trace, EVENT_BEGIN) || trace_has(trace, EVENT_SPAN) ||

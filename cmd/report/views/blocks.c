@@ -19,11 +19,9 @@ static void on_span_end(struct observer *self, const struct span *span)
 static void on_stray_end(struct observer *self, const struct event *end)
 {
 	struct blocks *blocks = view_state(self, struct blocks);
-	const struct selection *selection = blocks->run.selection;
+	struct text name = trace_text(blocks->run.trace, end->name);
 
-	if (end->name && selection_has_time(selection, end->ts) &&
-	    selection_has_thread(selection, end->tid) &&
-	    selection_has_name(selection, trace_text(blocks->run.trace, end->name)))
+	if (end->name && selection_has_event(blocks->run.selection, end, name))
 		block_set_get(&blocks->set, end->name)->incomplete++;
 }
 

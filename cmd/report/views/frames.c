@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: MIT
+#include "base/alloc.h"
+#include "base/heap.h"
+#include "report/block_stats.h"
+#include "report/view.h"
+
+#define SLOWEST_COUNT 5
+/* Frames that overlap end out of order. A row waits for earlier ones, but not for ever. */
+#define WAITING_MAX 16384
+
+/* What a thread has run up since its last frame mark. */
+struct since_mark {
+	struct times start;
+	struct costs costs;
+};
+
+struct ended_frame {
+	struct frame frame; /* without its span */
+	bool selected;
+	struct times times;
+	struct costs costs;
+};
+
+struct frames {
+	struct view_run run;
+	VEC(struct since_mark) by_thread;
+	heap_t waiting; /* struct ended_frame, by index */
+	u64 next_index;
+	u64 unfinished;
+	struct distribution durations;
+	s64 slowest[SLOWEST_COUNT], slowest_ns[SLOWEST_COUNT]; /* slowest first */
+};
+
+static const struct column columns[] = {
+	{ "index", "frame", COLUMN_ID },
+	{ "start_ns", "start", COLUMN_TIME, 4 },
+	{ "duration_ns", "duration", COLUMN_DURATION },
+	STATE_COLUMNS(3),
+	{ "costs", "costs", COLUMN_COSTS, 4 },
+	{ "tid", "tid", COLUMN_ID, 7 },
+	{ "thread", "thread", COLUMN_TEXT, 6 },
+	{ "label", "label", COLUMN_TEXT, 1 },
+	{ NULL, "", COLUMN_BAR, 2 },
+	{ 0 },
+};
+
+static void rank_frame(struct frames *frames, s64 index, s64 duration_ns)
+{
+	size_t at = min(frames->durations.count, SLOWEST_COUNT);
+
+	for (; at && frames->slowest_ns[at - 1] < duration_ns; at--) {
+		if (at < SLOWEST_COUNT) {
+			frames->slowest[at] = frames->slowest[at - 1];
+			frames->slowest_ns[at] = frames->slowest_ns[at - 1];
+		}
+	}
+	if (at < SLOWEST_COUNT) {
+		frames->slowest[at] = index;
+		frames->slowest_ns[at] = duration_ns;
+	}
+	distribution_add(&frames->durations, duration_ns);
+}
+
+static void add_row(struct frames *frames, const struct ended_frame *ended)
+{
+	const struct trace *trace = frames->run.trace;
+	const struct frame *frame = &ended->frame;
+	s64 duration_ns = frame->end_ns - frame->start_ns;
+	struct cell cells[] = {
+		cell_int((s64)frame->index),
+		cell_int(frame->start_ns),
+		cell_int(duration_ns),
+		STATE_CELLS(trace, frame->thread ? &ended->times : NULL),
+		cell_costs(&ended->costs),
+		THREAD_CELLS(trace, frame->thread),
+		cell_buf(&frame->label),
+		cell_bar((double)duration_ns),
+	};
+
+	table_row(frames->run.table, cells);
+	rank_frame(frames, (s64)frame->index, duration_ns);
+}
+
+static void ended_frame_free(struct ended_frame *ended)
+{
+	buf_release(&ended->frame.label);
+	free(ended);
+}
+
+static void add_rows_that_are_due(struct frames *frames, size_t may_wait)
+{
+	while (frames->waiting.count && (frames->waiting.count > may_wait ||
+					 (u64)frames->waiting.items[0].key <= frames->next_index)) {
+		struct ended_frame *ended = heap_pop(&frames->waiting);
+
+		frames->next_index = max(frames->next_index, ended->frame.index + 1);
+		if (ended->selected)
+			add_row(frames, ended);
+		ended_frame_free(ended);
+	}
+}
+
+static void on_frame_begin(struct observer *self, const struct frame *frame)
+{
+	struct frames *frames = view_state(self, struct frames);
+
+	if (frame->thread && !frame->span)
+		*vec_at(&frames->by_thread, frame->thread->index) =
+			(struct since_mark){ .start = frame->thread->times };
+}
+
+static void on_span_end(struct observer *self, const struct span *span)
+{
+	struct frames *frames = view_state(self, struct frames);
+
+	if (span->self_costs.known)
+		costs_add(&vec_at(&frames->by_thread, span->thread->index)->costs,
+			  &span->self_costs);
+}
+
+static void measure(struct frames *frames, const struct frame *frame, struct ended_frame *ended)
+{
+	const struct since_mark *mark;
+
+	if (frame->span) {
+		ended->times = frame->span->times;
+		ended->costs = frame->span->costs;
+	} else if (frame->thread) {
+		mark = vec_at(&frames->by_thread, frame->thread->index);
+		for (int state = 0; state < STATE_COUNT; state++)
+			ended->times.ns[state] =
+				frame->thread->times.ns[state] - mark->start.ns[state];
+		ended->costs = mark->costs;
+	}
+}
+
+static void on_frame_end(struct observer *self, const struct frame *frame)
+{
+	struct frames *frames = view_state(self, struct frames);
+	const struct selection *selection = frames->run.selection;
+	struct ended_frame *ended = xnew(struct ended_frame);
+
+	ended->frame =
+		(struct frame){ frame->index, frame->thread, NULL, frame->start_ns, frame->end_ns };
+	buf_put_text(&ended->frame.label, buf_text(&frame->label));
+	ended->selected = selection_has_frame(selection, frame) &&
+			  selection_has_name(selection, buf_text(&frame->label));
+	if (ended->selected)
+		measure(frames, frame, ended);
+	/* The last mark or vblank always begins a frame that does not end. */
+	frames->unfinished += frame->span && frame->end_ns == TIME_UNKNOWN;
+	heap_push(&frames->waiting, (s64)frame->index, 0, ended);
+	add_rows_that_are_due(frames, WAITING_MAX);
+}
+
+static void summarise(struct frames *frames)
+{
+	static const char *const sources[] = { NULL, "marks", "blocks", "vblanks" };
+	static const struct column figures[] = {
+		{ "count", "frames", COLUMN_COUNT },  { "p50_ns", "p50", COLUMN_DURATION },
+		{ "p95_ns", "p95", COLUMN_DURATION }, { "p99_ns", "p99", COLUMN_DURATION },
+		{ "max_ns", "max", COLUMN_DURATION }, { "slowest", "slowest", COLUMN_NUMBERS },
+		{ "incomplete", NULL, COLUMN_COUNT }, { "source", NULL, COLUMN_TEXT },
+	};
+	struct distribution *durations = &frames->durations;
+	struct cell cells[] = {
+		cell_int((s64)durations->count),
+		cell_int(distribution_percentile(durations, 50)),
+		cell_int(distribution_percentile(durations, 95)),
+		cell_int(distribution_percentile(durations, 99)),
+		cell_int(distribution_percentile(durations, 100)),
+		cell_numbers(frames->slowest, min(durations->count, SLOWEST_COUNT)),
+		cell_int((s64)frames->unfinished),
+		cell_text(text_of(sources[model_frame_source(frames->run.observer.model)])),
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
+		table_summary(frames->run.table, &figures[i], cells[i]);
+}
+
+static int frames_finish(struct view_run *run)
+{
+	struct frames *frames = container_of(run, struct frames, run);
+
+	add_rows_that_are_due(frames, 0);
+	summarise(frames);
+	if (model_frame_source(run->observer.model) == FRAMES_VBLANKS)
+		table_note(run->table,
+			   "the capture has no frames, so these are the times between vblanks");
+	if (frames->unfinished)
+		table_note(run->table, "frames left out for want of a beginning or an end: %llu",
+			   frames->unfinished);
+	return 0;
+}
+
+static void frames_release(struct view_run *run)
+{
+	struct frames *frames = container_of(run, struct frames, run);
+
+	vec_for_each(item, &frames->waiting)
+		ended_frame_free(item->value);
+	vec_release(&frames->waiting);
+	vec_release(&frames->by_thread);
+	distribution_release(&frames->durations);
+}
+
+static bool has_frames(const struct trace *trace)
+{
+	return trace_has(trace, EVENT_FRAME) || trace_has(trace, EVENT_VBLANK) ||
+	       trace_span_count(trace, strtab_find(&trace->strings, text_of(FRAME_NAME)));
+}
+
+static const struct view frames_view = {
+	.name = "frames",
+	.summary = "each frame in order, or with --sort duration the slowest first",
+	.columns = columns,
+	.state_size = sizeof(struct frames),
+	.observer = { .frame_begin = on_frame_begin,
+		      .frame_end = on_frame_end,
+		      .span_end = on_span_end },
+	.has_data = has_frames,
+	.empty =
+		"there are no frames: mark them with TRACEMARK_FRAME(), or name a block with --frame-block",
+	.finish = frames_finish,
+	.release = frames_release,
+};
+REGISTER(views, frames_view);
