@@ -1,19 +1,28 @@
 // SPDX-License-Identifier: MIT
 #include "cli/reporting.h"
+#include "model/cost_join.h"
+#include "report/budget.h"
+#include "report/live.h"
 
 #define NO_FRAME (-1)
 
 static struct report_flags flags;
 static struct view_options view_options = { .at_ns = TIME_UNKNOWN };
-static const char *view_name = "blocks";
-static const char *at;
+static const char *view_name, *costs_path, *at;
 static s64 frame = NO_FRAME;
-static string_list offsets;
+static string_list offsets, budgets;
+static bool live;
 
 static const struct cli_option options[] = {
 	{ "view", 0, OPTION_STRING, &view_name, "VIEW", "what to show; the default is blocks" },
 	CLI_REPORT_OPTIONS(flags),
 	{ "frame", 0, OPTION_NUMBER, &frame, "N", "only the time of frame N, counting from 0" },
+	{ "costs", 0, OPTION_STRING, &costs_path, "FILE",
+	  "take the costs from a simulated run, or from a callgrind or cachegrind file" },
+	{ "budget", 0, OPTION_LIST, &budgets, "LIMIT",
+	  "exit with 3 unless a limit such as 'frame:p99<16.6ms' is met; may be repeated" },
+	{ "live", 0, OPTION_FLAG, &live, NULL,
+	  "redraw the blocks of a recording in a pipe every second" },
 	CLI_OFFSET_OPTION(&offsets),
 	{ "block", 0, OPTION_STRING, &view_options.block, "NAME",
 	  "histogram, spans: the block, or a pattern" },
@@ -78,34 +87,107 @@ static int print_report(const struct report *report, const struct view *view, st
 	struct output out;
 	int ret;
 
-	if (output_open(&out, flags.output, 0666, err) < 0)
+	if (output_open(&out, flags.output, CLI_REPORT_MODE, err) < 0)
 		return cli_fail(err);
 	item.table = cli_table_options(&flags, out.file);
-	ret = report_run(report, &item, 1, err);
-	if (ret == 0) {
-		cli_repeat_warnings(report->selection.trace, &item.table);
-		ret = output_commit(&out, err);
+	if (live)
+		ret = live_follow(report, &item.table, err);
+	else
+		ret = report_run(report, &item, 1, err);
+	return cli_end_output(&out, ret, report->selection.trace, &item.table, err);
+}
+
+/* With no run, only checks how the budgets are written. */
+static int check_budgets(struct run_stats *run, struct buf *lines, struct error *err)
+{
+	int status = EXIT_DONE;
+
+	vec_for_each(written, &budgets) {
+		struct budget budget;
+		int ret = budget_parse(&budget, *written, err);
+
+		if (ret == 0 && run && (ret = budget_check(&budget, run, lines, err)) == 0)
+			status = EXIT_CHECK_FAILED;
+		budget_release(&budget);
+		if (ret < 0)
+			return cli_report_failed(err);
 	}
-	output_discard(&out);
-	return ret < 0 ? cli_report_failed(err) : EXIT_DONE;
+	return status;
+}
+
+/* The budgets are checked first, in case one is mistyped, and told last, to be seen. */
+static int print_with_budgets(const struct report *report, const struct view *view,
+			      struct error *err)
+{
+	struct run_stats run = { 0 };
+	struct buf lines = { 0 };
+	int status = run_stats_collect(&run, report, err) < 0 ? cli_fail(err) :
+								check_budgets(&run, &lines, err);
+
+	run_stats_release(&run);
+	if (status == EXIT_DONE || status == EXIT_CHECK_FAILED) {
+		int printed = print_report(report, view, err);
+
+		for (struct text rest = buf_text(&lines); rest.len;) {
+			struct text line = text_take_until(&rest, '\n');
+
+			cli_say("%.*s", TEXT_ARGS(line));
+		}
+		status = printed ? printed : status;
+	}
+	buf_release(&lines);
+	return status;
+}
+
+static int open_live(int argc, char **argv, struct capture **out, struct error *err)
+{
+	struct capture_options pipe = { .paths = (const char *const *)argv,
+					.count = 1,
+					.live = true };
+
+	if (argc != 1)
+		return cli_misuse(
+			"--live follows one pipe, as in: tracemark record -o - -- ./game | tracemark report --live -");
+	if (strcmp(view_name, "blocks") != 0 || cli_wants_html(&flags) || budgets.count ||
+	    costs_path || flags.since || flags.until || frame != NO_FRAME || at || offsets.count)
+		return cli_misuse(
+			"--live shows the blocks view, and can be narrowed only by name, thread or process");
+	return capture_open(&pipe, out, err) < 0 ? cli_fail(err) : EXIT_DONE;
+}
+
+static int report_on(struct report *report, const struct view *view, struct error *err)
+{
+	int status;
+
+	if (costs_path &&
+	    cost_join_open(costs_path, report->capture, &report->model.costs, err) < 0)
+		return cli_fail(err);
+	status = narrow(report, err);
+	if (!status)
+		status = (budgets.count ? print_with_budgets : print_report)(report, view, err);
+	cost_join_close(report->model.costs);
+	return status;
 }
 
 static int run_report(int argc, char **argv)
 {
-	const struct view *view = view_find(view_name, &view_options);
 	struct report report = REPORT_INIT;
 	struct error err = { 0 };
+	const struct view *view;
 	int status;
 
-	if (!view)
-		return unknown_view();
+	if (!view_name)
+		view_name = view_options.filters_path ? "filters" :
+			    view_options.block	      ? "histogram" :
+							"blocks";
+	view = view_find(view_name, &view_options);
 	report.options = view_options;
-	status = cli_open_capture(argc, argv, &offsets, &report.capture, &err);
-	if (status)
-		return status;
-	status = narrow(&report, &err);
+	status = view ? check_budgets(NULL, NULL, &err) : unknown_view();
 	if (!status)
-		status = print_report(&report, view, &err);
+		status = live ? open_live(argc, argv, &report.capture, &err) :
+				cli_open_capture(argc, argv, &offsets, &report.capture, &err);
+	if (!status)
+		status = report_on(&report, view, &err);
 	capture_close(report.capture);
 	return status;
 }
@@ -121,7 +203,8 @@ static const struct command report_command = {
 		"are merged on one clock.",
 	.example = "tracemark report\n"
 		   "tracemark report --view tree --frame 40\n"
-		   "tracemark report game.tmk --sort p99 --format csv",
+		   "tracemark report game.tmk --sort p99 --format csv\n"
+		   "tracemark report --budget 'frame:p99<16.6ms'",
 	.options = options,
 	.more_help = list_views,
 	.run = run_report,

@@ -81,9 +81,18 @@ static bool shares_standard_error(FILE *out)
 	       ours.st_dev == errors.st_dev && ours.st_ino == errors.st_ino;
 }
 
-void cli_repeat_warnings(const struct trace *trace, const struct table_options *table)
+int cli_end_output(struct output *out, int ret, const struct trace *trace,
+		   const struct table_options *table, struct error *err)
 {
-	fflush(table->out);
-	if (table->renderer != &csv_renderer && !shares_standard_error(table->out))
+	/* The warnings go to standard error too, unless the report has just put them there. */
+	bool has_warned = table->renderer == &csv_renderer || shares_standard_error(out->file);
+
+	if (ret == 0)
+		ret = output_commit(out, err);
+	output_discard(out);
+	if (ret < 0)
+		return cli_report_failed(err);
+	if (!has_warned)
 		cli_print_warnings(trace);
+	return EXIT_DONE;
 }

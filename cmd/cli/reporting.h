@@ -7,6 +7,8 @@
 #include "cli/inputs.h"
 #include "report/report.h"
 
+#define CLI_REPORT_MODE 0666 /* less the umask */
+
 struct report_flags {
 	const char *format, *output;
 	const char *sort, *columns;
@@ -46,7 +48,8 @@ int cli_report_failed(const struct error *err);
 bool cli_wants_html(const struct report_flags *flags);
 struct table_options cli_table_options(const struct report_flags *flags, FILE *out);
 
-/* Repeats the warnings on standard error, unless the report has just put them in the same place. */
-void cli_repeat_warnings(const struct trace *trace, const struct table_options *table);
+/* Keeps the output if ret, the result of writing it, is 0. Returns an exit status. */
+int cli_end_output(struct output *out, int ret, const struct trace *trace,
+		   const struct table_options *table, struct error *err);
 
 #endif

@@ -30,9 +30,13 @@ void block_set_release(struct block_set *set);
 /* Where no block has this name, it stands for the frames. */
 #define FRAME_NAME "frame"
 
-/* From frame_end(), once the facts are complete: adds a selected frame as the block FRAME_NAME. */
-void block_set_add_frame(struct block_set *set, struct trace *trace,
-			 const struct selection *selection, const struct frame *frame);
+/*
+ * From frame_end(), once the facts are complete: adds a selected frame to the
+ * block FRAME_NAME and returns that, or else NULL.
+ */
+struct block_stats *block_set_add_frame(struct block_set *set, struct trace *trace,
+					const struct selection *selection,
+					const struct frame *frame);
 
 #define BLOCK_COLUMN_COUNT 28
 

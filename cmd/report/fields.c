@@ -147,6 +147,7 @@ int field_compare(const struct table_field *field, const struct trace *trace, st
 	case COLUMN_TEXT:
 		return text_compare(a.text, b.text);
 	case COLUMN_NAMES:
+	case COLUMN_STACK:
 		return compare_names(trace, a, b);
 	case COLUMN_NUMBERS:
 		return compare(a.numbers.values[0], b.numbers.values[0]);

@@ -115,3 +115,36 @@ int live_finish(struct live *live)
 {
 	return draw(live, true);
 }
+
+struct follower {
+	struct sink sink;
+	struct model *model;
+	struct live *live;
+};
+
+static int follower_put(struct sink *sink, const struct event *event)
+{
+	struct follower *follower = container_of(sink, struct follower, sink);
+	int ret = sink_put(model_sink(follower->model), event);
+
+	return ret < 0 ? ret : live_tick(follower->live);
+}
+
+int live_follow(const struct report *report, const struct table_options *table, struct error *err)
+{
+	struct follower follower = {
+		.sink.put = follower_put,
+		.model = model_new(capture_trace(report->capture), &report->model, err),
+	};
+	int ret = live_open(follower.model, report, table, &follower.live, err);
+
+	if (ret == 0)
+		ret = capture_follow(report->capture, &follower.sink);
+	if (ret == 0)
+		ret = model_finish(follower.model);
+	if (ret == 0)
+		ret = live_finish(follower.live);
+	live_close(follower.live);
+	model_free(follower.model);
+	return ret;
+}

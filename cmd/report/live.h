@@ -24,4 +24,7 @@ int live_tick(struct live *live);
 /* After model_finish(): replaces the last drawing with the whole table, to stay. */
 int live_finish(struct live *live);
 
+/* All of the above for a live capture, with a drawing every second. */
+int live_follow(const struct report *report, const struct table_options *table, struct error *err);
+
 #endif

@@ -17,6 +17,7 @@ static size_t cell_data_size(enum column_type type, const struct cell *cell, con
 		*data = cell->text.ptr;
 		return cell->text.len;
 	case COLUMN_NAMES:
+	case COLUMN_STACK:
 		*data = cell->names.ids;
 		return cell->names.count * sizeof(str_id);
 	case COLUMN_NUMBERS:
@@ -41,6 +42,7 @@ static void cell_move_data(const struct trace *trace, enum column_type type, str
 		cell->text.ptr = data;
 		break;
 	case COLUMN_NAMES:
+	case COLUMN_STACK:
 		cell->names.ids = data;
 		break;
 	case COLUMN_NUMBERS:
@@ -89,8 +91,8 @@ static struct row *row_new(const struct trace *trace, const struct column *colum
 
 static bool falls_by_default(enum column_type type)
 {
-	return type != COLUMN_TEXT && type != COLUMN_NAMES && type != COLUMN_ID &&
-	       type != COLUMN_TIME && type != COLUMN_ADDRESS;
+	return type != COLUMN_TEXT && type != COLUMN_NAMES && type != COLUMN_STACK &&
+	       type != COLUMN_ID && type != COLUMN_TIME && type != COLUMN_ADDRESS;
 }
 
 /* A view's own order may name costs that this trace lacks; the user's may not. */

@@ -18,7 +18,8 @@ enum column_type {
 	COLUMN_BOOL,
 	COLUMN_PERCENT, /* real, 0 to 100 */
 	COLUMN_REAL,
-	COLUMN_NAMES, /* a list of strings: a call path or a call stack */
+	COLUMN_NAMES, /* a list of strings: a call path */
+	COLUMN_STACK, /* the same, but text prints them under the row, one to a line */
 	COLUMN_COSTS, /* an object in JSON; else one column per cost, derived ones included */
 	COLUMN_CHANGE, /* a percentage with a sign */
 	COLUMN_COST_CHANGES, /* the same for each cost, from a pair: before and after */

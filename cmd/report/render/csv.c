@@ -7,12 +7,12 @@
 
 static void put_list(struct table *table, enum column_type type, struct cell cell)
 {
-	size_t count = type == COLUMN_NAMES ? cell.names.count : cell.numbers.count;
+	size_t count = type != COLUMN_NUMBERS ? cell.names.count : cell.numbers.count;
 	struct buf joined = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
 		buf_put_string(&joined, i ? ";" : "");
-		if (type == COLUMN_NAMES)
+		if (type != COLUMN_NUMBERS)
 			buf_put_text(&joined, trace_text(table->trace, cell.names.ids[i]));
 		else
 			render_integer(&joined, cell.numbers.values[i]);
@@ -42,6 +42,7 @@ static void put_cell(struct table *table, enum column_type type, struct cell cel
 			render_real(out, type, cell.real);
 		break;
 	case COLUMN_NAMES:
+	case COLUMN_STACK:
 	case COLUMN_NUMBERS:
 		put_list(table, type, cell);
 		break;

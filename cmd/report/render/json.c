@@ -52,13 +52,13 @@ static void put_costs(struct table *table, enum column_type type, const struct c
 
 static void put_list(struct table *table, enum column_type type, struct cell cell)
 {
-	size_t count = type == COLUMN_NAMES ? cell.names.count : cell.numbers.count;
+	size_t count = type != COLUMN_NUMBERS ? cell.names.count : cell.numbers.count;
 	struct buf *out = &table->line;
 
 	buf_put_byte(out, '[');
 	for (size_t i = 0; i < count; i++) {
 		buf_put_string(out, i ? ", " : "");
-		if (type == COLUMN_NAMES)
+		if (type != COLUMN_NUMBERS)
 			put_text(out, trace_text(table->trace, cell.names.ids[i]));
 		else
 			render_integer(out, cell.numbers.values[i]);
@@ -90,6 +90,7 @@ static void put_cell(struct table *table, enum column_type type, struct cell cel
 		put_real(out, type, cell);
 		break;
 	case COLUMN_NAMES:
+	case COLUMN_STACK:
 	case COLUMN_NUMBERS:
 		put_list(table, type, cell);
 		break;

@@ -165,6 +165,8 @@ static void add_slot(struct layout *layout, const struct table *table,
 	struct slot slot = { .field = field, .priority = field_priority(table, field) };
 	bool may_appear = !table->complete && !slot.priority;
 
+	if (field->type == COLUMN_STACK)
+		return;
 	slot.indented = field->type == COLUMN_TEXT;
 	for (size_t i = 0; i < layout->count; i++)
 		slot.indented &= !layout->slots[i].indented;

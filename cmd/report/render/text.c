@@ -107,6 +107,30 @@ static void print_row(struct table *table, enum panel panel, const struct row *r
 	end_line(table);
 }
 
+static bool is_wanted(const struct table *table, const struct table_field *field)
+{
+	vec_for_each(chosen, &table->chosen) {
+		if (*chosen == field)
+			return true;
+	}
+	return !table->chosen.count && field->title;
+}
+
+static void print_stacks(struct table *table, const struct row *row)
+{
+	vec_for_each(field, &table->fields) {
+		struct cell cell = row->cells[field->index];
+
+		if (field->type != COLUMN_STACK || !cell.known || !is_wanted(table, field))
+			continue;
+		for (size_t i = 0; i < cell.names.count; i++) {
+			terminal_repeat(&table->line, " ", 2 * INDENT_STEP);
+			escape_terminal(&table->line, trace_text(table->trace, cell.names.ids[i]));
+			end_line(table);
+		}
+	}
+}
+
 static void print_plain_row(struct table *table, const struct row *row)
 {
 	vec_for_each(field, &table->fields) {
@@ -133,10 +157,12 @@ static void text_begin(struct table *table)
 
 static void text_row(struct table *table, const struct row *row)
 {
-	if (is_plain(table))
+	if (is_plain(table)) {
 		print_plain_row(table, row);
-	else
-		print_row(table, PANEL_MAIN, row);
+		return;
+	}
+	print_row(table, PANEL_MAIN, row);
+	print_stacks(table, row);
 }
 
 /* Adds a paragraph to what goes under the table, and empties text. */

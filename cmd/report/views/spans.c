@@ -70,7 +70,7 @@ static const struct column span_columns[] = {
 	{ "annotations", "annotations", COLUMN_TEXT, 2 },
 	{ "file", NULL, COLUMN_TEXT },
 	{ "line", NULL, COLUMN_ID },
-	{ "stack", "stack", COLUMN_NAMES, 1 },
+	{ "stack", "stack", COLUMN_STACK },
 	{ 0 },
 };
 

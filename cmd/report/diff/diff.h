@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT */
+/* Two runs compared block by block. */
+#ifndef REPORT_DIFF_DIFF_H
+#define REPORT_DIFF_DIFF_H
+
+#include "report/run_stats.h"
+
+struct diff_options {
+	double threshold_percent; /* a smaller change is none */
+	s64 noise_floor_ns; /* nor is one of less than this in a span */
+	const char *judge; /* "time", "costs" or names of costs, with commas; NULL for all */
+	const char *block; /* print this block's histograms instead of the table */
+	bool logarithmic;
+	s64 buckets;
+};
+
+enum verdict {
+	VERDICT_SAME,
+	VERDICT_SLOWER,
+	VERDICT_FASTER,
+	VERDICT_COSTLIER,
+	VERDICT_CHEAPER,
+	VERDICT_TOO_FEW, /* spans to tell */
+	VERDICT_ADDED,
+	VERDICT_REMOVED,
+};
+
+enum side { BASE, NEW, SIDE_COUNT };
+
+struct block_change {
+	str_id name; /* in the new run's trace, as are the costs' columns */
+	struct block_stats *blocks[SIDE_COUNT]; /* NULL where it does not occur */
+	struct costs costs[SIDE_COUNT];
+	struct costs like_for_like[SIDE_COUNT]; /* as if both runs had made as many calls */
+
+	enum verdict verdict;
+	const char *measure; /* that the verdict rests on: "p50", "mean" or a cost; or NULL */
+	double percent; /* by which that changed */
+};
+
+/* A zeroed one is empty. */
+struct diff {
+	struct diff_options options;
+	struct run_stats runs[SIDE_COUNT];
+	struct trace *trace; /* the new run's; it gains the base's names and notes */
+	int base_costs[COST_COLUMNS_MAX]; /* the base's column for each of the new run's, or < 0 */
+	bool judges_time;
+	u32 judged_costs; /* a bit for each column */
+	VEC(struct block_change) changes;
+};
+
+/* Reads both captures, which must outlive the diff. Release it even after a failure. */
+int diff_compare(struct diff *diff, const struct report *base, const struct report *new,
+		 const struct diff_options *options, struct error *err);
+void diff_release(struct diff *diff);
+
+int diff_print(struct diff *diff, const struct table_options *options, struct error *err);
+
+/* Sets the verdict of a block that both runs have, as one of so many. */
+void diff_judge(const struct diff *diff, struct block_change *change, size_t blocks_compared);
+
+static inline bool is_regression(const struct block_change *change)
+{
+	return change->verdict == VERDICT_SLOWER || change->verdict == VERDICT_COSTLIER;
+}
+
+#endif

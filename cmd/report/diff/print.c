@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: MIT
+/* A diff's tables: every block, or the two histograms of one. */
+#include "report/diff/diff.h"
+#include "report/histogram.h"
+
+/* Beyond this ratio of slowest to fastest, even buckets would put nearly all in the first. */
+#define LINEAR_RANGE_MAX 20
+#define NAMES_IN_NOTE 5
+
+static const struct {
+	const char *key, *words;
+} verdicts[] = {
+	[VERDICT_SAME] = { "same", "same" },
+	[VERDICT_SLOWER] = { "slower", "SLOWER" },
+	[VERDICT_FASTER] = { "faster", "faster" },
+	[VERDICT_COSTLIER] = { "costlier", "COSTLIER" },
+	[VERDICT_CHEAPER] = { "cheaper", "cheaper" },
+	[VERDICT_TOO_FEW] = { "too_few", "too few" },
+	[VERDICT_ADDED] = { "added", "added" },
+	[VERDICT_REMOVED] = { "removed", "removed" },
+};
+
+static const struct column block_change_columns[] = {
+	{ "name", "block", COLUMN_TEXT },
+	{ "verdict", NULL, COLUMN_TEXT },
+	{ NULL, "verdict", COLUMN_TEXT },
+	{ "regression", NULL, COLUMN_BOOL },
+	{ "measure", NULL, COLUMN_TEXT },
+	{ "base_count", "base count", COLUMN_COUNT, 5 },
+	{ "new_count", "count", COLUMN_COUNT, 2 },
+	{ "base_p50_ns", "base p50", COLUMN_DURATION, 1 },
+	{ "new_p50_ns", "new p50", COLUMN_DURATION, 1 },
+	{ "p50_change_percent", "Δ p50", COLUMN_CHANGE },
+	{ "base_p95_ns", NULL, COLUMN_DURATION },
+	{ "new_p95_ns", NULL, COLUMN_DURATION },
+	{ "p95_change_percent", "Δ p95", COLUMN_CHANGE, 6 },
+	{ "base_p99_ns", NULL, COLUMN_DURATION },
+	{ "new_p99_ns", NULL, COLUMN_DURATION },
+	{ "p99_change_percent", "Δ p99", COLUMN_CHANGE, 3 },
+	{ "base_mean_ns", NULL, COLUMN_DURATION },
+	{ "new_mean_ns", NULL, COLUMN_DURATION },
+	{ "mean_change_percent", "Δ mean", COLUMN_CHANGE, 2 },
+	{ "base_total_ns", NULL, COLUMN_DURATION },
+	{ "new_total_ns", "total", COLUMN_DURATION, 4 },
+	{ "total_change_percent", "Δ total", COLUMN_CHANGE, 4 },
+	{ "base_self_ns", NULL, COLUMN_DURATION },
+	{ "new_self_ns", NULL, COLUMN_DURATION },
+	{ "self_change_percent", "Δ self", COLUMN_CHANGE, 7 },
+	{ "base_costs", NULL, COLUMN_COSTS },
+	{ "new_costs", "costs", COLUMN_COSTS, 2 },
+	{ "cost_change_percent", "Δ costs", COLUMN_COST_CHANGES, 1 },
+	{ "histogram_edges_ns", NULL, COLUMN_NUMBERS },
+	{ "base_histogram", NULL, COLUMN_NUMBERS },
+	{ "new_histogram", NULL, COLUMN_NUMBERS },
+	{ 0 },
+};
+
+/* TIME_UNKNOWN where a run cannot say. */
+struct figures {
+	s64 count, p50_ns, p95_ns, p99_ns, mean_ns, total_ns, self_ns;
+};
+
+static struct figures figures_of(struct block_stats *block)
+{
+	struct distribution none = { 0 }, *durations = block ? &block->durations : &none;
+	bool has_spans = block && (durations->count || block->incomplete);
+
+	return (struct figures){
+		.count = has_spans ? (s64)durations->count : TIME_UNKNOWN,
+		.p50_ns = distribution_percentile(durations, 50),
+		.p95_ns = distribution_percentile(durations, 95),
+		.p99_ns = distribution_percentile(durations, 99),
+		.mean_ns = block && durations->count ? block->complete_ns / (s64)durations->count :
+						       TIME_UNKNOWN,
+		.total_ns = has_spans ? times_total(&block->times) : TIME_UNKNOWN,
+		.self_ns = has_spans ? block->self_ns : TIME_UNKNOWN,
+	};
+}
+
+static struct cell cell_time_change(s64 base_ns, s64 new_ns)
+{
+	if (base_ns == TIME_UNKNOWN || new_ns == TIME_UNKNOWN)
+		return CELL_UNKNOWN;
+	return cell_change((double)base_ns, (double)new_ns);
+}
+
+#define COMPARED_CELLS(base_ns, new_ns) \
+	cell_int(base_ns), cell_int(new_ns), cell_time_change(base_ns, new_ns)
+
+/* Both on the same edges; with no buckets if neither run has a complete span. */
+static void make_histograms(const struct diff *diff, const struct block_change *change,
+			    struct histogram histograms[SIDE_COUNT])
+{
+	s64 low = S64_MAX, high = 0;
+
+	histograms[BASE] = histograms[NEW] = (struct histogram){ 0 };
+	for (enum side side = BASE; side < SIDE_COUNT; side++) {
+		if (change->blocks[side] && change->blocks[side]->durations.count) {
+			low = min(low, change->blocks[side]->durations.min);
+			high = max(high, change->blocks[side]->durations.max);
+		}
+	}
+	for (enum side side = BASE; side < SIDE_COUNT && low <= high; side++) {
+		histogram_init(&histograms[side], low, high, diff->options.buckets,
+			       diff->options.logarithmic || high / LINEAR_RANGE_MAX > low);
+		if (change->blocks[side])
+			histogram_fill(&histograms[side], &change->blocks[side]->durations);
+	}
+}
+
+static void add_change_row(struct table *table, const struct block_change *change,
+			   const struct histogram histograms[SIDE_COUNT])
+{
+	struct figures base = figures_of(change->blocks[BASE]),
+		       new = figures_of(change->blocks[NEW]);
+	size_t buckets = histograms[NEW].count;
+	struct cell cells[] = {
+		cell_name(table->trace, change->name),
+		cell_text(text_of(verdicts[change->verdict].key)),
+		cell_text(text_of(verdicts[change->verdict].words)),
+		cell_int(is_regression(change)),
+		cell_text(text_of(change->measure)),
+		cell_int(base.count),
+		cell_int(new.count),
+		COMPARED_CELLS(base.p50_ns, new.p50_ns),
+		COMPARED_CELLS(base.p95_ns, new.p95_ns),
+		COMPARED_CELLS(base.p99_ns, new.p99_ns),
+		COMPARED_CELLS(base.mean_ns, new.mean_ns),
+		COMPARED_CELLS(base.total_ns, new.total_ns),
+		COMPARED_CELLS(base.self_ns, new.self_ns),
+		cell_costs(&change->costs[BASE]),
+		cell_costs(&change->costs[NEW]),
+		cell_costs(change->like_for_like),
+		cell_numbers(histograms[NEW].edges, buckets ? buckets + 1 : 0),
+		cell_numbers(histograms[BASE].counts, buckets),
+		cell_numbers(histograms[NEW].counts, buckets),
+	};
+
+	table_row(table, cells);
+}
+
+static const struct column histogram_columns[] = {
+	{ "name", "block", COLUMN_TEXT, 2 },
+	{ "from_ns", "from", COLUMN_DURATION },
+	{ "to_ns", "to", COLUMN_DURATION },
+	{ "base_count", NULL, COLUMN_COUNT },
+	{ "new_count", NULL, COLUMN_COUNT },
+	{ "base_percent", "base", COLUMN_PERCENT },
+	{ "new_percent", "new", COLUMN_PERCENT },
+	{ NULL, "░ base  █ new  ▒ both", COLUMN_BAR },
+	{ 0 },
+};
+
+/* Shares, not counts, so that runs of different lengths can be laid over each other. */
+static void add_histogram_rows(struct table *table, const struct block_change *change,
+			       const struct histogram histograms[SIDE_COUNT])
+{
+	for (size_t i = 0; i < histograms[NEW].count; i++) {
+		s64 base = histograms[BASE].counts[i], new = histograms[NEW].counts[i];
+		struct cell base_share = cell_percent(base, figures_of(change->blocks[BASE]).count);
+		struct cell new_share = cell_percent(new, figures_of(change->blocks[NEW]).count);
+		struct cell cells[] = {
+			cell_name(table->trace, change->name),
+			cell_int(histograms[NEW].edges[i]),
+			cell_int(histograms[NEW].edges[i + 1]),
+			cell_int(base),
+			cell_int(new),
+			base_share,
+			new_share,
+			{ .known = true, .bar = { new_share.real, base_share.real } },
+		};
+
+		table_row(table, cells);
+	}
+}
+
+static void note_too_few(const struct diff *diff, struct table *table)
+{
+	struct buf names = { 0 };
+	size_t count = 0;
+
+	vec_for_each(change, &diff->changes) {
+		if (change->verdict == VERDICT_TOO_FEW && count++ < NAMES_IN_NOTE)
+			buf_printf(&names, "%s\"%s\"", names.len ? ", " : "",
+				   trace_string(diff->trace, change->name));
+	}
+	if (count > NAMES_IN_NOTE)
+		buf_printf(&names, " and %zu more", count - NAMES_IN_NOTE);
+	if (count)
+		table_note(table,
+			   "too few spans to tell a change from noise in %s; record for longer",
+			   buf_string(&names));
+	buf_release(&names);
+}
+
+static void summarise(const struct diff *diff, struct table *table)
+{
+	static const struct column figures[] = {
+		{ "regressions", "regressions", COLUMN_COUNT },
+		{ "threshold_percent", "threshold", COLUMN_PERCENT },
+		{ "base", NULL, COLUMN_TEXT },
+		{ "new", NULL, COLUMN_TEXT },
+		{ "base_lost_events", NULL, COLUMN_COUNT },
+	};
+	struct cell cells[] = {
+		cell_int(0),
+		cell_real(diff->options.threshold_percent),
+		cell_text(text_of(diff->runs[BASE].trace->name)),
+		cell_text(text_of(diff->trace->name)),
+		lost_events_cell(diff->runs[BASE].trace),
+	};
+
+	vec_for_each(change, &diff->changes)
+		cells[0].integer += is_regression(change);
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
+		table_summary(table, &figures[i], cells[i]);
+	note_too_few(diff, table);
+	if (!diff->judges_time)
+		table_note(table, "the verdicts rest on costs alone");
+}
+
+int diff_print(struct diff *diff, const struct table_options *options, struct error *err)
+{
+	static const struct table_shape all = { "diff", block_change_columns,
+						"regression,new_total_ns,new_costs,name" };
+	static const struct table_shape one = { "diff-histogram", histogram_columns };
+	const char *block = diff->options.block;
+	struct histogram histograms[SIDE_COUNT];
+	struct table *table;
+	int ret = table_open(block ? &one : &all, options, diff->trace, &table, err);
+
+	if (ret < 0)
+		return ret;
+	vec_for_each(change, &diff->changes) {
+		if (block && !name_matches(block, trace_text(diff->trace, change->name)))
+			continue;
+		make_histograms(diff, change, histograms);
+		if (block)
+			add_histogram_rows(table, change, histograms);
+		else
+			add_change_row(table, change, histograms);
+	}
+	summarise(diff, table);
+	ret = table_end(table,
+			block ? "neither run has such a block" : "neither run has any blocks");
+	table_close(table);
+	return ret;
+}

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT
+#include "report/run_stats.h"
+
+#include "base/alloc.h"
+
+static struct view_run *run_of(struct observer *observer)
+{
+	return container_of(observer, struct view_run, observer);
+}
+
+static struct block_moments *moments_of(struct run_stats *stats, str_id name)
+{
+	return map_get_or_new(&stats->moments, name, 0, sizeof(struct block_moments));
+}
+
+static void add_cost_moments(const struct trace *trace, struct block_moments *moments,
+			     struct costs costs)
+{
+	if (!moments->costs)
+		moments->costs = xcalloc(COST_COLUMNS_MAX, sizeof(*moments->costs));
+	costs_derive(trace, &costs);
+	costs_for_each(i, &costs)
+		moments_add(&moments->costs[i], (double)costs.value[i]);
+}
+
+static void on_span_end(struct observer *self, const struct span *span)
+{
+	struct run_stats *stats = run_of(self)->context;
+	struct block_moments *moments;
+
+	span = selection_part(run_of(self)->selection, span);
+	if (!span)
+		return;
+	block_set_add(&stats->blocks, span);
+	if (span->flags & SPAN_INCOMPLETE)
+		return;
+	moments = moments_of(stats, span->name);
+	moments_add(&moments->time, (double)(span->end_ns - span->start_ns));
+	if (span->costs.known)
+		add_cost_moments(stats->trace, moments, span->costs);
+}
+
+static void on_frame_end(struct observer *self, const struct frame *frame)
+{
+	struct run_stats *stats = run_of(self)->context;
+	struct block_stats *frames =
+		block_set_add_frame(&stats->blocks, stats->trace, run_of(self)->selection, frame);
+
+	if (frames)
+		moments_add(&moments_of(stats, frames->name)->time,
+			    (double)(frame->end_ns - frame->start_ns));
+}
+
+static void on_event(struct observer *self, const struct event *event)
+{
+	struct run_stats *stats = run_of(self)->context;
+
+	if (event->kind == EVENT_PROFILE_SELF && event->costs &&
+	    selection_has_name(run_of(self)->selection, trace_text(stats->trace, event->name)))
+		costs_add(&block_costs(&block_set_get(&stats->blocks, event->name)->costs)->self,
+			  event->costs);
+}
+
+static int collector_start(struct view_run *run)
+{
+	cost_columns_add_derived(run->trace);
+	if (trace_has(run->trace, EVENT_PROFILE_SELF))
+		run->observer.event = on_event;
+	return 0;
+}
+
+int run_stats_collect(struct run_stats *stats, const struct report *report, struct error *err)
+{
+	static const struct view collector = {
+		.observer = { .span_end = on_span_end, .frame_end = on_frame_end },
+		.start = collector_start,
+	};
+	struct report_item item = { .view = &collector, .context = stats };
+
+	stats->trace = capture_trace(report->capture);
+	return report_run(report, &item, 1, err);
+}
+
+static void moments_free(void *value)
+{
+	struct block_moments *moments = value;
+
+	free(moments->costs);
+	free(moments);
+}
+
+void run_stats_release(struct run_stats *stats)
+{
+	block_set_release(&stats->blocks);
+	map_release(&stats->moments, moments_free);
+}
+
+const struct block_moments *run_stats_moments(const struct run_stats *stats, str_id name)
+{
+	static const struct block_moments none;
+	const struct block_moments *moments = map_get(&stats->moments, name, 0);
+
+	return moments ? moments : &none;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* A whole run, block by block, to be compared with another or with a budget. */
+#ifndef REPORT_RUN_STATS_H
+#define REPORT_RUN_STATS_H
+
+#include "report/block_stats.h"
+#include "report/report.h"
+#include "report/significance.h"
+
+/* A zeroed one is empty. */
+struct run_stats {
+	struct trace *trace;
+	/* With the frames as a block, and a profile's functions as blocks that have only self costs. */
+	struct block_set blocks;
+	struct map moments; /* struct block_moments by name */
+};
+
+/* Of complete spans. */
+struct block_moments {
+	struct moments time;
+	struct moments *costs; /* by cost column, derived ones included; NULL if there are none */
+};
+
+/* Takes a pass over the report's capture. */
+int run_stats_collect(struct run_stats *stats, const struct report *report, struct error *err);
+void run_stats_release(struct run_stats *stats);
+
+const struct block_moments *run_stats_moments(const struct run_stats *stats, str_id name);
+
+#endif
