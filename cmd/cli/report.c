@@ -148,15 +148,27 @@ static int open_live(int argc, char **argv, struct capture **out, struct error *
 	if (argc != 1)
 		return cli_misuse(
 			"--live follows one pipe, as in: tracemark record -o - -- ./game | tracemark report --live -");
-	if (strcmp(view_name, "blocks") != 0 || cli_wants_html(&flags) || budgets.count ||
-	    costs_path || flags.since || flags.until || frame != NO_FRAME || at || offsets.count)
+	if ((view_name && strcmp(view_name, "blocks") != 0) || cli_wants_html(&flags) ||
+	    budgets.count || costs_path || flags.since || flags.until || frame != NO_FRAME || at ||
+	    offsets.count)
 		return cli_misuse(
 			"--live shows the blocks view, and can be narrowed only by name, thread or process");
 	return capture_open(&pipe, out, err) < 0 ? cli_fail(err) : EXIT_DONE;
 }
 
-static int report_on(struct report *report, const struct view *view, struct error *err)
+static const char *default_view(const struct trace *trace)
 {
+	if (view_options.filters_path)
+		return "filters";
+	if (view_options.block)
+		return "histogram";
+	return text_is(text_of(trace->format), "callgrind") ? "costs" : "blocks";
+}
+
+static int report_on(struct report *report, struct error *err)
+{
+	const char *name = view_name ? view_name : default_view(capture_trace(report->capture));
+	const struct view *view = view_find(name, &view_options);
 	int status;
 
 	if (costs_path &&
@@ -173,21 +185,17 @@ static int run_report(int argc, char **argv)
 {
 	struct report report = REPORT_INIT;
 	struct error err = { 0 };
-	const struct view *view;
 	int status;
 
-	if (!view_name)
-		view_name = view_options.filters_path ? "filters" :
-			    view_options.block	      ? "histogram" :
-							"blocks";
-	view = view_find(view_name, &view_options);
+	if (view_name && !view_find(view_name, &view_options))
+		return unknown_view();
 	report.options = view_options;
-	status = view ? check_budgets(NULL, NULL, &err) : unknown_view();
+	status = check_budgets(NULL, NULL, &err);
 	if (!status)
 		status = live ? open_live(argc, argv, &report.capture, &err) :
 				cli_open_capture(argc, argv, &offsets, &report.capture, &err);
 	if (!status)
-		status = report_on(&report, view, &err);
+		status = report_on(&report, &err);
 	capture_close(report.capture);
 	return status;
 }

@@ -101,11 +101,6 @@ static int draw(struct live *live, bool last)
 	return ret;
 }
 
-int live_draw(struct live *live)
-{
-	return draw(live, false);
-}
-
 int live_tick(struct live *live)
 {
 	return monotonic_ns() - live->drawn_ns >= REDRAW_NS ? draw(live, false) : 0;

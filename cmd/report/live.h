@@ -15,10 +15,7 @@ int live_open(struct model *model, const struct report *report, const struct tab
 	      struct live **out, struct error *err);
 void live_close(struct live *live);
 
-/* Draws what has ended so far. */
-int live_draw(struct live *live);
-
-/* The same, if a second has passed since the last drawing. */
+/* Draws what has ended so far, if a second has passed since the last drawing. */
 int live_tick(struct live *live);
 
 /* After model_finish(): replaces the last drawing with the whole table, to stay. */
