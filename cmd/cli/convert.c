@@ -4,10 +4,11 @@
 #include "base/output.h"
 #include "base/units.h"
 #include "cli/inputs.h"
+#include "model/cost_join.h"
 #include "write/writer.h"
 
 static struct conversion conversion = { .min_percent = DEFAULT_MIN_PERCENT };
-static const char *output_path, *format, *since, *until;
+static const char *output_path, *format, *since, *until, *costs_path;
 static string_list offsets, pid_lists;
 
 static const struct cli_option options[] = {
@@ -23,6 +24,8 @@ static const struct cli_option options[] = {
 	  "keep only this process or thread; repeat it, or give a list with commas" },
 	{ "frame-block", 0, OPTION_STRING, &conversion.model.frame_block, "NAME",
 	  "the blocks that are frames" },
+	{ "costs", 0, OPTION_STRING, &costs_path, "FILE",
+	  "take cost columns from a simulated run, or a callgrind or cachegrind file" },
 	{ "weight", 0, OPTION_STRING, &conversion.weight, "COLUMN",
 	  "folded, dot: what to weigh by, such as running or D1mr; the default is time" },
 	{ "min-percent", 0, OPTION_PERCENT, &conversion.min_percent, "P",
@@ -62,10 +65,10 @@ static int check_options(const struct writer *writer)
 {
 	if (conversion.for_gpuvis && writer != writer_find("trace-dat"))
 		return cli_misuse("--gpuvis is for trace-dat, not %s", writer->name);
-	if (writer->copies_events && conversion.model.frame_block)
+	if (writer->copies_events && (costs_path || conversion.model.frame_block))
 		return cli_misuse(
 			"%s holds events as they were recorded; give %s to the command that reads it",
-			writer->name, "--frame-block");
+			writer->name, costs_path ? "--costs" : "--frame-block");
 	if (writer->copies_events && !strcmp(output_path, "-") && isatty(STDOUT_FILENO))
 		return cli_misuse("%s is binary, and standard output is a terminal", writer->name);
 	return EXIT_DONE;
@@ -152,7 +155,9 @@ static int convert(const struct writer *writer, const pid_list *pids)
 	int status;
 
 	conversion.trace = capture_trace(capture);
-	if (capture_survey(capture) < 0)
+	if (capture_survey(capture) < 0 ||
+	    (costs_path &&
+	     cost_join_open(costs_path, capture, &conversion.model.costs, conversion.err) < 0))
 		return cli_fail(conversion.err);
 
 	status = parse_times(conversion.trace, &cut);
@@ -185,6 +190,7 @@ static int run_convert(int argc, char **argv)
 		status = cli_open_capture(argc, argv, &offsets, &conversion.capture, &err);
 	if (!status)
 		status = convert(writer, &pids);
+	cost_join_close(conversion.model.costs);
 	capture_close(conversion.capture);
 	vec_release(&pids);
 	return status;

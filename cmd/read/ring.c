@@ -86,6 +86,8 @@ static int ring_send_loss(const struct ring_merge *merge, struct ring *ring, str
 
 	event.lost.count = ring->lost ? ring->lost : -1;
 	event.lost.until_ns = ring->queued ? max(ring->next.ts, event.ts) : event.ts;
+	ring->lost_in_all = add_saturating(ring->lost_in_all, ring->lost);
+	ring->any_uncounted |= ring->lost_uncounted;
 	ring->lost = 0;
 	ring->lost_uncounted = false;
 	return sink_put(sink, &event);

@@ -23,6 +23,8 @@ struct ring {
 	bool queued;
 	s64 lost; /* before next, and not yet sent */
 	bool lost_uncounted;
+	s64 lost_in_all; /* of the counts that were sent */
+	bool any_uncounted;
 };
 
 /* Zero it and set kernel. Add rings with vec_push(); they stay their owner's. */

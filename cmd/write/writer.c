@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "write/writer.h"
 
+#include <fnmatch.h>
 #include <strings.h>
+
+/* What Valgrind calls its files, and KCachegrind looks for. */
+#define CALLGRIND_NAMES "callgrind.out*"
 
 const struct writer *writer_find(const char *name)
 {
@@ -27,7 +31,7 @@ const struct writer *writer_for_path(const char *path)
 			if (ends_with(path, extensions[i]))
 				return *writer;
 	}
-	return NULL;
+	return fnmatch(CALLGRIND_NAMES, basename(path), 0) ? NULL : writer_find("callgrind");
 }
 
 int writer_convert_file(const struct writer *writer, const char *path, FILE *out, struct error *err)

@@ -19,6 +19,12 @@ struct dat_cpu {
 	bool packed;
 };
 
+/* What the kernel counted for one CPU of one buffer. */
+struct dat_stats {
+	s64 overwritten;
+	s64 refused; /* by a full buffer, or nested too deeply; the pages do not show these */
+};
+
 /* Version 6 lists an instance's CPUs apart from its option. */
 struct dat_instance {
 	u16 buffer;
@@ -39,7 +45,8 @@ struct dat {
 	VEC(struct dat_instance) instances;
 	u64 part_offsets[DAT_PART_COUNT];
 	u64 next_options;
-	u64 dropped_events;
+	struct map stats; /* struct dat_stats by buffer and CPU */
+	u16 stats_buffer; /* that the next statistics are about */
 	bool has_clock_option, has_buffer, has_text;
 };
 

@@ -63,17 +63,30 @@ static void read_buffer(struct dat_stream *stream, struct cursor *data)
 		read_v7_buffer(stream, data, instance.buffer);
 }
 
-/* Events that a full buffer refused, or that nested too deeply, leave no mark in its pages. */
-static void read_cpu_stats(struct dat *dat, struct text stats)
+static bool is_count(struct text line, const char *label, s64 *count)
 {
-	while (stats.len) {
-		struct text line = text_take_until(&stats, '\n');
-		u64 count;
+	return text_take_prefix(&line, label) && text_take_s64(&line, count) && *count >= 0;
+}
 
-		if ((text_take_prefix(&line, "dropped events: ") ||
-		     text_take_prefix(&line, "commit overrun: ")) &&
-		    text_take_u64(&line, &count))
-			dat->dropped_events += count;
+/* A copy of a per_cpu/cpuN/stats file, or a heading for those of an instance. */
+static void read_cpu_stats(struct dat *dat, struct text text)
+{
+	struct dat_stats *stats = NULL;
+
+	while (text.len) {
+		struct text line = text_take_until(&text, '\n');
+		s64 count;
+
+		if (text_take_prefix(&line, "Buffer: "))
+			dat->stats_buffer = trace_buffer(dat->source->trace, line);
+		else if (is_count(line, "CPU: ", &count) && count < LIMIT_CPUS)
+			stats = map_get_or_new(&dat->stats, dat->stats_buffer, (u64)count,
+					       sizeof(*stats));
+		else if (stats && is_count(line, "overrun: ", &count))
+			stats->overwritten = count;
+		else if (stats && (is_count(line, "dropped events: ", &count) ||
+				   is_count(line, "commit overrun: ", &count)))
+			stats->refused = add_saturating(stats->refused, count);
 	}
 }
 

@@ -50,11 +50,6 @@ static int dat_open(struct source *source)
 	if (dat->bad_formats)
 		source_damaged(source, "%s of its event formats are damaged",
 			       format_count((s64)dat->bad_formats).text);
-	if (dat->dropped_events)
-		trace_warn(
-			source->trace,
-			"%s: the kernel dropped %llu events at unknown times, which are in no other count; record with a larger buffer",
-			source->input->name, dat->dropped_events);
 	return 0;
 }
 
@@ -106,6 +101,7 @@ static void dat_close(struct source *source)
 		return;
 	unpacker_release(&dat->unpacker);
 	dat_clock_release(&dat->clock);
+	map_release(&dat->stats, free);
 	vec_release(&dat->cpus);
 	vec_release(&dat->instances);
 	buf_release(&dat->cmdlines);

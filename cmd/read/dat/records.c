@@ -147,6 +147,25 @@ static void cpu_ring_init(struct cpu_ring *self, struct pass *pass, const struct
 		pass->problem = "the file is cut short in its events";
 }
 
+/* What only the statistics count has no time, and so goes at the end. */
+static int send_other_losses(const struct pass *pass, const struct ring *ring, struct sink *sink)
+{
+	const struct dat_stats *stats = map_get(&pass->dat->stats, ring->buffer, (u64)ring->cpu);
+	struct event event = { .ts = pass->merge.now_ns,
+			       .kind = EVENT_LOST,
+			       .buffer = ring->buffer,
+			       .cpu = ring->cpu,
+			       .tid = NO_TID,
+			       .lost.until_ns = pass->merge.now_ns };
+
+	if (!stats)
+		return 0;
+	if (ring->any_uncounted)
+		event.lost.count = max(stats->overwritten - ring->lost_in_all, 0);
+	event.lost.count = add_saturating(event.lost.count, stats->refused);
+	return event.lost.count ? sink_put(sink, &event) : 0;
+}
+
 static void report_damage(const struct pass *pass)
 {
 	struct source *source = pass->dat->source;
@@ -180,6 +199,8 @@ int dat_read_records(struct dat *dat, struct sink *sink)
 	}
 
 	ret = ring_merge_run(&pass.merge, S64_MAX, sink);
+	for (size_t i = 0; i < count && ret >= 0; i++)
+		ret = send_other_losses(&pass, &rings[i].ring, sink);
 	if (ret >= 0)
 		report_damage(&pass);
 

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+/* A trace.dat of version 6 in the making: records of any of the trace's kernels, and new ones. */
+#ifndef WRITE_DAT_FILE_H
+#define WRITE_DAT_FILE_H
+
+#include "write/dat/pages.h"
+#include "write/writer.h"
+
+/* A type of record that we make, with the layout that a 64-bit kernel gives it. */
+struct made_type {
+	const char *system, *name;
+	const char *fields; /* the lines of its format after the common ones */
+	const char *print_format;
+};
+
+struct file_type {
+	const char *system;
+	struct buf format;
+};
+
+struct dat_file {
+	struct conversion *conversion;
+	struct trace *trace;
+	struct pages pages;
+	s64 base_ns; /* subtracted from every time, since none may be negative */
+
+	VEC(struct file_type) types; /* by id in the file; without a system where there is none */
+	struct map ids; /* of the types in use, by their record_type or made_type */
+	VEC(bool) uses_kernel;
+	struct map cpu_of_thread;
+	struct map marker_fields; /* by record type; absent unless it is a marker's */
+	struct buf record; /* the one being made */
+	u64 too_long; /* how many records were cut or left out */
+};
+
+int dat_file_open(struct dat_file *file, struct conversion *conversion);
+void dat_file_close(struct dat_file *file);
+
+/* Takes EVENT_RECORD and EVENT_LOST as they are, and notes from any event where threads run. */
+int dat_file_copy(struct dat_file *file, const struct event *event);
+void dat_file_follow(struct dat_file *file, const struct event *event);
+
+/* Makes a record with event's time, CPU, thread and context: start, append each field, add. */
+void dat_record_start(struct dat_file *file, const struct made_type *type,
+		      const struct event *event);
+void dat_record_int(struct dat_file *file, s64 value, size_t size);
+int dat_record_add(struct dat_file *file, const struct event *event);
+
+/* Where the writer of our markers seems to be. */
+u64 dat_marker_address(const struct dat_file *file);
+
+/* Writes the headers, then the pages. */
+int dat_file_finish(struct dat_file *file);
+
+#endif

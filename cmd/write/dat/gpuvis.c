@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: MIT
+/*
+ * gpuvis knows neither atrace nor most drivers' events. It gets each span as one marker
+ * with a duration, and each job as gpu_scheduler's three events, in place of the originals.
+ */
+#include "order/sorter.h"
+#include "write/dat/dialects.h"
+#include "write/dat/made.h"
+
+struct gpuvis {
+	struct observer observer;
+	struct dat_file *file;
+	struct buf line;
+
+	/* A job is known only once it is over, so a first pass sorts the stages of all. */
+	struct sorter *stages;
+	VEC(bool) tells_of_jobs; /* by record type */
+	u32 last_type;
+};
+
+static void check(struct gpuvis *self, int ret)
+{
+	if (ret < 0)
+		model_fail(self->observer.model, ret);
+}
+
+static void find_job_types(struct observer *observer, const struct event *event)
+{
+	struct gpuvis *self = container_of(observer, struct gpuvis, observer);
+
+	if (event->kind == EVENT_RECORD)
+		self->last_type = event->record.type->index;
+	else if (event->kind == EVENT_GPU && event->gpu.stage < GPU_FENCE_SIGNALED)
+		*vec_at(&self->tells_of_jobs, self->last_type) = true;
+}
+
+static void gather_job(struct observer *observer, const struct gpu_job *job)
+{
+	struct gpuvis *self = container_of(observer, struct gpuvis, observer);
+	const s64 times[] = {
+		[GPU_SUBMIT] = job->submit_ns, [GPU_RUN] = job->run_ns, [GPU_DONE] = job->done_ns
+	};
+
+	for (size_t stage = 0; stage < ARRAY_SIZE(times); stage++) {
+		struct event event = { .ts = times[stage],
+				       .kind = EVENT_GPU,
+				       .cpu = NO_CPU,
+				       .tid = stage == GPU_SUBMIT ? job->tid : 0,
+				       .gpu = { .context = job->context,
+						.seqno = job->serial,
+						.ring = job->ring->name,
+						.stage = (u8)stage } };
+
+		if (event.ts != TIME_UNKNOWN)
+			check(self, sorter_add(self->stages, &event));
+	}
+}
+
+static int add_stages(struct gpuvis *self, s64 until_ns)
+{
+	const struct event *stage;
+	int ret = 0;
+
+	while (ret >= 0 && (stage = sorter_peek(self->stages)) && stage->ts <= until_ns)
+		ret = dat_add_gpu(self->file, stage) ?: sorter_advance(self->stages);
+	return ret;
+}
+
+static void start_line(struct gpuvis *self, struct text text)
+{
+	self->line.len = 0;
+	for (size_t i = 0; i < text.len; i++)
+		buf_put_byte(&self->line, (u8)text.ptr[i] < ' ' ? ' ' : (u8)text.ptr[i]);
+}
+
+static void add_span(struct observer *observer, const struct span *span)
+{
+	struct gpuvis *self = container_of(observer, struct gpuvis, observer);
+	struct event end = { .ts = span->end_ns, .cpu = NO_CPU, .tid = span->thread->tid };
+
+	start_line(self, span_text(self->file->trace, span));
+	buf_printf(&self->line, " (lduration=%lld)", span->start_ns - span->end_ns);
+
+	/* Its thread may not have been running then, as the writer of a marker is. */
+	if (span->flags & (SPAN_OVERLAPS | SPAN_NO_END)) {
+		buf_printf(&self->line, " (tid=%d)", end.tid);
+		end.tid = 0;
+	}
+	check(self,
+	      add_stages(self, end.ts) ?: dat_add_marker(self->file, &end, buf_text(&self->line)));
+}
+
+static int add_instant(struct gpuvis *self, const struct event *event)
+{
+	if (event->kind == EVENT_COUNTER) {
+		start_line(self, trace_text(self->file->trace, event->name));
+		if (event->counter.is_real)
+			buf_printf(&self->line, ": %g", event->counter.real);
+		else
+			buf_printf(&self->line, ": %lld", event->counter.value);
+	} else {
+		start_line(self, event->kind == EVENT_FRAME ? text_of("frame") : event->text);
+	}
+	return dat_add_marker(self->file, event, buf_text(&self->line));
+}
+
+static int add_event(struct gpuvis *self, const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_RECORD:
+		if (*vec_at(&self->tells_of_jobs, event->record.type->index) ||
+		    dat_marker_text(self->file, &event->record).ptr)
+			return 0;
+		return dat_file_copy(self->file, event);
+	case EVENT_LOST:
+		return dat_file_copy(self->file, event);
+	case EVENT_SWITCH:
+	case EVENT_WAKE:
+		return event->flags & EVENT_DECODED ? 0 : dat_add_sched(self->file, event);
+	case EVENT_MESSAGE:
+	case EVENT_COUNTER:
+	case EVENT_FRAME:
+		return add_instant(self, event);
+	default:
+		return 0;
+	}
+}
+
+static void take_event(struct observer *observer, const struct event *event)
+{
+	struct gpuvis *self = container_of(observer, struct gpuvis, observer);
+
+	if (!event_has_time(event))
+		return;
+	check(self, add_stages(self, event->ts) ?: add_event(self, event));
+	dat_file_follow(self->file, event);
+}
+
+static int run(struct gpuvis *self, struct observer observer)
+{
+	struct conversion *conversion = self->file->conversion;
+	struct model *model = model_new(conversion->trace, NULL, conversion->err);
+	int ret;
+
+	self->observer = observer;
+	self->observer.wants_raw = true;
+	model_observe(model, &self->observer);
+	ret = model_run(model, conversion->capture, REPLAY_RAW);
+	model_free(model);
+	return ret;
+}
+
+int dat_fill_for_gpuvis(struct dat_file *file)
+{
+	struct gpuvis self = { .file = file, .stages = sorter_new(file->conversion->err) };
+	int ret = 0;
+
+	if (trace_has(file->trace, EVENT_GPU))
+		ret = run(&self,
+			  (struct observer){ .event = find_job_types, .gpu_job = gather_job });
+	if (ret >= 0)
+		ret = sorter_rewind(self.stages);
+	if (ret >= 0)
+		ret = run(&self, (struct observer){ .event = take_event, .span_end = add_span });
+	if (ret >= 0)
+		ret = add_stages(&self, S64_MAX);
+
+	sorter_free(self.stages);
+	vec_release(&self.tells_of_jobs);
+	buf_release(&self.line);
+	return ret;
+}
