@@ -25,7 +25,7 @@ void progress_show(const struct input *input)
 {
 	s64 now = monotonic_ns();
 
-	if (!input || input->live) {
+	if (!input) {
 		progress_clear();
 		return;
 	}

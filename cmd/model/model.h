@@ -180,6 +180,15 @@ static inline struct text span_text(const struct trace *trace, const struct span
 	return span->text.len ? buf_text(&span->text) : trace_text(trace, span->name);
 }
 
+static inline s64 times_total(const struct times *times)
+{
+	s64 total = 0;
+
+	for (int state = 0; state < STATE_COUNT; state++)
+		total = add_saturating(total, times->ns[state]);
+	return total;
+}
+
 static inline void times_add(struct times *sum, const struct times *more)
 {
 	for (int state = 0; state < STATE_COUNT; state++)

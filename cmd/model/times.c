@@ -2,15 +2,6 @@
 /* Which of a thread's states a capture can tell apart. */
 #include "model/model.h"
 
-static s64 times_total(const struct times *times)
-{
-	s64 total = 0;
-
-	for (int state = 0; state < STATE_COUNT; state++)
-		total = add_saturating(total, times->ns[state]);
-	return total;
-}
-
 s64 times_known(const struct trace *trace, const struct times *times, enum thread_state state)
 {
 	if (!trace_has(trace, EVENT_SWITCH))

@@ -1,257 +1,14 @@
 // SPDX-License-Identifier: MIT
-/*
- * An event that is in order goes straight through. The survey puts all others
- * in the sorter, and each later pass skips them where it meets them and takes
- * them from the sorter where they belong. Which is which depends only on the
- * input, so the passes agree.
- */
-#include "order/capture.h"
-
 #include "base/alloc.h"
-#include "decode/decode.h"
 #include "order/clocks.h"
-#include "order/facts.h"
-#include "order/sorter.h"
+#include "order/pass.h"
 #include "order/window.h"
-#include "read/reader.h"
 
 #define LIVE_WINDOW_NS (250 * NSEC_PER_MSEC)
 
-struct member {
-	struct input input;
-	struct source source;
-	const struct reader *reader;
-	s64 offset_ns;
-};
-
-struct capture {
-	struct trace *trace;
-	struct error *err;
-	struct member *members;
-	size_t count;
-	struct sorter *late;
-	const struct cut_options *cut;
-};
-
-enum pass_mode {
-	PASS_SURVEY, /* gathers facts and late events */
-	PASS_REPLAY, /* merges the late events in */
-	PASS_LIVE, /* gathers facts, and leaves ordering to the sink */
-};
-
-/* reader -> observed -> decode -> decoded -> out */
-struct pass {
-	struct sink observed, decoded;
-	struct sink *decode, *out; /* out may be NULL */
-	struct capture *capture;
-	struct member *member;
-	enum pass_mode mode;
-	bool wants_raw;
-	bool failed_downstream; /* so the error is not about the input */
-	s64 newest_ns; /* of the events that were in order */
-	s64 straight_ns; /* what is decoded with this time is in order; TIME_UNKNOWN if nothing is */
-	s64 next_late_ns;
-};
-
-static bool is_raw(const struct event *event)
-{
-	return event->kind == EVENT_RECORD || event->kind == EVENT_PROBE;
-}
-
-static bool time_is_sane(s64 ns)
-{
-	return ns >= -LIMIT_TIME_NS && ns <= LIMIT_TIME_NS;
-}
-
-static int skip_insane(struct pass *pass)
-{
-	source_damaged(&pass->member->source, "events with impossible times were left out");
-	return 0;
-}
-
-static inline int send(struct pass *pass, const struct event *event)
-{
-	int ret = pass->out ? sink_put(pass->out, event) : 0;
-
-	if (unlikely(ret < 0))
-		pass->failed_downstream = true;
-	return ret;
-}
-
-/* Sends the late events that come before until_ns. */
-static int send_late(struct pass *pass, s64 until_ns)
-{
-	const struct event *late;
-
-	while ((late = sorter_peek(pass->capture->late)) && late->ts < until_ns) {
-		int ret = pass->wants_raw || !is_raw(late) ? send(pass, late) : 0;
-
-		if (ret >= 0)
-			ret = sorter_advance(pass->capture->late);
-		if (ret < 0)
-			return ret;
-	}
-	pass->next_late_ns = late ? late->ts : S64_MAX;
-	return 0;
-}
-
-static int take_late(struct pass *pass, const struct event *event)
-{
-	if (pass->mode == PASS_REPLAY)
-		return 0;
-	if (pass->mode == PASS_LIVE)
-		return is_raw(event) ? 0 : send(pass, event);
-	if (!is_raw(event) || pass->wants_raw)
-		pass->out = NULL; /* the hope of a single pass is gone */
-	return sorter_add(pass->capture->late, event);
-}
-
-static inline int place(struct pass *pass, const struct event *event)
-{
-	if (unlikely(event->ts != pass->straight_ns || event->kind == EVENT_SPAN ||
-		     (event->flags & EVENT_DISPLACED)))
-		return take_late(pass, event);
-	if (unlikely(pass->next_late_ns < event->ts) && send_late(pass, event->ts) < 0)
-		return error_code(pass->capture->err);
-	return send(pass, event);
-}
-
-static const struct event *shift(const struct event *event, s64 offset_ns, struct event *copy)
-{
-	*copy = *event;
-	copy->ts = add_saturating(copy->ts, offset_ns);
-	if (copy->kind == EVENT_LOST)
-		copy->lost.until_ns = add_saturating(copy->lost.until_ns, offset_ns);
-	return copy;
-}
-
-static bool has_sane_times(const struct event *event)
-{
-	if (!time_is_sane(event->ts))
-		return false;
-	return event->kind != EVENT_SPAN || (event->span.duration_ns >= 0 &&
-					     event->span.duration_ns <= LIMIT_TIME_NS - event->ts);
-}
-
-static int put_decoded(struct sink *sink, const struct event *event)
-{
-	struct pass *pass = container_of(sink, struct pass, decoded);
-	struct event shifted;
-
-	if (unlikely(pass->member->offset_ns))
-		event = shift(event, pass->member->offset_ns, &shifted);
-	if (unlikely(event_has_time(event) && !has_sane_times(event)))
-		return skip_insane(pass);
-	if (unlikely(is_raw(event) && !pass->wants_raw))
-		return 0; /* a probe that nothing decodes */
-	if (pass->mode != PASS_REPLAY)
-		facts_add_decoded(pass->capture->trace, event);
-	return likely(event_has_time(event)) ? place(pass, event) : send(pass, event);
-}
-
-static int place_raw(struct pass *pass, const struct event *raw)
-{
-	struct event shifted;
-
-	return place(pass, shift(raw, pass->member->offset_ns, &shifted));
-}
-
-static int put_observed(struct sink *sink, const struct event *event)
-{
-	struct pass *pass = container_of(sink, struct pass, observed);
-	s64 ts = add_saturating(event->ts, pass->member->offset_ns);
-	bool in_order;
-
-	if (unlikely(event->cpu >= LIMIT_CPUS))
-		return error_set(pass->capture->err, -E2BIG, "CPU %d is past the limit of %d CPUs",
-				 event->cpu, LIMIT_CPUS);
-	if (unlikely(!event_has_time(event)))
-		return put_decoded(&pass->decoded, event);
-	if (unlikely(!time_is_sane(event->ts) || !time_is_sane(ts)))
-		return skip_insane(pass);
-	if (pass->mode != PASS_REPLAY)
-		facts_add_observed(pass->capture->trace, event, ts);
-	in_order = ts >= pass->newest_ns && !(event->flags & EVENT_DISPLACED);
-	if (likely(in_order))
-		pass->newest_ns = ts;
-	pass->straight_ns = in_order ? ts : TIME_UNKNOWN;
-	if (!is_raw(event))
-		return put_decoded(&pass->decoded, event);
-	if (unlikely(pass->wants_raw || !in_order) && place_raw(pass, event) < 0)
-		return error_code(pass->capture->err);
-	return sink_put(pass->decode, event);
-}
-
-static int read_member(struct member *member, struct sink *sink)
-{
-	int ret;
-
-	member->input.pass++;
-	member->input.bytes_read = 0;
-	ret = member->reader->read(&member->source, sink);
-	if (member->input.progress)
-		member->input.progress(NULL);
-	return ret;
-}
-
-static int pass_read(struct pass *pass, struct member *member)
-{
-	struct capture *capture = pass->capture;
-	int ret;
-
-	pass->member = member;
-	pass->decode = decode_open(capture->trace, false, &pass->decoded, capture->err);
-	ret = read_member(member, &pass->observed);
-	decode_close(pass->decode);
-	if (ret < 0 && !pass->failed_downstream)
-		error_prefix(capture->err, "cannot read %s", member->input.name);
-	return min(ret, 0);
-}
-
-/* The merged trace is on the first input's clock, whatever the others say of theirs. */
-static int pass_read_others(struct pass *pass)
-{
-	static const char *const keys[] = { META_CLOCK, META_SYNC_MONO, META_SYNC_REALTIME };
-	struct capture *capture = pass->capture;
-	const char *values[ARRAY_SIZE(keys)];
-	int ret = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		values[i] = trace_meta(capture->trace, keys[i]);
-	for (size_t i = 1; i < capture->count && !ret; i++)
-		ret = pass_read(pass, &capture->members[i]);
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		trace_set_meta(capture->trace, keys[i], text_of(values[i]));
-	return ret;
-}
-
-static int run_pass(struct capture *capture, enum pass_mode mode, bool wants_raw, struct sink *out)
-{
-	struct pass pass = { .observed.put = put_observed,
-			     .decoded.put = put_decoded,
-			     .out = out,
-			     .capture = capture,
-			     .mode = mode,
-			     .wants_raw = wants_raw,
-			     .newest_ns = S64_MIN,
-			     .next_late_ns = mode == PASS_REPLAY ? S64_MIN : S64_MAX };
-	int ret = mode == PASS_REPLAY ? sorter_rewind(capture->late) : 0;
-
-	if (!ret)
-		ret = pass_read(&pass, &capture->members[0]);
-	if (!ret)
-		ret = pass_read_others(&pass);
-	if (ret < 0)
-		return ret;
-	if (mode == PASS_REPLAY)
-		return send_late(&pass, S64_MAX);
-	facts_finish(capture->trace);
-	return pass.out == out ? 0 : REPLAY_AGAIN;
-}
-
 int capture_survey(struct capture *capture)
 {
-	return capture->trace->facts.complete ? 0 : run_pass(capture, PASS_SURVEY, false, NULL);
+	return capture->trace->facts.complete ? 0 : pass_run(capture, PASS_SURVEY, false, NULL);
 }
 
 void capture_cut(struct capture *capture, const struct cut_options *options)
@@ -266,28 +23,48 @@ int capture_replay(struct capture *capture, unsigned int flags, struct sink *sin
 	int ret;
 
 	if ((flags & REPLAY_HOPEFUL) && !capture->trace->facts.complete && !capture->cut)
-		return run_pass(capture, PASS_SURVEY, wants_raw, sink);
+		return pass_run(capture, PASS_SURVEY, wants_raw, sink);
 	ret = capture_survey(capture);
 	if (ret < 0)
 		return ret;
 	if (!capture->cut)
-		return run_pass(capture, PASS_REPLAY, wants_raw, sink);
+		return pass_run(capture, PASS_REPLAY, wants_raw, sink);
 	cut = cut_open(capture->trace, capture->cut, sink);
-	ret = run_pass(capture, PASS_REPLAY, wants_raw, cut);
+	ret = pass_run(capture, PASS_REPLAY, wants_raw, cut);
 	if (!ret)
 		ret = cut_finish(cut);
 	cut_close(cut);
 	return ret;
 }
 
-int capture_follow(struct capture *capture, struct sink *sink)
-{
-	struct sink *window = window_open(LIVE_WINDOW_NS, sink);
-	int ret = run_pass(capture, PASS_LIVE, false, window);
+struct follower {
+	struct input_waiter waiter;
+	struct sink *window, *sink;
+	int (*idle)(struct sink *sink);
+};
 
+/* Nothing more is coming for now, so there is nothing to hold events back for. */
+static int follower_wait(struct input_waiter *waiter)
+{
+	struct follower *follower = container_of(waiter, struct follower, waiter);
+	int ret = window_flush(follower->window, S64_MAX);
+
+	return ret < 0 ? ret : follower->idle(follower->sink);
+}
+
+int capture_follow(struct capture *capture, struct sink *sink, int (*idle)(struct sink *sink))
+{
+	struct follower follower = {
+		{ follower_wait }, window_open(LIVE_WINDOW_NS, sink), sink, idle
+	};
+	int ret;
+
+	capture->members[0].input.waiter = &follower.waiter;
+	ret = pass_run(capture, PASS_LIVE, false, follower.window);
+	capture->members[0].input.waiter = NULL;
 	if (!ret)
-		ret = window_flush(window, S64_MAX);
-	window_close(window);
+		ret = window_flush(follower.window, S64_MAX);
+	window_close(follower.window);
 	return ret;
 }
 
@@ -311,13 +88,7 @@ static int open_member(struct capture *capture, const char *path, bool live)
 static int learn_clock(struct capture *capture, struct member *member, struct input_clock *clock)
 {
 	struct trace *trace = capture->trace;
-	struct pass pass = { .observed.put = put_observed,
-			     .decoded.put = put_decoded,
-			     .capture = capture,
-			     .mode = PASS_LIVE,
-			     .newest_ns = S64_MIN,
-			     .next_late_ns = S64_MAX };
-	int ret = pass_read(&pass, member);
+	int ret = pass_skim(capture, member);
 
 	*clock = clock_of_input(trace, member->input.name, member->reader->name);
 	if (!ret)

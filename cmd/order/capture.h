@@ -44,7 +44,10 @@ enum replay_flags {
 /* Sends the whole stream to sink, after a survey if there has been none. */
 int capture_replay(struct capture *capture, unsigned int flags, struct sink *sink);
 
-/* One pass over a live input. Events are ordered within a short window; see order/window.h. */
-int capture_follow(struct capture *capture, struct sink *sink);
+/*
+ * One pass over a live input, ordered within a short window (see order/window.h).
+ * idle is called for each second in which nothing arrives.
+ */
+int capture_follow(struct capture *capture, struct sink *sink, int (*idle)(struct sink *sink));
 
 #endif

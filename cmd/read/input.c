@@ -2,6 +2,7 @@
 #include "read/input.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 
 /* Enough of a live pipe to tell its format, and no more than any format sends at once. */
 #define LIVE_HEAD_BYTES 8
+#define SILENCE_MS 1000
 
 /* Reads until there are at least min_size bytes or no more; offset is ignored for a pipe. */
 static ssize_t read_fully(int fd, s64 offset, char *to, size_t min_size, size_t max_size)
@@ -32,24 +34,35 @@ static ssize_t read_fully(int fd, s64 offset, char *to, size_t min_size, size_t 
 	return (ssize_t)done;
 }
 
-static ssize_t read_live(struct input *input, u64 offset, char *to, size_t size)
+static int await_bytes(struct input *input)
 {
-	size_t from_head = offset < input->head.len ? min(size, input->head.len - offset) : 0;
-	ssize_t got;
+	struct pollfd pipe = { input->fd, POLLIN };
+	int ret = 0;
 
-	if (from_head)
-		memcpy(to, input->head.ptr + offset, from_head);
-	if (from_head == size)
-		return (ssize_t)size;
-	if (offset + from_head != input->live_offset) {
-		errno = ESPIPE;
-		return -1;
+	while (input->waiter && ret >= 0 && !poll(&pipe, 1, SILENCE_MS))
+		ret = input->waiter->wait(input->waiter);
+	return ret;
+}
+
+static ssize_t read_live(struct input *input, u64 offset, char *to, size_t size, struct error *err)
+{
+	size_t done = offset < input->head.len ? min(size, input->head.len - offset) : 0;
+	ssize_t got = 1;
+
+	if (done)
+		memcpy(to, input->head.ptr + offset, done);
+	if (done < size && offset + done != input->live_offset)
+		return error_set(err, -ESPIPE, "this format cannot be followed live");
+	while (done < size && got) {
+		if (await_bytes(input) < 0)
+			return error_code(err);
+		got = read_fully(input->fd, -1, to + done, 1, size - done);
+		if (got < 0)
+			return error_errno(err, "cannot read the pipe");
+		done += (size_t)got;
+		input->live_offset += (u64)got;
 	}
-	got = read_fully(input->fd, -1, to + from_head, size - from_head, size - from_head);
-	if (got < 0)
-		return got;
-	input->live_offset += (u64)got;
-	return (ssize_t)from_head + got;
+	return (ssize_t)done;
 }
 
 ssize_t input_read(struct input *input, u64 offset, void *to, size_t size, struct error *err)
@@ -59,9 +72,8 @@ ssize_t input_read(struct input *input, u64 offset, void *to, size_t size, struc
 	if (offset >= input->size)
 		return 0;
 	if (input->live)
-		got = read_live(input, offset, to, size);
-	else
-		got = read_fully(input->fd, (s64)offset, to, size, size);
+		return read_live(input, offset, to, size, err);
+	got = read_fully(input->fd, (s64)offset, to, size, size);
 	if (got < 0)
 		return error_errno(err, "cannot read at byte %llu", offset);
 	input->bytes_read += (u64)got;

@@ -10,6 +10,11 @@
 
 #define INPUT_HEAD_BYTES (256 << 10)
 
+/* Told of each second for which a live pipe is silent. A negative result fails the read. */
+struct input_waiter {
+	int (*wait)(struct input_waiter *waiter);
+};
+
 struct input {
 	const char *name; /* for messages */
 	int fd; /* a pipe or a compressed file was spooled here */
@@ -18,6 +23,7 @@ struct input {
 	bool cut; /* the compressed stream ended early or was damaged */
 	bool live; /* a pipe read as it fills: size is unknown, and reads only go forward */
 	u64 live_offset; /* how far that pipe has been read */
+	struct input_waiter *waiter; /* or NULL */
 	u32 pass; /* how often it has been read, this time included */
 	u64 bytes_read; /* in this pass */
 	void (*progress)(const struct input *input); /* called after each read, if set */

@@ -125,6 +125,11 @@ static int follower_put(struct sink *sink, const struct event *event)
 	return ret < 0 ? ret : live_tick(follower->live);
 }
 
+static int follower_idle(struct sink *sink)
+{
+	return live_tick(container_of(sink, struct follower, sink)->live);
+}
+
 int live_follow(const struct report *report, const struct table_options *table, struct error *err)
 {
 	struct follower follower = {
@@ -134,7 +139,7 @@ int live_follow(const struct report *report, const struct table_options *table, 
 	int ret = live_open(follower.model, report, table, &follower.live, err);
 
 	if (ret == 0)
-		ret = capture_follow(report->capture, &follower.sink);
+		ret = capture_follow(report->capture, &follower.sink, follower_idle);
 	if (ret == 0)
 		ret = model_finish(follower.model);
 	if (ret == 0)

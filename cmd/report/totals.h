@@ -25,15 +25,6 @@ void totals_release(struct totals *totals);
 struct block_costs *block_costs(struct block_costs **costs);
 void block_costs_add(struct block_costs **costs, const struct span *span, bool outermost);
 
-static inline s64 times_total(const struct times *times)
-{
-	s64 total = 0;
-
-	for (int state = 0; state < STATE_COUNT; state++)
-		total = add_saturating(total, times->ns[state]);
-	return total;
-}
-
 static inline struct cell cell_total_costs(const struct block_costs *costs)
 {
 	return cell_costs(costs ? &costs->total : NULL);

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/* One reading of a capture's inputs. For order/ alone. */
+#ifndef ORDER_PASS_H
+#define ORDER_PASS_H
+
+#include "order/capture.h"
+#include "order/sorter.h"
+#include "read/reader.h"
+
+struct member {
+	struct input input;
+	struct source source;
+	const struct reader *reader;
+	s64 offset_ns;
+};
+
+struct capture {
+	struct trace *trace;
+	struct error *err;
+	struct member *members;
+	size_t count;
+	struct sorter *late;
+	const struct cut_options *cut;
+};
+
+enum pass_mode {
+	PASS_SURVEY, /* gathers facts and late events */
+	PASS_REPLAY, /* merges the late events in */
+	PASS_LIVE, /* gathers facts, and leaves ordering to the sink */
+};
+
+/* Reads every input into out, which may be NULL. Returns 0, REPLAY_AGAIN or -errno. */
+int pass_run(struct capture *capture, enum pass_mode mode, bool wants_raw, struct sink *out);
+
+/* Reads one input only for what it adds to the trace. */
+int pass_skim(struct capture *capture, struct member *member);
+
+#endif
