@@ -7,12 +7,6 @@
 
 #define slow_path __attribute__((noinline))
 
-/* A token is the generation, then the id of the site. */
-static uint64_t token_for(uint32_t site_id)
-{
-	return (uint64_t)tracemark_process.generation << 32 | site_id;
-}
-
 bool tracemark_is_enabled(void)
 {
 	enum transport transport = load_acquire(&tracemark_process.transport);
@@ -78,6 +72,12 @@ uint64_t tracemark_begin_text(const struct tracemark_site *site, const char *tex
 		&(struct mark){ .kind = POOL_BEGIN, .site = site, .text = text, .length = length });
 }
 
+static bool writes_bare_markers(void)
+{
+	return load_acquire(&tracemark_process.transport) == TRANSPORT_MARKER &&
+	       !tracemark_process.counts_costs;
+}
+
 static slow_path uint64_t begin_slowly(const struct tracemark_site *site)
 {
 	return emit_begin(&(struct mark){ .kind = POOL_BEGIN, .site = site });
@@ -90,6 +90,8 @@ uint64_t tracemark_begin(const struct tracemark_site *site)
 	if (likely(id) &&
 	    lane_write_quickly(pool_head(POOL_BEGIN, 0, POOL_RECORD_WORDS_MIN, id), false, 0))
 		return token_for(id);
+	if (writes_bare_markers() && tracemark_enabled())
+		return tracemark_marker_begin(site);
 	return begin_slowly(site);
 }
 
@@ -116,8 +118,12 @@ void tracemark_leave(const struct tracemark_site *site, uint64_t token)
 
 	if (unlikely(token >> 32 != tracemark_process.generation))
 		return;
-	if (unlikely(!id) ||
-	    !lane_write_quickly(pool_head(POOL_END, 0, POOL_RECORD_WORDS_MIN, id), false, 0))
+	if (likely(id) &&
+	    lane_write_quickly(pool_head(POOL_END, 0, POOL_RECORD_WORDS_MIN, id), false, 0))
+		return;
+	if (writes_bare_markers())
+		tracemark_marker_end(site);
+	else
 		leave_slowly(site, id);
 }
 

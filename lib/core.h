@@ -48,6 +48,12 @@ struct process {
 
 extern struct process tracemark_process;
 
+/* A block's token is the generation, then the site's id in the pool, or 0. */
+static inline uint64_t token_for(uint32_t site_id)
+{
+	return (uint64_t)tracemark_process.generation << 32 | site_id;
+}
+
 /* One marker on its way to a transport. */
 struct mark {
 	enum pool_record_kind kind;
@@ -97,28 +103,12 @@ uint64_t *tracemark_pack_arguments(uint64_t *to, uint32_t signature, va_list *ar
 uint64_t *tracemark_pack_text(uint64_t *to, const char *text, size_t length);
 size_t tracemark_expand(const struct mark *mark, char text[EXPANSION_BYTES]);
 
-/* marker.c and marker_file.c: the trace_marker transport. */
+/* marker.c: the trace_marker transport. */
+void tracemark_marker_set_pid(pid_t pid);
 bool tracemark_marker_write(const struct mark *mark);
+uint64_t tracemark_marker_begin(const struct tracemark_site *site); /* with no text; a token */
+void tracemark_marker_end(const struct tracemark_site *site);
 bool tracemark_marker_write_tie(int fd, uint64_t tie);
-void tracemark_marker_open(int fd);
-bool tracemark_marker_send(const char *bytes, size_t length);
-void tracemark_marker_close(void);
-
-/* pending.c: blocks that are held back until they have lasted long enough. */
-#define PENDING_NAME_MAX 480
-#define PENDING_TEXT_MAX 512
-
-struct pending_block {
-	uint64_t start_ns;
-	uint32_t name_length, text_length;
-	char name[PENDING_NAME_MAX];
-	char text[PENDING_TEXT_MAX];
-};
-
-bool tracemark_pending_push(const char *name, const char *text, size_t length);
-const struct pending_block *tracemark_pending_find(const char *name);
-void tracemark_pending_pop(const struct pending_block *block);
-void tracemark_pending_forget(void);
 
 /* pool.c and lane.c: the shared-memory transport. These two return the gate, or NULL. */
 const uint32_t *tracemark_pool_adopt(int fd);

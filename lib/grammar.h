@@ -6,6 +6,9 @@
 /* Older kernels cut a marker at 1,024 bytes. */
 #define MARKER_BYTES_MAX 1023
 
+/* A name is cut alike in every marker, so that a begin and its end agree. */
+#define MARKER_NAME_BYTES_MAX 480
+
 #define MARKER_TAG "tm:"
 
 /* What follows the tag in an instant, "I|pid|". */
@@ -17,7 +20,7 @@
 #define MARKER_SPAN "span"
 #define MARKER_THREAD "thread"
 
-/* A probe's words are in base 64, so that the most it can have fit in one marker. */
+/* Words are in base 64, so that the most that a probe can have fit in one marker. */
 #define MARKER_DIGITS "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_"
 #define MARKER_DIGIT_BITS 6
 

@@ -1,214 +1,157 @@
 /* SPDX-License-Identifier: MIT */
 /* Markers as text for trace_marker, in the grammar of docs/markers.md. */
-#include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <errno.h>
 
-#include "grammar.h"
+#include "line.h"
+#include "marker_file.h"
+#include "pending.h"
 #include "sites.h"
-#include "ticks.h"
 
-/* A name is cut alike in every marker, so that a begin and its end agree. */
-#define NAME_BYTES_MAX PENDING_NAME_MAX
 #define FUNCTION_BYTES_MAX 160
-#define ESCAPE_BYTES 4 /* \xHH */
-#define TAG_BYTES (sizeof(MARKER_TAG) - 1)
 
-/* On the stack, because the kernel cannot always fault in the page of a literal. */
-struct line {
+struct name {
+	const char *bytes;
 	size_t length;
-	char bytes[MARKER_BYTES_MAX];
+	bool is_verbatim; /* plain, and short enough to be written whole */
 };
 
-static void put_bytes(struct line *line, const char *bytes, size_t length)
+static struct {
+	size_t length;
+	char bytes[sizeof("|2147483647|")];
+} pid_field;
+
+void tracemark_marker_set_pid(pid_t pid)
 {
-	length = min(length, sizeof(line->bytes) - line->length);
-	memcpy(line->bytes + line->length, bytes, length);
-	line->length += length;
+	struct line line = { 0 };
+
+	line_put_literal(&line, "|");
+	line_put_decimal(&line, (uint64_t)pid);
+	line_put_literal(&line, "|");
+	memcpy(pid_field.bytes, line.bytes, sizeof(pid_field.bytes));
+	pid_field.length = line.length;
 }
 
-#define put_literal(line, literal) put_bytes(line, literal, sizeof(literal) - 1)
-
-static inline void put_digits(struct line *line, uint64_t value, unsigned int base)
-{
-	char digits[sizeof("18446744073709551615")];
-	char *end = digits + sizeof(digits), *first = end;
-
-	do
-		*--first = MARKER_DIGITS[value % base];
-	while (value /= base);
-	put_bytes(line, first, (size_t)(end - first));
-}
-
-static void put_unsigned(struct line *line, uint64_t value)
-{
-	put_digits(line, value, 10);
-}
-
-static void put_signed(struct line *line, uint64_t value)
-{
-	if ((int64_t)value < 0) {
-		put_literal(line, "-");
-		value = -value;
-	}
-	put_unsigned(line, value);
-}
-
-static void start_line(struct line *line, char letter)
+static inline void start_line(struct line *line, char letter)
 {
 	line->bytes[0] = letter;
-	line->length = 1;
-	put_literal(line, "|");
-	put_unsigned(line, (uint64_t)tracemark_process.pid);
-	put_literal(line, "|");
+	memcpy(line->bytes + 1, pid_field.bytes, sizeof(pid_field.bytes));
+	line->length = 1 + pid_field.length;
 }
 
-#define start_instant(line, verb) (start_line(line, 'I'), put_literal(line, MARKER_TAG verb))
+#define start_instant(line, verb) (start_line(line, 'I'), line_put_literal(line, MARKER_TAG verb))
 
-static bool is_special(unsigned char byte)
+static inline bool send_line(const struct line *line)
 {
-	return byte < ' ' || byte == 0x7f || byte == '|' || byte == '\\';
+	return marker_file_write(line->bytes, line->length);
 }
 
-/* Tools trim spaces, and a text that starts like the tag would be taken for it. */
-static bool needs_escape(const char *text, size_t length, size_t i)
+static struct name examine_name(const char *string)
 {
-	if (i == 0 && length >= TAG_BYTES && memcmp(text, MARKER_TAG, TAG_BYTES) == 0)
-		return true;
-	return is_special((unsigned char)text[i]) ||
-	       (text[i] == ' ' && (i == 0 || i == length - 1));
+	struct name name = { .bytes = string ? string : "" };
+
+	name.length = strlen(name.bytes);
+	name.is_verbatim =
+		name.length <= MARKER_NAME_BYTES_MAX && tracemark_is_plain(name.bytes, name.length);
+	return name;
 }
 
-/* Whether a text can stand for itself in plain atrace. */
-static bool is_plain(const char *text, size_t length)
+static inline struct name name_of(const struct tracemark_site *site)
 {
-	if (!length || needs_escape(text, length, 0) || text[length - 1] == ' ')
-		return false;
-	for (size_t i = 1; i < length; i++)
-		if (is_special((unsigned char)text[i]))
-			return false;
-	return true;
+	const struct known_site *known = site_find_quickly(site);
+
+	if (likely(known && known->verbatim_length))
+		return (struct name){ site->name, known->verbatim_length, true };
+	return examine_name(site->name);
 }
 
-/* How many bytes of a text fit in room once they are escaped. */
-static size_t fitting_length(const char *text, size_t length, size_t room)
+static inline void put_name(struct line *line, struct name name)
 {
-	size_t kept = 0;
-
-	for (; kept < length; kept++) {
-		size_t bytes = needs_escape(text, length, kept) ? ESCAPE_BYTES : 1;
-
-		if (bytes > room)
-			break;
-		room -= bytes;
-	}
-	if (kept == length)
-		return length;
-	kept = tracemark_cut(text, length, kept);
-	while (kept && text[kept - 1] == ' ')
-		kept--;
-	return kept;
+	if (likely(name.is_verbatim))
+		line_put(line, name.bytes, name.length);
+	else
+		tracemark_put_field(line, name.bytes, name.length, MARKER_NAME_BYTES_MAX, 0);
 }
 
-/* Writes at most most bytes, and leaves reserved bytes of the line free. */
-static void put_field(struct line *line, const char *text, size_t length, size_t most,
-		      size_t reserved)
+static void put_last_field(struct line *line, const char *text, size_t length)
 {
-	size_t room = sizeof(line->bytes) - line->length;
-
-	room = min(most, room - min(room, reserved));
-	if (likely(length <= room && is_plain(text, length))) {
-		put_bytes(line, text, length);
-		return;
-	}
-	for (size_t i = 0, kept = fitting_length(text, length, room); i < kept; i++) {
-		unsigned char byte = (unsigned char)text[i];
-		char escape[] = { '\\', 'x', MARKER_DIGITS[byte / 16], MARKER_DIGITS[byte % 16] };
-
-		if (needs_escape(text, length, i))
-			put_bytes(line, escape, sizeof(escape));
-		else
-			put_bytes(line, &text[i], 1);
-	}
+	tracemark_put_field(line, text, length, SIZE_MAX, 0);
 }
 
 static void put_string(struct line *line, const char *string, size_t most, size_t reserved)
 {
 	if (string)
-		put_field(line, string, strlen(string), most, reserved);
-}
-
-static void put_name(struct line *line, const char *name)
-{
-	put_string(line, name, NAME_BYTES_MAX, 0);
+		tracemark_put_field(line, string, strlen(string), most, reserved);
 }
 
 /* "line|name|function|file", with room left for a bar after it. */
 static void put_site(struct line *line, const struct tracemark_site *site)
 {
-	put_unsigned(line, site->line);
-	put_literal(line, "|");
-	put_string(line, site->name, NAME_BYTES_MAX, strlen("|||"));
-	put_literal(line, "|");
+	line_put_decimal(line, site->line);
+	line_put_literal(line, "|");
+	put_string(line, site->name, MARKER_NAME_BYTES_MAX, strlen("|||"));
+	line_put_literal(line, "|");
 	put_string(line, site->function, FUNCTION_BYTES_MAX, strlen("||"));
-	put_literal(line, "|");
+	line_put_literal(line, "|");
 	put_string(line, site->file, SIZE_MAX, strlen("|"));
 }
 
-static bool send_line(const struct line *line)
-{
-	return tracemark_marker_send(line->bytes, line->length);
-}
-
 /* An atrace name runs to the end of its line, so a site needs a line of its own, once. */
-static void declare_site(struct line *line, const struct tracemark_site *site)
+static __attribute__((noinline)) void declare_site(struct line *line,
+						   const struct tracemark_site *site)
 {
 	struct known_site known;
+	struct name name;
 
-	if (likely(site_find_quickly(site)) || !site->file || !tracemark_site_find(site, &known) ||
-	    known.id)
+	if (!site->file || !tracemark_site_find(site, &known) || known.id)
 		return;
 	start_instant(line, MARKER_SITE "|");
 	put_site(line, site);
+	name = examine_name(site->name);
 	known.id = 1;
+	known.verbatim_length = name.is_verbatim ? (uint32_t)name.length : 0;
 	if (send_line(line))
 		tracemark_site_remember(&known);
 }
 
-static void compose_begin(struct line *line, const char *name, const char *text, size_t length)
+static inline void compose_begin(struct line *line, struct name name, const char *text,
+				 size_t length)
 {
-	size_t name_length = strlen(name);
+	size_t name_room = min(name.length * LINE_ESCAPE_BYTES, MARKER_NAME_BYTES_MAX);
 
 	start_line(line, 'B');
-	if (!text || (length == name_length && memcmp(text, name, length) == 0)) {
-		put_name(line, name);
-		if (likely(is_plain(name, name_length)))
-			return;
+	if (text && (length != name.length || memcmp(text, name.bytes, length) != 0)) {
+		tracemark_put_field(line, text, length, SIZE_MAX,
+				    strlen("|" MARKER_TAG) + name_room);
 	} else {
-		put_field(line, text, length, SIZE_MAX,
-			  strlen("|" MARKER_TAG) + min(name_length * ESCAPE_BYTES, NAME_BYTES_MAX));
+		put_name(line, name);
+		if (likely(name.is_verbatim))
+			return;
 	}
-	put_literal(line, "|" MARKER_TAG);
+	line_put_literal(line, "|" MARKER_TAG);
 	put_name(line, name);
 }
 
 /* An async begin or end, or a counter. */
-static void compose_number(struct line *line, char letter, const char *name, uint64_t number)
+static void compose_number(struct line *line, char letter, struct name name, uint64_t number)
 {
 	start_line(line, letter);
-	if (!is_plain(name, strlen(name)))
-		put_literal(line, MARKER_TAG);
+	if (!name.is_verbatim)
+		line_put_literal(line, MARKER_TAG);
 	put_name(line, name);
-	put_literal(line, "|");
-	put_signed(line, number);
+	line_put_literal(line, "|");
+	if ((int64_t)number < 0) {
+		line_put_literal(line, "-");
+		number = -number;
+	}
+	line_put_decimal(line, number);
 }
 
 static void compose_message(struct line *line, const char *text, size_t length)
 {
 	start_line(line, 'I');
-	if (!is_plain(text, length))
-		put_literal(line, MARKER_TAG MARKER_MESSAGE " ");
-	put_field(line, text, length, SIZE_MAX, 0);
+	if (!tracemark_is_plain(text, length))
+		line_put_literal(line, MARKER_TAG MARKER_MESSAGE " ");
+	put_last_field(line, text, length);
 }
 
 static void compose_probe(struct line *line, const struct mark *mark)
@@ -216,91 +159,117 @@ static void compose_probe(struct line *line, const struct mark *mark)
 	static const struct tracemark_site nowhere;
 
 	start_instant(line, MARKER_PROBE "|");
-	put_unsigned(line, (uint8_t)mark->probe);
-	put_literal(line, "|");
+	line_put_decimal(line, (uint8_t)mark->probe);
+	line_put_literal(line, "|");
 	for (size_t i = 0; i < mark->count; i++) {
 		if (i)
-			put_literal(line, ",");
-		put_digits(line, mark->words[i], 1u << MARKER_DIGIT_BITS);
+			line_put_literal(line, ",");
+		line_put_word(line, mark->words[i]);
 	}
 	if (!mark->site && !mark->text)
 		return;
-	put_literal(line, "|");
+	line_put_literal(line, "|");
 	put_site(line, mark->site ? mark->site : &nowhere);
 	if (mark->text) {
-		put_literal(line, "|");
-		put_field(line, mark->text, mark->length, SIZE_MAX, 0);
+		line_put_literal(line, "|");
+		put_last_field(line, mark->text, mark->length);
 	}
 }
 
-/* Writes a block that was held back, if it lasted long enough. */
-static bool end_pending(struct line *line, const char *name, const struct pending_block *block)
+static inline void compose_span(struct line *line, struct name name,
+				const struct pending_block *block, uint64_t duration_ns)
 {
-	uint64_t duration_ns = clock_ns(CLOCK_MONOTONIC) - block->start_ns;
-
-	if (duration_ns < tracemark_process.min_duration_ns) {
-		tracemark_pending_pop(block);
-		return true;
-	}
 	start_instant(line, MARKER_SPAN "|");
-	put_unsigned(line, block->start_ns);
-	put_literal(line, "|");
-	put_unsigned(line, duration_ns);
-	put_literal(line, "|");
+	line_put_word(line, block->start_ns);
+	line_put_literal(line, "|");
+	line_put_decimal(line, duration_ns);
+	line_put_literal(line, "|");
 	put_name(line, name);
 	if (block->text_length) {
-		put_literal(line, "|");
-		put_field(line, block->text, block->text_length, SIZE_MAX, 0);
+		line_put_literal(line, "|");
+		put_last_field(line, block->text, block->text_length);
 	}
-	tracemark_pending_pop(block);
-	return send_line(line);
 }
 
-static bool write_begin(struct line *line, const struct mark *mark, const char *name)
+static inline bool write_begin(struct line *line, const struct tracemark_site *site,
+			       const char *text, size_t length)
 {
-	declare_site(line, mark->site);
+	struct name name;
+
+	if (unlikely(!site_find_quickly(site)))
+		declare_site(line, site);
+	name = name_of(site);
 	if (tracemark_process.min_duration_ns &&
-	    tracemark_pending_push(name, mark->text, mark->length))
+	    pending_push(name.bytes, name.length, text, length))
 		return true;
-	compose_begin(line, name, mark->text, mark->length);
+	compose_begin(line, name, text, length);
 	return send_line(line);
 }
 
-static bool write_end(struct line *line, const char *name)
+static inline bool write_end(struct line *line, const struct tracemark_site *site)
 {
+	uint64_t min_duration_ns = tracemark_process.min_duration_ns, duration_ns;
+	struct name name = name_of(site);
 	const struct pending_block *block =
-		tracemark_process.min_duration_ns ? tracemark_pending_find(name) : NULL;
+		min_duration_ns ? pending_find(name.bytes, name.length) : NULL;
 
-	if (block)
-		return end_pending(line, name, block);
-	start_line(line, 'E');
-	put_literal(line, MARKER_TAG);
-	put_name(line, name);
-	return send_line(line);
+	if (!block) {
+		start_line(line, 'E');
+		line_put_literal(line, MARKER_TAG);
+		put_name(line, name);
+		return send_line(line);
+	}
+	duration_ns = clock_ns(CLOCK_MONOTONIC) - block->start_ns;
+	if (duration_ns >= min_duration_ns)
+		compose_span(line, name, block, duration_ns);
+	pending_pop(block);
+	return duration_ns < min_duration_ns || send_line(line);
 }
 
-static bool write_expanded(const struct mark *mark)
+/*
+ * The processor mispredicts every return to a caller from before a system call,
+ * so the two commonest markers are written by functions that are one call deep.
+ */
+__attribute__((flatten)) uint64_t tracemark_marker_begin(const struct tracemark_site *site)
 {
-	const char *name = mark->site && mark->site->name ? mark->site->name : "";
+	int saved_errno = errno;
+	struct line line;
+
+	write_begin(&line, site, NULL, 0);
+	errno = saved_errno;
+	return token_for(0);
+}
+
+__attribute__((flatten)) void tracemark_marker_end(const struct tracemark_site *site)
+{
+	int saved_errno = errno;
+	struct line line;
+
+	write_end(&line, site);
+	errno = saved_errno;
+}
+
+static bool write_expanded(const struct mark *mark, const char *text, size_t length)
+{
 	struct line line;
 
 	switch (mark->kind) {
 	case POOL_BEGIN:
-		return write_begin(&line, mark, name);
+		return write_begin(&line, mark->site, text, length);
 	case POOL_END:
-		return write_end(&line, name);
+		return write_end(&line, mark->site);
 	case POOL_ASYNC_BEGIN:
 		declare_site(&line, mark->site);
-		compose_number(&line, 'S', name, mark->words[0]);
+		compose_number(&line, 'S', name_of(mark->site), mark->words[0]);
 		break;
 	case POOL_ASYNC_END:
-		compose_number(&line, 'F', name, mark->words[0]);
+		compose_number(&line, 'F', name_of(mark->site), mark->words[0]);
 		break;
 	case POOL_COUNTER:
-		compose_number(&line, 'C', name, mark->words[0]);
+		compose_number(&line, 'C', name_of(mark->site), mark->words[0]);
 		break;
 	case POOL_MESSAGE:
-		compose_message(&line, mark->text ? mark->text : "", mark->length);
+		compose_message(&line, text ? text : "", length);
 		break;
 	case POOL_FRAME:
 		start_instant(&line, MARKER_FRAME);
@@ -317,17 +286,15 @@ static bool write_expanded(const struct mark *mark)
 /* Apart, so that other markers do without this much stack. */
 static __attribute__((noinline)) bool write_formatted(const struct mark *mark)
 {
-	struct mark expanded = *mark;
 	char text[EXPANSION_BYTES];
 
-	expanded.length = tracemark_expand(mark, text);
-	expanded.text = text;
-	return write_expanded(&expanded);
+	return write_expanded(mark, text, tracemark_expand(mark, text));
 }
 
 bool tracemark_marker_write(const struct mark *mark)
 {
-	return mark->arguments ? write_formatted(mark) : write_expanded(mark);
+	return mark->arguments ? write_formatted(mark) :
+				 write_expanded(mark, mark->text, mark->length);
 }
 
 bool tracemark_marker_write_tie(int fd, uint64_t tie)
@@ -335,6 +302,6 @@ bool tracemark_marker_write_tie(int fd, uint64_t tie)
 	struct line line;
 
 	start_instant(&line, MARKER_THREAD "|");
-	put_unsigned(&line, tie);
-	return syscall(SYS_write, fd, line.bytes, line.length) >= 0;
+	line_put_decimal(&line, tie);
+	return write_once(fd, line.bytes, line.length);
 }

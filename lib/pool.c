@@ -11,6 +11,7 @@
 #include "core.h"
 #include "ticks.h"
 
+#define CHUNKS_READ_PER_SWEEP 64
 #define OWNERS_CHECKED_PER_SWEEP 8
 #define FAILED_CLAIMS_PER_SWEEP 1024
 #define RECORDER_SILENCE_MAX_NS 5000000000u
@@ -111,18 +112,35 @@ struct pool *tracemark_pool(void)
 	return rival;
 }
 
+/* The first claimed chunk after index, going round; any chunk if there is none. */
+static size_t next_claimed(const struct pool_header *header, size_t index)
+{
+	for (size_t words = 0; words <= POOL_CLAIM_WORDS; words++, index |= 63) {
+		uint64_t bits;
+
+		index = (index + 1) % POOL_CHUNKS;
+		bits = load_acquire(&header->claimed[index / 64]) >> index % 64;
+		if (bits)
+			return index + (size_t)__builtin_ctzll(bits);
+	}
+	return index;
+}
+
 /* Closes the chunks of threads that have ended, a few at a time. */
 static void sweep(struct pool *pool)
 {
 	static size_t resume_at;
-	size_t index = load_relaxed(&resume_at), checked = 0;
+	size_t index = load_relaxed(&resume_at), first = POOL_CHUNKS, checked = 0;
 
-	for (size_t seen = 0; seen < POOL_CHUNKS && checked < OWNERS_CHECKED_PER_SWEEP; seen++) {
+	for (size_t seen = 0; seen < CHUNKS_READ_PER_SWEEP && checked < OWNERS_CHECKED_PER_SWEEP;
+	     seen++) {
 		uint32_t *owner_word, owner;
 
-		index = (index + 1) % POOL_CHUNKS;
-		if (!(load_acquire(&pool->header.claimed[index / 64]) >> index % 64 & 1))
-			continue;
+		index = next_claimed(&pool->header, index);
+		if (index == first)
+			break;
+		if (!seen)
+			first = index;
 		owner_word = &pool->chunks[index].header.owner;
 		owner = load_relaxed(owner_word);
 		if (!owner || owner == POOL_CHUNK_CLOSED)

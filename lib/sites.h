@@ -17,7 +17,11 @@
 struct known_site {
 	uint64_t key; /* 0 in a free slot; once set, the slot does not change */
 	uint32_t id;
-	uint32_t signature; /* of its name as a format */
+	union {
+		uint32_t signature; /* for the pool: of its name as a format */
+		uint32_t
+			verbatim_length; /* for trace_marker: of its name, or 0 if that needs care */
+	};
 };
 
 extern struct known_site tracemark_sites[SITE_SLOTS];

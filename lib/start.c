@@ -7,7 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "core.h"
+#include "marker_file.h"
+#include "pending.h"
 #include "sites.h"
 #include "welcome.h"
 
@@ -102,12 +103,18 @@ static bool use_top_level(bool asked)
 	return true;
 }
 
+static void learn_pid(void)
+{
+	tracemark_process.pid = getpid();
+	tracemark_marker_set_pid(tracemark_process.pid);
+}
+
 /* secure_getenv() keeps a set-user-ID program from taking orders from its caller. */
 static void decide(void)
 {
 	const char *setting = secure_getenv("TRACEMARK");
 
-	tracemark_process.pid = getpid();
+	learn_pid();
 	tracemark_sites_init();
 	if (setting && strcmp(setting, "off") == 0)
 		tracemark_stop();
@@ -154,10 +161,10 @@ static void after_fork_in_child(void)
 {
 	int saved_errno = errno;
 
-	tracemark_process.pid = getpid();
+	learn_pid();
 	tracemark_process.generation++;
 	tracemark_sites_forget();
-	tracemark_pending_forget();
+	tracemark_pending = NULL;
 	if (tracemark_process.transport == TRANSPORT_POOL)
 		leave_parents_pool();
 	errno = saved_errno;

@@ -139,6 +139,22 @@ static bool take_number(struct text *fields, u64 *value)
 	return text_take_u64(&field, value) && !field.len;
 }
 
+static bool take_word(struct text *words, char separator, u64 *word)
+{
+	static const char alphabet[] = MARKER_DIGITS;
+	struct text digits = text_take_until(words, separator);
+
+	*word = 0;
+	for (size_t i = 0; i < digits.len; i++) {
+		const char *digit = memchr(alphabet, digits.ptr[i], sizeof(alphabet) - 1);
+
+		if (!digit || *word >> (64 - MARKER_DIGIT_BITS))
+			return false;
+		*word = *word << MARKER_DIGIT_BITS | (u64)(digit - alphabet);
+	}
+	return digits.len;
+}
+
 /* "line|name|function|file". Returns false if it is malformed; the name is left escaped. */
 static bool take_site(struct trace *trace, struct text *fields, struct text *name, u32 *site_id)
 {
@@ -266,7 +282,7 @@ static int decode_span(struct marker *marker)
 	u64 start_ns, duration_ns;
 	s64 delay_ns;
 
-	if (!take_number(&marker->fields, &start_ns) || start_ns > LIMIT_TIME_NS ||
+	if (!take_word(&marker->fields, '|', &start_ns) || start_ns > LIMIT_TIME_NS ||
 	    !take_number(&marker->fields, &duration_ns) || duration_ns > LIMIT_TIME_NS)
 		return 0;
 	delay_ns = add_saturating(event.ts, -(s64)(start_ns + duration_ns));
@@ -280,22 +296,6 @@ static int decode_span(struct marker *marker)
 	if (marker->fields.len)
 		event.text = unescape(marker->fields, room);
 	return send(marker, &event);
-}
-
-static bool take_word(struct text *words, u64 *word)
-{
-	static const char alphabet[] = MARKER_DIGITS;
-	struct text digits = text_take_until(words, ',');
-
-	*word = 0;
-	for (size_t i = 0; i < digits.len; i++) {
-		const char *digit = memchr(alphabet, digits.ptr[i], sizeof(alphabet) - 1);
-
-		if (!digit || *word >> (64 - MARKER_DIGIT_BITS))
-			return false;
-		*word = *word << MARKER_DIGIT_BITS | (u64)(digit - alphabet);
-	}
-	return digits.len;
 }
 
 /* "kind|words", then perhaps "|site", then perhaps "|text" */
@@ -313,7 +313,7 @@ static bool parse_probe(struct trace *trace, const struct event *raw, struct tex
 	event->probe.words = out->words;
 	for (words = text_take_until(&fields, '|'); words.len; event->probe.count++)
 		if (event->probe.count == PROBE_WORDS_MAX ||
-		    !take_word(&words, &out->words[event->probe.count]))
+		    !take_word(&words, ',', &out->words[event->probe.count]))
 			return false;
 	if (!fields.len)
 		return true;

@@ -135,7 +135,8 @@ static struct pool_site_info *read_site(struct pool_reader *reader, struct pool_
 	return info;
 }
 
-static s64 convert_time(struct pool_reader *reader, const struct chunk_cursor *cursor, u64 stamp)
+static inline s64 convert_time(struct pool_reader *reader, const struct chunk_cursor *cursor,
+			       u64 stamp)
 {
 	s64 first_ns, last_ns;
 
@@ -288,7 +289,7 @@ static int give_up_chunk(struct pool_reader *reader, struct chunk_cursor *cursor
 	return send_loss(reader, cursor->tid, cursor->ns, -1);
 }
 
-static inline int send_record(struct pool_reader *reader, struct chunk_cursor *cursor)
+static int send_record(struct pool_reader *reader, struct chunk_cursor *cursor)
 {
 	const uint64_t *record = &cursor->chunk->data[cursor->at];
 	struct event event = { .ts = cursor->ns, .cpu = NO_CPU, .tid = cursor->tid };
@@ -337,30 +338,56 @@ static s64 next_rival_ns(const heap_t *ready)
 	return ns;
 }
 
+/* The bulk of most recordings: a begin with no text, or an end, of a known site. */
+static inline bool read_bare_edge(struct chunk_cursor *cursor, struct event *event)
+{
+	u64 head = read_once(&cursor->chunk->data[cursor->at]);
+	bool is_begin = (u32)head == pool_head(POOL_BEGIN, 0, POOL_RECORD_WORDS_MIN, 0);
+	const struct pool_site_info *info;
+
+	if (!is_begin && (u32)head != pool_head(POOL_END, 0, POOL_RECORD_WORDS_MIN, 0))
+		return false;
+	info = map_get(&cursor->source->sites, pool_head_site(head), 0);
+	if (unlikely(!info))
+		return false;
+	event->ts = cursor->ns;
+	event->kind = is_begin ? EVENT_BEGIN : EVENT_END;
+	event->name = info->name;
+	event->site = is_begin ? info->site : 0;
+	cursor->at += POOL_RECORD_WORDS_MIN;
+	return true;
+}
+
+/* Sends the first cursor's records for as long as they come before all others. */
+static int send_run(struct pool_reader *reader, s64 until_ns)
+{
+	struct chunk_cursor *cursor = reader->ready.items[0].value;
+	struct event edge = { .cpu = NO_CPU, .tid = cursor->tid };
+	s64 rival_ns = next_rival_ns(&reader->ready);
+	int ret;
+
+	do {
+		ret = read_bare_edge(cursor, &edge) ? sink_put(reader->sink, &edge) :
+						      send_record(reader, cursor);
+		if (unlikely(ret < 0 || !advance(reader, cursor, until_ns))) {
+			heap_pop(&reader->ready);
+			return ret;
+		}
+	} while (cursor->ns < rival_ns);
+	heap_update_top(&reader->ready, cursor->ns, reader->ready.items[0].tie);
+	return 0;
+}
+
 int pool_reader_send(struct pool_reader *reader, s64 until_ns)
 {
-	heap_t *ready = &reader->ready;
 	int ret = 0;
 
-	while (ready->count && ret >= 0) {
-		struct chunk_cursor *cursor = ready->items[0].value;
-		s64 rival_ns = next_rival_ns(ready);
-		bool has_more = false;
+	while (reader->ready.count && ret >= 0) {
+		struct chunk_cursor *cursor = reader->ready.items[0].value;
 
-		if (unlikely(!cursor->tid))
-			ret = identify_thread(reader, cursor);
-		while (ret >= 0) {
-			ret = send_record(reader, cursor);
-			has_more = advance(reader, cursor, until_ns);
-			if (!has_more || cursor->ns >= rival_ns)
-				break;
-		}
-		if (has_more)
-			heap_update_top(ready, cursor->ns, ready->items[0].tie);
-		else
-			heap_pop(ready);
+		ret = cursor->tid ? send_run(reader, until_ns) : identify_thread(reader, cursor);
 	}
-	ready->count = 0;
+	reader->ready.count = 0;
 	return min(ret, 0);
 }
 

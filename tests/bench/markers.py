@@ -1,0 +1,120 @@
+#!/usr/bin/env python3
+"""What a block costs: idle, in shared memory and on trace_marker. Needs root, for ftrace.
+
+Each figure is the median of 201 batches, which take turns with the floor's in one process.
+"""
+import contextlib
+import json
+import os
+import resource
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Iterator
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+BUILD = ROOT / os.environ.get("TRACEMARK_BUILD", "build")
+NOBODY = 65534
+RATE, SECONDS = 5_000_000, 10
+
+
+def run(*argv: object, **options) -> str:
+    return subprocess.run([str(word) for word in argv], check=True, text=True,
+                          capture_output=True, **options).stdout
+
+
+def figures(output: str) -> dict[str, float]:
+    return {name: float(value) for name, value in map(str.split, output.splitlines())}
+
+
+def record(options: str, *command: object) -> dict[str, float]:
+    return figures(run(BUILD / "tracemark", "record", *options.split(), "--", *command))
+
+
+def row(measure: str, ours_ns: float, peer: str, peer_ns: float, target: float) -> None:
+    print(f"| {measure} | {ours_ns:,.1f} ns | {peer}: {peer_ns:,.1f} ns | "
+          f"{ours_ns / peer_ns:.2f} | at most {target} |", flush=True)
+
+
+def build(output: str, *flags: str) -> None:
+    run("cc", "-O2", "-falign-loops=64", "-D_GNU_SOURCE", "-I", ROOT, "-I", ROOT / "include",
+        "-I", HERE, HERE / "markers.c", BUILD / "libtracemark.a", *flags, "-pthread", "-o", output)
+
+
+@contextlib.contextmanager
+def lttng_session() -> Iterator[dict]:
+    """A session daemon of our own, which a user other than root gets. Yields options for run().
+
+    The session only fills a ring buffer, so LTTng is not charged for writing a file.
+    """
+    home = Path("lttng").resolve()
+    home.mkdir()
+    os.chown(home, NOBODY, NOBODY)
+    options = {"user": NOBODY, "group": NOBODY, "extra_groups": [],
+               "env": {**os.environ, "HOME": str(home), "LTTNG_HOME": str(home)}}
+    with subprocess.Popen(["lttng-sessiond", "--no-kernel", "--quiet"], **options) as daemon:
+        try:
+            while daemon.poll() is None and subprocess.run(
+                    ["lttng", "--no-sessiond", "list"], capture_output=True, **options).returncode:
+                time.sleep(0.1)
+            for command in ("create --snapshot", "enable-event --userspace bench:*", "start"):
+                run("lttng", "--no-sessiond", *command.split(), **options)
+            yield options
+        finally:
+            daemon.terminate()
+
+
+def children_cpu_ns() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (usage.ru_utime + usage.ru_stime) * 1e9
+
+
+def measure_idle() -> None:
+    idle = figures(run("./with-lttng", 1, 200_000, "block", "lttng"))
+    row("Idle block", idle["block"], "disabled LTTng-UST pair", idle["lttng"], 1)
+
+
+def measure_fast() -> None:
+    for threads, label in ((1, "one thread"), (2, "two threads")):
+        fast = record("--fast", "./markers", threads, 10_000, "block", "two_reads")
+        row(f"Fast block, {label}", fast["block"], "two counter reads", fast["two_reads"], 1.2)
+    fast = record("--fast", "./markers", 1, 10_000, "formatted", "snprintf")
+    row("Fast block, formatted", fast["formatted"], "`snprintf`", fast["snprintf"], 0.7)
+
+
+def measure_sustained() -> None:
+    with lttng_session() as options:
+        lttng_ns = figures(run("./with-lttng", 1, 10_000, "lttng", **options))["lttng"]
+    before_ns = children_cpu_ns()
+    seconds = record("--fast", "./markers", "paced", RATE, SECONDS)["seconds"]
+    cpu_ns = (children_cpu_ns() - before_ns) / (RATE * SECONDS)
+    row("Fast block, CPU of program and recorder", cpu_ns, "LTTng-UST pair", lttng_ns, 0.4)
+    lost = json.loads(run(BUILD / "tracemark", "info", "--format", "json"))["lost_events"]
+    print(f"| Fast blocks, sustained | {RATE * SECONDS / seconds / 1e6:.2f} million a second for "
+          f"{seconds:.1f} s, {lost:,} lost | | | 5 million for 10 s, none lost |", flush=True)
+
+
+def measure_trace_marker() -> None:
+    slow = record("", "./markers", 1, 500, "block", "two_writes")
+    row("trace_marker block", slow["block"], "two bare writes", slow["two_writes"], 1.1)
+    slow = record("--min-duration 1ns", "./markers", 1, 500, "block", "one_write")
+    row("trace_marker block, `--min-duration`, written", slow["block"], "one bare write",
+        slow["one_write"], 1.15)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as directory:
+        os.chmod(directory, 0o755)
+        os.chdir(directory)
+        build("markers")
+        build("with-lttng", "-DWITH_LTTNG", "-llttng-ust", "-ldl")
+        measure_idle()
+        measure_fast()
+        measure_sustained()
+        measure_trace_marker()
+
+
+if __name__ == "__main__":
+    main()
