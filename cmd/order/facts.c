@@ -42,7 +42,7 @@ static void warn_of_losses(struct trace *trace)
 		uncounted |= loss->uncounted;
 	if (facts->lost_events)
 		trace_warn(trace, "%s%s events were lost while recording: %s",
-			   uncounted ? "more than " : "", format_count(facts->lost_events).text,
+			   uncounted ? "at least " : "", format_count(facts->lost_events).text,
 			   effect);
 	else if (uncounted)
 		trace_warn(trace, "an unknown number of events were lost while recording: %s",
