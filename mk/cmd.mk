@@ -14,19 +14,27 @@ CORE_OBJECTS := $(filter-out $(O)/obj/cmd/cli/%,$(CMD_OBJECTS))
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(O)/%)
 
+define compile_cmd
+$(call say,CC)
+@mkdir -p $(@D)
+$(Q)$(CC) $(CMD_CPPFLAGS) $(BASE_CFLAGS) -c -o $@ $<
+endef
+
+# $(call link_cmd,MORE_FLAGS)
+define link_cmd
+$(call say,LINK)
+@mkdir -p $(@D)
+$(Q)$(CC) $(BASE_LDFLAGS) -o $@ $^ $(CMD_LIBS) $1
+endef
+
 all: $(O)/tracemark
 test-programs: $(UNIT_TESTS)
 
 $(CMD_OBJECTS) $(UNIT_SOURCES:%.c=$(O)/obj/%.o): $(O)/obj/%.o: %.c
-	$(call say,CC)
-	@mkdir -p $(@D)
-	$(Q)$(CC) $(CMD_CPPFLAGS) $(BASE_CFLAGS) -c -o $@ $<
+	$(compile_cmd)
 
 $(O)/tracemark: $(CMD_OBJECTS)
-	$(call say,LINK)
-	$(Q)$(CC) $(BASE_LDFLAGS) -o $@ $^ $(CMD_LIBS)
+	$(call link_cmd,)
 
 $(UNIT_TESTS): $(O)/%: $(O)/obj/%.o $(CORE_OBJECTS)
-	$(call say,LINK)
-	@mkdir -p $(@D)
-	$(Q)$(CC) $(BASE_LDFLAGS) -o $@ $^ $(CMD_LIBS) -lcmocka
+	$(call link_cmd,-lcmocka)

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT
+#include "fuzz.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "report/explain.h"
+#include "write/writer.h"
+
+const char *fuzz_file(struct text bytes)
+{
+	static struct {
+		int fd;
+		char path[32];
+	} files[2];
+	static unsigned int calls;
+	typeof(*files) *file = &files[calls++ % ARRAY_SIZE(files)];
+
+	if (!file->path[0]) {
+		file->fd = memfd_create("fuzz", MFD_CLOEXEC);
+		snprintf(file->path, sizeof(file->path), "/proc/self/fd/%d", file->fd);
+	}
+	if (ftruncate(file->fd, 0) < 0 ||
+	    pwrite(file->fd, bytes.ptr, bytes.len, 0) != (ssize_t)bytes.len)
+		abort();
+	return file->path;
+}
+
+static FILE *nowhere(void)
+{
+	static FILE *file;
+
+	if (!file)
+		file = fopen("/dev/null", "we");
+	return file;
+}
+
+struct capture *fuzz_open(const char *format, struct text bytes, struct error *err)
+{
+	const char *path = fuzz_file(bytes);
+	struct capture *capture;
+
+	if (capture_open(&(struct capture_options){ &path, 1 }, &capture, err) < 0)
+		return NULL;
+	if (!format || !strcmp(capture_trace(capture)->format, format))
+		return capture;
+	capture_close(capture);
+	return NULL;
+}
+
+void fuzz_view(struct capture *capture, const struct view *view, const struct view_options *options,
+	       struct error *err)
+{
+	static const struct renderer *const renderers[] = { &text_renderer, &json_renderer,
+							    &csv_renderer };
+	const struct trace *trace = capture_trace(capture);
+	struct report_item item = { view, { .out = nowhere(), .width = 80 }, options };
+	struct report report = REPORT_INIT;
+
+	if (capture_survey(capture) < 0)
+		return;
+	item.table.renderer = renderers[trace->facts.events % ARRAY_SIZE(renderers)];
+	report.capture = capture;
+	report.selection.trace = trace;
+	report_run(&report, &item, 1, err);
+}
+
+static void fuzz_writer(struct capture *capture, const struct writer *writer, struct error *err)
+{
+	struct conversion conversion = { capture, capture_trace(capture), .out = nowhere(),
+					 .err = err };
+	struct cut_options middle = { 0 };
+
+	if (capture_survey(capture) < 0)
+		return;
+	if (conversion.trace->facts.events % 2) {
+		const struct facts *facts = &conversion.trace->facts;
+		s64 third_ns = facts->end_ns / 3 - facts->start_ns / 3;
+
+		middle = (struct cut_options){ facts->start_ns + third_ns,
+					       facts->end_ns - third_ns };
+		capture_cut(capture, &middle);
+	}
+	writer->write(&conversion);
+}
+
+static void fuzz_explain(struct capture *capture, struct error *err)
+{
+	struct explain_options options = { .frame = -1, .top = EXPLAIN_DEFAULT_TOP };
+	struct explanation explanation;
+
+	if (!explain(capture, &options, &explanation, err)) {
+		explanation_print_text(&explanation, nowhere(), 80);
+		explanation_print_json(&explanation, nowhere());
+	}
+	explanation_release(&explanation);
+}
+
+void fuzz_capture(const char *format, struct text bytes)
+{
+	size_t view_count = (size_t)(__stop_views - __start_views);
+	size_t writer_count = (size_t)(__stop_writers - __start_writers);
+	size_t turn = bytes.len % (view_count + writer_count + 1);
+	struct error err;
+	struct capture *capture = fuzz_open(format, bytes, &err);
+
+	if (!capture)
+		return;
+	if (turn < view_count)
+		fuzz_view(capture, __start_views[turn], NULL, &err);
+	else if (turn < view_count + writer_count)
+		fuzz_writer(capture, __start_writers[turn - view_count], &err);
+	else
+		fuzz_explain(capture, &err);
+	capture_close(capture);
+}

@@ -1,0 +1,88 @@
+"""The fuzzed parsers and their seeds. As a program, fuzzes them: see scripts/fuzz."""
+import gzip
+import os
+import struct
+import sys
+from pathlib import Path
+
+from harness import BUILD, FIXTURES, ROOT, run, tracemark
+
+SEEDS = ROOT / "tests" / "fuzz" / "seeds"
+
+# The program in tests/fuzz/ for each parser, and the input format that it is kept to.
+PARSERS = {
+    **{name: ("capture", name) for name in ("trace-dat", "tmk", "ftrace-text", "systrace",
+                                            "callgrind", "android-method", "chrome-json")},
+    **{source.stem: (source.stem, "") for source in sorted((ROOT / "tests/fuzz").glob("*.c"))
+       if source.stem != "capture"},
+}
+
+
+def short_text():
+    """Three frames of the stalls recording."""
+    lines = (FIXTURES / "stalls.txt").read_bytes().splitlines(keepends=True)
+    return b"".join(lines[:12] + lines[250:400])
+
+
+def converted(text, to):
+    return tracemark("convert", "-", "--to", to, "-o", "-", input=text, text=False).stdout
+
+
+def bare_chunks(tmk):
+    chunks, offset = b"", 12
+    while offset < len(tmk):
+        kind, size = struct.unpack_from("<II", tmk, offset)
+        stored = tmk[offset + 16:offset + 16 + size]
+        plain = run("zstd", "-dc", input=stored, text=False).stdout if size else b""
+        chunks += struct.pack("<BH", kind, len(plain)) + plain
+        offset += 16 + size
+    return chunks
+
+
+def tmk_files():
+    return [converted(short_text(), "tmk"), *map(Path.read_bytes, sorted(FIXTURES.glob("*.tmk")))]
+
+
+GENERATED = {
+    "trace-dat": lambda: [converted(short_text(), "trace-dat")],
+    "tmk": tmk_files,
+    "tmk_chunks": lambda: map(bare_chunks, tmk_files()),
+    "ftrace-text": lambda: [short_text(), gzip.compress(short_text(), mtime=0)],
+    "systrace": lambda: [b'<!DOCTYPE html><html><script class="trace-data" '
+                         b'type="application/text">\n' + short_text() + b"</script></html>\n"],
+    "callgrind": lambda: [converted(short_text(), "callgrind")],
+    "chrome-json": lambda: [converted(short_text(), "chrome")],
+}
+
+
+def write_seeds(parser, folder):
+    """The generated seeds, and the kept ones, among them each input that once found a fault."""
+    seeds = [*GENERATED.get(parser, list)(),
+             *map(Path.read_bytes, sorted((SEEDS / parser).glob("*")))]
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds):
+        (folder / f"seed-{number}").write_bytes(seed)
+    return [folder / f"seed-{number}" for number in range(len(seeds))]
+
+
+def run_target(build, parser, *args, **options):
+    program, format_name = PARSERS[parser]
+    return run(build / "tests" / "fuzz" / program, *args,
+               env={"FUZZ_FORMAT": format_name} if format_name else {}, **options)
+
+
+def fuzz(parser, seconds):
+    build = BUILD.with_name("build-fuzz")
+    corpus = build / "corpus" / parser
+    write_seeds(parser, corpus)
+    result = run_target(build, parser, corpus, f"-max_total_time={seconds}", "-timeout=10",
+                        "-max_len=65536", "-malloc_limit_mb=512",
+                        f"-artifact_prefix={build}/{parser}-", status=None, timeout=None)
+    lines = result.stderr.splitlines()
+    print(f"{parser}: " + "\n".join(lines[-60:] if result.returncode else lines[-1:]), flush=True)
+    return result.returncode == 0
+
+
+if __name__ == "__main__":
+    SECONDS = int(os.environ.get("FUZZ_SECONDS", 300))
+    sys.exit(not all([fuzz(parser, SECONDS) for parser in sys.argv[1:] or PARSERS]))
