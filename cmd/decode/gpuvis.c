@@ -5,6 +5,8 @@
 
 /* What gpuvis's header takes off each block, for the cost of writing its marker. */
 #define SLACK_NS (11 * NSEC_PER_USEC)
+/* How much later than a block's end its marker may be stamped, the slack included. */
+#define WRITE_DELAY_NS (100 * NSEC_PER_USEC)
 /* A parent is fitted around its first child only if it has no more children than half of this. */
 #define ROOTS_MAX 4096
 
@@ -15,6 +17,7 @@
 
 struct interval {
 	s64 start_ns, end_ns;
+	bool is_scope; /* as the header writes one: at its end, with lduration */
 };
 
 /* A thread's recent blocks that no later one has enclosed, oldest first. */
@@ -34,24 +37,38 @@ static void remember_root(root_list *roots, struct interval block)
 	vec_push(roots, block);
 }
 
-/*
- * Children are written before their parent, which often seems to start just
- * after the first of them. If it may stretch, it gets its slack back so as to
- * hold that child. Returns false if the block begins within another and outlives it.
- */
-static bool fit_around_children(root_list *roots, struct interval *block, bool may_stretch)
+/* Moves a block back to start_ns. It keeps its length as far as its last child allows. */
+static bool move_back(struct interval *block, s64 start_ns, s64 children_end_ns)
 {
-	s64 earliest_ns = block->start_ns - (may_stretch ? SLACK_NS : 0);
+	s64 late_ns = block->start_ns - start_ns;
+	s64 slide_ns = min(late_ns, max(block->end_ns - children_end_ns, 0));
+
+	if (late_ns > WRITE_DELAY_NS || late_ns - slide_ns > SLACK_NS)
+		return false;
+	block->start_ns = start_ns;
+	block->end_ns -= slide_ns;
+	return true;
+}
+
+/*
+ * Children are written before their parent, and all that the header writes seem
+ * to start late, so a parent often starts within its first child. Scopes cannot
+ * overlap like that. Returns false for a block that does, and cannot be mended.
+ */
+static bool fit_around_children(root_list *roots, struct interval *block)
+{
 	size_t kept = roots->count;
 
 	for (; kept && roots->items[kept - 1].end_ns > block->start_ns; kept--) {
 		const struct interval *other = &roots->items[kept - 1];
 
-		if (other->start_ns < block->start_ns && other->end_ns >= block->end_ns)
+		if (other->start_ns >= block->start_ns)
+			continue;
+		if (other->end_ns >= block->end_ns)
 			return true;
-		if (other->start_ns < earliest_ns)
+		if (!block->is_scope || !other->is_scope ||
+		    !move_back(block, other->start_ns, vec_last(roots).end_ns))
 			return false;
-		block->start_ns = min(block->start_ns, other->start_ns);
 	}
 	roots->count = kept;
 	remember_root(roots, *block);
@@ -64,12 +81,12 @@ static void describe_block(struct gpuvis *gpuvis, const struct gpuvis_tokens *to
 	bool in_ns = tokens->present & BIT(GPUVIS_LDURATION);
 	s64 duration_ns = tokens->values[in_ns ? GPUVIS_LDURATION : GPUVIS_DURATION];
 	root_list *roots = map_get_or_new(&gpuvis->roots, (u32)event->tid, 0, sizeof(*roots));
-	struct interval block = { event->ts + min(duration_ns, 0),
-				  event->ts + max(duration_ns, 0) };
+	struct interval block = { event->ts + min(duration_ns, 0), event->ts + max(duration_ns, 0),
+				  in_ns && duration_ns < 0 };
 
 	event->kind = EVENT_SPAN;
 	event->flags |= EVENT_DISPLACED | (duration_ns < 0 ? EVENT_WRITTEN_AT_END : 0);
-	if (!fit_around_children(roots, &block, in_ns && duration_ns < 0))
+	if (!fit_around_children(roots, &block))
 		event->flags |= EVENT_OVERLAPS;
 	event->ts = block.start_ns;
 	event->span.duration_ns = block.end_ns - block.start_ns;

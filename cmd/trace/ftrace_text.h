@@ -6,9 +6,13 @@
 #include "base/buf.h"
 #include "base/units.h"
 
-/* Header lines of our own. The kernel escapes nothing, so only text that says so is unescaped. */
-#define FTRACE_HEADER_ESCAPED "# escapes: backslash"
-#define FTRACE_HEADER_CLOCK "# clock: "
+#define FTRACE_COMM_COLUMNS 16
+
+/* Our own additions. The kernel escapes nothing, so a line of ours that does starts with a sign. */
+#define FTRACE_ESCAPED_LINE "\\"
+#define FTRACE_NO_CPU "---"
+#define FTRACE_NO_THREAD "<none>"
+#define FTRACE_CLOCK_LABEL "clock:"
 
 /* A record's common_flags and common_preempt_count: a column such as "d.h2." */
 struct record_context {

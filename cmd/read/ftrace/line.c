@@ -12,12 +12,12 @@
 #include <ctype.h>
 
 #include "base/decimal.h"
+#include "trace/event.h"
 #include "trace/limits.h"
 
 /* An instance's name and a comm, which Android replaces with a package's name. */
 #define PREFIX_BYTES_MAX 512
 #define EVENT_NAME_BYTES_MAX 128
-#define COMM_COLUMNS 16
 #define LATENCY_COMM_COLUMNS 8
 
 static void skip(struct text *text, size_t count)
@@ -40,6 +40,12 @@ static bool take_bounded(struct text *text, u64 limit, s32 *value)
 		return false;
 	*value = (s32)number;
 	return true;
+}
+
+static bool take_cpu(struct text *text, s32 *cpu)
+{
+	*cpu = NO_CPU;
+	return text_take_prefix(text, FTRACE_NO_CPU) || take_bounded(text, LIMIT_CPUS - 1, cpu);
 }
 
 /* "(  123)", or dashes for an unknown one. */
@@ -108,14 +114,13 @@ static bool take_header(struct text *text, struct event_line *line, size_t *comm
 	skip_all(text, ' ');
 
 	bracketed = text_take_prefix(text, "[");
-	if (!take_bounded(text, LIMIT_CPUS - 1, &line->cpu) ||
-	    (bracketed && !text_take_prefix(text, "]")))
+	if (!take_cpu(text, &line->cpu) || (bracketed && !text_take_prefix(text, "]")))
 		return false;
 	skip_all(text, ' ');
 	take_context(text, line);
 	if (!bracketed && !line->has_context)
 		return false;
-	*comm_columns = bracketed ? COMM_COLUMNS : LATENCY_COMM_COLUMNS;
+	*comm_columns = bracketed ? FTRACE_COMM_COLUMNS : LATENCY_COMM_COLUMNS;
 	skip_all(text, ' ');
 	return take_timestamp(text, line);
 }
@@ -135,6 +140,8 @@ static void split_prefix(struct text prefix, size_t comm_columns, struct event_l
 	}
 	skip_all(&prefix, ' ');
 	line->comm = prefix;
+	if (!line->tid && text_is(prefix, FTRACE_NO_THREAD))
+		line->tid = NO_TID;
 }
 
 static bool is_name_char(char c)
@@ -182,13 +189,15 @@ static bool parse_body(struct text text, struct event_line *line)
 
 bool event_line_parse(struct text text, struct event_line *line)
 {
+	bool escaped = text_take_prefix(&text, FTRACE_ESCAPED_LINE);
+
 	for (size_t dash = 0; dash < min(text.len, PREFIX_BYTES_MAX); dash++) {
 		struct text rest = { text.ptr + dash + 1, text.len - dash - 1 };
 		size_t comm_columns;
 
 		if (text.ptr[dash] != '-')
 			continue;
-		*line = (struct event_line){ 0 };
+		*line = (struct event_line){ .escaped = escaped };
 		if (take_header(&rest, line, &comm_columns)) {
 			split_prefix((struct text){ text.ptr, dash }, comm_columns, line);
 			return parse_body(rest, line);
@@ -201,8 +210,7 @@ bool event_line_parse(struct text text, struct event_line *line)
 static bool parse_late_start(struct text text, struct loss_line *line)
 {
 	*line = (struct loss_line){ .count = -1 };
-	return text_take_prefix(&text, "##### CPU ") &&
-	       take_bounded(&text, LIMIT_CPUS - 1, &line->cpu) &&
+	return text_take_prefix(&text, "##### CPU ") && take_cpu(&text, &line->cpu) &&
 	       text_take_prefix(&text, " buffer started");
 }
 
@@ -218,7 +226,7 @@ bool loss_line_parse(struct text text, struct loss_line *line)
 	if (line->buffer.len && line->buffer.ptr[--line->buffer.len] != ':')
 		return false;
 	skip(&text, (size_t)(start - text.ptr) + strlen("CPU:"));
-	if (!take_bounded(&text, LIMIT_CPUS - 1, &line->cpu) || !text_take_prefix(&text, " ["))
+	if (!take_cpu(&text, &line->cpu) || !text_take_prefix(&text, " ["))
 		return false;
 	text_take_prefix(&text, "LOST ");
 	line->count = text_take_u64(&text, &count) && count <= S64_MAX ? (s64)count : -1;

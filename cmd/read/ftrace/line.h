@@ -6,6 +6,7 @@
 #include "trace/ftrace_text.h"
 
 struct event_line {
+	bool escaped; /* comm and payload need ftrace_unescape() */
 	struct text buffer; /* trace-cmd's name for the instance; empty for the top level */
 	struct text comm;
 	s32 tid;

@@ -26,7 +26,6 @@ struct parser {
 	struct map threads; /* struct thread_columns by tid */
 	struct map streams; /* by buffer and CPU */
 
-	bool escaped;
 	struct buf comm, payload; /* unescaped */
 
 	/* A stack trace goes on over the lines below its event, so the event waits for them. */
@@ -68,7 +67,7 @@ static int learn_thread(struct parser *parser, const struct event_line *line)
 	struct thread_columns *known;
 	int ret = 0;
 
-	if (!line->tid)
+	if (line->tid <= 0)
 		return 0;
 	known = map_get_or_new(&parser->threads, (u64)line->tid, 0, sizeof(*known));
 	if (!text_equal(line->comm, trace_text(trace, known->comm)) &&
@@ -86,7 +85,7 @@ static int learn_thread(struct parser *parser, const struct event_line *line)
 static struct stream *stream_of(struct parser *parser, struct text buffer_name, s32 cpu)
 {
 	u16 buffer = buffer_name.len ? trace_buffer(parser->source->trace, buffer_name) : 0;
-	struct stream *stream = map_get_or_new(&parser->streams, buffer, (u64)cpu, sizeof(*stream));
+	struct stream *stream = map_get_or_new(&parser->streams, buffer, (u32)cpu, sizeof(*stream));
 
 	stream->buffer = buffer;
 	stream->cpu = cpu;
@@ -166,7 +165,7 @@ static int put_event(struct parser *parser, u64 number, struct text text, struct
 	struct event event = { .kind = EVENT_RECORD };
 	int ret;
 
-	if (parser->escaped) {
+	if (line->escaped) {
 		line->comm = unescape_into(&parser->comm, line->comm);
 		line->payload = unescape_into(&parser->payload, line->payload);
 	}
@@ -207,9 +206,7 @@ static void read_header_line(struct parser *parser, struct text text)
 {
 	u64 kept, written;
 
-	if (text_is(text, FTRACE_HEADER_ESCAPED)) {
-		parser->escaped = true;
-	} else if (text_take_prefix(&text, FTRACE_HEADER_CLOCK)) {
+	if (text_take_prefix(&text, "# " FTRACE_CLOCK_LABEL)) {
 		trace_set_meta(parser->source->trace, META_CLOCK, text_trim(text));
 	} else if (text_take_prefix(&text, "# entries-in-buffer/entries-written: ") &&
 		   text_take_u64(&text, &kept) && text_take_prefix(&text, "/") &&

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* Any event as the kernel would print it, in a form that read/ftrace takes back. */
+#ifndef REPORT_EVENT_TEXT_H
+#define REPORT_EVENT_TEXT_H
+
+#include "trace/trace.h"
+
+/* Appends what follows the event's name on its line, and returns that name. */
+const char *event_print_fields(struct buf *out, struct trace *trace, const struct event *event);
+
+/* Appends the whole line, safe for a terminal and without a newline. */
+void event_print_line(struct buf *out, struct trace *trace, const struct event *event,
+		      const char *name, struct text fields);
+
+#endif

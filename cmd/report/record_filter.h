@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* Picks kernel records as "trace-cmd report -F" does: "EVENT,SYSTEM/EVENT: EXPRESSION". */
+#ifndef REPORT_RECORD_FILTER_H
+#define REPORT_RECORD_FILTER_H
+
+#include "base/error.h"
+#include "trace/trace.h"
+
+struct record_filter;
+
+/* Either half may be left out. Failures are REPORT_MISUSE, described in err, which must last. */
+int record_filter_open(const char *string, struct trace *trace, struct record_filter **out,
+		       struct error *err);
+void record_filter_close(struct record_filter *filter);
+
+/* Takes an EVENT_RECORD, and another name that it goes by. Returns 1, 0 or REPORT_MISUSE. */
+int record_filter_match(struct record_filter *filter, const struct event *event, const char *alias);
+
+#endif

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: MIT
+#include "read/ftrace/records.h"
+#include "report/event_text.h"
+#include "report/record_filter.h"
+#include "report/span_edges.h"
+#include "report/view.h"
+
+struct events {
+	struct view_run run;
+	struct span_edges edges;
+	struct record_filter *filter; /* or NULL */
+	struct records *records; /* for filtering events that are not records */
+	struct buf fields, line;
+};
+
+static const struct column columns[] = {
+	{ "time_ns", NULL, COLUMN_TIME }, { "cpu", NULL, COLUMN_ID },
+	{ "tid", NULL, COLUMN_ID },	  { "pid", NULL, COLUMN_ID },
+	{ "thread", NULL, COLUMN_TEXT },  { "buffer", NULL, COLUMN_TEXT },
+	{ "event", NULL, COLUMN_TEXT },	  { "text", NULL, COLUMN_TEXT },
+	{ NULL, "line", COLUMN_TEXT },	  { 0 },
+};
+
+static const struct column clock_column = { "clock", FTRACE_CLOCK_LABEL, COLUMN_TEXT };
+
+/* An event that is no record is filtered as the record that its line would read back as. */
+static int passes_filter(struct events *events, const struct event *event, const char *name)
+{
+	struct event_line line = { .tid = event->tid,
+				   .name = text_of(name),
+				   .payload = buf_text(&events->fields) };
+	struct event record = *event;
+
+	if (event->kind != EVENT_RECORD) {
+		if (!events->records)
+			events->records = records_new(events->run.trace);
+		if (records_make(events->records, &line, &record.record) < 0)
+			return 0;
+	}
+	return record_filter_match(events->filter, &record, name);
+}
+
+static void add_row(struct events *events, const struct event *event, const char *name)
+{
+	struct trace *trace = events->run.trace;
+	const struct task *task =
+		event->tid > 0 ? trace_task(trace, event->tid) : &(struct task){ 0 };
+	bool has_buffer = event->buffer && event->buffer < trace->buffers.count;
+	struct cell cells[] = {
+		cell_int(event->ts),
+		cell_int_if(event->cpu >= 0, event->cpu),
+		cell_int_if(event->tid >= 0, event->tid),
+		cell_int_if(task->pid, task->pid),
+		cell_name(trace, task->name),
+		cell_name(trace, has_buffer ? trace->buffers.items[event->buffer] : 0),
+		cell_text(text_of(name)),
+		cell_text(buf_text(&events->fields)),
+		cell_text(buf_text(&events->line)),
+	};
+
+	table_row(events->run.table, cells);
+}
+
+/* An end that was never seen, and the loss that marks a cut, are not things that happened. */
+static bool was_observed(const struct event *event)
+{
+	if (event->kind == EVENT_END || event->kind == EVENT_ASYNC_END)
+		return !(event->flags & EVENT_INFERRED);
+	return event_has_time(event) && (event->kind != EVENT_LOST || event->lost.count);
+}
+
+static void on_event(struct span_edges *self, const struct event *event)
+{
+	struct events *events = container_of(self, struct events, edges);
+	const struct selection *selection = events->run.selection;
+	const char *name;
+	int passes = 1;
+
+	if (!was_observed(event) || !selection_has_time(selection, event->ts))
+		return;
+	events->fields.len = events->line.len = 0;
+	name = event_print_fields(&events->fields, events->run.trace, event);
+
+	/* Whatever is selected, some of it may be among what was lost. */
+	if (event->kind != EVENT_LOST) {
+		if (!selection_has_thread(selection, event->tid) ||
+		    !selection_has_name(selection, text_of(name)))
+			return;
+		if (events->filter)
+			passes = passes_filter(events, event, name);
+	}
+	if (passes < 0)
+		model_fail(self->observer.model, passes);
+	if (passes <= 0)
+		return;
+	event_print_line(&events->line, events->run.trace, event, name, buf_text(&events->fields));
+	add_row(events, event, name);
+}
+
+static int events_start(struct view_run *run)
+{
+	struct events *events = container_of(run, struct events, run);
+	const char *filter = run->options->event_filter;
+
+	span_edges_observe(&events->edges, run->observer.model, on_event);
+	return filter ? record_filter_open(filter, run->trace, &events->filter, run->err) : 0;
+}
+
+static int events_finish(struct view_run *run)
+{
+	table_summary(run->table, &clock_column,
+		      cell_text(text_of(trace_meta(run->trace, META_CLOCK))));
+	return 0;
+}
+
+static void events_release(struct view_run *run)
+{
+	struct events *events = container_of(run, struct events, run);
+
+	span_edges_release(&events->edges);
+	record_filter_close(events->filter);
+	records_free(events->records);
+	buf_release(&events->fields);
+	buf_release(&events->line);
+}
+
+static const struct view events_view = {
+	.name = "events",
+	.summary = "every event, as ftrace text",
+	.columns = columns,
+	.state_size = sizeof(struct events),
+	.observer = { .wants_raw = true },
+	.plain_text = true,
+	.empty = "no event is selected",
+	.start = events_start,
+	.finish = events_finish,
+	.release = events_release,
+};
+REGISTER(views, events_view);
