@@ -102,8 +102,10 @@ static int events_start(struct view_run *run)
 	struct events *events = container_of(run, struct events, run);
 	const char *filter = run->options->event_filter;
 
+	if (filter && record_filter_open(filter, run->trace, &events->filter, run->err) < 0)
+		return error_code(run->err);
 	span_edges_observe(&events->edges, run->observer.model, on_event);
-	return filter ? record_filter_open(filter, run->trace, &events->filter, run->err) : 0;
+	return 0;
 }
 
 static int events_finish(struct view_run *run)
