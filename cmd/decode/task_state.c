@@ -34,6 +34,9 @@ static void learn_letter(struct task_states *states, char letter, u64 bits)
 	case 'P': /* parked */
 		states->idle |= bits;
 		break;
+	case '?': /* in formats of our own, for sources that do not say */
+		states->unknown |= bits;
+		break;
 	default:
 		break;
 	}

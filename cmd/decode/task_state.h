@@ -7,7 +7,7 @@
 
 /* The bits that one kernel uses for each meaning. Any other, such as "preempted", is runnable. */
 struct task_states {
-	u64 sleeping, uninterruptible, stopped, dead, idle;
+	u64 sleeping, uninterruptible, stopped, dead, idle, unknown;
 };
 
 /* Learns them from the table of letters in the event's print format. */
@@ -15,6 +15,8 @@ struct task_states task_states_of(struct text format);
 
 static inline enum leave_reason task_state_reason(const struct task_states *states, u64 state)
 {
+	if (state & states->unknown)
+		return LEAVE_UNKNOWN;
 	if (state & states->dead)
 		return LEAVE_DEAD;
 	if (state & states->idle)

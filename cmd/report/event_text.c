@@ -6,26 +6,32 @@
 #include "report/marker_text.h"
 #include "trace/ftrace_text.h"
 
-#define MARKER_EVENT "tracing_mark_write"
 /* The reader looks no further than this for the end of a comm, even if all of it is escaped. */
 #define COMM_BYTES_MAX 100
 /* A kernel record's comm. */
 #define SHORT_COMM "%.15s"
 
+struct text record_marker(const struct trace *trace, const struct record *record)
+{
+	struct text name = trace_text(trace, record->type->name);
+
+	if (!text_is(name, "print") && !text_is(name, MARKER_EVENT) && !text_is(name, "0"))
+		return TEXT_NONE;
+	return field_text(record, field_find(record->type, "buf"));
+}
+
 static const char *print_record(struct buf *out, struct trace *trace, const struct record *record)
 {
-	struct text name = trace_text(trace, record->type->name), marker = TEXT_NONE;
+	struct text marker = record_marker(trace, record);
 	size_t start = out->len;
 
-	if (text_is(name, "print"))
-		marker = field_text(record, field_find(record->type, "buf"));
 	if (marker.ptr)
 		buf_put_text(out, marker);
 	else
 		record_print(record, out);
 	while (out->len > start && out->data[out->len - 1] == '\n')
 		out->len--;
-	return marker.ptr ? MARKER_EVENT : name.ptr;
+	return marker.ptr ? MARKER_EVENT : trace_string(trace, record->type->name);
 }
 
 static const char *thread_name(struct trace *trace, s32 tid)

@@ -5,6 +5,11 @@
 
 #include "trace/trace.h"
 
+#define MARKER_EVENT "tracing_mark_write"
+
+/* The text of a record that is a marker, under any of its names; else no text. */
+struct text record_marker(const struct trace *trace, const struct record *record);
+
 /* Appends what follows the event's name on its line, and returns that name. */
 const char *event_print_fields(struct buf *out, struct trace *trace, const struct event *event);
 

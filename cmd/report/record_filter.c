@@ -9,6 +9,8 @@
 #include <regex.h>
 
 #include "base/alloc.h"
+#include "report/event_text.h"
+#include "report/filter_syntax.h"
 #include "report/table.h"
 
 /* A format may place a field anywhere in 64 KiB, and a dynamic one may be as long again. */
@@ -25,6 +27,7 @@ struct record_filter {
 	struct trace *trace;
 	struct error *err;
 	const char *expression; /* or NULL */
+	text_list unseen_fields; /* that it uses, and no event so far has had */
 	bool has_names;
 	regex_t names;
 	VEC(struct type_filter) types; /* by index */
@@ -60,6 +63,7 @@ int record_filter_open(const char *string, struct trace *trace, struct record_fi
 {
 	struct record_filter *filter = xnew(struct record_filter);
 	size_t names_len = strcspn(string, ":=<>!&\"");
+	const char *problem = NULL;
 
 	filter->trace = trace;
 	filter->err = err;
@@ -71,9 +75,13 @@ int record_filter_open(const char *string, struct trace *trace, struct record_fi
 	}
 	if (filter->expression && !text_trim(text_of(filter->expression)).len)
 		filter->expression = NULL;
-	if (names_len && compile_names(filter, (struct text){ string, names_len })) {
+	if (filter->expression)
+		problem = filter_syntax_check(text_of(filter->expression), &filter->unseen_fields);
+	if (names_len && compile_names(filter, (struct text){ string, names_len }))
+		problem = "the events are not regular expressions";
+	if (problem) {
 		record_filter_close(filter);
-		return refuse(err, string, "the events are not regular expressions");
+		return refuse(err, string, problem);
 	}
 	*out = filter;
 	return 0;
@@ -88,18 +96,20 @@ void record_filter_close(struct record_filter *filter)
 			tep_filter_free(type->compiled);
 	}
 	vec_release(&filter->types);
+	vec_release(&filter->unseen_fields);
 	if (filter->has_names)
 		regfree(&filter->names);
 	free(filter);
 }
 
 static bool is_named(const struct record_filter *filter, const struct record_type *type,
-		     const char *alias)
+		     bool is_marker)
 {
 	const char *system = trace_string(filter->trace, type->system);
 	const char *name = trace_string(filter->trace, type->name);
 	char *full_name = xasprintf("%s/%s", system, name);
-	const char *const candidates[] = { name, alias, system, full_name };
+	const char *const candidates[] = { name, system, full_name, is_marker ? "print" : name,
+					   is_marker ? MARKER_EVENT : name };
 	bool named = !filter->has_names;
 
 	for (size_t i = 0; i < ARRAY_SIZE(candidates) && !named; i++)
@@ -121,6 +131,24 @@ static struct field mentioned_trailing_text(const struct record_type *type, cons
 	return (struct field){ .present = false };
 }
 
+static void cross_off_fields(text_list *unseen, const struct record_type *type)
+{
+	struct text format = type->format;
+	struct field_info info;
+
+	while (field_next(type, &format, &info)) {
+		for (size_t i = unseen->count; i--;) {
+			if (text_equal(unseen->items[i], info.name))
+				unseen->items[i] = unseen->items[--unseen->count];
+		}
+	}
+}
+
+struct text record_filter_unseen_field(const struct record_filter *filter)
+{
+	return filter->unseen_fields.count ? filter->unseen_fields.items[0] : TEXT_NONE;
+}
+
 static int compile_expression(struct record_filter *filter, const struct record_type *type,
 			      struct type_filter *entry)
 {
@@ -135,6 +163,7 @@ static int compile_expression(struct record_filter *filter, const struct record_
 	entry->compiled = tep_filter_alloc(kernel_tep(type->kernel));
 	if (!entry->compiled)
 		alloc_failed();
+	cross_off_fields(&filter->unseen_fields, type);
 	entry->trailing_text = mentioned_trailing_text(type, filter->expression);
 	string = xasprintf("%s:%s", format->name, filter->expression);
 	status = tep_filter_add_filter_str(entry->compiled, string);
@@ -182,14 +211,15 @@ static bool evaluate(struct record_filter *filter, const struct type_filter *ent
 	return matches;
 }
 
-int record_filter_match(struct record_filter *filter, const struct event *event, const char *alias)
+int record_filter_match(struct record_filter *filter, const struct event *event)
 {
 	const struct record_type *type = event->record.type;
 	struct type_filter *entry = vec_at(&filter->types, type->index);
 
 	if (!entry->known) {
 		entry->known = true;
-		entry->named = is_named(filter, type, alias);
+		entry->named = is_named(filter, type,
+					record_marker(filter->trace, &event->record).ptr != NULL);
 		if (entry->named && filter->expression &&
 		    compile_expression(filter, type, entry) < 0)
 			return REPORT_MISUSE;

@@ -13,7 +13,10 @@ int record_filter_open(const char *string, struct trace *trace, struct record_fi
 		       struct error *err);
 void record_filter_close(struct record_filter *filter);
 
-/* Takes an EVENT_RECORD, and another name that it goes by. Returns 1, 0 or REPORT_MISUSE. */
-int record_filter_match(struct record_filter *filter, const struct event *event, const char *alias);
+/* Takes an EVENT_RECORD. Returns 1, 0 or REPORT_MISUSE. */
+int record_filter_match(struct record_filter *filter, const struct event *event);
+
+/* A field of the expression that none of the named events has had, or no text. */
+struct text record_filter_unseen_field(const struct record_filter *filter);
 
 #endif

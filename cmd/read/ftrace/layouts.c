@@ -19,10 +19,10 @@ static const struct layout layouts[] = {
 	    "%0:%1 [%2] %3 ==> %4:%5 [%6]",
 	    "prev_comm=%0 prev_pid=%1 prev_prio=%2 prev_state=%3 next_comm=%4 next_pid=%5 next_prio=%6" },
 	  "\"prev_comm=%s prev_pid=%d prev_prio=%d prev_state=%s%s ==> next_comm=%s next_pid=%d next_prio=%d\", "
-	  "REC->prev_comm, REC->prev_pid, REC->prev_prio, (REC->prev_state & 0xff) ? "
-	  "__print_flags(REC->prev_state & 0xff, \"|\", { 0x01, \"S\" }, { 0x02, \"D\" }, "
+	  "REC->prev_comm, REC->prev_pid, REC->prev_prio, (REC->prev_state & 0x2ff) ? "
+	  "__print_flags(REC->prev_state & 0x2ff, \"|\", { 0x01, \"S\" }, { 0x02, \"D\" }, "
 	  "{ 0x04, \"T\" }, { 0x08, \"t\" }, { 0x10, \"X\" }, { 0x20, \"Z\" }, { 0x40, \"P\" }, "
-	  "{ 0x80, \"I\" }) : \"R\", REC->prev_state & 0x100 ? \"+\" : \"\", REC->next_comm, "
+	  "{ 0x80, \"I\" }, { 0x200, \"?\" }) : \"R\", REC->prev_state & 0x100 ? \"+\" : \"\", REC->next_comm, "
 	  "REC->next_pid, REC->next_prio" },
 	{ "sched_@(waking|wakeup|wakeup_new)",
 	  "sched",

@@ -12,6 +12,7 @@ static const char state_letters[] = "SDTtXZPI";
 #define STATE_DEAD 0x10
 #define STATE_IDLE 0x80
 #define STATE_PREEMPTED 0x100
+#define STATE_UNKNOWN 0x200 /* our own */
 
 /* The bits of older kernels that mean something else now. */
 #define OLD_STATE_LOW_BITS 0x3f
@@ -60,6 +61,8 @@ static s64 state_of_letters(struct text letters)
 			state |= STATE_DEAD;
 		else if (letters.ptr[i] == '+')
 			state |= STATE_PREEMPTED;
+		else if (letters.ptr[i] == '?')
+			state |= STATE_UNKNOWN;
 	}
 	return state;
 }

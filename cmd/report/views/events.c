@@ -37,7 +37,7 @@ static int passes_filter(struct events *events, const struct event *event, const
 		if (records_make(events->records, &line, &record.record) < 0)
 			return 0;
 	}
-	return record_filter_match(events->filter, &record, name);
+	return record_filter_match(events->filter, &record);
 }
 
 static void add_row(struct events *events, const struct event *event, const char *name)
@@ -110,6 +110,12 @@ static int events_start(struct view_run *run)
 
 static int events_finish(struct view_run *run)
 {
+	const struct record_filter *filter = container_of(run, struct events, run)->filter;
+	struct text unseen = filter ? record_filter_unseen_field(filter) : TEXT_NONE;
+
+	if (unseen.ptr)
+		table_note(run->table, "No event that the filter names has a field \"%.*s\".",
+			   TEXT_ARGS(unseen));
 	table_summary(run->table, &clock_column,
 		      cell_text(text_of(trace_meta(run->trace, META_CLOCK))));
 	return 0;
