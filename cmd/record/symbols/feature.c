@@ -15,10 +15,11 @@ struct symbols {
 	struct name_filter filter;
 	const struct record_type *marker_type;
 	struct field marker_text;
+	struct event edge; /* the last call or return */
 	u64 seen; /* a bit for each kind of probe */
 };
 
-static int put_call(struct symbols *symbols, struct event *call, u64 location)
+static inline int put_call(struct symbols *symbols, struct event *call, u64 location)
 {
 	struct place *place = places_get(&symbols->places, IMAGE_FUNCTION, location);
 
@@ -34,6 +35,27 @@ static int put_call(struct symbols *symbols, struct event *call, u64 location)
 	call->name = place->name;
 	call->site = call->kind == EVENT_END ? 0 : place->sites[0];
 	return sink_put(symbols->next, call);
+}
+
+static bool is_edge(const struct event *probe)
+{
+	u32 kind = probe->probe.kind;
+
+	return (kind == TRACEMARK_PROBE_CALL || kind == TRACEMARK_PROBE_RETURN) &&
+	       probe->probe.count;
+}
+
+/* There may be tens of millions of these a second: too many to build a whole event for each. */
+static int put_edge(struct symbols *symbols, const struct event *probe)
+{
+	struct event *edge = &symbols->edge;
+
+	edge->ts = probe->ts;
+	edge->kind = probe->probe.kind == TRACEMARK_PROBE_CALL ? EVENT_BEGIN : EVENT_END;
+	edge->buffer = probe->buffer;
+	edge->cpu = probe->cpu;
+	edge->tid = probe->tid;
+	return put_call(symbols, edge, probe->probe.words[0]);
 }
 
 /* raw is the probe itself, or the kernel's record that held it. */
@@ -54,7 +76,7 @@ static int put_probe(struct symbols *symbols, const struct event *raw, const str
 		return sink_put(symbols->next, raw);
 
 	event.flags &= ~EVENT_DECODED;
-	if (likely(probe_is_call(probe)))
+	if (probe_is_call(probe))
 		return put_call(symbols, &event, locations.items[0]);
 	if (event.kind == EVENT_LOCK)
 		event.name = places_get(&symbols->places, IMAGE_VARIABLE, locations.items[0])->name;
@@ -89,7 +111,7 @@ static int symbols_put(struct sink *sink, const struct event *event)
 	struct symbols *symbols = container_of(sink, struct symbols, sink);
 
 	if (event->kind == EVENT_PROBE)
-		return put_probe(symbols, event, event);
+		return is_edge(event) ? put_edge(symbols, event) : put_probe(symbols, event, event);
 	if (event->kind == EVENT_RECORD)
 		return put_record(symbols, event);
 	return sink_put(symbols->next, event);
@@ -125,9 +147,7 @@ static int symbols_finish(struct session *session, void *state)
 	const struct feature_options *options = &session->options;
 	const struct symbols *symbols = state;
 
-	if (options->functions &&
-	    !has_seen(symbols,
-		      options->min_duration_ns ? TRACEMARK_PROBE_OBJECT : TRACEMARK_PROBE_CALL))
+	if (options->functions && !has_seen(symbols, TRACEMARK_PROBE_OBJECT))
 		trace_warn(
 			session->trace,
 			"--functions saw no call: build the program with -finstrument-functions, and link it dynamically");
