@@ -218,6 +218,17 @@ static bool write_formula(const struct trace *trace, const struct standard_formu
 	return count > 0;
 }
 
+/* What is derived from an estimate is one too. */
+static void mark_estimates(struct trace *trace)
+{
+	u32 estimates = 0;
+
+	for (u32 i = 0; i < trace->cost_column_count; i++)
+		estimates |= trace->cost_columns[i].estimated ? BIT(i) : 0;
+	for (u32 i = 0; i < trace->cost_column_count; i++)
+		trace->cost_columns[i].estimated |= (trace->cost_columns[i].terms & estimates) != 0;
+}
+
 void cost_columns_add_derived(struct trace *trace)
 {
 	struct buf formula = { 0 };
@@ -236,6 +247,7 @@ void cost_columns_add_derived(struct trace *trace)
 				   standard->name, COST_COLUMNS_MAX);
 	}
 	buf_release(&formula);
+	mark_estimates(trace);
 }
 
 static u64 evaluate(const struct cost_column *column, const struct costs *costs)
@@ -265,60 +277,4 @@ void costs_derive(const struct trace *trace, struct costs *costs)
 		costs->value[i] = evaluate(column, costs);
 		costs->known |= BIT(i);
 	}
-}
-
-static void begin_sentence(struct buf *out, size_t start)
-{
-	if (out->len > start)
-		buf_put_byte(out, ' ');
-}
-
-static void describe_group(const struct trace *trace, u32 group, const char *label, size_t start,
-			   struct buf *out)
-{
-	const char *separator = ": ";
-
-	if (!group)
-		return;
-	begin_sentence(out, start);
-	buf_put_string(out, label);
-	for (u32 i = 0; i < trace->cost_column_count; i++) {
-		const struct cost_column *column = &trace->cost_columns[i];
-
-		if (!(group & BIT(i)))
-			continue;
-		buf_printf(out, "%s%s", separator, trace_string(trace, column->name));
-		if (column->formula)
-			buf_printf(out, " = %s", trace_string(trace, column->formula));
-		separator = ", ";
-	}
-	buf_put_byte(out, '.');
-}
-
-void cost_columns_describe(const struct trace *trace, struct buf *out)
-{
-	static const char *const labels[] = {
-		[COST_HARDWARE] = "From hardware counters",
-		[COST_SOFTWARE] = "Counted in software",
-		[COST_SIMULATED] = "Simulated",
-		[COST_DERIVED] = "Derived",
-	};
-	size_t start = out->len;
-	u32 estimated = 0;
-
-	for (u32 source = 0; source < ARRAY_SIZE(labels); source++) {
-		u32 group = 0;
-
-		for (u32 i = 0; i < trace->cost_column_count; i++) {
-			const struct cost_column *column = &trace->cost_columns[i];
-
-			if (column->source == source && (source != COST_DERIVED || column->terms))
-				group |= BIT(i);
-			if (column->estimated)
-				estimated |= BIT(i);
-		}
-		describe_group(trace, group, labels[source], start, out);
-	}
-	describe_group(trace, estimated, "Estimated, from counters that ran only part of the time",
-		       start, out);
 }

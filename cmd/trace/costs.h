@@ -3,7 +3,6 @@
 #ifndef TRACE_COSTS_H
 #define TRACE_COSTS_H
 
-#include "base/buf.h"
 #include "base/strtab.h"
 
 #define COST_COLUMNS_MAX 32
@@ -46,9 +45,6 @@ void cost_columns_add_derived(struct trace *trace);
 
 /* Events and spans carry measured columns alone; this fills in the derived ones for output. */
 void costs_derive(const struct trace *trace, struct costs *costs);
-
-/* Appends a sentence or two on where the columns came from; nothing if there are none. */
-void cost_columns_describe(const struct trace *trace, struct buf *out);
 
 #define costs_for_each(column, costs)                                       \
 	for (u32 costs_left = (costs)->known, column;                       \

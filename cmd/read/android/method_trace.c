@@ -44,6 +44,8 @@ static bool parse_method(struct method_trace *file, struct text line)
 	source_file = text_take_until(&line, '\t');
 
 	method = map_get_or_new(&file->methods, id, 0, sizeof(*method));
+	if (method->name)
+		return true; /* an earlier pass met it */
 	buf_put_text(&text, class);
 	if (name.len) {
 		buf_put_byte(&text, '.');
@@ -299,6 +301,23 @@ int method_trace_next(struct method_trace *file, struct method_record *record)
 		return stop_at_damage(file, "a record is neither an entry nor an exit");
 	consume(file, &cursor);
 	return 1;
+}
+
+void method_trace_part_overloads(struct method_trace *file)
+{
+	VEC(u32) namesakes = { 0 }; /* by str_id */
+
+	map_for_each(slot, &file->methods)
+		++*vec_at(&namesakes, ((struct method *)slot->value)->name);
+	map_for_each(slot, &file->methods) {
+		struct method *method = slot->value;
+
+		if (method->text && *vec_at(&namesakes, method->name) > 1) {
+			method->name = method->text;
+			method->text = 0;
+		}
+	}
+	vec_release(&namesakes);
 }
 
 const struct method *method_trace_method(struct method_trace *file, u32 id)

@@ -51,6 +51,9 @@ void method_trace_rewind(struct method_trace *file);
 /* Returns 1 with a record, 0 at the end or at damage, which it reports, or -errno. */
 int method_trace_next(struct method_trace *file, struct method_record *record);
 
+/* After the first pass: gives methods that share a name their signatures, to keep them apart. */
+void method_trace_part_overloads(struct method_trace *file);
+
 /* One that the file does not name is called by its id. */
 const struct method *method_trace_method(struct method_trace *file, u32 id);
 

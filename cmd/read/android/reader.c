@@ -78,6 +78,7 @@ static int android_open(struct source *source)
 	if (ret < 0)
 		return ret;
 	ret = survey(android, source->err);
+	method_trace_part_overloads(&android->file);
 	if (!android->file.shared_clock)
 		trace_note(source->trace,
 			   "this method trace has each thread's CPU time and no common clock; "

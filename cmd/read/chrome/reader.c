@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Chrome's trace event format, and the kernel's text that such a file may carry. */
-#include <unistd.h>
-
 #include "base/alloc.h"
 #include "base/output.h"
 #include "read/chrome/records.h"
@@ -11,13 +9,17 @@ struct system_trace {
 	struct input input;
 	struct source source;
 	const struct reader *reader; /* NULL if there is no such text that we can read */
-	bool examined; /* the first pass is over */
+};
+
+struct chrome {
+	struct system_trace system;
+	bool pair_edges;
 };
 
 struct chrome_pass {
 	struct chrome_handler handler;
 	struct chrome_records records;
-	struct system_trace *system;
+	struct system_trace *system; /* to be filled; NULL after the first pass */
 };
 
 static bool contains(struct text text, const char *string)
@@ -61,20 +63,20 @@ static int take_cost_column(struct chrome_handler *handler, struct text name, st
 static int take_system_text(struct chrome_handler *handler, struct text piece)
 {
 	struct system_trace *system = container_of(handler, struct chrome_pass, handler)->system;
-	struct input *input = &system->input;
 	int ret;
 
-	if (system->examined || !piece.len)
+	if (!system || !piece.len)
 		return 0;
-	if (input->fd < 0)
-		input->fd = scratch_open(system->source.err);
-	if (input->fd < 0)
-		return input->fd;
-	ret = pwrite(input->fd, piece.ptr, piece.len, (off_t)input->size) == (ssize_t)piece.len ?
-		      0 :
-		      error_errno(system->source.err, "cannot write to a temporary file");
-	input->size += piece.len;
-	return ret;
+	if (system->input.fd < 0)
+		system->input.fd = scratch_open(system->source.err);
+	if (system->input.fd < 0)
+		return system->input.fd;
+	system->input.size += piece.len;
+	ret = write_all(system->input.fd, piece.ptr, piece.len);
+	if (ret < 0)
+		return error_set(system->source.err, ret, "cannot write to a temporary file: %s",
+				 strerror(-ret));
+	return 0;
 }
 
 static int system_trace_open(struct system_trace *system)
@@ -84,7 +86,6 @@ static int system_trace_open(struct system_trace *system)
 	char *head;
 	ssize_t got;
 
-	system->examined = true;
 	if (!input->size)
 		return 0;
 	head = xcalloc(INPUT_HEAD_BYTES + 1, 1);
@@ -104,47 +105,63 @@ static int system_trace_open(struct system_trace *system)
 	return system->reader && system->reader->open ? system->reader->open(&system->source) : 0;
 }
 
+static int run_pass(struct chrome_pass *pass, struct source *source, struct sink *sink)
+{
+	int ret;
+
+	pass->handler = (struct chrome_handler){ take_record, take_cost_column, take_system_text };
+	pass->records.source = source;
+	pass->records.sink = sink;
+	pass->records.tasks.trace = source->trace;
+	ret = chrome_parse(source, &pass->handler);
+	if (ret >= 0)
+		ret = chrome_records_finish(&pass->records);
+	chrome_records_release(&pass->records);
+	return ret;
+}
+
+static int discard(struct sink *sink, const struct event *event)
+{
+	return 0;
+}
+
 static int chrome_open(struct source *source)
 {
-	struct system_trace *system = xnew(struct system_trace);
+	struct chrome *chrome = xnew(struct chrome);
+	struct chrome_pass pass = { .system = &chrome->system };
+	struct sink nowhere = { discard };
+	int ret;
 
-	system->input = (struct input){ .name = source->input->name, .fd = -1 };
-	system->source = (struct source){ &system->input, source->trace, source->err };
-	source->state = system;
+	chrome->system.input = (struct input){ .name = source->input->name, .fd = -1 };
+	chrome->system.source =
+		(struct source){ &chrome->system.input, source->trace, source->err };
+	source->state = chrome;
 	if (source->input->live)
 		return error_set(source->err, -ENOTSUP, "Chrome JSON cannot be followed live");
-	return 0;
+	ret = run_pass(&pass, source, &nowhere);
+	chrome->pair_edges = pass.records.has_complete && !pass.records.cannot_pair;
+	return ret < 0 ? ret : system_trace_open(&chrome->system);
 }
 
 static int chrome_read(struct source *source, struct sink *sink)
 {
-	struct system_trace *system = source->state;
-	struct chrome_pass pass = {
-		.handler = { take_record, take_cost_column, take_system_text },
-		.records = { .source = source, .sink = sink, .tasks.trace = source->trace },
-		.system = system,
-	};
-	int ret;
+	struct chrome *chrome = source->state;
+	struct system_trace *system = &chrome->system;
+	struct chrome_pass pass = { .records.pair_edges = chrome->pair_edges };
+	int ret = run_pass(&pass, source, sink);
 
-	if (!system->examined)
-		system->input.size = 0;
-	ret = chrome_parse(source, &pass.handler);
-	if (ret >= 0)
-		ret = chrome_records_finish(&pass.records);
-	chrome_records_release(&pass.records);
-	if (ret >= 0 && !system->examined)
-		ret = system_trace_open(system);
 	return ret >= 0 && system->reader ? system->reader->read(&system->source, sink) : ret;
 }
 
 static void chrome_close(struct source *source)
 {
-	struct system_trace *system = source->state;
+	struct chrome *chrome = source->state;
+	struct system_trace *system = &chrome->system;
 
 	if (system->reader && system->reader->close)
 		system->reader->close(&system->source);
 	input_close(&system->input);
-	free(system);
+	free(chrome);
 }
 
 static const struct reader chrome_reader = {

@@ -83,9 +83,64 @@ static void describe_begin(struct chrome_records *records, const struct chrome_r
 	event->flags |= inferred_if(record, "begin_unseen");
 }
 
+/* Edges out of order pair only once sorted, and our own carry more than a span could. */
+static void note_edge(struct chrome_records *records, const struct chrome_record *record, s64 ts)
+{
+	struct chrome_task *task = records->task;
+
+	if ((task->has_edges && ts < task->last_edge_ns) || has_category(record, CATEGORY_BLOCK))
+		records->cannot_pair = true;
+	task->has_edges = true;
+	task->last_edge_ns = ts;
+}
+
+static int hold_begin(struct chrome_records *records, s64 ts, str_id name)
+{
+	struct chrome_task *task = records->task;
+
+	if (task->held.count == LIMIT_NESTING)
+		return error_set(records->source->err, -E2BIG,
+				 "thread %d nests blocks past the limit of %d", task->tid,
+				 LIMIT_NESTING);
+	vec_push(&task->held, (struct chrome_begin){ ts, name });
+	return 0;
+}
+
+static int put_paired(struct chrome_records *records, struct event *event)
+{
+	struct chrome_begin begin = records->task->held.items[--records->task->held.count];
+
+	event->kind = EVENT_SPAN;
+	event->flags |= EVENT_WRITTEN_AT_END;
+	event->name = begin.name;
+	event->span.duration_ns = event->ts - begin.ts;
+	event->ts = begin.ts;
+	return sink_put(records->sink, event);
+}
+
+static int put_unpaired(struct chrome_records *records, const struct chrome_task *task)
+{
+	int ret = 0;
+
+	for (size_t i = 0; i < task->held.count && ret >= 0; i++) {
+		struct event event = { .ts = task->held.items[i].ts,
+				       .kind = EVENT_BEGIN,
+				       .flags = EVENT_TALLIED,
+				       .cpu = NO_CPU,
+				       .tid = task->tid,
+				       .name = task->held.items[i].name };
+
+		ret = sink_put(records->sink, &event);
+	}
+	return ret;
+}
+
 static int put_begin(struct chrome_records *records, const struct chrome_record *record,
 		     struct event *event)
 {
+	note_edge(records, record, event->ts);
+	if (records->pair_edges)
+		return hold_begin(records, event->ts, record_name(records, record));
 	event->kind = EVENT_BEGIN;
 	describe_begin(records, record, event);
 	return sink_put(records->sink, event);
@@ -120,6 +175,9 @@ static int put_end(struct chrome_records *records, const struct chrome_record *r
 	int ret =
 		has_category(record, CATEGORY_BLOCK) ? put_self_costs(records, record, *event) : 0;
 
+	note_edge(records, record, event->ts);
+	if (records->task->held.count)
+		return put_paired(records, event);
 	event->kind = EVENT_END;
 	event->flags |= inferred_if(record, "unfinished");
 	return ret < 0 ? ret : sink_put(records->sink, event);
@@ -132,13 +190,15 @@ static int put_complete(struct chrome_records *records, const struct chrome_reco
 	struct text duration = record->fields[CHROME_DURATION];
 	s64 ns;
 
+	describe_begin(records, record, event);
+	event->kind = EVENT_BEGIN;
 	if (!duration.ptr || text_is(duration, "-1"))
-		return put_begin(records, record, event);
+		return sink_put(records->sink, event);
 	if (!parse_time(duration, &ns) || ns < 0 || event->ts + ns >= LIMIT_TIME_NS)
 		return reject(records, record, "whose \"dur\" is no duration");
+	records->has_complete = true;
 	event->kind = EVENT_SPAN;
 	event->span.duration_ns = ns;
-	describe_begin(records, record, event);
 	return sink_put(records->sink, event);
 }
 
@@ -153,7 +213,7 @@ static u64 hash_text(u64 hash, struct text text)
 }
 
 /* Ids are any text. Those of the old phases, S and F, hold only within their process. */
-static bool identify_async(struct chrome_records *records, const struct chrome_record *record,
+static bool identify_async(const struct chrome_records *records, const struct chrome_record *record,
 			   struct event *event)
 {
 	static const u64 hash_basis = 0xcbf29ce484222325;
@@ -167,8 +227,7 @@ static bool identify_async(struct chrome_records *records, const struct chrome_r
 
 	event->span.id = hash_text(hash, id);
 	if (fields[CHROME_LOCAL_ID].ptr || (is_old && !fields[CHROME_GLOBAL_ID].ptr))
-		event->span.scope =
-			chrome_task(&records->tasks, fields[CHROME_PID], fields[CHROME_TID])->pid;
+		event->span.scope = records->task->pid;
 	return id.ptr != NULL;
 }
 
@@ -329,6 +388,7 @@ static int put_timed(struct chrome_records *records, const struct chrome_record 
 		return reject(records, record, "whose \"ts\" is missing or no time");
 	task = chrome_task(&records->tasks, record->fields[CHROME_PID], record->fields[CHROME_TID]);
 	ret = task->announced ? 0 : put_task(records, task, task->name, task->process_name);
+	records->task = task;
 	event.tid = task->tid;
 	return ret < 0 ? ret : phase->put(records, record, &event);
 }
@@ -364,6 +424,9 @@ int chrome_records_finish(struct chrome_records *records)
 			   "%s: %llu of its events could not be read; the first is number %llu, %s",
 			   source->input->name, records->bad_count, records->first_bad,
 			   records->first_bad_reason);
+	map_for_each(slot, &records->tasks.threads)
+		if (ret >= 0)
+			ret = put_unpaired(records, slot->value);
 	for (str_id phase = 0; phase < records->tallies.count && ret >= 0; phase++) {
 		struct event event = { .kind = EVENT_TALLY,
 				       .cpu = NO_CPU,

@@ -11,6 +11,16 @@ struct chrome_records {
 	struct source *source;
 	struct sink *sink;
 	struct chrome_tasks tasks;
+	struct chrome_task *task; /* of the current record */
+
+	/*
+	 * Where a B and an X start together, only their lengths tell which holds the
+	 * other. With pair_edges, each B is held until its E and sent as a whole span.
+	 * A first pass finds whether that is of use, and whether it is possible.
+	 */
+	bool pair_edges;
+	bool has_complete, cannot_pair;
+
 	struct map open_async; /* by id and scope */
 	VEC(u64) tallies; /* by the str_id of a phase */
 	struct buf scratch;

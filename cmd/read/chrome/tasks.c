@@ -51,9 +51,17 @@ struct chrome_task *chrome_task(struct chrome_tasks *tasks, struct text pid, str
 	return task;
 }
 
+static void task_free(void *value)
+{
+	struct chrome_task *task = value;
+
+	vec_release(&task->held);
+	free(task);
+}
+
 void chrome_tasks_release(struct chrome_tasks *tasks)
 {
-	map_release(&tasks->threads, free);
+	map_release(&tasks->threads, task_free);
 	map_release(&tasks->processes, free);
 	map_release(&tasks->pids, NULL);
 	map_release(&tasks->tids, NULL);

@@ -8,10 +8,18 @@
 
 #include "trace/trace.h"
 
+struct chrome_begin {
+	s64 ts;
+	str_id name;
+};
+
 struct chrome_task {
 	s32 tid, pid;
 	str_id name, process_name; /* where the file's ids were strings */
 	bool announced;
+	bool has_edges;
+	s64 last_edge_ns; /* of its B and E records */
+	VEC(struct chrome_begin) held; /* see pair_edges */
 };
 
 /* Zero it and set trace. The same calls in the same order give the same numbers. */

@@ -138,8 +138,9 @@ int counters_explain(int code, struct error *err)
 	case ENOENT:
 	case ENODEV:
 	case EOPNOTSUPP:
-		error_describe(err, code,
-			       "this machine has no such counters, as many virtual ones lack");
+		error_describe(
+			err, code,
+			"this machine has no such counters, which is usual for a virtual one");
 		break;
 	case EINVAL:
 	case EBUSY:

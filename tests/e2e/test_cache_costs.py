@@ -1,0 +1,259 @@
+"""Recording costs: simulated, counted in software, and from a mock of a CPU's counters."""
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import (BUILD, ROOT, TRACEMARK, blocks, compile_program, info, need, need_program,
+                     perfetto_query, rows, run, tracemark)
+
+NOBODY = 65534
+PROGRAMS = ROOT / "tests" / "programs"
+# Sanitizers add costs of their own to a program, and do not run under valgrind.
+exact = pytest.mark.once
+each_transport = pytest.mark.parametrize("transport", [[], ["--fast"]], ids=["default", "fast"])
+
+
+@pytest.fixture(scope="module")
+def folder():
+    """One that another user can work in too."""
+    with tempfile.TemporaryDirectory() as name:
+        os.chmod(name, 0o777)
+        yield Path(name)
+
+
+@pytest.fixture(scope="module")
+def program(folder):
+    return compile_program(PROGRAMS / "costs.c", folder / "costs")
+
+
+@pytest.fixture(scope="module")
+def simulated(folder, program):
+    need_program("valgrind")
+    tracemark("record", "--cache=sim", "-o", folder / "sim.tmk", "--", program)
+    return folder / "sim.tmk"
+
+
+@pytest.fixture
+def record(tmp_path):
+    def call(*args, **options):
+        result = tracemark("record", "-o", tmp_path / "t.tmk", *args, **options)
+        return tmp_path / "t.tmk", result.stderr
+    return call
+
+
+@pytest.fixture
+def count(record):
+    def call(*args, **options):
+        paranoid = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+        path, said = record(*args, **options)
+        need("not permitted" not in said and (paranoid <= 2 or os.geteuid() == 0),
+             "perf events are not allowed")
+        return path, said
+    return call
+
+
+@pytest.fixture(scope="module")
+def fake_pmu(folder):
+    run("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", PROGRAMS / "fake_pmu.c", "-o", folder / "pmu.so")
+    return lambda **settings: {"LD_PRELOAD": str(folder / "pmu.so"),
+                               **{f"FAKE_PMU_{key.upper()}": str(value)
+                                  for key, value in settings.items()}}
+
+
+def column(path, name, key="self_costs"):
+    return {block: row[key][name] for block, row in blocks(path).items()}
+
+
+def columns(path):
+    return {entry["name"]: entry for entry in info(path)["cost_columns"]}
+
+
+def assert_near(found, planted, slack):
+    assert all(0 <= found[name] - value <= slack for name, value in planted.items()), found
+
+
+@exact
+def test_a_column_wise_walk_misses_sixteen_times_as_often(record):
+    need_program("valgrind")
+    path, said = record("--cache=sim", "--", BUILD / "examples" / "matrix",
+                        env={"VALGRIND_OPTS": "--D1=32768,8,64"})
+    misses = column(path, "D1mr")
+    assert misses["sum_columns"] / misses["sum_rows"] == pytest.approx(16, rel=0.01)
+    assert "valgrind: " not in said
+
+
+@exact
+def test_simulated_costs_are_labelled_and_nest(simulated):
+    """Measured versus estimated cost; misses as a span's metric, self and inclusive."""
+    assert_near(column(simulated, "D1mr"), {"scan": 30000, "inner": 0, "outer": 0}, 200)
+    assert column(simulated, "D1mr", "costs")["outer"] == sum(column(simulated, "D1mr").values())
+    assert {name: entry["source"] for name, entry in columns(simulated).items()}.items() >= \
+        {"Ir": "simulated", "Bim": "simulated", "Bm": "derived", "CEst": "derived"}.items()
+    assert "distorted" in info(simulated)["warnings"][0]
+
+
+@exact
+def test_a_marker_keeps_its_own_cost_out_of_the_block(simulated):
+    assert column(simulated, "Ir")["empty %d"] / 20 < 300
+
+
+@exact
+@each_transport
+def test_simulation_follows_threads_forks_and_execs(record, program, transport):
+    need_program("valgrind")
+    path, _ = record("--cache=sim", *transport, "--", program, "family")
+    assert_near({row["path"][0]: row["costs"]["D1mr"] for row in rows(path, "tree")
+                 if row["path"][-1] == "scan"},
+                {"thread": 40000, "forked": 30000, "execed": 40000}, 200)
+
+
+@exact
+@pytest.mark.parametrize("how", ["no-ftrace", "sudo"])
+def test_another_user_can_simulate(folder, program, how):
+    need_program("valgrind")
+    need(os.geteuid() == 0, "only root can become another user")
+    command = shutil.copy(TRACEMARK, folder / f"tracemark-{how}")
+    options = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if how == "no-ftrace" else \
+        {"env": {"SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY), "SUDO_USER": "nobody"}}
+    run(command, "record", "--cache=sim", "-o", f"{how}.tmk", "--", program, cwd=folder, **options)
+    assert (folder / f"{how}.tmk").stat().st_uid == NOBODY
+    assert_near(column(folder / f"{how}.tmk", "D1mr"), {"scan": 30000}, 200)
+
+
+@exact
+def test_simulated_costs_join_a_timed_run_exactly(record, program, simulated):
+    path, _ = record("--", program)
+    joined, timed = blocks(path, "--costs", simulated), blocks(path)
+    for name, row in blocks(simulated).items():
+        assert joined[name] == {**timed[name], "costs": row["costs"],
+                                "self_costs": row["self_costs"]}
+    assert "distorted" not in tracemark("report", path, "--costs", simulated).stderr
+
+
+@exact
+def test_a_real_callgrind_profile_joins_by_function(record, program, tmp_path):
+    run(need_program("valgrind"), "--tool=callgrind", "--cache-sim=yes", "--LL=8388608,16,64",
+        f"--callgrind-out-file={tmp_path}/out", program, env={"TRACEMARK": "off"})
+    joined = blocks(record("--", program)[0], "--costs", tmp_path / "out")
+    profile = {row["name"]: row for row in rows(tmp_path / "out", "costs")}
+    for name in ("outer", "scan"):
+        assert (joined[name]["self_costs"], joined[name]["costs"]) == \
+            (profile[name]["self_costs"], profile[name]["costs"])
+
+
+@exact
+def test_costs_reach_diffs_budgets_and_exports(simulated, tmp_path):
+    """Misses per zone, aggregated like time."""
+    tracemark("report", simulated, "--budget", "scan:D1mr<31000")
+    tracemark("report", simulated, "--budget", "scan:D1mr<100", status=3)
+    assert "D1mr" in tracemark("diff", simulated, simulated, "--fail-over", "1%", "--format",
+                               "json").stdout
+    for name in ("t.json", "t.callgrind", "t.pftrace"):
+        tracemark("convert", simulated, "-o", tmp_path / name)
+    assert blocks(tmp_path / "t.json") == blocks(simulated)
+    assert columns(tmp_path / "t.callgrind")["D1mr"]["source"] == "simulated"
+    assert {row["name"]: row["self_costs"]["CEst"]
+            for row in rows(tmp_path / "t.callgrind", "costs")} == column(simulated, "CEst")
+    total, = perfetto_query(tmp_path / "t.pftrace", "select sum(extract_arg(arg_set_id, "
+                            "'debug.D1mr')) as misses from slice where name = 'scan'")
+    assert int(total["misses"]) == column(simulated, "D1mr")["scan"]
+
+
+@exact
+@each_transport
+def test_software_events_count_each_blocks_page_faults(count, program, transport):
+    path, _ = count("--perf-events", "page-faults,task-clock", *transport, "--", program)
+    assert_near(column(path, "page-faults"), {"outer": 1000, "inner": 1500, "empty %d": 0}, 20)
+    assert column(path, "task-clock")["outer"] > 0
+    assert {entry["source"] for entry in columns(path).values()} == {"software"}
+
+
+@exact
+def test_counters_follow_threads_forks_and_execs_to_their_ends(count, program):
+    path, _ = count("--perf-events", "page-faults", "--", program, "family")
+    assert_near(column(path, "page-faults"),
+                {"parent": 0, "thread": 2800, "forked": 900, "execed": 600}, 100)
+
+
+def test_ended_threads_close_their_counters(count, program):
+    path, _ = count("--perf-events", "page-faults,task-clock", "--", program, "leak")
+    assert blocks(path)["brief"]["costs"]["task-clock"] > 0
+
+
+def test_a_reused_descriptor_is_neither_read_nor_closed(count, program):
+    """A daemon closes every descriptor, and gets the same numbers for its own files."""
+    path, _ = count("--perf-events", "page-faults", "--", program, "replace")
+    assert not blocks(path)["before"]["costs"]
+    assert blocks(path)["after"]["costs"]["page-faults"] >= 800
+    assert "some costs are missing" in info(path)["warnings"][0]
+
+
+@exact
+def test_without_a_pmu_the_rest_is_recorded_and_nothing_is_zero(count, program, fake_pmu):
+    """Cache counters all come back as not supported."""
+    path, said = count("--cache=hw", "--perf-events", "page-faults", "--", program,
+                       env=fake_pmu(slots=0))
+    assert "unavailable: Ir" in said
+    assert blocks(path)["outer"]["costs"].keys() == {"page-faults"}
+    assert "unavailable" in tracemark("report", path).stdout
+
+
+@exact
+def test_plain_cache_says_first_that_it_will_simulate(record, fake_pmu):
+    need_program("valgrind")
+    _, said = record("--cache", "--", "sh", "-c", "echo started >&2", env=fake_pmu(slots=0))
+    assert said.index("simulating") < said.index("distorted") < said.index("started")
+
+
+@exact
+def test_plain_cache_takes_the_counters_that_fit(count, program, fake_pmu):
+    path, said = count("--cache", "--", program, env=fake_pmu(slots=3))
+    assert "simulating" not in said
+    assert {name: (entry["source"], entry["formula"], entry["estimated"])
+            for name, entry in columns(path).items()} == {
+        "Ir": ("hardware", None, False), "D1mr": ("hardware", None, False),
+        "Bm": ("hardware", None, False), "L1m": ("derived", "D1mr", False),
+        "CEst": ("derived", "Ir + 10 Bm + 10 L1m", False)}
+    assert_near(column(path, "D1mr"), {"outer": 1000}, 20)
+
+
+@exact
+def test_multiplexed_counters_are_scaled_and_flagged(count, program, fake_pmu):
+    """Counters run only part of the time."""
+    path, _ = count("--cache=hw", "--", program, env=fake_pmu(percent=25))
+    assert_near(column(path, "Ir"), {"outer": 4000}, 80)
+    assert columns(path)["Ir"]["estimated"] and columns(path)["CEst"]["estimated"]
+    assert "estimated" in tracemark("report", path).stdout
+
+
+@exact
+def test_a_group_that_never_runs_is_unavailable(count, program, fake_pmu):
+    path, said = count("--perf-events", "cycles", "--", program, env=fake_pmu(percent=0))
+    assert "unavailable: cycles" in said
+    assert not blocks(path)["outer"]["costs"]
+
+
+@exact
+def test_a_hybrid_cpu_counts_on_both_kinds_of_core(count, program, fake_pmu, tmp_path):
+    """Counters read zero on E-cores."""
+    for name, number in (("cpu_core", 4), ("cpu_atom", 10)):
+        pmu = tmp_path / "bus" / "event_source" / "devices" / name
+        pmu.mkdir(parents=True)
+        (pmu / "type").write_text(f"{number}\n")
+        (pmu / "cpus").write_text("0\n")
+    path, _ = count("--cache=hw", "--", program, env=fake_pmu(sysfs=tmp_path, percent=50))
+    assert_near(column(path, "Ir"), {"outer": 2 * 1000}, 40)
+    assert not columns(path)["Ir"]["estimated"]
+
+
+@pytest.mark.parametrize("options, env, cause", [
+    (["--perf-events", "page-faults,bogus"], {}, 'no counter "bogus"'),
+    (["--cache=sim", "--perf-events", "page-faults"], {}, "would count valgrind"),
+    (["--cache=sim"], {"PATH": "/nonexistent"}, "apt install valgrind"),
+], ids=["name", "both", "valgrind"])
+def test_what_cannot_work_is_refused_before_the_launch(record, options, env, cause):
+    path, said = record(*options, "--", "/bin/true", env=env, status=125)
+    assert cause in said and not path.exists()

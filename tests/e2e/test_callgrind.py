@@ -1,0 +1,172 @@
+"""Callgrind and cachegrind profiles: reading, writing, and joining them to a recording."""
+import re
+
+import pytest
+
+from harness import (EXPECTED, FIXTURES, TextTrace, blocks, corpus, corpus_names, info,
+                     need_program, rows, run, tracemark, tracemark_json)
+from text_variants import each_variant
+
+PROFILE = b"""# callgrind format
+version: 1
+creator: callgrind-3.19.0
+positions: instr line
+event: Reads = 2 D1mr + DLmr : Weighted reads
+events: Ir D1mr DLmr
+fl=(1) a.c
+fn=(1) frame
+0x10 5 10 1
+cfn=(2) draw
+calls=3 0x40 9
++4 * 91 40 4
++2 -1 0x10
+fn=(2)
+0x40 9 91 40 4
+totals: 117 41 4
+"""
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(data, name="profile"):
+        (tmp_path / name).write_bytes(data)
+        return tmp_path / name
+    return write
+
+
+def self_costs(path):
+    return {row["name"]: row["self_costs"] for row in rows(path, "costs")}
+
+
+def test_calls_are_not_self_costs_and_formulas_apply(save):
+    assert self_costs(save(PROFILE)) == {
+        "frame": {"Ir": 26, "D1mr": 1, "DLmr": 0, "Reads": 2, "L1m": 1, "LLm": 0, "CEst": 36},
+        "draw": {"Ir": 91, "D1mr": 40, "DLmr": 4, "Reads": 84, "L1m": 40, "LLm": 4, "CEst": 891}}
+
+
+@pytest.mark.parametrize("level, name", [("2", "L2m"), ("L", "LLm")])
+def test_old_and_new_names_give_one_estimate(save, level, name):
+    costs = self_costs(save(f"events: Ir I1mr D1mr D1mw I{level}mr D{level}mr D{level}mw "
+                            "Bcm Bim Ge\nfn=f\n1 1000 1 2 3 4 5 6 7 8 9\n".encode()))["f"]
+    assert (costs["L1m"], costs[name], costs["Bm"]) == (6, 15, 15)
+    assert costs["CEst"] == 1000 + 10 * 15 + 10 * 6 + 20 * 9 + 100 * 15
+    assert len(costs) == 10 + 4
+
+
+def test_parts_add_up_by_the_names_of_their_columns(save):
+    second = b"part: 2\npositions: line\nevents: D1mr Ir\nfn=(1) draw\n1 5 100\ntotals: 5 100\n"
+    path = save(PROFILE + second)
+    assert (self_costs(path)["draw"]["Ir"], self_costs(path)["draw"]["D1mr"]) == (191, 45)
+    assert not info(path)["truncated"]
+
+
+@each_variant
+def test_text_variants_read_the_same(save, variant):
+    assert self_costs(save(variant(PROFILE), "variant")) == self_costs(save(PROFILE))
+
+
+def test_unreadable_lines_are_counted_and_the_first_is_quoted(save):
+    path = save(PROFILE.replace(b"fn=(2)\n", b"fn=(2)\n1 2 oops\nwhat\n"))
+    result = tracemark("report", path, "--view", "costs")
+    assert '2 lines could not be read; the first is line 15, "1 2 oops"' in \
+        " ".join((result.stdout + result.stderr).split())
+
+
+@pytest.mark.parametrize("size", [-3, -17, -25])
+def test_a_cut_profile_is_flagged(save, size):
+    assert info(save(PROFILE[:size]))["truncated"]
+
+
+def test_too_many_columns_are_refused(save):
+    names = " ".join(f"E{number}" for number in range(33))
+    assert "32 cost columns" in tracemark("info", save(f"events: {names}\nfn=f\n".encode()),
+                                          status=1).stderr
+
+
+@pytest.mark.parametrize("name", corpus_names("callgrind/"))
+def test_public_profiles(name):
+    path, expected = corpus(name), EXPECTED[name]
+    result = tracemark_json("report", path, "--view", "costs")
+    found = {row["name"]: row["self_costs"] for row in result["rows"]}
+    assert len(found) == expected["function_names_with_cost"]
+    assert {event: sum(costs[event] for costs in found.values())
+            for event in expected["events"]} == expected["sum_of_self_costs"]
+    for row, top in zip(result["rows"], expected["top_self"]):
+        assert {"function": row["name"], **row["self_costs"]}.items() >= top.items()
+    calls = [row for row in rows(path, "callers") if row["relation"] == "callee"]
+    assert sum(row["calls"] + row["recursive_calls"] for row in calls) == \
+        expected["sum_of_call_counts"]
+    assert not info(path)["truncated"] and not info(path)["warnings"]
+
+
+def annotate(path, *options):
+    """The figures that callgrind_annotate gives for each function."""
+    result = run(need_program("callgrind_annotate"), "--threshold=100", "--show-percs=no",
+                 "--auto=no", *options, path)
+    assert not result.stderr
+    events = re.search(r"Events shown: +(.*)", result.stdout)[1].split()
+    table = result.stdout.split("file:function")[1]
+    return {name: dict(zip(events, (int(n.replace(",", "").replace(".", "0"))
+                                    for n in numbers.split())))
+            for numbers, name in re.findall(r"^([\d,. ]+)  [^:\n]*:(.*)$", table, re.M)}
+
+
+def test_written_times_agree_with_callgrind_annotate_and_read_back(tmp_path):
+    output = tmp_path / "stalls.callgrind"
+    tracemark("convert", FIXTURES / "stalls.dat", "-o", output)
+    own, inclusive = annotate(output), annotate(output, "--inclusive=yes")
+    back = {row["name"]: row for row in rows(output, "costs")}
+    expected = blocks(FIXTURES / "stalls.dat")
+    assert expected.keys() == back.keys()
+    for name, row in expected.items():
+        assert own[name]["Time"] == back[name]["self_costs"]["Time"] == row["self_ns"]
+        assert own[name]["Running"] == row["self_running_ns"]
+        assert inclusive[name]["Time"] == back[name]["costs"]["Time"] == row["total_ns"]
+        assert inclusive[name]["Blocked"] == row["blocked_ns"]
+        assert back[name]["costs"]["Wait"] == \
+            row["runnable_ns"] + row["blocked_ns"] + row["gpu_wait_ns"]
+
+
+def timeline(path, *spans):
+    trace = TextTrace({1: "app"})
+    for start, end, name in spans:
+        trace.block(start, end, 1, name)
+    return trace.save(path)
+
+
+def test_written_recursion_roots_and_odd_names_keep_their_totals(tmp_path):
+    source = timeline(tmp_path / "t.txt", (0, 100, "(1) a"), (10, 90, "b\x1b"), (20, 50, "(1) a"),
+                      (200, 207, "b\x1b"))
+    tracemark("convert", source, "-o", tmp_path / "t.callgrind")
+    inclusive = annotate(tmp_path / "t.callgrind", "--inclusive=yes")
+    assert (inclusive["(1) a"], inclusive["b\\x1b"]) == ({"Time": 100}, {"Time": 87})
+
+
+def test_a_profile_converts_to_itself(save, tmp_path):
+    for name in ("copy.callgrind", "copy.tmk"):
+        tracemark("convert", save(PROFILE), "-o", tmp_path / name)
+        assert rows(tmp_path / name, "costs") == rows(save(PROFILE), "costs")
+
+
+FRAME = [(0, 100, "frame"), (10, 20, "draw"), (30, 40, "draw"), (50, 60, "draw"),
+         (70, 80, "other")]
+
+
+def test_a_profile_joins_by_name_with_exact_totals(save, tmp_path):
+    found = blocks(timeline(tmp_path / "t.txt", *FRAME), "--costs", save(PROFILE))
+    assert found["draw"]["self_costs"] == self_costs(save(PROFILE))["draw"]
+    assert (found["frame"]["self_costs"]["Ir"], found["frame"]["costs"]["Ir"]) == (26, 117)
+    assert not found["other"]["costs"]
+    assert found["frame"]["total_ns"] == 100
+
+
+def test_cachegrind_joins_mangled_names_and_adds_up_nested_blocks(save, tmp_path):
+    profile = save(b"cmd: app\nevents: Ir\nfl=a.cc\nfn=frame.constprop.0\n1 5\n"
+                   b"fn=void ui::Scene<a::b>::draw(int)\n2 100\nsummary: 105\n")
+    found = blocks(timeline(tmp_path / "t.txt", *FRAME), "--costs", profile)
+    assert (found["draw"]["costs"], found["frame"]["costs"]) == ({"Ir": 100}, {"Ir": 105})
+
+
+def test_a_file_without_costs_cannot_be_joined(tmp_path):
+    path = timeline(tmp_path / "t.txt", *FRAME)
+    assert "t.txt has no costs" in tracemark("report", path, "--costs", path, status=1).stderr
