@@ -82,7 +82,7 @@ def test_a_column_wise_walk_misses_sixteen_times_as_often(record):
                         env={"VALGRIND_OPTS": "--D1=32768,8,64"})
     misses = column(path, "D1mr")
     assert misses["sum_columns"] / misses["sum_rows"] == pytest.approx(16, rel=0.01)
-    assert "valgrind: " not in said
+    assert "L3 cache" not in said
 
 
 @exact

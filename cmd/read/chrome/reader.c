@@ -147,7 +147,8 @@ static int chrome_read(struct source *source, struct sink *sink)
 {
 	struct chrome *chrome = source->state;
 	struct system_trace *system = &chrome->system;
-	struct chrome_pass pass = { .records.pair_edges = chrome->pair_edges };
+	struct chrome_pass pass = { .records = { .pair_edges = chrome->pair_edges,
+						 .has_kernel_events = system->reader } };
 	int ret = run_pass(&pass, source, sink);
 
 	return ret >= 0 && system->reader ? system->reader->read(&system->source, sink) : ret;

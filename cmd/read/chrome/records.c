@@ -57,20 +57,22 @@ static str_id record_name(struct chrome_records *records, const struct chrome_re
 	return trace_intern(records->source->trace, name.ptr ? name : text_of("(unnamed)"));
 }
 
-/* "file:line" */
+/* "file" or "file:line" */
 static u32 parse_site(struct trace *trace, struct text source)
 {
 	const char *colon = source.len ? memrchr(source.ptr, ':', source.len) : NULL;
-	struct text file, number;
-	u64 line;
+	u64 line = 0;
 
-	if (!colon)
+	if (colon) {
+		size_t file_len = (size_t)(colon - source.ptr);
+		struct text number = { colon + 1, source.len - file_len - 1 };
+
+		if (text_take_u64(&number, &line))
+			source.len = file_len;
+	}
+	if (!source.len)
 		return 0;
-	file = (struct text){ source.ptr, (size_t)(colon - source.ptr) };
-	number = (struct text){ colon + 1, source.len - file.len - 1 };
-	if (!text_take_u64(&number, &line))
-		return 0;
-	return trace_intern_site(trace, (struct site){ .file = trace_intern(trace, file),
+	return trace_intern_site(trace, (struct site){ .file = trace_intern(trace, source),
 						       .line = (u32)line });
 }
 
@@ -390,6 +392,8 @@ static int put_timed(struct chrome_records *records, const struct chrome_record 
 	ret = task->announced ? 0 : put_task(records, task, task->name, task->process_name);
 	records->task = task;
 	event.tid = task->tid;
+	if (records->has_kernel_events)
+		event.flags |= EVENT_DISPLACED;
 	return ret < 0 ? ret : phase->put(records, record, &event);
 }
 

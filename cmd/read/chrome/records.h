@@ -21,6 +21,9 @@ struct chrome_records {
 	bool pair_edges;
 	bool has_complete, cannot_pair;
 
+	/* Then the kernel says when a thread ran: an edge here may have been worked out later. */
+	bool has_kernel_events;
+
 	struct map open_async; /* by id and scope */
 	VEC(u64) tallies; /* by the str_id of a phase */
 	struct buf scratch;
