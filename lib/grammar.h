@@ -12,8 +12,10 @@
 #define MARKER_TAG "tm:"
 
 /* What follows the tag in an instant, "I|pid|". */
+#define MARKER_CLOSE "close"
 #define MARKER_FRAME "frame"
 #define MARKER_MESSAGE "message"
+#define MARKER_OPEN "open"
 #define MARKER_PROBE "probe"
 #define MARKER_SITE "site"
 #define MARKER_SNAPSHOT "snapshot"

@@ -298,6 +298,23 @@ static int decode_span(struct marker *marker)
 	return send(marker, &event);
 }
 
+/* "name" and perhaps "|text", for an edge that was not seen. An end need not give a name. */
+static int decode_inferred(struct marker *marker, enum event_kind kind)
+{
+	struct event event = event_decoded(marker->raw, kind);
+	struct text name = text_take_until(&marker->fields, '|');
+	char room[MARKER_BYTES_MAX];
+
+	event.flags |= EVENT_INFERRED;
+	if (kind == EVENT_BEGIN) {
+		set_name(marker, name, &event);
+		event.text = marker->fields.len ? unescape(marker->fields, room) : TEXT_NONE;
+	} else if (name.len) {
+		event.name = find_name(marker, name)->name;
+	}
+	return send(marker, &event);
+}
+
 /* "kind|words", then perhaps "|site", then perhaps "|text" */
 static bool parse_probe(struct trace *trace, const struct event *raw, struct text fields,
 			struct marker_probe *out)
@@ -361,6 +378,10 @@ static int decode_instant(struct marker *marker)
 	}
 	if (text_take_prefix(fields, MARKER_SITE "|"))
 		return decode_site(marker);
+	if (text_take_prefix(fields, MARKER_OPEN "|"))
+		return decode_inferred(marker, EVENT_BEGIN);
+	if (text_take_prefix(fields, MARKER_CLOSE "|"))
+		return decode_inferred(marker, EVENT_END);
 	if (text_take_prefix(fields, MARKER_MESSAGE " "))
 		return send_message(marker, *fields);
 	if (text_is(*fields, MARKER_MESSAGE))
