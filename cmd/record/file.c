@@ -66,6 +66,16 @@ int recording_file_commit(struct recording_file *file, u64 *bytes, struct error 
 	return 0;
 }
 
+void recording_file_blame(const struct recording_file *file, struct error *err)
+{
+	int code = err->code;
+
+	if (!file->output.file || !ferror(file->output.file))
+		return;
+	error_describe(err, code, "cannot write %s: %s", file->output.name,
+		       code == -EINTR ? "nobody is reading it" : strerror(-code));
+}
+
 void recording_file_close(struct recording_file *file)
 {
 	output_discard(&file->output);

@@ -30,6 +30,9 @@ int recording_file_publish(struct recording_file *file, struct error *err);
  */
 int recording_file_commit(struct recording_file *file, u64 *bytes, struct error *err);
 
+/* If err is about a write to this file, which the .tmk writer knows no name for, names it. */
+void recording_file_blame(const struct recording_file *file, struct error *err);
+
 void recording_file_close(struct recording_file *file);
 
 #endif

@@ -62,8 +62,10 @@ static int conclude(struct store *store, const struct error *failure)
 	struct file_store *self = file_store_of(store);
 	struct record_result *result = self->context.result;
 
-	if (failure)
+	if (failure) {
+		recording_file_blame(&self->file, self->context.session->err);
 		return 0;
+	}
 	result->path = self->file.path;
 	return recording_file_commit(&self->file, &result->bytes, self->context.session->err);
 }

@@ -15,6 +15,9 @@
 #define SHARED_NAME "shared"
 #define DEPTH_MAX 8
 
+/* Sockets go in the directory, and the whole path of one must fit in 107 bytes. */
+#define BASE_LENGTH_MAX 48
+
 static int open_directory(int at, const char *name)
 {
 	return openat(at, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -72,7 +75,8 @@ int scratch_dir_create(struct scratch_dir *dir, const struct user *user, struct 
 {
 	/* Root's own temporary directory may be closed to the user. */
 	const char *chosen = user->is_other ? NULL : getenv("TMPDIR");
-	const char *base = chosen && *chosen == '/' ? chosen : "/tmp";
+	const char *base =
+		chosen && *chosen == '/' && strlen(chosen) <= BASE_LENGTH_MAX ? chosen : "/tmp";
 
 	remove_stale(base);
 	dir->parent = xasprintf("%s/" PARENT_PREFIX "XXXXXX", base);

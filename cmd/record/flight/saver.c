@@ -22,6 +22,8 @@ static int save_to_path(const struct save_job *job, struct flight_extent *extent
 
 	ret = ret < 0 ? ret : flight_save(job->flight, job->end_ns, file.output.file, extent);
 	ret = ret < 0 ? ret : recording_file_commit(&file, &extent->bytes, job->flight_err);
+	if (ret < 0)
+		recording_file_blame(&file, job->flight_err);
 	recording_file_close(&file);
 	return ret;
 }

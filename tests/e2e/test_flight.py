@@ -1,0 +1,204 @@
+"""The flight recorder, in the foreground and the background, and the live table."""
+import os
+import re
+import signal
+import socket
+import sys
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+
+from harness import blocks, info, rows, run, tracemark, tracemark_json
+from recording import Game, as_user, has_instance, home, record_game  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("home")
+
+STRANGER = 61002
+
+
+def saved_files():
+    return sorted(path.name for path in Path().glob("*.tmk"))
+
+
+@pytest.mark.parametrize("kind, options", [
+    ("marks", []), ("blocks", []), ("marks", ["--fast"]), ("blocks", ["--min-duration", "1ms"])])
+def test_trigger_catches_the_slow_frame_and_explain_names_its_cause(kind, options):
+    with record_game("--flight", "5s", "--trigger", "frame>500ms", *options, kind=kind) as game:
+        time.sleep(0.3)
+        game.order("s")
+        assert "saved trace.tmk (frame took " in game.expect_message("saved")
+        game.finish("q")
+    cause = tracemark_json("explain", "trace.tmk")["frames"][0]["causes"][0]
+    assert (cause["kind"], cause["block"]) == ("sleep", "load_level")
+
+
+def test_trigger_in_the_last_frame_is_still_saved():
+    with record_game("--trigger", "load_level > 500ms") as game:
+        game.finish("sq")
+    assert blocks("trace.tmk")["load_level"]["count"] == 1
+
+
+@pytest.mark.parametrize("transport", [[], ["--fast"]], ids=["trace_marker", "fast"])
+def test_snapshot_forgets_the_past_but_keeps_names_and_open_blocks(transport):
+    """Users of tools that hold everything in memory ask for a ring buffer that can be saved."""
+    with record_game("--flight", "500ms", *transport) as game:
+        game.order("f")
+        time.sleep(1)
+        os.kill(game.pid, signal.SIGUSR1)
+        game.expect_message("saved trace.tmk (SIGUSR1)")
+        game.finish("q")
+    assert saved_files() == ["trace.tmk"]
+    spans = {span["name"]: span for span in rows("trace.tmk", "spans")}
+    assert set(spans) == {"session", "watch", "frame"}
+    assert not spans["session"]["complete"] and spans["session"]["thread"] == "recorded"
+    assert spans["watch"]["thread"] == "watchman"
+    assert spans["frame"]["depth"] == 1 and spans["frame"]["file"].endswith("recorded.c")
+
+
+@pytest.mark.parametrize("transport", [[], ["--fast"]], ids=["trace_marker", "fast"])
+def test_program_asks_for_snapshots_up_to_the_limit(transport):
+    with record_game("--flight", "200ms", "--max-snapshots", 2, *transport) as game:
+        for name in "trace.tmk", "trace-2.tmk":
+            game.order("p")
+            game.expect_message(f"saved {name} (the program asked)")
+        assert "--max-snapshots allows 2" in game.finish("pq")
+    assert saved_files() == ["trace-2.tmk", "trace.tmk"]
+
+
+def test_quiet_trigger_saves_nothing_and_a_misspelt_one_is_named():
+    with record_game("--trigger", "frame>1h", "--trigger", "fraem>1ms") as game:
+        messages = game.finish("q")
+    assert 'no block named "fraem"' in messages and "nothing was saved" in messages
+    assert not saved_files()
+
+
+def test_crash_is_saved():
+    with record_game("--trigger", "frame>1h") as game:
+        assert "(the program was killed)" in game.finish("k", status=128 + signal.SIGABRT)
+    assert blocks("trace.tmk")["session"]["incomplete"] == 1
+
+
+def test_snapshot_that_cannot_be_written_is_reported_and_recording_goes_on():
+    Path("out").mkdir()
+    with record_game("--flight", "1s", "-o", "out/x.tmk") as game:
+        Path("out").rmdir()
+        os.kill(game.pid, signal.SIGUSR1)
+        game.expect_message("cannot write out/x.tmk")
+        Path("out").mkdir()
+        assert "saved out/" in game.finish("q", status=125)
+
+
+@pytest.mark.once
+def test_memory_is_bounded():
+    def private_kb(pid):
+        return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+    with record_game("--flight", "1h", "--flight-memory", 1, "--fast") as game:
+        game.order("f")
+        game.order("s")
+        before_kb = private_kb(game.pid)
+        for letter in "fffs":
+            game.order(letter)
+        assert private_kb(game.pid) - before_kb < 4096
+        assert "--flight-memory had room for no more" in game.finish("q")
+    found = blocks("trace.tmk")
+    assert 0 < found["drop %d"]["count"] < 300_000 and "session" in found
+
+
+class Background:
+    """A recorder from "tracemark start", with a name that no other test uses."""
+
+    def __init__(self, *options):
+        self.name = uuid.uuid4().hex
+        messages = self.ask("start", "--duration", "120s", *options).stderr
+        self.pid = int(re.search(r"as process (\d+)", messages)[1])
+        self.address = f"\0tracemark/0/{self.name}"
+
+    def ask(self, command, *args, **options):
+        return tracemark(command, "--name", self.name, *args, **options)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *failure):
+        self.ask("stop", status=None)
+
+
+def test_start_snapshot_and_stop():
+    with Game("./recorded", "game", "blocks") as game, \
+            Background("-p", game.pid, "--flight", "60s", "-o", "run.tmk") as recorder:
+        assert "running already" in recorder.ask("start", status=125).stderr
+        game.order("s")
+        assert "saved run.tmk" in recorder.ask("snapshot").stderr
+        game.order("s")
+        recorder.ask("snapshot", "-o", "named.dat")
+        Path("piped").write_bytes(recorder.ask("snapshot", "-o", "-", text=False).stdout)
+        recorder.ask("stop")
+        assert not has_instance(recorder.pid) and game.process.poll() is None
+        assert "no recorder named" in recorder.ask("snapshot", status=1).stderr
+    counts = [blocks(name)["load_level"]["count"] for name in ("run.tmk", "named.dat", "piped")]
+    assert counts == [1, 2, 2] and saved_files() == ["run.tmk"]
+
+
+def test_stop_ends_a_launched_program_and_saves():
+    with Background("--", "sh", "-c", "exec ./recorded work 9999999 >/dev/null 2>&1") as recorder:
+        time.sleep(0.5)
+        assert "saved trace.tmk (at the end)" in recorder.ask("stop").stderr
+        assert not has_instance(recorder.pid)
+    assert not info("trace.tmk")["truncated"]
+
+
+def test_start_reports_a_command_that_is_not_there():
+    result = tracemark("start", "--name", uuid.uuid4().hex, "--", "./missing", status=127)
+    assert "cannot run ./missing" in result.stderr
+
+
+def test_control_channel_survives_bad_requests():
+    with Background() as recorder:
+        descriptors = len(os.listdir(f"/proc/{recorder.pid}/fd"))
+        for request, files in (b"", []), (b"X", [0]), (b"S" * 5000, []), (b"S", [0, 1, 2]), (None, []):
+            with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as client:
+                client.connect(recorder.address)
+                if request is not None:
+                    socket.send_fds(client, [request], files)
+                assert client.recv(4096) == b""
+        assert len(os.listdir(f"/proc/{recorder.pid}/fd")) == descriptors and not saved_files()
+        recorder.ask("snapshot")
+
+
+def test_control_channel_refuses_another_user():
+    client = ("import contextlib, socket, sys\n"
+              "client = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)\n"
+              "client.connect('\\0' + sys.argv[1])\n"
+              "with contextlib.suppress(ConnectionError):\n"
+              "    socket.send_fds(client, [b'S'], [1])\n"
+              "    assert not client.recv(4096)\n")
+    with Background() as recorder:
+        result = run(*as_user(STRANGER).split(), sys.executable, "-c", client, recorder.address[1:],
+                     text=False)
+        assert result.stdout == b""
+        recorder.ask("snapshot")
+
+
+def test_snapshot_is_not_handed_to_another_users_socket():
+    name = uuid.uuid4().hex
+    server = ("import socket, sys\n"
+              "server = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)\n"
+              f"server.bind('\\0tracemark/0/{name}'); server.listen()\n"
+              "print('ready', flush=True); sys.stdin.read()\n")
+    with Game(*as_user(STRANGER).split(), sys.executable, "-c", server):
+        result = tracemark("snapshot", "--name", name, "-o", "x.tmk", status=1)
+    assert "held by another user" in result.stderr and not saved_files()
+
+
+@pytest.mark.parametrize("transport", [[], ["--fast"]], ids=["trace_marker", "fast"])
+def test_live_table_is_drawn_while_the_program_runs(transport):
+    with record_game("--live", *transport) as game:
+        assert game.expect("work").split()[:2] == ["work", "1"]
+        game.order("s")
+        assert game.expect("load_level").split()[:2] == ["load_level", "1"]
+        game.finish("q")
+    last_count = re.findall(r"^frame +([\d,]+)", game.output.decode(), re.M)[-1]
+    assert last_count == f"{blocks('trace.tmk')['frame']['count']:,}"

@@ -1,0 +1,325 @@
+"""tracemark record on the host's kernel: what it takes, and what it leaves behind."""
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import TRACEMARK, blocks, info, rows, run, tracemark
+from recording import (MOUNT_TRACEFS, TRACEFS, Game, has_instance, home, in_namespace,  # noqa: F401
+                       record_game, wait_until, with_tracefs)
+
+pytestmark = pytest.mark.usefixtures("home")
+transports = pytest.mark.parametrize("transport", [[], ["--fast"]], ids=["trace_marker", "fast"])
+
+
+def record(*args, **options):
+    return tracemark("record", *args, **options)
+
+
+def record_and_check_instance(script, status):
+    """Runs a script that ends by executing tracemark, so that its process id is known."""
+    result = in_namespace(f"echo $$ >pid; {script}", status=status)
+    assert not has_instance(int(Path("pid").read_text()))
+    return result.stderr
+
+
+def test_summary_agrees_with_the_file():
+    messages = record("--", "./recorded", "work", 5).stderr
+    facts = info("trace.tmk")
+    assert f"wrote trace.tmk: {facts['events']:,} events in " in messages
+    assert "none lost" in messages and "next: tracemark report" in messages
+    assert (facts["clock"], facts["truncated"], facts["lost_events"]) == ("mono", False, 0)
+    assert facts["command"] == "./recorded work 5"
+    assert {"print", "sched_switch", "sched_waking", "task_newtask"} <= set(facts["events_by_type"])
+    assert "sched_wakeup" not in facts["events_by_type"]
+
+
+@transports
+def test_markers_and_scheduler_share_one_clock(transport):
+    """With two clocks, user slices lie off the scheduler's data: a sleep would miss its block."""
+    before_ns = time.monotonic_ns()
+    record(*transport, "--", "./recorded", "work", 100)
+    spans = rows("trace.tmk", "spans")
+    assert len(spans) == 100
+    assert all(before_ns < span["start_ns"] < time.monotonic_ns() for span in spans)
+    assert all(span["running_ns"] > 0 and span["unknown_ns"] == 0 for span in spans)
+    # A thread that is preempted on its way to sleep may find its timer already expired.
+    assert sum(span["blocked_ns"] > 0 for span in spans) >= 80
+
+
+@transports
+def test_follows_forks_execs_and_wrappers_that_close_descriptors(transport):
+    wrapper = "import subprocess; subprocess.run(['sh', '-c', './recorded family'], close_fds=True)"
+    record(*transport, "--", sys.executable, "-c", wrapper)
+    tids = [span["tid"] for span in rows("trace.tmk", "spans")]
+    assert sorted(tids.count(tid) for tid in set(tids)) == [1, 2, 4]
+
+
+def test_threads_that_ran_before_the_recording_have_their_process():
+    with Game("./recorded", "game", "blocks") as game:
+        wait_until(lambda: len(os.listdir(f"/proc/{game.pid}/task")) == 2)
+        record("--duration", "300ms")
+        thread, = (row for row in rows("trace.tmk", "threads") if row["tid"] == game.pid)
+        assert (thread["pid"], thread["name"]) == (game.pid, "recorded")
+
+
+def test_attached_recording_ends_with_the_program():
+    with Game("./recorded", "game", "blocks") as game:
+        recorder = subprocess.Popen([TRACEMARK, "record", "-p", str(game.pid)])
+        wait_until(Path("trace.tmk").exists)
+        game.order("s")
+        game.order("q")
+        assert recorder.wait(60) == 0
+    assert blocks("trace.tmk")["load_level"]["count"] == 1
+
+
+@pytest.mark.parametrize("pattern", ["sched:sched_process_exit", "sched/sched_process_exit",
+                                     "sched_process_exit", "sched:*_exi?"])
+def test_takes_events_in_trace_cmd_syntax(pattern):
+    record("-e", pattern, "--", "./recorded", "family")
+    assert info("trace.tmk")["events_by_type"]["sched_process_exit"] >= 3
+
+
+def test_takes_a_whole_system_less_some_events():
+    record("-e", "signal", "-e", "!sched", "--", "./recorded", "family")
+    types = info("trace.tmk")["events_by_type"]
+    assert "signal_generate" in types and "sched_switch" not in types
+
+
+def test_unknown_event_fails_before_the_program_runs():
+    messages = record_and_check_instance("exec tracemark record -e sched:nope -- touch ran", 125)
+    assert 'no kernel event matches "sched:nope"' in messages
+    assert not Path("ran").exists() and not Path("trace.tmk").exists()
+
+
+def test_duration_ends_the_program():
+    with record_game("--duration", "1s") as game:
+        assert "still running" not in game.finish()
+    assert blocks("trace.tmk")["session"]["incomplete"] == 1
+
+
+@pytest.mark.parametrize("script, status", [("exit 42", 42), ("kill -KILL $$", 137)])
+def test_exit_status_is_the_programs(script, status):
+    record("--", "sh", "-c", script, status=status)
+    assert not info("trace.tmk")["truncated"]
+
+
+@pytest.mark.parametrize("command, status", [("./missing", 127), ("./trace.tmk", 126)])
+def test_failed_exec_keeps_the_earlier_recording(command, status):
+    Path("trace.tmk").write_text("earlier")
+    messages = record_and_check_instance(f"exec tracemark record -- {command}", status)
+    assert f"cannot run {command}" in messages
+    assert Path("trace.tmk").read_text() == "earlier" and not list(Path().glob(".tracemark*"))
+
+
+@pytest.mark.parametrize("args, words", [
+    (["-p", "1", "--", "true"], "not both"), (["-p", "0"], "process id"),
+    (["-b", "0", "--", "true"], "more than 0"), (["--allocs"], "needs a command"),
+    (["--trigger", "frame", "--", "true"], "'frame>20ms'"),
+    (["--flight", "1s", "-o", "-", "--", "true"], "snapshot -o -")])
+def test_misuse_is_named(args, words):
+    assert words in record(*args, status=2).stderr
+
+
+def test_pipe_carries_the_recording_and_not_the_programs_output():
+    result = record("-o", "-", "--", "sh", "-c", "echo hello; ./recorded work 3", text=False)
+    Path("piped.tmk").write_bytes(result.stdout)
+    assert blocks("piped.tmk")["work"]["count"] == 3 and b"hello\n" in result.stderr
+
+
+@pytest.mark.parametrize("name, format_name", [("out.dat", "trace-dat"), ("out.json", "chrome")])
+def test_extension_picks_the_format(name, format_name):
+    record("-o", name, "--", "./recorded", "work", 3)
+    assert info(name)["format"].startswith(format_name) and blocks(name)["work"]["count"] == 3
+    assert not list(Path().glob("*.tmk")) and Path(name).stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_signal_leaves_a_whole_file_and_no_instance(number):
+    """Leftover tracing state is why other tools come with a reset script."""
+    with record_game() as game:
+        assert has_instance(game.pid)
+        os.kill(game.pid, number)
+        game.finish(status=128 + number)
+    assert not has_instance(game.pid)
+    assert not info("trace.tmk")["truncated"] and blocks("trace.tmk")["work"]["count"] == 1
+
+
+def test_ctrl_c_on_a_terminal_reaches_the_program_once():
+    program = ("import signal, time; signal.signal(signal.SIGINT, lambda *_: print('caught'));"
+               "print('ready'); time.sleep(1.5)")
+    terminal, inner = os.openpty()
+    recorder = subprocess.Popen(["setsid", "-c", TRACEMARK, "record", "--", sys.executable, "-c",
+                                 program], stdin=inner, stdout=inner, stderr=subprocess.DEVNULL)
+    assert os.read(terminal, 100).startswith(b"ready")
+    os.write(terminal, b"\x03")
+    recorder.wait(60)
+    assert os.read(terminal, 1000).count(b"caught") == 1 and not has_instance(recorder.pid)
+    os.close(terminal)
+    os.close(inner)
+
+
+def test_program_that_ignores_signals_does_not_hold_up_the_recorder():
+    script = "trap '' TERM; echo ready; read line"
+    with Game(TRACEMARK, "record", "--", "sh", "-c", script) as game:
+        game.process.terminate()
+        game.expect_message("is still running")
+        assert game.process.wait(60) == 128 + signal.SIGTERM
+    assert not info("trace.tmk")["truncated"] and not has_instance(game.pid)
+
+
+def test_closed_pipe_leaves_no_instance():
+    recorder = subprocess.Popen([TRACEMARK, "record", "-o", "-", "--", "./recorded", "work",
+                                 "9999999"], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    recorder.stdout.read(1)
+    recorder.stdout.close()
+    assert b"Broken pipe" in recorder.stderr.read()
+    assert recorder.wait(60) == 125 and not has_instance(recorder.pid)
+
+
+@pytest.mark.parametrize("limit, words", [
+    ("mount -t tmpfs -o size=64k none small", "No space left"), ("ulimit -f 128", "too large")])
+def test_full_disk_leaves_no_instance(limit, words):
+    messages = record_and_check_instance(
+        f"mkdir small; {limit}; exec tracemark record -o small/x.tmk -- ./recorded flood 99999999",
+        125)
+    assert words in messages and "small/x.tmk" in messages
+
+
+def test_after_sigkill_the_file_opens_and_only_the_stale_instance_goes():
+    bystander = f"instances/tracemark-kept-{os.getpid()}"
+    with_tracefs(f"mkdir {bystander}")
+    try:
+        with record_game("-o", "live.tmk") as live, record_game("-o", "dead.tmk") as dead:
+            wait_until(lambda: "work" in blocks("dead.tmk"))
+            os.killpg(dead.pid, signal.SIGKILL)
+            dead.finish(status=-signal.SIGKILL)
+            assert info("dead.tmk")["truncated"] and "frame" in blocks("dead.tmk")
+            record("--", "true")
+            assert not has_instance(dead.pid) and has_instance(live.pid)
+            live.order("s")
+            live.finish("q")
+    finally:
+        with_tracefs(f"rmdir {bystander}")
+    assert blocks("live.tmk")["load_level"]["count"] == 1
+
+
+def test_temporary_directories_go_even_after_sigkill(home, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("TMPDIR", str(home))
+    with record_game() as game:
+        assert len(list(home.glob("tracemark-session-*"))) == 1
+        os.killpg(game.pid, signal.SIGKILL)
+        game.finish(status=-signal.SIGKILL)
+    record("--", "true")
+    assert not list(home.glob("tracemark-session-*"))
+
+
+def test_child_that_outlives_the_recorder_keeps_an_instance_that_is_off():
+    with subprocess.Popen([TRACEMARK, "record", "--", "./recorded", "daemon"], text=True,
+                          stdin=subprocess.PIPE, stderr=subprocess.PIPE) as recorder:
+        assert "a later recording will remove it" in recorder.stderr.read()
+        assert recorder.wait(60) == 0
+        state = with_tracefs(f"cd instances/tracemark-{recorder.pid}; cat tracing_on events/enable")
+        assert state.split() == ["0", "0"]
+    wait_until(lambda: record("--", "true") and not has_instance(recorder.pid))
+
+
+def test_two_recordings_at_once_keep_their_own_markers():
+    """Tracers that share the top-level buffer disturb each other."""
+    with record_game("-o", "first.tmk") as first, record_game("-o", "second.tmk") as second:
+        first.order("s")
+        first.finish("q")
+        second.finish("q")
+    assert blocks("first.tmk")["load_level"]["count"] == 1
+    assert "load_level" not in blocks("second.tmk")
+    assert blocks("first.tmk")["work"]["count"] == blocks("second.tmk")["work"]["count"] == 1
+
+
+def test_asks_for_copies_of_top_level_markers_where_the_kernel_can():
+    if "copy_trace_marker" not in with_tracefs("ls options"):
+        pytest.skip("this kernel has no copy_trace_marker")
+    with record_game() as game:
+        assert with_tracefs(f"cat instances/tracemark-{game.pid}/options/copy_trace_marker") == "1\n"
+
+
+def test_lost_events_are_counted_everywhere_and_fail_strict():
+    """Other recorders have dropped most records, and neither log nor file said so."""
+    with record_game("-b", 64, "--strict") as game:
+        os.kill(game.pid, signal.SIGSTOP)
+        game.order("f")
+        os.kill(game.pid, signal.SIGCONT)
+        messages = game.finish("q", status=125)
+    facts = info("trace.tmk")
+    said = {int(cpu): int(count.replace(",", ""))
+            for count, cpu in re.findall(r"lost ([\d,]+) events on CPU (\d+)", messages)}
+    assert said == {loss["cpu"]: loss["count"] for loss in facts["losses"]}
+    assert facts["lost_events"] + facts["events_by_type"]["print"] >= 600_000 > facts["events"]
+    report = tracemark("report")
+    assert f"{facts['lost_events']:,} events were lost" in report.stdout + report.stderr
+    tracemark("convert", "trace.tmk", "-o", "trace.dat")
+    assert info("trace.dat")["lost_events"] == facts["lost_events"]
+
+
+def test_finds_tracefs_by_type_wherever_it_is():
+    """A tracefs with the source name "nodev", or at an odd path, has been missed by others."""
+    unmount = f"while umount {TRACEFS} 2>/dev/null; do :; done; umount -l /sys/kernel/debug || :"
+    result = in_namespace(f"{unmount}; mkdir 'odd place'; mount -t tracefs nodev 'odd place';"
+                          f"mount -t tmpfs tracefs {TRACEFS};"
+                          "tracemark doctor; tracemark record -- ./recorded work 2")
+    assert f"tracefs is at {os.getcwd()}/odd place" in result.stdout
+    assert blocks("trace.tmk")["work"]["blocked_ns"] > 0
+
+
+def test_mounts_tracefs_without_a_trace_of_it():
+    result = in_namespace("umount -a -l -t tracefs,debugfs; mount --make-rshared /;"
+                          "tracemark record -- ./recorded work 2; cat /proc/self/mounts")
+    assert "tracefs" not in result.stdout and blocks("trace.tmk")["work"]["blocked_ns"] > 0
+
+
+def test_says_what_is_missing_when_there_is_no_tracefs():
+    hide = "umount -a -l -t tracefs,debugfs; mount -t tmpfs none /sys/kernel"
+    messages = in_namespace(f"{hide}; tracemark record -- ./recorded work 2").stderr
+    assert f"there is no {TRACEFS}" in messages and "scheduler data is missing" in messages
+    work = blocks("trace.tmk")["work"]
+    assert (work["count"], work["blocked_ns"]) == (2, None)
+    for options in "-e irq -- true", "--top-level -- true", "--duration 1s":
+        in_namespace(f"{hide}; tracemark record {options}", status=125)
+    doctor = in_namespace(f"{hide}; tracemark doctor", status=1).stdout
+    assert re.search(r"FAIL +mount .*\n +fix: .*CONFIG_FTRACE", doctor)
+
+
+def test_doctor_checks_everything_and_gives_fixes():
+    """A bare "no such file" leaves users guessing; each check that fails says what to do."""
+    report = in_namespace(f"{MOUNT_TRACEFS}; PATH=/nowhere {TRACEMARK} doctor").stdout
+    verdicts = {subject: verdict for verdict, subject in re.findall(r"^(\w+) +(\w+)", report, re.M)}
+    assert list(verdicts) == ["mount", "lockdown", "permissions", "events", "gpu", "clock",
+                              "counters", "valgrind"]
+    assert verdicts["permissions"] == verdicts["events"] == "ok" and verdicts["valgrind"] == "note"
+    assert report.count("fix:") == list(verdicts.values()).count("note")
+
+
+@transports
+def test_two_containers_with_process_1_stay_apart(transport):
+    """Identity must come from the kernel's record, or a contained process shows up twice."""
+    contained = "unshare --pid --fork ./recorded work"
+    record(*transport, "--", "sh", "-c", f"{contained} 3 & {contained} 5; wait")
+    tids = [span["tid"] for span in rows("trace.tmk", "spans")]
+    assert sorted(tids.count(tid) for tid in set(tids)) == [3, 5] and 1 not in tids
+    threads = [row for row in rows("trace.tmk", "threads") if row["tid"] in tids]
+    assert [(row["name"], row["pid"]) for row in threads] == [("recorded", row["tid"])
+                                                              for row in threads]
+
+
+@transports
+def test_recorder_inside_a_container(transport):
+    run("unshare", "--pid", "--fork", "--mount-proc", TRACEMARK, "record", *transport, "--",
+        "./recorded", "work", 20)
+    work = blocks("trace.tmk")["work"]
+    assert work["count"] == 20 and work["blocked_ns"] > 0 and work["unknown_ns"] == 0
+    assert not [row for row in rows("trace.tmk", "threads")
+                if row["tid"] == 1 and row["name"] == "tracemark"]
