@@ -34,7 +34,7 @@ static const char *print_record(struct buf *out, struct trace *trace, const stru
 	return marker.ptr ? MARKER_EVENT : trace_string(trace, record->type->name);
 }
 
-static const char *thread_name(struct trace *trace, s32 tid)
+const char *event_thread_name(struct trace *trace, s32 tid)
 {
 	str_id name = tid > 0 ? trace_task(trace, tid)->name : 0;
 
@@ -243,7 +243,7 @@ static void put_columns(struct buf *out, struct trace *trace, const struct event
 void event_print_line(struct buf *out, struct trace *trace, const struct event *event,
 		      const char *name, struct text fields)
 {
-	struct text comm = text_of(thread_name(trace, event->tid));
+	struct text comm = text_of(event_thread_name(trace, event->tid));
 	bool escaped;
 
 	if (event->kind == EVENT_LOST) {

@@ -10,6 +10,9 @@
 /* The text of a record that is a marker, under any of its names; else no text. */
 struct text record_marker(const struct trace *trace, const struct record *record);
 
+/* With the kernel's placeholders for idle and for a name that is unknown. */
+const char *event_thread_name(struct trace *trace, s32 tid);
+
 /* Appends what follows the event's name on its line, and returns that name. */
 const char *event_print_fields(struct buf *out, struct trace *trace, const struct event *event);
 

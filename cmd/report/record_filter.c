@@ -1,43 +1,35 @@
 // SPDX-License-Identifier: MIT
-/*
- * libtraceevent evaluates the expression. The names are matched here, because
- * it knows only the formats that have been parsed, and we parse on first use.
- */
 #include "report/record_filter.h"
 
-#include <event-parse.h>
 #include <regex.h>
 
 #include "base/alloc.h"
 #include "report/event_text.h"
-#include "report/filter_syntax.h"
+#include "report/expression.h"
 #include "report/table.h"
-
-/* A format may place a field anywhere in 64 KiB, and a dynamic one may be as long again. */
-#define PADDED_BYTES (2 * (UINT16_MAX + 1) + 1)
 
 struct type_filter {
 	bool known;
 	bool named; /* the filter's list of events has it */
-	struct tep_event_filter *compiled; /* NULL if there is no expression */
-	struct field trailing_text; /* if the expression mentions it */
+	struct field *fields; /* where those of the expression lie */
 };
 
 struct record_filter {
 	struct trace *trace;
-	struct error *err;
-	const char *expression; /* or NULL */
-	text_list unseen_fields; /* that it uses, and no event so far has had */
 	bool has_names;
 	regex_t names;
 	VEC(struct type_filter) types; /* by index */
-	u8 padded[PADDED_BYTES]; /* libtraceevent reads fields without checking the size */
+
+	struct expression *expression; /* or NULL */
+	const struct strtab *field_names;
+	size_t field_count;
+	struct operand *values;
+	bool *seen; /* whether any event has had the field */
 };
 
-static int compile_names(struct record_filter *filter, struct text list)
+static const char *compile_names(struct record_filter *filter, struct text list)
 {
 	struct buf pattern = { 0 };
-	int ret;
 
 	buf_put_string(&pattern, "^(");
 	while (list.len) {
@@ -45,43 +37,46 @@ static int compile_names(struct record_filter *filter, struct text list)
 		buf_put_string(&pattern, list.len ? "|" : "");
 	}
 	buf_put_string(&pattern, ")$");
-	ret = regcomp(&filter->names, buf_string(&pattern), REG_EXTENDED | REG_ICASE | REG_NOSUB);
+	filter->has_names = !regcomp(&filter->names, buf_string(&pattern),
+				     REG_EXTENDED | REG_ICASE | REG_NOSUB);
 	buf_release(&pattern);
-	filter->has_names = !ret;
-	return ret;
+	return filter->has_names ? NULL : "the events are not regular expressions";
 }
 
-static int refuse(struct error *err, const char *filter, const char *reason)
+static const char *compile_expression(struct record_filter *filter, struct text text)
 {
-	error_describe(err, REPORT_MISUSE, "bad event filter \"%s\": %s", filter, reason);
-	return error_hint(
-		err, "write, for example, 'sched_switch: next_pid == 1 && prev_comm =~ \"^kw\"'");
+	const char *problem;
+
+	filter->expression = expression_parse(text, &problem);
+	if (!filter->expression)
+		return problem;
+	filter->field_names = expression_fields(filter->expression);
+	filter->field_count = filter->field_names->strings.count;
+	filter->values = xcalloc(filter->field_count, sizeof(*filter->values));
+	filter->seen = xcalloc(filter->field_count, sizeof(*filter->seen));
+	return NULL;
 }
 
 int record_filter_open(const char *string, struct trace *trace, struct record_filter **out,
 		       struct error *err)
 {
 	struct record_filter *filter = xnew(struct record_filter);
-	size_t names_len = strcspn(string, ":=<>!&\"");
+	char after_names = string[strcspn(string, ":=<>!~&\"")];
+	struct text expression = text_of(string), names = TEXT_NONE;
 	const char *problem = NULL;
 
 	filter->trace = trace;
-	filter->err = err;
-	if (string[names_len] == ':') {
-		filter->expression = string + names_len + 1;
-	} else if (string[names_len]) {
-		filter->expression = string;
-		names_len = 0;
-	}
-	if (filter->expression && !text_trim(text_of(filter->expression)).len)
-		filter->expression = NULL;
-	if (filter->expression)
-		problem = filter_syntax_check(text_of(filter->expression), &filter->unseen_fields);
-	if (names_len && compile_names(filter, (struct text){ string, names_len }))
-		problem = "the events are not regular expressions";
+	if (after_names == ':' || !after_names)
+		names = text_take_until(&expression, ':');
+	if (names.len)
+		problem = compile_names(filter, names);
+	if (!problem && text_trim(expression).len)
+		problem = compile_expression(filter, expression);
 	if (problem) {
 		record_filter_close(filter);
-		return refuse(err, string, problem);
+		error_describe(err, REPORT_MISUSE, "bad event filter '%s': %s", string, problem);
+		return error_hint(
+			err, "for example, 'sched_switch: next_pid == 1 && prev_comm =~ \"^kw\"'");
 	}
 	*out = filter;
 	return 0;
@@ -91,138 +86,97 @@ void record_filter_close(struct record_filter *filter)
 {
 	if (!filter)
 		return;
-	vec_for_each(type, &filter->types) {
-		if (type->compiled)
-			tep_filter_free(type->compiled);
-	}
+	vec_for_each(type, &filter->types)
+		free(type->fields);
 	vec_release(&filter->types);
-	vec_release(&filter->unseen_fields);
 	if (filter->has_names)
 		regfree(&filter->names);
+	expression_free(filter->expression);
+	free(filter->values);
+	free(filter->seen);
 	free(filter);
 }
 
-static bool is_named(const struct record_filter *filter, const struct record_type *type,
-		     bool is_marker)
+static bool has_name(const struct record_filter *filter, const char *name)
 {
-	const char *system = trace_string(filter->trace, type->system);
-	const char *name = trace_string(filter->trace, type->name);
-	char *full_name = xasprintf("%s/%s", system, name);
-	const char *const candidates[] = { name, system, full_name, is_marker ? "print" : name,
-					   is_marker ? MARKER_EVENT : name };
-	bool named = !filter->has_names;
+	return !filter->has_names || !regexec(&filter->names, name, 0, NULL, 0);
+}
 
-	for (size_t i = 0; i < ARRAY_SIZE(candidates) && !named; i++)
-		named = !regexec(&filter->names, candidates[i], 0, NULL, 0);
+static bool is_named(const struct record_filter *filter, const struct record *record)
+{
+	const char *system = trace_string(filter->trace, record->type->system);
+	const char *name = trace_string(filter->trace, record->type->name);
+	char *full_name = xasprintf("%s/%s", system, name);
+	bool named =
+		has_name(filter, name) || has_name(filter, system) || has_name(filter, full_name);
+
 	free(full_name);
+	if (!named && record_marker(filter->trace, record).ptr)
+		return has_name(filter, "print") || has_name(filter, "ftrace/print") ||
+		       has_name(filter, MARKER_EVENT);
 	return named;
 }
 
-static struct field mentioned_trailing_text(const struct record_type *type, const char *expression)
+static struct text field_name(const struct record_filter *filter, size_t index)
 {
-	struct text format = type->format;
-	struct field_info info;
-
-	while (field_next(type, &format, &info)) {
-		if (info.is_text && !info.field.size && info.field.offset &&
-		    memmem(expression, strlen(expression), info.name.ptr, info.name.len))
-			return info.field;
-	}
-	return (struct field){ .present = false };
+	return strtab_text(filter->field_names, (str_id)index + 1);
 }
 
-static void cross_off_fields(text_list *unseen, const struct record_type *type)
+/* Every event has the pseudo-fields COMM and CPU. */
+static struct operand pseudo_field(struct trace *trace, const struct event *event, struct text name)
 {
-	struct text format = type->format;
-	struct field_info info;
+	struct operand value = { .known = false };
 
-	while (field_next(type, &format, &info)) {
-		for (size_t i = unseen->count; i--;) {
-			if (text_equal(unseen->items[i], info.name))
-				unseen->items[i] = unseen->items[--unseen->count];
-		}
+	if (text_is(name, "CPU"))
+		value = (struct operand){ event->cpu >= 0, event->cpu };
+	else if (text_is(name, "COMM"))
+		value = (struct operand){ true, 0, text_of(event_thread_name(trace, event->tid)) };
+	return value;
+}
+
+static struct operand field_value(const struct record *record, struct field field)
+{
+	struct text text = field_text(record, field);
+
+	/* The kernel ends a marker with a newline. */
+	if (text.len && text.ptr[text.len - 1] == '\n')
+		text.len--;
+	return (struct operand){ true, text.ptr ? 0 : field_int(record, field), text };
+}
+
+static void learn_type(struct record_filter *filter, const struct record *record,
+		       struct type_filter *entry)
+{
+	entry->known = true;
+	entry->named = is_named(filter, record);
+	entry->fields = xcalloc(filter->field_count, sizeof(*entry->fields));
+	for (size_t i = 0; i < filter->field_count; i++)
+		entry->fields[i] = field_find(record->type, field_name(filter, i).ptr);
+}
+
+bool record_filter_match(struct record_filter *filter, const struct event *event)
+{
+	struct type_filter *entry = vec_at(&filter->types, event->record.type->index);
+
+	if (!entry->known)
+		learn_type(filter, &event->record, entry);
+	if (!entry->named || !filter->expression)
+		return entry->named;
+	for (size_t i = 0; i < filter->field_count; i++) {
+		filter->values[i] =
+			entry->fields[i].present ?
+				field_value(&event->record, entry->fields[i]) :
+				pseudo_field(filter->trace, event, field_name(filter, i));
+		filter->seen[i] |= filter->values[i].known;
 	}
+	return expression_holds(filter->expression, filter->values);
 }
 
 struct text record_filter_unseen_field(const struct record_filter *filter)
 {
-	return filter->unseen_fields.count ? filter->unseen_fields.items[0] : TEXT_NONE;
-}
-
-static int compile_expression(struct record_filter *filter, const struct record_type *type,
-			      struct type_filter *entry)
-{
-	struct tep_event *format = record_type_tep(type);
-	char reason[256];
-	enum tep_errno status;
-	char *string;
-
-	entry->named = format != NULL;
-	if (!format)
-		return 0;
-	entry->compiled = tep_filter_alloc(kernel_tep(type->kernel));
-	if (!entry->compiled)
-		alloc_failed();
-	cross_off_fields(&filter->unseen_fields, type);
-	entry->trailing_text = mentioned_trailing_text(type, filter->expression);
-	string = xasprintf("%s:%s", format->name, filter->expression);
-	status = tep_filter_add_filter_str(entry->compiled, string);
-	free(string);
-	if (!status)
-		return 0;
-	tep_strerror(NULL, status, reason, sizeof(reason));
-	return refuse(filter->err, filter->expression, reason);
-}
-
-/*
- * libtraceevent takes a string of size 0 for empty unless a NUL precedes it.
- * The newline that the kernel adds to a marker would defeat "==".
- */
-static void mend_trailing_text(u8 *data, const struct record *record, struct field field)
-{
-	struct text text = field_text(record, field);
-
-	if (!text.len)
-		return;
-	data[field.offset - 1] = '\0';
-	if (text.ptr[text.len - 1] == '\n')
-		data[field.offset + text.len - 1] = '\0';
-}
-
-static bool evaluate(struct record_filter *filter, const struct type_filter *entry,
-		     const struct event *event)
-{
-	struct tep_handle *tep = kernel_tep(event->record.type->kernel);
-	struct record copy = { event->record.type, filter->padded,
-			       min(event->record.size, PADDED_BYTES - 1) };
-	struct tep_record record = { .data = filter->padded,
-				     .size = (int)copy.size,
-				     .cpu = event->cpu };
-	str_id comm = event->tid > 0 ? trace_task(filter->trace, event->tid)->name : 0;
-	bool matches;
-
-	/* For the pseudo-field COMM. */
-	if (comm && !tep_is_pid_registered(tep, event->tid))
-		tep_register_comm(tep, trace_string(filter->trace, comm), event->tid);
-	memcpy(filter->padded, event->record.data, copy.size);
-	mend_trailing_text(filter->padded, &copy, entry->trailing_text);
-	matches = tep_filter_match(entry->compiled, &record) == TEP_ERRNO__FILTER_MATCH;
-	memset(filter->padded, 0, copy.size);
-	return matches;
-}
-
-int record_filter_match(struct record_filter *filter, const struct event *event)
-{
-	const struct record_type *type = event->record.type;
-	struct type_filter *entry = vec_at(&filter->types, type->index);
-
-	if (!entry->known) {
-		entry->known = true;
-		entry->named = is_named(filter, type,
-					record_marker(filter->trace, &event->record).ptr != NULL);
-		if (entry->named && filter->expression &&
-		    compile_expression(filter, type, entry) < 0)
-			return REPORT_MISUSE;
+	for (size_t i = 0; i < filter->field_count; i++) {
+		if (!filter->seen[i])
+			return field_name(filter, i);
 	}
-	return entry->named && (!entry->compiled || evaluate(filter, entry, event));
+	return TEXT_NONE;
 }

@@ -8,13 +8,13 @@
 
 struct record_filter;
 
-/* Either half may be left out. Failures are REPORT_MISUSE, described in err, which must last. */
+/* Either half may be left out. Fails with REPORT_MISUSE. */
 int record_filter_open(const char *string, struct trace *trace, struct record_filter **out,
 		       struct error *err);
 void record_filter_close(struct record_filter *filter);
 
-/* Takes an EVENT_RECORD. Returns 1, 0 or REPORT_MISUSE. */
-int record_filter_match(struct record_filter *filter, const struct event *event);
+/* Takes an EVENT_RECORD. */
+bool record_filter_match(struct record_filter *filter, const struct event *event);
 
 /* A field of the expression that none of the named events has had, or no text. */
 struct text record_filter_unseen_field(const struct record_filter *filter);

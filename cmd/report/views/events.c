@@ -24,7 +24,7 @@ static const struct column columns[] = {
 static const struct column clock_column = { "clock", FTRACE_CLOCK_LABEL, COLUMN_TEXT };
 
 /* An event that is no record is filtered as the record that its line would read back as. */
-static int passes_filter(struct events *events, const struct event *event, const char *name)
+static bool passes_filter(struct events *events, const struct event *event, const char *name)
 {
 	struct event_line line = { .tid = event->tid,
 				   .name = text_of(name),
@@ -35,9 +35,18 @@ static int passes_filter(struct events *events, const struct event *event, const
 		if (!events->records)
 			events->records = records_new(events->run.trace);
 		if (records_make(events->records, &line, &record.record) < 0)
-			return 0;
+			return false;
 	}
 	return record_filter_match(events->filter, &record);
+}
+
+static bool is_selected(struct events *events, const struct event *event, const char *name)
+{
+	const struct selection *selection = events->run.selection;
+
+	return selection_has_thread(selection, event->tid) &&
+	       selection_has_name(selection, text_of(name)) &&
+	       (!events->filter || passes_filter(events, event, name));
 }
 
 static void add_row(struct events *events, const struct event *event, const char *name)
@@ -72,26 +81,15 @@ static bool was_observed(const struct event *event)
 static void on_event(struct span_edges *self, const struct event *event)
 {
 	struct events *events = container_of(self, struct events, edges);
-	const struct selection *selection = events->run.selection;
 	const char *name;
-	int passes = 1;
 
-	if (!was_observed(event) || !selection_has_time(selection, event->ts))
+	if (!was_observed(event) || !selection_has_time(events->run.selection, event->ts))
 		return;
 	events->fields.len = events->line.len = 0;
 	name = event_print_fields(&events->fields, events->run.trace, event);
 
 	/* Whatever is selected, some of it may be among what was lost. */
-	if (event->kind != EVENT_LOST) {
-		if (!selection_has_thread(selection, event->tid) ||
-		    !selection_has_name(selection, text_of(name)))
-			return;
-		if (events->filter)
-			passes = passes_filter(events, event, name);
-	}
-	if (passes < 0)
-		model_fail(self->observer.model, passes);
-	if (passes <= 0)
+	if (event->kind != EVENT_LOST && !is_selected(events, event, name))
 		return;
 	event_print_line(&events->line, events->run.trace, event, name, buf_text(&events->fields));
 	add_row(events, event, name);
