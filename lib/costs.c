@@ -7,7 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#pragma weak tracemark_shared_cost_edges
+
 enum thread_phase { THREAD_NEW, THREAD_COUNTING, THREAD_GAVE_UP };
+
+const struct tracemark_cost_edges *tracemark_cost_edges;
 
 static const struct tracemark_cost_source *source;
 static pthread_key_t exit_key;
@@ -28,7 +32,7 @@ static void step(int (*action)(void))
 	errno = saved_errno;
 }
 
-void tracemark_costs_before(void)
+static void before_edge(void)
 {
 	if (depth++)
 		return;
@@ -39,7 +43,7 @@ void tracemark_costs_before(void)
 	}
 }
 
-void tracemark_costs_after(void)
+static void after_edge(void)
 {
 	if (depth == 1)
 		step(source->resume);
@@ -51,8 +55,8 @@ __attribute__((destructor)) static void send_remainder(void)
 {
 	if (phase != THREAD_COUNTING || !tracemark_enabled())
 		return;
-	tracemark_costs_before();
-	tracemark_costs_after();
+	before_edge();
+	after_edge();
 }
 
 static void on_thread_exit(void *unused)
@@ -72,7 +76,7 @@ static void on_fork_in_child(void)
 	errno = saved_errno;
 }
 
-bool tracemark_costs_init(void)
+static bool start_counting(void)
 {
 	const struct tracemark_cost_source *sources[] = { &tracemark_costs_perf,
 							  &tracemark_costs_sim };
@@ -89,4 +93,25 @@ bool tracemark_costs_init(void)
 		       !pthread_atfork(NULL, NULL, on_fork_in_child);
 	}
 	return false;
+}
+
+bool tracemark_costs_init(void)
+{
+	static const struct tracemark_cost_edges own = { before_edge, after_edge };
+
+	if (tracemark_shared_cost_edges)
+		tracemark_cost_edges = tracemark_shared_cost_edges();
+	if (!tracemark_cost_edges && start_counting())
+		tracemark_cost_edges = &own;
+	return tracemark_cost_edges != NULL;
+}
+
+void tracemark_costs_before(void)
+{
+	tracemark_cost_edges->before();
+}
+
+void tracemark_costs_after(void)
+{
+	tracemark_cost_edges->after();
 }

@@ -21,4 +21,13 @@ struct tracemark_cost_source {
 
 extern const struct tracemark_cost_source tracemark_costs_perf, tracemark_costs_sim;
 
+/* What is done around an edge. Copies of the library of different ages share this layout. */
+struct tracemark_cost_edges {
+	void (*before)(void);
+	void (*after)(void);
+};
+
+extern const struct tracemark_cost_edges *tracemark_cost_edges; /* NULL if nothing is counted */
+TRACEMARK_API const struct tracemark_cost_edges *tracemark_shared_cost_edges(void);
+
 #endif

@@ -230,6 +230,14 @@ static int add_column(struct profile *profile, struct cost_column *column)
 	return index;
 }
 
+static bool is_plain(struct text name)
+{
+	for (size_t i = 0; i < name.len; i++)
+		if (name.ptr[i] <= ' ' || name.ptr[i] > '~')
+			return false;
+	return true;
+}
+
 static int read_events(struct profile *profile, struct text names)
 {
 	int ret = flush_function(profile);
@@ -245,6 +253,9 @@ static int read_events(struct profile *profile, struct text names)
 					      .source = profile->default_source };
 		int index;
 
+		if (!is_plain(name))
+			return error_set(profile->source->err, -EINVAL,
+					 "its \"events:\" line has a name that is not plain ASCII");
 		vec_for_each(stated, &profile->sources)
 			if (stated->name == column.name)
 				column.source = stated->source;

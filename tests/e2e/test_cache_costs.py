@@ -178,6 +178,14 @@ def test_counters_follow_threads_forks_and_execs_to_their_ends(count, program):
                 {"parent": 0, "thread": 2800, "forked": 900, "execed": 600}, 100)
 
 
+@exact
+def test_two_copies_of_the_library_count_once(count, tmp_path):
+    """The macros use the static one, and --functions preloads the shared one."""
+    program = compile_program(PROGRAMS / "costs.c", tmp_path / "both", "-finstrument-functions")
+    path, _ = count("--perf-events", "page-faults", "--functions", "--", program)
+    assert_near(column(path, "page-faults"), {"touch": 2500, "outer": 0, "inner": 0}, 20)
+
+
 def test_ended_threads_close_their_counters(count, program):
     path, _ = count("--perf-events", "page-faults,task-clock", "--", program, "leak")
     assert blocks(path)["brief"]["costs"]["task-clock"] > 0

@@ -83,6 +83,11 @@ def test_too_many_columns_are_refused(save):
                                           status=1).stderr
 
 
+@pytest.mark.parametrize("names, cause", [(b"Ir Ir", "Ir twice"), (b"Ir\xc2\xa0Dr", "ASCII")])
+def test_unusable_column_names_are_refused(save, names, cause):
+    assert cause in tracemark("info", save(b"events: " + names + b"\nfn=f\n"), status=1).stderr
+
+
 @pytest.mark.parametrize("name", corpus_names("callgrind/"))
 def test_public_profiles(name):
     path, expected = corpus(name), EXPECTED[name]

@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* Cost formulas, the scaling of counter readings, and the simulated caches. */
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include <cmocka.h>
 
 #include "base/alloc.h"
 #include "decode/decode.h"
 #include "lib/probe_costs.h"
 #include "record/costs/simulator.h"
+#include "unit.h"
 
 #define ABSENT (-1)
 

@@ -225,7 +225,7 @@ static int stop_at_damage(struct method_trace *file, const char *what)
 	return 0;
 }
 
-/* Takes a name or the key from among the records. Returns 1, 0 at damage, or -errno. */
+/* Takes a name or the key from among the records. Returns 1 if more follows, else 0 or -errno. */
 static int read_stream_item(struct method_trace *file)
 {
 	struct cursor cursor;
@@ -248,12 +248,8 @@ static int read_stream_item(struct method_trace *file)
 	consume(file, &cursor);
 
 	if (item == STREAM_SUMMARY) {
-		u64 end = file->offset + size;
-
 		ret = read_key(file);
-		file->summary_seen = ret > 0;
-		file->offset = end;
-		return ret < 0 ? ret : 1;
+		return ret ? min(ret, 0) : stop_at_damage(file, "it ends inside its summary");
 	}
 	ret = fetch(file, size, &cursor);
 	if (ret < 0)
@@ -279,7 +275,7 @@ int method_trace_next(struct method_trace *file, struct method_record *record)
 
 		if (ret < 0)
 			return ret;
-		if (!cursor_left(&cursor) && file->streaming && !file->summary_seen)
+		if (!cursor_left(&cursor) && file->streaming)
 			return stop_at_damage(file, "it ends without its summary");
 		if (!cursor_left(&cursor))
 			return 0;

@@ -37,7 +37,6 @@ struct method_trace {
 
 	u16 version, record_size;
 	bool streaming;
-	bool summary_seen;
 	u64 records_offset;
 
 	struct buf window; /* the bytes from window_offset on */

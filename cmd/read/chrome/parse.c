@@ -68,7 +68,7 @@ struct parser {
 
 	VEC(u8) places; /* outermost first */
 	struct buf key;
-	bool at_system_key;
+	bool at_system_key, past_system_key;
 	bool has_events, is_array, finished;
 
 	struct chrome_record record;
@@ -300,7 +300,7 @@ static int read_system_value(struct parser *parser)
 	struct text block, rest;
 	int ret = read_block(parser, &block);
 
-	parser->at_system_key = false;
+	parser->past_system_key = true;
 	rest = text_trim(block);
 	if (ret < 0 || !text_take_prefix(&rest, ":"))
 		return ret < 0 ? ret : 1;
@@ -372,7 +372,7 @@ static int feed(struct parser *parser, struct text block)
 					 (struct text){ block.ptr + good, block.len - good });
 		}
 		parser->offset += size;
-		if (key && parser->at_system_key)
+		if (key && parser->at_system_key && !parser->past_system_key)
 			return read_system_value(parser);
 		block = (struct text){ block.ptr + size, block.len - size };
 	}
