@@ -78,6 +78,9 @@ static bool is_most(s64 part, s64 whole)
 
 static void say_cpu(struct phrase *phrase, const struct cause *cause)
 {
+	bool alone = is_most(cause->other_ns, cause->time_ns);
+	bool crowded = !alone && cause->rival_count > 1;
+
 	say(phrase, "ready to run");
 	say_block(phrase, " in ", cause->block);
 	if (cause->other_tid == NO_TID) {
@@ -88,14 +91,14 @@ static void say_cpu(struct phrase *phrase, const struct cause *cause)
 		return;
 	}
 	say(phrase, ", but ");
+	if (crowded)
+		say(phrase, "%u other threads had the CPU, above all ", cause->rival_count);
 	say_other(phrase, cause, cause->other_tid);
-	say(phrase, " had the CPU");
+	if (!crowded)
+		say(phrase, " had the CPU");
+	if (!alone)
+		say(phrase, " for %s", format_duration(cause->other_ns).text);
 	say_block(phrase, ", running ", cause->other_block);
-	if (is_most(cause->other_ns, cause->time_ns))
-		return;
-	say(phrase, ", for %s", format_duration(cause->other_ns).text);
-	if (cause->rival_count > 1)
-		say(phrase, "; %u threads had it in all", cause->rival_count);
 }
 
 /* "a 40.0 ms GPU job", or "12 GPU jobs" when no one of them was most of the wait. */
