@@ -312,6 +312,12 @@ static int read_creator(struct profile *profile, struct text value)
 	return LINE_READ;
 }
 
+static int read_part(struct profile *profile, struct text value)
+{
+	profile->totals_due = true;
+	return LINE_READ;
+}
+
 static int read_command(struct profile *profile, struct text value)
 {
 	if (!trace_meta(profile->trace, META_COMMAND))
@@ -385,7 +391,7 @@ static const struct {
 	{ "summary:", read_summary },
 	{ "version:" },
 	{ "pid:" },
-	{ "part:" },
+	{ "part:", read_part },
 	{ "thread:" },
 	{ "rec=" },
 	{ "bb=" },

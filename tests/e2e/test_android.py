@@ -16,8 +16,9 @@ RECORDS = [(1, 8, ENTER, 100), (2, 12, ENTER, 5000), (1, 8, EXIT, 107), (2, 8, E
            (1, 8, ENTER, 110), (1, 8, UNWIND, 111), (2, 8, EXIT, 5032), (1, 4, EXIT, 120)]
 
 
-def key(version, clock):
-    lines = ["*version", str(version), f"clock={clock}", "pid=77", "*threads",
+def key(version, clock, count=len(RECORDS)):
+    lines = ["*version", str(version), f"clock={clock}", "pid=77",
+             f"num-method-calls={count}", "*threads",
              *(f"{tid}\t{name}" for tid, name in THREADS.items()), "*methods",
              *(f"{number:#x}\t{text}" for number, text in METHODS.items()), "*end", ""]
     return "\n".join(lines).encode()
@@ -34,7 +35,7 @@ def pack(version, records):
 
 
 def method_trace(version=3, records=RECORDS, clock="thread-cpu"):
-    return key(version, clock) + header(version) + pack(version, records)
+    return key(version, clock, len(records)) + header(version) + pack(version, records)
 
 
 def streaming_trace():
@@ -83,8 +84,8 @@ def test_the_clock_may_wrap(save):
     assert blocks(path)["a.App.run"]["running_ns"] == 10000
 
 
-@pytest.mark.parametrize("data", [method_trace()[:-3], streaming_trace()[:-30]],
-                         ids=["record", "summary"])
+@pytest.mark.parametrize("data", [method_trace()[:-3], method_trace()[:-14],
+                                  streaming_trace()[:-30]], ids=["inside", "between", "summary"])
 def test_a_cut_trace_gives_what_it_has(save, data):
     assert info(save(data))["truncated"]
     assert blocks(save(data))["a.App.draw"]["count"] == 3

@@ -87,6 +87,8 @@ static void parse_setting(struct method_trace *file, struct text line)
 		file->shared_clock = text_is(line, "wall") || text_is(line, "global");
 	else if (text_take_prefix(&line, "pid=") && text_take_u64(&line, &pid) && pid <= INT32_MAX)
 		file->pid = (s32)pid;
+	else if (text_take_prefix(&line, "num-method-calls="))
+		text_take_u64(&line, &file->records_stated);
 	else if (text_is(line, "data-file-overflow=true"))
 		trace_warn(file->source->trace,
 			   "%s: the trace buffer filled up, so later calls are missing",

@@ -33,6 +33,7 @@ struct method_trace {
 	struct map methods; /* struct method by id */
 	VEC(str_id) thread_names; /* by tid */
 	s32 pid;
+	u64 records_stated; /* 0 if the key does not say */
 	bool shared_clock; /* wall time, not each thread's own CPU time */
 
 	u16 version, record_size;

@@ -36,22 +36,23 @@ struct android {
 
 static enum reader_match android_match(struct text head)
 {
-	return text_take_prefix(&head, "*version\n") ||
-			       text_take_prefix(&head, METHOD_TRACE_MAGIC) ?
-		       MATCH_CERTAIN :
-		       MATCH_NONE;
+	if (text_take_prefix(&head, "*version\n") || text_take_prefix(&head, METHOD_TRACE_MAGIC))
+		return MATCH_CERTAIN;
+	return MATCH_NONE;
 }
 
 /* Finds the names, and the methods that each thread was in when tracing began. */
-static int survey(struct android *android, struct error *err)
+static int survey(struct android *android, struct source *source)
 {
 	struct method_record record;
+	u64 count = 0;
 	int ret;
 
 	method_trace_rewind(&android->file);
 	while ((ret = method_trace_next(&android->file, &record)) > 0) {
 		struct method_thread *thread = vec_at(&android->threads, record.tid);
 
+		count++;
 		thread->has_records = true;
 		android->records[record.action]++;
 		if (record.action == METHOD_ENTER)
@@ -61,9 +62,13 @@ static int survey(struct android *android, struct error *err)
 		else if (thread->already_open.count < LIMIT_NESTING)
 			vec_push(&thread->already_open, record.method);
 		else
-			return error_set(err, -E2BIG, "thread %u nests more than %d methods",
-					 record.tid, LIMIT_NESTING);
+			return error_set(source->err, -E2BIG,
+					 "thread %u nests more than %d methods", record.tid,
+					 LIMIT_NESTING);
 	}
+	if (!ret && count < android->file.records_stated)
+		source_damaged(source, "it has only %llu of its %llu records", count,
+			       android->file.records_stated);
 	return ret;
 }
 
@@ -77,7 +82,7 @@ static int android_open(struct source *source)
 	ret = method_trace_open(&android->file);
 	if (ret < 0)
 		return ret;
-	ret = survey(android, source->err);
+	ret = survey(android, source);
 	method_trace_part_overloads(&android->file);
 	if (!android->file.shared_clock)
 		trace_note(source->trace,
@@ -167,11 +172,10 @@ static int advance(struct android *android, struct method_thread *thread,
 	int ret = 0;
 
 	thread->usec = record->usec;
-	if (android->file.shared_clock) {
+	if (android->file.shared_clock)
 		android->now_ns = thread->started ? thread->now_ns : record->usec * NSEC_PER_USEC;
-	} else {
+	else
 		ret = switch_to(android, event_tid(record->tid));
-	}
 	android->now_ns = min(android->now_ns + elapsed_ns, LIMIT_TIME_NS);
 	thread->now_ns = android->now_ns;
 	return ret;

@@ -343,10 +343,14 @@ static int malformed(struct parser *parser, struct text rest)
 static int at_end(struct parser *parser)
 {
 	/* The format lets an array go without its bracket, so that a crash leaves a valid trace. */
-	if (!parser->finished && !(parser->is_array && place(parser) == IN_EVENTS))
-		source_damaged(parser->source, "it ends inside its JSON, after %llu events",
-			       parser->record.number -
-				       (place(parser) != IN_EVENTS && parser->record.number));
+	if (parser->is_array && place(parser) == IN_EVENTS)
+		trace_note(
+			parser->source->trace,
+			"%s: the array has no closing bracket, so the trace may have been cut short",
+			parser->source->input->name);
+	else if (!parser->finished)
+		source_damaged(parser->source, "it ends inside its JSON, at byte %llu",
+			       parser->offset);
 	return 0;
 }
 
