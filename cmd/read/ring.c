@@ -3,8 +3,6 @@
 
 #include "trace/limits.h"
 
-#define RECORD_IN_INTERRUPT (RECORD_IN_HARDIRQ | RECORD_IN_SOFTIRQ | RECORD_IN_NMI)
-
 /* Returns 1, 0 if the ring has run dry, or -errno. */
 static int ring_turn_page(struct ring_merge *merge, struct ring *ring)
 {

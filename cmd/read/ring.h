@@ -51,9 +51,4 @@ struct ring_merge {
 int ring_merge_run(struct ring_merge *merge, s64 until_ns, struct sink *sink);
 void ring_merge_release(struct ring_merge *merge);
 
-/* The bits of common_flags. */
-#define RECORD_IN_HARDIRQ 0x08
-#define RECORD_IN_SOFTIRQ 0x10
-#define RECORD_IN_NMI 0x40
-
 #endif

@@ -90,6 +90,13 @@ static void put_begin(const struct line *line, const struct event *event)
 {
 	struct text name = trace_text(line->trace, event->name);
 
+	if (event->flags & EVENT_INFERRED) {
+		start_instant(line, MARKER_OPEN);
+		put_field(line, "|", name);
+		if (event->text.len)
+			put_field(line, "|", event->text);
+		return;
+	}
 	start(line, 'B');
 	put_field(line, "|", event->text.len ? event->text : name);
 	if (event->text.len || !is_plain(name))
@@ -98,23 +105,14 @@ static void put_begin(const struct line *line, const struct event *event)
 
 static void put_end(const struct line *line, const struct event *event)
 {
+	if (event->flags & EVENT_INFERRED) {
+		start_instant(line, MARKER_CLOSE);
+		put_name(line, "|", event->name);
+		return;
+	}
 	start(line, 'E');
 	if (event->name)
 		put_name(line, "|" MARKER_TAG, event->name);
-}
-
-static void put_name_and_text(const struct line *line, const struct event *event)
-{
-	put_name(line, "|", event->name);
-	if (event->text.len)
-		put_field(line, "|", event->text);
-}
-
-static void put_span(const struct line *line, const struct event *event)
-{
-	start_instant(line, MARKER_SPAN);
-	buf_printf(line->out, "|%lld|%lld", max(event->ts, 0), event->span.duration_ns);
-	put_name_and_text(line, event);
 }
 
 static void put_async(const struct line *line, const struct event *event)
@@ -178,9 +176,9 @@ static void put_frame(const struct line *line, const struct event *event)
 }
 
 static void (*const composers[EVENT_KIND_COUNT])(const struct line *, const struct event *) = {
-	[EVENT_PROBE] = put_probe, [EVENT_BEGIN] = put_begin,	    [EVENT_END] = put_end,
-	[EVENT_SPAN] = put_span,   [EVENT_ASYNC_BEGIN] = put_async, [EVENT_ASYNC_END] = put_async,
-	[EVENT_FRAME] = put_frame, [EVENT_MESSAGE] = put_message,   [EVENT_COUNTER] = put_counter,
+	[EVENT_PROBE] = put_probe,	 [EVENT_BEGIN] = put_begin,	[EVENT_END] = put_end,
+	[EVENT_ASYNC_BEGIN] = put_async, [EVENT_ASYNC_END] = put_async, [EVENT_FRAME] = put_frame,
+	[EVENT_MESSAGE] = put_message,	 [EVENT_COUNTER] = put_counter,
 };
 
 bool marker_text(struct buf *out, const struct trace *trace, const struct event *event)

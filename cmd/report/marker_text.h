@@ -5,10 +5,7 @@
 
 #include "trace/trace.h"
 
-/*
- * Appends the event's marker, or returns false if it has none. That of an
- * EVENT_SPAN belongs at the span's end, and is for one that nests.
- */
+/* Appends the event's marker, or returns false if it has none. span_edges.h splits whole spans. */
 bool marker_text(struct buf *out, const struct trace *trace, const struct event *event);
 
 /* Appends the marker that gives the event's site to the later blocks of its name and process. */

@@ -79,6 +79,10 @@ const struct record_type *kernel_add_type(struct kernel *kernel, struct text sys
 	type->format = (struct text){ memcpy(type + 1, format.ptr, format.len), format.len };
 	*vec_at(&kernel->types, id) = type;
 
+	/* The kernel's text names a marker after the function that wrote it, or "0" without symbols. */
+	if (text_is(name, "print") || text_is(name, "tracing_mark_write") || text_is(name, "0"))
+		type->marker = field_find(type, "buf");
+
 	if (!kernel->common_pid.present) {
 		kernel->common_flags = field_find(type, "common_flags");
 		kernel->common_pid = field_find(type, "common_pid");

@@ -14,6 +14,12 @@ struct trace;
 struct tep_handle;
 struct tep_event;
 
+/* The bits of common_flags. */
+#define RECORD_IN_HARDIRQ 0x08
+#define RECORD_IN_SOFTIRQ 0x10
+#define RECORD_IN_NMI 0x40
+#define RECORD_IN_INTERRUPT (RECORD_IN_HARDIRQ | RECORD_IN_SOFTIRQ | RECORD_IN_NMI)
+
 /* Where a field lies. Resolve it once per type; reading it is then a few instructions. */
 struct field {
 	u16 offset;
@@ -47,6 +53,8 @@ struct record_type {
 	u16 id; /* common_type */
 	str_id system, name;
 	struct text format; /* the whole format file */
+	struct field
+		marker; /* the text, if these records are writes to trace_marker; else absent */
 };
 
 struct record {

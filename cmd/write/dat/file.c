@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "write/dat/file.h"
 
-#include "read/ring.h"
-
 #define PAGE_SIZE_MIN 4096
 
 static const char common_fields[] =
@@ -37,8 +35,7 @@ void dat_file_close(struct dat_file *file)
 	vec_release(&file->types);
 	vec_release(&file->uses_kernel);
 	map_release(&file->ids, free);
-	map_release(&file->cpu_of_thread, free);
-	map_release(&file->marker_fields, free);
+	model_free(file->model);
 	buf_release(&file->record);
 }
 
@@ -96,15 +93,10 @@ static u16 made_type_id(struct dat_file *file, const struct made_type *type)
 	return id;
 }
 
-static void note_cpu(struct dat_file *file, s32 tid, s32 cpu)
+struct model *dat_file_new_model(struct dat_file *file)
 {
-	*(s32 *)map_get_or_new(&file->cpu_of_thread, (u32)tid, 0, sizeof(s32)) = cpu;
-}
-
-void dat_file_follow(struct dat_file *file, const struct event *event)
-{
-	if (event->kind == EVENT_SWITCH && event->cpu >= 0)
-		note_cpu(file, event->sched_switch.next_tid, event->cpu);
+	model_free(file->model);
+	return file->model = model_new(file->trace, NULL, file->conversion->err);
 }
 
 /* An event that no kernel stamped goes to the CPU where its thread ran last. */
@@ -113,9 +105,9 @@ static struct place place_of(const struct dat_file *file, const struct event *ev
 	struct place place = { event->buffer, event->cpu, (u64)(event->ts - file->base_ns) };
 
 	if (place.cpu < 0) {
-		const s32 *cpu = map_get(&file->cpu_of_thread, (u32)event->tid, 0);
+		const struct thread *thread = model_thread(file->model, event->tid);
 
-		place.cpu = cpu ? *cpu : 0;
+		place.cpu = thread ? max(thread->cpu, 0) : 0;
 	}
 	return place;
 }

@@ -21,14 +21,13 @@ struct file_type {
 struct dat_file {
 	struct conversion *conversion;
 	struct trace *trace;
+	struct model *model; /* which knows where threads run */
 	struct pages pages;
 	s64 base_ns; /* subtracted from every time, since none may be negative */
 
 	VEC(struct file_type) types; /* by id in the file; without a system where there is none */
 	struct map ids; /* of the types in use, by their record_type or made_type */
 	VEC(bool) uses_kernel;
-	struct map cpu_of_thread;
-	struct map marker_fields; /* by record type; absent unless it is a marker's */
 	struct buf record; /* the one being made */
 	u64 too_long; /* how many records were cut or left out */
 };
@@ -36,9 +35,11 @@ struct dat_file {
 int dat_file_open(struct dat_file *file, struct conversion *conversion);
 void dat_file_close(struct dat_file *file);
 
-/* Takes EVENT_RECORD and EVENT_LOST as they are, and notes from any event where threads run. */
+/* Replaces file->model, which runs once. */
+struct model *dat_file_new_model(struct dat_file *file);
+
+/* Takes an EVENT_RECORD or an EVENT_LOST as it is. */
 int dat_file_copy(struct dat_file *file, const struct event *event);
-void dat_file_follow(struct dat_file *file, const struct event *event);
 
 /* Makes a record with event's time, CPU, thread and context: start, append each field, add. */
 void dat_record_start(struct dat_file *file, const struct made_type *type,

@@ -109,7 +109,7 @@ static int add_event(struct gpuvis *self, const struct event *event)
 	switch (event->kind) {
 	case EVENT_RECORD:
 		if (*vec_at(&self->tells_of_jobs, event->record.type->index) ||
-		    dat_marker_text(self->file, &event->record).ptr)
+		    event->record.type->marker.present)
 			return 0;
 		return dat_file_copy(self->file, event);
 	case EVENT_LOST:
@@ -130,24 +130,18 @@ static void take_event(struct observer *observer, const struct event *event)
 {
 	struct gpuvis *self = container_of(observer, struct gpuvis, observer);
 
-	if (!event_has_time(event))
-		return;
-	check(self, add_stages(self, event->ts) ?: add_event(self, event));
-	dat_file_follow(self->file, event);
+	if (event_has_time(event))
+		check(self, add_stages(self, event->ts) ?: add_event(self, event));
 }
 
 static int run(struct gpuvis *self, struct observer observer)
 {
-	struct conversion *conversion = self->file->conversion;
-	struct model *model = model_new(conversion->trace, NULL, conversion->err);
-	int ret;
+	struct model *model = dat_file_new_model(self->file);
 
 	self->observer = observer;
 	self->observer.wants_raw = true;
 	model_observe(model, &self->observer);
-	ret = model_run(model, conversion->capture, REPLAY_RAW);
-	model_free(model);
-	return ret;
+	return model_run(model, self->file->conversion->capture, REPLAY_RAW);
 }
 
 int dat_fill_for_gpuvis(struct dat_file *file)

@@ -92,25 +92,6 @@ int dat_add_marker(struct dat_file *file, const struct event *event, struct text
 	return dat_record_add(file, event);
 }
 
-struct text dat_marker_text(struct dat_file *file, const struct record *record)
-{
-	struct field *buf = map_get(&file->marker_fields, record->type->index, 0);
-	struct text text;
-
-	if (!buf) {
-		struct text name = trace_text(file->trace, record->type->name);
-
-		buf = map_get_or_new(&file->marker_fields, record->type->index, 0, sizeof(*buf));
-		if (text_is(name, "print") || text_is(name, "tracing_mark_write") ||
-		    text_is(name, "0"))
-			*buf = field_find(record->type, "buf");
-	}
-	text = field_text(record, *buf);
-	if (text.len && text.ptr[text.len - 1] == '\n')
-		text.len--;
-	return text;
-}
-
 /* A longer name is left to the table of names, which a shortened one here would override. */
 static void put_thread(struct dat_file *file, s32 tid, s32 prio)
 {

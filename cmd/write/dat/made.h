@@ -8,9 +8,6 @@
 /* What a write of text to trace_marker would have left, at event's time and place. */
 int dat_add_marker(struct dat_file *file, const struct event *event, struct text text);
 
-/* The text of a record that is a marker; else no text. */
-struct text dat_marker_text(struct dat_file *file, const struct record *record);
-
 /* EVENT_SWITCH or EVENT_WAKE. */
 int dat_add_sched(struct dat_file *file, const struct event *event);
 

@@ -1,25 +1,20 @@
 // SPDX-License-Identifier: MIT
 /* Records stay as they are, and other events become markers that read back the same. */
-#include "base/heap.h"
 #include "report/marker_text.h"
+#include "report/span_edges.h"
 #include "write/dat/dialects.h"
 #include "write/dat/made.h"
 
-/* Far above the ids that programs choose. */
-#define FIRST_MADE_ID (1ULL << 62)
-
 struct native {
-	struct sink sink;
+	struct span_edges edges;
 	struct dat_file *file;
 	struct trace *trace;
 	struct buf line;
-	heap_t endings; /* copies of EVENT_SPAN, by when they end */
-	s64 span_count;
 	struct map declared_sites; /* by site and process */
 	bool left_out[EVENT_KIND_COUNT];
 };
 
-static int put_marker(struct native *self, const struct event *event, s64 when_ns)
+static int put_marker(struct native *self, const struct event *event)
 {
 	struct event place = *event;
 
@@ -28,7 +23,10 @@ static int put_marker(struct native *self, const struct event *event, s64 when_n
 		self->left_out[event->kind] = true;
 		return 0;
 	}
-	place.ts = when_ns;
+
+	/* A marker would say that the thread was running when the GPU was. */
+	if (event->flags & EVENT_ON_GPU)
+		place.tid = 0;
 	return dat_add_marker(self->file, &place, buf_text(&self->line));
 }
 
@@ -42,52 +40,17 @@ static int declare_site(struct native *self, const struct event *event)
 	return dat_add_marker(self->file, event, buf_text(&self->line));
 }
 
-static bool is_off_its_thread(const struct event *span)
-{
-	return span->span.track || span->flags & (EVENT_OVERLAPS | EVENT_ON_GPU);
-}
-
-/* A span is written when it ends; one that does not nest is a pair of async markers. */
-static int begin_span(struct native *self, const struct event *event)
-{
-	struct event *span = event_dup(event);
-
-	heap_push(&self->endings, span->ts + span->span.duration_ns, -++self->span_count, span);
-	if (!is_off_its_thread(span))
-		return declare_site(self, span);
-	span->span.id = FIRST_MADE_ID + (u64)self->span_count;
-	span->span.scope = marker_process(self->trace, span);
-	span->kind = EVENT_ASYNC_BEGIN;
-
-	/* A marker would say that the thread was running. */
-	if (span->flags & EVENT_ON_GPU)
-		span->tid = 0;
-	return put_marker(self, span, span->ts);
-}
-
-static int end_spans(struct native *self, s64 until_ns)
-{
-	int ret = 0;
-
-	while (ret >= 0 && self->endings.count && self->endings.items[0].key < until_ns) {
-		struct event *span = heap_pop(&self->endings);
-
-		if (span->kind == EVENT_ASYNC_BEGIN)
-			span->kind = EVENT_ASYNC_END;
-		ret = put_marker(self, span, span->ts + span->span.duration_ns);
-		free(span);
-	}
-	return ret;
-}
-
 /* Text captures have other names for a marker, which tools that read trace.dat do not know. */
 static int put_record(struct native *self, const struct event *event)
 {
-	struct text text = dat_marker_text(self->file, &event->record);
+	const struct record_type *type = event->record.type;
+	struct text text = field_text(&event->record, type->marker);
 
-	if (text.ptr && !text_is(trace_text(self->trace, event->record.type->name), "print"))
-		return dat_add_marker(self->file, event, text);
-	return dat_file_copy(self->file, event);
+	if (!text.ptr || text_is(trace_text(self->trace, type->name), "print"))
+		return dat_file_copy(self->file, event);
+	if (text.len && text.ptr[text.len - 1] == '\n')
+		text.len--;
+	return dat_add_marker(self->file, event, text);
 }
 
 static int put_observed(struct native *self, const struct event *event)
@@ -100,25 +63,20 @@ static int put_observed(struct native *self, const struct event *event)
 	case EVENT_SWITCH:
 	case EVENT_WAKE:
 		return dat_add_sched(self->file, event);
-	case EVENT_SPAN:
-		return begin_span(self, event);
 	case EVENT_BEGIN:
-		return declare_site(self, event) ?: put_marker(self, event, event->ts);
+		return declare_site(self, event) ?: put_marker(self, event);
 	default:
-		return put_marker(self, event, event->ts);
+		return put_marker(self, event);
 	}
 }
 
-static int native_put(struct sink *sink, const struct event *event)
+static void native_put(struct span_edges *edges, const struct event *event)
 {
-	struct native *self = container_of(sink, struct native, sink);
-	int ret;
+	struct native *self = container_of(edges, struct native, edges);
+	int ret = event_has_time(event) ? put_observed(self, event) : 0;
 
-	if (!event_has_time(event))
-		return 0;
-	ret = end_spans(self, event->ts);
-	dat_file_follow(self->file, event);
-	return ret < 0 || event->flags & EVENT_DECODED ? ret : put_observed(self, event);
+	if (ret < 0)
+		model_fail(edges->observer.model, ret);
 }
 
 static void warn_of_omissions(struct native *self)
@@ -137,16 +95,14 @@ static void warn_of_omissions(struct native *self)
 
 int dat_fill_natively(struct dat_file *file)
 {
-	struct native self = { { native_put }, file, file->trace };
-	int ret = capture_replay(file->conversion->capture, REPLAY_RAW, &self.sink);
+	struct native self = { .file = file, .trace = file->trace };
+	int ret;
 
-	if (ret >= 0)
-		ret = end_spans(&self, S64_MAX);
+	span_edges_observe(&self.edges, dat_file_new_model(file), native_put);
+	ret = model_run(file->model, file->conversion->capture, REPLAY_RAW);
 	warn_of_omissions(&self);
 
-	vec_for_each(ending, &self.endings)
-		free(ending->value);
-	vec_release(&self.endings);
+	span_edges_release(&self.edges);
 	map_release(&self.declared_sites, NULL);
 	buf_release(&self.line);
 	return ret;

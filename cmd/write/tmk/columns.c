@@ -120,21 +120,16 @@ static struct shape *add_shape(struct columns *columns, struct shape_key key,
 }
 
 /* The kernel leaves old bytes after a marker's text, which would make equal markers differ. */
-static struct text record_bytes(struct columns *columns, const struct record *record)
+static struct text record_bytes(const struct record *record)
 {
-	const struct record_type *type = record->type;
-	const struct trace *trace = type->kernel->trace;
-	struct field *field = vec_at(&columns->marker_texts, type->index);
+	struct field marker = record->type->marker;
 	struct text bytes = { (const char *)record->data, record->size };
 
-	if (unlikely(!field->present)) {
-		if (text_is(trace_text(trace, type->name), "print"))
-			*field = field_find(type, "buf");
-		field->is_array = field->is_array && !field->size;
-		field->present = true;
+	if (marker.present && !marker.size) {
+		size_t used = marker.offset + field_text(record, marker).len + 1;
+
+		bytes.len = min(bytes.len, used);
 	}
-	if (field->is_array)
-		bytes.len = min(bytes.len, field->offset + field_text(record, *field).len + 1);
 	return bytes;
 }
 
@@ -185,7 +180,7 @@ static inline bool shape_matches(const struct columns *columns, const struct sha
 static inline const struct shape *choose_shape(struct columns *columns, const struct event *event)
 {
 	struct text bytes =
-		event->kind == EVENT_RECORD ? record_bytes(columns, &event->record) : event->text;
+		event->kind == EVENT_RECORD ? record_bytes(&event->record) : event->text;
 	struct shape_key key = key_of(columns, event, bytes);
 
 	for (size_t i = key_hash(key, bytes);; i++) {
@@ -252,5 +247,4 @@ void columns_release(struct columns *columns)
 	for (int i = 0; i < TMK_COLUMN_COUNT; i++)
 		buf_release(&columns->bytes[i]);
 	vec_release(&columns->last_values);
-	vec_release(&columns->marker_texts);
 }

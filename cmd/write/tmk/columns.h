@@ -33,7 +33,6 @@ struct columns {
 	s64 last_ns;
 	VEC(u64) last_values;
 	u64 attribute_masks[EVENT_KIND_COUNT][KEY_UNION_WORDS];
-	VEC(struct field) marker_texts; /* by record type; an array only for trace_marker's */
 	u32 shape_count;
 	struct shape shapes[CHUNK_SHAPES];
 	u16 slots[4 * CHUNK_SHAPES]; /* a hash table of shape numbers */

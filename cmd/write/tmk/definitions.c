@@ -220,8 +220,11 @@ static void define_notes(struct definitions *self)
 {
 	while (self->note_count < self->trace->notes.count) {
 		struct note note = self->trace->notes.items[self->note_count++];
-		u64 numbers[] = { note.is_warning, define_string(self, note.text) };
+		u64 numbers[] = { note.is_warning, 0 };
 
+		if (note.concluded)
+			continue;
+		numbers[1] = define_string(self, note.text);
 		define_numbers(self, TMK_NOTE, numbers, ARRAY_SIZE(numbers));
 	}
 	if (self->trace->truncated && !self->truncated)
