@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "cli/reporting.h"
+#include "write/html/html.h"
 
 #define NO_GATE (-1.0)
 #define DEFAULT_THRESHOLD_PERCENT 5
@@ -32,11 +33,16 @@ static int print_diff(struct diff *diff, struct error *err)
 {
 	struct table_options table;
 	struct output out;
+	int ret;
 
 	if (output_open(&out, flags.output, CLI_REPORT_MODE, err) < 0)
 		return cli_fail(err);
 	table = cli_table_options(&flags, out.file);
-	return cli_end_output(&out, diff_print(diff, &table, err), diff->trace, &table, err);
+	if (cli_wants_html(&flags))
+		ret = html_write_diff(diff, out.file, err);
+	else
+		ret = diff_print(diff, &table, err);
+	return cli_end_output(&out, ret, diff->trace, &table, err);
 }
 
 static int gate(const struct diff *diff)

@@ -3,6 +3,7 @@
 #include "model/cost_join.h"
 #include "report/budget.h"
 #include "report/live.h"
+#include "write/html/html.h"
 
 #define NO_FRAME (-1)
 
@@ -92,6 +93,8 @@ static int print_report(const struct report *report, const struct view *view, st
 	item.table = cli_table_options(&flags, out.file);
 	if (live)
 		ret = live_follow(report, &item.table, err);
+	else if (cli_wants_html(&flags))
+		ret = html_write_report(report, out.file, err);
 	else
 		ret = report_run(report, &item, 1, err);
 	return cli_end_output(&out, ret, report->selection.trace, &item.table, err);

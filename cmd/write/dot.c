@@ -79,7 +79,7 @@ static void write_name(struct dot *dot, struct text name)
 
 static void write_weight(const struct dot *dot, const char *prefix, s64 weight)
 {
-	bool is_time = dot->weight.kind == WEIGHT_TIME || dot->weight.kind == WEIGHT_STATE;
+	bool is_time = weight_is_time(&dot->weight);
 
 	fprintf(dot->conversion->out, "%s%s (%.1f%%)", prefix,
 		is_time ? format_duration(weight).text : format_count(weight).text,
@@ -171,7 +171,7 @@ static void write_graph(struct dot *dot)
 			write_edge(dot, *edge);
 	}
 	fputs("\tlabel=\"Weighted by ", out);
-	write_name(dot, text_of(dot->weight.title));
+	write_name(dot, text_of(dot->weight.key));
 	fprintf(out, ": the %zu of %zu blocks with at least %g%%\";\n}\n", drawn, blocks.count,
 		dot->conversion->min_percent);
 	vec_release(&blocks);

@@ -21,92 +21,85 @@ static struct text bare_key(const char *key)
 	return bare;
 }
 
-static bool state_is_known(const struct trace *trace, enum thread_state state)
+static void list_span_weights(weight_list *weights, const struct trace *trace)
 {
-	return times_known(trace, &(struct times){ 0 }, state) != TIME_UNKNOWN;
-}
-
-static bool choose(struct weight *weight, enum weight_kind kind, int index, const char *title)
-{
-	weight->kind = kind;
-	weight->index = index;
-	weight->title = title;
-	return true;
-}
-
-static bool choose_cost(struct weight *weight, int column)
-{
-	const struct trace *trace = weight->trace;
-
-	return column >= 0 && (u32)column < trace->cost_column_count &&
-	       choose(weight, WEIGHT_COST, column,
-		      trace_string(trace, trace->cost_columns[column].name));
-}
-
-static bool is_profile(const struct trace *trace)
-{
-	return !trace_has_spans(trace) && trace->cost_column_count;
-}
-
-static bool choose_default(struct weight *weight)
-{
-	if (!is_profile(weight->trace))
-		return choose(weight, WEIGHT_TIME, 0, "time");
-	return choose_cost(weight, max(cost_column_find(weight->trace, text_of("CEst")), 0));
-}
-
-static bool choose_by_key(struct weight *weight, const char *key)
-{
-	const struct trace *trace = weight->trace;
-	struct text bare = bare_key(key);
-
-	if (choose_cost(weight, cost_column_find(trace, bare)))
-		return true;
-	if (is_profile(trace))
-		return false;
-	if (text_is(bare, "time") || text_is(bare, "self") || text_is(bare, "total"))
-		return choose(weight, WEIGHT_TIME, 0, "time");
-	if (text_is(bare, "count"))
-		return choose(weight, WEIGHT_COUNT, 0, "count");
+	vec_push(weights, (struct weight){ trace, "time", WEIGHT_TIME });
 	for (int state = 0; state < STATE_COUNT; state++)
-		if (text_is(bare, state_keys[state]) && state_is_known(trace, state))
-			return choose(weight, WEIGHT_STATE, state, state_keys[state]);
-	return false;
+		if (times_known(trace, &(struct times){ 0 }, state) != TIME_UNKNOWN)
+			vec_push(weights,
+				 (struct weight){ trace, state_keys[state], WEIGHT_STATE, state });
 }
 
-static int no_such_weight(const struct trace *trace, const char *key, struct error *err)
+void weights_list(weight_list *weights, struct trace *trace)
+{
+	if (trace_has_spans(trace))
+		list_span_weights(weights, trace);
+	cost_columns_add_derived(trace);
+	for (u32 i = 0; i < trace->cost_column_count; i++) {
+		const char *name = trace_string(trace, trace->cost_columns[i].name);
+
+		vec_push(weights, (struct weight){ trace, name, WEIGHT_COST, (int)i });
+	}
+}
+
+static const struct weight *find(const weight_list *weights, struct text key)
+{
+	vec_for_each(weight, weights) {
+		if (text_is(key, weight->key))
+			return weight;
+	}
+	return NULL;
+}
+
+static const struct weight *choose(const weight_list *weights, const char *key)
+{
+	const struct weight *time = find(weights, text_of("time"));
+	const struct weight *estimate = find(weights, text_of("CEst"));
+	struct text bare;
+
+	if (!key && time)
+		return time;
+	if (!key)
+		return estimate ? estimate : weights->items;
+	bare = bare_key(key);
+	return text_is(bare, "self") || text_is(bare, "total") ? time : find(weights, bare);
+}
+
+static int no_such_weight(const weight_list *weights, const struct conversion *conversion)
 {
 	struct buf keys = { 0 };
 
-	if (!is_profile(trace)) {
-		buf_put_string(&keys, " time count");
-		for (int state = 0; state < STATE_COUNT; state++)
-			if (state_is_known(trace, state))
-				buf_printf(&keys, " %s", state_keys[state]);
-	}
-	for (u32 i = 0; i < trace->cost_column_count; i++)
-		buf_printf(&keys, " %s", trace_string(trace, trace->cost_columns[i].name));
-	error_describe(err, REPORT_MISUSE, "%s has no column \"%s\" to weigh by", trace->name, key);
-	error_hint(err, "its columns are:%s", buf_string(&keys));
+	vec_for_each(weight, weights)
+		buf_printf(&keys, "%s%s", keys.len ? ", " : "", weight->key);
+	error_describe(conversion->err, REPORT_MISUSE, "%s has no column \"%s\" to weigh by",
+		       conversion->trace->name, conversion->weight ? conversion->weight : "time");
+	error_hint(conversion->err, "it has %s", buf_string(&keys));
 	buf_release(&keys);
-	return error_code(err);
+	return error_code(conversion->err);
 }
 
 int weight_prepare(struct weight *weight, const struct conversion *conversion)
 {
 	struct trace *trace = conversion->trace;
-	const char *key = conversion->weight;
-	struct error *err = conversion->err;
+	weight_list weights = { 0 };
+	const struct weight *chosen;
+	int ret = 0;
 
 	if (!trace_has_calls(trace)) {
-		error_describe(err, -ENODATA, "%s has no blocks, so no call stacks", trace->name);
-		return error_hint(err, "\"tracemark info\" lists what it holds");
+		error_describe(conversion->err, -ENODATA, "%s has no blocks, so no call stacks",
+			       trace->name);
+		return error_hint(conversion->err, "\"tracemark info\" lists what it holds");
 	}
-	cost_columns_add_derived(trace);
-	weight->trace = trace;
-	if (key ? choose_by_key(weight, key) : choose_default(weight))
-		return 0;
-	return no_such_weight(trace, key, err);
+	weights_list(&weights, trace);
+	if (trace_has_spans(trace))
+		vec_push(&weights, (struct weight){ trace, "count", WEIGHT_COUNT });
+	chosen = choose(&weights, conversion->weight);
+	if (chosen)
+		*weight = *chosen;
+	else
+		ret = no_such_weight(&weights, conversion);
+	vec_release(&weights);
+	return ret;
 }
 
 static s64 cost_of(const struct weight *weight, const struct costs *measured)

@@ -10,10 +10,15 @@ enum weight_kind { WEIGHT_TIME, WEIGHT_STATE, WEIGHT_COUNT, WEIGHT_COST };
 
 struct weight {
 	const struct trace *trace;
+	const char *key;
 	enum weight_kind kind;
 	int index; /* the state or the cost column */
-	const char *title;
 };
+
+typedef VEC(struct weight) weight_list;
+
+/* Adds those that the trace has and in which a block holds its children: all but the count. */
+void weights_list(weight_list *weights, struct trace *trace);
 
 /*
  * Finds the conversion's weight: a column of the tree view, in its self or its
@@ -25,5 +30,10 @@ int weight_prepare(struct weight *weight, const struct conversion *conversion);
 /* A count has no self part: both are the number of spans. */
 s64 weight_self(const struct weight *weight, const struct totals *totals);
 s64 weight_total(const struct weight *weight, const struct totals *totals);
+
+static inline bool weight_is_time(const struct weight *weight)
+{
+	return weight->kind == WEIGHT_TIME || weight->kind == WEIGHT_STATE;
+}
 
 #endif

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+// Canvases that follow their size and the theme, and the colours that they draw with.
+
+/** @typedef {CanvasRenderingContext2D} Pen */
+
+const HUES = [212, 158, 36, 268, 338, 190, 92, 16, 238, 52, 302, 128];
+const systemIsDark = window.matchMedia("(prefers-color-scheme: dark)");
+
+/** @type {(() => void)[]} */
+const repaints = [];
+/** @type {Map<string, string>} */
+const colours = new Map();
+
+/** The value of one of theme.css's variables. @param {string} name */
+export function colour(name) {
+  let value = colours.get(name);
+  if (value === undefined) {
+    value = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+    colours.set(name, value);
+  }
+  return value;
+}
+
+/** The same name has the same hue everywhere. @param {string} name */
+export function hueOf(name) {
+  let hash = 0;
+  for (let i = 0; i < name.length; i++)
+    hash = (Math.imul(hash, 31) + name.charCodeAt(i)) >>> 0;
+  return HUES[hash % HUES.length];
+}
+
+/** @param {string} name */
+export function nameColour(name) {
+  return `hsl(${hueOf(name)} ${colour("block-tone")})`;
+}
+
+/** @param {boolean} dark */
+function setTheme(dark) {
+  document.documentElement.dataset.theme = dark ? "dark" : "light";
+  colours.clear();
+  repaints.forEach((repaint) => repaint());
+}
+
+/** Follows the system until the switch is used. @param {HTMLElement} themeSwitch */
+export function startTheme(themeSwitch) {
+  setTheme(systemIsDark.matches);
+  systemIsDark.addEventListener("change", () => setTheme(systemIsDark.matches));
+  themeSwitch.addEventListener("click", () =>
+    setTheme(document.documentElement.dataset.theme !== "dark"));
+}
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {(pen: Pen, width: number, height: number) => void} paint Draws in CSS pixels.
+ * @returns {() => void} Asks for another painting.
+ */
+export function keepPainted(canvas, paint) {
+  const pen = /** @type {Pen} */ (canvas.getContext("2d"));
+  let pending = false;
+  const paintNow = () => {
+    const scale = window.devicePixelRatio;
+    pending = false;
+    canvas.width = canvas.clientWidth * scale;
+    canvas.height = canvas.clientHeight * scale;
+    pen.scale(scale, scale);
+    pen.font = `11px ${colour("font")}`;
+    pen.textBaseline = "middle";
+    paint(pen, canvas.clientWidth, canvas.clientHeight);
+  };
+  const repaint = () => {
+    if (!pending)
+      requestAnimationFrame(paintNow);
+    pending = true;
+  };
+  new ResizeObserver(paintNow).observe(canvas);
+  repaints.push(repaint);
+  return repaint;
+}
+
+/**
+ * Draws as much of a text as fits.
+ * @param {Pen} pen @param {string} text @param {number} x @param {number} y @param {number} room
+ */
+export function fitText(pen, text, x, y, room) {
+  const narrowestLetter = 3;
+  let shown = text.slice(0, room / narrowestLetter);
+  const width = pen.measureText(shown).width;
+  if (width > room || shown !== text) {
+    const letters = Math.floor((shown.length * room) / width) - 2;
+    if (letters < 2)
+      return;
+    shown = `${shown.slice(0, letters)}…`;
+  }
+  pen.fillText(shown, x, y, room);
+}

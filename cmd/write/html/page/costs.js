@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+// Cache cost as a stacked bar: the terms of the cycle estimate, CEst.
+import { blockLink } from "./cells.js";
+import { costColumns, reportOf } from "./data.js";
+import { addSection, el, legend, stackedBar } from "./dom.js";
+import { formatNumber, formatPercent, largest, sum } from "./format.js";
+
+const BLOCKS_RANKED = 12;
+
+/** Each has a pattern as well as a colour. The weights are those of CEst, in cycles. */
+const COST_TERMS = [
+  { style: "instructions", title: "Instructions", columns: ["Ir"], cycles: 1 },
+  { style: "l1-misses", title: "Level 1 cache misses", columns: ["L1m"], cycles: 10 },
+  { style: "ll-misses", title: "Last-level cache misses", columns: ["LLm", "L2m"], cycles: 100 },
+  { style: "branch-misses", title: "Mispredicted branches", columns: ["Bm"], cycles: 10 },
+].filter((term) => costColumns.some(({ name }) => term.columns.includes(name)));
+
+/** @param {Costs | null | undefined} costs */
+function costParts(costs) {
+  return COST_TERMS.map(({ style, title, columns, cycles }) => {
+    const count = sum(columns.map((name) => costs?.[name] ?? 0));
+    return { style, title: `${title}: ${formatNumber(count)}`, value: count * cycles };
+  });
+}
+
+/** The length of a bar, in cycles. @param {Costs | null | undefined} costs */
+export function costWeight(costs) {
+  return sum(costParts(costs).map((part) => part.value));
+}
+
+/** @param {Costs | null | undefined} costs @param {number} whole */
+export function costBar(costs, whole) {
+  return stackedBar(costParts(costs), whole);
+}
+
+export function costLegend() {
+  return legend(COST_TERMS.map(({ style, title, cycles }) =>
+    ({ style, title: cycles > 1 ? `${title} × ${cycles}` : title })));
+}
+
+export function showCosts() {
+  const all = (reportOf("costs") ?? reportOf("blocks"))?.rows ?? [];
+  const rows = all.map((row) => ({ name: row.name, costs: row.self_costs, weight: costWeight(row.self_costs) }))
+    .filter((row) => row.weight > 0).sort((a, b) => b.weight - a.weight);
+  const heaviest = largest(rows.map((row) => row.weight));
+  const whole = sum(rows.map((row) => row.weight));
+  const simulated = costColumns.some(({ source }) => source === "simulated");
+  if (!rows.length)
+    return;
+  addSection("costs", "Cache cost").append(
+    el("p", { class: "lead" }, `Estimated cycles, from ${simulated ? "simulated" : "counted"} ` +
+      "events, that each block spent itself, without the blocks inside it."),
+    el("div", { class: "card padded" },
+      el("div", { class: "ranking" }, ...rows.slice(0, BLOCKS_RANKED).flatMap((row) => [
+        blockLink(row.name),
+        costBar(row.costs, heaviest),
+        el("span", { class: "number" }, formatNumber(row.weight),
+          el("span", { class: "quiet share" }, formatPercent((100 * row.weight) / whole))),
+      ])),
+      costLegend()));
+}

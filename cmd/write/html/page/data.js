@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: MIT
+// The report's data, and the jumps between the parts of the page.
+
+/** @type {PageData} */
+export const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
+
+/** The stretch of time that the page covers. @type {Span} */
+export const wholeRange = { start: data.selection?.start ?? 0, end: data.selection?.end ?? 0 };
+
+export const frameNoun = data.frame_noun ?? "frame";
+
+/** Each part that can be jumped to puts its function here. */
+export const go = {
+  /** @type {((index: number) => void) | null} */
+  frame: null,
+  /** @type {((span: Span, name: string) => void) | null} */
+  span: null,
+  /** @type {((name: string) => void) | null} */
+  block: null,
+};
+
+/** @param {string} view @returns {Report | undefined} */
+export function reportOf(view) {
+  return data.tables.find((table) => table.report.view === view)?.report;
+}
+
+const threadsByTid = new Map(data.timeline?.threads.map((thread) => [thread.tid, thread]));
+
+/** @param {number} tid */
+export function threadName(tid) {
+  return threadsByTid.get(tid)?.name ?? `thread ${tid}`;
+}
+
+/** @type {CostColumn[]} */
+export const costColumns = data.tables.find((table) => table.report.cost_columns)?.report
+  .cost_columns ?? [];
+
+/** @param {string} name */
+export function costTitle(name) {
+  return costColumns.find((column) => column.name === name)?.title ?? name;
+}

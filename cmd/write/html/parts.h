@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* The parts of a page. Each adds members to its data, which page/types.d.ts describes. */
+#ifndef WRITE_HTML_PARTS_H
+#define WRITE_HTML_PARTS_H
+
+#include "report/diff/diff.h"
+#include "report/explain.h"
+#include "report/report.h"
+#include "write/html/lanes.h"
+
+struct page {
+	const struct report *report;
+	struct trace *trace;
+	struct error *err;
+	struct buf data; /* a JSON object that is still open */
+	s64 origin_ns; /* what times count from, since JavaScript's numbers are doubles */
+	struct explanation explanation;
+
+	/* Around the slowest frames: set by the frames part, for the timeline. */
+	struct time_window windows[LANE_WINDOWS_MAX];
+	size_t window_count;
+};
+
+/* Views without a table, whose context is the page. They share the tables' pass. */
+extern const struct view page_frames, page_blocks, page_flame, page_memory;
+
+/* These take one pass each, in this order. */
+int page_add_tables(struct page *page);
+int page_add_timeline(struct page *page);
+
+int page_add_diff_table(struct page *page, struct diff *diff);
+
+/* Collects what is printed to a stream. Closing it adds that to out as one JSON value. */
+struct printed {
+	FILE *file;
+	char *text;
+	size_t size;
+};
+
+void printed_open(struct printed *printed);
+void printed_close(struct printed *printed, struct buf *out);
+
+#endif
