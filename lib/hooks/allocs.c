@@ -57,7 +57,10 @@ static void *leave(bool recorded, void *memory, size_t size, void *caller)
 	return memory;
 }
 
-/* The first backtrace() loads the unwinder, which cannot be done safely from inside malloc(). */
+/*
+ * The first backtrace() loads the unwinder. That is not safe inside malloc(),
+ * and in one of the _STACK macros it would look like a leak of the program's.
+ */
 __attribute__((constructor)) static void allocs_start(void)
 {
 	uint64_t locations[TRACEMARK_STACK_DEPTH];
@@ -66,10 +69,8 @@ __attribute__((constructor)) static void allocs_start(void)
 		find_real();
 	if (!enter())
 		return;
-	if (tracemark_stacks_wanted()) {
-		tracemark_stack_capture(locations, CALLER);
-		with_stacks = true;
-	}
+	tracemark_stack_capture(locations, CALLER);
+	with_stacks = tracemark_stacks_wanted();
 	busy = false;
 }
 

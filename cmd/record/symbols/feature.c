@@ -17,6 +17,7 @@ struct symbols {
 	struct field marker_text;
 	struct event edge; /* the last call or return */
 	u64 seen; /* a bit for each kind of probe */
+	bool any_call;
 };
 
 static inline int put_call(struct symbols *symbols, struct event *call, u64 location)
@@ -25,6 +26,7 @@ static inline int put_call(struct symbols *symbols, struct event *call, u64 loca
 
 	if (unlikely(!place->judged)) {
 		place->judged = true;
+		symbols->any_call = true;
 		place->unwanted = !name_filter_keeps(&symbols->filter,
 						     trace_string(symbols->trace, place->name));
 		if (place->unwanted)
@@ -147,7 +149,7 @@ static int symbols_finish(struct session *session, void *state)
 	const struct feature_options *options = &session->options;
 	const struct symbols *symbols = state;
 
-	if (options->functions && !has_seen(symbols, TRACEMARK_PROBE_OBJECT))
+	if (options->functions && !symbols->any_call && !options->min_duration_ns)
 		trace_warn(
 			session->trace,
 			"--functions saw no call: build the program with -finstrument-functions, and link it dynamically");

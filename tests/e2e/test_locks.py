@@ -1,0 +1,111 @@
+"""record --locks, the lock macros, and the view locks."""
+import random
+
+import pytest
+
+from harness import TextTrace, need_program, rows, run, tracemark, tracemark_json
+from probes import EXAMPLES, PROGRAMS, both_transports, build, by_name, record, view
+
+HOLDER = "the thread that holds locks"
+HOLD_NS = 20_000_000
+WAIT, ACQUIRED, ACQUIRED_SHARED, GAVE_UP, RELEASED = range(5)
+
+
+@pytest.fixture(scope="module")
+def contention(tmp_path_factory):
+    return build(PROGRAMS / "contention.c", tmp_path_factory.mktemp("contention"))
+
+
+def check(row, **expected):
+    assert {key: row[key] for key in expected} == expected
+
+
+@both_transports
+def test_the_holder_of_a_contended_mutex_and_its_block(contention, tmp_path, transport):
+    path, _ = record(tmp_path, ["--locks"], contention, "mutex", transport=transport)
+    lock = by_name(path, "locks")["queue_lock"]
+    check(lock, acquisitions=2, contended=1, failed=0, holder=HOLDER, holder_block="rebuild")
+    assert HOLD_NS <= lock["holder_wait_ns"] <= min(lock["wait_ns"], lock["max_hold_ns"])
+
+
+@both_transports
+def test_readers_share_and_keep_a_writer_waiting(contention, tmp_path, transport):
+    path, _ = record(tmp_path, ["--locks"], contention, "rwlock", transport=transport)
+    lock = by_name(path, "locks")["table_lock"]
+    check(lock, acquisitions=3, contended=2, failed=2, holder=HOLDER, holder_block="scan")
+    assert lock["max_wait_ns"] >= HOLD_NS
+
+
+def test_a_condition_wait_lets_go_of_its_mutex_even_if_cancelled(contention, tmp_path):
+    path, _ = record(tmp_path, ["--locks"], contention, "condition")
+    lock = by_name(path, "locks")["queue_lock"]
+    check(lock, cond_waits=6, acquisitions=9, contended=0, wait_ns=0)
+    assert lock["cond_wait_ns"] >= HOLD_NS
+
+
+def test_recursive_checked_and_robust_mutexes_behave_as_before(contention, tmp_path):
+    locks = by_name(record(tmp_path, ["--locks"], contention, "kinds")[0], "locks")
+    check(locks["nested_lock"], acquisitions=1, failed=0)
+    check(locks["checked_lock"], acquisitions=1, failed=2, contended=0)
+    check(locks["robust_lock"], acquisitions=2, failed=0)
+
+
+@both_transports
+@pytest.mark.parametrize("options", [[], ["--locks"]])
+def test_macros_name_a_lock_and_count_once_beside_the_hooks(contention, tmp_path, transport,
+                                                            options):
+    path, _ = record(tmp_path, options, contention, "macros", transport=transport)
+    check(by_name(path, "locks")["counter"], acquisitions=1000, unfinished_waits=0)
+
+
+def test_a_wait_that_never_ends_names_the_holder(contention, tmp_path):
+    path, _ = record(tmp_path, ["--locks"], contention, "stuck")
+    check(by_name(path, "locks")["queue_lock"], unfinished_waits=1, holder_block="never unlocks")
+    assert "still waiting for queue_lock" in str(view(path, "locks"))
+
+
+def test_blame_follows_the_lock_from_holder_to_holder_and_block_to_block(tmp_path):
+    trace = TextTrace({1: "first", 2: "second", 3: "waiter"})
+
+    def lock(ns, tid, op):
+        trace.marker(ns, tid, f"I|1|tm:probe|39|a,{op}")
+
+    lock(100, 1, ACQUIRED)
+    lock(200, 3, WAIT)
+    trace.block(250, 550, 1, "parse")
+    lock(600, 1, RELEASED)
+    trace.block(600, 900, 2, "copy")
+    lock(700, 2, ACQUIRED)
+    lock(850, 2, RELEASED)
+    lock(1000, 3, ACQUIRED)
+    lock(1010, 3, RELEASED)
+    path = trace.save(tmp_path / "locks.txt")
+    [row] = rows(path, "locks")
+    check(row, name="0xa", wait_ns=800, hold_ns=660, max_hold_ns=500, holder_block="parse")
+    assert [(row["holder"], row["holder_block"], row["holder_wait_ns"])
+            for row in rows(path, "locks", "--group-by", "holder")] == \
+        [("first", "parse", 300), ("second", "copy", 150), ("first", None, 100)]
+    tracemark("report", path, "--view", "locks", "--group-by", "colour", status=2)
+
+
+@both_transports
+def test_explain_names_the_lock_and_its_holder(tmp_path, transport):
+    path, _ = record(tmp_path, ["--locks"], build(EXAMPLES / "locks.c", tmp_path),
+                     transport=transport)
+    [frame] = tracemark_json("explain", path, "--frame", "20")["frames"]
+    [cause] = [cause for cause in frame["causes"] if cause.get("lock")]
+    check(cause, lock="world_lock", block="draw", other_thread="autosave", other_block="save_world")
+
+
+@pytest.mark.once
+@both_transports
+def test_threaded_zstd_runs_unchanged(tmp_path, transport):
+    source = tmp_path / "input"
+    source.write_bytes(random.Random(1).randbytes(3 << 20).hex().encode())
+    command = [need_program("zstd"), "-T2", "-1", "-B1M", "-c", source]
+    path, result = record(tmp_path, ["--locks", "--allocs"], *command, transport=transport,
+                          text=False)
+    assert result.stdout == run(*command, text=False).stdout
+    locks = rows(path, "locks")
+    assert sum(lock["cond_waits"] for lock in locks) > 0
+    assert not any(lock["unfinished_waits"] for lock in locks)

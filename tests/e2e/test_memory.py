@@ -1,0 +1,146 @@
+"""record --allocs, the allocator macros, and the views memory and allocations."""
+import re
+
+import pytest
+
+from harness import need_program, rows, run, tracemark
+from probes import EXAMPLES, PROGRAMS, both_transports, build, by_name, frame, record, view
+
+SOURCE = PROGRAMS / "heap.c"
+
+SQL = """
+create table t(id integer primary key, word text);
+with recursive n(i) as (select 1 union all select i + 1 from n where i < 5000)
+    insert into t select i, printf('%x-%d', i * 2654435761 % 65536, i) from n;
+create index by_word on t(word);
+select substr(word, 1, 1), count(*), max(word) from t group by 1;
+"""
+
+
+@pytest.fixture(scope="module")
+def heap(tmp_path_factory):
+    return build(SOURCE, tmp_path_factory.mktemp("heap"), "-fno-builtin", "-ldl")
+
+
+def figures(row, *keys):
+    return tuple(row[key] for key in keys)
+
+
+def live(path, *options):
+    return [(row["block"], row["bytes"]) for row in rows(path, "allocations", *options)
+            if row["block"]]
+
+
+@both_transports
+def test_a_planted_leak_has_its_size_and_stack(heap, tmp_path, transport):
+    path, _ = record(tmp_path, ["--allocs", "--stacks"], heap, "leak", transport=transport)
+    [leak] = rows(path, "allocations", "--name", "leak")
+    assert figures(leak, "bytes", "freed_ns", "heap") == (12345, None, "malloc")
+    assert leak["stack"][:3] == [frame("inlined_leak", SOURCE, "malloc(12345)"),
+                                 frame("leak", SOURCE, "\tinlined_leak();"),
+                                 frame("main", SOURCE, "\t\tleak();")]
+    assert leak["stack"][1] in tracemark("report", path, "--view", "allocations").stdout
+
+
+@both_transports
+def test_bytes_and_peaks_with_and_without_children(heap, tmp_path, transport):
+    path, _ = record(tmp_path, ["--allocs"], heap, "peak", transport=transport)
+    memory = by_name(path, "memory")
+    keys = ("allocations", "bytes", "peak_bytes", "live_bytes")
+    own = [f"self_{key}" for key in keys]
+    assert figures(memory["outer"], *keys) == (4, 6500, 4500, 0)
+    assert figures(memory["outer"], *own) == (2, 3000, 2000, 0)
+    assert figures(memory["inner"], *keys) == figures(memory["inner"], *own) == (2, 3500, 3500, 0)
+
+
+def test_what_was_live_at_a_time(heap, tmp_path):
+    path, _ = record(tmp_path, ["--allocs"], heap, "peak")
+    [inner] = rows(path, "spans", "--block", "inner")
+
+    def at(ns):
+        return live(path, "--at", f"@{ns // 10**9}.{ns % 10**9:09}")
+
+    assert at(inner["start_ns"]) == [("outer", 1000)]
+    assert at(inner["start_ns"] + inner["duration_ns"]) == [("inner", 3000), ("outer", 1000)]
+    assert live(path) == []
+
+
+@pytest.mark.once
+def test_the_whole_malloc_family_is_seen(heap, tmp_path):
+    path, _ = record(tmp_path, ["--allocs"], heap, "family")
+    assert figures(by_name(path, "memory")["family"], "allocations", "bytes", "live_bytes") == \
+        (10, 100 + 1 + 20 + 300 + 4000 + 50_000 + 640_000 + 7_000_000 + 80_000_000 + 900_000_000, 0)
+
+
+@pytest.mark.once
+def test_a_failed_realloc_keeps_its_allocation(heap, tmp_path):
+    path, _ = record(tmp_path, ["--allocs"], heap, "failures")
+    assert figures(view(path, "memory"), "allocations", "frees", "live_bytes") == (1, 0, 777)
+    [kept] = rows(path, "allocations")
+    assert rows(path, "allocations", "--address", kept["address"]) == [kept]
+
+
+@pytest.mark.once
+def test_the_hooks_leave_a_pending_dlerror_alone(heap, tmp_path):
+    path, _ = record(tmp_path, ["--allocs", "--locks", "--stacks"], heap, "dlerror")
+    assert view(path, "memory")["allocations"] > 0
+
+
+@both_transports
+def test_order_holds_when_another_thread_frees(heap, tmp_path, transport):
+    path, _ = record(tmp_path, ["--allocs"], heap, "threads", transport=transport)
+    produce = by_name(path, "memory")["produce"]
+    assert figures(produce, "allocations", "live_bytes") == (3000, 0)
+    assert produce["peak_bytes"] <= 3 * 2048
+    assert "not seen" not in str(view(path, "memory"))
+
+
+def test_a_pool_inside_a_malloc_and_the_history_of_their_address(heap, tmp_path):
+    path, _ = record(tmp_path, ["--allocs"], heap, "pool")
+    assert live(path) == [("pool", 4096), ("pool", 32)]
+    arena, item = rows(path, "allocations", "--name", "pool")
+    assert arena["stack"] is None
+    assert item["site"] == item["stack"][0] == frame("pool", SOURCE, "ALLOC_STACK")
+
+    def history(offset):
+        found = rows(path, "allocations", "--address", hex(int(item["address"], 16) + offset),
+                     "--sort", "allocated_ns", "--name", "pool")
+        return [figures(row, "heap", "bytes", "freed_block") for row in found]
+
+    assert history(0) == [("malloc", 4096, None), ("custom", 16, "pool"), ("custom", 32, None)]
+    assert history(16) == [("malloc", 4096, None), ("custom", 32, None)]
+    assert history(4096) == []
+    assert "zebra" in tracemark("report", path, "--view", "allocations", "--address", "zebra",
+                                status=2).stderr
+
+
+@both_transports
+def test_a_child_has_its_own_heap_which_exec_empties(heap, tmp_path, transport):
+    path, _ = record(tmp_path, ["--allocs"], heap, "exec", transport=transport)
+    found = {row["bytes"]: row["pid"] for row in rows(path, "allocations")}
+    assert 2222 not in found and found[1111] != found[12345]
+
+
+@both_transports
+def test_the_macros_need_no_option_and_make_a_counter(tmp_path, transport):
+    path, _ = record(tmp_path, [], build(EXAMPLES / "memory.c", tmp_path), transport=transport)
+    assert figures(view(path, "memory"), "allocations", "frees", "peak_bytes") == (300, 300, 2400)
+    assert figures(by_name(path, "counters")["custom allocator bytes in use"], "max", "last") == \
+        (2400, 0)
+
+
+@pytest.mark.once
+def test_sqlite_runs_unchanged_and_agrees_with_valgrind(tmp_path):
+    command = [need_program("sqlite3"), "-init", "/dev/null", ":memory:"]
+    judged = run(need_program("valgrind"), "--undef-value-errors=no", *command, input=SQL)
+    usage = re.search(r"([\d,]+) allocs, [\d,]+ frees, ([\d,]+) bytes", judged.stderr)
+    path, result = record(tmp_path, ["--allocs"], *command, input=SQL)
+    assert result.stdout == judged.stdout != ""
+    assert figures(view(path, "memory"), "allocations", "bytes") == \
+        tuple(int(number.replace(",", "")) for number in usage.groups())
+
+
+def test_a_statically_linked_program_gets_advice(tmp_path):
+    run("cc", "-static", "-x", "c", "-", "-o", tmp_path / "static", input="int main(void) {}")
+    result = tracemark("record", "-o", tmp_path / "x.tmk", "--allocs", "--", tmp_path / "static")
+    assert "linked statically" in result.stderr
