@@ -22,7 +22,8 @@ def test_functions_memory_locks_stacks_zones_and_names_reach_perfetto(tmp_path):
     for name in ("memory", "locks", "names", "gpuvis"):
         build(EXAMPLES / f"{name}.c", tmp_path)
     build_vulkan(tmp_path)
-    run("cc", "-g", "-finstrument-functions", EXAMPLES / "functions.c", "-o", tmp_path / "functions")
+    run("cc", "-g", "-finstrument-functions", EXAMPLES / "functions.c",
+        "-o", tmp_path / "functions")
     path, _ = record(tmp_path, ["--functions", "--allocs", "--locks"], "sh", "-ec",
                      "./functions; ./memory; ./locks; ./names; ./gpuvis; ./vulkan",
                      cwd=tmp_path, env=SOFTWARE)

@@ -13,8 +13,6 @@ struct symbols {
 	struct trace *trace;
 	struct places places;
 	struct name_filter filter;
-	const struct record_type *marker_type;
-	struct field marker_text;
 	struct event edge; /* the last call or return */
 	u64 seen; /* a bit for each kind of probe */
 	bool any_call;
@@ -87,24 +85,15 @@ static int put_probe(struct symbols *symbols, const struct event *raw, const str
 	return sink_put(symbols->next, &event);
 }
 
-static int put_record(struct symbols *symbols, const struct event *raw)
+static int put_marker(struct symbols *symbols, const struct event *raw)
 {
-	const struct record_type *type = raw->record.type;
+	struct text text = field_text(&raw->record, raw->record.type->marker);
 	struct marker_probe parsed;
 
-	if (unlikely(!symbols->marker_type) &&
-	    text_is(trace_text(symbols->trace, type->name), "print")) {
-		symbols->marker_type = type;
-		symbols->marker_text = field_find(type, "buf");
-	}
-	if (type == symbols->marker_type) {
-		struct text text = field_text(&raw->record, symbols->marker_text);
-
-		if (text.len && text.ptr[text.len - 1] == '\n')
-			text.len--;
-		if (marker_parse_probe(symbols->trace, raw, text, &parsed))
-			return put_probe(symbols, raw, &parsed.event);
-	}
+	if (text.len && text.ptr[text.len - 1] == '\n')
+		text.len--;
+	if (marker_parse_probe(symbols->trace, raw, text, &parsed))
+		return put_probe(symbols, raw, &parsed.event);
 	return sink_put(symbols->next, raw);
 }
 
@@ -114,8 +103,8 @@ static int symbols_put(struct sink *sink, const struct event *event)
 
 	if (event->kind == EVENT_PROBE)
 		return is_edge(event) ? put_edge(symbols, event) : put_probe(symbols, event, event);
-	if (event->kind == EVENT_RECORD)
-		return put_record(symbols, event);
+	if (event->kind == EVENT_RECORD && event->record.type->marker.present)
+		return put_marker(symbols, event);
 	return sink_put(symbols->next, event);
 }
 
