@@ -10,7 +10,7 @@ struct native {
 	struct dat_file *file;
 	struct trace *trace;
 	struct buf line;
-	struct map declared_sites; /* by site and process */
+	struct map sites; /* the u32 last declared for each name and process */
 	bool left_out[EVENT_KIND_COUNT];
 };
 
@@ -32,9 +32,12 @@ static int put_marker(struct native *self, const struct event *event)
 
 static int declare_site(struct native *self, const struct event *event)
 {
-	if (!event->site || map_put(&self->declared_sites, event->site,
-				    (u32)marker_process(self->trace, event), self))
+	u32 pid = (u32)marker_process(self->trace, event);
+	u32 *declared = map_get_or_new(&self->sites, event->name, pid, sizeof(*declared));
+
+	if (*declared == event->site)
 		return 0;
+	*declared = event->site;
 	self->line.len = 0;
 	marker_text_site(&self->line, self->trace, event);
 	return dat_add_marker(self->file, event, buf_text(&self->line));
@@ -64,6 +67,7 @@ static int put_observed(struct native *self, const struct event *event)
 	case EVENT_WAKE:
 		return dat_add_sched(self->file, event);
 	case EVENT_BEGIN:
+	case EVENT_ASYNC_BEGIN:
 		return declare_site(self, event) ?: put_marker(self, event);
 	default:
 		return put_marker(self, event);
@@ -103,7 +107,7 @@ int dat_fill_natively(struct dat_file *file)
 	warn_of_omissions(&self);
 
 	span_edges_release(&self.edges);
-	map_release(&self.declared_sites, NULL);
+	map_release(&self.sites, free);
 	buf_release(&self.line);
 	return ret;
 }
