@@ -184,8 +184,7 @@ static int put_record(struct cut *cut, const struct event *raw)
 {
 	free(cut->record);
 	cut->record = NULL;
-	if (cut->phase != INSIDE ||
-	    text_is(trace_text(cut->trace, raw->record.type->name), "print"))
+	if (cut->phase != INSIDE || raw->record.type->marker.present)
 		return 0;
 	if (keeps_thread(cut, raw->tid))
 		return sink_put(cut->next, raw);
