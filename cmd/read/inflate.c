@@ -11,7 +11,11 @@
 
 #define GZIP_MAGIC "\x1f\x8b"
 #define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
-#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
+#define GZIP_OR_ZLIB_WINDOW_BITS (MAX_WBITS + 32)
+/* "atrace -z" prints a line or two, this heading, and a zlib stream, which starts with this magic. */
+#define ATRACE_HEADING "TRACE:\n"
+#define ZLIB_MAGIC "\x78\x9c"
+#define ATRACE_PREAMBLE_MAX 256
 #define BLOCK_BYTES (128 << 10)
 
 enum step { STEP_MORE, STEP_END_OF_STREAM, STEP_DAMAGED };
@@ -24,9 +28,19 @@ struct inflater {
 	char packed[BLOCK_BYTES], plain[BLOCK_BYTES];
 };
 
+/* Where the stream of "atrace -z" starts, or 0 if this is something else. */
+static size_t atrace_stream_offset(struct text head)
+{
+	const char *heading = memmem(head.ptr, min(head.len, ATRACE_PREAMBLE_MAX),
+				     ATRACE_HEADING ZLIB_MAGIC, strlen(ATRACE_HEADING ZLIB_MAGIC));
+
+	return heading ? (size_t)(heading - head.ptr) + strlen(ATRACE_HEADING) : 0;
+}
+
 bool inflate_recognises(struct text head)
 {
-	return text_take_prefix(&head, GZIP_MAGIC) || text_take_prefix(&head, ZSTD_MAGIC);
+	return text_take_prefix(&head, GZIP_MAGIC) || text_take_prefix(&head, ZSTD_MAGIC) ||
+	       atrace_stream_offset(head);
 }
 
 static enum step step_zstd(struct inflater *inflater)
@@ -77,7 +91,8 @@ static int inflate_blocks(struct inflater *inflater, struct input *packed, int f
 {
 	int step = STEP_MORE;
 
-	for (u64 offset = 0; offset < packed->size && step != STEP_DAMAGED; offset += BLOCK_BYTES) {
+	for (u64 offset = atrace_stream_offset(packed->head);
+	     offset < packed->size && step != STEP_DAMAGED; offset += BLOCK_BYTES) {
 		ssize_t size = input_read(packed, offset, inflater->packed, BLOCK_BYTES, err);
 
 		if (size < 0)
@@ -97,8 +112,8 @@ int inflate_input(struct input *packed, int fd, struct error *err)
 	bool ready;
 	int ret;
 
-	if (text_take_prefix(&head, GZIP_MAGIC)) {
-		ready = inflateInit2(&inflater->gzip, GZIP_WINDOW_BITS) == Z_OK;
+	if (!text_take_prefix(&head, ZSTD_MAGIC)) {
+		ready = inflateInit2(&inflater->gzip, GZIP_OR_ZLIB_WINDOW_BITS) == Z_OK;
 	} else {
 		inflater->zstd = ZSTD_createDStream();
 		ready = inflater->zstd != NULL;
