@@ -112,7 +112,7 @@ static int perf_open(void)
 	int ret;
 
 	if (memory == MAP_FAILED)
-		return -errno;
+		return -ENOMEM;
 	counters = memory;
 	ret = open_group(wanted & TRACEMARK_COSTS_SOFTWARE, 0);
 	for (unsigned int kind = 0; kind < core_kinds && !ret; kind++)

@@ -27,7 +27,9 @@ static long (*real_syscall)(long number, ...);
 
 static int setting(const char *name, int otherwise)
 {
-	return getenv(name) ? atoi(getenv(name)) : otherwise;
+	const char *value = getenv(name);
+
+	return value ? atoi(value) : otherwise;
 }
 
 int glob(const char *pattern, int flags, int (*on_error)(const char *, int), glob_t *found)

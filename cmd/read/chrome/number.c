@@ -31,7 +31,7 @@ bool chrome_number(struct text text, int shift, s64 *value)
 	s64 exponent = 0, point, result = 0;
 	bool negative;
 
-	if (!text.len)
+	if (!text.ptr)
 		return false;
 	negative = text_take_prefix(&text, "-");
 	whole = take_digits(&text);

@@ -405,7 +405,7 @@ int chrome_records_put(struct chrome_records *records, const struct chrome_recor
 	/* An empty object is the usual way to end an array whose events all end in a comma. */
 	if (!letter.ptr && !record->fields[CHROME_NAME].ptr && !record->fields[CHROME_TS].ptr)
 		return 0;
-	if (letter.len != 1 || !letter.ptr[0])
+	if (!letter.ptr || letter.len != 1 || !letter.ptr[0])
 		return reject(records, record, "whose \"ph\" is missing or not one letter");
 	++*vec_at(&records->tallies, trace_intern(records->source->trace, letter));
 	if (text_take_prefix(&category, CATEGORY_DRAWING))
