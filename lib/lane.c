@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "lane.h"
+#include "program.h"
 #include "sites.h"
 #include "welcome.h"
 
@@ -17,7 +18,8 @@
 /* The kernel puts more than this on the stack between a handler and what it interrupts. */
 #define SIGNAL_FRAME_BYTES_MIN 512
 
-void tracemark_thread_name_resend(void) __attribute__((weak));
+/* A static link takes it only if the program names its threads. */
+#pragma weak tracemark_thread_name_resend
 
 _Static_assert(TRACEMARK_TEXT_MAX == POOL_TEXT_MAX, "the recorder must take any text");
 

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -94,7 +95,8 @@ static bool use_recorder(const char *socket_path)
 
 static bool use_top_level(bool asked)
 {
-	int fd = tracemark_top_level_open(!asked);
+	/* A set-user-ID program's markers may hold secrets, and its caller may read traces. */
+	int fd = getauxval(AT_SECURE) ? -EPERM : tracemark_top_level_open(!asked);
 
 	if (fd < 0)
 		return false;

@@ -4,6 +4,8 @@
  * trace_marker or a pool of shared memory; one that is running has a pool.
  */
 #include <signal.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -11,6 +13,7 @@
 #include "decode/atrace.h"
 #include "decode/marker_tracemark.h"
 #include "lib/ticks.h"
+#include "record/proc.h"
 #include "record/shm/door.h"
 #include "record/shm/memory.h"
 #include "record/shm/min_duration.h"
@@ -282,13 +285,26 @@ static struct sink *filter(struct session *session, void *state, struct sink *ne
 	return session->has_ftrace ? &markers->watch : next;
 }
 
+/* Its CPU time if it has ended, since time asleep or waiting for a CPU dilutes nothing. */
+static s64 program_busy_ns(const struct markers *markers)
+{
+	s64 elapsed_ns = monotonic_ns() - markers->start_ns;
+	struct rusage usage;
+	struct timeval busy;
+
+	if (proc_is_alive(markers->session->pid) || getrusage(RUSAGE_CHILDREN, &usage) < 0)
+		return elapsed_ns;
+	timeradd(&usage.ru_utime, &usage.ru_stime, &busy);
+	return busy.tv_sec * NSEC_PER_SEC + busy.tv_usec * NSEC_PER_USEC;
+}
+
 static int finish(struct session *session, void *state)
 {
 	const struct markers *markers = state;
 	s64 cost_ns = markers->marker_blocks * MARKER_BLOCK_COST_NS;
 
-	if (markers->marker_blocks >= DISTORTING_BLOCKS_MIN &&
-	    cost_ns * 100 > (monotonic_ns() - markers->start_ns) * DISTORTING_PERCENT)
+	if (!session->options.fast && markers->marker_blocks >= DISTORTING_BLOCKS_MIN &&
+	    cost_ns * 100 > program_busy_ns(markers) * DISTORTING_PERCENT)
 		session_say(
 			session,
 			"writing %s blocks to trace_marker took the program about %s; --fast would distort it far less",
