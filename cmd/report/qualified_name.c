@@ -35,6 +35,19 @@ static size_t skip_operator(struct text name, size_t at)
 	return at;
 }
 
+/* The name of a C++ template's function begins with the type that it returns. */
+static struct text without_return_type(struct text class_name)
+{
+	size_t depth = 0, start = 0;
+
+	for (size_t at = 0; at < class_name.len; at++) {
+		if (!depth && class_name.ptr[at] == ' ')
+			start = at + 1;
+		depth = follow_brackets(depth, class_name.ptr[at]);
+	}
+	return slice(class_name, start, class_name.len);
+}
+
 struct qualified_name qualified_name_split(struct text name)
 {
 	size_t depth = 0, method = 0, end = name.len;
@@ -56,6 +69,8 @@ struct qualified_name qualified_name_split(struct text name)
 			end = min(end, at);
 		depth = follow_brackets(depth, name.ptr[at++]);
 	}
+	if (class_name.len && end < name.len && has_at(name, class_name.len, "::"))
+		class_name = without_return_type(class_name);
 	return (struct qualified_name){ class_name, text_trim(slice(name, method, end)),
 					text_trim(slice(name, 0, end)) };
 }

@@ -47,7 +47,7 @@ static const struct column block_change_columns[] = {
 	{ "new_self_ns", NULL, COLUMN_DURATION },
 	{ "self_change_percent", "Δ self", COLUMN_CHANGE, 7 },
 	{ "base_costs", NULL, COLUMN_COSTS },
-	{ "new_costs", "costs", COLUMN_COSTS, 2 },
+	{ "new_costs", "costs", COLUMN_COSTS, 1 },
 	{ "cost_change_percent", "Δ costs", COLUMN_COST_CHANGES, 1 },
 	{ "histogram_edges_ns", NULL, COLUMN_NUMBERS },
 	{ "base_histogram", NULL, COLUMN_NUMBERS },

@@ -10,13 +10,17 @@
 
 /* Without a terminal no text is cut, but a line should still be readable. */
 #define WIDTH_WITHOUT_TERMINAL 132
-#define TEXT_WIDTH_COMFORTABLE 24 /* spare columns go before text gets narrower */
+#define TEXT_WIDTH_UNCUT 48 /* there, longer text pushes the rest of its row along */
 #define TEXT_WIDTH_MIN 6
 #define BAR_WIDTH 40
-#define COST_PANEL_AFTER 4 /* fields that are not costs */
+
+/* Spare columns go before text gets less of the width than this. */
+#define TEXT_PERCENT 30
+#define NESTED_TEXT_PERCENT 55
 
 #define PRIORITY_STEP 16 /* of a column's spare, leaving room to rank its costs */
 #define PRIORITY_ALL_ZERO (1 << 16)
+#define SPARE_IF_ZERO 2 /* from here on, a column of zeroes is left out even if there is room */
 
 static void format_time(struct buf *out, s64 ns)
 {
@@ -172,6 +176,8 @@ static void add_slot(struct layout *layout, const struct table *table,
 		slot.indented &= !layout->slots[i].indented;
 	if (!measure(table, &slot) && !may_appear && !table->chosen.count)
 		return;
+	if (slot.all_zero && slot.priority >= SPARE_IF_ZERO * PRIORITY_STEP)
+		return;
 	if (slot.all_zero && slot.priority)
 		slot.priority += PRIORITY_ALL_ZERO;
 	layout->slots[layout->count++] = slot;
@@ -212,16 +218,27 @@ static bool hide_one(struct layout *layout, enum panel panel, int least_priority
 	return true;
 }
 
-static void fit(struct layout *layout, enum panel panel, int terminal)
+static int room_for(const struct table *table)
 {
-	int room = terminal ? terminal : WIDTH_WITHOUT_TERMINAL;
-	int text_width = max(room, TEXT_WIDTH_MIN);
-	int narrowest = terminal ? TEXT_WIDTH_MIN : TEXT_WIDTH_COMFORTABLE * 2;
+	return table->options.width ? table->options.width : WIDTH_WITHOUT_TERMINAL;
+}
 
-	while (set_widths(layout, panel, TEXT_WIDTH_COMFORTABLE) > room &&
-	       hide_one(layout, panel, 1))
+static bool is_crowded(struct layout *layout, enum panel panel, const struct table *table)
+{
+	int percent = table->nested ? NESTED_TEXT_PERCENT : TEXT_PERCENT;
+	int room = room_for(table);
+
+	return set_widths(layout, panel, max(room * percent / 100, TEXT_WIDTH_MIN)) > room;
+}
+
+static void fit(struct layout *layout, enum panel panel, const struct table *table)
+{
+	int room = room_for(table), text_width = max(room, TEXT_WIDTH_MIN);
+	int narrowest = table->options.width ? TEXT_WIDTH_MIN : TEXT_WIDTH_UNCUT;
+
+	while (is_crowded(layout, panel, table) && hide_one(layout, panel, 1))
 		;
-	while (terminal && set_widths(layout, panel, narrowest) > room &&
+	while (table->options.width && set_widths(layout, panel, narrowest) > room &&
 	       hide_one(layout, panel, 0))
 		;
 	while (set_widths(layout, panel, text_width) > room && text_width > narrowest)
@@ -246,14 +263,14 @@ static void widen_last_text(struct layout *layout, int terminal)
 
 static bool wants_cost_panel(struct layout *layout, const struct table *table)
 {
-	int room = table->options.width ? table->options.width : WIDTH_WITHOUT_TERMINAL;
-	size_t costs = 0;
+	bool has_costs = false, has_times = false;
 
-	for (size_t i = 0; i < layout->count; i++)
-		costs += layout->slots[i].field->cost != NOT_A_COST;
-	return costs && layout->count - costs > COST_PANEL_AFTER && table->complete &&
-	       !table->chosen.count && !table->options.brief &&
-	       set_widths(layout, PANEL_MAIN, TEXT_WIDTH_COMFORTABLE) > room;
+	for (size_t i = 0; i < layout->count; i++) {
+		has_costs |= layout->slots[i].field->cost != NOT_A_COST;
+		has_times |= layout->slots[i].field->type == COLUMN_DURATION;
+	}
+	return has_costs && has_times && table->complete && !table->chosen.count &&
+	       !table->options.brief && is_crowded(layout, PANEL_MAIN, table);
 }
 
 /* The first column and the first text say which row is which, so both panels have them. */
@@ -287,9 +304,9 @@ struct layout *layout_new(const struct table *table)
 		layout->slots[i].width[PANEL_MAIN] = 1;
 	if (wants_cost_panel(layout, table)) {
 		split_off_costs(layout);
-		fit(layout, PANEL_COSTS, table->options.width);
+		fit(layout, PANEL_COSTS, table);
 	}
-	fit(layout, PANEL_MAIN, table->options.width);
+	fit(layout, PANEL_MAIN, table);
 	if (!table->complete)
 		widen_last_text(layout, table->options.width);
 	return layout;

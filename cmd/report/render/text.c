@@ -194,26 +194,36 @@ static bool is_shown(const struct slot *slot)
 	return slot->width[PANEL_MAIN] || slot->width[PANEL_COSTS];
 }
 
+static u32 costs_shown(const struct layout *layout)
+{
+	u32 shown = 0;
+
+	for (size_t i = 0; i < layout->count; i++) {
+		if (layout->slots[i].field->cost != NOT_A_COST && is_shown(&layout->slots[i]))
+			shown |= BIT(layout->slots[i].field->cost);
+	}
+	return shown;
+}
+
+/* "simulated: Ir = Instructions, D1mr = L1 data read misses; derived: ..." */
 static void describe_costs(const struct table *table, struct buf *text)
 {
-	const struct layout *layout = table->layout;
-	u32 described = 0;
+	struct costs shown = { .known = costs_shown(table->layout) };
+	const struct cost_column *previous = NULL;
 
-	for (const struct slot *slot = layout->slots; slot < layout->slots + layout->count;
-	     slot++) {
-		int index = slot->field->cost;
-		const struct cost_column *cost;
+	costs_for_each(i, &shown) {
+		const struct cost_column *cost = &table->trace->cost_columns[i];
 
-		if (index == NOT_A_COST || !is_shown(slot) || (described & BIT(index)))
-			continue;
-		cost = &table->trace->cost_columns[index];
-		buf_put_string(text, described ? "; " : "");
+		if (previous && previous->source == cost->source)
+			buf_put_string(text, ", ");
+		else
+			buf_printf(text, "%s%s: ", previous ? "; " : "",
+				   cost_source_name(cost->source));
 		escape_terminal(text, trace_text(table->trace, cost->name));
-		buf_put_string(text, cost->title ? ": " : "");
+		buf_put_string(text, cost->title ? " = " : "");
 		escape_terminal(text, trace_text(table->trace, cost->title));
-		buf_printf(text, " (%s%s)", cost_source_name(cost->source),
-			   cost->estimated ? ", estimated" : "");
-		described |= BIT(index);
+		buf_put_string(text, cost->estimated ? " (estimated)" : "");
+		previous = cost;
 	}
 }
 

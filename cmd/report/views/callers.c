@@ -212,7 +212,7 @@ static void add_group_row(struct graph_view *view, enum group_kind kind, str_id 
 		cell_costs(&group->self_costs),
 	};
 
-	table_nested_row(view->run.table, cells, 0, kind);
+	table_row(view->run.table, cells);
 }
 
 static void add_groups(struct graph_view *view, enum group_kind kind)
@@ -254,7 +254,7 @@ static const struct view groups_view = {
 	.name = "groups",
 	.summary = "self time by class, and by method name across classes",
 	.columns = group_columns,
-	.order = "self_ns,self_costs,name",
+	.order = "kind,self_ns,self_costs,name",
 	.state_size = sizeof(struct graph_view),
 	.observer = { .span_end = on_span_end, .event = on_event },
 	.hopeful = true,

@@ -269,6 +269,7 @@ static const struct view filters_view = {
 	.name = "filters",
 	.summary = "running time inside each filter of --filters, and who ran during waits",
 	.columns = columns,
+	.order = "filter,inside_ns,running_while_waiting_ns,tid",
 	.state_size = sizeof(struct filters),
 	.observer = { .span_begin = on_span_begin, .span_end = on_span_end, .stretch = on_stretch },
 	.empty = "the capture has no blocks",
