@@ -2,7 +2,6 @@
 #include "report/event_text.h"
 
 #include "base/escape.h"
-#include "read/ring.h"
 #include "report/marker_text.h"
 #include "trace/ftrace_text.h"
 
@@ -11,18 +10,9 @@
 /* A kernel record's comm. */
 #define SHORT_COMM "%.15s"
 
-struct text record_marker(const struct trace *trace, const struct record *record)
-{
-	struct text name = trace_text(trace, record->type->name);
-
-	if (!text_is(name, "print") && !text_is(name, MARKER_EVENT) && !text_is(name, "0"))
-		return TEXT_NONE;
-	return field_text(record, field_find(record->type, "buf"));
-}
-
 static const char *print_record(struct buf *out, struct trace *trace, const struct record *record)
 {
-	struct text marker = record_marker(trace, record);
+	struct text marker = field_text(record, record->type->marker);
 	size_t start = out->len;
 
 	if (marker.ptr)

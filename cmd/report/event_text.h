@@ -7,9 +7,6 @@
 
 #define MARKER_EVENT "tracing_mark_write"
 
-/* The text of a record that is a marker, under any of its names; else no text. */
-struct text record_marker(const struct trace *trace, const struct record *record);
-
 /* With the kernel's placeholders for idle and for a name that is unknown. */
 const char *event_thread_name(struct trace *trace, s32 tid);
 

@@ -111,7 +111,7 @@ static bool is_named(const struct record_filter *filter, const struct record *re
 		has_name(filter, name) || has_name(filter, system) || has_name(filter, full_name);
 
 	free(full_name);
-	if (!named && record_marker(filter->trace, record).ptr)
+	if (!named && record->type->marker.present)
 		return has_name(filter, "print") || has_name(filter, "ftrace/print") ||
 		       has_name(filter, MARKER_EVENT);
 	return named;

@@ -4,14 +4,12 @@
 #include <ctype.h>
 
 #include "base/escape.h"
+#include "trace/kernel.h"
 
 enum {
 	IRQS_OFF = 0x01,
 	NEED_RESCHED = 0x04,
-	IN_HARDIRQ = 0x08,
-	IN_SOFTIRQ = 0x10,
 	PREEMPT_RESCHED = 0x20,
-	IN_NMI = 0x40,
 	BH_OFF = 0x80,
 };
 
@@ -36,8 +34,12 @@ static const struct symbol resched_symbols[] = {
 };
 
 static const struct symbol interrupt_symbols[] = {
-	{ 'Z', IN_NMI | IN_HARDIRQ }, { 'z', IN_NMI },	   { 'H', IN_HARDIRQ | IN_SOFTIRQ },
-	{ 'h', IN_HARDIRQ },	      { 's', IN_SOFTIRQ }, { '.', 0 },
+	{ 'Z', RECORD_IN_NMI | RECORD_IN_HARDIRQ },
+	{ 'z', RECORD_IN_NMI },
+	{ 'H', RECORD_IN_HARDIRQ | RECORD_IN_SOFTIRQ },
+	{ 'h', RECORD_IN_HARDIRQ },
+	{ 's', RECORD_IN_SOFTIRQ },
+	{ '.', 0 },
 };
 
 static u8 symbol_flags(const struct symbol *symbol, char letter)
@@ -98,11 +100,6 @@ struct formatted record_context_format(struct record_context context)
 		count_digit(context.preempt_count),
 		count_digit(context.preempt_count >> 4),
 	} };
-}
-
-bool record_context_in_interrupt(struct record_context context)
-{
-	return context.flags & (IN_HARDIRQ | IN_SOFTIRQ | IN_NMI);
 }
 
 void ftrace_escape(struct buf *out, struct text text)

@@ -23,7 +23,6 @@ struct record_context {
 /* Takes the four to seven characters that kernels have printed. */
 bool record_context_parse(struct text column, struct record_context *context);
 struct formatted record_context_format(struct record_context context);
-bool record_context_in_interrupt(struct record_context context);
 
 /* escape_terminal(), and its inverse, made exact by doubling backslashes. */
 void ftrace_escape(struct buf *out, struct text text);

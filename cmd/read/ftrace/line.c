@@ -231,7 +231,8 @@ bool loss_line_parse(struct text text, struct loss_line *line)
 	text_take_prefix(&text, "LOST ");
 	line->count = text_take_u64(&text, &count) && count <= S64_MAX ? (s64)count : -1;
 	text = text_trim(text);
-	return text_is(text, "EVENTS]") || text_is(text, "EVENTS DROPPED]");
+	line->takes_prefix = text_is(text, "EVENTS DROPPED]");
+	return line->takes_prefix || text_is(text, "EVENTS]");
 }
 
 bool line_is_chatter(struct text text)

@@ -24,6 +24,7 @@ struct loss_line {
 	struct text buffer;
 	s32 cpu;
 	s64 count; /* -1 if unknown */
+	bool takes_prefix; /* trace-cmd printed the instance here, instead of on the next line */
 };
 
 bool event_line_parse(struct text text, struct event_line *line);

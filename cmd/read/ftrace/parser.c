@@ -25,6 +25,7 @@ struct parser {
 	struct sink *sink;
 	struct map threads; /* struct thread_columns by tid */
 	struct map streams; /* by buffer and CPU */
+	u16 unnamed_buffer; /* that of the next event, if its line names none */
 
 	struct buf comm, payload; /* unescaped */
 
@@ -84,9 +85,11 @@ static int learn_thread(struct parser *parser, const struct event_line *line)
 
 static struct stream *stream_of(struct parser *parser, struct text buffer_name, s32 cpu)
 {
-	u16 buffer = buffer_name.len ? trace_buffer(parser->source->trace, buffer_name) : 0;
+	u16 buffer = buffer_name.len ? trace_buffer(parser->source->trace, buffer_name) :
+				       parser->unnamed_buffer;
 	struct stream *stream = map_get_or_new(&parser->streams, buffer, (u32)cpu, sizeof(*stream));
 
+	parser->unnamed_buffer = 0;
 	stream->buffer = buffer;
 	stream->cpu = cpu;
 	return stream;
@@ -155,7 +158,7 @@ static int send_record(struct parser *parser, const struct event_line *line, str
 	event->buffer = stream->buffer;
 	event->cpu = line->cpu;
 	event->tid = line->tid;
-	if (record_context_in_interrupt(line->context))
+	if (line->context.flags & RECORD_IN_INTERRUPT)
 		event->flags = EVENT_IN_INTERRUPT;
 	return ret ?: sink_put(parser->sink, event);
 }
@@ -232,12 +235,21 @@ static bool is_title(const struct parser *parser, struct text text)
 	return true;
 }
 
+static void put_loss(struct parser *parser, const struct loss_line *loss)
+{
+	struct stream *stream = stream_of(parser, loss->buffer, loss->cpu);
+
+	note_loss(stream, loss->count);
+	if (loss->takes_prefix)
+		parser->unnamed_buffer = stream->buffer;
+}
+
 static void put_other_line(struct parser *parser, u64 number, struct text text)
 {
 	struct loss_line loss;
 
 	if (loss_line_parse(text, &loss))
-		note_loss(stream_of(parser, loss.buffer, loss.cpu), loss.count);
+		put_loss(parser, &loss);
 	else if (line_is_chatter(text))
 		read_header_line(parser, text_trim(text));
 	else if (is_title(parser, text))

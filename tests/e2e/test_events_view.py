@@ -1,0 +1,117 @@
+"""The events view: text that reads back the same, and its filters."""
+import json
+
+import pytest
+
+from harness import FIXTURES, TextTrace, blocks, corpus, info, need_program, rows, run, tracemark
+from tracedat import TraceDat
+
+STALLS = FIXTURES / "stalls.dat"
+AWKWARD = ['say "hi"', "back\\slash\\n", "a|b", "two\nlines", "\x1b[31mred", "tm:frame", " edge ",
+           "\u202eflip", "x-1 [000] 1.0: y: z"]
+
+
+def as_text(path, tmp_path):
+    text = tmp_path / "events.txt"
+    tracemark("report", path, "--view", "events", "-o", text)
+    return text
+
+
+def assert_reads_back(path, tmp_path, *views):
+    text = as_text(path, tmp_path)
+    for view in views:
+        assert rows(text, view) == rows(path, view)
+    return text
+
+
+@pytest.mark.parametrize("name", ["stalls.dat", "stalls.txt", "gpuvis-markers.dat",
+                                  "two-instances-overrun.dat"])
+def test_a_kernel_capture_reads_back_the_same(name, tmp_path):
+    text = assert_reads_back(FIXTURES / name, tmp_path, "blocks", "threads", "gpu-jobs")
+    for key in ("events", "events_by_buffer", "first_ns", "last_ns", "lost_events", "clock"):
+        assert info(text)[key] == info(FIXTURES / name)[key]
+
+
+@pytest.mark.parametrize("name", [
+    "trace-dat/amdgpu-steamvr.dat", "trace-dat/v7-zstd-stacks.dat", "trace-dat/arm64-rtapp.dat",
+    "ftrace-text/android-2012-systrace.html.gz", "ftrace-text/i915-stock-kernel.report.txt",
+    "android-method/art-regular.trace", "android-method/exception.trace",
+    "chrome-json/x_event_trace.json", "chrome-json/chrome-tracing.json"])
+def test_a_public_capture_reads_back_the_same(name, tmp_path):
+    text = assert_reads_back(corpus(name), tmp_path, "blocks", "gpu")
+    assert "could not be read" not in str(info(text)["warnings"])
+
+
+def test_events_from_no_kernel_become_markers(tmp_path):
+    events = [{"ph": "X", "name": "outer", "ts": 1, "dur": 100},
+              {"ph": "X", "name": "outlives", "ts": 90, "dur": 50},
+              {"ph": "C", "name": "level", "ts": 5, "args": {"value": 2.5}},
+              {"ph": "M", "name": "thread_name", "args": {"name": "a: b-1 [000] 1.0: c:"}}]
+    for index, name in enumerate(AWKWARD):
+        events += [{"ph": "X", "name": name, "ts": 2 + 5 * index, "dur": 3},
+                   {"ph": "i", "name": name, "ts": 3 + 5 * index}]
+    path = tmp_path / "trace.json"
+    path.write_text(json.dumps([{"pid": 7, "tid": 8, **event} for event in events]))
+    text = assert_reads_back(path, tmp_path, "blocks", "tree", "messages")
+    assert set(AWKWARD) < set(blocks(text))
+    assert [row["last"] for row in rows(text, "counters")] == [2.5]
+
+
+def test_only_lines_that_need_it_are_escaped(tmp_path):
+    trace = TraceDat({10: "app", 11: "\x1b[2J"})
+    trace.marker(100, 10, "C:\\new")
+    trace.marker(200, 10, "C:\\new\nline")
+    trace.marker(300, 11, "plain")
+    path = trace.save(tmp_path / "trace.dat")
+    lines = assert_reads_back(path, tmp_path, "messages").read_text().splitlines()
+    assert lines[0] == \
+        "             app-10      (-------) [000] .....     0.000000100: tracing_mark_write: C:\\new"
+    assert lines[1].startswith("\\") and lines[1].endswith("C:\\\\new\\nline")
+    assert "\\x1b[2J-11" in lines[2]
+
+
+@pytest.mark.parametrize("expression", [
+    "sched_switch", "sched/sched_wak.*", "drm_run_job,task_rename", "gpu_scheduler",
+    'sched_switch: next_pid == 101 && prev_comm =~ "^SWAP"',
+    "sched_switch: prev_state == 1 || next_prio < 100",
+    "sched_switch: !(prev_pid == 0) && CPU == 1",
+    'dma_fence_signaled: driver != "softgpu" && (seqno <= 0x10 || context == 4)',
+])
+def test_filters_select_what_trace_cmd_selects(expression):
+    report = run(need_program("trace-cmd"), "report", "-t", "-F", expression, STALLS).stdout
+    theirs = [int(line.split("] ")[1].split(":")[0].replace(".", ""))
+              for line in report.splitlines()[1:]]
+    assert theirs and theirs == \
+        [row["time_ns"] for row in rows(STALLS, "events", "--event-filter", expression)]
+
+
+@pytest.mark.parametrize("name", ["stalls.dat", "stalls.txt"])
+@pytest.mark.parametrize("expression, count", [
+    ('print: buf == "B|101|physics"', 120), ('tracing_mark_write: buf ~ "*|decode_*"', 1),
+    ('sched_process_exit: pid == 100 && comm == "trace-cmd"', 1),
+    ('COMM == "hog" && newcomm != ""', 1), ("sched_switch: next_pid / 0 == 1", 0),
+    ("task_newtask: clone_flags & 0x10000 != 0", 2),
+])
+def test_filters_see_the_same_fields_in_text_and_binary(name, expression, count):
+    assert len(rows(FIXTURES / name, "events", "--event-filter", expression)) == count
+
+
+@pytest.mark.parametrize("expression", ["sched_switch: next_pid ==", "a: (b == 1", 'a: b == "c',
+                                        "a: b =~ 1", "a: b 1", "(: b == 1", "a: " + "(" * 5000])
+def test_a_malformed_filter_is_misuse(expression):
+    result = tracemark("report", STALLS, "--view", "events", "--event-filter", expression, status=2)
+    assert "bad event filter" in result.stderr
+
+
+def test_a_misspelt_field_is_pointed_out():
+    result = tracemark("report", STALLS, "--view", "events", "--event-filter", "sched_switch: nxt>1")
+    assert 'has a field "nxt"' in result.stdout
+
+
+def test_events_are_narrowed_by_name_thread_and_time(tmp_path):
+    trace = TextTrace({10: "app", 20: "other"})
+    for time, tid, name in ((100, 10, "a"), (200, 10, "a"), (300, 20, "a"), (400, 10, "b")):
+        trace.event(time, tid, name, "x=1")
+    found = rows(trace.save(tmp_path / "trace"), "events", "--name", "a", "--thread", "app",
+                 "--since", "50ns")
+    assert [row["time_ns"] for row in found] == [200]
