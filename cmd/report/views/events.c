@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "read/ftrace/records.h"
 #include "report/event_text.h"
+#include "report/marker_text.h"
 #include "report/record_filter.h"
 #include "report/span_edges.h"
 #include "report/view.h"
@@ -10,6 +11,7 @@ struct events {
 	struct span_edges edges;
 	struct record_filter *filter; /* or NULL */
 	struct records *records; /* for filtering events that are not records */
+	struct map sites; /* the u32 last declared, by name and process */
 	struct buf fields, line;
 };
 
@@ -70,29 +72,49 @@ static void add_row(struct events *events, const struct event *event, const char
 	table_row(events->run.table, cells);
 }
 
-/* An end that was never seen, and the loss that marks a cut, are not things that happened. */
+static void put_row(struct events *events, const struct event *event, const char *name)
+{
+	/* Whatever is selected, some of it may be among what was lost. */
+	if (event->kind != EVENT_LOST && !is_selected(events, event, name))
+		return;
+	events->line.len = 0;
+	event_print_line(&events->line, events->run.trace, event, name, buf_text(&events->fields));
+	add_row(events, event, name);
+}
+
+/* An async end that was never seen, and the loss that marks a cut, did not happen. */
 static bool was_observed(const struct event *event)
 {
-	if (event->kind == EVENT_END || event->kind == EVENT_ASYNC_END)
+	if (event->kind == EVENT_ASYNC_END)
 		return !(event->flags & EVENT_INFERRED);
 	return event_has_time(event) && (event->kind != EVENT_LOST || event->lost.count);
+}
+
+/* A block's place in the source has a marker of its own, before the first begin. */
+static void declare_site(struct events *events, const struct event *begin)
+{
+	struct trace *trace = events->run.trace;
+	u32 *declared = map_get_or_new(&events->sites, begin->name,
+				       (u32)marker_process(trace, begin), sizeof(*declared));
+
+	if (*declared == begin->site)
+		return;
+	*declared = begin->site;
+	events->fields.len = 0;
+	marker_text_site(&events->fields, trace, begin);
+	put_row(events, begin, MARKER_EVENT);
 }
 
 static void on_event(struct span_edges *self, const struct event *event)
 {
 	struct events *events = container_of(self, struct events, edges);
-	const char *name;
 
 	if (!was_observed(event) || !selection_has_time(events->run.selection, event->ts))
 		return;
-	events->fields.len = events->line.len = 0;
-	name = event_print_fields(&events->fields, events->run.trace, event);
-
-	/* Whatever is selected, some of it may be among what was lost. */
-	if (event->kind != EVENT_LOST && !is_selected(events, event, name))
-		return;
-	event_print_line(&events->line, events->run.trace, event, name, buf_text(&events->fields));
-	add_row(events, event, name);
+	if (event->kind == EVENT_BEGIN || event->kind == EVENT_ASYNC_BEGIN)
+		declare_site(events, event);
+	events->fields.len = 0;
+	put_row(events, event, event_print_fields(&events->fields, events->run.trace, event));
 }
 
 static int events_start(struct view_run *run)
@@ -126,6 +148,7 @@ static void events_release(struct view_run *run)
 	span_edges_release(&events->edges);
 	record_filter_close(events->filter);
 	records_free(events->records);
+	map_release(&events->sites, free);
 	buf_release(&events->fields);
 	buf_release(&events->line);
 }
