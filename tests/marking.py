@@ -61,7 +61,7 @@ def messages(path):
     return [row["text"] for row in rows(path, "messages")]
 
 
-def as_top_level(script, **options):
+def as_top_level(script, env=None):
     """Runs a script for which a new ftrace instance stands where the top level would.
 
     Returns its output, and the instance's text.
@@ -69,13 +69,13 @@ def as_top_level(script, **options):
     need_ftrace()
     instance = f"{TRACEFS}/instances/markers-test-{os.getpid()}"
     with tempfile.NamedTemporaryFile() as trace:
-        output = in_namespace(f"""
+        script_around = f"""
             {MOUNT_TRACEFS}
             mkdir {instance}
             trap 'rmdir {instance}' EXIT
             unshare -m sh -ec 'mount --bind {instance} {TRACEFS}; eval "$SCRIPT"'
-            cat {instance}/trace >{trace.name}""",
-            env={"SCRIPT": script, **options.pop("env", {})}, **options).stdout
+            cat {instance}/trace >{trace.name}"""
+        output = in_namespace(script_around, env={"SCRIPT": script, **(env or {})}).stdout
         return output, trace.read()
 
 

@@ -153,7 +153,8 @@ def test_no_descriptor_leaks_through_exec(transport, tmp_path):
 
 @transports
 def test_switch_in_the_environment_beats_a_recorder(transport, tmp_path):
-    path, output = record(tmp_path, transport, program("marked"), "status", env={"TRACEMARK": "off"})
+    path, output = record(tmp_path, transport, program("marked"), "status",
+                          env={"TRACEMARK": "off"})
     assert (output, counts(path)) == ("off\n", {})
 
 

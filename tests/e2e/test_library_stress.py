@@ -58,8 +58,8 @@ def test_reused_descriptor_number_gets_no_marker(limit, pause_us, transport, tmp
 def test_plugins_come_and_go_beside_a_second_copy_of_the_library(library, transport, tmp_path):
     """The second plug-in's sites have the first one's addresses."""
     for name in "aaa", "bbb":
-        run("cc", "-shared", "-fPIC", *SANITIZERS, "-I", ROOT / "include", "-x", "c", "-", "-x", "none",
-            BUILD / library, f"-Wl,-rpath,{BUILD}", "-o", tmp_path / f"{name}.so",
+        run("cc", "-shared", "-fPIC", *SANITIZERS, "-I", ROOT / "include", "-x", "c", "-",
+            "-x", "none", BUILD / library, f"-Wl,-rpath,{BUILD}", "-o", tmp_path / f"{name}.so",
             input=f'#include <tracemark.h>\nvoid plugin(void) {{ TRACEMARK_BLOCK("{name}"); }}')
     command = [program("stressed"), "plugins", *[tmp_path / "aaa.so", tmp_path / "bbb.so"] * 10]
     run(*command)

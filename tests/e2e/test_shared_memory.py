@@ -9,8 +9,8 @@ from collections import defaultdict
 import pytest
 
 from harness import TRACEMARK, info, need, need_program, rows, run, tracemark
-from marking import (NOBODY, PROGRAMS, ask, build_library, counts, finish, messages, program, record,
-                     shared_folder, start_recorder, started)
+from marking import (NOBODY, PROGRAMS, ask, build_library, counts, finish, messages, program,
+                     record, shared_folder, start_recorder, started)
 from recording import as_user, in_namespace, need_ftrace, wait_until
 
 IN_PID_NAMESPACE = "unshare --pid --fork --mount-proc"
@@ -24,7 +24,8 @@ def switches_by_thread(events):
     for event in events:
         if event["event"] == "sched_switch":
             found[event["tid"]].append((event["time_ns"], False))
-            found[int(re.search(r"next_pid=(\d+)", event["text"])[1])].append((event["time_ns"], True))
+            following = int(re.search(r"next_pid=(\d+)", event["text"])[1])
+            found[following].append((event["time_ns"], True))
     return found
 
 
@@ -84,8 +85,8 @@ def test_full_pool_drops_and_counts_and_never_blocks(tmp_path):
 
 
 def test_min_duration_keeps_the_blocks_that_never_end(tmp_path):
-    path, _ = record(tmp_path, ["--fast", "--min-duration", "1h"], program("marked"), "leave", "kill",
-                     status=128 + signal.SIGKILL)
+    path, _ = record(tmp_path, ["--fast", "--min-duration", "1h"], program("marked"), "leave",
+                     "kill", status=128 + signal.SIGKILL)
     assert counts(path) == {"outer": (0, 1), "left": (0, 1)}
 
 

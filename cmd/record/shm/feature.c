@@ -45,9 +45,6 @@ struct markers {
 
 	/* The filter that watches trace_marker. */
 	struct sink watch, *next;
-	str_id print_name;
-	const struct record_type *print_type;
-	struct field print_text;
 	s64 start_ns, marker_blocks;
 };
 
@@ -265,13 +262,9 @@ static int watch_put(struct sink *sink, const struct event *event)
 {
 	struct markers *markers = container_of(sink, struct markers, watch);
 
-	if (event->kind == EVENT_RECORD && event->record.type->name == markers->print_name) {
-		if (unlikely(event->record.type != markers->print_type)) {
-			markers->print_type = event->record.type;
-			markers->print_text = field_find(markers->print_type, "buf");
-		}
-		watch_marker(markers, event->tid, field_text(&event->record, markers->print_text));
-	}
+	if (event->kind == EVENT_RECORD && event->record.type->marker.present)
+		watch_marker(markers, event->tid,
+			     field_text(&event->record, event->record.type->marker));
 	return sink_put(markers->next, event);
 }
 
@@ -281,7 +274,6 @@ static struct sink *filter(struct session *session, void *state, struct sink *ne
 
 	markers->watch.put = watch_put;
 	markers->next = next;
-	markers->print_name = trace_intern(session->trace, text_of("print"));
 	return session->has_ftrace ? &markers->watch : next;
 }
 

@@ -9,6 +9,8 @@
 /* No real id is this high, so those that we make up start here. */
 #define KERNEL_PID_LIMIT (1 << 22)
 
+#define UNUSED_TIES_MAX 65536
+
 struct pool_thread {
 	s32 tid;
 	u64 tie;
@@ -23,8 +25,11 @@ void pool_threads_init(struct pool_threads *threads, struct session *session)
 
 void pool_threads_tie(struct pool_threads *threads, u64 tie, s32 tid)
 {
-	s32 *slot = map_get_or_new(&threads->ties, tie, 0, sizeof(*slot));
+	s32 *slot;
 
+	if (threads->ties.count >= UNUSED_TIES_MAX)
+		return;
+	slot = map_get_or_new(&threads->ties, tie, 0, sizeof(*slot));
 	*slot = tid;
 }
 
