@@ -1,11 +1,19 @@
 // SPDX-License-Identifier: MIT
 #include "cli/recording.h"
 
+static void say_how_to_stop(void)
+{
+	cli_say("recording; Ctrl-C ends it");
+}
+
 static int run(int argc, char **argv)
 {
 	struct record_options options;
+	int status = cli_recording_prepare(argc, argv, NULL, &options);
 
-	return cli_recording_prepare(argc, argv, NULL, &options) ?: cli_recording_run(&options);
+	if (!options.command && !options.duration_ns)
+		options.started = say_how_to_stop;
+	return status ?: cli_recording_run(&options);
 }
 
 static const struct command record_command = {
@@ -14,8 +22,8 @@ static const struct command record_command = {
 	.summary = "record a program's markers with the kernel's scheduler and GPU events",
 	.operands = "[-- COMMAND...]",
 	.description =
-		"Runs COMMAND and records it, with its children, until it ends. With -p it attaches "
-		"to a running program; with neither, it records the system until Ctrl-C.\n"
+		"Runs COMMAND and records it, with its children, until it ends. With -p it "
+		"attaches to a running program; with neither, it records the system until Ctrl-C.\n"
 		"Under sudo, the command runs as you and the file is yours. Without access to "
 		"tracefs, only markers are recorded.\n"
 		"The exit status is the command's, or 125 if the recording failed, 126 if the "

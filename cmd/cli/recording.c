@@ -105,9 +105,9 @@ static int prepare_flight(struct record_options *options)
 
 	vec_for_each(string, &trigger_strings) {
 		if (!trigger_parse(*string, vec_at(&triggers, triggers.count)))
-			return cli_misuse(
-				"--trigger takes a name and a time in quotes, such as 'frame>20ms', not \"%s\"",
-				*string);
+			return cli_misuse("--trigger takes a name and a time in quotes, "
+					  "such as 'frame>20ms', not \"%s\"",
+					  *string);
 	}
 	if (window_ns < 0 && !triggers.count && !flight->name)
 		return EXIT_DONE;
@@ -119,8 +119,8 @@ static int prepare_flight(struct record_options *options)
 		return cli_misuse("%s must be more than 0",
 				  window_ns ? "--flight-memory" : "--flight");
 	if (!strcmp(options->output, "-"))
-		return cli_misuse(
-			"a flight recorder writes files; \"tracemark snapshot -o -\" writes to a pipe");
+		return cli_misuse("a flight recorder writes files; "
+				  "\"tracemark snapshot -o -\" writes to a pipe");
 	return flight->name ? cli_check_recorder_name(flight->name) : EXIT_DONE;
 }
 

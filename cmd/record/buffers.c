@@ -173,9 +173,9 @@ int buffers_finish(struct buffers *buffers, struct sink *sink)
 		(*ring)->lost += max(count, 0);
 	}
 	if (merge->unknown_records || merge->damaged_subbufs)
-		trace_warn(
-			merge->kernel->trace,
-			"left out %llu records of events that somebody else enabled meanwhile, and %llu damaged sub-buffers",
-			merge->unknown_records, merge->damaged_subbufs);
+		trace_warn(merge->kernel->trace,
+			   "left out %llu records of events that somebody else enabled "
+			   "meanwhile, and %llu damaged sub-buffers",
+			   merge->unknown_records, merge->damaged_subbufs);
 	return ring_merge_run(merge, S64_MAX, sink);
 }

@@ -54,6 +54,9 @@ static enum verdict check_lockdown(struct checkup *checkup, struct error *what)
 			     "no kernel lockdown that forbids tracing is in sight");
 	error_describe(what, 0, "the kernel is locked down, which closes tracefs even to root");
 	error_hint(what, "boot with lockdown=integrity in place of lockdown=confidentiality");
+	free(checkup->tracefs);
+	checkup->tracefs = NULL;
+	checkup->denied = false;
 	return VERDICT_BAD;
 }
 
@@ -97,9 +100,8 @@ static enum verdict check_permissions(struct checkup *checkup, struct error *wha
 	if (geteuid())
 		error_hint(what, GROUP_FIX, tracefs, tracefs);
 	else
-		error_hint(
-			what,
-			"mount tracefs for writing; a container needs the host's, and its root to be the host's");
+		error_hint(what, "mount tracefs for writing; a container needs the host's, "
+				 "and its root to be the host's");
 	return VERDICT_BAD;
 }
 
@@ -140,9 +142,8 @@ static enum verdict check_gpu_events(struct checkup *checkup, struct error *what
 	if (has_driver)
 		return found(what, VERDICT_GOOD, "GPU events come from %s", buf_string(systems));
 	error_describe(what, 0, "no GPU driver with known events is loaded");
-	error_hint(
-		what,
-		"load the GPU's driver; if it has no events, use tracemark/vulkan.h or tracemark/opengl.h");
+	error_hint(what, "load the GPU's driver; if it has no events, "
+			 "use tracemark/vulkan.h or tracemark/opengl.h");
 	return VERDICT_LIMITED;
 }
 
@@ -163,9 +164,8 @@ static enum verdict check_clock(struct checkup *checkup, struct error *what)
 			     source.len ? ", from " : "", TEXT_ARGS(source));
 	error_describe(what, 0, "the clock source is %.*s, which makes every event slow or coarse",
 		       TEXT_ARGS(source));
-	error_hint(
-		what,
-		"see why in \"dmesg | grep -i clocksource\"; a better one can be written to " CLOCKSOURCE_FILE);
+	error_hint(what, "see why in \"dmesg | grep -i clocksource\"; "
+			 "a better one can be written to " CLOCKSOURCE_FILE);
 	return VERDICT_LIMITED;
 }
 

@@ -98,9 +98,9 @@ static int take_instance(struct ftrace *ftrace, struct error *err)
 	instance_close(&ftrace->instance, &ignored);
 	if (!top_level_is_in_use(ftrace->tracefs))
 		return take_top_level(ftrace, err);
-	error_describe(
-		err, -EBUSY,
-		"only root can set up an ftrace instance, and the top-level buffer is in use");
+	error_describe(err, -EBUSY,
+		       "only root can set up an ftrace instance, "
+		       "and the top-level buffer is in use");
 	return error_hint(err, "rerun with sudo, or with --top-level to share it");
 }
 
@@ -136,9 +136,11 @@ static int enable_events(struct ftrace *ftrace, const struct ftrace_options *opt
 	ret = ret ?: tracepoints_enable(&all, &ftrace->instance, kernel, err);
 	tracepoints_release(&all);
 
-	/* Events that were asked for may point at the kernel's strings. */
-	if (options->event_count || ftrace->instance.is_top_level)
+	/* Other events than ours may point at the kernel's functions and strings. */
+	if (options->event_count) {
+		proc_read(&kernel->kallsyms, "/proc/kallsyms");
 		proc_read(&kernel->printk_formats, "%s/printk_formats", ftrace->tracefs);
+	}
 	return ret;
 }
 

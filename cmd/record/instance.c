@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/units.h"
+#include "record/mount.h"
 #include "record/proc.h"
 
 #define NAME_PREFIX "tracemark-"
@@ -20,14 +21,10 @@
 static int fail_on_file(const struct instance *instance, const char *verb, const char *file,
 			struct error *err)
 {
-	error_describe_errno(err, "cannot %s %s/%s", verb, instance->path, file);
-	if (err->code == -EACCES || err->code == -EPERM || err->code == -EROFS)
-		error_hint(
-			err,
-			geteuid() ?
-				"rerun with sudo, or see \"tracemark doctor\" for access without root" :
-				"\"tracemark doctor\" looks for the cause");
-	return error_code(err);
+	error_describe_errno(err, "cannot %s %s%s%s", verb, instance->path, *file ? "/" : "", file);
+	if (err->code == -EACCES && geteuid())
+		return error_hint(err, HINT_NO_ACCESS);
+	return error_hint(err, "run \"tracemark doctor\", which looks for the cause");
 }
 
 /* Returns a descriptor that holds the lock, or -errno. */
@@ -281,10 +278,10 @@ int instance_close(struct instance *instance, struct error *err)
 	} else {
 		ret = remove_instance(instance->tracefs, instance->path, REMOVAL_PATIENCE_NS);
 		if (ret == -EBUSY)
-			error_describe(
-				err, ret,
-				"a process that is still running has %s open; it is switched off, and a later recording will remove it",
-				instance->path);
+			error_describe(err, ret,
+				       "a process that is still running has %s open; "
+				       "it is switched off, and a later recording will remove it",
+				       instance->path);
 		else if (ret < 0)
 			error_describe(err, ret, "cannot remove %s: %s", instance->path,
 				       strerror(-ret));

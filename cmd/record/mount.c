@@ -15,9 +15,9 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-static char **add_mounts(char **list, const char *table, const char *type, const char *suffix)
+static char **add_mounts(char **list, const char *type, const char *suffix)
 {
-	FILE *mounts = setmntent(table, "re");
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
 	const struct mntent *entry;
 
 	if (!mounts)
@@ -35,10 +35,11 @@ static char **add_mounts(char **list, const char *table, const char *type, const
 	return list;
 }
 
-char **mount_list_tracefs(const char *table)
+/* Where tracefs may be, best first. Mounts are matched by type, never by name. */
+static char **list_candidates(void)
 {
 	/* debugfs mounts tracefs by itself when its directory is first used. */
-	return add_mounts(add_mounts(NULL, table, "tracefs", ""), table, "debugfs", "/tracing");
+	return add_mounts(add_mounts(NULL, "tracefs", ""), "debugfs", "/tracing");
 }
 
 /* Of a mount that is hidden by another, or is only a part of tracefs, this gives -ENOENT. */
@@ -81,7 +82,7 @@ static int mount_privately(struct error *err)
 
 int mount_reach_tracefs(char **path, bool *mounted, struct error *err)
 {
-	char **candidates = mount_list_tracefs(MOUNT_TABLE);
+	char **candidates = list_candidates();
 	const char *denied = NULL;
 	int ret = 0;
 
@@ -97,9 +98,7 @@ int mount_reach_tracefs(char **path, bool *mounted, struct error *err)
 	}
 	if (!*path && denied) {
 		error_describe(err, -EACCES, "cannot enter %s: %s", denied, strerror(EACCES));
-		ret = error_hint(
-			err,
-			"rerun with sudo, or see \"tracemark doctor\" for access without root");
+		ret = error_hint(err, HINT_NO_ACCESS);
 	} else if (!*path) {
 		ret = mount_privately(err);
 		*mounted = !ret;
@@ -131,7 +130,7 @@ int mount_divert_markers(const char *instance_path, bool replace_all)
 	instance_fd = open(instance_path, O_PATH | O_CLOEXEC);
 	if (instance_fd < 0)
 		return -errno;
-	places = mount_list_tracefs(MOUNT_TABLE);
+	places = list_candidates();
 	for (char **at = places; at && *at; at++) {
 		if (!check_top_level(*at))
 			ret = bind_mount(instance_fd, *at, suffix) ?: ret;

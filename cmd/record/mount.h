@@ -6,13 +6,7 @@
 #include "base/error.h"
 
 #define TRACEFS_USUAL_PATH "/sys/kernel/tracing"
-#define MOUNT_TABLE "/proc/self/mounts"
-
-/*
- * The directories where a mount table says that tracefs is, best first, as a
- * libtracefs list; NULL for none. Mounts are matched by type, never by name.
- */
-char **mount_list_tracefs(const char *table);
+#define HINT_NO_ACCESS "rerun with sudo, or see \"tracemark doctor\" for access without root"
 
 /*
  * Finds tracefs, or else mounts it in a mount namespace of our own, which

@@ -2,6 +2,7 @@
 #include "record/program.h"
 
 #include <fcntl.h>
+#include <paths.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -94,8 +95,28 @@ static int prepare_child(const struct program *program, const struct user *user,
 	return 0;
 }
 
+/* Sets errno as execvp() would. */
+static bool is_executable(const char *name)
+{
+	struct text places = text_of(getenv("PATH") ?: _PATH_DEFPATH);
+	bool found = false;
+
+	if (strchr(name, '/'))
+		return !access(name, X_OK);
+	while (places.len && !found) {
+		struct text place = text_take_until(&places, ':');
+		char *path = xasprintf("%.*s%s%s", TEXT_ARGS(place), place.len ? "/" : "", name);
+
+		found = !access(path, X_OK);
+		free(path);
+	}
+	errno = ENOENT;
+	return found;
+}
+
 static void execute(const struct program *program, char *const *command, struct error *err)
 {
+	const char *name = command[0];
 	VEC(char *) argv = { 0 };
 
 	vec_for_each(word, &program->wrapper)
@@ -104,10 +125,14 @@ static void execute(const struct program *program, char *const *command, struct 
 		vec_push(&argv, *command);
 	} while (*command++);
 
-	execvp(argv.items[0], argv.items);
-	error_describe_errno(err, "cannot run %s", argv.items[0]);
-	if (err->code == -ENOENT && !strchr(argv.items[0], '/') && !access(argv.items[0], X_OK))
-		error_hint(err, "for the one in this directory, write ./%s", argv.items[0]);
+	/* A wrapper would start all the same, and its failure would look like the command's. */
+	if (!program->wrapper.count || is_executable(name)) {
+		name = argv.items[0];
+		execvp(name, argv.items);
+	}
+	error_describe_errno(err, "cannot run %s", name);
+	if (err->code == -ENOENT && !strchr(name, '/') && !access(name, X_OK))
+		error_hint(err, "for the one in this directory, write ./%s", name);
 	vec_release(&argv);
 }
 

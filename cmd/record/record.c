@@ -76,13 +76,12 @@ static void describe_recording(struct recorder *recorder)
 }
 
 /* Whether markers alone would still be what the user asked for. */
-static bool can_do_without_ftrace(const struct record_options *options, int cause)
+static bool can_do_without_ftrace(const struct record_options *options)
 {
-	bool out_of_reach = cause == -EACCES || cause == -EPERM || cause == -EROFS ||
-			    cause == -ENOENT || cause == -ENODEV || cause == -EBUSY;
+	const struct ftrace_options *ftrace = &options->ftrace;
 
-	return out_of_reach && (options->command || options->pid) && !options->ftrace.event_count &&
-	       !options->ftrace.top_level;
+	return (options->command || options->pid) && !ftrace->event_count && !ftrace->top_level &&
+	       !ftrace->buffer_kb;
 }
 
 static int open_ftrace(struct recorder *recorder)
@@ -93,14 +92,13 @@ static int open_ftrace(struct recorder *recorder)
 	int ret = ftrace_open(&options->ftrace, recorder->trace, &recorder->ftrace, err);
 
 	if (ret < 0) {
-		if (!can_do_without_ftrace(options, ret))
+		if (!can_do_without_ftrace(options))
 			return ret;
 		session_say(session, "%s", err->message);
-		session_say(
-			session,
-			"recording markers only, as with --fast: scheduler data is missing, and so are GPU jobs");
+		session_say(session, "recording markers only, as with --fast: "
+				     "scheduler data is missing, and so are GPU jobs");
 		if (*err->hint)
-			session_say(session, "to have them, %s", err->hint);
+			session_say(session, "to have them: %s", err->hint);
 		*err = (struct error){ 0 };
 		session->options.fast = true;
 		return 0;
@@ -312,6 +310,9 @@ int record_run(const struct record_options *options, struct record_result *resul
 	signals_catch();
 	ret = recorder_open(&recorder) ?: recorder_start(&recorder) ?: recorder_run(&recorder);
 	recorder_tidy(&recorder);
+	/* A conversion may still take long. After a failure, a write may still be stuck. */
+	if (ret >= 0)
+		signals_allow_stop();
 	ret = user_become(&recorder.owner, err) ?: ret;
 	ret = call_stores(&recorder, conclude, ret < 0 ? err : NULL) ?: ret;
 	result->status = exit_status(&recorder, ret);

@@ -58,9 +58,17 @@ void signals_catch(void)
 	}
 }
 
+void signals_allow_stop(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(caught); i++) {
+		if (caught[i].handler == on_stop)
+			sigaction(caught[i].number, &caught[i].original, NULL);
+	}
+	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+}
+
 void signals_restore(void)
 {
-	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(caught); i++)
 		sigaction(caught[i].number, &caught[i].original, NULL);
 }

@@ -7,6 +7,9 @@
 
 void signals_catch(void);
 
+/* Once there is nothing left to put back: Ctrl-C and its like kill us again. */
+void signals_allow_stop(void);
+
 /* For a child: back to how they were before signals_catch(). */
 void signals_restore(void);
 

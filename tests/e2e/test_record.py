@@ -109,10 +109,11 @@ def test_exit_status_is_the_programs(script, status):
     assert not info("trace.tmk")["truncated"]
 
 
-@pytest.mark.parametrize("command, status", [("./missing", 127), ("./trace.tmk", 126)])
-def test_failed_exec_keeps_the_earlier_recording(command, status):
+@pytest.mark.parametrize("options", ["", "--cache=sim"])
+@pytest.mark.parametrize("command, status", [("missing", 127), ("./trace.tmk", 126)])
+def test_failed_exec_keeps_the_earlier_recording(options, command, status):
     Path("trace.tmk").write_text("earlier")
-    messages = record_and_check_instance(f"exec tracemark record -- {command}", status)
+    messages = record_and_check_instance(f"exec tracemark record {options} -- {command}", status)
     assert f"cannot run {command}" in messages
     assert Path("trace.tmk").read_text() == "earlier" and not list(Path().glob(".tracemark*"))
 

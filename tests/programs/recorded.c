@@ -48,7 +48,7 @@ static void play_family(const char *unused)
 	if (!fork()) {
 		work(2);
 		if (!fork())
-			execl(self, self, "work", "4", NULL);
+			execlp(self, self, "work", "4", NULL);
 		wait(NULL);
 		_exit(0);
 	}

@@ -10,8 +10,8 @@
 
 #define BACKLOG 16
 
-/* The recording waits meanwhile, so a client must speak at once. */
-#define REQUEST_PATIENCE_MS 250
+/* The recording waits meanwhile, so a client must speak, and listen, at once. */
+#define PATIENCE_MS 250
 
 struct reply {
 	u8 is_last;
@@ -79,9 +79,9 @@ static bool receive_request(struct control_request *request)
 	const struct cmsghdr *header;
 	ssize_t size;
 
-	if (TEMP_FAILURE_RETRY(poll(&readable, 1, REQUEST_PATIENCE_MS)) != 1)
+	if (TEMP_FAILURE_RETRY(poll(&readable, 1, PATIENCE_MS)) != 1)
 		return false;
-	size = recvmsg(request->connection, &message, MSG_CMSG_CLOEXEC);
+	size = recvmsg(request->connection, &message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
 	header = size < 0 ? NULL : CMSG_FIRSTHDR(&message);
 	if (header && header->cmsg_type == SCM_RIGHTS && header->cmsg_len == CMSG_LEN(sizeof(int)))
 		memcpy(&request->file, CMSG_DATA(header), sizeof(int));
@@ -105,7 +105,7 @@ bool control_accept(int listener, uid_t owner, struct control_request *request)
 		bool trusted;
 
 		request->file = -1;
-		request->connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+		request->connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 		if (request->connection < 0)
 			break;
 		trusted = peer_is_trusted(request->connection, owner);
@@ -119,7 +119,6 @@ bool control_accept(int listener, uid_t owner, struct control_request *request)
 	return false;
 }
 
-/* Never blocks: a client that does not listen misses it. */
 static void send_reply(int connection, bool is_last, int code, const char *text, const char *hint)
 {
 	struct reply reply;
@@ -129,7 +128,8 @@ static void send_reply(int connection, bool is_last, int code, const char *text,
 	reply.content.code = code;
 	snprintf(reply.content.message, sizeof(reply.content.message), "%s", text);
 	snprintf(reply.content.hint, sizeof(reply.content.hint), "%s", hint);
-	send(connection, &reply, sizeof(reply), MSG_NOSIGNAL);
+	if (poll(&(struct pollfd){ connection, POLLOUT }, 1, PATIENCE_MS) == 1)
+		send(connection, &reply, sizeof(reply), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 void control_say(const struct control_request *request, const char *message)

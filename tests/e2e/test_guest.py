@@ -1,0 +1,133 @@
+"""Debian's kernels under QEMU: the real DRM scheduler, and all that touches the top-level buffer."""
+import platform
+import re
+
+import pytest
+
+from harness import (ROOT, TRACEMARK, blocks, compile_program, info, need, need_program, rows, run,
+                     tracemark, tracemark_json)
+
+pytestmark = [pytest.mark.once, pytest.mark.alone]
+
+GUEST = ROOT / "tests" / "guest"
+MS = 1_000_000
+PLANTED_NS = {"shadows": 50 * MS, "lighting": 90 * MS, "overlay": 25 * MS}
+PLANTED_FRAMES = 5
+
+
+class Guest:
+    """What tests/guest/scenes.sh left."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def text(self, name):
+        return (self.folder / name).read_text()
+
+    def log(self, scene, status=0):
+        log = self.text(f"{scene}.log")
+        assert int(self.text(f"{scene}.status")) == status, log
+        return log
+
+    def trace(self, scene, extension="tmk"):
+        self.log(scene)
+        return self.folder / f"{scene}.{extension}"
+
+    def state(self, name):
+        return self.text(f"{name}.state").splitlines()
+
+
+@pytest.fixture(scope="module", params=["6.1", "6.12"])
+def guest(request, tmp_path_factory):
+    need(platform.machine() == "x86_64", "the guest runs this machine's programs on x86-64")
+    for program in "qemu-system-x86_64", "busybox", "cpio", "apt-get":
+        need_program(program)
+    fetched = run(GUEST / "fetch-kernel", request.param, status=None, timeout=600)
+    need(fetched.returncode == 0, f"no guest kernel: {fetched.stderr}")
+    folder = tmp_path_factory.mktemp("guest")
+    programs = [compile_program(source, folder / source.stem)
+                for source in (GUEST / "gpu_jobs.c", ROOT / "tests/programs/recorded.c")]
+    run(GUEST / "run-guest", request.param, GUEST / "scenes.sh", folder / "out", TRACEMARK,
+        need_program("trace-cmd"), *programs, timeout=360)
+    return Guest(folder / "out")
+
+
+@pytest.mark.parametrize("scene", ["planted", "planted-fast"])
+def test_every_gpu_job_has_its_planted_duration_and_submitting_block(guest, scene):
+    jobs = rows(guest.trace(scene), "gpu-jobs")
+    jobs.sort(key=lambda job: job["submit_ns"])
+    assert [job["block"] for job in jobs] == list(PLANTED_NS) * PLANTED_FRAMES
+    assert all(job["submit_ns"] <= job["run_ns"] <= job["start_ns"] < job["done_ns"] for job in jobs)
+    for block, planted_ns in PLANTED_NS.items():
+        # The emulated timer is late whenever the host is busy, so only the best job is close.
+        errors = [job["done_ns"] - job["start_ns"] - planted_ns
+                  for job in jobs if job["block"] == block]
+        assert min(map(abs, errors)) < 10 * MS, (block, errors)
+        assert block == "lighting" or min(errors) >= 0, "a job on an idle ring ended early"
+    ring, = rows(guest.trace(scene), "gpu")
+    assert (ring["ring"], ring["jobs"], ring["complete_jobs"]) == ("gfx", len(jobs), len(jobs))
+    present = blocks(guest.trace(scene))["present"]
+    assert present["gpu_wait_ns"] > present["total_ns"] / 2
+
+
+def test_explain_blames_the_other_processs_job(guest):
+    slowest = tracemark_json("explain", guest.trace("rival"))["frames"][0]
+    cause = slowest["causes"][0]
+    assert (slowest["index"], cause["kind"], cause["block"]) == (20, "gpu", "present")
+    assert (cause["ring"], cause["other_thread"]) == ("gfx", "encoder")
+    assert "encode_video" in tracemark("explain", guest.trace("rival"), "--top", 1).stdout
+
+
+def test_doctor_finds_the_gpu_scheduler(guest):
+    assert re.search(r"ok +gpu .*gpu_scheduler", guest.log("doctor"))
+
+
+@pytest.mark.parametrize("scene", ["foreign", "foreign-user", "foreign-unmounted",
+                                   "foreign-debugfs", "beside-theirs"])
+def test_markers_written_to_the_top_level_file_are_recorded(guest, scene):
+    """Also where tracefs is only under debugfs, which other tracers have missed."""
+    foreign = blocks(guest.trace(scene))["foreign"]
+    assert foreign["count"] == 1 and foreign["running_ns"] > 0
+
+
+def test_private_instance_leaves_the_top_level_alone(guest):
+    assert guest.state("private") == guest.state("fresh")
+    assert not re.search(r"^[^#]", guest.text("private.buffer"), re.M)
+
+
+def test_next_run_removes_the_instance_of_a_killed_recorder(guest):
+    assert guest.state("killed")[-1].startswith("tracemark-")
+    assert "removed what an earlier recording had left" in guest.log("after-kill")
+
+
+def test_top_level_mode_records_and_restores(guest):
+    """trace-cmd reset has wiped users' kprobes: never undo what somebody else set."""
+    assert any("theirs" in line for line in guest.state("theirs"))
+    assert guest.state("top-level") == guest.state("top-level-signal") == guest.state("theirs")
+    work, facts = blocks(guest.trace("top-level"))["work"], info(guest.trace("top-level"))
+    assert work["count"] == 7 and work["unknown_ns"] == 0 and facts["lost_events"] == 0
+    assert facts["events_by_type"]["theirs"] >= 3
+    assert "another tracemark is recording" in guest.log("top-level-twice", status=125)
+
+
+def test_group_that_owns_tracefs_records_without_root(guest):
+    """Ordinary users need no set-user-ID wrapper."""
+    assert "you can record in the top-level buffer" in guest.log("group-doctor")
+    work = blocks(guest.trace("group"))["work"]
+    assert work["count"] == 5 and work["running_ns"] > 0
+    assert guest.state("group") == guest.state("before-group")
+
+
+def test_group_does_not_take_a_top_level_that_is_in_use(guest):
+    assert "the top-level buffer is in use" in guest.log("group-busy")
+    assert blocks(guest.trace("group-busy"))["work"]["count"] == 5
+
+
+def test_markers_reach_plain_trace_cmd(guest):
+    assert blocks(guest.trace("trace-cmd", "dat"))["work"]["count"] == 5
+
+
+def test_lockdown_is_diagnosed_and_markers_are_still_recorded(guest):
+    assert re.search(r"FAIL +lockdown .*\n +fix: ", guest.log("lockdown-doctor", status=1))
+    assert "scheduler data is missing" in guest.log("lockdown")
+    assert blocks(guest.trace("lockdown"))["work"]["count"] == 5

@@ -1,0 +1,116 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# Everything that tests/e2e/test_guest.py checks, in one boot. Later scenes spoil the kernel's state.
+
+tracefs=/sys/kernel/tracing
+
+# Leaves NAME.log and NAME.status.
+scene() {
+	name=$1
+	shift
+	"$@" >"$name.log" 2>&1
+	echo $? >"$name.status"
+}
+
+record() {
+	name=$1
+	shift
+	scene "$name" tracemark record -b 512 -o "$name.tmk" "$@"
+}
+
+as_player() {
+	name=$1
+	scene "$name" su player -c "$2"
+}
+
+save_state() {
+	(
+		cd $tracefs || exit
+		grep '' tracing_on trace_clock current_tracer set_event set_event_pid trace_options \
+			tracing_cpumask kprobe_events per_cpu/*/buffer_size_kb events/sched/sched_switch/filter
+		ls instances
+	) >"$1.state"
+}
+
+await_file() {
+	until [ -e "$1" ]; do usleep 50000; done
+}
+
+echo 'player:x:1000:1000::/tmp:/bin/sh' >/etc/passwd
+printf 'player:x:1000:\ntracing:x:500:player\n' >/etc/group
+save_state fresh
+
+scene doctor tracemark doctor
+record planted -- gpu_jobs planted
+record planted-fast --fast -- gpu_jobs planted
+record rival -- gpu_jobs rival
+
+# Markers that a program writes to the top-level file.
+record foreign -- recorded foreign $tracefs/trace_marker
+SUDO_UID=1000 SUDO_GID=1000 record foreign-user -- sh -c \
+	"recorded foreign $tracefs/trace_marker && ! cat $tracefs/trace"
+scene foreign-unmounted unshare -m sh -c "umount $tracefs &&
+	tracemark record -b 512 -o foreign-unmounted.tmk -- recorded foreign $tracefs/trace_marker"
+scene foreign-debugfs unshare -m sh -c "umount $tracefs && mount -t tmpfs none $tracefs &&
+	mount -t debugfs none /sys/kernel/debug &&
+	tracemark record -b 512 -o foreign-debugfs.tmk -- \
+		recorded foreign /sys/kernel/debug/tracing/trace_marker"
+
+tracemark record -b 512 -o killed.tmk 2>/dev/null &
+await_file killed.tmk
+kill -KILL $!
+wait
+save_state killed
+record after-kill -- true
+save_state private
+cp $tracefs/trace private.buffer
+
+# The top level, as somebody has set it up for a job of their own.
+echo 'p:theirs do_exit' >$tracefs/kprobe_events
+echo 1 >$tracefs/events/kprobes/theirs/enable
+echo 'prev_pid == 12345' >$tracefs/events/sched/sched_switch/filter
+echo 1 >$tracefs/events/sched/sched_switch/enable
+echo 1 >$tracefs/set_event_pid
+echo global >$tracefs/trace_clock
+echo 100 >$tracefs/per_cpu/cpu0/buffer_size_kb
+echo 200 >$tracefs/per_cpu/cpu1/buffer_size_kb
+echo 0 >$tracefs/options/overwrite
+echo 0 >$tracefs/tracing_on
+save_state theirs
+record beside-theirs -- recorded foreign $tracefs/trace_marker
+record top-level --top-level -- recorded family
+save_state top-level
+tracemark record --top-level -b 512 -o top-level-signal.tmk 2>/dev/null &
+await_file top-level-signal.tmk
+record top-level-twice --top-level -- true
+kill -TERM $!
+wait
+save_state top-level-signal
+
+# A group that owns tracefs: first while the top level is in use, then while it is free.
+# Regrouping the events that nobody will use would take the emulator half a minute.
+(
+	cd $tracefs || exit
+	set -- . ./* options/* per_cpu/* per_cpu/*/* events/header_*
+	for system in dma_fence drm ftrace gpu_scheduler sched task; do
+		set -- "$@" events/$system events/$system/* events/$system/*/*
+	done
+	chgrp tracing "$@"
+	chmod g+rwX "$@"
+)
+as_player group-busy 'tracemark record -o group-busy.tmk -- recorded work 5'
+echo >$tracefs/set_event
+save_state before-group
+as_player group-doctor 'tracemark doctor'
+as_player group 'tracemark record -o group.tmk -- recorded work 5'
+save_state group
+
+# With no symbols to copy, trace-cmd is much quicker.
+touch /tmp/empty
+mount --bind /tmp/empty /proc/kallsyms
+scene trace-cmd trace-cmd record -b 512 -o trace-cmd.dat -e sched_switch recorded work 5
+
+mount -t securityfs none /sys/kernel/security
+echo confidentiality >/sys/kernel/security/lockdown
+scene lockdown-doctor tracemark doctor
+scene lockdown tracemark record -o lockdown.tmk -- recorded work 5
