@@ -178,50 +178,43 @@ static int claim_pid(struct decoding *decoding, const struct event *raw, char le
 {
 	struct pid_claims *claims = decoding->state;
 
-	if (letter != 'B' && letter != 'I' && atrace_claim_of(claims, raw->tid)->tid == raw->tid)
+	if (letter != 'I' && atrace_claim_of(claims, raw->tid)->tid == raw->tid)
 		return 0;
 	return atrace_claim_pid(decoding, claims, raw, pid);
 }
 
-static int decode_fields(struct decoding *decoding, const struct event *raw, char letter, s32 pid,
-			 struct text fields)
+/* Not inlined, so that begins and ends do without its stack frame. */
+static __attribute__((noinline)) int decode_other(struct decoding *decoding,
+						  const struct event *raw, struct text text)
 {
-	switch (letter) {
-	case 'B':
-		return decode_begin(decoding, raw, fields);
-	case 'C':
-		return decode_counter(decoding, raw, fields);
-	case 'I':
-	case 'N':
-		return decode_instant(decoding, raw, letter == 'N', fields);
-	default:
-		return decode_async(decoding, raw, letter, pid, fields);
-	}
+	char letter = text.ptr[0];
+	s32 pid;
+	int ret;
+
+	if (!strchr("CINSFGH", letter) || !atrace_take_header(&text, &pid))
+		return decode_clock_sync(decoding, raw, text);
+	ret = claim_pid(decoding, raw, letter, pid);
+	if (ret)
+		return ret;
+	if (letter == 'C')
+		return decode_counter(decoding, raw, text);
+	if (letter == 'I' || letter == 'N')
+		return decode_instant(decoding, raw, letter == 'N', text);
+	return decode_async(decoding, raw, letter, pid, text);
 }
 
 static int decode_atrace(struct decoding *decoding, const struct event *raw, struct text text)
 {
-	char letter = text.len ? text.ptr[0] : '\0';
 	s32 pid;
 
-	switch (letter) {
-	case 'E':
-		return text.len == 1 || text.ptr[1] == '|' ? decode_end(decoding, raw) : 0;
-	case 'B':
-	case 'C':
-	case 'F':
-	case 'G':
-	case 'H':
-	case 'I':
-	case 'N':
-	case 'S':
-		if (!atrace_take_header(&text, &pid))
-			return 0;
-		return claim_pid(decoding, raw, letter, pid) ?:
-			       decode_fields(decoding, raw, letter, pid, text);
-	default:
-		return decode_clock_sync(decoding, raw, text);
-	}
+	if (!text.len)
+		return 0;
+	if (text.ptr[0] == 'E' && (text.len == 1 || text.ptr[1] == '|'))
+		return decode_end(decoding, raw);
+	if (text.ptr[0] == 'B' && atrace_take_header(&text, &pid))
+		return atrace_claim_pid(decoding, decoding->state, raw, pid) ?:
+			       decode_begin(decoding, raw, text);
+	return decode_other(decoding, raw, text);
 }
 
 static const struct marker_dialect atrace_dialect = {

@@ -5,17 +5,11 @@
 
 #include "trace/event.h"
 
-/*
- * event_decoded(), for an event whose thread would be blamed for it. Readers
- * flag interrupts where they can; even where they cannot, idle causes nothing.
- */
-static inline struct event event_caused(const struct event *raw, enum event_kind kind)
+/* Readers flag interrupts where they can. Even where they cannot, idle does nothing by itself. */
+static inline void flag_idle_as_interrupted(struct event *event)
 {
-	struct event event = event_decoded(raw, kind);
-
-	if (raw->tid == 0)
-		event.flags |= EVENT_IN_INTERRUPT;
-	return event;
+	if (event->tid == 0)
+		event->flags |= EVENT_IN_INTERRUPT;
 }
 
 #endif

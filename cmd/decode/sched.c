@@ -108,10 +108,11 @@ static int decode_wake(struct decoding *decoding, const struct event *raw,
 		       const struct field *fields, int kind)
 {
 	const struct record *record = &raw->record;
-	struct event event = event_caused(raw, EVENT_WAKE);
+	struct event event = event_decoded(raw, EVENT_WAKE);
 
 	if (unlikely(!fields[PID].present))
 		return 0;
+	flag_idle_as_interrupted(&event);
 	event.wake.kind = (u8)kind;
 	event.wake.tid = (s32)field_int(record, fields[PID]);
 	event.wake.prio = (s32)field_int(record, fields[WAKE_PRIO]);

@@ -8,10 +8,11 @@
 int gpu_send(struct decoding *decoding, const struct event *raw, struct field id,
 	     struct gpu_event gpu)
 {
-	struct event event = event_caused(raw, EVENT_GPU);
+	struct event event = event_decoded(raw, EVENT_GPU);
 
 	if (!id.present)
 		return 0;
+	flag_idle_as_interrupted(&event);
 	event.gpu = gpu;
 	event.gpu.seqno = gpu_number(raw, id);
 	return sink_put(decoding->next, &event);
