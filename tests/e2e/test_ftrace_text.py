@@ -69,6 +69,15 @@ def test_columns_before_the_event(saved, header, thread, pid, ns):
         [thread, 10, pid, 1, ns, "some_event", "a=1"]
 
 
+def test_options_that_change_how_the_kernel_prints(saved):
+    path = saved("a-7 [000] 1.0: sched_switch: prev_comm=b prev_pid=0x0 (0) prev_prio=0x78 (120) "
+                 "prev_state=0x0 (0) next_comm=a next_pid=0x7 (7) next_prio=0xffffffff (-1)\n"
+                 "a-7 [000] 2.0: tracing_mark_write+0x77/0x120: B|7|work\n"
+                 "a-7 [000] 3.0: tracing_mark_write <ffffffff81234567>: E|7\n")
+    assert blocks(path)["work"]["running_ns"] == 10**9
+    assert rows(path, "events")[0]["text"].endswith("next_pid=7 next_prio=-1")
+
+
 def test_a_clock_without_a_unit_is_warned_of(saved):
     assert "no unit" in str(info(saved("app-10 [001] ..... 123456: a: b\n"))["warnings"])
 

@@ -165,24 +165,38 @@ static const char *implied_name(struct text payload)
 	return NULL;
 }
 
+/* A marker is named after a function, and options add to that: "name+0x77/0x120 <ffff0123>:". */
+static bool take_name(struct text *text, struct text *name)
+{
+	struct text rest = *text;
+	u64 number;
+
+	*name = (struct text){ rest.ptr, 0 };
+	while (name->len < min(rest.len, EVENT_NAME_BYTES_MAX) && is_name_char(rest.ptr[name->len]))
+		name->len++;
+	skip(&rest, name->len);
+	while (text_take_prefix(&rest, "+") || text_take_prefix(&rest, "/") ||
+	       text_take_prefix(&rest, " <")) {
+		if (!text_take_hex(&rest, &number))
+			return false;
+		text_take_prefix(&rest, ">");
+	}
+	if (!name->len || !text_take_prefix(&rest, ":"))
+		return false;
+	text_take_prefix(&rest, " ");
+	*text = rest;
+	return true;
+}
+
 static bool parse_body(struct text text, struct event_line *line)
 {
-	size_t len = 0;
-
 	skip_all(&text, ' ');
 	if (text_take_prefix(&text, "(+")) {
 		text_take_until(&text, ')');
 		skip_all(&text, ' ');
 	}
-	while (len < text.len && len < EVENT_NAME_BYTES_MAX && is_name_char(text.ptr[len]))
-		len++;
-	if (len && len < text.len && text.ptr[len] == ':') {
-		line->name = (struct text){ text.ptr, len };
-		skip(&text, len + 1);
-		text_take_prefix(&text, " ");
-	} else {
+	if (!take_name(&text, &line->name))
 		line->name = text_of(implied_name(text));
-	}
 	line->payload = text;
 	return line->name.len > 0;
 }

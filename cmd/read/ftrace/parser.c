@@ -314,7 +314,7 @@ static int fail_without_events(struct parser *parser)
 		       bad->first_number, bad->first);
 	return error_hint(
 		err,
-		"events need the options context-info and noraw, and a tracer other than function_graph");
+		"set the options context-info, noraw and noverbose, and a tracer other than function_graph");
 }
 
 static void report_flaws(struct parser *parser, bool unterminated)

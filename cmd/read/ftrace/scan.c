@@ -27,10 +27,20 @@ static struct text text_from(struct text text, size_t start)
 static bool take_integer(struct text *text, s64 *number)
 {
 	struct text rest = *text;
+	s64 decimal;
 
-	if (text_take_prefix(&rest, "0x"))
-		return text_take_hex(text, (u64 *)number);
-	return text_take_s64(text, number) || text_take_u64(text, (u64 *)number);
+	if (!text_take_prefix(&rest, "0x"))
+		return text_take_s64(text, number) || text_take_u64(text, (u64 *)number);
+	if (!text_take_hex(text, (u64 *)number))
+		return false;
+	/* The kernel's option "fields" prints "0x78 (120)". */
+	rest = *text;
+	if (text_take_prefix(&rest, " (") && text_take_s64(&rest, &decimal) &&
+	    text_take_prefix(&rest, ")")) {
+		*number = decimal;
+		*text = rest;
+	}
+	return true;
 }
 
 /* Nothing says which kernel a bare number is from, but the values in use hardly overlap. */
@@ -84,13 +94,16 @@ static bool take_state(struct text *text, s64 *state)
 
 static bool take_number(struct text *text, enum value_type type, s64 *number)
 {
+	struct text rest = *text;
+
 	if (type == VALUE_STATE)
 		return take_state(text, number);
-	if (type != VALUE_HEX)
+	if (type != VALUE_HEX || text_take_prefix(&rest, "0x"))
 		return take_integer(text, number);
-	/* "(null)", or "(____ptrval____)" while the kernel cannot yet hash addresses. */
+	/* "(null)" gives 0, as does "(____ptrval____)" while the kernel cannot yet hash addresses. */
 	*number = 0;
-	return text_take_prefix(text, "(") || text_take_hex(text, (u64 *)number);
+	text_take_prefix(text, "(");
+	return text_take_hex(text, (u64 *)number) || text->ptr != rest.ptr;
 }
 
 static bool match(const struct layout *layout, const char *pattern, struct text text,
