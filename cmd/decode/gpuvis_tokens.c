@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "base/decimal.h"
+#include "base/scan.h"
 #include "trace/limits.h"
 
 static const char *const key_names[GPUVIS_KEY_COUNT] = {

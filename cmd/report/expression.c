@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/buf.h"
+#include "base/scan.h"
 
 #define OPERANDS_MAX 1024
 
@@ -138,7 +139,7 @@ static struct node *parse_number_or_field(struct parse *parse)
 		name.len++;
 	if (!name.len)
 		return fail(parse, "a field, a number or a quoted string is missing");
-	*rest = (struct text){ rest->ptr + name.len, rest->len - name.len };
+	text_skip(rest, name.len);
 	node = node_new(parse, OP_FIELD, NULL, NULL);
 	node->field = strtab_intern(&parse->expression->fields, name);
 	return node;

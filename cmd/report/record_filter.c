@@ -4,6 +4,7 @@
 #include <regex.h>
 
 #include "base/alloc.h"
+#include "base/scan.h"
 #include "report/event_text.h"
 #include "report/expression.h"
 #include "report/table.h"
@@ -139,8 +140,7 @@ static struct operand field_value(const struct record *record, struct field fiel
 	struct text text = field_text(record, field);
 
 	/* The kernel ends a marker with a newline. */
-	if (text.len && text.ptr[text.len - 1] == '\n')
-		text.len--;
+	text_take_suffix(&text, "\n");
 	return (struct operand){ true, text.ptr ? 0 : field_int(record, field), text };
 }
 

@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "base/escape.h"
+#include "base/scan.h"
 #include "trace/kernel.h"
 
 enum {
@@ -62,8 +63,7 @@ static u8 take_count(struct text *column)
 	struct text digit = { column->ptr, min(column->len, 1) };
 	u64 count = 0;
 
-	column->ptr += digit.len;
-	column->len -= digit.len;
+	text_skip(column, digit.len);
 	text_take_hex(&digit, &count);
 	return (u8)count;
 }

@@ -11,7 +11,7 @@
 
 #include <ctype.h>
 
-#include "base/decimal.h"
+#include "base/scan.h"
 #include "trace/event.h"
 #include "trace/limits.h"
 
@@ -19,18 +19,6 @@
 #define PREFIX_BYTES_MAX 512
 #define EVENT_NAME_BYTES_MAX 128
 #define LATENCY_COMM_COLUMNS 8
-
-static void skip(struct text *text, size_t count)
-{
-	text->ptr += count;
-	text->len -= count;
-}
-
-static void skip_all(struct text *text, char c)
-{
-	while (text->len && *text->ptr == c)
-		skip(text, 1);
-}
 
 static bool take_bounded(struct text *text, u64 limit, s32 *value)
 {
@@ -53,9 +41,9 @@ static bool take_tgid(struct text *text, struct event_line *line)
 {
 	if (!text_take_prefix(text, "("))
 		return true;
-	skip_all(text, ' ');
+	text_skip_all(text, ' ');
 	if (!take_bounded(text, INT32_MAX, &line->pid))
-		skip_all(text, '-');
+		text_skip_all(text, '-');
 	return text_take_prefix(text, ")");
 }
 
@@ -87,7 +75,7 @@ static bool take_timestamp(struct text *text, struct event_line *line)
 		/* The latency format's, with a mark for how long it is until the next event. */
 		if (__builtin_mul_overflow(whole, NSEC_PER_USEC, &line->ts))
 			return false;
-		skip(&rest, 1);
+		text_skip(&rest, 1);
 		*text = rest;
 	} else if (rest.len && *rest.ptr == '.') {
 		if (!text_take_decimal(text, NSEC_PER_SEC, &line->ts))
@@ -108,20 +96,20 @@ static bool take_header(struct text *text, struct event_line *line, size_t *comm
 
 	if (!take_bounded(text, INT32_MAX, &line->tid) || !text_take_prefix(text, " "))
 		return false;
-	skip_all(text, ' ');
+	text_skip_all(text, ' ');
 	if (!take_tgid(text, line))
 		return false;
-	skip_all(text, ' ');
+	text_skip_all(text, ' ');
 
 	bracketed = text_take_prefix(text, "[");
 	if (!take_cpu(text, &line->cpu) || (bracketed && !text_take_prefix(text, "]")))
 		return false;
-	skip_all(text, ' ');
+	text_skip_all(text, ' ');
 	take_context(text, line);
 	if (!bracketed && !line->has_context)
 		return false;
 	*comm_columns = bracketed ? FTRACE_COMM_COLUMNS : LATENCY_COMM_COLUMNS;
-	skip_all(text, ' ');
+	text_skip_all(text, ' ');
 	return take_timestamp(text, line);
 }
 
@@ -130,15 +118,15 @@ static void split_prefix(struct text prefix, size_t comm_columns, struct event_l
 {
 	if (prefix.len > comm_columns) {
 		struct text left = { prefix.ptr, prefix.len - comm_columns };
-		const char *colon = memmem(left.ptr, left.len, ": ", 2);
+		const char *colon = text_find(left, ": ");
 
 		if (colon) {
 			line->buffer =
-				text_trim((struct text){ left.ptr, (size_t)(colon - left.ptr) });
-			skip(&prefix, (size_t)(colon - left.ptr) + 1);
+				text_trim(text_before(left, colon));
+			text_skip(&prefix, (size_t)(colon - left.ptr) + 1);
 		}
 	}
-	skip_all(&prefix, ' ');
+	text_skip_all(&prefix, ' ');
 	line->comm = prefix;
 	if (!line->tid && text_is(prefix, FTRACE_NO_THREAD))
 		line->tid = NO_TID;
@@ -158,11 +146,9 @@ static const char *implied_name(struct text payload)
 		return "user_stack";
 	if (text_take_prefix(&payload, "# "))
 		return "raw_data";
-	if (memmem(payload.ptr, payload.len, " <-", 3))
-		return "function";
-	if (text_take_prefix(&payload, "sys_"))
-		return memchr(payload.ptr, '(', payload.len) ? "sys_enter" : "sys_exit";
-	return NULL;
+	if (text_take_prefix(&payload, "sys_") && !text_find(payload, " <-"))
+		return text_find(payload, "(") ? "sys_enter" : "sys_exit";
+	return text_find(payload, " <-") ? "function" : NULL;
 }
 
 /* A marker is named after a function, and options add to that: "name+0x77/0x120 <ffff0123>:". */
@@ -174,7 +160,7 @@ static bool take_name(struct text *text, struct text *name)
 	*name = (struct text){ rest.ptr, 0 };
 	while (name->len < min(rest.len, EVENT_NAME_BYTES_MAX) && is_name_char(rest.ptr[name->len]))
 		name->len++;
-	skip(&rest, name->len);
+	text_skip(&rest, name->len);
 	while (text_take_prefix(&rest, "+") || text_take_prefix(&rest, "/") ||
 	       text_take_prefix(&rest, " <")) {
 		if (!text_take_hex(&rest, &number))
@@ -190,10 +176,10 @@ static bool take_name(struct text *text, struct text *name)
 
 static bool parse_body(struct text text, struct event_line *line)
 {
-	skip_all(&text, ' ');
+	text_skip_all(&text, ' ');
 	if (text_take_prefix(&text, "(+")) {
 		text_take_until(&text, ')');
-		skip_all(&text, ' ');
+		text_skip_all(&text, ' ');
 	}
 	if (!take_name(&text, &line->name))
 		line->name = text_of(implied_name(text));
@@ -231,15 +217,15 @@ static bool parse_late_start(struct text text, struct loss_line *line)
 /* The kernel's "CPU:1 [LOST 7 EVENTS]" and trace-cmd's "instance: CPU:1 [7 EVENTS DROPPED]". */
 bool loss_line_parse(struct text text, struct loss_line *line)
 {
-	const char *start = text.len ? memmem(text.ptr, text.len, "CPU:", 4) : NULL;
+	const char *start = text_find(text, "CPU:");
 	u64 count;
 
 	if (!start)
 		return parse_late_start(text, line);
-	line->buffer = text_trim((struct text){ text.ptr, (size_t)(start - text.ptr) });
-	if (line->buffer.len && line->buffer.ptr[--line->buffer.len] != ':')
+	line->buffer = text_trim(text_before(text, start));
+	if (line->buffer.len && !text_take_suffix(&line->buffer, ":"))
 		return false;
-	skip(&text, (size_t)(start - text.ptr) + strlen("CPU:"));
+	text_skip(&text, (size_t)(start - text.ptr) + strlen("CPU:"));
 	if (!take_cpu(&text, &line->cpu) || !text_take_prefix(&text, " ["))
 		return false;
 	text_take_prefix(&text, "LOST ");

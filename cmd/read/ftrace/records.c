@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "base/alloc.h"
+#include "base/scan.h"
 #include "read/ftrace/layout.h"
 
 #define COMM_BYTES 16
@@ -178,29 +179,23 @@ static void store_values(struct buf *data, const struct layout *layout, const st
 	}
 }
 
-static struct text skip_blanks(struct text text)
-{
-	while (text_take_prefix(&text, " "))
-		;
-	return text;
-}
-
 /* trace-cmd puts the writer's name or address first: "NAME: text", or "ip=NAME buf=text". */
 static struct text without_writer(struct text payload)
 {
-	struct text rest = skip_blanks(payload), writer = text_take_until(&rest, ' ');
+	struct text rest = payload, writer = text_take_until(&rest, ' ');
 
 	if (text_take_prefix(&writer, "ip=") && text_take_prefix(&rest, "buf="))
 		return rest;
-	return writer.len && writer.ptr[writer.len - 1] == ':' ? rest : skip_blanks(payload);
+	return text_take_suffix(&writer, ":") ? rest : payload;
 }
 
 /* Returns the text that the record keeps, or no text if the payload does not fit the layout. */
 static struct text scan_payload(const struct layout *layout, const struct event_line *line,
 				struct values *values)
 {
-	struct text payload = skip_blanks(line->payload);
+	struct text payload = line->payload;
 
+	text_skip_all(&payload, ' ');
 	if (is_marker(layout)) {
 		values->present = BIT(0);
 		values->numbers[0] = (s64)MARKER_IP;

@@ -5,6 +5,7 @@
  * text is read as lines, since the rest has lines beyond any limit.
  */
 #include "base/alloc.h"
+#include "base/scan.h"
 #include "read/ftrace/line.h"
 #include "read/ftrace/parser.h"
 #include "read/lines.h"
@@ -25,11 +26,6 @@ struct page {
 	struct text block; /* the bytes from offset on, after page_load() */
 	char bytes[BLOCK_BYTES];
 };
-
-static const char *find(struct text text, const char *word)
-{
-	return text.len ? memmem(text.ptr, text.len, word, strlen(word)) : NULL;
-}
 
 static int page_load(struct page *page)
 {
@@ -52,7 +48,7 @@ static int page_skip_past(struct page *page, const char *word)
 {
 	for (;;) {
 		int ret = page_load(page);
-		const char *found = find(page->block, word);
+		const char *found = text_find(page->block, word);
 
 		if (found) {
 			page_advance(page, (size_t)(found - page->block.ptr) + strlen(word));
@@ -64,24 +60,14 @@ static int page_skip_past(struct page *page, const char *word)
 	}
 }
 
-static bool take_suffix(struct text *text, const char *suffix)
-{
-	size_t len = strlen(suffix);
-
-	if (text->len < len || memcmp(text->ptr + text->len - len, suffix, len) != 0)
-		return false;
-	text->len -= len;
-	return true;
-}
-
 /* Removes what belongs to the page from a line of data. Returns whether it was the last. */
 static bool unwrap_line(struct text *line, bool in_string)
 {
-	bool last = take_suffix(line, in_string ? "\";" : ELEMENT_END);
+	bool last = text_take_suffix(line, in_string ? "\";" : ELEMENT_END);
 
 	if (in_string) {
-		take_suffix(line, "\\");
-		take_suffix(line, "\\n");
+		text_take_suffix(line, "\\");
+		text_take_suffix(line, "\\n");
 	}
 	return last;
 }
@@ -118,9 +104,9 @@ static int read_element(struct page *page, struct parser *parser)
 	ret = page_load(page);
 	if (ret)
 		return ret;
-	end = find(page->block, ELEMENT_END);
+	end = text_find(page->block, ELEMENT_END);
 	if (end)
-		page->block.len = (size_t)(end - page->block.ptr);
+		page->block = text_before(page->block, end);
 	return looks_like_ftrace(page->block) ? read_data(page, parser, false) : 1;
 }
 
@@ -168,10 +154,10 @@ static enum reader_match systrace_match(struct text head)
 	static const char *const signs[] = { BEGIN_COMMENT, DATA_ELEMENT, DATA_STRING,
 					     "<title>Android System Trace" };
 
-	if (!find(head, "<html") && !find(head, "<!DOCTYPE"))
+	if (!text_find(head, "<html") && !text_find(head, "<!DOCTYPE"))
 		return MATCH_NONE;
 	for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
-		if (find(head, signs[i]) && !looks_like_ftrace(head))
+		if (text_find(head, signs[i]) && !looks_like_ftrace(head))
 			return MATCH_LIKELY;
 	}
 	return MATCH_NONE;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "base/decimal.h"
+#include "base/scan.h"
 
 #include <ctype.h>
 
@@ -7,7 +7,7 @@ static s64 take_fraction(struct text *text, s64 unit)
 {
 	s64 fraction = 0;
 
-	for (; text->len && isdigit((u8)*text->ptr); text->ptr++, text->len--) {
+	for (; text->len && isdigit((u8)*text->ptr); text_skip(text, 1)) {
 		unit /= 10;
 		fraction += (*text->ptr - '0') * unit;
 	}

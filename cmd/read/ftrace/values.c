@@ -2,6 +2,7 @@
 /* Finds the values of an event's fields in its text. */
 #include <ctype.h>
 
+#include "base/scan.h"
 #include "read/ftrace/layout.h"
 
 /* The most that a comm or a star of a pattern takes, which bounds the backtracking. */
@@ -18,11 +19,6 @@ static const char state_letters[] = "SDTtXZPI";
 #define OLD_STATE_LOW_BITS 0x3f
 #define OLD_STATE_DEAD 0x40
 #define OLD_STATE_IDLE 0x402
-
-static struct text text_from(struct text text, size_t start)
-{
-	return (struct text){ text.ptr + start, text.len - start };
-}
 
 static bool take_integer(struct text *text, s64 *number)
 {
@@ -87,7 +83,7 @@ static bool take_state(struct text *text, s64 *state)
 	}
 	while (letters.len < text->len && isgraph((u8)text->ptr[letters.len]))
 		letters.len++;
-	*text = text_from(*text, letters.len);
+	text_skip(text, letters.len);
 	*state = state_of_letters(letters);
 	return letters.len > 0;
 }
@@ -114,8 +110,10 @@ static bool match_after_skip(const struct layout *layout, const char *pattern, s
 			     struct values *values, struct text *skipped)
 {
 	for (size_t len = 0; len < text.len && len <= SKIP_BYTES_MAX; len++) {
-		if (text.ptr[len] == *pattern &&
-		    match(layout, pattern, text_from(text, len), values)) {
+		struct text rest = { text.ptr + len, text.len - len };
+
+		if (*rest.ptr == *pattern &&
+		    match(layout, pattern, rest, values)) {
 			*skipped = (struct text){ text.ptr, len };
 			return true;
 		}
@@ -136,7 +134,7 @@ static bool match(const struct layout *layout, const char *pattern, struct text 
 		if (next != '%') {
 			if (!text.len || *text.ptr != next)
 				return false;
-			text = text_from(text, 1);
+			text_skip(&text, 1);
 			continue;
 		}
 		index = *pattern++ - '0';
@@ -213,11 +211,9 @@ static bool pairs_next(struct pairs *pairs, struct text *label, struct text *val
 /* Where pairs have commas between them, words without a label may follow the comma. */
 static struct text string_value(struct text value)
 {
-	const char *comma = memmem(value.ptr, value.len, ", ", 2);
+	const char *comma = text_find(value, ", ");
 
-	if (comma)
-		value.len = (size_t)(comma - value.ptr);
-	return text_trim(value);
+	return text_trim(comma ? text_before(value, comma) : value);
 }
 
 static bool scan_value(const struct layout_field *field, struct text label, struct text value,
@@ -227,7 +223,7 @@ static bool scan_value(const struct layout_field *field, struct text label, stru
 		if (!field->label || !text_is(label, field->label))
 			return false;
 		if (field->type == VALUE_IS_RENDER) {
-			*number = memmem(value.ptr, value.len, "RCL", 3) != NULL;
+			*number = text_find(value, "RCL") != NULL;
 			return true;
 		}
 		if (field->type == VALUE_AFTER_COLON)
