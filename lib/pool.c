@@ -183,9 +183,15 @@ static void handle_exhaustion(struct pool *pool)
 
 struct pool_chunk *tracemark_pool_claim(struct pool *pool, bool is_new_thread)
 {
-	size_t index = claim_index(&pool->header);
+	static uint64_t full_at_heartbeat;
+	uint64_t heartbeat = load_relaxed(&pool->header.heartbeat_ns);
+	size_t index = POOL_CHUNKS;
 
+	/* A full pool is not worth searching again before the next drain. */
+	if (heartbeat != load_relaxed(&full_at_heartbeat))
+		index = claim_index(&pool->header);
 	if (index == POOL_CHUNKS) {
+		store_relaxed(&full_at_heartbeat, heartbeat);
 		handle_exhaustion(pool);
 		return NULL;
 	}

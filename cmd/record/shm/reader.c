@@ -5,6 +5,7 @@
 #include "record/shm/expand.h"
 
 #define DROPS_MAX (1LL << 48)
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
 
 #define read_once(pointer) __atomic_load_n(pointer, __ATOMIC_RELAXED)
 
@@ -13,7 +14,8 @@ struct chunk_cursor {
 	struct pool_chunk *chunk;
 	u32 at, end; /* words */
 	s64 ns; /* of the record at "at", once it is queued */
-	s32 tid; /* 0 until the thread is identified */
+	u64 writer; /* the source and the thread; 0 until that is identified */
+	s32 tid;
 	bool counts_ticks;
 	bool is_closed;
 	bool is_damaged;
@@ -187,7 +189,7 @@ static bool read_text(struct pool_reader *reader, struct pool_site_info *info, u
 	return true;
 }
 
-static bool read_probe(struct pool_reader *reader, u64 head, struct cursor *body, u64 *words,
+static bool read_probe(struct pool_reader *reader, u64 head, struct cursor *body,
 		       struct event *event)
 {
 	if (pool_head_kind(head) == POOL_PROBE_TEXT)
@@ -198,9 +200,9 @@ static bool read_probe(struct pool_reader *reader, u64 head, struct cursor *body
 		event->name = 0;
 	event->kind = EVENT_PROBE;
 	event->probe.kind = pool_head_detail(head);
-	event->probe.words = words;
+	event->probe.words = reader->probe_words;
 	while (cursor_left(body) && event->probe.count < PROBE_WORDS_MAX)
-		words[event->probe.count++] = take_pool_word(body);
+		reader->probe_words[event->probe.count++] = take_pool_word(body);
 	return !cursor_left(body);
 }
 
@@ -218,9 +220,9 @@ static void read_loss(struct pool_reader *reader, struct chunk_cursor *cursor, s
 }
 
 /* Completes an event that has its time, thread, name and site. False if the record is malformed. */
-static inline bool read_body(struct pool_reader *reader, struct chunk_cursor *cursor,
-			     struct pool_site_info *info, u64 head, struct cursor *body,
-			     u64 *probe_words, struct event *event)
+static bool read_body(struct pool_reader *reader, struct chunk_cursor *cursor,
+		      struct pool_site_info *info, u64 head, struct cursor *body,
+		      struct event *event)
 {
 	unsigned int form = pool_head_detail(head);
 
@@ -263,7 +265,7 @@ static inline bool read_body(struct pool_reader *reader, struct chunk_cursor *cu
 		return !info;
 	case POOL_PROBE:
 	case POOL_PROBE_TEXT:
-		return read_probe(reader, head, body, probe_words, event);
+		return read_probe(reader, head, body, event);
 	default:
 		return false;
 	}
@@ -289,17 +291,35 @@ static int give_up_chunk(struct pool_reader *reader, struct chunk_cursor *cursor
 	return send_loss(reader, cursor->tid, cursor->ns, -1);
 }
 
-static int send_record(struct pool_reader *reader, struct chunk_cursor *cursor)
+static inline struct repeat *repeat_slot(struct pool_reader *reader,
+					 const struct chunk_cursor *cursor, u64 head)
+{
+	return &reader->repeats[(head + cursor->writer) * HASH_MULTIPLIER >> (64 - REPEAT_BITS)];
+}
+
+/* Whether the head says all of a record but its time and a probe's words. */
+static bool can_repeat(u64 head)
+{
+	unsigned int kind = pool_head_kind(head);
+
+	return kind == POOL_PROBE || ((kind == POOL_BEGIN || kind == POOL_END) &&
+				      pool_head_words(head) == POOL_RECORD_WORDS_MIN);
+}
+
+static __attribute__((noinline)) int send_record(struct pool_reader *reader,
+						 struct chunk_cursor *cursor)
 {
 	const uint64_t *record = &cursor->chunk->data[cursor->at];
-	struct event event = { .ts = cursor->ns, .cpu = NO_CPU, .tid = cursor->tid };
-	u64 head = read_once(record), probe_words[PROBE_WORDS_MAX];
+	struct event event = reader->blank;
+	u64 head = read_once(record);
 	u32 words = pool_head_words(head), id = pool_head_site(head);
 	struct pool_site_info *info = NULL;
 	struct cursor body;
 
 	if (unlikely(words < POOL_RECORD_WORDS_MIN || words > cursor->end - cursor->at))
 		return give_up_chunk(reader, cursor);
+	event.ts = cursor->ns;
+	event.tid = cursor->tid;
 	cursor->at += words;
 	if (id) {
 		info = map_get(&cursor->source->sites, id, 0);
@@ -314,18 +334,25 @@ static int send_record(struct pool_reader *reader, struct chunk_cursor *cursor)
 	}
 	body = cursor_of(record + POOL_RECORD_WORDS_MIN,
 			 (words - POOL_RECORD_WORDS_MIN) * sizeof(u64));
-	if (unlikely(!read_body(reader, cursor, info, head, &body, probe_words, &event) ||
-		     body.overrun))
+	if (unlikely(!read_body(reader, cursor, info, head, &body, &event) || body.overrun))
 		return give_up_chunk(reader, cursor);
+	if (can_repeat(head))
+		*repeat_slot(reader, cursor, head) = (struct repeat){ head, cursor->writer, event };
 	return sink_put(reader->sink, &event);
 }
 
 static int identify_thread(struct pool_reader *reader, struct chunk_cursor *cursor)
 {
 	struct pool_chunk_header header = cursor->chunk->header;
+	struct pool_source *source = cursor->source;
+	int ret;
 
 	__atomic_signal_fence(__ATOMIC_SEQ_CST); /* the compiler may not read it again */
-	return reader->identify(reader, cursor->source, &header, cursor->ns, &cursor->tid);
+	ret = reader->identify(reader, source, &header, cursor->ns, &cursor->tid);
+	if (!source->number)
+		source->number = ++reader->sources_seen;
+	cursor->writer = source->number << 32 | (u32)cursor->tid;
+	return ret;
 }
 
 /* The time before which the first cursor of the queue is sure to stay the first. */
@@ -338,37 +365,36 @@ static s64 next_rival_ns(const heap_t *ready)
 	return ns;
 }
 
-/* The bulk of most recordings: a begin with no text, or an end, of a known site. */
-static inline bool read_bare_edge(struct chunk_cursor *cursor, struct event *event)
+/* The bulk of most recordings. Returns NULL if no record like this one was sent lately. */
+static inline const struct event *read_repeat(struct pool_reader *reader,
+					      struct chunk_cursor *cursor)
 {
-	u64 head = read_once(&cursor->chunk->data[cursor->at]);
-	bool is_begin = (u32)head == pool_head(POOL_BEGIN, 0, POOL_RECORD_WORDS_MIN, 0);
-	const struct pool_site_info *info;
+	const uint64_t *record = &cursor->chunk->data[cursor->at];
+	u64 head = read_once(record);
+	struct repeat *repeat = repeat_slot(reader, cursor, head);
+	u32 words = pool_head_words(head);
 
-	if (!is_begin && (u32)head != pool_head(POOL_END, 0, POOL_RECORD_WORDS_MIN, 0))
-		return false;
-	info = map_get(&cursor->source->sites, pool_head_site(head), 0);
-	if (unlikely(!info))
-		return false;
-	event->ts = cursor->ns;
-	event->kind = is_begin ? EVENT_BEGIN : EVENT_END;
-	event->name = info->name;
-	event->site = is_begin ? info->site : 0;
-	cursor->at += POOL_RECORD_WORDS_MIN;
-	return true;
+	if (unlikely(repeat->head != head || repeat->writer != cursor->writer ||
+		     words > cursor->end - cursor->at))
+		return NULL;
+	for (u32 i = POOL_RECORD_WORDS_MIN; i < words; i++)
+		reader->probe_words[i - POOL_RECORD_WORDS_MIN] = read_once(&record[i]);
+	cursor->at += words;
+	repeat->event.ts = cursor->ns;
+	return &repeat->event;
 }
 
 /* Sends the first cursor's records for as long as they come before all others. */
 static int send_run(struct pool_reader *reader, s64 until_ns)
 {
 	struct chunk_cursor *cursor = reader->ready.items[0].value;
-	struct event edge = { .cpu = NO_CPU, .tid = cursor->tid };
 	s64 rival_ns = next_rival_ns(&reader->ready);
 	int ret;
 
 	do {
-		ret = read_bare_edge(cursor, &edge) ? sink_put(reader->sink, &edge) :
-						      send_record(reader, cursor);
+		const struct event *repeat = read_repeat(reader, cursor);
+
+		ret = likely(repeat) ? sink_put(reader->sink, repeat) : send_record(reader, cursor);
 		if (unlikely(ret < 0 || !advance(reader, cursor, until_ns))) {
 			heap_pop(&reader->ready);
 			return ret;
@@ -382,10 +408,12 @@ int pool_reader_send(struct pool_reader *reader, s64 until_ns)
 {
 	int ret = 0;
 
+	reader->blank.cpu = NO_CPU;
+
 	while (reader->ready.count && ret >= 0) {
 		struct chunk_cursor *cursor = reader->ready.items[0].value;
 
-		ret = cursor->tid ? send_run(reader, until_ns) : identify_thread(reader, cursor);
+		ret = cursor->writer ? send_run(reader, until_ns) : identify_thread(reader, cursor);
 	}
 	reader->ready.count = 0;
 	return min(ret, 0);

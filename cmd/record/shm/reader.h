@@ -19,6 +19,7 @@ struct pool_source {
 	struct pool *pool;
 	pid_t pid; /* in our PID namespace; 0 if it has none there */
 
+	u64 number; /* from 1, once it has a record */
 	VEC(struct chunk_cursor) cursors; /* by chunk, up to the highest that was ever claimed */
 	struct map sites; /* struct pool_site_info by id */
 	size_t dictionary_words_read;
@@ -26,6 +27,19 @@ struct pool_source {
 	bool has_unread; /* after a drain: there are records past its limit */
 };
 
+#define REPEAT_BITS 10
+
+/*
+ * The event for a record that was sent lately, to be sent again with a new time.
+ * That spares more than its making: the sink reads in wide words, which stalls
+ * on members that were just written.
+ */
+struct repeat {
+	u64 head, writer;
+	struct event event;
+};
+
+/* Zeroed but for its first three members. */
 struct pool_reader {
 	struct trace *trace;
 	struct sink *sink;
@@ -38,6 +52,10 @@ struct pool_reader {
 	bool snapshot_wanted;
 	heap_t ready; /* cursors, by the time of their next record */
 	struct buf text;
+	u64 probe_words[PROBE_WORDS_MAX];
+	u64 sources_seen;
+	struct event blank; /* gcc copies this faster than it clears one */
+	struct repeat repeats[1 << REPEAT_BITS];
 };
 
 /* What the pool already holds belongs to an earlier recording, and is passed over. */
