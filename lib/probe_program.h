@@ -17,7 +17,8 @@ enum tracemark_program_probe {
 	TRACEMARK_PROBE_STACK, /* a stack, for the block that the thread begins next */
 	TRACEMARK_PROBE_ALLOC, /* address, heap, size, perhaps a stack */
 	TRACEMARK_PROBE_FREE, /* address, heap */
-	TRACEMARK_PROBE_LOCK, /* address, enum tracemark_lock_op, perhaps the lock's location */
+	/* address, operation; perhaps the lock's location, or else 0 and a return address's */
+	TRACEMARK_PROBE_LOCK,
 	TRACEMARK_PROBE_GPU_ZONE, /* start, end, now, perhaps a stack; the text is the track */
 	TRACEMARK_PROBE_GPU_DROPPED, /* none: a zone found no free query */
 	TRACEMARK_PROBE_THREAD_NAME, /* these three have only a text */

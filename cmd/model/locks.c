@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "model/locks.h"
 
-#include <stdio.h>
-
 #include "model/owner.h"
 
 /* A program may have a lock in each of millions of objects; idle ones beyond this are forgotten. */
@@ -285,6 +283,8 @@ static void on_event(struct observer *self, const struct event *event)
 	/* A macro's name, which comes with a site, is better than that of a variable. */
 	if (event->name && (event->site || !lock->id.name))
 		lock->id.name = event->name;
+	if (event->site && (event->lock.op == LOCK_WAIT || event->lock.op == LOCK_COND_WAIT))
+		lock->id.site = event->site;
 
 	settle(lock, event->ts, NULL, NULL);
 	apply(tracker, lock, thread, event);
@@ -350,10 +350,15 @@ void lock_tracker_release(struct lock_tracker *tracker)
 
 str_id lock_title(struct trace *trace, const struct lock_id *lock)
 {
-	char address[sizeof("0x0123456789abcdef")];
+	str_id function = lock->site ? trace_site(trace, lock->site).function : 0, id;
+	struct buf title = { 0 };
 
 	if (lock->name)
 		return lock->name;
-	snprintf(address, sizeof(address), "%#llx", lock->address);
-	return trace_intern(trace, text_of(address));
+	buf_printf(&title, "%#llx", lock->address);
+	if (function)
+		buf_printf(&title, " in %s", trace_string(trace, function));
+	id = trace_intern(trace, buf_text(&title));
+	buf_release(&title);
+	return id;
 }

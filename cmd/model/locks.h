@@ -9,6 +9,7 @@ struct lock_id {
 	s32 pid;
 	u64 address;
 	str_id name; /* 0 if it has none */
+	u32 site; /* where it was last waited for; 0 if unknown */
 };
 
 /* For how long a thread held a lock, in one innermost block, while another waited. */
@@ -65,7 +66,7 @@ void lock_tracker_observe(struct lock_tracker *tracker, struct model *model);
 void lock_tracker_finish(struct lock_tracker *tracker);
 void lock_tracker_release(struct lock_tracker *tracker);
 
-/* Its name, or else its address in hexadecimal. */
+/* Its name, or else "0x5581f2a0 in queue_push". */
 str_id lock_title(struct trace *trace, const struct lock_id *lock);
 
 #endif

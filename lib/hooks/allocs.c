@@ -9,8 +9,6 @@
 
 #include "hook.h"
 
-#define CALLER __builtin_return_address(0)
-
 /* clang-format off */
 #define FUNCTIONS(X) \
 	X(malloc) X(calloc) X(realloc) X(free) \

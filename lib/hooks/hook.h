@@ -8,6 +8,7 @@
 #include "../program.h"
 
 #define HOOK __attribute__((visibility("default")))
+#define CALLER __builtin_return_address(0)
 
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)

@@ -48,21 +48,31 @@ __attribute__((constructor)) static void find_real(void)
 #endif
 }
 
-static void send(const void *lock, uint64_t op)
+static uint64_t location_of(const void *pointer)
 {
-	uintptr_t address = (uintptr_t)lock;
-	uint64_t words[] = { address, op, 0 };
+	return tracemark_object_locate(tracemark_object_at((uintptr_t)pointer), (uintptr_t)pointer);
+}
+
+/* A lock is known by its variable if that is global, and else by the callers that wait for it. */
+static void send_from(const void *lock, uint64_t op, const void *caller)
+{
+	uint64_t words[] = { (uintptr_t)lock, op, 0, 0 };
+	uint64_t *variable = &words[TRACEMARK_LOCK_WORDS], *call = variable + 1;
 	size_t count = TRACEMARK_LOCK_WORDS;
 
 	if (!tracemark_enabled())
 		return;
-	/* A lock in a global variable gets that variable's name. */
-	if (op != TRACEMARK_OP_RELEASED) {
-		words[count] = tracemark_object_locate(tracemark_object_at(address), address);
-		count += words[count] != 0;
-	}
+	if (op != TRACEMARK_OP_RELEASED && (*variable = location_of(lock)))
+		count += 1;
+	else if (caller && (*call = location_of(caller)))
+		count += 2;
 	tracemark_probe(TRACEMARK_PROBE_LOCK | TRACEMARK_PROBE_ORDERED, NULL, words, count, NULL,
 			0);
+}
+
+static void send(const void *lock, uint64_t op)
+{
+	send_from(lock, op, NULL);
 }
 
 /* A robust mutex is ours even though its last owner died. */
@@ -72,14 +82,14 @@ static int outcome(const void *lock, uint64_t acquired, int ret)
 	return ret;
 }
 
-#define TAKE(lock, acquired, try, call)                \
-	({                                             \
-		int ret = REAL(try)(lock);             \
-		if (ret != 0 && ret != EOWNERDEAD) {   \
-			send(lock, TRACEMARK_OP_WAIT); \
-			ret = (call);                  \
-		}                                      \
-		outcome(lock, acquired, ret);          \
+#define TAKE(lock, acquired, try, call)                             \
+	({                                                          \
+		int ret = REAL(try)(lock);                          \
+		if (ret != 0 && ret != EOWNERDEAD) {                \
+			send_from(lock, TRACEMARK_OP_WAIT, CALLER); \
+			ret = (call);                               \
+		}                                                   \
+		outcome(lock, acquired, ret);                       \
 	})
 
 #define TAKE_MUTEX(lock, call) TAKE(lock, TRACEMARK_OP_ACQUIRED, pthread_mutex_trylock, call)
@@ -93,14 +103,14 @@ static void woken(void *mutex)
 }
 
 /* A thread that is cancelled in a condition wait also gets its mutex back. */
-#define SLEEP(mutex, call)                           \
-	({                                           \
-		int ret;                             \
-		send(mutex, TRACEMARK_OP_COND_WAIT); \
-		pthread_cleanup_push(woken, mutex);  \
-		ret = (call);                        \
-		pthread_cleanup_pop(true);           \
-		ret;                                 \
+#define SLEEP(mutex, call)                                        \
+	({                                                        \
+		int ret;                                          \
+		send_from(mutex, TRACEMARK_OP_COND_WAIT, CALLER); \
+		pthread_cleanup_push(woken, mutex);               \
+		ret = (call);                                     \
+		pthread_cleanup_pop(true);                        \
+		ret;                                              \
 	})
 
 HOOK int pthread_mutex_lock(pthread_mutex_t *mutex)

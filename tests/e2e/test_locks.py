@@ -4,7 +4,7 @@ import random
 import pytest
 
 from harness import TextTrace, need_program, rows, run, tracemark, tracemark_json
-from probes import EXAMPLES, PROGRAMS, both_transports, build, by_name, record, view
+from probes import EXAMPLES, PROGRAMS, both_transports, build, by_name, frame, record, view
 
 HOLDER = "the thread that holds locks"
 HOLD_NS = 20_000_000
@@ -58,6 +58,13 @@ def test_macros_name_a_lock_and_count_once_beside_the_hooks(contention, tmp_path
     check(by_name(path, "locks")["counter"], acquisitions=1000, unfinished_waits=0)
 
 
+def test_a_lock_with_no_name_is_known_by_where_it_is_waited_for(contention, tmp_path):
+    path, _ = record(tmp_path, ["--locks"], contention, "anonymous")
+    [lock] = rows(path, "locks", "--name", "* in wait_for_anonymous")
+    check(lock, contended=1, name=f"{lock['address']} in wait_for_anonymous",
+          site=frame("wait_for_anonymous", PROGRAMS / "contention.c", "mutex_lock(lock)"))
+
+
 def test_a_wait_that_never_ends_names_the_holder(contention, tmp_path):
     path, _ = record(tmp_path, ["--locks"], contention, "stuck")
     check(by_name(path, "locks")["queue_lock"], unfinished_waits=1, holder_block="never unlocks")
@@ -92,8 +99,8 @@ def test_blame_follows_the_lock_from_holder_to_holder_and_block_to_block(tmp_pat
 def test_explain_names_the_lock_and_its_holder(tmp_path, transport):
     path, _ = record(tmp_path, ["--locks"], build(EXAMPLES / "locks.c", tmp_path),
                      transport=transport)
-    [frame] = tracemark_json("explain", path, "--frame", "20")["frames"]
-    [cause] = [cause for cause in frame["causes"] if cause.get("lock")]
+    [slow] = tracemark_json("explain", path, "--frame", "20")["frames"]
+    [cause] = [cause for cause in slow["causes"] if cause.get("lock")]
     check(cause, lock="world_lock", block="draw", other_thread="autosave", other_block="save_world")
 
 

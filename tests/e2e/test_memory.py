@@ -95,6 +95,13 @@ def test_order_holds_when_another_thread_frees(heap, tmp_path, transport):
     assert "not seen" not in str(view(path, "memory"))
 
 
+def test_leaks_are_summed_by_stack(heap, tmp_path):
+    path, _ = record(tmp_path, ["--allocs", "--stacks"], "sh", "-c", '"$0" leak; "$0" leak', heap)
+    [leaks] = rows(path, "allocations", "--name", "leak", "--group-by", "stack")
+    assert figures(leaks, "count", "bytes", "address") == (2, 2 * 12345, None)
+    assert leaks["stack"][0].startswith("inlined_leak (")
+
+
 def test_a_pool_inside_a_malloc_and_the_history_of_their_address(heap, tmp_path):
     path, _ = record(tmp_path, ["--allocs"], heap, "pool")
     assert live(path) == [("pool", 4096), ("pool", 32)]

@@ -44,12 +44,12 @@ static bool is_asleep(pid_t tid)
 }
 
 /* Returns once the new thread is waiting, however busy the machine is. */
-static pthread_t start_waiter(void *(*run)(void *))
+static pthread_t start_waiter(void *(*run)(void *), void *argument)
 {
 	pthread_t thread;
 
 	other_tid = 0;
-	pthread_create(&thread, NULL, run, NULL);
+	pthread_create(&thread, NULL, run, argument);
 	while (!is_asleep(__atomic_load_n(&other_tid, __ATOMIC_ACQUIRE)))
 		usleep(100);
 	return thread;
@@ -71,7 +71,7 @@ static void mutex(void)
 	pthread_t waiter;
 
 	pthread_mutex_lock(&queue_lock);
-	waiter = start_waiter(wait_for_queue);
+	waiter = start_waiter(wait_for_queue, NULL);
 	usleep(HOLD_US);
 	pthread_mutex_unlock(&queue_lock);
 	pthread_join(waiter, NULL);
@@ -95,7 +95,7 @@ static void rwlock(void)
 	pthread_t writer;
 
 	pthread_rwlock_rdlock(&table_lock);
-	writer = start_waiter(write_table);
+	writer = start_waiter(write_table, NULL);
 	usleep(HOLD_US);
 	pthread_rwlock_unlock(&table_lock);
 	pthread_join(writer, NULL);
@@ -122,12 +122,12 @@ static void *wait_for_change(void *unused)
 
 static void condition(void)
 {
-	pthread_t sleeper = start_waiter(wait_for_change);
+	pthread_t sleeper = start_waiter(wait_for_change, NULL);
 
 	pthread_cancel(sleeper);
 	pthread_join(sleeper, NULL);
 
-	sleeper = start_waiter(wait_for_change);
+	sleeper = start_waiter(wait_for_change, NULL);
 	usleep(HOLD_US);
 	pthread_mutex_lock(&queue_lock);
 	counter = 1;
@@ -190,12 +190,31 @@ static void macros(void)
 	pthread_join(thread, NULL);
 }
 
+static void *wait_for_anonymous(void *lock)
+{
+	introduce("waiter");
+	pthread_mutex_lock(lock);
+	pthread_mutex_unlock(lock);
+	return NULL;
+}
+
+static void anonymous(void)
+{
+	pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	pthread_t waiter;
+
+	pthread_mutex_lock(&lock);
+	waiter = start_waiter(wait_for_anonymous, &lock);
+	pthread_mutex_unlock(&lock);
+	pthread_join(waiter, NULL);
+}
+
 static void stuck(void)
 {
 	TRACEMARK_BLOCK("never unlocks");
 
 	pthread_mutex_lock(&queue_lock);
-	start_waiter(wait_for_queue);
+	start_waiter(wait_for_queue, NULL);
 	usleep(HOLD_US);
 	_exit(0);
 }
@@ -205,8 +224,11 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} scenarios[] = { { "mutex", mutex }, { "rwlock", rwlock }, { "condition", condition },
-			  { "kinds", kinds }, { "macros", macros }, { "stuck", stuck } };
+	} scenarios[] = {
+		{ "mutex", mutex },	    { "rwlock", rwlock }, { "condition", condition },
+		{ "kinds", kinds },	    { "macros", macros }, { "stuck", stuck },
+		{ "anonymous", anonymous },
+	};
 
 	TRACEMARK_THREAD_NAME("the thread that holds locks");
 	for (size_t i = 0; i < sizeof(scenarios) / sizeof(scenarios[0]); i++)

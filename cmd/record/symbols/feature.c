@@ -58,6 +58,19 @@ static int put_edge(struct symbols *symbols, const struct event *probe)
 	return put_call(symbols, edge, probe->probe.words[0]);
 }
 
+static void name_lock(struct places *places, struct event *lock, struct locations locations)
+{
+	const struct place *caller;
+
+	if (locations.count == 1) {
+		lock->name = places_get(places, IMAGE_VARIABLE, locations.items[0])->name;
+		return;
+	}
+	/* The outermost frame, since the inlined ones are wrappers such as std::mutex::lock. */
+	caller = places_get(places, IMAGE_RETURN, locations.items[1]);
+	lock->site = caller->count ? caller->sites[caller->count - 1] : 0;
+}
+
 /* raw is the probe itself, or the kernel's record that held it. */
 static int put_probe(struct symbols *symbols, const struct event *raw, const struct event *probe)
 {
@@ -79,7 +92,7 @@ static int put_probe(struct symbols *symbols, const struct event *raw, const str
 	if (probe_is_call(probe))
 		return put_call(symbols, &event, locations.items[0]);
 	if (event.kind == EVENT_LOCK)
-		event.name = places_get(&symbols->places, IMAGE_VARIABLE, locations.items[0])->name;
+		name_lock(&symbols->places, &event, locations);
 	else
 		event.stack = places_stack(&symbols->places, locations);
 	return sink_put(symbols->next, &event);

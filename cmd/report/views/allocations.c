@@ -16,13 +16,20 @@ struct freed {
 	struct release release;
 };
 
+/* With --group-by stack, the allocations that one place made within one block. */
+struct group {
+	struct allocation first; /* but its size is that of them all */
+	s64 count;
+};
+
 struct allocations {
 	struct view_run run;
 	struct memory_tracker tracker;
-	bool by_address;
+	bool by_address, by_stack;
 	u64 address;
 	/* By thread index, its last free: that row waits, since a failed realloc() takes it back. */
 	VEC(struct freed) pending;
+	struct map groups; /* by site and stack, and by block */
 	frames_t frames;
 	s64 count, bytes;
 };
@@ -30,6 +37,7 @@ struct allocations {
 static const struct column columns[] = {
 	{ "address", "address", COLUMN_ADDRESS },
 	{ "bytes", "size", COLUMN_BYTES },
+	{ "count", "count", COLUMN_COUNT },
 	{ "allocated_ns", "allocated", COLUMN_TIME, 2 },
 	{ "tid", "tid", COLUMN_ID, 5 },
 	{ "thread", "thread", COLUMN_TEXT, 4 },
@@ -75,14 +83,15 @@ static struct cell stack_cell(struct allocations *view, u32 stack)
 	return stack ? cell_names(view->frames.items, view->frames.count) : CELL_UNKNOWN;
 }
 
-/* release is NULL for one that is live at the end. */
-static void add_row(struct allocations *view, const struct allocation *allocation,
+/* release is NULL for a group, and for one that is live at the end. */
+static void add_row(struct allocations *view, const struct allocation *allocation, s64 count,
 		    const struct release *release)
 {
 	struct trace *trace = view->run.trace;
 	const struct cell cells[] = {
-		{ .known = true, .integer = (s64)allocation->address },
+		{ .known = count == 1, .integer = (s64)allocation->address },
 		cell_int(allocation->size),
+		cell_int(count),
 		cell_int(allocation->ts),
 		cell_int(allocation->thread->tid),
 		cell_name(trace, allocation->thread->task->name),
@@ -96,15 +105,33 @@ static void add_row(struct allocations *view, const struct allocation *allocatio
 		stack_cell(view, allocation->stack),
 	};
 
+	table_row(view->run.table, cells);
+}
+
+static void take(struct allocations *view, const struct allocation *allocation,
+		 const struct release *release)
+{
+	struct group *group;
+	s64 bytes;
+
 	view->count++;
 	view->bytes = add_saturating(view->bytes, allocation->size);
-	table_row(view->run.table, cells);
+	if (!view->by_stack) {
+		add_row(view, allocation, 1, release);
+		return;
+	}
+	group = map_get_or_new(&view->groups, (u64)allocation->site << 32 | allocation->stack,
+			       block_of(allocation), sizeof(*group));
+	bytes = add_saturating(group->first.size, allocation->size);
+	if (!group->count++ || allocation->ts < group->first.ts)
+		group->first = *allocation;
+	group->first.size = bytes;
 }
 
 static void flush(struct allocations *view, struct freed *freed)
 {
 	if (freed->allocation.heap)
-		add_row(view, &freed->allocation, &freed->release);
+		take(view, &freed->allocation, &freed->release);
 	freed->allocation.heap = NULL;
 }
 
@@ -145,7 +172,7 @@ static void on_live(struct memory_tracker *tracker, const struct allocation *all
 	struct allocations *view = container_of(tracker, struct allocations, tracker);
 
 	if (is_wanted(view, allocation, S64_MAX))
-		add_row(view, allocation, NULL);
+		take(view, allocation, NULL);
 }
 
 static int allocations_start(struct view_run *run)
@@ -153,6 +180,11 @@ static int allocations_start(struct view_run *run)
 	struct allocations *view = container_of(run, struct allocations, run);
 	struct text address = text_of(run->options->address);
 
+	view->by_stack = run->options->group_by != NULL;
+	if (view->by_stack && strcmp(run->options->group_by, "stack") != 0)
+		return error_set(run->err, REPORT_MISUSE,
+				 "allocations are grouped by stack, not by \"%s\"",
+				 run->options->group_by);
 	view->by_address = run->options->address != NULL;
 	if (view->by_address && (!text_take_hex(&address, &view->address) || address.len))
 		return error_set(run->err, REPORT_MISUSE,
@@ -173,6 +205,11 @@ static int allocations_finish(struct view_run *run)
 	vec_for_each(pending, &view->pending)
 		flush(view, pending);
 	memory_tracker_for_each(&view->tracker, on_live);
+	map_for_each(slot, &view->groups) {
+		const struct group *group = slot->value;
+
+		add_row(view, &group->first, group->count, NULL);
+	}
 	if (!memory_is_recorded(run->trace)) {
 		table_note(run->table, "record with --allocs, or use TRACEMARK_ALLOC()");
 		return 0;
@@ -190,6 +227,7 @@ static void allocations_release(struct view_run *run)
 
 	memory_tracker_release(&view->tracker);
 	vec_release(&view->pending);
+	map_release(&view->groups, free);
 	vec_release(&view->frames);
 }
 

@@ -2,6 +2,7 @@
 /* Each lock's waits and holds, and who held it while others waited. */
 #include "model/locks.h"
 #include "report/view.h"
+#include "trace/source.h"
 
 /* Further locks of a process share one row, unless somebody has to wait for them. */
 #define LOCK_ROWS_MAX 65536
@@ -37,6 +38,7 @@ static const struct column columns[] = {
 	{ "holder_tid", NULL, COLUMN_ID },
 	{ "cond_waits", NULL, COLUMN_COUNT },
 	{ "unfinished_waits", NULL, COLUMN_COUNT },
+	{ "site", NULL, COLUMN_TEXT },
 	{ "address", NULL, COLUMN_ADDRESS },
 	{ "pid", NULL, COLUMN_ID },
 	{ 0 },
@@ -53,6 +55,8 @@ static struct lock_figures *figures_of(struct locks_view *view, struct lock_id i
 	figures = map_get_or_new(&view->figures, (u64)id.pid, id.address, sizeof(*figures));
 	if (!id.name)
 		id.name = figures->id.name;
+	if (!id.site)
+		id.site = figures->id.site;
 	figures->id = id;
 	return figures;
 }
@@ -146,7 +150,7 @@ static int locks_start(struct view_run *run)
 static void add_row(struct view_run *run, const struct lock_figures *lock, str_id title,
 		    const struct lock_blame *holder)
 {
-	const struct trace *trace = run->trace;
+	struct trace *trace = run->trace;
 	const struct cell cells[] = {
 		cell_name(trace, title),
 		cell_int(lock->acquisitions),
@@ -163,6 +167,7 @@ static void add_row(struct view_run *run, const struct lock_figures *lock, str_i
 		holder ? cell_int(holder->thread->tid) : CELL_UNKNOWN,
 		cell_int(lock->cond_waits),
 		cell_int(lock->unfinished_waits),
+		cell_name(trace, site_describe(trace, lock->id.site)),
 		cell_int_if(lock->id.address != OTHER_LOCKS, (s64)lock->id.address),
 		cell_int(lock->id.pid),
 	};
