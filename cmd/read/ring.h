@@ -3,7 +3,6 @@
 #ifndef READ_RING_H
 #define READ_RING_H
 
-#include "base/heap.h"
 #include "read/subbuf.h"
 #include "trace/event.h"
 
@@ -19,12 +18,18 @@ struct ring {
 	s64 (*time_to_ns)(const struct ring *ring, u64 time);
 
 	struct subbuf subbuf;
-	struct event next; /* an EVENT_RECORD, while the ring is in the heap */
-	bool queued;
+	struct event next; /* an EVENT_RECORD; its ts is S64_MAX while the ring is dry */
+	bool begun;
 	s64 lost; /* before next, and not yet sent */
 	bool lost_uncounted;
 	s64 lost_in_all; /* of the counts that were sent */
 	bool any_uncounted;
+};
+
+/* A node of a tournament tree: the earliest ring below it. */
+struct contender {
+	s64 ts;
+	size_t ring; /* its index */
 };
 
 /* Zero it and set kernel. Add rings with vec_push(); they stay their owner's. */
@@ -39,7 +44,7 @@ struct ring_merge {
 	u64 damaged_subbufs;
 	u64 unknown_records;
 
-	heap_t heap;
+	VEC(struct contender) tree;
 	bool started;
 	s64 now_ns; /* of the last event sent */
 };
@@ -49,6 +54,9 @@ struct ring_merge {
  * call. Each call asks again the rings that had run dry.
  */
 int ring_merge_run(struct ring_merge *merge, s64 until_ns, struct sink *sink);
+
+/* When the earliest record that is being kept was written; S64_MAX if there is none. */
+s64 ring_merge_next_ns(const struct ring_merge *merge);
 void ring_merge_release(struct ring_merge *merge);
 
 #endif

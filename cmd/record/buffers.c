@@ -156,9 +156,9 @@ int buffers_refill(struct buffers *buffers, struct sink *sink)
 
 int buffers_send(struct buffers *buffers, s64 until_ns, struct sink *sink)
 {
-	const heap_t *heap = &buffers->merge.heap;
+	s64 next_ns = ring_merge_next_ns(&buffers->merge);
 
-	if (!heap->count || heap->items[0].key > until_ns)
+	if (next_ns == S64_MAX || next_ns > until_ns)
 		return 0;
 	return ring_merge_run(&buffers->merge, until_ns, sink);
 }

@@ -186,6 +186,29 @@ struct field field_find(const struct record_type *type, const char *name)
 	return (struct field){ .present = false };
 }
 
+s64 field_int_slowly(const struct record *record, struct field field)
+{
+	const u8 *at = record->data + field.offset;
+
+	if ((u32)field.offset + field.size > record->size)
+		return 0;
+	switch (field.size) {
+	case sizeof(u8):
+		return field.is_signed ? (s64)(int8_t)*at : (s64)*at;
+	case sizeof(u16):
+		return field.is_signed ?
+			       (s64)(int16_t)load_uint(at, sizeof(u16), field.big_endian) :
+			       (s64)load_uint(at, sizeof(u16), field.big_endian);
+	case sizeof(u32):
+		return field.is_signed ? (s64)(s32)load_uint(at, sizeof(u32), field.big_endian) :
+					 (s64)load_uint(at, sizeof(u32), field.big_endian);
+	case sizeof(u64):
+		return (s64)load_uint(at, sizeof(u64), field.big_endian);
+	default:
+		return 0;
+	}
+}
+
 struct text field_bytes(const struct record *record, struct field field)
 {
 	u32 offset = field.offset, size = field.size ? field.size : record->size;
@@ -206,8 +229,13 @@ struct text field_bytes(const struct record *record, struct field field)
 
 struct text field_text(const struct record *record, struct field field)
 {
-	struct text text = field.is_array ? field_bytes(record, field) : TEXT_NONE;
+	const char *start = (const char *)record->data + field.offset;
+	struct text text;
 
+	/* Most are markers. */
+	if (likely(field.is_array && !field.size && field.offset < record->size))
+		return (struct text){ start, strnlen(start, record->size - field.offset) };
+	text = field.is_array ? field_bytes(record, field) : TEXT_NONE;
 	if (text.len)
 		text.len = strnlen(text.ptr, text.len);
 	return text;

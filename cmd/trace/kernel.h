@@ -14,7 +14,8 @@ struct trace;
 struct tep_handle;
 struct tep_event;
 
-/* The bits of common_flags. */
+/* common_flags, which every kernel has put right after common_type, and its bits. */
+#define RECORD_FLAGS_OFFSET 2
 #define RECORD_IN_HARDIRQ 0x08
 #define RECORD_IN_SOFTIRQ 0x10
 #define RECORD_IN_NMI 0x40
@@ -91,27 +92,19 @@ struct field field_find(const struct record_type *type, const char *name);
 /* Takes the next well-formed field from *format, which starts as a copy of type->format. */
 bool field_next(const struct record_type *type, struct text *format, struct field_info *info);
 
+/* For field_int(): any size and byte order. */
+s64 field_int_slowly(const struct record *record, struct field field);
+
 /* Sign-extended. 0 if the field is absent or the record is too short for it. */
 static inline s64 field_int(const struct record *record, struct field field)
 {
-	const u8 *at = record->data + field.offset;
+	u32 word;
 
-	if (unlikely((u32)field.offset + field.size > record->size))
-		return 0;
-	switch (field.size) {
-	case 1:
-		return field.is_signed ? (s64)(int8_t)*at : (s64)*at;
-	case 2:
-		return field.is_signed ? (s64)(int16_t)load_uint(at, 2, field.big_endian) :
-					 (s64)load_uint(at, 2, field.big_endian);
-	case 4:
-		return field.is_signed ? (s64)(s32)load_uint(at, 4, field.big_endian) :
-					 (s64)load_uint(at, 4, field.big_endian);
-	case 8:
-		return (s64)load_uint(at, 8, field.big_endian);
-	default:
-		return 0;
-	}
+	if (unlikely(field.size != sizeof(word) || field.big_endian ||
+		     field.offset + sizeof(word) > record->size))
+		return field_int_slowly(record, field);
+	word = (u32)load_uint(record->data + field.offset, sizeof(word), false);
+	return field.is_signed ? (s64)(s32)word : (s64)word;
 }
 
 /* All the bytes of a field, as far as the record holds them. No text for an absent field. */

@@ -57,6 +57,8 @@ def fill_cpu(trace: TraceDat, cpu: int, tids: list[int], events: int) -> int:
     rng = random.Random(cpu)
     markers = {tid: thread_markers(rng, "frame" if tid == PID else "job") for tid in tids}
     now, count, running = 10**9, 0, 0
+    for name in sorted(set(CALLEES).union(*CALLEES.values())):
+        trace.marker(now, tids[0], f"I|{PID}|tm:site|1|{name}|run|game.c", cpu=cpu)
     while markers:
         following = rng.choice([tid for tid in markers if tid != running] or [0])
         if following:
