@@ -29,8 +29,9 @@ struct tracked_thread {
 };
 
 struct cpu {
-	bool known; /* since the last switch, which the next three describe */
+	bool known; /* since the last switch, which the next four describe */
 	struct tracked_thread *running; /* NULL for idle */
+	s64 running_before_ns; /* what that thread had run when the slice began */
 	struct cpu_slice slice;
 	s32 previous_tid;
 	u16 buffer;

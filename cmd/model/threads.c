@@ -137,6 +137,11 @@ static void end_slice(struct model *model, struct cpu *cpu, struct tracked_threa
 			running->thread.state = STATE_UNKNOWN;
 		return;
 	}
+	/* It was seen elsewhere meanwhile, so switches are missing and this is no slice. */
+	if (running && unlikely(thread_time(&running->thread, STATE_RUNNING, model->now) -
+					cpu->running_before_ns !=
+				model->now - cpu->slice.start_ns))
+		return;
 	cpu->slice.end_ns = model->now;
 	cpu->slice.reason = event->sched_switch.reason;
 	if (running) {
@@ -177,6 +182,7 @@ void threads_switch(struct model *model, const struct event *event)
 		.wake_latency_ns = next ? switch_in(model, next, event->cpu) : TIME_UNKNOWN,
 	};
 	cpu->running = next;
+	cpu->running_before_ns = next ? next->thread.times.ns[STATE_RUNNING] : 0;
 	cpu->previous_tid = event->tid;
 	cpu->buffer = event->buffer;
 	cpu->known = true;
