@@ -254,6 +254,17 @@ def test_the_three_fences_of_a_recorded_job_make_one_job(name):
     assert 40e6 < ring["max_ns"] < 41e6
 
 
+def test_recorded_virtio_gpu_commands_and_vgem_fences():
+    """From a Linux 6.12 guest: three times, "create" makes a resource and waits for it, and
+    "attach" makes a vgem fence and signals it after 5 ms."""
+    path = FIXTURES / "virtio-vgem.dat"
+    found = rows(path, "gpu-jobs")
+    assert [(job["device"], job["block"], job["run_ns"] is not None) for job in found] == \
+        [("virtio0", "create", True), ("vgem", "attach", False)] * 3
+    assert all(job["latency_ns"] > 5e6 for job in found[1::2])
+    assert blocks(path)["create"]["gpu_wait_ns"] > 0 == blocks(path)["attach"]["gpu_wait_ns"]
+
+
 @pytest.mark.parametrize("how", ["fence wait", "i915 wait", "woken by the signal"])
 def test_time_blocked_on_the_gpu_is_gpu_wait(how, tmp_path):
     trace = GpuText(THREADS)
