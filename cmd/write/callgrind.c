@@ -21,7 +21,6 @@ static const struct {
 struct function {
 	u32 site;
 	struct calls as_root;
-	bool is_called;
 	bool name_written, file_written; /* of the string with this id, whatever it is */
 };
 
@@ -52,9 +51,7 @@ static void on_span_end(struct observer *self, const struct span *span)
 
 	call_graph_add_span(&writer->graph, span);
 	note_site(writer, span->name, span->site);
-	if (span->path->parent) {
-		function->is_called = true;
-	} else {
+	if (!span->path->parent) {
 		function->as_root.name = span->name;
 		function->as_root.count++;
 		totals_add(&function->as_root.totals, span, true);
@@ -276,23 +273,16 @@ static void write_functions(struct profile_writer *writer)
 	vec_release(&list);
 }
 
-/* Viewers take a function that has callers to cost what their calls do, so it needs them all. */
+/* Only a call can say how often a block ran, so the outermost ones need a caller too. */
 static void write_top_level(struct profile_writer *writer)
 {
-	bool started = false;
-
+	fputc('\n', writer->out);
+	write_function(writer, "fl", "fn", trace_intern(writer->trace, text_of(TOP_LEVEL)));
 	for (size_t name = 0; name < writer->functions.count; name++) {
-		struct function function = writer->functions.items[name];
+		struct calls calls = writer->functions.items[name].as_root;
 
-		if (!function.is_called || !function.as_root.count)
-			continue;
-		if (!started) {
-			fputc('\n', writer->out);
-			write_function(writer, "fl", "fn",
-				       trace_intern(writer->trace, text_of(TOP_LEVEL)));
-		}
-		started = true;
-		write_calls(writer, 0, &function.as_root);
+		if (calls.count)
+			write_calls(writer, 0, &calls);
 	}
 }
 
@@ -308,7 +298,8 @@ static int write_profile(struct profile_writer *writer, struct error *err)
 			writer->states |= BIT(state);
 	write_header(writer);
 	write_functions(writer);
-	write_top_level(writer);
+	if (writer->graph.has_spans)
+		write_top_level(writer);
 	fputs("\ntotals:", writer->out);
 	write_self_costs(writer, &writer->graph.all);
 	return 0;

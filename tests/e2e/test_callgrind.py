@@ -125,6 +125,7 @@ def test_written_times_agree_with_callgrind_annotate_and_read_back(tmp_path):
     assert expected.keys() == back.keys()
     for name, row in expected.items():
         assert own[name]["Time"] == back[name]["self_costs"]["Time"] == row["self_ns"]
+        assert back[name]["calls"] == row["count"] + row["incomplete"]
         assert own[name]["Running"] == row["self_running_ns"]
         assert inclusive[name]["Time"] == back[name]["costs"]["Time"] == row["total_ns"]
         assert inclusive[name]["Blocked"] == row["blocked_ns"]
