@@ -48,7 +48,7 @@ static int tick(struct store *store, s64 until_ns)
 	return tmk_writer_flush(self->writer);
 }
 
-static int finish(struct store *store, bool program_crashed)
+static int finish(struct store *store, s64 end_ns, bool program_crashed)
 {
 	struct file_store *self = file_store_of(store);
 	int ret = tmk_writer_finish(self->writer);

@@ -44,7 +44,7 @@ static int tick(struct store *store, s64 until_ns)
 	return ret < 0 ? ret : live_tick(self->live);
 }
 
-static int finish(struct store *store, bool program_crashed)
+static int finish(struct store *store, s64 end_ns, bool program_crashed)
 {
 	struct live_store *self = live_store_of(store);
 	int ret = window_flush(self->window, S64_MAX);

@@ -256,7 +256,7 @@ static int recorder_run(struct recorder *recorder)
 	if (recorder->ftrace)
 		ret = ftrace_stop(recorder->ftrace, recorder->err);
 	ret = ret ?: stream_finish(&recorder->stream);
-	return ret < 0 ? ret : call_stores(recorder, finish, program_crashed(recorder));
+	return ret < 0 ? ret : call_stores(recorder, finish, now_ns, program_crashed(recorder));
 }
 
 /* Undoes all that needs root. */

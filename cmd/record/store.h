@@ -25,8 +25,8 @@ struct store {
 	/* After each round, which has brought everything up to until_ns. */
 	int (*tick)(struct store *store, s64 until_ns);
 
-	/* After the last event. */
-	int (*finish)(struct store *store, bool program_crashed);
+	/* After the last event. Recording stopped at end_ns, which may be a while ago. */
+	int (*finish)(struct store *store, s64 end_ns, bool program_crashed);
 
 	/* Once ftrace is put back and we are the owner. failure is NULL if all went well so far. */
 	int (*conclude)(struct store *store, const struct error *failure);

@@ -55,20 +55,10 @@ static int put(struct sink *sink, const struct event *event)
 	return ret < 0 || !self->decode ? ret : sink_put(self->decode, event);
 }
 
-/* Takes over reason. A snapshot that is already waiting will hold this moment too. */
-static void want(struct flight_store *self, char *reason, s64 due_ns)
-{
-	if (!self->wanted.reason) {
-		self->wanted.reason = reason;
-		self->wanted.due_ns = due_ns;
-	} else {
-		free(reason);
-	}
-}
-
 /*
  * For what the program causes, which could be every frame. Waiting half a window
  * after the last snapshot loses nothing: the moment is still in the next.
+ * So does leaving it to a snapshot that is already waiting. Takes over reason.
  */
 static void want_unasked(struct flight_store *self, char *reason, s64 delay_ns)
 {
@@ -83,13 +73,14 @@ static void want_unasked(struct flight_store *self, char *reason, s64 delay_ns)
 		free(reason);
 	} else {
 		self->saved_unasked++;
-		want(self, reason, due_ns);
+		self->wanted.reason = reason;
+		self->wanted.due_ns = due_ns;
 	}
 }
 
 static void want_now(struct flight_store *self, const char *reason)
 {
-	want(self, xstrdup(reason), S64_MAX);
+	self->wanted.reason = self->wanted.reason ?: xstrdup(reason);
 	self->wanted.due_ns = monotonic_ns();
 }
 
@@ -242,7 +233,7 @@ static void explain_quiet_triggers(struct flight_store *self)
 		tell(self, xstrdup("no trigger fired, so nothing was saved"));
 }
 
-static int finish(struct store *store, bool program_crashed)
+static int finish(struct store *store, s64 end_ns, bool program_crashed)
 {
 	struct flight_store *self = flight_store_of(store);
 
@@ -255,7 +246,7 @@ static int finish(struct store *store, bool program_crashed)
 	if (!self->saved && !self->triggers)
 		want_now(self, "at the end");
 	if (self->wanted.reason) {
-		begin_save(self, monotonic_ns());
+		begin_save(self, end_ns);
 		collect_save(self, true);
 	}
 	explain_quiet_triggers(self);
