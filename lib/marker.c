@@ -59,7 +59,7 @@ static inline struct name name_of(const struct tracemark_site *site)
 {
 	const struct known_site *known = site_find_quickly(site);
 
-	if (likely(known && known->verbatim_length))
+	if (likely(known && known->verbatim_length && site->name))
 		return (struct name){ site->name, known->verbatim_length, true };
 	return examine_name(site->name);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The process's shared memory: getting it, and handing out its chunks and its dictionary. */
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -29,32 +30,45 @@ static void *map_shared(int fd, size_t size)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
-/* Takes a pool that the recorder made, and closes fd. */
-const uint32_t *tracemark_pool_adopt(int fd)
-{
-	struct pool *pool = NULL;
-	struct stat status;
-
-	if (fstat(fd, &status) == 0 && status.st_size == sizeof(*pool))
-		pool = map_shared(fd, sizeof(*pool));
-	syscall(SYS_close, fd);
-	if (!pool)
-		return NULL;
-	if (pool->header.magic != POOL_MAGIC || pool->header.version != POOL_VERSION) {
-		munmap(pool, sizeof(*pool));
-		return NULL;
-	}
-	madvise(pool, sizeof(*pool), MADV_DONTDUMP);
-	store_release(&whole_pool, pool);
-	return &pool->header.gate;
-}
-
-/* Growing a file beyond this limit would raise SIGXFSZ. */
+/* Writing or growing a file beyond this limit would raise SIGXFSZ. */
 static bool may_write_header(void)
 {
 	struct rlimit limit;
 
 	return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= POOL_HEADER_BYTES;
+}
+
+/* Returns 0 or an errno. */
+static uint32_t map_whole_pool(int fd, struct pool **out)
+{
+	struct stat status;
+	struct pool *pool;
+
+	if (fstat(fd, &status) < 0 || status.st_size != sizeof(*pool))
+		return EPROTO;
+	pool = map_shared(fd, sizeof(*pool));
+	if (!pool)
+		return ENOMEM;
+	if (pool->header.magic != POOL_MAGIC || pool->header.version != POOL_VERSION) {
+		munmap(pool, sizeof(*pool));
+		return EPROTO;
+	}
+	madvise(pool, sizeof(*pool), MADV_DONTDUMP);
+	*out = pool;
+	return 0;
+}
+
+/* Takes a pool that the recorder made, and closes fd. */
+const uint32_t *tracemark_pool_adopt(int fd)
+{
+	struct pool *pool = NULL;
+	uint32_t refusal = map_whole_pool(fd, &pool);
+
+	if (refusal && may_write_header())
+		(void)!pwrite(fd, &refusal, sizeof(refusal), offsetof(struct pool_header, refusal));
+	syscall(SYS_close, fd);
+	store_release(&whole_pool, pool);
+	return pool ? &pool->header.gate : NULL;
 }
 
 /* Makes a header for a recorder to find in /proc/PID/fd, grow into a pool and open. */

@@ -39,8 +39,11 @@ enum pool_clock {
 };
 
 struct pool_header {
+	/* These three are the same in every version. */
 	uint32_t magic;
 	uint32_t version;
+	uint32_t
+		refusal; /* an errno from a process that cannot use the pool; EPROTO for its version */
 
 	/* The recorder writes these. */
 	uint32_t gate; /* 0 while idle, else the number of the recording */

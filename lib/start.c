@@ -57,7 +57,7 @@ void tracemark_stop(void)
 	use_transport(TRANSPORT_NONE, NULL);
 }
 
-/* Returns the gate, or NULL if the recorder has gone or is of another version. */
+/* Returns the gate, or NULL if the recorder has gone or its pool is of no use. */
 static const uint32_t *join_recorder(enum transport *transport)
 {
 	struct welcome welcome;

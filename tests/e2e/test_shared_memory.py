@@ -97,6 +97,13 @@ def test_memory_that_the_program_overwrites_is_a_warning(tmp_path):
     assert info(path)["events"] > 0
 
 
+@pytest.mark.once
+def test_program_with_no_room_for_the_pool_runs_on_and_is_reported(tmp_path):
+    result = tracemark("record", "--fast", "-o", tmp_path / "trace.tmk", "--",
+                       "prlimit", f"--as={64 << 20}", program("marked"), "scopes")
+    assert "too little address space" in result.stderr
+
+
 def attach_and_mark(process, pid, path, blocks, *prefix):
     with started(*prefix or [TRACEMARK], "record", "-o", path, "-p", pid) as recorder:
         wait_until(lambda: ask(process, 0))

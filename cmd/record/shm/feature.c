@@ -199,6 +199,20 @@ static void scan_client(struct markers *markers, struct client *client, bool is_
 	pool_source_scan(&client->source);
 }
 
+static void warn_of_refusal(struct markers *markers, const struct client *client)
+{
+	u32 refusal = client->file.pool->header.refusal;
+
+	if (refusal)
+		trace_warn(
+			markers->session->trace,
+			"process %d could not use shared memory, so its markers may be missing: %s",
+			client->source.pid,
+			refusal == EPROTO ?
+				"it has another version of libtracemark" :
+				"it has too little address space (ulimit -v) or locked memory");
+}
+
 static int retire_clients(struct markers *markers, bool is_last)
 {
 	size_t kept = 0;
@@ -212,6 +226,7 @@ static int retire_clients(struct markers *markers, bool is_last)
 			markers->clients.items[kept++] = client;
 			continue;
 		}
+		warn_of_refusal(markers, client);
 		ret = ret ?: pool_reader_send_drops(&markers->reader, &client->source);
 		free_client(client);
 	}
