@@ -31,7 +31,8 @@ static int ring_turn_page(struct ring_merge *merge, struct ring *ring)
 }
 
 /* Completes ring->next from its data. False for a record that must be skipped. */
-static inline bool ring_describe(struct ring_merge *merge, struct ring *ring)
+static inline __attribute__((always_inline)) bool ring_describe(struct ring_merge *merge,
+								struct ring *ring)
 {
 	const struct kernel *kernel = merge->kernel;
 	struct event *event = &ring->next;

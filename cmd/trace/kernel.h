@@ -96,7 +96,8 @@ bool field_next(const struct record_type *type, struct text *format, struct fiel
 s64 field_int_slowly(const struct record *record, struct field field);
 
 /* Sign-extended. 0 if the field is absent or the record is too short for it. */
-static inline s64 field_int(const struct record *record, struct field field)
+static inline __attribute__((always_inline)) s64 field_int(const struct record *record,
+							   struct field field)
 {
 	u32 word;
 

@@ -57,9 +57,15 @@ static s64 attribute_number(struct columns *columns, const struct event *event,
 		       value;
 }
 
+/* Values that a shape lacks are zero, so those at the end need not be stored. */
 static inline u32 value_count(const struct event *event)
 {
-	return event->kind == EVENT_PROBE ? event->probe.count : tmk_kinds[event->kind].value_count;
+	const struct tmk_kind *kind = &tmk_kinds[event->kind];
+	u32 count = kind->value_count;
+
+	while (count && !word_at(event, kind->values[count - 1].offset))
+		count--;
+	return event->kind == EVENT_PROBE ? event->probe.count : count;
 }
 
 static u32 shape_parts(const struct event *event, struct text bytes)
@@ -105,13 +111,13 @@ static void put_shape(struct columns *columns, struct shape *shape, const struct
 		buf_put_varint(out, event->costs->known);
 }
 
-static struct shape *add_shape(struct columns *columns, struct shape_key key,
+static struct shape *add_shape(struct columns *columns, const struct shape_key *key,
 			       const struct event *event, struct text bytes)
 {
 	struct shape *shape = &columns->shapes[columns->shape_count++];
-	u32 values = value_count(event) + (u32)__builtin_popcountll(key.cost_mask);
+	u32 values = value_count(event) + (u32)__builtin_popcountll(key->cost_mask);
 
-	shape->key = key;
+	*shape = (struct shape){ *key, .number = (u16)columns->shape_count, .successor = shape };
 	shape->values_at = (u32)columns->last_values.count;
 	for (; values; values--)
 		vec_push(&columns->last_values, 0);
@@ -177,7 +183,7 @@ static inline bool shape_matches(const struct columns *columns, const struct sha
 		!memcmp(columns->bytes[TMK_SHAPES].data + shape->bytes_at, bytes.ptr, bytes.len));
 }
 
-static inline const struct shape *choose_shape(struct columns *columns, const struct event *event)
+static struct shape *find_shape(struct columns *columns, const struct event *event)
 {
 	struct text bytes =
 		event->kind == EVENT_RECORD ? record_bytes(&event->record) : event->text;
@@ -190,13 +196,21 @@ static inline const struct shape *choose_shape(struct columns *columns, const st
 		if (unlikely(!number)) {
 			*slot = (u16)(columns->shape_count + 1);
 			buf_put_byte(&columns->bytes[TMK_CHOICES], 0);
-			return add_shape(columns, key, event, bytes);
+			return add_shape(columns, &key, event, bytes);
 		}
 		if (likely(shape_matches(columns, &columns->shapes[number - 1], key, bytes))) {
 			buf_put_varint(&columns->bytes[TMK_CHOICES], number);
 			return &columns->shapes[number - 1];
 		}
 	}
+}
+
+static inline void put_time(struct columns *columns, s64 ts)
+{
+	u64 change = (u64)ts - (u64)columns->last_ns;
+
+	columns->last_ns = ts;
+	buf_put_varint(&columns->bytes[TMK_TIMES], zigzag((s64)change));
 }
 
 static inline void put_value(struct columns *columns, size_t at, u64 value)
@@ -208,20 +222,21 @@ static inline void put_value(struct columns *columns, size_t at, u64 value)
 	buf_put_varint(&columns->bytes[TMK_VALUES], zigzag((s64)change));
 }
 
-bool columns_add(struct columns *columns, const struct event *event)
+static __attribute__((noinline)) bool add_any(struct columns *columns, const struct event *event)
 {
-	const struct tmk_kind *kind = &tmk_kinds[event->kind];
-	size_t at = choose_shape(columns, event)->values_at;
-	s64 ts = event_has_time(event) ? event->ts : columns->last_ns;
+	const struct tmk_member *members = tmk_kinds[event->kind].values;
+	struct shape *shape = find_shape(columns, event);
+	size_t at = shape->values_at;
 
-	buf_put_varint(&columns->bytes[TMK_TIMES], zigzag((s64)((u64)ts - (u64)columns->last_ns)));
-	columns->last_ns = ts;
+	if (columns->last_shape)
+		columns->last_shape->successor = shape;
+	columns->last_shape = shape;
+	put_time(columns, event_has_time(event) ? event->ts : columns->last_ns);
 
-	for (int i = 0; i < kind->value_count; i++)
-		put_value(columns, at++, word_at(event, kind->values[i].offset));
-	if (event->kind == EVENT_PROBE)
-		for (u32 i = 0; i < event->probe.count; i++)
-			put_value(columns, at++, event->probe.words[i]);
+	for (u32 i = 0, count = (u32)shape->key.sizes; i < count; i++)
+		put_value(columns, at++,
+			  event->kind == EVENT_PROBE ? event->probe.words[i] :
+						       word_at(event, members[i].offset));
 	if (event->costs)
 		costs_for_each(column, event->costs)
 			put_value(columns, at++, event->costs->value[column]);
@@ -232,12 +247,41 @@ bool columns_add(struct columns *columns, const struct event *event)
 		       CHUNK_BYTES;
 }
 
+/* Whether event is a block's plain begin or end, with just this shape. */
+static inline bool is_plain_edge(const struct event *event, const struct shape *shape)
+{
+	const struct shape_key *key = &shape->key;
+	u64 differs = key->sizes | key->cost_mask | key->attributes[0] | key->attributes[1] |
+		      key->attributes[2];
+
+	if (event->kind != EVENT_BEGIN && event->kind != EVENT_END)
+		return false;
+#pragma GCC unroll 3
+	for (size_t i = 0; i < KEY_HEAD_WORDS; i++)
+		differs |= key->head[i] ^ word_at(event, KEY_HEAD_START + i * sizeof(u64));
+	return !(differs | event->span.id | (u32)event->span.scope | event->span.track |
+		 (uintptr_t)event->text.ptr | (uintptr_t)event->costs);
+}
+
+bool columns_add(struct columns *columns, const struct event *event)
+{
+	struct shape *guess = columns->last_shape ? columns->last_shape->successor : NULL;
+
+	if (!guess || !is_plain_edge(event, guess))
+		return add_any(columns, event);
+	columns->last_shape = guess;
+	buf_put_varint(&columns->bytes[TMK_CHOICES], guess->number);
+	put_time(columns, event->ts);
+	return ++columns->event_count == CHUNK_EVENTS;
+}
+
 void columns_clear(struct columns *columns)
 {
 	for (int i = 0; i < TMK_COLUMN_COUNT; i++)
 		columns->bytes[i].len = 0;
 	columns->event_count = columns->shape_count = 0;
 	columns->last_ns = 0;
+	columns->last_shape = NULL;
 	columns->last_values.count = 0;
 	memset(columns->slots, 0, sizeof(columns->slots));
 }

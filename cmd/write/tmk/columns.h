@@ -23,6 +23,8 @@ struct shape {
 	struct shape_key key;
 	u32 bytes_at; /* in the column of shapes */
 	u32 values_at; /* in last_values */
+	u16 number;
+	struct shape *successor; /* what followed it last time, and so is the best guess */
 };
 
 struct columns {
@@ -33,6 +35,7 @@ struct columns {
 	s64 last_ns;
 	VEC(u64) last_values;
 	u64 attribute_masks[EVENT_KIND_COUNT][KEY_UNION_WORDS];
+	struct shape *last_shape;
 	u32 shape_count;
 	struct shape shapes[CHUNK_SHAPES];
 	u16 slots[4 * CHUNK_SHAPES]; /* a hash table of shape numbers */
