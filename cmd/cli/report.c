@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: MIT
+#include "base/alloc.h"
 #include "cli/reporting.h"
 #include "model/cost_join.h"
 #include "report/budget.h"
 #include "report/live.h"
+#include "report/render/terminal.h"
 #include "write/html/html.h"
 
 #define NO_FRAME (-1)
+#define HELP_WIDTH 80
+#define HELP_INDENT 15
 
 static struct report_flags flags;
 static struct view_options view_options = { .at_ns = TIME_UNKNOWN };
@@ -51,9 +55,17 @@ static const struct cli_option options[] = {
 
 static void list_views(FILE *out)
 {
-	fputs("Views:\n", out);
-	registry_for_each(view, views)
-		fprintf(out, "  %-13s%s\n", (*view)->name, (*view)->summary);
+	struct buf list = { 0 };
+
+	registry_for_each(view, views) {
+		char *line =
+			xasprintf("  %-*s%s", HELP_INDENT - 2, (*view)->name, (*view)->summary);
+
+		terminal_wrap(&list, text_of(line), HELP_WIDTH, HELP_INDENT);
+		free(line);
+	}
+	fprintf(out, "Views:\n%s", buf_string(&list));
+	buf_release(&list);
 }
 
 static int unknown_view(void)
@@ -159,12 +171,46 @@ static int open_live(int argc, char **argv, struct capture **out, struct error *
 	return capture_open(&pipe, out, err) < 0 ? cli_fail(err) : EXIT_DONE;
 }
 
+/* An option that only some views read picks the first of them, and is refused by any other. */
+static int choose_view(void)
+{
+	const struct view_options *given = &view_options;
+	const struct {
+		bool is_given;
+		const char *option, *views[3];
+	} needs[] = {
+		{ given->filters_path, "filters", { "filters" } },
+		{ given->min_percent, "min-percent", { "tree" } },
+		{ given->max_depth, "depth", { "tree" } },
+		{ given->no_merge, "no-merge", { "tree", "counters" } },
+		{ given->logarithmic, "log", { "histogram" } },
+		{ given->by_time, "by-time", { "histogram" } },
+		{ given->buckets, "buckets", { "histogram" } },
+		{ given->group_by, "group-by", { "spans", "groups", "locks" } },
+		{ given->block, "block", { "histogram", "spans" } },
+		{ given->event_filter, "event-filter", { "events" } },
+		{ given->address, "address", { "allocations" } },
+		{ at, "at", { "allocations" } },
+	};
+
+	if (view_name && !view_find(view_name, given))
+		return unknown_view();
+	for (size_t i = 0; i < ARRAY_SIZE(needs) && !cli_wants_html(&flags); i++) {
+		bool reads_it = !needs[i].is_given;
+
+		if (needs[i].is_given && !view_name)
+			view_name = needs[i].views[0];
+		for (size_t j = 0; !reads_it && j < ARRAY_SIZE(needs[i].views); j++)
+			reads_it = text_is(text_of(needs[i].views[j]), view_name);
+		if (!reads_it)
+			return cli_misuse("the %s view does not take --%s; the %s view does",
+					  view_name, needs[i].option, needs[i].views[0]);
+	}
+	return EXIT_DONE;
+}
+
 static const char *default_view(const struct trace *trace)
 {
-	if (view_options.filters_path)
-		return "filters";
-	if (view_options.block)
-		return "histogram";
 	return text_is(text_of(trace->format), "callgrind") ? "costs" : "blocks";
 }
 
@@ -188,12 +234,11 @@ static int run_report(int argc, char **argv)
 {
 	struct report report = REPORT_INIT;
 	struct error err = { 0 };
-	int status;
+	int status = choose_view();
 
-	if (view_name && !view_find(view_name, &view_options))
-		return unknown_view();
 	report.options = view_options;
-	status = check_budgets(NULL, NULL, &err);
+	if (!status)
+		status = check_budgets(NULL, NULL, &err);
 	if (!status)
 		status = live ? open_live(argc, argv, &report.capture, &err) :
 				cli_open_capture(argc, argv, &offsets, &report.capture, &err);

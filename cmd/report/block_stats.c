@@ -16,7 +16,6 @@ struct block_stats *block_set_get(struct block_set *set, str_id name)
 		*block = xnew(struct block_stats);
 		(*block)->name = name;
 		(*block)->durations.kept_by_all = &set->values_kept;
-		(*block)->self_durations.kept_by_all = &set->values_kept;
 	}
 	return *block;
 }
@@ -73,7 +72,7 @@ const struct column block_columns[BLOCK_COLUMN_COUNT + 1] = {
 	{ "blocked_ns", "blocked", COLUMN_DURATION, 1 },
 	{ "gpu_wait_ns", "GPU wait", COLUMN_DURATION, 1 },
 	{ "unknown_ns", NULL, COLUMN_DURATION },
-	{ NULL, "unknown", COLUMN_DURATION, 4 },
+	{ NULL, "unknown", COLUMN_DURATION, 3 },
 	{ "costs", "costs", COLUMN_COSTS, 1 },
 	{ "self_costs", "self costs", COLUMN_COSTS, 1 },
 	{ "file", NULL, COLUMN_TEXT },
@@ -83,7 +82,8 @@ const struct column block_columns[BLOCK_COLUMN_COUNT + 1] = {
 
 void block_cells(const struct trace *trace, struct block_stats *block, struct cell *out)
 {
-	struct distribution *all = &block->durations, *self = &block->self_durations;
+	struct distribution *all = &block->durations;
+	struct distribution *self = block->has_children ? &block->self_durations : all;
 	struct site site = block->site ? trace_site(trace, block->site) : (struct site){ 0 };
 	s64 count = (s64)all->count;
 	s64 running_ns = times_known(trace, &block->times, STATE_RUNNING);

@@ -10,7 +10,9 @@
 struct block_stats {
 	struct times times; /* inclusive */
 	s64 complete_ns, self_ns, self_running_ns;
-	struct distribution durations, self_durations; /* of complete spans */
+	struct distribution durations; /* of complete spans */
+	struct distribution self_durations; /* empty while they are the same, as most blocks' are */
+	bool has_children;
 	u64 incomplete;
 	struct block_costs *costs; /* NULL if it has none */
 	str_id name;
@@ -58,8 +60,13 @@ static inline void block_stats_add(struct block_stats *block, const struct span 
 		s64 duration_ns = span->end_ns - span->start_ns;
 
 		block->complete_ns = add_saturating(block->complete_ns, duration_ns);
+		if (unlikely(!block->has_children && span->self_ns != duration_ns)) {
+			distribution_copy(&block->self_durations, &block->durations);
+			block->has_children = true;
+		}
 		distribution_add(&block->durations, duration_ns);
-		distribution_add(&block->self_durations, span->self_ns);
+		if (block->has_children)
+			distribution_add(&block->self_durations, span->self_ns);
 	} else {
 		block->incomplete++;
 	}

@@ -73,6 +73,20 @@ void distribution_add_slowly(struct distribution *distribution, s64 value)
 	distribution->buckets[distribution_bucket(value) - distribution->first_bucket]++;
 }
 
+void distribution_copy(struct distribution *empty, const struct distribution *from)
+{
+	*empty = *from;
+	if (from->buckets)
+		empty->buckets =
+			xmemdup(from->buckets, from->bucket_count * sizeof(*from->buckets));
+	if (from->values.count)
+		empty->values.items = xmemdup(from->values.items,
+					      from->values.count * sizeof(*from->values.items));
+	empty->values.capacity = from->values.count;
+	if (from->kept_by_all)
+		*from->kept_by_all += from->values.count;
+}
+
 void distribution_release(struct distribution *distribution)
 {
 	forget_values(distribution);

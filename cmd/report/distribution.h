@@ -30,6 +30,7 @@ struct bin {
 };
 
 void distribution_add_slowly(struct distribution *distribution, s64 value);
+void distribution_copy(struct distribution *empty, const struct distribution *from);
 void distribution_release(struct distribution *distribution);
 
 /* The smallest value that percent of them do not exceed; S64_MIN (unknown) if there are none. */

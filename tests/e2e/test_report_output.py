@@ -77,6 +77,7 @@ def test_columns_can_be_chosen():
     (["--view", "flames"], "the views are"),
     (["--sort", "speed"], "the columns are name, count"),
     (["--view", "spans", "--group-by", "cpu"], "thread or text"),
+    (["--view", "blocks", "--depth", 2], "the tree view does"),
     (["--view", "filters"], "--filters FILE"),
     (["--view", "histogram", "--buckets", 5000], "at most 200"),
     (["--since", "2s", "--until", "1s"], "is not before"),

@@ -83,6 +83,15 @@ def test_percentiles_of_total_and_self_time_are_exact(tmp_path):
     assert outer["p90_ns"] == 540 * US
 
 
+def test_self_percentiles_include_the_spans_before_the_first_child(tmp_path):
+    trace = TextTrace({1: "app"})
+    for start, end in ((0, 5), (10, 16), (20, 29)):
+        trace.block(at(start), at(end), 1, "outer")
+    trace.block(at(20.5), at(28.5), 1, "inner")
+    outer = blocks(trace.save(tmp_path / "trace.txt"))["outer"]
+    assert pick([outer], "p50_ns", "self_p50_ns", "self_max_ns") == [(6 * MS, 5 * MS, 6 * MS)]
+
+
 def test_states_are_unknown_without_scheduler_events(tmp_path):
     report = tracemark_json("report", durations_trace(tmp_path / "trace.txt", work=[MS]))
     assert pick(report["rows"], "running_ns", "blocked_ns", "unknown_ns") == [(None, None, MS)]

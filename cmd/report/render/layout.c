@@ -39,17 +39,18 @@ static void format_list(struct buf *out, const struct trace *trace, enum column_
 			buf_put_string(out, i ? "; " : "");
 			escape_terminal(out, trace_text(trace, cell.names.ids[i]));
 		} else {
-			buf_printf(out, "%s%lld", i ? " " : "", cell.numbers.values[i]);
+			buf_printf(out, "%s%lld", i ? ", " : "", cell.numbers.values[i]);
 		}
 	}
 }
 
+/* Four significant digits, or more if they all come before the point. */
 static void format_real(struct buf *out, double value)
 {
-	if (value == floor(value) && fabs(value) < 1e15)
-		buf_put_string(out, format_count((s64)value).text);
+	if (fabs(value) >= 1e3 && fabs(value) < 1e18)
+		buf_put_string(out, format_count(llround(value)).text);
 	else
-		buf_printf(out, fabs(value) >= 1e3 && fabs(value) < 1e15 ? "%.1f" : "%.4g", value);
+		buf_printf(out, "%.4g", value);
 }
 
 void format_cell(struct buf *out, const struct trace *trace, enum column_type type,

@@ -47,8 +47,10 @@ int terminal_width(struct text text)
 
 void terminal_repeat(struct buf *out, const char *string, int count)
 {
+	struct text text = text_of(string);
+
 	while (count-- > 0)
-		buf_put_string(out, string);
+		buf_put_text(out, text);
 }
 
 void terminal_shorten(struct buf *out, struct text text, int width)

@@ -177,13 +177,15 @@ static void add_paragraph(struct table *table, struct buf *text)
 	text->len = 0;
 }
 
-static void describe_summary(const struct table *table, struct buf *text)
+static void describe_summary(struct table *table, struct buf *text)
 {
 	vec_for_each(summary, &table->summaries) {
 		const struct column *column = &summary->column;
 
 		if (!column->title || !summary->row->cells[0].known || column_has_costs(column))
 			continue;
+		if (column->type == COLUMN_NUMBERS)
+			add_paragraph(table, text);
 		buf_printf(text, "%s%s ", text->len ? ", " : "", column->title);
 		format_cell(text, table->trace, column->type, summary->row->cells[0]);
 	}
@@ -234,7 +236,7 @@ static void describe_hidden(const struct table *table, struct buf *text)
 
 	for (const struct slot *slot = layout->slots; slot < layout->slots + layout->count;
 	     slot++) {
-		if (is_shown(slot) || slot->all_zero || !slot->field->key)
+		if (is_shown(slot) || slot->all_zero || slot->field->type == COLUMN_BAR)
 			continue;
 		if (slot->field->cost == NOT_A_COST)
 			buf_printf(text, "%s%s", text->len ? ", " : "no room for ",

@@ -37,7 +37,7 @@ static const struct column columns[] = {
 	{ "duration_ns", "duration", COLUMN_DURATION },
 	STATE_COLUMNS(3),
 	{ "costs", "costs", COLUMN_COSTS, 4 },
-	{ "tid", "tid", COLUMN_ID, 7 },
+	{ "tid", NULL, COLUMN_ID },
 	{ "thread", "thread", COLUMN_TEXT, 6 },
 	{ "label", "label", COLUMN_TEXT, 1 },
 	{ NULL, "", COLUMN_BAR, 2 },
@@ -157,10 +157,14 @@ static void summarise(struct frames *frames)
 {
 	static const char *const sources[] = { NULL, "marks", "blocks", "vblanks" };
 	static const struct column figures[] = {
-		{ "count", "frames", COLUMN_COUNT },  { "p50_ns", "p50", COLUMN_DURATION },
-		{ "p95_ns", "p95", COLUMN_DURATION }, { "p99_ns", "p99", COLUMN_DURATION },
-		{ "max_ns", "max", COLUMN_DURATION }, { "slowest", "slowest", COLUMN_NUMBERS },
-		{ "incomplete", NULL, COLUMN_COUNT }, { "source", NULL, COLUMN_TEXT },
+		{ "count", "frames", COLUMN_COUNT },
+		{ "p50_ns", "p50", COLUMN_DURATION },
+		{ "p95_ns", "p95", COLUMN_DURATION },
+		{ "p99_ns", "p99", COLUMN_DURATION },
+		{ "max_ns", "max", COLUMN_DURATION },
+		{ "slowest", "slowest frames", COLUMN_NUMBERS },
+		{ "incomplete", NULL, COLUMN_COUNT },
+		{ "source", NULL, COLUMN_TEXT },
 	};
 	struct distribution *durations = &frames->durations;
 	struct cell cells[] = {
