@@ -19,7 +19,7 @@ static VEC(struct trigger) triggers;
 static struct table_options live_table;
 static s64 pid = -1, buffer_kb = -1, duration_ns = -1, window_ns = -1;
 static s64 flight_mib = DEFAULT_FLIGHT_MIB;
-static bool strict, live;
+static bool live;
 
 const struct cli_option cli_recording_options[] = {
 	{ "output", 'o', OPTION_STRING, &given.output, "FILE",
@@ -34,7 +34,7 @@ const struct cli_option cli_recording_options[] = {
 	{ "buffer", 'b', OPTION_NUMBER, &buffer_kb, "KB", "size of each CPU's kernel buffer" },
 	{ "top-level", 0, OPTION_FLAG, &given.ftrace.top_level, NULL,
 	  "use ftrace's top-level buffer, and restore its settings afterwards" },
-	{ "strict", 0, OPTION_FLAG, &strict, NULL, "fail if any event is lost" },
+	{ "strict", 0, OPTION_FLAG, &given.strict, NULL, "fail if any event is lost" },
 	{ "fast", 0, OPTION_FLAG, &given.features.fast, NULL,
 	  "take markers through shared memory, with no system calls" },
 	{ "min-duration", 0, OPTION_DURATION, &given.features.min_duration_ns, "T",
@@ -210,7 +210,7 @@ int cli_recording_run(const struct record_options *options)
 		cli_fail(&err);
 	} else {
 		print_summary(&result);
-		if (strict && result.losses.count) {
+		if (options->strict && result.losses.count) {
 			cli_say("events were lost, which --strict makes a failure");
 			result.status = RECORD_FAILED;
 		}

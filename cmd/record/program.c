@@ -121,9 +121,10 @@ static void execute(const struct program *program, char *const *command, struct 
 
 	vec_for_each(word, &program->wrapper)
 		vec_push(&argv, *word);
-	do {
-		vec_push(&argv, *command);
-	} while (*command++);
+	vec_push(&argv, command[0]);
+	for (char *const *word = command + 1; *word; word++)
+		vec_push(&argv, *word);
+	vec_push(&argv, NULL);
 
 	/* A wrapper would start all the same, and its failure would look like the command's. */
 	if (!program->wrapper.count || is_executable(name)) {

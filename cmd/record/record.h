@@ -30,6 +30,7 @@ struct record_options {
 	pid_t pid; /* to attach to, or 0 */
 	const char *user; /* who runs the command; NULL for whoever ran us */
 	s64 duration_ns; /* 0 for no limit */
+	bool strict; /* lost events are a failure, though the file is written */
 	struct ftrace_options ftrace;
 	struct feature_options features;
 	struct flight_options flight;

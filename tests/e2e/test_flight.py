@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import blocks, info, rows, run, tracemark, tracemark_json
-from recording import Game, as_user, has_instance, home, record_game  # noqa: F401
+from recording import Game, as_user, has_instance, home, record_game, wait_until  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("home")
 
@@ -150,6 +150,13 @@ def test_stop_ends_a_launched_program_and_saves():
     assert not info("trace.tmk")["truncated"]
 
 
+def test_stop_tells_of_lost_events():
+    flood = "exec >/dev/null 2>&1; ./recorded flood 200000; touch done; exec sleep 100"
+    with Background("-b", 8, "--strict", "--", "sh", "-c", flood) as recorder:
+        wait_until(Path("done").exists)
+        assert re.search(r"lost [\d,]+ events", recorder.ask("stop", status=1).stderr)
+
+
 def test_start_reports_a_command_that_is_not_there():
     result = tracemark("start", "--name", uuid.uuid4().hex, "--", "./missing", status=127)
     assert "cannot run ./missing" in result.stderr
@@ -158,7 +165,8 @@ def test_start_reports_a_command_that_is_not_there():
 def test_control_channel_survives_bad_requests():
     with Background() as recorder:
         descriptors = len(os.listdir(f"/proc/{recorder.pid}/fd"))
-        for request, files in (b"", []), (b"X", [0]), (b"S" * 5000, []), (b"S", [0, 1, 2]), (None, []):
+        for request, files in [(b"", []), (b"X", [0]), (b"S" * 5000, []), (b"S", [0, 1, 2]),
+                               (None, [])]:
             with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as client:
                 client.connect(recorder.address)
                 if request is not None:

@@ -1,4 +1,4 @@
-"""Debian's kernels under QEMU: the real DRM scheduler, and all that touches the top-level buffer."""
+"""Debian's kernels under QEMU: the real DRM scheduler, and whatever uses the top level."""
 import platform
 import re
 
@@ -57,7 +57,8 @@ def test_every_gpu_job_has_its_planted_duration_and_submitting_block(guest, scen
     jobs = rows(guest.trace(scene), "gpu-jobs")
     jobs.sort(key=lambda job: job["submit_ns"])
     assert [job["block"] for job in jobs] == list(PLANTED_NS) * PLANTED_FRAMES
-    assert all(job["submit_ns"] <= job["run_ns"] <= job["start_ns"] < job["done_ns"] for job in jobs)
+    for job in jobs:
+        assert job["submit_ns"] <= job["run_ns"] <= job["start_ns"] < job["done_ns"]
     for block, planted_ns in PLANTED_NS.items():
         # The emulated timer is late whenever the host is busy, so only the best job is close.
         errors = [job["done_ns"] - job["start_ns"] - planted_ns

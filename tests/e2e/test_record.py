@@ -1,4 +1,5 @@
 """tracemark record on the host's kernel: what it takes, and what it leaves behind."""
+import fcntl
 import os
 import re
 import signal
@@ -183,6 +184,25 @@ def test_closed_pipe_leaves_no_instance():
     assert recorder.wait(60) == 125 and not has_instance(recorder.pid)
 
 
+@pytest.mark.once
+def test_signal_gets_through_when_nobody_reads_the_pipe():
+    reader, writer = os.pipe()
+    fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
+    with subprocess.Popen([TRACEMARK, "record", "-o", "-", "--", "./recorded", "work", "9999999"],
+                          stdout=writer, stderr=subprocess.PIPE) as recorder:
+        wait_until(lambda: "pipe_write" in Path(f"/proc/{recorder.pid}/wchan").read_text())
+        recorder.terminate()
+        assert b"nobody is reading it" in recorder.communicate(timeout=60)[1]
+    assert recorder.returncode == 125 and not has_instance(recorder.pid)
+    os.close(reader)
+    os.close(writer)
+
+
+def test_report_follows_the_pipe():
+    table = in_namespace("tracemark record -o - -- ./recorded work 7 | tracemark report --live -")
+    assert re.findall(r"^work +(\d+)", table.stdout, re.M)[-1] == "7"
+
+
 @pytest.mark.parametrize("limit, words", [
     ("mount -t tmpfs -o size=64k none small", "No space left"), ("ulimit -f 128", "too large")])
 def test_full_disk_leaves_no_instance(limit, words):
@@ -245,7 +265,8 @@ def test_asks_for_copies_of_top_level_markers_where_the_kernel_can():
     if "copy_trace_marker" not in with_tracefs("ls options"):
         pytest.skip("this kernel has no copy_trace_marker")
     with record_game() as game:
-        assert with_tracefs(f"cat instances/tracemark-{game.pid}/options/copy_trace_marker") == "1\n"
+        options = with_tracefs(f"cat instances/tracemark-{game.pid}/trace_options")
+    assert "copy_trace_marker" in options.split()
 
 
 def test_lost_events_are_counted_everywhere_and_fail_strict():
@@ -314,6 +335,19 @@ def test_two_containers_with_process_1_stay_apart(transport):
     threads = [row for row in rows("trace.tmk", "threads") if row["tid"] in tids]
     assert [(row["name"], row["pid"]) for row in threads] == [("recorded", row["tid"])
                                                               for row in threads]
+
+
+def test_attaches_from_the_host_to_a_program_in_a_container():
+    inside = "mount -t tmpfs none /tmp; exec ./recorded game blocks"
+    with Game("unshare", "--pid", "--net", "--fork", "--mount-proc", "sh", "-c", inside) as game:
+        pid = int(Path(f"/proc/{game.pid}/task/{game.pid}/children").read_text())
+        recorder = subprocess.Popen([TRACEMARK, "record", "-p", str(pid)])
+        wait_until(Path("trace.tmk").exists)
+        game.order("s")
+        game.order("q")
+        assert recorder.wait(60) == 0
+    span, = rows("trace.tmk", "spans", "--block", "load_level")
+    assert span["tid"] == pid and span["blocked_ns"] > 500_000_000
 
 
 @transports

@@ -58,6 +58,12 @@ def test_under_sudo_only_the_recorder_is_root(transport):
     assert work["count"] == 3 and work["blocked_ns"] > 0
 
 
+@pytest.mark.parametrize("variable", [f"PKEXEC_UID={PLAYER}", "DOAS_USER=player"])
+def test_other_ways_to_be_root_name_the_user_too(variable):
+    result = as_player(f"sudo env -i {variable} ./tracemark record -- id -u")
+    assert result.stdout == f"{PLAYER}\n" and owner_and_mode("trace.tmk")[0] == PLAYER
+
+
 def test_user_option_keeps_root_for_the_program_alone():
     assert as_player("sudo ./tracemark record --user root -- id -u").stdout == "0\n"
     assert owner_and_mode("trace.tmk")[0] == PLAYER

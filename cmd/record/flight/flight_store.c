@@ -256,6 +256,28 @@ static int finish(struct store *store, s64 end_ns, bool program_crashed)
 	return 0;
 }
 
+/* The recorder's own summary has nowhere to go, so the stopper gets the gist. */
+static void answer_stopper(struct flight_store *self, const struct error *failure)
+{
+	const struct record_result *result = self->context.result;
+	struct error losses = { 0 };
+	s64 count = 0;
+
+	for (struct text lines = buf_text(&self->log); lines.len;)
+		control_say(&self->stopper, text_take_until(&lines, '\0').ptr);
+	vec_for_each(loss, &result->losses)
+		count = add_saturating(count, loss->count);
+	if (result->losses.count) {
+		error_describe(&losses, -EOVERFLOW, "lost %s events while recording",
+			       count ? format_count(count).text : "some");
+		if (self->context.options->strict && !failure)
+			failure = &losses;
+		else
+			control_say(&self->stopper, losses.message);
+	}
+	control_answer(&self->stopper, failure);
+}
+
 /* Only now may "stop" return: whoever ran it expects ftrace to be as it was. */
 static int conclude(struct store *store, const struct error *failure)
 {
@@ -264,11 +286,8 @@ static int conclude(struct store *store, const struct error *failure)
 	if (self->control_fd >= 0)
 		close(self->control_fd);
 	self->control_fd = -1;
-	if (self->stopper.connection < 0)
-		return 0;
-	for (struct text lines = buf_text(&self->log); lines.len;)
-		control_say(&self->stopper, text_take_until(&lines, '\0').ptr);
-	control_answer(&self->stopper, failure);
+	if (self->stopper.connection >= 0)
+		answer_stopper(self, failure);
 	return 0;
 }
 
