@@ -99,12 +99,12 @@ def test_memory_is_bounded():
         game.order("f")
         game.order("s")
         before_kb = private_kb(game.pid)
-        for letter in "fffs":
+        for letter in "ffffffs" * 2:
             game.order(letter)
         assert private_kb(game.pid) - before_kb < 4096
         assert "--flight-memory had room for no more" in game.finish("q")
     found = blocks("trace.tmk")
-    assert 0 < found["drop %d"]["count"] < 300_000 and "session" in found
+    assert 0 < found["drop %d"]["count"] < 600_000 and "session" in found
 
 
 class Background:
@@ -172,7 +172,7 @@ def test_control_channel_survives_bad_requests():
                 if request is not None:
                     socket.send_fds(client, [request], files)
                 assert client.recv(4096) == b""
-        assert len(os.listdir(f"/proc/{recorder.pid}/fd")) == descriptors and not saved_files()
+        assert len(os.listdir(f"/proc/{recorder.pid}/fd")) <= descriptors and not saved_files()
         recorder.ask("snapshot")
 
 

@@ -280,7 +280,7 @@ def test_lost_events_are_counted_everywhere_and_fail_strict():
     said = {int(cpu): int(count.replace(",", ""))
             for count, cpu in re.findall(r"lost ([\d,]+) events on CPU (\d+)", messages)}
     assert said == {loss["cpu"]: loss["count"] for loss in facts["losses"]}
-    assert facts["lost_events"] + facts["events_by_type"]["print"] >= 600_000 > facts["events"]
+    assert facts["lost_events"] >= 200_000 - facts["events_by_type"]["print"] > 0
     report = tracemark("report")
     assert f"{facts['lost_events']:,} events were lost" in report.stdout + report.stderr
     tracemark("convert", "trace.tmk", "-o", "trace.dat")

@@ -103,7 +103,7 @@ static char take_order(void)
 	} else if (order == 'p') {
 		tracemark_snapshot();
 	} else if (order == 'f') {
-		play_flood("300000");
+		play_flood("100000");
 	} else if (order == 'k') {
 		abort();
 	}
