@@ -7,6 +7,7 @@ from harness import need, need_program
 try:
     from selenium import webdriver
     from selenium.webdriver.chrome.service import Service
+    from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
     from selenium.webdriver.common.by import By
 except ImportError:
     webdriver = None
@@ -67,6 +68,10 @@ class Browser:
 
     def mouse(self):
         return webdriver.ActionChains(self.driver, duration=0)
+
+    def wheel(self, element, pixels):
+        self.mouse().scroll_from_origin(ScrollOrigin.from_element(element), 0, pixels).perform()
+        self.settle()
 
     def console(self):
         """What was logged since the last call."""

@@ -125,15 +125,21 @@ static void write_slice_event(struct chrome *chrome, const struct slice *slice, 
 static void write_flow(struct chrome *chrome, const struct track *track, s64 ts, u64 flow,
 		       char phase)
 {
-	event_open(chrome, phase, text_of(FLOW_NAME), pid_of(track), tid_of(track));
+	event_open(chrome, phase, text_of("GPU job"), pid_of(track), tid_of(track));
 	put_category_and_time(chrome, CATEGORY_GPU_SUBMIT, ts);
 	buf_printf(&chrome->line, ",\"id\":%llu", flow);
 	write_line(chrome, phase == 'f' ? ",\"bp\":\"e\"}" : "}");
 }
 
-static void on_flow(struct track_format *self, const struct track *track, s64 ts, u64 flow)
+static void on_flow(struct track_format *self, const struct slice *submit, u64 flow)
 {
-	write_flow(chrome_of(self), track, ts, flow, 's');
+	struct chrome *chrome = chrome_of(self);
+
+	if (!submit->depth)
+		write_slice_event(chrome, submit, 'B', submit->start_ns);
+	write_flow(chrome, submit->track, submit->start_ns, flow, 's');
+	if (!submit->depth)
+		write_slice_event(chrome, submit, 'E', submit->end_ns);
 }
 
 static void on_begin(struct track_format *self, const struct slice *slice)

@@ -9,10 +9,13 @@ export default [
       eqeqeq: "error",
       "no-var": "error",
       "prefer-const": "error",
-      "max-len": ["error", 100],
       // Names from a trace must never be parsed as markup.
-      "no-restricted-properties": ["error", { property: "innerHTML" }, { property: "outerHTML" },
-        { property: "insertAdjacentHTML" }],
+      "no-restricted-properties": [
+        "error",
+        { property: "innerHTML" },
+        { property: "outerHTML" },
+        { property: "insertAdjacentHTML" },
+      ],
     },
   },
 ];

@@ -54,6 +54,7 @@ static void add_capture(struct buf *out, const struct trace *trace)
 							   facts->end_ns - facts->start_ns);
 	json_integer(json_key(out, "cpus"), (s64)facts->by_cpu.count);
 	json_integer(json_key(out, "lost_events"), lost.known ? lost.integer : TIME_UNKNOWN);
+	json_bool(json_key(out, "is_distorted"), trace_meta(trace, META_DISTORTED));
 	add_notes(json_key(out, "warnings"), trace, true);
 	add_notes(json_key(out, "notes"), trace, false);
 	json_close(out, '}');

@@ -22,6 +22,11 @@ struct placed_lane {
 	struct lane *lane;
 };
 
+struct state {
+	struct stretch stretch; /* its pointers but for the threads are stale */
+	s64 job_done_ns; /* of the job that ended a GPU wait, or TIME_UNKNOWN */
+};
+
 struct timeline {
 	struct track_format format;
 	struct observer observer;
@@ -33,10 +38,10 @@ struct timeline {
 	struct map lanes_by_place;
 	size_t lane_counts[LANE_TYPE_COUNT];
 	bool lanes_left_out;
-	VEC(struct stretch) states; /* by thread index: the latest state, which may yet go on */
+	VEC(struct state) states; /* by thread index: the latest state, which may yet go on */
 	VEC(bool) used_strings;
 	struct buf details;
-	str_id label_key, waker_key, cpu_key, latency_key;
+	str_id label_key, waker_key, job_key, cpu_key, latency_key;
 };
 
 /* NULL if there are too many. */
@@ -176,8 +181,10 @@ static u32 state_key(const struct stretch *stretch)
 	return stretch->state;
 }
 
-static void add_state(struct timeline *timeline, const struct stretch *state)
+static void add_state(struct timeline *timeline, const struct state *latest)
 {
+	const struct stretch *state = &latest->stretch;
+
 	if (!state->thread || state->thread->tid <= 0 ||
 	    !selection_touches(timeline->selection, state->start_ns, state->end_ns) ||
 	    !selection_has_thread(timeline->selection, state->thread->tid))
@@ -187,6 +194,8 @@ static void add_state(struct timeline *timeline, const struct stretch *state)
 	if (state->woken)
 		json_integer(detail(timeline, timeline->waker_key),
 			     state->waker ? state->waker->tid : TIME_UNKNOWN);
+	if (latest->job_done_ns != TIME_UNKNOWN)
+		json_integer(detail(timeline, timeline->job_key), latest->job_done_ns);
 	add_item(timeline, find_lane(timeline, LANE_STATES, (u32)state->thread->tid, 0),
 		 state->start_ns, state->end_ns, state_key(state), 0);
 }
@@ -195,16 +204,18 @@ static void add_state(struct timeline *timeline, const struct stretch *state)
 static void on_stretch(struct observer *self, const struct stretch *stretch)
 {
 	struct timeline *timeline = container_of(self, struct timeline, observer);
-	struct stretch *state = vec_at(&timeline->states, stretch->thread->index);
+	struct state *latest = vec_at(&timeline->states, stretch->thread->index);
+	struct stretch *state = &latest->stretch;
 	s64 start_ns = state->start_ns;
 
 	if (!state->thread || state->woken || state->end_ns != stretch->start_ns ||
 	    state_key(state) != state_key(stretch) || state->cpu != stretch->cpu) {
-		add_state(timeline, state);
+		add_state(timeline, latest);
 		start_ns = stretch->start_ns;
 	}
 	*state = *stretch;
 	state->start_ns = start_ns;
+	latest->job_done_ns = stretch->job ? stretch->job->done_ns : TIME_UNKNOWN;
 }
 
 static void on_cpu_slice(struct observer *self, const struct cpu_slice *slice)
@@ -364,6 +375,7 @@ static void timeline_init(struct timeline *timeline, const struct page *page)
 	memcpy(timeline->set.windows, page->windows, sizeof(page->windows));
 	timeline->label_key = trace_intern(trace, text_of("name"));
 	timeline->waker_key = trace_intern(trace, text_of("waker_tid"));
+	timeline->job_key = trace_intern(trace, text_of("job_done_ts"));
 	timeline->cpu_key = trace_intern(trace, text_of("cpu"));
 	timeline->latency_key = trace_intern(trace, text_of("wake_latency_ns"));
 }

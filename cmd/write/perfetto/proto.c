@@ -21,13 +21,18 @@ void proto_uint(struct buf *out, u32 field, u64 value)
 	buf_put_varint(out, value);
 }
 
+void proto_fixed64(struct buf *out, u32 field, u64 value)
+{
+	put_key(out, field, WIRE_FIXED64);
+	buf_put_le(out, value, sizeof(value));
+}
+
 void proto_double(struct buf *out, u32 field, double value)
 {
 	u64 bits;
 
 	memcpy(&bits, &value, sizeof(bits));
-	put_key(out, field, WIRE_FIXED64);
-	buf_put_le(out, bits, sizeof(bits));
+	proto_fixed64(out, field, bits);
 }
 
 void proto_string(struct buf *out, u32 field, struct text text)

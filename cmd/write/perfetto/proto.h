@@ -8,6 +8,7 @@
 #include "base/buf.h"
 
 void proto_uint(struct buf *out, u32 field, u64 value);
+void proto_fixed64(struct buf *out, u32 field, u64 value);
 void proto_double(struct buf *out, u32 field, double value);
 void proto_string(struct buf *out, u32 field, struct text text); /* made valid UTF-8 */
 
@@ -86,17 +87,17 @@ enum counter_unit { UNIT_BYTES = 3 };
 enum track_event_field {
 	TRACK_EVENT_CATEGORY_IID = 3,
 	TRACK_EVENT_ANNOTATION = 4,
-	TRACK_EVENT_LEGACY = 6,
 	TRACK_EVENT_TYPE = 9,
 	TRACK_EVENT_NAME_IID = 10,
 	TRACK_EVENT_TRACK_UUID = 11,
 	TRACK_EVENT_NAME = 23,
 	TRACK_EVENT_COUNTER = 30,
 	TRACK_EVENT_DOUBLE_COUNTER = 44,
+	TRACK_EVENT_FLOW = 47,
+	TRACK_EVENT_TERMINATING_FLOW = 48,
 };
 
 enum track_event_type { TYPE_BEGIN = 1, TYPE_END = 2, TYPE_INSTANT = 3, TYPE_COUNTER = 4 };
-enum legacy_event_field { LEGACY_PHASE = 2, LEGACY_ID = 6, LEGACY_BIND_TO_ENCLOSING = 12 };
 
 enum debug_annotation_field {
 	ANNOTATION_NAME_IID = 1,

@@ -8,27 +8,38 @@
 /* Perfetto's limit is 512, and a message inside the deepest block takes a level too. */
 #define PERFETTO_MAX_DEPTH 510
 
+#define HELD_BYTES_MAX 65536
+
+struct open_slice {
+	s64 start_ns;
+	size_t offset; /* of its begin's fields, in held */
+	bool written;
+};
+
+struct track_state {
+	/*
+	 * A flow has to be on the begin of the slice that it leaves, so a begin is
+	 * held until its end. The loader sorts by time, and keeps ties in file order.
+	 */
+	VEC(struct open_slice) open;
+	struct buf held;
+
+	/*
+	 * The ends of unfinished spans, written only if the track goes on. A slice
+	 * with no end is how Perfetto shows one that never ended.
+	 */
+	struct buf doubtful_ends;
+};
+
 struct perfetto_tracks {
 	struct track_format format;
 	struct tracks *tracks;
 	struct trace *trace;
 	FILE *out;
 	s64 shift_ns;
-	struct buf packet;
-	struct buf definitions; /* packets that intern the strings of the one being built */
+	struct buf packet, fields; /* of the one being built */
 	VEC(u32) interned; /* by str_id: a bit for each interned_data_field that holds it */
-	str_id flow_name;
-
-	/*
-	 * By track: the ends of unfinished spans, written only if the track goes
-	 * on. A slice with no end is how Perfetto shows one that never ended.
-	 */
-	VEC(struct buf) doubtful_ends;
-};
-
-/* A track event that is being built. */
-struct opened_event {
-	size_t packet, event;
+	VEC(struct track_state) states; /* by track id */
 };
 
 static struct perfetto_tracks *writer_of(struct track_format *format)
@@ -39,7 +50,7 @@ static struct perfetto_tracks *writer_of(struct track_format *format)
 static void define(struct perfetto_tracks *writer, enum interned_data_field table, u64 iid,
 		   struct text text)
 {
-	struct buf *out = &writer->definitions;
+	struct buf *out = &writer->packet;
 	size_t packet = packet_open(out), data, entry;
 
 	proto_uint(out, PACKET_SEQUENCE_FLAGS, SEQUENCE_NEEDS_STATE);
@@ -120,34 +131,8 @@ static void on_track(struct track_format *self, const struct track *track)
 	packets_flush(out, writer->out);
 }
 
-static struct opened_event event_open(struct perfetto_tracks *writer, const struct track *track,
-				      s64 ts)
+static void put_annotation(struct perfetto_tracks *writer, const struct arg *arg, struct buf *out)
 {
-	struct buf *out = &writer->packet;
-	struct opened_event opened = { .packet = packet_open(out) };
-
-	proto_int(out, PACKET_TIMESTAMP, max(ts + writer->shift_ns, 0));
-	proto_uint(out, PACKET_SEQUENCE_FLAGS, SEQUENCE_NEEDS_STATE);
-	opened.event = proto_open(out, PACKET_TRACK_EVENT);
-	proto_uint(out, TRACK_EVENT_TRACK_UUID, track->id);
-	return opened;
-}
-
-static void event_close(struct perfetto_tracks *writer, struct opened_event opened)
-{
-	proto_close(&writer->packet, opened.event);
-	proto_close(&writer->packet, opened.packet);
-}
-
-static void event_write(struct perfetto_tracks *writer, const struct track *track)
-{
-	packets_flush(vec_at(&writer->doubtful_ends, track->id), writer->out);
-	packets_flush(&writer->packet, writer->out);
-}
-
-static void put_annotation(struct perfetto_tracks *writer, const struct arg *arg)
-{
-	struct buf *out = &writer->packet;
 	size_t annotation = proto_open(out, TRACK_EVENT_ANNOTATION);
 
 	proto_uint(out, ANNOTATION_NAME_IID, intern(writer, INTERNED_ANNOTATION_NAMES, arg->key));
@@ -169,101 +154,136 @@ static void put_annotation(struct perfetto_tracks *writer, const struct arg *arg
 	proto_close(out, annotation);
 }
 
-static void put_name(struct perfetto_tracks *writer, const struct slice *slice)
+/* The fields of a TrackEvent, but for its track. */
+static void put_slice(struct perfetto_tracks *writer, const struct slice *slice,
+		      enum track_event_type type, struct buf *out)
 {
-	struct buf *out = &writer->packet;
-
+	proto_uint(out, TRACK_EVENT_TYPE, type);
+	for (size_t i = 0; i < slice->arg_count; i++)
+		put_annotation(writer, &slice->args[i], out);
+	if (type == TYPE_END)
+		return;
 	proto_uint(out, TRACK_EVENT_CATEGORY_IID, category_iid(slice->category));
 	if (slice->name)
 		proto_uint(out, TRACK_EVENT_NAME_IID,
 			   intern(writer, INTERNED_EVENT_NAMES, slice->name));
 	else
 		proto_string(out, TRACK_EVENT_NAME, slice->label);
+	if (slice->flow)
+		proto_fixed64(out, TRACK_EVENT_TERMINATING_FLOW, slice->flow);
 }
 
-static void build_slice_event(struct perfetto_tracks *writer, const struct slice *slice,
-			      enum track_event_type type)
+static void put_event(const struct perfetto_tracks *writer, const struct track *track, s64 ts,
+		      struct text fields, struct buf *out)
 {
-	struct opened_event opened = event_open(writer, slice->track,
-						type == TYPE_END ? slice->end_ns : slice->start_ns);
+	size_t packet = packet_open(out), event;
 
-	proto_uint(&writer->packet, TRACK_EVENT_TYPE, type);
-	if (type != TYPE_END)
-		put_name(writer, slice);
-	for (size_t i = 0; i < slice->arg_count; i++)
-		put_annotation(writer, &slice->args[i]);
-	event_close(writer, opened);
+	proto_int(out, PACKET_TIMESTAMP, max(ts + writer->shift_ns, 0));
+	proto_uint(out, PACKET_SEQUENCE_FLAGS, SEQUENCE_NEEDS_STATE);
+	event = proto_open(out, PACKET_TRACK_EVENT);
+	proto_uint(out, TRACK_EVENT_TRACK_UUID, track->id);
+	buf_put_text(out, fields);
+	proto_close(out, event);
+	proto_close(out, packet);
 }
 
-/*
- * A flow_ids field would have to be on the block's begin, which is long written
- * when the block submits a job. Chrome's flow events bind to whatever is open.
- */
-static void write_flow(struct perfetto_tracks *writer, const struct track *track, s64 ts, u64 flow,
-		       char phase)
+static void write_event(struct perfetto_tracks *writer, const struct track *track, s64 ts,
+			struct text fields)
 {
-	struct slice named = { .category = CATEGORY_GPU_SUBMIT, .name = writer->flow_name };
-	struct opened_event opened = event_open(writer, track, ts);
-	struct buf *out = &writer->packet;
-	size_t legacy;
-
-	put_name(writer, &named);
-	legacy = proto_open(out, TRACK_EVENT_LEGACY);
-	proto_int(out, LEGACY_PHASE, phase);
-	proto_uint(out, LEGACY_ID, flow);
-	proto_uint(out, LEGACY_BIND_TO_ENCLOSING, true);
-	proto_close(out, legacy);
-	event_close(writer, opened);
-	event_write(writer, track);
+	put_event(writer, track, ts, fields, &writer->packet);
+	packets_flush(&writer->packet, writer->out);
 }
 
-static void on_flow(struct track_format *self, const struct track *track, s64 ts, u64 flow)
+static struct track_state *state_of(struct perfetto_tracks *writer, const struct track *track)
 {
-	write_flow(writer_of(self), track, ts, flow, 's');
+	return vec_at(&writer->states, track->id);
+}
+
+/* Writes the begins that are held for this very time, parents first. */
+static void write_begins_at(struct perfetto_tracks *writer, const struct track *track, s64 ts)
+{
+	struct track_state *state = state_of(writer, track);
+	struct open_slice *open = state->open.items;
+	size_t i = state->open.count;
+
+	while (i && open[i - 1].start_ns == ts && !open[i - 1].written)
+		i--;
+	for (; i < state->open.count; i++) {
+		size_t end = i + 1 < state->open.count ? open[i + 1].offset : state->held.len;
+
+		write_event(writer, track, ts,
+			    (struct text){ state->held.data + open[i].offset,
+					   end - open[i].offset });
+		open[i].written = true;
+	}
 }
 
 static void on_begin(struct track_format *self, const struct slice *slice)
 {
 	struct perfetto_tracks *writer = writer_of(self);
+	struct track_state *state = state_of(writer, slice->track);
 
-	build_slice_event(writer, slice, TYPE_BEGIN);
-	event_write(writer, slice->track);
-	if (slice->flow)
-		write_flow(writer, slice->track, slice->start_ns, slice->flow, 'f');
+	packets_flush(&state->doubtful_ends, writer->out);
+	vec_push(&state->open, (struct open_slice){ slice->start_ns, state->held.len });
+	put_slice(writer, slice, TYPE_BEGIN, &state->held);
 }
 
 static void on_end(struct track_format *self, const struct slice *slice)
 {
 	struct perfetto_tracks *writer = writer_of(self);
+	struct track_state *state = state_of(writer, slice->track);
 
-	build_slice_event(writer, slice, TYPE_END);
-	if (slice->span && slice->span->flags & SPAN_NO_END) {
-		buf_put_text(vec_at(&writer->doubtful_ends, slice->track->id),
-			     buf_text(&writer->packet));
-		writer->packet.len = 0;
-	} else {
-		event_write(writer, slice->track);
-	}
+	write_begins_at(writer, slice->track, vec_last(&state->open).start_ns);
+	state->held.len = state->open.items[--state->open.count].offset;
+
+	writer->fields.len = 0;
+	put_slice(writer, slice, TYPE_END, &writer->fields);
+	put_event(writer, slice->track, slice->end_ns, buf_text(&writer->fields),
+		  &state->doubtful_ends);
+	if (!slice->span || !(slice->span->flags & SPAN_NO_END))
+		packets_flush(&state->doubtful_ends, writer->out);
+}
+
+static void write_instant(struct perfetto_tracks *writer, const struct slice *slice, u64 flow_out)
+{
+	packets_flush(&state_of(writer, slice->track)->doubtful_ends, writer->out);
+	write_begins_at(writer, slice->track, slice->start_ns);
+	writer->fields.len = 0;
+	put_slice(writer, slice, TYPE_INSTANT, &writer->fields);
+	if (flow_out)
+		proto_fixed64(&writer->fields, TRACK_EVENT_FLOW, flow_out);
+	write_event(writer, slice->track, slice->start_ns, buf_text(&writer->fields));
 }
 
 static void on_instant(struct track_format *self, const struct slice *slice)
 {
-	build_slice_event(writer_of(self), slice, TYPE_INSTANT);
-	event_write(writer_of(self), slice->track);
+	write_instant(writer_of(self), slice, 0);
+}
+
+static void on_flow(struct track_format *self, const struct slice *submit, u64 flow)
+{
+	struct perfetto_tracks *writer = writer_of(self);
+	struct track_state *state = state_of(writer, submit->track);
+	const struct open_slice *top = state->open.count ? &vec_last(&state->open) : NULL;
+
+	if (top && !top->written && state->held.len - top->offset < HELD_BYTES_MAX)
+		proto_fixed64(&state->held, TRACK_EVENT_FLOW, flow);
+	else
+		write_instant(writer, submit, flow);
 }
 
 static void on_sample(struct track_format *self, const struct sample *sample)
 {
 	struct perfetto_tracks *writer = writer_of(self);
-	struct opened_event opened = event_open(writer, sample->track, sample->ts);
+	struct buf *fields = &writer->fields;
 
-	proto_uint(&writer->packet, TRACK_EVENT_TYPE, TYPE_COUNTER);
+	fields->len = 0;
+	proto_uint(fields, TRACK_EVENT_TYPE, TYPE_COUNTER);
 	if (sample->is_real)
-		proto_double(&writer->packet, TRACK_EVENT_DOUBLE_COUNTER, sample->real);
+		proto_double(fields, TRACK_EVENT_DOUBLE_COUNTER, sample->real);
 	else
-		proto_int(&writer->packet, TRACK_EVENT_COUNTER, sample->value);
-	event_close(writer, opened);
-	event_write(writer, sample->track);
+		proto_int(fields, TRACK_EVENT_COUNTER, sample->value);
+	write_event(writer, sample->track, sample->ts, buf_text(fields));
 }
 
 static void start_sequence(struct perfetto_tracks *writer)
@@ -292,7 +312,6 @@ struct perfetto_tracks *perfetto_tracks_open(struct model *model, s64 shift_ns, 
 	writer->trace = model_trace(model);
 	writer->out = out;
 	writer->shift_ns = shift_ns;
-	writer->flow_name = trace_intern(writer->trace, text_of(FLOW_NAME));
 	writer->tracks = tracks_new(model, &writer->format);
 	start_sequence(writer);
 	return writer;
@@ -302,11 +321,14 @@ void perfetto_tracks_close(struct perfetto_tracks *writer)
 {
 	tracks_finish(writer->tracks);
 	tracks_free(writer->tracks);
-	vec_for_each(ends, &writer->doubtful_ends)
-		buf_release(ends);
-	vec_release(&writer->doubtful_ends);
+	vec_for_each(state, &writer->states) {
+		vec_release(&state->open);
+		buf_release(&state->held);
+		buf_release(&state->doubtful_ends);
+	}
+	vec_release(&writer->states);
 	vec_release(&writer->interned);
-	buf_release(&writer->definitions);
+	buf_release(&writer->fields);
 	buf_release(&writer->packet);
 	free(writer);
 }

@@ -16,21 +16,17 @@ static bool has_flow(const struct gpu_job *job)
 static void on_submit(struct observer *self, const struct gpu_job *job)
 {
 	struct tracks *tracks = container_of(self, struct gpu_tracks, observer)->tracks;
-	struct slice stand_in = { .category = CATEGORY_GPU_SUBMIT,
-				  .start_ns = job->submit_ns,
-				  .end_ns = job->submit_ns,
-				  .label = text_of("GPU submit") };
+	struct slice submit = { .category = CATEGORY_GPU_SUBMIT,
+				.start_ns = job->submit_ns,
+				.end_ns = job->submit_ns,
+				.label = text_of("GPU submit") };
+	const struct thread *thread = model_thread(self->model, job->tid);
 
 	if (!has_flow(job))
 		return;
-
-	/* An arrow needs a slice to start from, so a thread that is in no block gets one. */
-	stand_in.track = tracks_thread(tracks, job->tid);
-	if (!job->span_serial)
-		tracks_begin(tracks, &stand_in);
-	tracks->format->flow(tracks->format, stand_in.track, job->submit_ns, job->serial);
-	if (!job->span_serial)
-		tracks_end(tracks, &stand_in);
+	submit.track = tracks_thread(tracks, job->tid);
+	submit.depth = thread && thread->top ? thread->top->path->depth + 1 : 0;
+	tracks->format->flow(tracks->format, &submit, job->serial);
 }
 
 static const struct track *device_of(struct tracks *tracks, const struct gpu_job *job)

@@ -9,8 +9,6 @@
 
 #include "model/model.h"
 
-#define FLOW_NAME "GPU job"
-
 enum track_kind {
 	TRACK_PROCESS,
 	TRACK_THREAD, /* slices that nest, and instants */
@@ -92,8 +90,11 @@ struct track_format {
 	void (*instant)(struct track_format *self, const struct slice *slice);
 	void (*sample)(struct track_format *self, const struct sample *sample);
 
-	/* Optional: an arrow leaves the innermost open slice of a thread's track. */
-	void (*flow)(struct track_format *self, const struct track *track, s64 ts, u64 flow);
+	/*
+	 * Optional: an arrow leaves the innermost open block of submit's thread. Where
+	 * there is none, as when submit's depth is 0, the format draws submit for it.
+	 */
+	void (*flow)(struct track_format *self, const struct slice *submit, u64 flow);
 
 	u32 max_depth; /* blocks nested deeper are left out, with a warning */
 };

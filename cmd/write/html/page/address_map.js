@@ -19,7 +19,8 @@ const REGION_TITLE_HEIGHT = 24;
 
 /** Splits where allocations never came near each other. @param {Allocation[]} allocations */
 function regionsOf(allocations) {
-  const placed = allocations.map((allocation) => ({ ...allocation, at: Number(allocation.address) }))
+  const placed = allocations
+    .map((allocation) => ({ ...allocation, at: Number(allocation.address) }))
     .sort((a, b) => a.pid - b.pid || a.at - b.at);
   /** @type {Region[]} */
   const regions = [];
@@ -41,17 +42,30 @@ function regionsOf(allocations) {
  * @param {Region[]} regions @returns {DrawnRegion[]}
  */
 function layOutRegions(regions) {
-  const importance = (/** @type {Region} */ region) => Math.sqrt(region.allocations.length);
-  const drawn = new Set([...regions].sort((a, b) => b.end - b.start - (a.end - a.start))
-    .sort((a, b) => importance(b) - importance(a)).slice(0, REGIONS_DRAWN));
+  const importance = (/** @type {Region} */ region) =>
+    Math.sqrt(new Set(region.allocations.map(({ at }) => at)).size);
+  const drawn = new Set(
+    [...regions]
+      .sort((a, b) => b.end - b.start - (a.end - a.start))
+      .sort((a, b) => importance(b) - importance(a))
+      .slice(0, REGIONS_DRAWN),
+  );
   const whole = sum([...drawn].map(importance));
   let top = 0;
-  return regions.filter((region) => drawn.has(region)).map((region) => {
-    const lines = Math.ceil(Math.min((MAP_LINES * importance(region)) / whole, importance(region)));
-    top += REGION_TITLE_HEIGHT + lines * MAP_LINE_HEIGHT;
-    return { ...region, lines, lineBytes: (region.end - region.start) / lines,
-      top: top - lines * MAP_LINE_HEIGHT };
-  });
+  return regions
+    .filter((region) => drawn.has(region))
+    .map((region) => {
+      const lines = Math.ceil(
+        Math.min((MAP_LINES * importance(region)) / whole, importance(region) / 2),
+      );
+      top += REGION_TITLE_HEIGHT + lines * MAP_LINE_HEIGHT;
+      return {
+        ...region,
+        lines,
+        lineBytes: (region.end - region.start) / lines,
+        top: top - lines * MAP_LINE_HEIGHT,
+      };
+    });
 }
 
 /** @param {Allocation} allocation @param {number} time */
@@ -67,17 +81,23 @@ function paintAddresses(pen, region, width, start, end) {
   const [from, to] = [start, end].map((address) => (address - region.start) / region.lineBytes);
   for (let line = Math.floor(from); line < Math.min(to, region.lines); line++) {
     const [left, right] = [Math.max(from - line, 0) * width, Math.min(to - line, 1) * width];
-    pen.fillRect(left, region.top + line * MAP_LINE_HEIGHT,
-      Math.max(right - left - (right - left > 4 ? 1 : 0), 1), MAP_LINE_HEIGHT - 1);
+    pen.fillRect(
+      left,
+      region.top + line * MAP_LINE_HEIGHT,
+      Math.max(right - left - (right - left > 4 ? 1 : 0), 1),
+      MAP_LINE_HEIGHT - 1,
+    );
   }
 }
 
 /** @param {Allocation} allocation @param {MemoryData} memory */
 function describeAllocation({ address, size, start, end, block, tid, stack }, memory) {
-  return [`${formatBytes(size)} at ${address}`,
+  return [
+    `${formatBytes(size)} at ${address}`,
     `allocated at ${formatTime(start)} by ${threadName(tid)}${block ? ` in ${block}` : ""}`,
     end === undefined ? "never freed" : `freed at ${formatTime(end)}`,
-    ...(memory.stacks[stack] ?? [])];
+    ...(memory.stacks[stack] ?? []),
+  ];
 }
 
 /** @param {MemoryData} memory @param {() => number} now The chosen time. */
@@ -86,28 +106,48 @@ export function addressMap(memory, now) {
   const regions = layOutRegions(all);
   const manyProcesses = new Set(regions.map((region) => region.pid)).size > 1;
   const height = largest(regions.map(({ top, lines }) => top + lines * MAP_LINE_HEIGHT));
-  const canvas = el("canvas", { id: "address-map", style: `height:${height}px`, role: "img",
-    "aria-label": "Map of the address space" });
+  const canvas = el("canvas", {
+    id: "address-map",
+    style: `height:${height}px`,
+    role: "img",
+    "aria-label": "Map of the address space",
+  });
 
-  const repaint = keepPainted(canvas, (pen, width) => regions.forEach((region) => {
-    const { pid, start, end, top, allocations } = region;
-    pen.fillStyle = colour("quiet");
-    pen.fillText(`${manyProcesses ? `process ${pid}, ` : ""}${formatBytes(end - start)} from ${
-      allocations[0].address}`, 0, top - 9);
-    pen.fillStyle = colour("band");
-    paintAddresses(pen, region, width, start, end);
-    for (const { at, size, block } of allocations.filter((each) => isLive(each, now()))) {
-      pen.fillStyle = block === null ? colour("blocked") : nameColour(block);
-      paintAddresses(pen, region, width, at, at + size);
-    }
-  }));
-  addTooltip(canvas, ({ offsetX, offsetY }) => regions.flatMap((region) => {
-    const line = Math.floor((offsetY - region.top) / MAP_LINE_HEIGHT);
-    const address = region.start + (line + offsetX / canvas.clientWidth) * region.lineBytes;
-    const reach = (2 * region.lineBytes) / canvas.clientWidth;
-    const found = line >= 0 && line < region.lines && region.allocations.find((each) =>
-      isLive(each, now()) && each.at - reach <= address && address < each.at + each.size + reach);
-    return found ? describeAllocation(found, memory) : [];
-  }));
+  const repaint = keepPainted(canvas, (pen, width) =>
+    regions.forEach((region) => {
+      const { pid, start, end, top, allocations } = region;
+      pen.fillStyle = colour("quiet");
+      pen.fillText(
+        `${manyProcesses ? `process ${pid}, ` : ""}${formatBytes(end - start)} from ${
+          allocations[0].address
+        }`,
+        0,
+        top - 9,
+      );
+      pen.fillStyle = colour("band");
+      paintAddresses(pen, region, width, start, end);
+      for (const { at, size, block } of allocations.filter((each) => isLive(each, now()))) {
+        pen.fillStyle = block === null ? colour("blocked") : nameColour(block);
+        paintAddresses(pen, region, width, at, at + size);
+      }
+    }),
+  );
+  addTooltip(canvas, ({ offsetX, offsetY }) =>
+    regions.flatMap((region) => {
+      const line = Math.floor((offsetY - region.top) / MAP_LINE_HEIGHT);
+      const address = region.start + (line + offsetX / canvas.clientWidth) * region.lineBytes;
+      const reach = (2 * region.lineBytes) / canvas.clientWidth;
+      const found =
+        line >= 0 &&
+        line < region.lines &&
+        region.allocations.find(
+          (each) =>
+            isLive(each, now()) &&
+            each.at - reach <= address &&
+            address < each.at + each.size + reach,
+        );
+      return found ? describeAllocation(found, memory) : [];
+    }),
+  );
   return { canvas, repaint, regionsLeftOut: all.length - regions.length };
 }

@@ -3,7 +3,7 @@
 import { blockLink } from "./cells.js";
 import { costBar, costLegend, costWeight } from "./costs.js";
 import { costTitle, data, go, reportOf, threadName } from "./data.js";
-import { button, byId, el, factList, fill } from "./dom.js";
+import { button, byId, el, factList, fill, sourceText } from "./dom.js";
 import { formatBytes, formatCount, formatDuration, formatNumber, formatTime } from "./format.js";
 import { histogram } from "./histogram.js";
 import { stateBar, stateFacts, statesIn } from "./states.js";
@@ -20,54 +20,90 @@ function panelPart(title, ...content) {
 
 /** @param {import("./dom.js").Child[][]} lines The first cell of each is its name. */
 function smallTable(lines) {
-  return el("table", { class: "small" }, ...lines.map((cells) =>
-    el("tr", {}, ...cells.map((cell, i) => el("td", i ? {} : { class: "text" }, cell)))));
+  return el(
+    "table",
+    { class: "small" },
+    ...lines.map((cells) =>
+      el("tr", {}, ...cells.map((cell, i) => el("td", i ? {} : { class: "text" }, cell))),
+    ),
+  );
 }
 
 /** @param {Row} block */
 function figuresPart(block) {
   const memory = rowOf("memory", block.name);
-  return panelPart("Figures", factList([
-    ["count", formatNumber(block.count) + (block.incomplete ? ` and ${block.incomplete} partial` : "")],
-    ["total", formatDuration(block.total_ns)],
-    ["self", formatDuration(block.self_ns)],
-    ["median", formatDuration(block.p50_ns)],
-    ["p99", formatDuration(block.p99_ns)],
-    ["slowest", formatDuration(block.max_ns)],
-    ["allocated", memory && `${formatBytes(memory.bytes)} in ${formatCount(memory.allocations, "piece")}`],
-    ["source", block.file && el("code", {}, `${block.file}:${block.line ?? "?"}`)],
-  ]));
+  return panelPart(
+    "Figures",
+    factList([
+      [
+        "count",
+        formatNumber(block.count) + (block.incomplete ? ` and ${block.incomplete} partial` : ""),
+      ],
+      ["total", formatDuration(block.total_ns)],
+      ["self", formatDuration(block.self_ns)],
+      ["median", formatDuration(block.p50_ns)],
+      ["p99", formatDuration(block.p99_ns)],
+      ["slowest", formatDuration(block.max_ns)],
+      [
+        "allocated",
+        memory && `${formatBytes(memory.bytes)} in ${formatCount(memory.allocations, "piece")}`,
+      ],
+      ["source", block.file && sourceText(block.file + (block.line ? `:${block.line}` : ""))],
+    ]),
+  );
 }
 
 /** @param {string} name @param {string} relation @param {string} title */
 function relativesPart(name, relation, title) {
-  const rows = reportOf("callers")?.rows
-    .filter((row) => row.name === name && row.relation === relation) ?? [];
-  return rows.length > 0 && panelPart(title, smallTable(rows.map((row) => [
-    row.other === null ? "the top level" : blockLink(row.other),
-    formatCount(row.calls + row.recursive_calls, "call"),
-    row.total_ns === null ? costBar(row.costs, costWeight(rowOf("costs", name)?.costs)) :
-      formatDuration(row.total_ns),
-  ])));
+  const rows =
+    reportOf("callers")?.rows.filter((row) => row.name === name && row.relation === relation) ?? [];
+  return (
+    rows.length > 0 &&
+    panelPart(
+      title,
+      smallTable(
+        rows.map((row) => [
+          row.other === null ? "the top level" : blockLink(row.other),
+          formatCount(row.calls + row.recursive_calls, "call"),
+          row.total_ns === null
+            ? costBar(row.costs, costWeight(rowOf("costs", name)?.costs))
+            : formatDuration(row.total_ns),
+        ]),
+      ),
+    )
+  );
 }
 
 /** @param {BlockSamples} samples @param {() => void} close */
 function slowestPart({ name, slowest }, close) {
-  return panelPart("Slowest", smallTable(slowest.map(([tid, start, duration]) => [
-    button({ class: "link" }, () => {
-      close();
-      go.span?.({ start, end: start + duration }, name);
-    }, formatDuration(duration)),
-    `at ${formatTime(start)}`,
-    threadName(tid),
-  ])));
+  return panelPart(
+    "Slowest",
+    smallTable(
+      slowest.map(([tid, start, duration]) => [
+        button(
+          { class: "link" },
+          () => {
+            close();
+            go.span?.({ start, end: start + duration }, name);
+          },
+          formatDuration(duration),
+        ),
+        `at ${formatTime(start)}`,
+        threadName(tid),
+      ]),
+    ),
+  );
 }
 
 /** @param {Costs} costs */
 function costsPart(costs) {
   const weight = costWeight(costs);
-  return panelPart("Self costs", weight > 0 && costBar(costs, weight), weight > 0 && costLegend(),
-    factList(Object.entries(costs).map(([name, value]) => [costTitle(name), formatNumber(value)])));
+  return panelPart(
+    "Self costs",
+    weight > 0 && costBar(costs, weight),
+    weight > 0 && costLegend(),
+    factList(Object.entries(costs).map(([name, value]) => [costTitle(name), formatNumber(value)])),
+  );
 }
 
 /** @param {string} name */
@@ -78,19 +114,33 @@ export function openBlockPanel(name) {
   const costs = (block ?? rowOf("costs", name))?.self_costs;
   const close = () => dialog.close();
 
-  fill(dialog, el("div", {},
-    el("div", { class: "panel-title" }, el("h3", {}, name),
-      button({ "aria-label": "Close" }, close, "×")),
-    samples && histogram(samples.edges_ns, [{ style: "new", title: "", counts: samples.counts }]),
-    el("div", { class: "parts" },
-      block && figuresPart(block),
-      block && statesIn(block).length > 0 && block.running_ns !== null &&
-        panelPart("The thread was", stateBar(block, block.total_ns), factList(stateFacts(block))),
-      relativesPart(name, "caller", "Called by"),
-      relativesPart(name, "callee", "Calls"),
-      samples && slowestPart(samples, close),
-      costs && costsPart(costs))));
+  fill(
+    dialog,
+    el(
+      "div",
+      {},
+      el(
+        "div",
+        { class: "panel-title" },
+        el("h3", {}, name),
+        button({ "aria-label": "Close" }, close, "×"),
+      ),
+      samples && histogram(samples.edges_ns, [{ style: "new", title: "", counts: samples.counts }]),
+      el(
+        "div",
+        { class: "parts" },
+        block && figuresPart(block),
+        block &&
+          statesIn(block).length > 0 &&
+          block.running_ns !== null &&
+          panelPart("The thread was", stateBar(block, block.total_ns), factList(stateFacts(block))),
+        relativesPart(name, "caller", "Called by"),
+        relativesPart(name, "callee", "Calls"),
+        samples && slowestPart(samples, close),
+        costs && costsPart(costs),
+      ),
+    ),
+  );
   dialog.onclick = (event) => event.target === dialog && close();
-  if (!dialog.open)
-    dialog.showModal();
+  if (!dialog.open) dialog.showModal();
 }

@@ -1,15 +1,20 @@
 // SPDX-License-Identifier: MIT
 // Canvases that follow their size and the theme, and the colours that they draw with.
+import { reportOf } from "./data.js";
 
 /** @typedef {CanvasRenderingContext2D} Pen */
 
-const HUES = [212, 158, 36, 268, 338, 190, 92, 16, 238, 52, 302, 128];
+const HUES = [212, 36, 158, 268, 52, 188, 318, 92, 238, 20, 128];
 const systemIsDark = window.matchMedia("(prefers-color-scheme: dark)");
 
 /** @type {(() => void)[]} */
 const repaints = [];
 /** @type {Map<string, string>} */
 const colours = new Map();
+
+const huesByName = new Map(
+  reportOf("blocks")?.rows.map(({ name }, i) => [name, HUES[i % HUES.length]]),
+);
 
 /** The value of one of theme.css's variables. @param {string} name */
 export function colour(name) {
@@ -21,12 +26,14 @@ export function colour(name) {
   return value;
 }
 
-/** The same name has the same hue everywhere. @param {string} name */
+/**
+ * Names take the hues in turn, the longest blocks first, so that those differ most.
+ * @param {string} name
+ */
 export function hueOf(name) {
-  let hash = 0;
-  for (let i = 0; i < name.length; i++)
-    hash = (Math.imul(hash, 31) + name.charCodeAt(i)) >>> 0;
-  return HUES[hash % HUES.length];
+  const hue = huesByName.get(name) ?? HUES[huesByName.size % HUES.length];
+  huesByName.set(name, hue);
+  return hue;
 }
 
 /** @param {string} name */
@@ -46,7 +53,8 @@ export function startTheme(themeSwitch) {
   setTheme(systemIsDark.matches);
   systemIsDark.addEventListener("change", () => setTheme(systemIsDark.matches));
   themeSwitch.addEventListener("click", () =>
-    setTheme(document.documentElement.dataset.theme !== "dark"));
+    setTheme(document.documentElement.dataset.theme !== "dark"),
+  );
 }
 
 /**
@@ -68,8 +76,7 @@ export function keepPainted(canvas, paint) {
     paint(pen, canvas.clientWidth, canvas.clientHeight);
   };
   const repaint = () => {
-    if (!pending)
-      requestAnimationFrame(paintNow);
+    if (!pending) requestAnimationFrame(paintNow);
     pending = true;
   };
   new ResizeObserver(paintNow).observe(canvas);
@@ -87,8 +94,7 @@ export function fitText(pen, text, x, y, room) {
   const width = pen.measureText(shown).width;
   if (width > room || shown !== text) {
     const letters = Math.floor((shown.length * room) / width) - 2;
-    if (letters < 2)
-      return;
+    if (letters < 3) return;
     shown = `${shown.slice(0, letters)}…`;
   }
   pen.fillText(shown, x, y, room);

@@ -22,13 +22,13 @@ const CELL_FORMATS = {
 const BLOCK_KEYS = ["name", "other", "block", "holder_block"];
 const OTHER_NAMES = ["threads", "counters", "groups", "locks"];
 
-const blockNames = new Set(["blocks", "costs"]
-  .flatMap((view) => reportOf(view)?.rows.map((row) => row.name) ?? []));
+const blockNames = new Set(
+  ["blocks", "costs"].flatMap((view) => reportOf(view)?.rows.map((row) => row.name) ?? []),
+);
 
 /** @param {string} name @param {string} text */
 export function blockLink(name, text = name) {
-  if (!blockNames.has(name))
-    return el("span", {}, text);
+  if (!blockNames.has(name)) return el("span", {}, text);
   return button({ class: "link name", title: text }, () => go.block?.(name), text);
 }
 
@@ -41,12 +41,12 @@ function goToRow(row, ts) {
 
 /** @param {string} view @param {Row} row @param {Column} column @param {string} text */
 function cellLink(view, row, { key, type }, text) {
+  if (view === "diff" && key === "verdict") return text.replace("_", " ");
   if (view === "frames" && key === "index")
     return button({ class: "link" }, () => go.frame?.(row.index), text);
   if (BLOCK_KEYS.includes(key) && !(key === "name" && OTHER_NAMES.includes(view)))
     return blockLink(row[key]);
-  if (view === "spans" && key === "text" && row.name)
-    return blockLink(row.name, text);
+  if (view === "spans" && key === "text" && row.name) return blockLink(row.name, text);
   if (go.span && type === "time")
     return button({ class: "link" }, () => goToRow(row, row[key]), text);
   return text;

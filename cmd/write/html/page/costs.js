@@ -2,8 +2,8 @@
 // Cache cost as a stacked bar: the terms of the cycle estimate, CEst.
 import { blockLink } from "./cells.js";
 import { costColumns, reportOf } from "./data.js";
-import { addSection, el, legend, stackedBar } from "./dom.js";
-import { formatNumber, formatPercent, largest, sum } from "./format.js";
+import { el, legend, stackedBar } from "./dom.js";
+import { formatNumber, formatPercent, sum } from "./format.js";
 
 const BLOCKS_RANKED = 12;
 
@@ -34,28 +34,56 @@ export function costBar(costs, whole) {
 }
 
 export function costLegend() {
-  return legend(COST_TERMS.map(({ style, title, cycles }) =>
-    ({ style, title: cycles > 1 ? `${title} × ${cycles}` : title })));
+  return legend(
+    COST_TERMS.map(({ style, title, cycles }) => ({
+      style,
+      title: cycles > 1 ? `${title} × ${cycles}` : title,
+    })),
+  );
 }
 
-export function showCosts() {
-  const all = (reportOf("costs") ?? reportOf("blocks"))?.rows ?? [];
-  const rows = all.map((row) => ({ name: row.name, costs: row.self_costs, weight: costWeight(row.self_costs) }))
-    .filter((row) => row.weight > 0).sort((a, b) => b.weight - a.weight);
-  const heaviest = largest(rows.map((row) => row.weight));
+/** The blocks that have a cost of their own, the costliest first. */
+export function costliestBlocks() {
+  const rows = (reportOf("costs") ?? reportOf("blocks"))?.rows ?? [];
+  return rows
+    .map(({ name, self_costs }) => ({ name, costs: self_costs, weight: costWeight(self_costs) }))
+    .filter((row) => row.weight > 0)
+    .sort((a, b) => b.weight - a.weight);
+}
+
+export function costRanking() {
+  const rows = costliestBlocks();
   const whole = sum(rows.map((row) => row.weight));
   const simulated = costColumns.some(({ source }) => source === "simulated");
-  if (!rows.length)
-    return;
-  addSection("costs", "Cache cost").append(
-    el("p", { class: "lead" }, `Estimated cycles, from ${simulated ? "simulated" : "counted"} ` +
-      "events, that each block spent itself, without the blocks inside it."),
-    el("div", { class: "card padded" },
-      el("div", { class: "ranking" }, ...rows.slice(0, BLOCKS_RANKED).flatMap((row) => [
-        blockLink(row.name),
-        costBar(row.costs, heaviest),
-        el("span", { class: "number" }, formatNumber(row.weight),
-          el("span", { class: "quiet share" }, formatPercent((100 * row.weight) / whole))),
-      ])),
-      costLegend()));
+  return el(
+    "div",
+    { id: "cost-ranking" },
+    el(
+      "p",
+      { class: "lead" },
+      `Estimated cycles, from ${simulated ? "simulated" : "counted"} ` +
+        "events, that each block spent itself, without the blocks inside it.",
+    ),
+    el(
+      "div",
+      { class: "card padded" },
+      el(
+        "div",
+        { class: "ranking" },
+        ...rows
+          .slice(0, BLOCKS_RANKED)
+          .flatMap((row) => [
+            blockLink(row.name),
+            costBar(row.costs, rows[0].weight),
+            el(
+              "span",
+              { class: "number" },
+              formatNumber(row.weight),
+              el("span", { class: "quiet share" }, formatPercent((100 * row.weight) / whole)),
+            ),
+          ]),
+      ),
+      costLegend(),
+    ),
+  );
 }

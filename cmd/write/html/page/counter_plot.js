@@ -40,10 +40,11 @@ export function paintCounter(pen, lane, scale, { left, right, top, bottom }) {
   const y = (/** @type {number} */ value) =>
     bottom - ((value - low) / (high - low || 1)) * (bottom - top);
   const first = Math.max(firstWhere(lane.samples, (s) => s.start > scale.time(left)) - 1, 0);
-  const visible = lane.samples.slice(first,
-    firstWhere(lane.samples, (sample) => sample.start > scale.time(right)));
-  if (!visible.length)
-    return;
+  const visible = lane.samples.slice(
+    first,
+    firstWhere(lane.samples, (sample) => sample.start > scale.time(right)),
+  );
+  if (!visible.length) return;
 
   let level = y(visible[0].value);
   pen.beginPath();

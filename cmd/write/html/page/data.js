@@ -32,8 +32,8 @@ export function threadName(tid) {
 }
 
 /** @type {CostColumn[]} */
-export const costColumns = data.tables.find((table) => table.report.cost_columns)?.report
-  .cost_columns ?? [];
+export const costColumns =
+  data.tables.find((table) => table.report.cost_columns)?.report.cost_columns ?? [];
 
 /** @param {string} name */
 export function costTitle(name) {

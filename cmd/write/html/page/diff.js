@@ -9,15 +9,23 @@ import { captureSummary } from "./overview.js";
 const CARDS_AT_MOST = 60;
 
 /** In the order of the cards. Other verdicts are no change. @type {Record<string, string>} */
-const CHANGE_STYLES = { slower: "worse", costlier: "worse", faster: "better", cheaper: "better",
-  added: "", removed: "" };
+const CHANGE_STYLES = {
+  slower: "worse",
+  costlier: "worse",
+  faster: "better",
+  cheaper: "better",
+  added: "",
+  removed: "",
+};
 
 /** @param {Row} row @param {string} figure @param {(value: number) => string} format */
 function beforeAndAfter(row, figure, format) {
   const values = [row[`base_${figure}`], row[`new_${figure}`]].filter((value) => value !== null);
   const change = row[figure.replace(/_ns$/, "_change_percent")];
-  return values.map(format).join(" → ") +
-    (typeof change === "number" ? ` (${formatChange(change)})` : "");
+  return (
+    values.map(format).join(" → ") +
+    (typeof change === "number" ? ` (${formatChange(change)})` : "")
+  );
 }
 
 /** The change that the verdict rests on. @param {Row} row @returns {number | undefined} */
@@ -29,52 +37,86 @@ function decisiveChange(row) {
 function changeCard(row) {
   const change = decisiveChange(row);
   const cost = row.measure in (row.new_costs ?? {}) ? row.measure : null;
-  const series = ["base", "new"].map((side) =>
-    ({ style: side, title: `${side}:`, counts: row[`${side}_histogram`] }));
-  return el("article", { class: "card padded change" },
-    el("div", { class: "panel-title" }, el("h3", {}, row.name),
-      el("span", { class: `badge ${CHANGE_STYLES[row.verdict] ?? ""}` },
-        row.verdict.replace("_", " "), typeof change === "number" && ` ${formatChange(change)}`)),
+  const series = ["base", "new"].map((side) => ({
+    style: side,
+    title: `${side}:`,
+    counts: row[`${side}_histogram`],
+  }));
+  return el(
+    "article",
+    { class: "card padded change" },
+    el(
+      "div",
+      { class: "panel-title" },
+      el("h3", {}, row.name),
+      el(
+        "span",
+        { class: `badge ${CHANGE_STYLES[row.verdict] ?? ""}` },
+        row.verdict.replace("_", " "),
+        typeof change === "number" && ` ${formatChange(change)}`,
+      ),
+    ),
     row.histogram_edges_ns && histogram(row.histogram_edges_ns, series),
     factList([
       ["median", beforeAndAfter(row, "p50_ns", formatDuration)],
       ["p99", beforeAndAfter(row, "p99_ns", formatDuration)],
       ["total", beforeAndAfter(row, "total_ns", formatDuration)],
       ["count", beforeAndAfter(row, "count", formatNumber)],
-      [costTitle(cost ?? ""), cost &&
-        [row.base_costs?.[cost] ?? 0, row.new_costs[cost]].map(formatNumber).join(" → ")],
-    ]));
+      [
+        costTitle(cost ?? ""),
+        cost && [row.base_costs?.[cost] ?? 0, row.new_costs[cost]].map(formatNumber).join(" → "),
+      ],
+    ]),
+  );
 }
 
 /** @param {Row[]} rows */
 function diffHeadline(rows) {
-  const [worse, better] = ["worse", "better"].map((style) =>
-    rows.filter((row) => CHANGE_STYLES[row.verdict] === style).length);
-  if (worse)
-    return `${formatCount(worse, "block")} got worse${better ? `, ${better} better` : ""}`;
-  return better ? `${formatCount(better, "block")} got better, none worse` :
-    "No block got measurably worse or better";
+  const [worse, better] = ["worse", "better"].map(
+    (style) => rows.filter((row) => CHANGE_STYLES[row.verdict] === style).length,
+  );
+  if (worse) return `${formatCount(worse, "block")} got worse${better ? `, ${better} better` : ""}`;
+  return better
+    ? `${formatCount(better, "block")} got better, none worse`
+    : "No block got measurably worse or better";
 }
 
 /** @param {Report & Row} report */
 export function showDiff({ rows, threshold_percent }) {
   const order = Object.keys(CHANGE_STYLES);
-  const changed = rows.filter((row) => order.includes(row.verdict))
+  const changed = rows
+    .filter((row) => order.includes(row.verdict))
     .sort((a, b) => order.indexOf(a.verdict) - order.indexOf(b.verdict));
   const others = rows.filter((row) => !order.includes(row.verdict));
   const cards = (/** @type {Row[]} */ some) =>
     el("div", { class: "changes" }, ...some.slice(0, CARDS_AT_MOST).map(changeCard));
 
-  byId("overview").append(el("div", {},
-    captureSummary(data.captures[0], "base"),
-    captureSummary(data.captures[1], "new"),
-    el("h1", {}, diffHeadline(rows)),
-    el("p", { class: "lead" }, `A change counts from ${threshold_percent}%, and only if the ` +
-      "spans support it. The histograms are scaled to equal counts."),
-    legend([{ style: "base", title: "base" }, { style: "new", title: "new" }]),
-    cards(changed),
-    changed.length > CARDS_AT_MOST && el("p", { class: "note" }, "The table has the rest."),
-    others.length > 0 && el("details", changed.length ? {} : { open: "" },
-      el("summary", {}, `${formatCount(others.length, "block")} with no clear change`),
-      cards(others))));
+  byId("overview").append(
+    el(
+      "div",
+      {},
+      captureSummary(data.captures[0], "base"),
+      captureSummary(data.captures[1], "new"),
+      el("h1", {}, diffHeadline(rows)),
+      el(
+        "p",
+        { class: "lead" },
+        `A change counts from ${threshold_percent}%, and only if the ` +
+          "spans support it. The histograms are scaled to equal counts.",
+      ),
+      legend([
+        { style: "base", title: "base" },
+        { style: "new", title: "new" },
+      ]),
+      cards(changed),
+      changed.length > CARDS_AT_MOST && el("p", { class: "note" }, "The table has the rest."),
+      others.length > 0 &&
+        el(
+          "details",
+          changed.length ? {} : { open: "" },
+          el("summary", {}, `${formatCount(others.length, "block")} with no clear change`),
+          cards(others),
+        ),
+    ),
+  );
 }

@@ -11,8 +11,7 @@
  */
 export function el(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes))
-    element.setAttribute(name, value);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   return fill(element, ...children);
 }
 
@@ -53,14 +52,27 @@ export function addSection(id, title) {
 
 /** @param {[string, Child][]} pairs Those without a value are left out. */
 export function factList(pairs) {
-  return el("dl", { class: "facts" }, ...pairs.flatMap(([name, value]) =>
-    value ? [el("dt", {}, name), el("dd", {}, value)] : []));
+  return el(
+    "dl",
+    { class: "facts" },
+    ...pairs.flatMap(([name, value]) => (value ? [el("dt", {}, name), el("dd", {}, value)] : [])),
+  );
+}
+
+/** Source lines or a call stack, with the folders left to the tooltip. @param {string} text */
+export function sourceText(text) {
+  return el("pre", { title: text }, text.replace(/(^|\()[^()\n]*\/(?=[^/\n]*$)/gm, "$1"));
 }
 
 /** @param {{style: string, title: string}[]} entries Each style is a class that colours. */
 export function legend(entries) {
-  return el("ul", { class: "legend" }, ...entries.map(({ style, title }) =>
-    el("li", {}, el("span", { class: `swatch ${style}` }), title)));
+  return el(
+    "ul",
+    { class: "legend" },
+    ...entries.map(({ style, title }) =>
+      el("li", {}, el("span", { class: `swatch ${style}` }), title),
+    ),
+  );
 }
 
 /**
@@ -70,9 +82,13 @@ export function legend(entries) {
 export function stackedBar(parts, whole) {
   const drawn = parts.filter((part) => part.value > 0);
   const description = drawn.map((part) => part.title).join("\n");
-  return el("div", { class: "bar", role: "img", "aria-label": description, title: description },
+  return el(
+    "div",
+    { class: "bar", role: "img", "aria-label": description, title: description },
     ...drawn.map((part) =>
-      el("span", { class: part.style, style: `width:${(100 * part.value) / whole}%` })));
+      el("span", { class: part.style, style: `width:${(100 * part.value) / whole}%` }),
+    ),
+  );
 }
 
 /** @param {MouseEvent} event @param {string[]} lines None hides it. */

@@ -33,8 +33,7 @@ function flameTree({ nodes, weights }) {
 /** @param {Flame["weights"][0]} weight */
 function weightTitle({ key, is_time }) {
   const state = STATES.find((each) => each.key === `${key}_ns`);
-  if (is_time)
-    return state ? `time ${state.title}` : "time";
+  if (is_time) return state ? `time ${state.title}` : "time";
   return costTitle(key) === key ? key : `${costTitle(key)} (${key})`;
 }
 
@@ -59,24 +58,30 @@ class FlameGraph {
   /** @param {FlameNode} node @param {number} depth @param {number} left @param {number} width */
   box(node, depth, left, width) {
     const share = formatPercent((100 * node.weights[this.weight]) / this.all.weights[this.weight]);
-    const style = `top:${depth * FLAME_ROW_HEIGHT}px;left:${100 * left}%;width:${100 * width}%;` +
+    const style =
+      `top:${depth * FLAME_ROW_HEIGHT}px;left:${100 * left}%;width:${100 * width}%;` +
       `--hue:${hueOf(node.name)}`;
-    const box = button({ style, class: node === this.all ? "all" : "" }, () => {
-      this.focus = node;
-      this.draw();
-    }, el("span", {}, node.name, el("small", {}, this.amount(node))));
-    addTooltip(box, () => [node.name, `${this.amount(node)}, ${share} of all`,
-      ...(node.count ? [formatCount(node.count, "call")] : [])]);
+    const box = button(
+      { style, class: node === this.all ? "all" : "" },
+      () => {
+        this.focus = node;
+        this.draw();
+      },
+      el("span", {}, node.name, el("small", {}, this.amount(node))),
+    );
+    addTooltip(box, () => [
+      node.name,
+      `${this.amount(node)}, ${share} of all`,
+      ...(node.count ? [formatCount(node.count, "call")] : []),
+    ]);
     return box;
   }
 
   draw() {
     const weightOf = (/** @type {FlameNode} */ node) => node.weights[this.weight];
-    if (!weightOf(this.focus))
-      this.focus = this.all;
+    if (!weightOf(this.focus)) this.focus = this.all;
     const ancestors = [];
-    for (let node = this.focus.parent; node; node = node.parent)
-      ancestors.unshift(node);
+    for (let node = this.focus.parent; node; node = node.parent) ancestors.unshift(node);
     const placed = ancestors.map((node, depth) => ({ node, depth, left: 0, width: 1 }));
     placed.push({ node: this.focus, depth: ancestors.length, left: 0, width: 1 });
 
@@ -85,33 +90,55 @@ class FlameGraph {
       let { left } = placed[i];
       for (const node of placed[i].node.children.sort((a, b) => weightOf(b) - weightOf(a))) {
         const width = weightOf(node) / weightOf(this.focus);
-        if (width >= THINNEST_SHARE)
-          placed.push({ node, depth: placed[i].depth + 1, left, width });
+        if (width >= THINNEST_SHARE) placed.push({ node, depth: placed[i].depth + 1, left, width });
         left += width;
       }
     }
     fill(this.element, ...placed.map((at) => this.box(at.node, at.depth, at.left, at.width)));
     this.element.style.height = `${(placed[placed.length - 1].depth + 1) * FLAME_ROW_HEIGHT}px`;
-    fill(this.status, ...(this.focus === this.all ? ["Click a block to zoom in on it."] :
-      ["Zoomed in on ", blockLink(this.focus.name), "; click one above it to zoom out."]));
+    fill(
+      this.status,
+      ...(this.focus === this.all
+        ? ["Click a block to zoom in on it."]
+        : ["Zoomed in on ", blockLink(this.focus.name), "; click one above it to zoom out."]),
+    );
   }
 }
 
 /** @param {Flame} flame */
 export function showFlameGraph(flame) {
   const graph = new FlameGraph(flame);
-  const choice = el("select", { id: "flame-weight" }, ...flame.weights.map((weight, i) =>
-    graph.all.weights[i] > 0 && el("option", { value: `${i}` }, weightTitle(weight))));
-  if (!graph.all.weights[0])
-    return;
+  const choice = el(
+    "select",
+    { id: "flame-weight" },
+    ...flame.weights.map(
+      (weight, i) =>
+        graph.all.weights[i] > 0 && el("option", { value: `${i}` }, weightTitle(weight)),
+    ),
+  );
+  if (!graph.all.weights[0]) return;
   choice.addEventListener("change", () => {
     graph.weight = Number(choice.value);
     graph.draw();
   });
-  addSection("flame", "Flame graph").append(el("div", {},
-    el("div", { class: "card" },
-      el("div", { class: "toolbar" }, graph.status, el("label", {}, "Weight", choice)),
-      el("div", { class: "flame" }, graph.element)),
-    flame.min_share > 0 && el("p", { class: "note" }, `Call paths with less than ${
-      (100 * flame.min_share).toPrecision(2)}% of every weight are left out.`)));
+  addSection("flame", "Flame graph").append(
+    el(
+      "div",
+      {},
+      el(
+        "div",
+        { class: "card" },
+        el("div", { class: "toolbar" }, graph.status, el("label", {}, "Weight", choice)),
+        el("div", { class: "flame" }, graph.element),
+      ),
+      flame.min_share > 0 &&
+        el(
+          "p",
+          { class: "note" },
+          `Call paths with less than ${(100 * flame.min_share).toPrecision(
+            2,
+          )}% of every weight are left out.`,
+        ),
+    ),
+  );
 }

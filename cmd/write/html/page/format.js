@@ -4,15 +4,23 @@
 export const UNKNOWN = "–";
 
 /** @type {[number, string][]} */
-const TIME_UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]];
+const TIME_UNITS = [
+  [1e9, "s"],
+  [1e6, "ms"],
+  [1e3, "µs"],
+];
 /** @type {[number, string][]} */
-const BYTE_UNITS = [[2 ** 40, "TiB"], [2 ** 30, "GiB"], [2 ** 20, "MiB"], [2 ** 10, "KiB"]];
+const BYTE_UNITS = [
+  [2 ** 40, "TiB"],
+  [2 ** 30, "GiB"],
+  [2 ** 20, "MiB"],
+  [2 ** 10, "KiB"],
+];
 
 /** @param {number} value @param {[number, string][]} units @param {string} smallest */
 function threeDigits(value, units, smallest) {
   const unit = units.find(([size]) => Math.abs(value) >= size * 0.9995);
-  if (!unit)
-    return `${Math.round(value)} ${smallest}`;
+  if (!unit) return `${Math.round(value)} ${smallest}`;
   const scaled = value / unit[0];
   return `${Math.abs(scaled) >= 999.5 ? Math.round(scaled) : scaled.toPrecision(3)} ${unit[1]}`;
 }

@@ -7,7 +7,7 @@ import { clamp, formatDuration, formatTime, largest, roundStep } from "./format.
 import { frameTitle, slowCount, verdictOf, verdicts } from "./verdicts.js";
 
 const CHART_MARGIN = { left: 56, right: 10, top: 28, bottom: 20 };
-const FLAG_WIDTH = 76;
+const FLAG_WIDTH = 66;
 
 /** @param {Frames} frames @param {number} width @param {number} height */
 function chartScale({ points }, width, height) {
@@ -25,7 +25,7 @@ function chartScale({ points }, width, height) {
 
 /** @typedef {ReturnType<typeof chartScale>} ChartScale */
 
-/** Those with a verdict, and as many of the next slowest as were found slow. @param {Frames} frames */
+/** Those with a verdict, and the other slow ones. @param {Frames} frames */
 function outliersAmong({ points, per_point }) {
   const count = slowCount > verdicts.length && per_point === 1 ? slowCount : 0;
   const slowest = [...points].sort((a, b) => b[2] - a[2]).slice(0, count);
@@ -65,25 +65,33 @@ function paintChartBars(pen, frames, scale) {
   }
 }
 
-/** Labels the explained frames, the slowest first, as long as there is room. @param {Frames} frames */
+/** Labels the tallest bars, as long as there is room. @param {Frames} frames */
 function chartFlags({ points }) {
-  const flags = verdicts.flatMap(({ index, duration_ns }) => {
-    const position = points.findIndex((point) => point[0] === index);
-    const element = button({ class: "flag", "data-frame": `${index}`, title: frameTitle(index) },
-      () => go.frame?.(index), formatDuration(duration_ns));
-    return position < 0 ? [] : [{ position, duration_ns, element }];
-  });
+  const flags = verdicts
+    .filter(({ duration_ns }) => duration_ns > verdicts[0].duration_ns / 2)
+    .flatMap(({ index, duration_ns }) => {
+      const position = points.findIndex((point) => point[0] === index);
+      const element = button(
+        { class: "flag", "data-frame": `${index}`, title: frameTitle(index) },
+        () => go.frame?.(index),
+        formatDuration(duration_ns),
+      );
+      return position < 0 ? [] : [{ position, duration_ns, element }];
+    });
   /** @param {ChartScale} scale */
   const place = (scale) => {
     /** @type {number[]} */
     const taken = [];
     for (const { position, duration_ns, element } of flags) {
-      const x = Math.min(scale.x(position + 0.5), scale.x(points.length) - FLAG_WIDTH / 3);
+      const x = clamp(
+        scale.x(position + 0.5),
+        scale.x(0) + FLAG_WIDTH / 3,
+        scale.x(points.length) - FLAG_WIDTH / 3,
+      );
       element.hidden = taken.some((other) => Math.abs(other - x) < FLAG_WIDTH);
       element.style.left = `${x}px`;
       element.style.top = `${scale.y(duration_ns)}px`;
-      if (!element.hidden)
-        taken.push(x);
+      if (!element.hidden) taken.push(x);
     }
   };
   return { elements: flags.map((flag) => flag.element), place };
@@ -98,8 +106,13 @@ export function frameChart(frames) {
   const pointAt = (event) => {
     const scale = chartScale(frames, canvas.clientWidth, canvas.clientHeight);
     const reach = scale.pitch < 4 ? 4 : 0;
-    const [first, last] = [-reach, reach].map((offset) => clamp(
-      Math.floor((event.offsetX + offset - scale.x(0)) / scale.pitch), 0, frames.points.length - 1));
+    const [first, last] = [-reach, reach].map((offset) =>
+      clamp(
+        Math.floor((event.offsetX + offset - scale.x(0)) / scale.pitch),
+        0,
+        frames.points.length - 1,
+      ),
+    );
     return frames.points.slice(first, last + 1).reduce((a, b) => (b[2] > a[2] ? b : a));
   };
 
@@ -111,8 +124,10 @@ export function frameChart(frames) {
   });
   addTooltip(canvas, (event) => {
     const [index, , duration] = pointAt(event);
-    return [`${frameTitle(index)}: ${formatDuration(duration)}`,
-      ...(verdictOf(index)?.causes[0]?.sentences ?? [])];
+    return [
+      `${frameTitle(index)}: ${formatDuration(duration)}`,
+      ...(verdictOf(index)?.causes[0]?.sentences ?? []),
+    ];
   });
   canvas.addEventListener("click", (event) => go.frame?.(pointAt(event)[0]));
   return el("div", { id: "frame-chart" }, canvas, ...flags.elements);

@@ -6,8 +6,8 @@ import { frameOf, verdicts } from "./verdicts.js";
 
 /** @param {PackedLane} packed @returns {Lane} */
 function unpackLane({ type, owner, depth, items }) {
-  const track = type === "states" || type === "cpu" ? null : data.timeline?.tracks[owner] ?? null;
-  const tid = type === "states" ? owner : track?.tid ?? 0;
+  const track = type === "states" || type === "cpu" ? null : (data.timeline?.tracks[owner] ?? null);
+  const tid = type === "states" ? owner : (track?.tid ?? 0);
   /** @type {Lane} */
   const lane = { type, owner, depth, track, tid, items: [], samples: [], top: 0, height: 0 };
   let start = 0;
@@ -15,13 +15,19 @@ function unpackLane({ type, owner, depth, items }) {
     start += item[0];
     if (type === "counter") {
       const [, value, low = value, high = value] = item;
-      if (value !== null)
-        lane.samples.push({ start, value, low, high });
+      if (value !== null) lane.samples.push({ start, value, low, high });
     } else {
       const [, duration, key, extra = null, busy] = item;
       const merged = busy !== undefined;
-      lane.items.push({ lane, start, end: start + duration, key, count: merged ? extra : 1,
-        busy: busy ?? duration, details: merged ? null : extra });
+      lane.items.push({
+        lane,
+        start,
+        end: start + duration,
+        key,
+        count: merged ? extra : 1,
+        busy: busy ?? duration,
+        details: merged ? null : extra,
+      });
     }
   }
   return lane;
@@ -51,8 +57,7 @@ export function detailsOf({ details }) {
 
 /** What the items that it stands for have in common: a block's name, say. @param {Item} item */
 export function itemName(item) {
-  if (item.lane.type === "states")
-    return STATES[item.key].title;
+  if (item.lane.type === "states") return STATES[item.key].title;
   return item.lane.type === "cpu" ? threadName(item.key) : stringOf(item.key);
 }
 
@@ -76,23 +81,24 @@ export function firstWhere(entries, test) {
   let [low, high] = [0, entries.length];
   while (low < high) {
     const middle = (low + high) >> 1;
-    if (test(entries[middle]))
-      high = middle;
-    else
-      low = middle + 1;
+    if (test(entries[middle])) high = middle;
+    else low = middle + 1;
   }
   return low;
 }
 
 /** @param {Lane} lane @param {Span} span */
 export function itemsTouching({ items }, { start, end }) {
-  return items.slice(firstWhere(items, (item) => item.end >= start),
-    firstWhere(items, (item) => item.start > end));
+  return items.slice(
+    firstWhere(items, (item) => item.end >= start),
+    firstWhere(items, (item) => item.start > end),
+  );
 }
 
 /** The innermost block that a thread was in. @param {number} tid @param {number} time */
 export function blockAt(tid, time) {
-  const open = lanes.filter((lane) => lane.tid === tid && holdsBlocks(lane))
+  const open = lanes
+    .filter((lane) => lane.tid === tid && holdsBlocks(lane))
     .flatMap((lane) => itemsTouching(lane, { start: time, end: time }));
   return open.sort((a, b) => b.lane.depth - a.lane.depth).at(0) ?? null;
 }
@@ -104,14 +110,16 @@ export function statesOf(tid) {
 
 /** Every frame that the page knows by itself, in order. @returns {Frame[]} */
 export function knownFrames() {
-  const frames = new Map(data.frames?.points.map(([index, start, duration]) =>
-    [index, { index, start, end: start + duration }]));
-  for (const frame of verdicts.map(frameOf))
-    frames.set(frame.index, frame);
+  const frames = new Map(
+    data.frames?.points.map(([index, start, duration]) => [
+      index,
+      { index, start, end: start + duration },
+    ]),
+  );
+  for (const frame of verdicts.map(frameOf)) frames.set(frame.index, frame);
   for (const item of lanesOf("tracemark.frame").flatMap((lane) => lane.items)) {
     const { index } = detailsOf(item);
-    if (index !== undefined)
-      frames.set(index, { index, start: item.start, end: item.end });
+    if (index !== undefined) frames.set(index, { index, start: item.start, end: item.end });
   }
   return [...frames.values()].sort((a, b) => a.index - b.index);
 }

@@ -2,7 +2,6 @@
 // Puts the page together from the parts that there is data for.
 import { openBlockPanel } from "./block_panel.js";
 import { startTheme } from "./canvas.js";
-import { showCosts } from "./costs.js";
 import { data, go, reportOf } from "./data.js";
 import { showDiff } from "./diff.js";
 import { byId } from "./dom.js";
@@ -15,13 +14,9 @@ import { showTimeline } from "./timeline.js";
 function showReport() {
   go.block = openBlockPanel;
   showOverview();
-  showCosts();
-  if (data.timeline?.lanes.length)
-    showTimeline(data.timeline);
-  if (data.flame?.nodes.length)
-    showFlameGraph(data.flame);
-  if (data.memory?.allocations.length)
-    showMemory(data.memory);
+  if (data.timeline?.lanes.length) showTimeline(data.timeline);
+  if (data.flame?.nodes.length) showFlameGraph(data.flame);
+  if (data.memory?.allocations.length) showMemory(data.memory);
 }
 
 const comparison = reportOf("diff");
@@ -29,9 +24,6 @@ const comparison = reportOf("diff");
 document.title = `${data.captures.map(({ name }) => name).join(" → ")} – tracemark`;
 byId("footer").textContent = `Written by tracemark ${data.version}.`;
 startTheme(byId("theme"));
-if (comparison)
-  showDiff(comparison);
-else
-  showReport();
+if (comparison) showDiff(comparison);
+else showReport();
 showTables();
-document.body.dataset.ready = `${Math.round(performance.now())}`;

@@ -13,32 +13,57 @@ const HEAPS_PLOTTED = 4;
 const OWNERS_LISTED = 8;
 const SLIDER_STEPS = 1000;
 
-/** @param {number} share Of the whole range. */
-function timeAtShare(share) {
-  return wholeRange.start + clamp(share, 0, 1) * (wholeRange.end - wholeRange.start);
+/**
+ * From the first allocation to the last change, which can be a sliver of the capture.
+ * @param {Lane[]} heaps
+ */
+function activeRange(heaps) {
+  const times = heaps.flatMap(({ samples }) => [
+    samples[0].start,
+    samples[samples.length - 1].start,
+  ]);
+  const [first, last] = times.length
+    ? [Math.min(...times), Math.max(...times)]
+    : [wholeRange.start, wholeRange.end];
+  const margin = Math.max((last - first) * 0.02, 1);
+  return {
+    time: (/** @type {number} */ share) =>
+      first - margin + clamp(share, 0, 1) * (last - first + 2 * margin),
+    share: (/** @type {number} */ time) =>
+      clamp((time - first + margin) / (last - first + 2 * margin), 0, 1),
+  };
 }
 
-/** @param {number} time */
-function shareOfTime(time) {
-  return (time - wholeRange.start) / (wholeRange.end - wholeRange.start || 1);
-}
-
-/** @param {Lane} heap @param {() => number} now @param {(time: number) => void} choose */
-function usagePlot(heap, now, choose) {
+/**
+ * @param {Lane} heap @param {ReturnType<typeof activeRange>} range
+ * @param {() => number} now @param {(time: number) => void} choose
+ */
+function usagePlot(heap, range, now, choose) {
   const canvas = el("canvas", { class: "usage", role: "img", "aria-label": "Memory in use" });
   const repaint = keepPainted(canvas, (pen, width, height) => {
-    const x = (/** @type {number} */ time) => shareOfTime(time) * (width - 1);
-    paintCounter(pen, heap, { x, time: (at) => timeAtShare(at / width) },
-      { left: 0, right: width, top: 20, bottom: height - 1 });
+    const x = (/** @type {number} */ time) => range.share(time) * (width - 1);
+    paintCounter(
+      pen,
+      heap,
+      { x, time: (at) => range.time(at / width) },
+      { left: 0, right: width, top: 20, bottom: height - 1 },
+    );
     pen.fillStyle = colour("quiet");
-    pen.fillText(`${heap.track?.name} (process ${heap.track?.pid}), peak ${
-      formatBytes(counterRange(heap).high)}`, 0, 8);
+    pen.fillText(
+      `${heap.track?.name} (process ${heap.track?.pid}), peak ${formatBytes(
+        counterRange(heap).high,
+      )}`,
+      0,
+      8,
+    );
     pen.fillStyle = colour("slow");
     pen.fillRect(x(now()) - 0.5, 16, 1.5, height);
   });
   for (const type of /** @type {const} */ (["pointerdown", "pointermove"])) {
-    canvas.addEventListener(type, (event) =>
-      event.buttons && choose(timeAtShare(event.offsetX / canvas.clientWidth)));
+    canvas.addEventListener(
+      type,
+      (event) => event.buttons && choose(range.time(event.offsetX / canvas.clientWidth)),
+    );
   }
   return { canvas, repaint };
 }
@@ -47,20 +72,34 @@ function usagePlot(heap, now, choose) {
 function owners(live) {
   /** @type {Map<string | null, number>} */
   const bytes = new Map();
-  for (const { block, size } of live)
-    bytes.set(block, (bytes.get(block) ?? 0) + size);
-  return [...bytes].sort((a, b) => b[1] - a[1]).slice(0, OWNERS_LISTED).map(([block, size]) =>
-    el("li", {}, el("span", block === null ? { class: "swatch blocked" } :
-      { class: "swatch named", style: `--hue:${hueOf(block)}` }),
-    block === null ? "outside any block" : blockLink(block), ` ${formatBytes(size)}`));
+  for (const { block, size } of live) bytes.set(block, (bytes.get(block) ?? 0) + size);
+  return [...bytes]
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, OWNERS_LISTED)
+    .map(([block, size]) =>
+      el(
+        "li",
+        {},
+        el(
+          "span",
+          block === null
+            ? { class: "swatch blocked" }
+            : { class: "swatch named", style: `--hue:${hueOf(block)}` },
+        ),
+        block === null ? "outside any block" : blockLink(block),
+        ` ${formatBytes(size)}`,
+      ),
+    );
 }
 
 /** @param {MemoryData} memory @param {number} regionsLeftOut */
 function memoryNotes({ count, allocations }, regionsLeftOut) {
   return [
-    count > allocations.length && `The map has ${formatNumber(allocations.length)} of ${
-      formatCount(count, "allocation")}: the leaks, then the largest and longest-lived. ` +
-      "The plot counts them all.",
+    count > allocations.length &&
+      `The map has ${formatNumber(allocations.length)} of ${formatCount(
+        count,
+        "allocation",
+      )}: the leaks, then the largest and longest-lived. ` + "The plot counts them all.",
     regionsLeftOut > 0 && `The map leaves out ${formatCount(regionsLeftOut, "small region")}.`,
   ].map((note) => note && el("p", { class: "note" }, note));
 }
@@ -68,32 +107,68 @@ function memoryNotes({ count, allocations }, regionsLeftOut) {
 /** @param {MemoryData} memory */
 export function showMemory(memory) {
   const heaps = lanesOf("tracemark.memory")
+    .filter((heap) => heap.samples.length)
     .sort((a, b) => counterRange(b).high - counterRange(a).high);
+  const range = activeRange(heaps);
   const peak = heaps[0]?.samples.find((sample) => sample.high === counterRange(heaps[0]).high);
-  const slider = el("input", { id: "memory-time", type: "range", max: `${SLIDER_STEPS}`,
-    "aria-label": "Time" });
+  const slider = el("input", {
+    id: "memory-time",
+    type: "range",
+    max: `${SLIDER_STEPS}`,
+    "aria-label": "Time",
+  });
   const status = el("span", { id: "memory-status", class: "grow" });
   const ownerList = el("ul", { id: "memory-owners", class: "legend" });
   let time = 0;
   const map = addressMap(memory, () => time);
-  const plots = heaps.slice(0, HEAPS_PLOTTED).map((heap) => usagePlot(heap, () => time, choose));
+  const plots = heaps
+    .slice(0, HEAPS_PLOTTED)
+    .map((heap) => usagePlot(heap, range, () => time, choose));
 
   /** @param {number} chosen */
   function choose(chosen) {
     const inUse = sum(heaps.map((heap) => sampleAt(heap, chosen)?.value ?? 0));
     time = chosen;
-    slider.value = `${shareOfTime(time) * SLIDER_STEPS}`;
-    fill(status, el("b", {}, formatBytes(inUse)), ` in use at ${formatTime(time)}`);
+    slider.value = `${range.share(time) * SLIDER_STEPS}`;
+    fill(status, el("b", {}, formatBytes(inUse)), ` in use at ${formatTime(Math.max(time, 0))}`);
     fill(ownerList, ...owners(memory.allocations.filter((each) => isLive(each, time))));
     [map, ...plots].forEach((drawing) => drawing.repaint());
   }
 
-  slider.addEventListener("input", () => choose(timeAtShare(Number(slider.value) / SLIDER_STEPS)));
-  addSection("memory", "Memory").append(el("div", {}, el("div", { class: "card" },
-    el("div", { class: "toolbar" }, status, el("span", { class: "buttons" },
-      button({ id: "memory-peak" }, () => choose(peak?.start ?? wholeRange.end), "At the peak"),
-      button({ id: "memory-end" }, () => choose(wholeRange.end), "At the end"))),
-    el("div", { class: "padded" }, ...plots.map((plot) => plot.canvas), slider, map.canvas,
-      ownerList)), ...memoryNotes(memory, map.regionsLeftOut)));
+  slider.addEventListener("input", () => choose(range.time(Number(slider.value) / SLIDER_STEPS)));
+  addSection("memory", "Memory").append(
+    el(
+      "div",
+      {},
+      el(
+        "div",
+        { class: "card" },
+        el(
+          "div",
+          { class: "toolbar" },
+          status,
+          el(
+            "span",
+            { class: "buttons" },
+            button(
+              { id: "memory-peak" },
+              () => choose(peak?.start ?? wholeRange.end),
+              "At the peak",
+            ),
+            button({ id: "memory-end" }, () => choose(wholeRange.end), "At the end"),
+          ),
+        ),
+        el(
+          "div",
+          { class: "padded" },
+          ...plots.map((plot) => plot.canvas),
+          slider,
+          map.canvas,
+          ownerList,
+        ),
+      ),
+      ...memoryNotes(memory, map.regionsLeftOut),
+    ),
+  );
   choose(peak?.start ?? wholeRange.end);
 }

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 // The first screen: what was recorded, what was lost, and what was slow.
 import { blockLink } from "./cells.js";
+import { costRanking, costliestBlocks } from "./costs.js";
 import { data, frameNoun, reportOf } from "./data.js";
-import { byId, el, legend } from "./dom.js";
+import { addSection, byId, el, legend } from "./dom.js";
 import { capitalised, formatCount, formatDuration, formatNumber, formatTime } from "./format.js";
 import { largest } from "./format.js";
 import { frameChart } from "./frame_chart.js";
@@ -19,11 +20,19 @@ export function captureSummary(capture, role = "") {
     capture.format,
     capture.uname,
   ];
-  return el("div", { class: "capture" },
-    el("p", {}, role && el("span", { class: "role" }, role), el("b", {}, capture.name),
+  return el(
+    "div",
+    { class: "capture" },
+    el(
+      "p",
+      {},
+      role && el("span", { class: "role" }, role),
+      el("b", {}, capture.name),
       capture.command && el("code", {}, capture.command),
-      el("span", { class: "quiet" }, facts.filter(Boolean).join(" · "))),
-    ...capture.warnings.map((warning) => el("p", { class: "warning" }, capitalised(warning))));
+      el("span", { class: "quiet" }, facts.filter(Boolean).join(" · ")),
+    ),
+    ...capture.warnings.map((warning) => el("p", { class: "warning" }, capitalised(warning))),
+  );
 }
 
 /** Says how the report was narrowed, if it was. @param {Capture} capture */
@@ -44,14 +53,22 @@ function frameHeadline(frames) {
   const all = formatCount(frames.count, frameNoun);
   const slowest = frames.points.reduce((a, b) => (b[2] > a[2] ? b : a));
   return [
-    el("h1", {}, slow ? `${formatNumber(slow)} of ${all} ${slow === 1 ? "was" : "were"} slow` :
-      `${all}${frames.are_vblanks ? ", from vblank to vblank" : ", and none stands out"}`),
-    el("p", { class: "lead" },
+    el(
+      "h1",
+      {},
+      slow
+        ? `${formatNumber(slow)} of ${all} ${slow === 1 ? "was" : "were"} slow`
+        : `${all}${frames.are_vblanks ? ", from vblank to vblank" : ", and none stands out"}`,
+    ),
+    el(
+      "p",
+      { class: "lead" },
       `A typical ${frameNoun} takes ${formatDuration(frames.median_ns)}. `,
       `The slowest, ${frameNoun} ${slowest[0]}, took ${formatDuration(slowest[2])}. `,
-      frames.are_vblanks && "To learn why a frame is slow, mark frames in the program. ",
       frames.per_point > 1 && `Each bar is the slowest of ${formatNumber(frames.per_point)}. `,
-      "Click one to see it on the timeline."),
+      "Click a bar to see it on the timeline.",
+      frames.are_vblanks && " To be told why one is slow, mark the frames in the program.",
+    ),
   ];
 }
 
@@ -62,12 +79,26 @@ function longestBlocks(rows) {
   const busiest = rows.reduce((a, b) => (b.self_ns > a.self_ns ? b : a));
   return [
     el("h1", {}, "Most time went to ", el("q", {}, busiest.name)),
-    el("p", { class: "lead" }, `It took ${formatDuration(busiest.self_ns)}, not counting the ` +
-      "blocks inside it. These blocks took longest in all:"),
-    el("div", { class: "card padded" },
-      el("div", { class: "ranking" }, ...shown.flatMap((row) => [blockLink(row.name),
-        stateBar(row, whole), el("span", { class: "number" }, formatDuration(row.total_ns))])),
-      legend(STATES.filter((state) => shown.some((row) => row[state.key] > 0)))),
+    el(
+      "p",
+      { class: "lead" },
+      `It took ${formatDuration(busiest.self_ns)}, not counting the ` +
+        "blocks inside it. These blocks took longest in all:",
+    ),
+    el(
+      "div",
+      { class: "card padded" },
+      el(
+        "div",
+        { class: "ranking" },
+        ...shown.flatMap((row) => [
+          blockLink(row.name),
+          stateBar(row, whole),
+          el("span", { class: "number" }, formatDuration(row.total_ns)),
+        ]),
+      ),
+      legend(STATES.filter((state) => shown.some((row) => row[state.key] > 0))),
+    ),
   ];
 }
 
@@ -75,18 +106,34 @@ export function showOverview() {
   const overview = byId("overview");
   const blocks = reportOf("blocks")?.rows ?? [];
   const [capture] = data.captures;
+  const [costliest] = costliestBlocks();
+  const costsLead = costliest && (capture.is_distorted || !blocks.length);
 
   overview.append(captureSummary(capture), ...selectionNote(capture));
-  if (data.frames?.points.length) {
-    overview.append(...frameHeadline(data.frames), el("div", { class: "card" },
-      frameChart(data.frames), verdicts.length > 0 && verdictList()));
+  if (costsLead) {
+    overview.append(el("h1", {}, el("q", {}, costliest.name), " costs most"), costRanking());
+  } else if (data.frames?.points.length) {
+    overview.append(
+      ...frameHeadline(data.frames),
+      el("div", { class: "card" }, frameChart(data.frames), verdicts.length > 0 && verdictList()),
+    );
   } else if (blocks.length) {
     overview.append(...longestBlocks(blocks));
   } else if (!data.timeline?.lanes.length && !data.tables.length) {
-    overview.append(el("h1", {}, "There is nothing to show"), el("p", { class: "lead" },
-      "The page draws blocks, scheduler and GPU events, counters and messages, and found none."));
+    overview.append(
+      el("h1", {}, "There is nothing to show"),
+      el(
+        "p",
+        { class: "lead" },
+        "The page draws blocks, scheduler and GPU events, counters and messages, and found none.",
+      ),
+    );
   }
   const notes = new Set([...(data.explanation?.notes ?? []), ...capture.notes]);
-  overview.append(...[...notes].filter((note) => !capture.warnings.includes(note))
-    .map((note) => el("p", { class: "note" }, capitalised(note))));
+  overview.append(
+    ...[...notes]
+      .filter((note) => !capture.warnings.includes(note))
+      .map((note) => el("p", { class: "note" }, capitalised(note))),
+  );
+  if (costliest && !costsLead) addSection("costs", "Cache cost").append(costRanking());
 }

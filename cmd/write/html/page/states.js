@@ -20,8 +20,14 @@ export function statesIn(row) {
 
 /** @param {Row} row @param {number} whole */
 export function stateBar(row, whole) {
-  return stackedBar(statesIn(row).map(({ key, style, title }) =>
-    ({ style, title: `${title}: ${formatDuration(row[key])}`, value: row[key] })), whole);
+  return stackedBar(
+    statesIn(row).map(({ key, style, title }) => ({
+      style,
+      title: `${title}: ${formatDuration(row[key])}`,
+      value: row[key],
+    })),
+    whole,
+  );
 }
 
 /** @param {Row} row @returns {[string, string][]} */

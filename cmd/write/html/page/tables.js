@@ -23,8 +23,7 @@ const ALSO_SHOWN = ["verdict", "relation", "other", "stack"];
 function fieldsOfColumn(column) {
   const { key, type } = column;
   const title = column.title || key.replace(/_ns$/, "").replaceAll("_", " ");
-  if (type === "numbers")
-    return [];
+  if (type === "numbers") return [];
   if (type !== "costs" && type !== "cost_changes")
     return [{ ...column, id: key, title, hint: key, value: (row) => row[key] }];
   const prefix = title.replace(/ ?costs$/, "");
@@ -42,18 +41,25 @@ function fieldsOfColumn(column) {
 function fieldsOf({ columns, report }, all) {
   const hasLabel = columns[0].title || columns[1]?.title;
   const isShown = (/** @type {Column} */ { key, title }) =>
-    all || title || ALSO_SHOWN.includes(key) || (key === "name" && (!hasLabel || report.view === "groups"));
-  const hasValues = (/** @type {Field} */ field) => report.rows.some((row) =>
-    ![null, undefined, field.key === "incomplete" && 0].includes(field.value(row)));
-  return columns.filter(isShown).flatMap(fieldsOfColumn).filter((field) => all || hasValues(field));
+    all ||
+    title ||
+    ALSO_SHOWN.includes(key) ||
+    (key === "name" && (!hasLabel || report.view === "groups"));
+  const hasValues = (/** @type {Field} */ field) =>
+    report.rows.some(
+      (row) => ![null, undefined, field.key === "incomplete" && 0].includes(field.value(row)),
+    );
+  return columns
+    .filter(isShown)
+    .flatMap(fieldsOfColumn)
+    .filter((field) => all || hasValues(field));
 }
 
-/** Unknown values go last either way. @param {Row[]} rows @param {Field} field @param {1 | -1} sign */
+/** Unknown values go last. @param {Row[]} rows @param {Field} field @param {1 | -1} sign */
 function sortedRows(rows, field, sign) {
   return [...rows].sort((first, second) => {
     const [a, b] = [field.value(first) ?? null, field.value(second) ?? null];
-    if (a === null || b === null)
-      return Number(a === null) - Number(b === null);
+    if (a === null || b === null) return Number(a === null) - Number(b === null);
     return sign * (TEXT_TYPES.includes(field.type) ? String(a).localeCompare(String(b)) : a - b);
   });
 }
@@ -71,8 +77,9 @@ class SortableTable {
     this.grid = el("div", { class: "grid" });
     this.footer = el("div", { class: "table-footer" });
     /** The costs that a bar is drawn for. */
-    this.barKey = ["self_costs", "costs"]
-      .find((key) => table.report.rows.some((row) => costWeight(row[key])));
+    this.barKey = ["self_costs", "costs"].find((key) =>
+      table.report.rows.some((row) => costWeight(row[key])),
+    );
     this.element.append(this.tools(), this.grid, this.footer);
     this.draw();
   }
@@ -89,8 +96,13 @@ class SortableTable {
       this.draw();
     });
     const summary = capitalised(this.table.summary.replace(/,? or with --.*/, ""));
-    return el("div", { class: "toolbar" }, el("span", { class: "quiet grow" }, summary),
-      el("label", {}, all, "All columns"), filter);
+    return el(
+      "div",
+      { class: "toolbar" },
+      el("span", { class: "quiet grow" }, summary),
+      el("label", {}, all, "All columns"),
+      filter,
+    );
   }
 
   /** @param {Field} field */
@@ -103,8 +115,11 @@ class SortableTable {
 
   /** @param {Field} field */
   heading(field) {
-    const cell = el("th", { class: field.type, "data-key": field.id },
-      button({ title: field.hint }, () => this.sortBy(field), field.title));
+    const cell = el(
+      "th",
+      { class: field.type, "data-key": field.id },
+      button({ title: field.hint }, () => this.sortBy(field), field.title),
+    );
     if (this.sorting?.field.id === field.id)
       cell.setAttribute("aria-sort", this.sorting.sign > 0 ? "ascending" : "descending");
     return cell;
@@ -114,16 +129,24 @@ class SortableTable {
   cell(row, field) {
     const { view } = this.table.report;
     const value = field.value(row);
-    const cell = el("td", { class: field.type, "data-value": JSON.stringify(value ?? null) },
-      cellContent(view, row, field, value));
+    const cell = el(
+      "td",
+      { class: field.type, "data-value": JSON.stringify(value ?? null) },
+      cellContent(view, row, field, value),
+    );
     if (view === "tree" && field.key === "name" && !this.sorting)
       cell.style.setProperty("--depth", `${Math.min(row.depth, 40)}`);
     return cell;
   }
 
   rows() {
-    const matching = this.table.report.rows.filter((row) => !this.filter || Object.values(row)
-      .some((value) => typeof value === "string" && value.toLowerCase().includes(this.filter)));
+    const matching = this.table.report.rows.filter(
+      (row) =>
+        !this.filter ||
+        Object.values(row).some(
+          (value) => typeof value === "string" && value.toLowerCase().includes(this.filter),
+        ),
+    );
     return this.sorting ? sortedRows(matching, this.sorting.field, this.sorting.sign) : matching;
   }
 
@@ -133,36 +156,74 @@ class SortableTable {
     const rows = this.rows();
     const shown = this.allRows ? rows : rows.slice(0, ROWS_AT_FIRST);
     const heaviest = barKey ? largest(rows.map((row) => costWeight(row[barKey]))) : 0;
-    const barAt = Math.max(fields.findIndex((field) => !TEXT_TYPES.includes(field.type)), 1);
+    const barAt = Math.max(
+      fields.findIndex((field) => !TEXT_TYPES.includes(field.type)),
+      1,
+    );
     /** @param {Node[]} cells @param {Node | false} bar */
     const line = (cells, bar) => el("tr", {}, ...cells.slice(0, barAt), bar, ...cells.slice(barAt));
     const barTitle = barKey === "costs" ? "cache cost" : "self cache cost";
 
-    fill(this.grid, el("table", {},
-      el("thead", {}, line(fields.map((field) => this.heading(field)),
-        Boolean(barKey) && el("th", { class: "text" }, el("span", {}, barTitle)))),
-      el("tbody", {}, ...shown.map((row) => line(fields.map((field) => this.cell(row, field)),
-        barKey !== undefined && el("td", { class: "cost-bar" }, costBar(row[barKey], heaviest)))))));
+    fill(
+      this.grid,
+      el(
+        "table",
+        {},
+        el(
+          "thead",
+          {},
+          line(
+            fields.map((field) => this.heading(field)),
+            Boolean(barKey) && el("th", { class: "text" }, el("span", {}, barTitle)),
+          ),
+        ),
+        el(
+          "tbody",
+          {},
+          ...shown.map((row) =>
+            line(
+              fields.map((field) => this.cell(row, field)),
+              barKey !== undefined &&
+                el("td", { class: "cost-bar" }, costBar(row[barKey], heaviest)),
+            ),
+          ),
+        ),
+      ),
+    );
     this.drawFooter(rows.length - shown.length);
   }
 
   /** @param {number} hidden How many rows are a click away. */
   drawFooter(hidden) {
-    const { report: { rows, omitted_rows, notes, view }, order } = this.table;
+    const {
+      report: { rows, omitted_rows, notes, view },
+      order,
+    } = this.table;
     const said = data.captures.flatMap((capture) => [...capture.notes, ...capture.warnings]);
     const showAll = () => {
       this.allRows = true;
       this.draw();
     };
-    fill(this.footer,
-      hidden > 0 && button({ class: "more-rows" }, showAll, `Show ${formatCount(hidden, "more row")}`),
+    fill(
+      this.footer,
+      hidden > 0 &&
+        button({ class: "more-rows" }, showAll, `Show ${formatCount(hidden, "more row")}`),
       Boolean(this.barKey) && costLegend(),
-      omitted_rows !== undefined && el("p", { class: "note" }, `The page holds the ${
-        order ? "slowest" : "first"} ${formatNumber(rows.length)} of ${
-        formatCount(rows.length + omitted_rows, "row")}; “tracemark ${
-        view === "diff" ? view : `report --view ${view}`}” prints them all.`),
-      ...notes.filter((note) => !said.includes(note))
-        .map((note) => el("p", { class: "note" }, capitalised(note))));
+      omitted_rows !== undefined &&
+        el(
+          "p",
+          { class: "note" },
+          `The page holds the ${
+            order ? "slowest" : "first"
+          } ${formatNumber(rows.length)} of ${formatCount(
+            rows.length + omitted_rows,
+            "row",
+          )}; “tracemark ${view === "diff" ? view : `report --view ${view}`}” prints them all.`,
+        ),
+      ...notes
+        .filter((note) => !said.includes(note))
+        .map((note) => el("p", { class: "note" }, capitalised(note))),
+    );
   }
 }
 
@@ -172,19 +233,29 @@ function tabRank({ report }) {
 }
 
 export function showTables() {
-  const tables = data.tables.filter((table) => table.report.rows.length)
+  const tables = data.tables
+    .filter((table) => table.report.rows.length)
     .sort((a, b) => tabRank(a) - tabRank(b));
   const panel = el("div", { role: "tabpanel" });
   const tabs = tables.map((table) => {
-    const tab = button({ role: "tab", id: `tab-${table.report.view}` }, () => {
-      tabs.forEach((other) => other.setAttribute("aria-selected", `${other === tab}`));
-      fill(panel, new SortableTable(table).element);
-    }, table.report.view);
+    const tab = button(
+      { role: "tab", id: `tab-${table.report.view}` },
+      () => {
+        tabs.forEach((other) => other.setAttribute("aria-selected", `${other === tab}`));
+        fill(panel, new SortableTable(table).element);
+      },
+      table.report.view,
+    );
     return tab;
   });
-  if (!tabs.length)
-    return;
-  addSection("tables", tabs.length > 1 ? "Tables" : "Table").append(el("div", { class: "card" },
-    tabs.length > 1 && el("div", { class: "tabs", role: "tablist" }, ...tabs), panel));
+  if (!tabs.length) return;
+  addSection("tables", tabs.length > 1 ? "Tables" : "Table").append(
+    el(
+      "div",
+      { class: "card" },
+      tabs.length > 1 && el("div", { class: "tabs", role: "tablist" }, ...tabs),
+      panel,
+    ),
+  );
   tabs[0].click();
 }

@@ -2,7 +2,7 @@
 // The panel that describes the selected item.
 import { blockLink } from "./cells.js";
 import { costColumns, costTitle, data, threadName } from "./data.js";
-import { button, el, factList, legend } from "./dom.js";
+import { button, el, factList, legend, sourceText } from "./dom.js";
 import { formatBytes, formatDuration, formatNumber, formatTime } from "./format.js";
 import { detailsOf, holdsBlocks, itemLabel, itemName, lanes } from "./lanes.js";
 import { STATES, stateBar, stateFacts, statesIn } from "./states.js";
@@ -17,10 +17,13 @@ function threadWithId(tid) {
   return `${threadName(tid)} (${tid})`;
 }
 
-/** The plain details, in the order shown. @type {[string, string, (value: any) => Node | string][]} */
+/**
+ * The plain details, in the order shown.
+ * @type {[string, string, (value: any) => Node | string][]}
+ */
 const DETAILS = [
   ["label", "label", String],
-  ["source", "source", (source) => el("code", {}, source)],
+  ["source", "source", sourceText],
   ["notes", "notes", (notes) => el("pre", {}, notes)],
   ["begin_unseen", "note", () => "its beginning was not recorded"],
   ["unfinished", "note", () => "it never ended"],
@@ -62,11 +65,15 @@ function commonFacts(item) {
 
 /** @param {Row} details @returns {[string, string][]} */
 function costFacts(details) {
-  return costColumns.filter(({ name }) => name in details).map(({ name }) => {
-    const [total, self] = [details[name], details[`self_${name}`] ?? details[name]];
-    return [costTitle(name),
-      formatNumber(total) + (self === total ? "" : ` (self ${formatNumber(self)})`)];
-  });
+  return costColumns
+    .filter(({ name }) => name in details)
+    .map(({ name }) => {
+      const [total, self] = [details[name], details[`self_${name}`] ?? details[name]];
+      return [
+        costTitle(name),
+        formatNumber(total) + (self === total ? "" : ` (self ${formatNumber(self)})`),
+      ];
+    });
 }
 
 /** @param {Item} item */
@@ -80,17 +87,31 @@ export function describeItem(item, links, select) {
   const details = detailsOf(item);
   const costs = costFacts(details);
   /** @type {[string, Node | string][]} */
-  const facts = DETAILS.filter(([key]) => key in details)
-    .map(([key, title, show]) => [title, show(details[key])]);
+  const facts = DETAILS.filter(([key]) => key in details).map(([key, title, show]) => [
+    title,
+    show(details[key]),
+  ]);
   return [
     el("div", {}, el("h3", {}, itemTitle(item)), factList([...commonFacts(item), ...facts])),
-    statesIn(details).length > 0 && detailPart("The thread was",
-      stateBar(details, item.end - item.start), factList(stateFacts(details))),
-    links.length > 0 && detailPart("Follow", el("ul", { class: "plain" },
-      ...links.map(({ target, text }) => el("li", {},
-        target ? button({ class: "link" }, () => select(target), text) : text)))),
+    statesIn(details).length > 0 &&
+      detailPart(
+        "The thread was",
+        stateBar(details, item.end - item.start),
+        factList(stateFacts(details)),
+      ),
+    links.length > 0 &&
+      detailPart(
+        "Follow",
+        el(
+          "ul",
+          { class: "plain" },
+          ...links.map(({ target, text }) =>
+            el("li", {}, target ? button({ class: "link" }, () => select(target), text) : text),
+          ),
+        ),
+      ),
     costs.length > 0 && detailPart("Costs", factList(costs)),
-    details.stack && detailPart("Call stack", el("pre", {}, details.stack)),
+    details.stack && detailPart("Call stack", sourceText(details.stack)),
   ];
 }
 
@@ -98,19 +119,25 @@ export function describeItem(item, links, select) {
 export function timelineHelp() {
   return [
     el("p", { class: "quiet" }, "Click anything on the timeline for its details."),
-    detailPart("Moving about", factList([
-      ["drag, A, D", "pan"],
-      ["Ctrl + wheel, W, S", "zoom"],
-      ["double-click, F", "zoom to an item"],
-      ["N, P", "next, previous frame"],
-      ["0", "show everything"],
-      ["/", "search"],
-    ])),
+    detailPart(
+      "Moving about",
+      factList([
+        ["drag, A, D", "pan"],
+        ["Ctrl + wheel, W, S", "zoom"],
+        ["double-click, F", "zoom to an item"],
+        ["N, P", "step a frame"],
+        ["0", "show everything"],
+        ["/", "search"],
+      ]),
+    ),
   ];
 }
 
 export function stateLegend() {
-  const seen = new Set(lanes.filter((lane) => lane.type === "states")
-    .flatMap((lane) => [...new Set(lane.items.map((item) => item.key))]));
+  const seen = new Set(
+    lanes
+      .filter((lane) => lane.type === "states")
+      .flatMap((lane) => [...new Set(lane.items.map((item) => item.key))]),
+  );
   return seen.size > 0 && legend(STATES.filter((_, key) => seen.has(key)));
 }

@@ -20,8 +20,10 @@ function underPointer({ view, scale, scroller }, { offsetX, offsetY }) {
   const y = offsetY < RULER_HEIGHT ? -1 : offsetY + scroller.scrollTop;
   const time = scale.time(offsetX);
   const reach = POINTER_REACH_PIXELS * scale.nsPerPixel;
-  const lane = offsetX < scale.gutter ? undefined :
-    lanes.find(({ top, height }) => y >= top && y < top + height);
+  const lane =
+    offsetX < scale.gutter
+      ? undefined
+      : lanes.find(({ top, height }) => y >= top && y < top + height);
   const distance = (/** @type {Item} */ item) => Math.max(item.start - time, time - item.end, 0);
   const near = lane ? itemsTouching(lane, { start: time - reach, end: time + reach }) : [];
   return {
@@ -29,7 +31,8 @@ function underPointer({ view, scale, scroller }, { offsetX, offsetY }) {
     lane,
     item: near.sort((a, b) => distance(a) - distance(b)).at(0) ?? null,
     group: view.groups.find(({ title, top }) => title && y >= top && y < top + HEADING_HEIGHT),
-    row: view.groups.flatMap(({ rows }) => rows)
+    row: view.groups
+      .flatMap(({ rows }) => rows)
       .find(({ top, height }) => y >= top && y < top + height),
   };
 }
@@ -38,14 +41,14 @@ function underPointer({ view, scale, scroller }, { offsetX, offsetY }) {
 function describeUnderPointer(timeline, event) {
   const { time, lane, item, row } = underPointer(timeline, event);
   const sample = lane && sampleAt(lane, time);
-  if (event.buttons)
-    return [];
+  if (event.buttons) return [];
   if (item) {
-    return [itemTitle(item), item.lane.type === "instants" ? `at ${formatTime(item.start)}` :
-      formatDuration(item.busy)];
+    return [
+      itemTitle(item),
+      item.lane.type === "instants" ? `at ${formatTime(item.start)}` : formatDuration(item.busy),
+    ];
   }
-  if (sample)
-    return [formatCounter(lane, sample.value), `at ${formatTime(sample.start)}`];
+  if (sample) return [formatCounter(lane, sample.value), `at ${formatTime(sample.start)}`];
   return row && event.offsetX < timeline.scale.gutter ? [`${row.title} ${row.subtitle}`] : [];
 }
 
@@ -77,8 +80,7 @@ function listenToDrags(timeline) {
     canvas.setPointerCapture(event.pointerId);
   });
   canvas.addEventListener("pointermove", ({ clientX: x, clientY: y }) => {
-    if (!grip || (!dragged && Math.hypot(x - grip.x, y - grip.y) < POINTER_REACH_PIXELS))
-      return;
+    if (!grip || (!dragged && Math.hypot(x - grip.x, y - grip.y) < POINTER_REACH_PIXELS)) return;
     dragged = true;
     timeline.pan(grip.x - x);
     scroller.scrollTop += grip.y - y;
@@ -90,16 +92,21 @@ function listenToDrags(timeline) {
 
 /** A plain wheel is left to scroll the page, except over the ruler. @param {Timeline} timeline */
 function listenToWheel(timeline) {
-  timeline.canvas.addEventListener("wheel", (event) => {
-    const sideways = event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY);
-    if (sideways)
-      timeline.pan(event.deltaX || event.deltaY);
-    else if (event.ctrlKey || event.metaKey || event.offsetY < RULER_HEIGHT)
-      timeline.zoom(2 ** (-event.deltaY / WHEEL_PIXELS_TO_DOUBLE), timeline.scale.time(event.offsetX));
-    else
-      return;
-    event.preventDefault();
-  }, { passive: false });
+  timeline.canvas.addEventListener(
+    "wheel",
+    (event) => {
+      const sideways = event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY);
+      if (sideways) timeline.pan(event.deltaX || event.deltaY);
+      else if (event.ctrlKey || event.metaKey || event.offsetY < RULER_HEIGHT)
+        timeline.zoom(
+          2 ** (-event.deltaY / WHEEL_PIXELS_TO_DOUBLE),
+          timeline.scale.time(event.offsetX),
+        );
+      else return;
+      event.preventDefault();
+    },
+    { passive: false },
+  );
 }
 
 /** @param {Timeline} timeline @param {HTMLElement} area @param {HTMLElement} searchBox */
@@ -134,9 +141,7 @@ export function listenToInput(timeline, area, searchBox) {
   addTooltip(timeline.canvas, (event) => describeUnderPointer(timeline, event));
   timeline.canvas.addEventListener("dblclick", (event) => {
     const { item, time, group } = underPointer(timeline, event);
-    if (item)
-      timeline.zoomTo(item);
-    else if (!group)
-      timeline.zoom(ZOOM_STEP, time);
+    if (item) timeline.zoomTo(item);
+    else if (!group) timeline.zoom(ZOOM_STEP, time);
   });
 }

@@ -7,6 +7,7 @@ import { holdsBlocks, lanes } from "./lanes.js";
 export const RULER_HEIGHT = 24;
 export const HEADING_HEIGHT = 22;
 const ROW_PADDING = 3;
+const BYSTANDERS_SHOWN = 16;
 const SHORTEST_ROW = 20;
 const LANE_HEIGHTS = { slices: 19, instants: 14, counter: 34, states: 9, cpu: 17 };
 const LANE_ORDER = ["states", "slices", "instants", "counter", "cpu"];
@@ -23,10 +24,10 @@ const ROW_RANKS = { thread: 0, processTrack: 1, quietThread: 2 };
 
 /** @param {number} pid @returns {GroupPlace} */
 function processGroup(pid) {
-  const process = Object.values(data.timeline?.tracks ?? {})
-    .find((track) => track.kind === "process" && track.pid === pid);
-  if (!process)
-    return { key: "others", title: "Other threads", rank: GROUP_RANKS.others };
+  const process = Object.values(data.timeline?.tracks ?? {}).find(
+    (track) => track.kind === "process" && track.pid === pid,
+  );
+  if (!process) return { key: "others", title: "Other threads", rank: GROUP_RANKS.others };
   const title = `${process.name ?? "Process"} (${pid})`;
   return { key: `process ${pid}`, title, rank: GROUP_RANKS.program };
 }
@@ -34,44 +35,56 @@ function processGroup(pid) {
 /** @param {Track} track @returns {GroupPlace} */
 function trackGroup(track) {
   const parent = data.timeline?.tracks[track.parent];
-  if (!parent)
-    return { key: "top", title: "", rank: GROUP_RANKS.top };
-  if (parent.kind !== "group")
-    return processGroup(track.pid);
-  const rank = { "tracemark.loss": GROUP_RANKS.loss, "tracemark.vblank": GROUP_RANKS.display }[
-    parent.category] ?? GROUP_RANKS.gpu;
+  if (!parent) return { key: "top", title: "", rank: GROUP_RANKS.top };
+  if (parent.kind !== "group") return processGroup(track.pid);
+  const rank =
+    { "tracemark.loss": GROUP_RANKS.loss, "tracemark.vblank": GROUP_RANKS.display }[
+      parent.category
+    ] ?? GROUP_RANKS.gpu;
   return { key: `group ${track.parent}`, title: parent.name ?? "", rank };
 }
 
 /** @param {Lane} lane @param {Map<number, number>} pids @returns {[GroupPlace, RowPlace]} */
 function placeOf({ type, owner, track, tid }, pids) {
   if (type === "cpu") {
-    return [{ key: "cpus", title: "CPUs", rank: GROUP_RANKS.cpus },
-      { key: `${owner}`, title: `CPU ${owner}`, subtitle: "", rank: owner }];
+    return [
+      { key: "cpus", title: "CPUs", rank: GROUP_RANKS.cpus },
+      { key: `${owner}`, title: `CPU ${owner}`, subtitle: "", rank: owner },
+    ];
   }
   if (!track || tid || track.kind === "thread") {
     const rank = track ? ROW_RANKS.thread : ROW_RANKS.quietThread;
-    return [processGroup(track?.pid ?? pids.get(tid) ?? tid),
-      { key: `thread ${tid}`, title: threadName(tid), subtitle: `${tid}`, rank }];
+    return [
+      processGroup(track?.pid ?? pids.get(tid) ?? tid),
+      { key: `thread ${tid}`, title: threadName(tid), subtitle: `${tid}`, rank },
+    ];
   }
   const title = track.name ?? "";
   const subtitle = track.category === "gpu_zone" ? "GPU" : "";
-  return [trackGroup(track),
-    { key: `${track.kind} ${title}`, title, subtitle, rank: ROW_RANKS.processTrack }];
+  return [
+    trackGroup(track),
+    { key: `${track.kind} ${title}`, title, subtitle, rank: ROW_RANKS.processTrack },
+  ];
 }
 
 /** How much there is to see: blocks count for far more than running. @param {Lane[]} some */
 function activity(some) {
   const blocks = sum(some.filter(holdsBlocks).flatMap((lane) => lane.items.map((i) => i.count)));
-  const running = sum(some.filter((lane) => lane.type === "states")
-    .flatMap((lane) => lane.items.map((item) => (item.key === 0 ? item.busy : 0))));
+  const running = sum(
+    some
+      .filter((lane) => lane.type === "states")
+      .flatMap((lane) => lane.items.map((item) => (item.key === 0 ? item.busy : 0))),
+  );
   return blocks + running / (running + 1e9);
 }
 
 /** @param {Lane} a @param {Lane} b */
 function compareLanes(a, b) {
-  return LANE_ORDER.indexOf(a.type) - LANE_ORDER.indexOf(b.type) || a.owner - b.owner ||
-    a.depth - b.depth;
+  return (
+    LANE_ORDER.indexOf(a.type) - LANE_ORDER.indexOf(b.type) ||
+    a.owner - b.owner ||
+    a.depth - b.depth
+  );
 }
 
 /**
@@ -79,9 +92,14 @@ function compareLanes(a, b) {
  * @param {Iterable<Part>} parts
  */
 function ranked(parts) {
-  return [...parts].map((part) => ({ part, activity: activity(part.lanes) }))
-    .sort((a, b) => a.part.rank - b.part.rank || b.activity - a.activity ||
-      a.part.title.localeCompare(b.part.title, "en", { numeric: true }))
+  return [...parts]
+    .map((part) => ({ part, activity: activity(part.lanes) }))
+    .sort(
+      (a, b) =>
+        a.part.rank - b.part.rank ||
+        b.activity - a.activity ||
+        a.part.title.localeCompare(b.part.title, "en", { numeric: true }),
+    )
     .map(({ part }) => part);
 }
 
@@ -101,9 +119,11 @@ export function groupLanes() {
     group.rows.set(rowPlace.key, row);
     groups.set(groupPlace.key, group);
   }
-  return ranked(groups.values()).map(({ title, rows }) => {
+  return ranked(groups.values()).map(({ title, rank, rows }) => {
     rows.forEach((row) => row.lanes.sort(compareLanes));
-    return { title, rows: ranked(rows.values()), folded: false, top: 0 };
+    const folded =
+      rank === GROUP_RANKS.others && rows.size > BYSTANDERS_SHOWN && lanes.some(holdsBlocks);
+    return { title, rows: ranked(rows.values()), folded, top: 0 };
   });
 }
 

@@ -14,7 +14,7 @@ import { verdictOf } from "./verdicts.js";
  */
 
 const NARROWEST_LABEL = 26;
-const TICK_SPACING = 110;
+const TICK_SPACING = 72;
 
 /** @type {Record<string, string>} */
 const CATEGORY_COLOURS = {
@@ -27,77 +27,97 @@ const CATEGORY_COLOURS = {
 /** @param {Item} item */
 function itemColour(item) {
   const category = item.lane.track?.category ?? "";
-  if (item.lane.type === "states")
-    return colour(STATES[item.key].style);
+  if (item.lane.type === "states") return colour(STATES[item.key].style);
   if (category === "tracemark.frame" && verdictOf(detailsOf(item).index))
     return colour("slow-slice");
-  return category in CATEGORY_COLOURS ? colour(CATEGORY_COLOURS[category]) :
-    nameColour(itemName(item));
+  return category in CATEGORY_COLOURS
+    ? colour(CATEGORY_COLOURS[category])
+    : nameColour(itemName(item));
 }
 
 /** @param {Item} item @param {string} search In lower case. */
 export function matchesSearch(item, search) {
-  return item.lane.type !== "states" &&
-    [itemName(item), itemLabel(item)].some((text) => text.toLowerCase().includes(search));
+  return (
+    item.lane.type !== "states" &&
+    [itemName(item), itemLabel(item)].some((text) => text.toLowerCase().includes(search))
+  );
 }
 
 /** Merged items are as pale as they are sparse. @param {Item} item @param {string} search */
 function itemOpacity(item, search) {
-  if (search && !matchesSearch(item, search))
-    return 0.2;
+  if (search && !matchesSearch(item, search)) return 0.2;
   return item.count > 1 ? clamp(item.busy / (item.end - item.start || 1), 0.35, 1) : 1;
 }
 
-/** @param {Item} item @param {TimeScale} scale */
+/** In whole pixels, and at least one. @param {Item} item @param {TimeScale} scale */
 function itemBox(item, scale) {
-  const left = Math.max(scale.x(item.start), scale.gutter - 2);
-  return { left, width: Math.max(Math.min(scale.x(item.end), scale.width + 2) - left, 1) };
+  const left = Math.round(Math.max(scale.x(item.start), scale.gutter - 2));
+  const right = Math.round(Math.min(scale.x(item.end), scale.width + 2));
+  return { left, width: Math.max(right - left, 1) };
+}
+
+/** Being blocked is drawn thin, so that what a thread did stands out. @param {Item} item */
+function isAtRest(item) {
+  return item.lane.type === "states" && STATES[item.key].style === "blocked";
 }
 
 /** @param {Pen} pen @param {Item} item @param {TimeScale} scale */
 function paintSlice(pen, item, scale) {
   const { left, width } = itemBox(item, scale);
   const { top, height, type } = item.lane;
-  const inset = type === "states" && STATES[item.key].style === "blocked" ? 2 : 0;
+  const inset = isAtRest(item) ? 3 : 0;
+  const gap = width > 4 && type !== "states" ? 1 : 0;
   pen.fillStyle = itemColour(item);
-  pen.fillRect(left, top + inset, width > 3 && type !== "states" ? width - 0.75 : width,
-    height - 1 - 2 * inset);
-  if (width < NARROWEST_LABEL || type === "states")
-    return;
+  pen.fillRect(left, top + inset, width - gap, height - 1 - 2 * inset);
+  if (width < NARROWEST_LABEL || type === "states") return;
   pen.fillStyle = colour("slice-text");
-  fitText(pen, item.count > 1 ? `${formatNumber(item.count)} merged` : itemLabel(item), left + 5,
-    top + height / 2, width - 8);
+  fitText(
+    pen,
+    item.count > 1 ? `${formatNumber(item.count)} merged` : itemLabel(item),
+    left + 5,
+    top + height / 2,
+    width - 8,
+  );
 }
 
-/** @param {Pen} pen @param {Item} item @param {TimeScale} scale @param {number} nextX */
-function paintInstant(pen, item, scale, nextX) {
-  const [x, y, size] = [scale.x(item.start), item.lane.top + item.lane.height / 2, 4];
+/** @param {Pen} pen @param {Item} item @param {TimeScale} scale @param {number} room */
+function paintInstant(pen, item, scale, room) {
+  const { left, width } = itemBox(item, scale);
+  const { top, height } = item.lane;
   pen.fillStyle = colour("quiet");
-  pen.beginPath();
-  pen.moveTo(x - size, y);
-  pen.lineTo(x, y - size);
-  pen.lineTo(x + size, y);
-  pen.lineTo(x, y + size);
-  pen.fill();
-  if (nextX - x > 2 * NARROWEST_LABEL)
-    fitText(pen, itemLabel(item), x + 2 * size, y, nextX - x - 4 * size);
+  pen.fillRect(left, top + 2, width, height - 4);
+  if (room > 2 * NARROWEST_LABEL && item.count === 1)
+    fitText(pen, itemLabel(item), left + 4, top + height / 2, room - 8);
+}
+
+/** The longest on each pixel. @param {Item[]} items @param {TimeScale} scale */
+function onePerPixel(items, scale) {
+  /** @type {Map<number, Item>} */
+  const byPixel = new Map();
+  for (const item of items) {
+    const { left } = itemBox(item, scale);
+    if (item.busy >= (byPixel.get(left)?.busy ?? 0)) byPixel.set(left, item);
+  }
+  return [...byPixel.values()];
 }
 
 /** @param {Pen} pen @param {Lane} lane @param {TimeScale} scale @param {TimelineView} view */
 function paintItems(pen, lane, scale, view) {
-  const items = itemsTouching(lane, view);
-  let paintedTo = -Infinity;
-  items.forEach((item, i) => {
-    const right = scale.x(item.end);
-    if (right < paintedTo + 0.5 && !(view.search && matchesSearch(item, view.search)))
-      return;
-    paintedTo = right;
-    pen.globalAlpha = itemOpacity(item, view.search);
-    if (lane.type === "instants")
-      paintInstant(pen, item, scale, items[i + 1] ? scale.x(items[i + 1].start) : scale.width);
-    else
-      paintSlice(pen, item, scale);
-  });
+  const { search } = view;
+  const visible = itemsTouching(lane, view);
+  const isInFront = (/** @type {Item} */ item) =>
+    search && lane.type !== "states" ? matchesSearch(item, search) : !isAtRest(item);
+  for (const front of [false, true]) {
+    onePerPixel(
+      visible.filter((item) => isInFront(item) === front),
+      scale,
+    ).forEach((item, i, all) => {
+      const nextX = all[i + 1] ? scale.x(all[i + 1].start) : scale.width;
+      pen.globalAlpha = itemOpacity(item, search);
+      if (lane.type === "instants") paintInstant(pen, item, scale, nextX - scale.x(item.start));
+      else paintSlice(pen, item, scale);
+    });
+  }
   pen.globalAlpha = 1;
 }
 
@@ -107,8 +127,12 @@ function paintLane(pen, lane, scale, view) {
     paintItems(pen, lane, scale, view);
     return;
   }
-  paintCounter(pen, lane, scale,
-    { left: scale.gutter, right: scale.width, top: lane.top + 1, bottom: lane.top + lane.height });
+  paintCounter(pen, lane, scale, {
+    left: scale.gutter,
+    right: scale.width,
+    top: lane.top + 1,
+    bottom: lane.top + lane.height,
+  });
 }
 
 /** @param {Pen} pen @param {TimelineRow} row @param {TimeScale} scale */
@@ -117,8 +141,13 @@ function paintRowTitle(pen, { title, subtitle, lanes, top, height }, scale) {
   const aside = scale.gutter > 120 ? subtitle : "";
   pen.fillStyle = colour("quiet");
   if (lanes[0].type === "counter") {
-    fitText(pen, `up to ${formatCounter(lanes[0], counterRange(lanes[0]).high)}`, left, y + 14,
-      right - left);
+    fitText(
+      pen,
+      `up to ${formatCounter(lanes[0], counterRange(lanes[0]).high)}`,
+      left,
+      y + 14,
+      right - left,
+    );
   }
   const asideWidth = pen.measureText(aside).width;
   pen.fillText(aside, right - asideWidth, y);
@@ -141,12 +170,13 @@ function paintHeading(pen, { title, folded, top }, scale) {
 
 /** @param {Pen} pen @param {Link} link @param {TimeScale} scale */
 function paintArrow(pen, { kind, from, to }, scale) {
-  const [[x1, y1], [x2, y2]] = [from, to].map(({ lane, time }) =>
-    [clamp(scale.x(time), -scale.width, 2 * scale.width), lane.top + lane.height / 2]);
+  const [[x1, y1], [x2, y2]] = [from, to].map(({ lane, time }) => [
+    clamp(scale.x(time), -scale.width, 2 * scale.width),
+    lane.top + lane.height / 2,
+  ]);
   const [head, direction] = [7, y2 > y1 ? 1 : -1];
   const middle = (y1 + y2) / 2;
-  if (!from.lane.height || !to.lane.height)
-    return;
+  if (!from.lane.height || !to.lane.height) return;
   pen.strokeStyle = pen.fillStyle = colour(kind === "gpu" ? "gpu-wait" : "text");
   pen.lineWidth = 1.5;
   pen.beginPath();
@@ -184,14 +214,14 @@ function ticksOf({ start, end }, scale) {
 /** @param {Pen} pen @param {TimelineView} view @param {TimeScale} scale @param {number} height */
 function paintBackdrop(pen, view, scale, height) {
   if (view.frame) {
-    const [left, right] = [view.frame.start, view.frame.end]
-      .map((time) => clamp(scale.x(time), scale.gutter, scale.width));
+    const [left, right] = [view.frame.start, view.frame.end].map((time) =>
+      clamp(scale.x(time), scale.gutter, scale.width),
+    );
     pen.fillStyle = colour("frame-wash");
     pen.fillRect(left, 0, right - left, height);
   }
   pen.fillStyle = colour("grid");
-  for (const { x } of ticksOf(view, scale))
-    pen.fillRect(x, 0, 1, height);
+  for (const { x } of ticksOf(view, scale)) pen.fillRect(x, 0, 1, height);
   pen.fillRect(scale.gutter - 1, 0, 1, height);
 }
 
@@ -204,7 +234,8 @@ function paintRuler(pen, view, scale) {
   pen.fillStyle = colour("quiet");
   for (const { x, label } of ticksOf(view, scale)) {
     pen.fillRect(x, RULER_HEIGHT - 6, 1, 5);
-    pen.fillText(label, x + 4, RULER_HEIGHT / 2);
+    if (x + 4 + pen.measureText(label).width < scale.width)
+      pen.fillText(label, x + 4, RULER_HEIGHT / 2);
   }
 }
 
@@ -219,12 +250,15 @@ export function paintTimeline(pen, view, width, height) {
   pen.save();
   pen.translate(0, -view.scroll);
   rows.forEach((row) => paintRowTitle(pen, row, scale));
-  view.groups.filter(({ title, top }) => title && isVisible({ top, height: HEADING_HEIGHT }))
+  view.groups
+    .filter(({ title, top }) => title && isVisible({ top, height: HEADING_HEIGHT }))
     .forEach((group) => paintHeading(pen, group, scale));
   pen.beginPath();
   pen.rect(scale.gutter, view.scroll, width, height);
   pen.clip();
-  rows.flatMap((row) => row.lanes).filter(isVisible)
+  rows
+    .flatMap((row) => row.lanes)
+    .filter(isVisible)
     .forEach((lane) => paintLane(pen, lane, scale, view));
   paintSelection(pen, view, scale);
   pen.restore();

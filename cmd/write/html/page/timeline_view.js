@@ -23,8 +23,15 @@ function isBlamed(item, frame) {
 export class Timeline {
   constructor() {
     /** @type {TimelineView} */
-    this.view = { ...wholeRange, groups: groupLanes(), scroll: 0, frame: null, selected: null,
-      links: [], search: "" };
+    this.view = {
+      ...wholeRange,
+      groups: groupLanes(),
+      scroll: 0,
+      frame: null,
+      selected: null,
+      links: [],
+      search: "",
+    };
     this.frames = knownFrames();
     this.canvas = el("canvas", { tabindex: "0", role: "application", "aria-label": "Timeline" });
     this.content = el("div", {}, this.canvas);
@@ -69,8 +76,10 @@ export class Timeline {
 
   /** @param {number} factor Above 1 zooms in. @param {number} time What stays in place. */
   zoom(factor, time = (this.view.start + this.view.end) / 2) {
-    this.show({ start: time - (time - this.view.start) / factor,
-      end: time + (this.view.end - time) / factor });
+    this.show({
+      start: time - (time - this.view.start) / factor,
+      end: time + (this.view.end - time) / factor,
+    });
   }
 
   /** @param {number} pixels */
@@ -83,8 +92,10 @@ export class Timeline {
   select(item) {
     this.view.selected = item;
     this.view.links = item ? linksOf(item) : [];
-    fill(this.panel, ...(item ? describeItem(item, this.view.links, (next) => this.reveal(next)) :
-      timelineHelp()));
+    fill(
+      this.panel,
+      ...(item ? describeItem(item, this.view.links, (next) => this.reveal(next)) : timelineHelp()),
+    );
     this.repaint();
   }
 
@@ -100,20 +111,23 @@ export class Timeline {
     if (lane.top < scrollTop + RULER_HEIGHT || lane.top + lane.height > scrollTop + clientHeight)
       this.scroller.scrollTop = lane.top - clientHeight / 2;
     const isTiny = item.end > item.start && item.end - item.start < 2 * this.scale.nsPerPixel;
-    if (isTiny || item.end < this.view.start || item.start > this.view.end)
-      this.zoomTo(item);
+    if (isTiny || item.end < this.view.start || item.start > this.view.end) this.zoomTo(item);
     this.select(item);
   }
 
-  /** Selects the longest block within a span that passes a test. @param {Span} span @param {(item: Item) => boolean} test */
+  /**
+   * Selects the longest block within a span that passes a test.
+   * @param {Span} span @param {(item: Item) => boolean} test
+   */
   revealLongest(span, test) {
-    const [item] = lanes.filter(holdsBlocks).flatMap((lane) => itemsTouching(lane, span))
+    const [item] = lanes
+      .filter(holdsBlocks)
+      .flatMap((lane) => itemsTouching(lane, span))
       .filter((each) => each.count === 1 && each.end > span.start && each.start < span.end)
-      .filter(test).sort((a, b) => b.busy - a.busy);
-    if (item)
-      this.reveal(item);
-    else
-      this.select(null);
+      .filter(test)
+      .sort((a, b) => b.busy - a.busy);
+    if (item) this.reveal(item);
+    else this.select(null);
   }
 
   /** @param {Frame} frame */
@@ -128,10 +142,10 @@ export class Timeline {
   /** @param {1 | -1} direction */
   stepFrame(direction) {
     const { frame, start } = this.view;
-    const position = frame ? this.frames.indexOf(frame) + direction :
-      firstWhere(this.frames, (each) => each.end > start);
-    if (this.frames[position])
-      this.showFrame(this.frames[position]);
+    const position = frame
+      ? this.frames.indexOf(frame) + direction
+      : firstWhere(this.frames, (each) => each.end > start);
+    if (this.frames[position]) this.showFrame(this.frames[position]);
   }
 
   /** Dims all else. @param {string} text @returns {Item[]} What matches, in time order. */
@@ -139,8 +153,10 @@ export class Timeline {
     const search = text.trim().toLowerCase();
     this.view.search = search;
     this.repaint();
-    return !search ? [] :
-      lanes.flatMap((lane) => lane.items.filter((item) => matchesSearch(item, search)))
-        .sort((a, b) => a.start - b.start);
+    return !search
+      ? []
+      : lanes
+          .flatMap((lane) => lane.items.filter((item) => matchesSearch(item, search)))
+          .sort((a, b) => a.start - b.start);
   }
 }

@@ -14,6 +14,7 @@ interface Capture {
   duration_ns: number | null;
   cpus: number;
   lost_events: number | null;
+  is_distorted: boolean;
   warnings: string[];
   notes: string[];
 }

@@ -22,13 +22,14 @@ export function frameOf({ index, start_ns, duration_ns }) {
 }
 
 /** The slowest first. */
-export const verdicts = (data.explanation?.frames ?? []).filter((verdict) =>
-  frameOf(verdict).end > wholeRange.start && frameOf(verdict).start < wholeRange.end);
+export const verdicts = (data.explanation?.frames ?? []).filter(
+  (verdict) => frameOf(verdict).end > wholeRange.start && frameOf(verdict).start < wholeRange.end,
+);
 
 /** Whether the page covers only some of the capture's frames. */
 const isNarrowed = data.frames?.count !== data.explanation?.frame_count;
 
-export const slowCount = isNarrowed ? verdicts.length : data.explanation?.outlier_count ?? 0;
+export const slowCount = isNarrowed ? verdicts.length : (data.explanation?.outlier_count ?? 0);
 
 /** @param {number} index */
 export function frameTitle(index) {
@@ -44,29 +45,52 @@ export function verdictOf(index) {
 function causeLine(cause) {
   const { style, title } = CAUSE_KINDS[cause.kind] ?? CAUSE_KINDS.unknown;
   const [first, ...rest] = cause.sentences;
-  return el("span", { class: "cause" },
+  return el(
+    "span",
+    { class: "cause" },
     el("span", { class: "kind" }, el("span", { class: `swatch ${style}` }), title),
     el("span", { class: "excess" }, `+${formatDuration(cause.excess_ns)}`),
-    el("span", { class: "words" }, first,
-      ...rest.map((sentence) => el("span", { class: "more" }, sentence))));
+    el(
+      "span",
+      { class: "words" },
+      first,
+      ...rest.map((sentence) => el("span", { class: "more" }, sentence)),
+    ),
+  );
 }
 
 /** @param {number} index @param {number} duration */
 export function frameSummary(index, duration) {
   return [
     el("span", { class: "which" }, el("b", {}, frameTitle(index)), formatDuration(duration)),
-    el("span", { class: "causes" }, ...(verdictOf(index)?.causes.map(causeLine) ??
-      [el("span", { class: "quiet" }, `A typical ${frameNoun} takes ${
-        formatDuration(data.frames?.median_ns)}.`)])),
+    el(
+      "span",
+      { class: "causes" },
+      ...(verdictOf(index)?.causes.map(causeLine) ?? [
+        el(
+          "span",
+          { class: "quiet" },
+          `A typical ${frameNoun} takes ${formatDuration(data.frames?.median_ns)}.`,
+        ),
+      ]),
+    ),
   ];
 }
 
 export function verdictList() {
   const shownAtFirst = 5;
   const lines = verdicts.map(({ index, duration_ns }) =>
-    button({ class: "verdict", "data-frame": `${index}` }, () => go.frame?.(index),
-      ...frameSummary(index, duration_ns)));
+    button(
+      { class: "verdict", "data-frame": `${index}` },
+      () => go.frame?.(index),
+      ...frameSummary(index, duration_ns),
+    ),
+  );
   const rest = lines.splice(shownAtFirst);
-  return el("div", { class: "verdicts" }, ...lines, rest.length > 0 &&
-    el("details", {}, el("summary", {}, `${rest.length} more`), ...rest));
+  return el(
+    "div",
+    { class: "verdicts" },
+    ...lines,
+    rest.length > 0 && el("details", {}, el("summary", {}, `${rest.length} more`), ...rest),
+  );
 }

@@ -1,0 +1,310 @@
+"""The HTML report: its data as written, and the page as headless Chromium shows it."""
+import json
+import random
+import re
+
+import pytest
+
+from browser import Browser
+from detailed import record_details
+from harness import FIXTURES, TextTrace, corpus, corpus_names, rows, tracemark, tracemark_json
+
+STALLS = FIXTURES / "stalls.dat"
+MS = 1_000_000
+START = 1000 * MS
+HOSTILE = "</script><img src=x onerror=alert(1)>"
+CONTROL, ENTER = "\ue009", "\ue007"
+
+in_browser = pytest.mark.once
+
+
+def write_page(folder, *args):
+    tracemark(*args, "--format", "html", "-o", folder / "page.html")
+    return folder / "page.html"
+
+
+def data_of(page):
+    found = re.search(r'<script id="data" type="application/json">(.*?)</script>',
+                      page.read_text(), re.DOTALL)
+    return json.loads(found[1])
+
+
+def frames_trace(path, durations_ns, name="work"):
+    trace = TextTrace({1: "main"})
+    now = START
+    for duration in durations_ns:
+        trace.begin(now, 1, "frame")
+        trace.block(now + 1, now + duration - 1, 1, name)
+        trace.end(now + duration, 1)
+        now += duration + 10
+    return trace.save(path)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    browser = Browser()
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def browser(chromium):
+    """Whatever a test does, the page must log nothing and fetch nothing but itself."""
+    yield chromium
+    assert chromium.console() == []
+    assert [url for url in chromium.requests() if not url.endswith("/page.html")] == []
+
+
+@pytest.fixture(scope="module")
+def stalls_page(tmp_path_factory):
+    return write_page(tmp_path_factory.mktemp("stalls"), "report", STALLS)
+
+
+def view_of(browser):
+    start, end = map(int, browser.one("#timeline canvas").get_attribute("data-view").split())
+    return start, end
+
+
+def test_embedded_tables_and_verdicts_are_the_json_reports(stalls_page):
+    data = data_of(stalls_page)
+    reports = {table["report"]["view"]: table["report"] for table in data["tables"]}
+    assert {"blocks", "frames", "tree", "callers", "threads", "gpu", "gpu-jobs"} < set(reports)
+    for view, report in reports.items():
+        assert report["rows"] == rows(STALLS, view)
+    assert data["explanation"]["frames"][:5] == tracemark_json("explain", STALLS)["frames"][:5]
+    assert data["timeline"]["resolution_ns"] == 0
+
+
+@pytest.mark.parametrize("name", corpus_names("trace-dat/arm64", "trace-dat/i915", "callgrind/",
+                                              "ftrace-text/i915", "android-method/basic",
+                                              "chrome-json/simple"))
+def test_public_capture_gives_well_formed_data(tmp_path, name):
+    data = data_of(write_page(tmp_path, "report", corpus(name)))
+    assert data["captures"][0]["name"] == str(corpus(name))
+    assert ("timeline" in data) != name.startswith("callgrind/")
+
+
+def test_narrowed_report_has_only_that_frame_on_its_timeline(tmp_path):
+    data = data_of(write_page(tmp_path, "report", STALLS, "--frame", "40"))
+    assert [point[0] for point in data["frames"]["points"]] == [40]
+    strings = data["timeline"]["strings"]
+    names = [strings.get(str(item[2])) for lane in data["timeline"]["lanes"]
+             if lane["type"] == "slices" for item in lane["items"]]
+    assert names.count("physics") == names.count("decode_texture") == 1
+
+
+@in_browser
+def test_click_on_the_slowest_frame_shows_its_cause(browser, stalls_page):
+    browser.open(stalls_page)
+    assert re.match(r"\d+ of 120 frames were slow", browser.text("h1"))
+    assert len([flag for flag in browser.all(".flag") if flag.is_displayed()]) == 5
+    first = browser.one("button.verdict")
+    assert "Frame 40" in first.text and first.rect["y"] + first.rect["height"] < 800
+
+    # On the bar itself, under its label.
+    flag = browser.one('.flag[data-frame="40"]')
+    browser.mouse().move_to_element_with_offset(flag, 0, 60).click().perform()
+    verdict = browser.text("#frame-verdict")
+    assert all(words in verdict for words in ["Frame 40", "fetch_assets", "decode_texture"])
+    details = browser.text("#details")
+    assert details.startswith("fetch_assets") and "loader woke it after 39.8 ms" in details
+    frame = next(point for point in data_of(stalls_page)["frames"]["points"] if point[0] == 40)
+    start, end = view_of(browser)
+    assert start < frame[1] and frame[1] + frame[2] < end < start + 2 * frame[2]
+
+
+@in_browser
+def test_gpu_wait_leads_to_its_job_and_that_to_its_block(browser, stalls_page):
+    browser.open(stalls_page).click('.verdict[data-frame="60"]')
+    browser.click("#details .link", "a job on gfx")
+    assert browser.text("#details h3") == "job from draw"
+    browser.click("#details .link", "submitted by render")
+    assert browser.text("#details h3") == "draw"
+    assert "40.4 ms GPU job on gfx" in browser.text("#details")
+
+
+@in_browser
+def test_timeline_moves_by_keyboard_and_mouse_and_searches(browser, stalls_page):
+    browser.open(stalls_page).click('.verdict[data-frame="40"]')
+    canvas = browser.one("#timeline canvas")
+    canvas.send_keys("n")
+    assert "Frame 41" in browser.text("#frame-verdict")
+    browser.click("#previous-frame")
+    assert "Frame 40" in browser.text("#frame-verdict")
+
+    start, end = view_of(browser)
+    canvas.send_keys("w")
+    closer = view_of(browser)
+    assert start < closer[0] < closer[1] < end
+    canvas.send_keys("d")
+    later = view_of(browser)
+    assert later[0] > closer[0]
+    browser.mouse().click_and_hold(canvas).move_by_offset(200, 0).release().perform()
+    dragged = view_of(browser)
+    assert dragged[0] < later[0]
+    browser.mouse().key_down(CONTROL).perform()
+    browser.wheel(canvas, -200)
+    browser.mouse().key_up(CONTROL).perform()
+    start, end = view_of(browser)
+    assert end - start < dragged[1] - dragged[0]
+
+    browser.one("#search").send_keys("decode_t" + ENTER)
+    assert browser.text("#matches") == "1 of 1"
+    assert browser.text("#details h3") == "decode_texture"
+
+
+SHOWN_CELLS = """
+    const keys = [...document.querySelectorAll("#tables th[data-key]")].map((th) => th.dataset.key);
+    return [...document.querySelectorAll("#tables tbody tr")].map((tr) => Object.fromEntries(
+        [...tr.querySelectorAll("[data-value]")].map((td, i) => [keys[i], td.dataset.value])));
+"""
+
+
+def shown_rows(browser):
+    return [{key: json.loads(value) for key, value in row.items()}
+            for row in browser.run(SHOWN_CELLS)]
+
+
+@in_browser
+def test_tables_equal_the_json_report_and_sort(browser, stalls_page):
+    browser.open(stalls_page)
+    for view in ["threads", "tree", "frames", "gpu", "blocks"]:
+        browser.click(f"#tab-{view}")
+        browser.click(".all-columns")
+        if browser.all(".more-rows"):
+            browser.click(".more-rows")
+        assert shown_rows(browser) == [
+            {key: value for key, value in row.items() if "costs" not in key}
+            for row in rows(STALLS, view)]
+
+    assert browser.text("#tables tbody tr").startswith("frame 120 0 855 ms")
+    medians = [row["p50_ns"] for row in rows(STALLS)]
+    for falling in [True, False]:
+        browser.click('th[data-key="p50_ns"] button')
+        assert [row["p50_ns"] for row in shown_rows(browser)] == sorted(medians, reverse=falling)
+
+
+@in_browser
+def test_block_leads_to_callers_callees_histogram_and_slowest(browser, stalls_page):
+    browser.open(stalls_page).click("#tables td .name", "physics")
+    assert "frame 120 calls" in " ".join(browser.text('[data-part="Called by"]').split())
+    browser.click('[data-part="Called by"] .name')
+    browser.click('[data-part="Calls"] .name', "physics")
+    titles = browser.run("return [...document.querySelectorAll('.buckets div')].map(d => d.title)")
+    assert sum(int(title.split("\n")[1].split()[0]) for title in titles) == 120
+    browser.click('[data-part="Slowest"] .link')
+    assert not browser.one("dialog").is_displayed()
+    assert browser.text("#details").split()[:4] == ["physics", "took", "40.2", "ms"]
+
+
+@in_browser
+def test_narrow_dark_page_fits_and_can_turn_light(browser, stalls_page):
+    browser.open(stalls_page, width=360, dark=True)
+    assert browser.run("return document.documentElement.scrollWidth") <= 360
+    dark = browser.one("body").value_of_css_property("background-color")
+    browser.click("#theme")
+    light = browser.one("body").value_of_css_property("background-color")
+    assert int(re.search(r"\d+", dark)[0]) < 50 < 200 < int(re.search(r"\d+", light)[0])
+
+
+@in_browser
+def test_markup_in_a_name_is_displayed_as_text(browser, tmp_path):
+    trace = frames_trace(tmp_path / "<!--<script>.txt", [MS] * 30 + [50 * MS], HOSTILE)
+    browser.open(write_page(tmp_path, "report", trace)).click("button.verdict")
+    for place in ["#frame-verdict", "#details h3", "#flame-graph", "#tables tbody"]:
+        assert HOSTILE in browser.one(place).get_attribute("textContent")
+    browser.click("#tables td .name", "</script>")
+    assert browser.text("dialog h3") == HOSTILE
+    assert browser.all("img") == []
+
+
+@in_browser
+def test_losses_are_on_the_first_screen(browser, tmp_path):
+    browser.open(write_page(tmp_path, "report", FIXTURES / "two-instances-overrun.dat"))
+    assert "1,565 events were lost" in browser.text("#overview .warning")
+
+
+@in_browser
+def test_cache_cost_is_a_bar_with_patterns_and_full_names(browser, tmp_path):
+    profile = tmp_path / "callgrind.out"
+    profile.write_text("# callgrind format\nevents: Ir I1mr D1mr D1mw ILmr DLmr DLmw\n"
+                       "fn=walk\n1 1000 0 200 0 0 10 0\nfn=idle\n1 500\n")
+    browser.open(write_page(tmp_path, "report", profile))
+    assert "walk" in browser.text("h1")
+    parts = browser.one("#cost-ranking .bar").find_elements("css selector", "span")
+    widths = [part.rect["width"] for part in parts]
+    assert [round(4 * width / sum(widths)) for width in widths] == [1, 2, 1]
+    assert len({part.value_of_css_property("background-image") for part in parts}) == 3
+    assert "Last-level cache misses" in browser.text("#cost-ranking .legend")
+
+
+@in_browser
+def test_details_flame_graph_and_memory_of_a_recording(browser, tmp_path):
+    recording = record_details(tmp_path)
+    browser.open(write_page(tmp_path, "report", recording))
+    browser.one("#search").send_keys("mesh 1" + ENTER)
+    details = browser.text("#details")
+    assert all(words in details for words in
+               ["mesh 1", "exported.c:", "draw_mesh (", "4.00 KiB", "Page faults"])
+
+    browser.click("#flame-weight option", "page-faults")
+    faults = next(row for row in rows(recording) if row["name"] == "draw")["costs"]["page-faults"]
+    assert f"draw{faults}" in [box.get_attribute("textContent")
+                               for box in browser.all("#flame-graph button")]
+
+    assert browser.text("#memory-status").startswith("12.0 KiB in use")
+    at_peak = browser.run("return document.getElementById('address-map').toDataURL()")
+    browser.click("#memory-end")
+    assert browser.text("#memory-owners").split() == ["mesh", "%d", "8.00", "KiB"]
+    assert browser.run("return document.getElementById('address-map').toDataURL()") != at_peak
+
+
+@in_browser
+def test_diff_overlays_the_histograms_of_what_changed(browser, tmp_path):
+    rng = random.Random(1)
+    base, new = (frames_trace(tmp_path / name, [int(rng.lognormvariate(0, 0.1) * median_ns)
+                                                for _ in range(200)])
+                 for name, median_ns in [("base.txt", MS), ("new.txt", 1.3 * MS)])
+    page = write_page(tmp_path, "diff", base, new)
+    assert data_of(page)["tables"][0]["report"] == tracemark_json("diff", base, new)
+    browser.open(page)
+    assert browser.text("h1") == "2 blocks got worse"
+    assert browser.text(".change .badge").startswith("slower +")
+    card = browser.one(".change")
+    base_x, new_x = ([bar.rect["x"] for bar in card.find_elements("css selector", f".{side}")]
+                     for side in ["base", "new"])
+    assert min(base_x) < min(new_x) <= max(base_x) < max(new_x)
+
+
+@pytest.fixture(scope="module")
+def large_page(tmp_path_factory):
+    """More spans than the page has room for, and one slow frame."""
+    folder = tmp_path_factory.mktemp("large")
+    durations = [1000] * 130_000
+    durations[77_777] = 20_000
+    return write_page(folder, "report", frames_trace(folder / "large.txt", durations))
+
+
+def test_large_capture_keeps_every_span_in_a_count_and_detail_at_the_slowest(large_page):
+    data = data_of(large_page)
+    assert large_page.stat().st_size < 10_000_000
+    _, slow_start, slow_duration = max(data["frames"]["points"], key=lambda point: point[2])
+    assert slow_duration == 20_000
+    for lane in data["timeline"]["lanes"]:
+        start = total = near = 0
+        for gap, _, _, *more in lane["items"]:
+            start += gap
+            count = more[0] if len(more) == 2 else 1
+            total += count
+            if abs(start - slow_start) < slow_duration:
+                assert count == 1
+                near += 1
+        assert total == 130_000 > len(lane["items"]) and near > 10
+
+
+@in_browser
+def test_large_capture_says_that_it_is_summarised(browser, large_page):
+    browser.open(large_page).click("button.verdict")
+    assert "full detail around the 10 slowest frames" in browser.text("#summarised")
+    assert "Frame 77777" in browser.text("#frame-verdict")
+    assert browser.text("#details h3") == "work"
