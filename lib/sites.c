@@ -3,6 +3,8 @@
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "sites.h"
 
@@ -116,11 +118,18 @@ void tracemark_site_remember(const struct known_site *known)
 	}
 }
 
-/* In the child of a fork. It writes only to slots in use, so as to copy few pages. */
+/* In the child of a fork. Dropping the whole pages zeroes them, with no fault for each. */
 void tracemark_sites_forget(void)
 {
-	for (size_t i = 0; any_known && i < SITE_SLOTS; i++)
-		if (tracemark_sites[i].key)
-			tracemark_sites[i].key = 0;
+	size_t page = (size_t)getpagesize(), head = -(uintptr_t)tracemark_sites % page;
+	size_t whole = (sizeof(tracemark_sites) - head) / page * page;
+	char *start = (char *)tracemark_sites;
+
+	if (!any_known)
+		return;
+	if (madvise(start + head, whole, MADV_DONTNEED) < 0)
+		whole = 0;
+	memset(start, 0, head);
+	memset(start + head + whole, 0, sizeof(tracemark_sites) - head - whole);
 	any_known = false;
 }

@@ -36,6 +36,7 @@ struct marker {
 	const struct event *raw;
 	s32 pid;
 	struct text fields;
+	bool was_padded;
 };
 
 static int hex_digit(char c)
@@ -218,6 +219,8 @@ static int decode_begin(struct marker *marker)
 		if (!state->sites.count || memchr(marker->fields.ptr, '\\', marker->fields.len))
 			return 0;
 		recent = find_name(marker, marker->fields);
+		if (!recent->site && marker->was_padded)
+			return 0;
 	}
 	event = event_decoded(marker->raw, EVENT_BEGIN);
 	event.name = recent->name;
@@ -389,12 +392,22 @@ static int decode_instant(struct marker *marker)
 	return text_is(*fields, MARKER_SNAPSHOT) || text_take_prefix(fields, MARKER_THREAD "|");
 }
 
+static bool is_blank(char c)
+{
+	return c == ' ' || c == '\t';
+}
+
 static int decode_tracemark(struct decoding *decoding, const struct event *raw, struct text text)
 {
 	struct marker marker = { decoding, raw, 0, text };
 
 	if (text.len > MARKER_BYTES_MAX || !atrace_take_header(&marker.fields, &marker.pid))
 		return 0;
+	/* Our fields never end in a blank, so an editor or a terminal has added it. */
+	while (unlikely(marker.fields.len && is_blank(marker.fields.ptr[marker.fields.len - 1]))) {
+		marker.fields.len--;
+		marker.was_padded = true;
+	}
 	switch (text.ptr[0]) {
 	case 'B':
 		return decode_begin(&marker);

@@ -140,6 +140,7 @@ def test_fork_and_exec_inside_a_block(transport, tmp_path):
     path = record_marked(tmp_path, transport, "fork_and_exec", program("marked"), "scopes")
     found = counts(path)
     assert (found["around fork"], found["child"], found["outer"]) == ((0, 1), (1, 0), (1, 0))
+    assert [row["line"] > 0 for row in rows(path, "spans", "--block", "return")] == [True] * 3
     tids = {name: rows(path, "spans", "--block", name)[0]["tid"] for name in found}
     assert tids["child"] != tids["around fork"] == tids["outer"]
 

@@ -93,6 +93,12 @@ def test_plain_atrace_is_never_unescaped(tmp_path):
     assert counts(path) == dict.fromkeys(["aA", r"a\x41", "a|b"], (1, 0))
 
 
+def test_blanks_that_an_editor_added_change_nothing(tmp_path):
+    path = capture(tmp_path, "I|7|tm:site|3|a|f|f.c  ", "B|7|a  ", "B|7|b 1|tm:b %d\t",
+                   "E|7|tm:b %d ", "E|7|tm:a  ")
+    assert counts(path) == {"a": (1, 0), "b %d": (1, 0)}
+
+
 def test_a_site_belongs_to_its_process(tmp_path):
     path = capture(tmp_path, "I|7|tm:site|3|a|f|f.c", "B|7|a", "E|7", "B|8|a", "E|8",
                    "I|7|tm:site|4|a|f|f.c", "B|7|a", "E|7")

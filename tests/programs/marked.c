@@ -261,9 +261,12 @@ static void fork_and_exec(void)
 	pid_t child;
 
 	TRACEMARK_BLOCK("around fork");
+	returns_early();
 	child = fork();
 	if (child == 0) {
 		TRACEMARK_BLOCK("child");
+
+		returns_early();
 		return;
 	}
 	check(waitpid(child, &status, 0) == child && status == 0);
