@@ -73,8 +73,10 @@ int filter_file_read(struct filter_file *file, const char *path, struct error *e
 
 	if (ret < 0)
 		return ret;
-	while (!problem && (ret = lines_next(&lines, &line, err)) > 0)
-		problem = parse_line(file, line);
+	while (!problem && (ret = lines_next(&lines, &line, err)) > 0) {
+		while (!problem && line.len)
+			problem = parse_line(file, text_take_until(&line, '\r'));
+	}
 	if (problem) {
 		error_describe(err, -EINVAL, "%s:%llu: %s", path, lines.number, problem);
 		ret = hint_at_syntax(err);

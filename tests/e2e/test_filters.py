@@ -58,6 +58,7 @@ def capture(tmp_path):
 
 @pytest.mark.parametrize("text", [
     "*DB\ndb.Cursor\n*Lock\n+lock wait\n",
+    "*DB\rdb.Cursor\r*Lock\r+lock wait\r",
     "\ufeff# ours\r\n\r\n* DB\r\n  db.Cursor.next()\r\n\r\n*Lock\r\n+ lock wait, lock wait",
 ])
 def test_filters_take_classes_methods_and_plain_names(capture, tmp_path, text):

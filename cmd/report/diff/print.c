@@ -240,7 +240,8 @@ int diff_print(struct diff *diff, const struct table_options *options, struct er
 		else
 			add_change_row(table, change, histograms);
 	}
-	summarise(diff, table);
+	if (!block)
+		summarise(diff, table);
 	ret = table_end(table,
 			block ? "neither run has such a block" : "neither run has any blocks");
 	table_close(table);

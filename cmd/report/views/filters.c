@@ -50,9 +50,9 @@ static const struct column columns[] = {
 	{ "inside_ns", "inside", COLUMN_DURATION },
 	{ "inside_percent", "share", COLUMN_PERCENT },
 	{ "waiting_ns", "waiting", COLUMN_DURATION },
-	{ "waiting_percent", "of all", COLUMN_PERCENT, 4 },
+	{ "waiting_percent", "waiting share", COLUMN_PERCENT, 4 },
 	{ "running_while_waiting_ns", "ran meanwhile", COLUMN_DURATION },
-	{ "running_while_waiting_percent", "of all", COLUMN_PERCENT, 1 },
+	{ "running_while_waiting_percent", "share", COLUMN_PERCENT, 1 },
 	{ "total_waiting_ns", NULL, COLUMN_DURATION },
 	{ 0 },
 };
