@@ -17,7 +17,12 @@
 #define FAILED_CLAIMS_PER_SWEEP 1024
 #define RECORDER_SILENCE_MAX_NS 5000000000u
 
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* Linux 5.14 */
+#endif
+
 static struct pool *whole_pool;
+static size_t chunks_touched;
 
 /* An idle process maps the header alone, so that mlockall() and core dumps stay small. */
 static struct pool_header *idle_header;
@@ -104,6 +109,7 @@ void tracemark_pool_forget(bool unmap)
 	if (unmap && idle_header)
 		munmap(idle_header, POOL_HEADER_BYTES);
 	whole_pool = NULL;
+	chunks_touched = 0;
 	idle_header = NULL;
 }
 
@@ -195,6 +201,15 @@ static void handle_exhaustion(struct pool *pool)
 		store_relaxed(&pool->header.gate, 0);
 }
 
+/* A thread that has filled one chunk will fill the next: one call is cheaper than a fault a page. */
+static void prefault(struct pool *pool, size_t index)
+{
+	if (index < load_relaxed(&chunks_touched))
+		return;
+	store_relaxed(&chunks_touched, index + 1);
+	madvise(&pool->chunks[index], sizeof(pool->chunks[index]), MADV_POPULATE_WRITE);
+}
+
 struct pool_chunk *tracemark_pool_claim(struct pool *pool, bool is_new_thread)
 {
 	static uint64_t full_at_heartbeat;
@@ -211,6 +226,8 @@ struct pool_chunk *tracemark_pool_claim(struct pool *pool, bool is_new_thread)
 	}
 	if (is_new_thread || index >= POOL_CHUNKS / 2)
 		sweep(pool);
+	if (!is_new_thread)
+		prefault(pool, index);
 
 	/* The recorder orders us after the chunk's last user; this tells ThreadSanitizer so. */
 	(void)load_acquire(&pool->chunks[index].header.used);

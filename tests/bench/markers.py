@@ -33,9 +33,16 @@ def record(options: str, *command: object) -> dict[str, float]:
     return figures(run(BUILD / "tracemark", "record", *options.split(), "--", *command))
 
 
+def lost_events() -> int:
+    """In the last recording."""
+    return json.loads(run(BUILD / "tracemark", "info", "--format", "json"))["lost_events"]
+
+
 def row(measure: str, ours_ns: float, peer: str, peer_ns: float, target: float) -> None:
-    print(f"| {measure} | {ours_ns:,.1f} ns | {peer}: {peer_ns:,.1f} ns | "
-          f"{ours_ns / peer_ns:.2f} | at most {target} |", flush=True)
+    is_void = Path("trace.tmk").exists() and lost_events()
+    ratio = "none: markers were lost" if is_void else f"{ours_ns / peer_ns:.2f}"
+    print(f"| {measure} | {ours_ns:,.1f} ns | {peer}: {peer_ns:,.1f} ns | {ratio} | "
+          f"at most {target} |", flush=True)
 
 
 def build(output: str, *flags: str) -> None:
@@ -91,7 +98,7 @@ def measure_sustained() -> None:
     seconds = record("--fast", "./markers", "paced", RATE, SECONDS)["seconds"]
     cpu_ns = (children_cpu_ns() - before_ns) / (RATE * SECONDS)
     row("Fast block, CPU of program and recorder", cpu_ns, "LTTng-UST pair", lttng_ns, 0.4)
-    lost = json.loads(run(BUILD / "tracemark", "info", "--format", "json"))["lost_events"]
+    lost = lost_events()
     print(f"| Fast blocks, sustained | {RATE * SECONDS / seconds / 1e6:.2f} million a second for "
           f"{seconds:.1f} s, {lost:,} lost | | | 5 million for 10 s, none lost |", flush=True)
 
