@@ -108,6 +108,13 @@ def test_text_is_what_printf_gives(transport, tmp_path):
 
 
 @transports
+def test_each_pass_keeps_its_own_text(transport, tmp_path):
+    path = record_marked(tmp_path, transport, "repeats")
+    assert texts(path, "100*") == ["100%"] * 3
+    assert texts(path, "pass*") == ["pass 0", "pass 1", "pass 2"]
+
+
+@transports
 def test_muting_ends_only_what_began(transport, tmp_path):
     path = record_marked(tmp_path, transport, "mute")
     assert counts(path) == {"begun before": (1, 0), "unmuted": (1, 0)}

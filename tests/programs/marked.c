@@ -188,6 +188,14 @@ static void formats(void)
 	check(count == 4);
 }
 
+static void repeats(void)
+{
+	for (int i = 0; i < 3; i++) {
+		TRACEMARK_BLOCKF("100%%");
+		TRACEMARK_BLOCKF("pass %d", i);
+	}
+}
+
 static void biggest_probe(void)
 {
 	static const struct tracemark_site site = { "name", "function", "file.c", 4 };
@@ -329,14 +337,23 @@ __attribute__((destructor(101))) static void after_the_library(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		SCENARIO(basics),	 SCENARIO(scopes),
-		SCENARIO(forgotten_end), SCENARIO(leave),
-		SCENARIO(overlap),	 SCENARIO(names),
-		SCENARIO(formats),	 SCENARIO(biggest_probe),
-		SCENARIO(mute),		 SCENARIO(status),
-		SCENARIO(durations),	 SCENARIO(deep),
-		SCENARIO(fork_and_exec), SCENARIO(obey),
-		SCENARIO(naps),		 { 0 },
+		SCENARIO(basics),
+		SCENARIO(scopes),
+		SCENARIO(forgotten_end),
+		SCENARIO(leave),
+		SCENARIO(overlap),
+		SCENARIO(names),
+		SCENARIO(formats),
+		SCENARIO(biggest_probe),
+		SCENARIO(mute),
+		SCENARIO(status),
+		SCENARIO(durations),
+		SCENARIO(deep),
+		SCENARIO(fork_and_exec),
+		SCENARIO(obey),
+		SCENARIO(naps),
+		SCENARIO(repeats),
+		{ 0 },
 	};
 
 	return run_scenario(scenarios, argv);

@@ -297,13 +297,14 @@ static inline struct repeat *repeat_slot(struct pool_reader *reader,
 	return &reader->repeats[(head + cursor->writer) * HASH_MULTIPLIER >> (64 - REPEAT_BITS)];
 }
 
-/* Whether the head says all of a record but its time and a probe's words. */
-static bool can_repeat(u64 head)
+/* Whether the head says all of a record but its time and a probe's words. A text does not last. */
+static bool can_repeat(u64 head, const struct event *event)
 {
-	unsigned int kind = pool_head_kind(head);
-
-	return kind == POOL_PROBE || ((kind == POOL_BEGIN || kind == POOL_END) &&
-				      pool_head_words(head) == POOL_RECORD_WORDS_MIN);
+	if (event->text.ptr)
+		return false;
+	if (event->kind == EVENT_BEGIN || event->kind == EVENT_END)
+		return pool_head_words(head) == POOL_RECORD_WORDS_MIN;
+	return pool_head_kind(head) == POOL_PROBE;
 }
 
 static __attribute__((noinline)) int send_record(struct pool_reader *reader,
@@ -336,7 +337,7 @@ static __attribute__((noinline)) int send_record(struct pool_reader *reader,
 			 (words - POOL_RECORD_WORDS_MIN) * sizeof(u64));
 	if (unlikely(!read_body(reader, cursor, info, head, &body, &event) || body.overrun))
 		return give_up_chunk(reader, cursor);
-	if (can_repeat(head))
+	if (can_repeat(head, &event))
 		*repeat_slot(reader, cursor, head) = (struct repeat){ head, cursor->writer, event };
 	return sink_put(reader->sink, &event);
 }
@@ -409,7 +410,6 @@ int pool_reader_send(struct pool_reader *reader, s64 until_ns)
 	int ret = 0;
 
 	reader->blank.cpu = NO_CPU;
-
 	while (reader->ready.count && ret >= 0) {
 		struct chunk_cursor *cursor = reader->ready.items[0].value;
 
