@@ -70,7 +70,7 @@ def assert_agrees_with_report(source, answers):
         # Perfetto parses the ftrace text in Chrome JSON as doubles, which can cost a nanosecond.
         rounding = row["switches"] if answers["is_chrome"] else 0
         assert answers["on_cpu"].get(str(row["tid"]), 0) == pytest.approx(
-            row["running_ns"] - row["edge_running_ns"], abs=rounding, rel=0)
+            row["running_ns"], abs=rounding, rel=0)
 
 
 @pytest.mark.once
