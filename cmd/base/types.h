@@ -27,6 +27,7 @@ typedef long long s64;
 
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
+#define out_of_line __attribute__((noinline)) /* keeps a rare case out of a hot function */
 #define printf_like(format_arg, first_arg) __attribute__((format(printf, format_arg, first_arg)))
 
 /* These evaluate their arguments twice. */

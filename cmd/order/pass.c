@@ -50,7 +50,7 @@ static inline int send(struct pass *pass, const struct event *event)
 }
 
 /* Sends the late events that come before until_ns. */
-static int send_late(struct pass *pass, s64 until_ns)
+static out_of_line int send_late(struct pass *pass, s64 until_ns)
 {
 	const struct event *late;
 
@@ -66,7 +66,7 @@ static int send_late(struct pass *pass, s64 until_ns)
 	return 0;
 }
 
-static int take_late(struct pass *pass, const struct event *event)
+static out_of_line int take_late(struct pass *pass, const struct event *event)
 {
 	if (pass->mode == PASS_REPLAY)
 		return 0;
@@ -107,10 +107,7 @@ static bool has_sane_times(const struct event *event)
 static int put_decoded(struct sink *sink, const struct event *event)
 {
 	struct pass *pass = container_of(sink, struct pass, decoded);
-	struct event shifted;
 
-	if (unlikely(pass->member->offset_ns))
-		event = shift(event, pass->member->offset_ns, &shifted);
 	if (unlikely(event_has_time(event) && !has_sane_times(event)))
 		return skip_insane(pass);
 	if (unlikely(is_raw(event) && !pass->wants_raw))
@@ -120,7 +117,16 @@ static int put_decoded(struct sink *sink, const struct event *event)
 	return likely(event_has_time(event)) ? place(pass, event) : send(pass, event);
 }
 
-static int place_raw(struct pass *pass, const struct event *raw)
+/* Decoders may read times from a marker's text, so an input's offset is added after them. */
+static int put_decoded_with_offset(struct sink *sink, const struct event *event)
+{
+	struct pass *pass = container_of(sink, struct pass, decoded);
+	struct event shifted;
+
+	return put_decoded(sink, shift(event, pass->member->offset_ns, &shifted));
+}
+
+static out_of_line int place_raw(struct pass *pass, const struct event *raw)
 {
 	struct event shifted;
 
@@ -137,7 +143,7 @@ static int put_observed(struct sink *sink, const struct event *event)
 		return error_set(pass->capture->err, -E2BIG, "CPU %d is past the limit of %d CPUs",
 				 event->cpu, LIMIT_CPUS);
 	if (unlikely(!event_has_time(event)))
-		return put_decoded(&pass->decoded, event);
+		return sink_put(&pass->decoded, event);
 	if (unlikely(!time_is_sane(event->ts) || !time_is_sane(ts)))
 		return skip_insane(pass);
 	if (pass->mode != PASS_REPLAY)
@@ -147,7 +153,7 @@ static int put_observed(struct sink *sink, const struct event *event)
 		pass->newest_ns = ts;
 	pass->straight_ns = in_order ? ts : TIME_UNKNOWN;
 	if (!is_raw(event))
-		return put_decoded(&pass->decoded, event);
+		return sink_put(&pass->decoded, event);
 	if (unlikely(pass->wants_raw || !in_order) && place_raw(pass, event) < 0)
 		return error_code(pass->capture->err);
 	return sink_put(pass->decode, event);
@@ -171,6 +177,7 @@ static int pass_read(struct pass *pass, struct member *member)
 	int ret;
 
 	pass->member = member;
+	pass->decoded.put = member->offset_ns ? put_decoded_with_offset : put_decoded;
 	pass->decode = decode_open(capture->trace, false, &pass->decoded, capture->err);
 	ret = read_member(member, &pass->observed);
 	decode_close(pass->decode);
@@ -200,7 +207,6 @@ static struct pass pass_of(struct capture *capture, enum pass_mode mode, bool wa
 			   struct sink *out)
 {
 	return (struct pass){ .observed.put = put_observed,
-			      .decoded.put = put_decoded,
 			      .out = out,
 			      .capture = capture,
 			      .mode = mode,

@@ -159,16 +159,17 @@ static inline bool event_has_time(const struct event *event)
 	return event->kind < EVENT_TASK;
 }
 
-/* The start of an event that is concluded from raw. */
-static inline struct event event_decoded(const struct event *raw, enum event_kind kind)
-{
-	return (struct event){ .ts = raw->ts,
-			       .kind = (u8)kind,
-			       .flags = (u8)(raw->flags | EVENT_DECODED),
-			       .buffer = raw->buffer,
-			       .cpu = raw->cpu,
-			       .tid = raw->tid };
-}
+/*
+ * The start of an event that is concluded from raw. From a function, gcc would copy
+ * the result, in loads that each stall on the stores that have just built it.
+ */
+#define event_decoded(raw, new_kind)                                  \
+	((struct event){ .ts = (raw)->ts,                             \
+			 .kind = (u8)(new_kind),                      \
+			 .flags = (u8)((raw)->flags | EVENT_DECODED), \
+			 .buffer = (raw)->buffer,                     \
+			 .cpu = (raw)->cpu,                           \
+			 .tid = (raw)->tid })
 
 const char *event_kind_name(enum event_kind kind);
 
