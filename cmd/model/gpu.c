@@ -160,9 +160,8 @@ static void job_dequeue(struct gpu_model *gpu, struct job *job)
 		free(map_remove(&gpu->queues, queue->key.space, queue->key.id));
 }
 
-static void forget_oldest_retired(struct gpu_model *gpu)
+static void job_forget(struct gpu_model *gpu, struct job *job)
 {
-	struct job *job = TAILQ_FIRST(&gpu->recent);
 
 	for (size_t i = 0; i < job->key_count; i++) {
 		if (job_find(gpu, job->keys[i]) == job)
@@ -173,11 +172,20 @@ static void forget_oldest_retired(struct gpu_model *gpu)
 	free(job);
 }
 
+/* Jobs are freed only here, between events, so that no pointer to one goes stale. */
+static void forget_old_jobs(struct gpu_model *gpu)
+{
+	struct job *job = TAILQ_FIRST(&gpu->recent), *next;
+
+	for (; gpu->recent_count > RECENT_JOBS_MAX; job = next) {
+		next = TAILQ_NEXT(job, by_age);
+		job_forget(gpu, job);
+	}
+}
+
 /* Ends a job without a word to anyone. */
 static void job_close(struct gpu_model *gpu, struct job *job)
 {
-	if (gpu->recent_count == RECENT_JOBS_MAX)
-		forget_oldest_retired(gpu);
 	job_dequeue(gpu, job);
 	TAILQ_REMOVE(&gpu->open, job, by_age);
 	gpu->open_count--;
@@ -437,13 +445,12 @@ static struct job *put_done(struct gpu_model *gpu, const struct event *event)
 static struct job *put_signal(struct gpu_model *gpu, const struct event *event)
 {
 	struct mention last;
-	struct job *just_done = take_mention(gpu, &gpu->by_cpu, event->cpu, &last);
-	struct job *job = job_find(gpu, key_of(&event->gpu));
+	struct job *job = job_find(gpu, key_of(&event->gpu)), *just_done;
 
-	if (!job)
-		return just_done;
-	job_end(gpu, job, event);
-	return job_is_phantom(gpu, job) ? just_done : job;
+	if (job)
+		job_end(gpu, job, event);
+	just_done = take_mention(gpu, &gpu->by_cpu, event->cpu, &last);
+	return job && !job_is_phantom(gpu, job) ? job : just_done;
 }
 
 const struct gpu_job *gpu_model_put(struct gpu_model *gpu, const struct event *event, str_id block,
@@ -453,6 +460,7 @@ const struct gpu_job *gpu_model_put(struct gpu_model *gpu, const struct event *e
 
 	if (event->gpu.family >= GPU_FAMILY_COUNT)
 		return NULL;
+	forget_old_jobs(gpu);
 	gpu->families |= BIT(event->gpu.family);
 
 	switch (event->gpu.stage) {

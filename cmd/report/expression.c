@@ -116,10 +116,10 @@ static struct node *constant_new(struct parse *parse, s64 number, struct text te
 }
 
 /* From after the opening quote. A backslash is left for the pattern that the string may be. */
-static struct node *parse_string(struct parse *parse)
+static struct node *parse_string(struct parse *parse, char quote)
 {
 	size_t available = parse->rest.len;
-	struct text string = text_take_until(&parse->rest, parse->rest.ptr[-1]);
+	struct text string = text_take_until(&parse->rest, quote);
 
 	return string.len < available ? constant_new(parse, 0, string) :
 					fail(parse, "a quote is not closed");
@@ -162,8 +162,10 @@ static struct node *parse_operand(struct parse *parse)
 		return !node || take_token(parse, ")") ? node :
 							 fail(parse, "a parenthesis is not closed");
 	}
-	if (take_token(parse, "\"") || take_token(parse, "'"))
-		return parse_string(parse);
+	if (take_token(parse, "\""))
+		return parse_string(parse, '"');
+	if (take_token(parse, "'"))
+		return parse_string(parse, '\'');
 	return parse_number_or_field(parse);
 }
 

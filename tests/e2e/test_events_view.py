@@ -64,8 +64,8 @@ def test_only_lines_that_need_it_are_escaped(tmp_path):
     trace.marker(300, 11, "plain")
     path = trace.save(tmp_path / "trace.dat")
     lines = assert_reads_back(path, tmp_path, "messages").read_text().splitlines()
-    assert lines[0] == \
-        "             app-10      (-------) [000] .....     0.000000100: tracing_mark_write: C:\\new"
+    assert lines[0] == ("             app-10      (-------) [000] .....     0.000000100: "
+                        "tracing_mark_write: C:\\new")
     assert lines[1].startswith("\\") and lines[1].endswith("C:\\\\new\\nline")
     assert "\\x1b[2J-11" in lines[2]
 
@@ -104,7 +104,7 @@ def test_a_malformed_filter_is_misuse(expression):
 
 
 def test_a_misspelt_field_is_pointed_out():
-    result = tracemark("report", STALLS, "--view", "events", "--event-filter", "sched_switch: nxt>1")
+    result = tracemark("report", STALLS, "--view", "events", "--event-filter", "sched: nxt > 1")
     assert 'has a field "nxt"' in result.stdout
 
 

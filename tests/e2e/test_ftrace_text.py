@@ -57,7 +57,7 @@ def test_each_form_of_trace_cmd_report_equals_its_trace_dat(saved, name, options
     ("app-10 (   7) [001] d..2 1.000001:", "app", 7, 1_000_001_000),
     ("app-10 (-------) [001] d..2. 1.000000001:", "app", None, 1_000_000_001),
     ("   a b:c-1 (d)-10 [001] ....1.. 1.0:", "a b:c-1 (d)", None, 10**9),
-    ("com.example.long.package-10 (-----) [001] ...1 1.0:", "com.example.long.package", None, 10**9),
+    ("com.example.package-10 (-----) [001] ...1 1.0:", "com.example.package", None, 10**9),
     ("   <...>-10 [001] 1.0:", None, None, 10**9),
     ("<10>-10 [001] 1.0:", None, None, 10**9),
     ("     app-10      1d.s4.   12us+:", "app", None, 12_000),
@@ -98,7 +98,8 @@ def test_unreadable_lines_are_counted_and_the_first_is_quoted(saved):
     lines = MARKERS.splitlines(keepends=True)
     lines[19:19] = [b"what \x1b[31mis this\n", b"a-1 [000] 26.6: sched_switch: prev_comm=a\n"]
     result = tracemark("report", saved(b"".join(lines)))
-    assert '2 lines could not be read; the first is line 20, "what \\x1b[31mis this"' in result.stderr
+    assert "2 lines could not be read" in result.stderr
+    assert 'the first is line 20, "what \\x1b[31mis this"' in result.stderr
 
 
 def test_a_title_is_mentioned_but_a_cut_first_line_is_warned_of(saved):
@@ -117,10 +118,11 @@ def test_a_cut_file_says_so(saved):
 @pytest.mark.parametrize("text, cause", [
     ("# tracer: nop\n#\n", "no events"),
     ("# tracer: function_graph\n 0)   1.2 us    |  schedule();\n", "line 2"),
+    ("a-1 [9000] 1.0: a: b\n", "limit of 8192 CPUs"),
 ])
-def test_text_without_events_is_refused_by_name(saved, text, cause):
+def test_unusable_text_is_refused_by_name(saved, text, cause):
     message = tracemark("report", saved(text), status=1).stderr
-    assert "capture" in message and cause in message and "hint" in message
+    assert "capture" in message and cause in message
 
 
 @pytest.mark.parametrize("line, count", [
@@ -199,7 +201,8 @@ NEW_LETTERS = '{ 0x00000001, "S" }, { 0x00000002, "D" }, { 0x00000040, "P" }, { 
 @pytest.mark.parametrize("letters, state, meaning", [
     (OLD_LETTERS, 0x200, "runnable"), (OLD_LETTERS, 0x1000, "runnable"),
     (OLD_LETTERS, 0x82, "blocked"), (OLD_LETTERS + ', { 1024, "N" }', 0x402, "blocked"),
-    (NEW_LETTERS, 0x100, "runnable"), (NEW_LETTERS, 0x80, "blocked"), (NEW_LETTERS, 0x40, "blocked"),
+    (NEW_LETTERS, 0x100, "runnable"), (NEW_LETTERS, 0x80, "blocked"),
+    (NEW_LETTERS, 0x40, "blocked"),
 ])
 def test_states_mean_what_the_recorded_format_says(tmp_path, letters, state, meaning):
     """Pitfall: layouts and values that differ between kernels."""

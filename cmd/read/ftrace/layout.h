@@ -56,7 +56,7 @@ const struct layout *layout_find(const char *event);
 /* Makes a layout from the label=value pairs of an unknown event's first line, for filters. */
 const struct layout *layout_guess(struct text payload, struct arena *arena);
 
-/* Fails only if the layout has patterns and none fits. */
+/* Fills in zeroed values. Fails only if the layout has patterns and none fits. */
 bool layout_scan(const struct layout *layout, struct text payload, s32 tid, struct values *values);
 
 #endif

@@ -20,11 +20,11 @@
 #define EVENT_NAME_BYTES_MAX 128
 #define LATENCY_COMM_COLUMNS 8
 
-static bool take_bounded(struct text *text, u64 limit, s32 *value)
+static bool take_id(struct text *text, s32 *value)
 {
 	u64 number;
 
-	if (!text_take_u64(text, &number) || number > limit)
+	if (!text_take_u64(text, &number) || number > INT32_MAX)
 		return false;
 	*value = (s32)number;
 	return true;
@@ -33,7 +33,7 @@ static bool take_bounded(struct text *text, u64 limit, s32 *value)
 static bool take_cpu(struct text *text, s32 *cpu)
 {
 	*cpu = NO_CPU;
-	return text_take_prefix(text, FTRACE_NO_CPU) || take_bounded(text, LIMIT_CPUS - 1, cpu);
+	return text_take_prefix(text, FTRACE_NO_CPU) || take_id(text, cpu);
 }
 
 /* "(  123)", or dashes for an unknown one. */
@@ -42,7 +42,7 @@ static bool take_tgid(struct text *text, struct event_line *line)
 	if (!text_take_prefix(text, "("))
 		return true;
 	text_skip_all(text, ' ');
-	if (!take_bounded(text, INT32_MAX, &line->pid))
+	if (!take_id(text, &line->pid))
 		text_skip_all(text, '-');
 	return text_take_prefix(text, ")");
 }
@@ -94,7 +94,7 @@ static bool take_header(struct text *text, struct event_line *line, size_t *comm
 {
 	bool bracketed;
 
-	if (!take_bounded(text, INT32_MAX, &line->tid) || !text_take_prefix(text, " "))
+	if (!take_id(text, &line->tid) || !text_take_prefix(text, " "))
 		return false;
 	text_skip_all(text, ' ');
 	if (!take_tgid(text, line))
@@ -121,8 +121,7 @@ static void split_prefix(struct text prefix, size_t comm_columns, struct event_l
 		const char *colon = text_find(left, ": ");
 
 		if (colon) {
-			line->buffer =
-				text_trim(text_before(left, colon));
+			line->buffer = text_trim(text_before(left, colon));
 			text_skip(&prefix, (size_t)(colon - left.ptr) + 1);
 		}
 	}

@@ -201,7 +201,6 @@ static struct text scan_payload(const struct layout *layout, const struct event_
 		values->numbers[0] = (s64)MARKER_IP;
 		return layout == &print_layout ? without_writer(payload) : line->payload;
 	}
-	values->present = 0;
 	if (payload.len > SCANNED_BYTES_MAX && !layout->patterns[0])
 		return payload;
 	return layout_scan(layout, payload, line->tid, values) ? payload : TEXT_NONE;
@@ -213,7 +212,7 @@ int records_make(struct records *records, const struct event_line *line, struct 
 	struct known_event *event = vec_at(&records->events, name);
 	struct buf *data = &records->data;
 	const struct shape *shape;
-	struct values values;
+	struct values values = { 0 };
 	struct text text;
 
 	if (!event->layout)

@@ -112,8 +112,7 @@ static bool match_after_skip(const struct layout *layout, const char *pattern, s
 	for (size_t len = 0; len < text.len && len <= SKIP_BYTES_MAX; len++) {
 		struct text rest = { text.ptr + len, text.len - len };
 
-		if (*rest.ptr == *pattern &&
-		    match(layout, pattern, rest, values)) {
+		if (*rest.ptr == *pattern && match(layout, pattern, rest, values)) {
 			*skipped = (struct text){ text.ptr, len };
 			return true;
 		}
@@ -251,7 +250,6 @@ static void scan_labels(const struct layout *layout, struct text payload, struct
 
 bool layout_scan(const struct layout *layout, struct text payload, s32 tid, struct values *values)
 {
-	values->present = 0;
 	if (layout->patterns[0])
 		return scan_patterns(layout, payload, tid, values);
 	if (layout->fields[0].name)
