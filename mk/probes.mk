@@ -8,7 +8,19 @@ HOOK_LIBRARIES := $(HOOK_NAMES:%=$(O)/libtracemark-%.so)
 # libtracemark.so does not export these, so a hook has a copy of its own.
 HOOK_SUPPORT := $(addprefix $(O)/obj/lib/program_,objects.o stack.o memory.o)
 
-all: $(HOOK_LIBRARIES)
+.PHONY: hooks
+all: hooks
+
+ifdef SANITIZE
+
+# A sanitizer's runtime cannot be loaded into just any program, so these are built without.
+hooks:
+	$(Q)$(MAKE) O=$(O)/plain SANITIZE= lib hooks
+	$(Q)ln -sf $(HOOK_NAMES:%=plain/libtracemark-%.so) $(O)/
+
+else
+
+hooks: $(HOOK_LIBRARIES)
 
 # -fno-builtin keeps the compiler from turning a hook into a call to itself.
 $(HOOK_OBJECTS): $(O)/obj/%.o: %.c
@@ -19,3 +31,5 @@ $(HOOK_OBJECTS): $(O)/obj/%.o: %.c
 $(HOOK_LIBRARIES): $(O)/libtracemark-%.so: $(O)/obj/lib/hooks/%.o $(HOOK_SUPPORT) $(O)/libtracemark.so
 	$(call say,LINK)
 	$(Q)$(CC) $(LIB_LDFLAGS) -Wl,-rpath,'$$ORIGIN' -o $@ $^ -ldl -pthread
+
+endif

@@ -5,23 +5,30 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, SANITIZE, compile_program, need, tracemark, tracemark_json
+from harness import BUILD, ROOT, SANITIZE, compile_program, need, run, tracemark, tracemark_json
 
 EXAMPLES = ROOT / "examples"
 PROGRAMS = ROOT / "tests" / "programs"
 
-# The hooks are preloaded, so they come before the sanitizer's runtime. Leaks are planted.
-PROGRAM_ENV = ["env", "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0"] if SANITIZE else []
+# For programs that get the hooks preloaded, which a sanitizer's runtime does not allow.
+PLAIN_LIBRARY = BUILD / ("plain" if SANITIZE else "") / "libtracemark.a"
 
 LAVAPIPE = Path(f"/usr/share/vulkan/icd.d/lvp_icd.{platform.machine()}.json")
 SOFTWARE = {"VK_ICD_FILENAMES": str(LAVAPIPE), "LIBGL_ALWAYS_SOFTWARE": "1",
-            "MESA_SHADER_CACHE_DISABLE": "true"}
+            "MESA_SHADER_CACHE_DISABLE": "true",
+            "ASAN_OPTIONS": "detect_leaks=0"}  # Mesa keeps memory until the process ends
 
 both_transports = pytest.mark.parametrize("transport", ["marker", "fast"])
 
 
-def build(source, directory, *flags, cc="cc"):
-    return compile_program(source, directory / source.stem, *flags, cc=cc)
+def build(source, directory, *flags):
+    return compile_program(source, directory / source.stem, *flags)
+
+
+def build_for_hooks(source, directory, *flags):
+    run("cc", "-O1", "-g", "-D_GNU_SOURCE", "-I", ROOT / "include", source, PLAIN_LIBRARY, *flags,
+        "-pthread", "-o", directory / source.stem)
+    return directory / source.stem
 
 
 def build_vulkan(directory):
@@ -35,8 +42,7 @@ def record(directory, options, *command, transport="fast", **run_options):
     if transport == "marker":
         need(os.geteuid() == 0, "trace_marker needs root")
     flags = ["--fast"] if transport == "fast" else ["-b", "16384"]
-    result = tracemark("record", "-o", path, *flags, *options, "--", *PROGRAM_ENV, *command,
-                       **run_options)
+    result = tracemark("record", "-o", path, *flags, *options, "--", *command, **run_options)
     return path, result
 
 

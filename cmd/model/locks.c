@@ -260,6 +260,23 @@ static void apply(struct lock_tracker *tracker, struct lock_state *lock,
 	}
 }
 
+static void open_gap(struct lock_tracker *tracker, const struct event *lost)
+{
+	if (!lost->lost.count)
+		return;
+	if (!tracker->in_gap || lost->lost.until_ns > tracker->gap_end_ns)
+		tracker->gap_end_ns = lost->lost.until_ns;
+	tracker->in_gap = true;
+}
+
+/* A wait or a hold whose end may have been lost would otherwise seem to go on and on. */
+static void close_gap(struct lock_tracker *tracker)
+{
+	tracker->in_gap = false;
+	tracker->contended.count = 0;
+	map_release(&tracker->locks, lock_free);
+}
+
 static void on_event(struct observer *self, const struct event *event)
 {
 	struct lock_tracker *tracker = container_of(self, struct lock_tracker, observer);
@@ -267,8 +284,12 @@ static void on_event(struct observer *self, const struct event *event)
 	struct lock_state *lock;
 	s32 pid;
 
+	if (unlikely(event->kind == EVENT_LOST))
+		open_gap(tracker, event);
 	if (likely(event->kind != EVENT_LOCK))
 		return;
+	if (tracker->in_gap && event->ts >= tracker->gap_end_ns)
+		close_gap(tracker);
 	thread = model_thread(self->model, event->tid);
 	if (!thread)
 		return;
@@ -329,6 +350,8 @@ void lock_tracker_finish(struct lock_tracker *tracker)
 {
 	s64 now = model_now(tracker->observer.model);
 
+	if (tracker->in_gap)
+		close_gap(tracker);
 	map_for_each(slot, &tracker->locks) {
 		struct lock_state *lock = slot->value;
 

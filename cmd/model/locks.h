@@ -58,6 +58,8 @@ struct lock_tracker {
 	struct observer observer;
 	struct map locks; /* by pid and address */
 	VEC(struct lock_state *) contended;
+	bool in_gap; /* events are being lost, up to gap_end_ns */
+	s64 gap_end_ns;
 };
 
 void lock_tracker_observe(struct lock_tracker *tracker, struct model *model);

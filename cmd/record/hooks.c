@@ -11,11 +11,10 @@
 static char *library_in(const char *directory, const char *name)
 {
 	char *path = xasprintf("%s/libtracemark-%s.so", directory, name);
+	char *resolved = realpath(path, NULL);
 
-	if (access(path, R_OK) == 0)
-		return path;
 	free(path);
-	return NULL;
+	return resolved;
 }
 
 /* Beside us in a build tree, in the lib beside our bin, or where we were built to be installed. */

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, blocks, compile_program, need, need_program, rows, run, tracemark
-from probes import EXAMPLES, PROGRAMS, both_transports, build, line_of, record, view
+from probes import EXAMPLES, PROGRAMS, both_transports, build_for_hooks, line_of, record, view
 
 SOURCE = PROGRAMS / "calls.c"
 INSTRUMENT = ["-g", "-finstrument-functions"]
@@ -16,7 +16,7 @@ INSTRUMENT = ["-g", "-finstrument-functions"]
 
 @pytest.fixture(scope="module")
 def calls(tmp_path_factory):
-    return build(SOURCE, tmp_path_factory.mktemp("calls"), *INSTRUMENT, "-ldl")
+    return build_for_hooks(SOURCE, tmp_path_factory.mktemp("calls"), *INSTRUMENT, "-ldl")
 
 
 def counts(path):

@@ -1,10 +1,12 @@
 """record --locks, the lock macros, and the view locks."""
 import random
+from functools import partial
 
 import pytest
 
 from harness import TextTrace, need_program, rows, run, tracemark, tracemark_json
-from probes import EXAMPLES, PROGRAMS, both_transports, build, by_name, frame, record, view
+from probes import (EXAMPLES, PROGRAMS, both_transports, build_for_hooks, by_name, frame, record,
+                    view)
 
 HOLDER = "the thread that holds locks"
 HOLD_NS = 20_000_000
@@ -13,7 +15,7 @@ WAIT, ACQUIRED, ACQUIRED_SHARED, GAVE_UP, RELEASED = range(5)
 
 @pytest.fixture(scope="module")
 def contention(tmp_path_factory):
-    return build(PROGRAMS / "contention.c", tmp_path_factory.mktemp("contention"))
+    return build_for_hooks(PROGRAMS / "contention.c", tmp_path_factory.mktemp("contention"))
 
 
 def check(row, **expected):
@@ -71,12 +73,24 @@ def test_a_wait_that_never_ends_names_the_holder(contention, tmp_path):
     assert "still waiting for queue_lock" in str(view(path, "locks"))
 
 
+def mark_lock(trace, ns, tid, op):
+    trace.marker(ns, tid, f"I|1|tm:probe|39|a,{op}")
+
+
+def test_a_wait_whose_end_was_lost_does_not_go_on(tmp_path):
+    trace = TextTrace({1: "holder", 2: "waiter"})
+    mark_lock(trace, 100, 1, ACQUIRED)
+    mark_lock(trace, 200, 2, WAIT)
+    trace.lines.append((300, "CPU:0 [LOST 3 EVENTS]\n"))
+    mark_lock(trace, 9000, 2, ACQUIRED)
+    mark_lock(trace, 9010, 2, RELEASED)
+    [row] = rows(trace.save(tmp_path / "lost.txt"), "locks")
+    check(row, wait_ns=0, hold_ns=10)
+
+
 def test_blame_follows_the_lock_from_holder_to_holder_and_block_to_block(tmp_path):
     trace = TextTrace({1: "first", 2: "second", 3: "waiter"})
-
-    def lock(ns, tid, op):
-        trace.marker(ns, tid, f"I|1|tm:probe|39|a,{op}")
-
+    lock = partial(mark_lock, trace)
     lock(100, 1, ACQUIRED)
     lock(200, 3, WAIT)
     trace.block(250, 550, 1, "parse")
@@ -97,7 +111,7 @@ def test_blame_follows_the_lock_from_holder_to_holder_and_block_to_block(tmp_pat
 
 @both_transports
 def test_explain_names_the_lock_and_its_holder(tmp_path, transport):
-    path, _ = record(tmp_path, ["--locks"], build(EXAMPLES / "locks.c", tmp_path),
+    path, _ = record(tmp_path, ["--locks"], build_for_hooks(EXAMPLES / "locks.c", tmp_path),
                      transport=transport)
     [slow] = tracemark_json("explain", path, "--frame", "20")["frames"]
     [cause] = [cause for cause in slow["causes"] if cause.get("lock")]

@@ -4,7 +4,8 @@ import re
 import pytest
 
 from harness import need_program, rows, run, tracemark
-from probes import EXAMPLES, PROGRAMS, both_transports, build, by_name, frame, record, view
+from probes import (EXAMPLES, PROGRAMS, both_transports, build_for_hooks, by_name, frame, record,
+                    view)
 
 SOURCE = PROGRAMS / "heap.c"
 
@@ -19,7 +20,7 @@ select substr(word, 1, 1), count(*), max(word) from t group by 1;
 
 @pytest.fixture(scope="module")
 def heap(tmp_path_factory):
-    return build(SOURCE, tmp_path_factory.mktemp("heap"), "-fno-builtin", "-ldl")
+    return build_for_hooks(SOURCE, tmp_path_factory.mktemp("heap"), "-fno-builtin", "-ldl")
 
 
 def figures(row, *keys):
@@ -72,7 +73,6 @@ def test_the_whole_malloc_family_is_seen(heap, tmp_path):
         (10, 100 + 1 + 20 + 300 + 4000 + 50_000 + 640_000 + 7_000_000 + 80_000_000 + 900_000_000, 0)
 
 
-@pytest.mark.once
 def test_a_failed_realloc_keeps_its_allocation(heap, tmp_path):
     path, _ = record(tmp_path, ["--allocs"], heap, "failures")
     assert figures(view(path, "memory"), "allocations", "frees", "live_bytes") == (1, 0, 777)
@@ -130,7 +130,8 @@ def test_a_child_has_its_own_heap_which_exec_empties(heap, tmp_path, transport):
 
 @both_transports
 def test_the_macros_need_no_option_and_make_a_counter(tmp_path, transport):
-    path, _ = record(tmp_path, [], build(EXAMPLES / "memory.c", tmp_path), transport=transport)
+    program = build_for_hooks(EXAMPLES / "memory.c", tmp_path)
+    path, _ = record(tmp_path, [], program, transport=transport)
     assert figures(view(path, "memory"), "allocations", "frees", "peak_bytes") == (300, 300, 2400)
     assert figures(by_name(path, "counters")["custom allocator bytes in use"], "max", "last") == \
         (2400, 0)

@@ -19,7 +19,7 @@
 #define TRUE_DRIFT_PPM 200000
 #define ZONE_US 100000
 /* The counter wraps in the middle of the first zone. */
-#define FIRST_TICK (MASK - (uint64_t)(ZONE_US * 1000 / 2 / TICK_NS))
+#define FIRST_TICK (MASK - (uint64_t)(ZONE_US * 1e3 / 2 / TICK_NS))
 
 static uint64_t epoch_ns, zone_ns[2];
 static bool finished;
