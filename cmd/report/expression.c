@@ -131,6 +131,8 @@ static struct node *parse_number_or_field(struct parse *parse)
 	struct node *node;
 	s64 number;
 
+	if (!rest->ptr)
+		return fail(parse, "it is empty");
 	if (text_take_prefix(&peek, "0x") ? text_take_hex(rest, (u64 *)&number) :
 					    text_take_s64(rest, &number))
 		return constant_new(parse, number, TEXT_NONE);

@@ -165,8 +165,8 @@ static void store_values(struct buf *data, const struct layout *layout, const st
 		if (!(shape->present & BIT(i)))
 			continue;
 		if (type == VALUE_COMM) {
-			memcpy(data->data + shape->offsets[i], text->ptr,
-			       min(text->len, COMM_BYTES - 1));
+			for (size_t at = 0; at < min(text->len, COMM_BYTES - 1); at++)
+				data->data[shape->offsets[i] + at] = text->ptr[at];
 		} else if (type == VALUE_STRING) {
 			store_le(data, shape->offsets[i], (text->len + 1) << 16 | data->len,
 				 c_types[type].size);
