@@ -102,7 +102,8 @@ static void print_other(struct buf *out, struct trace *trace, const struct event
 		buf_printf(out, "address=%#llx", event->memory.address);
 		break;
 	case EVENT_LOCK:
-		buf_printf(out, "address=%#llx op=%u", event->lock.address, event->lock.op);
+		buf_printf(out, "address=%#llx op=%u name=%s", event->lock.address, event->lock.op,
+			   trace_string(trace, event->name));
 		break;
 	default:
 		if (event->costs)
