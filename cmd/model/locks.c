@@ -11,6 +11,7 @@
 struct holder {
 	const struct thread *thread;
 	s64 since_ns;
+	str_id block; /* in which it took the lock */
 	u32 depth;
 	bool shared;
 };
@@ -77,7 +78,8 @@ static void settle(struct lock_state *lock, s64 now, const struct thread *moved,
 	vec_for_each(waiter, &lock->waiters) {
 		vec_for_each(holder, &lock->holders) {
 			const struct thread *thread = holder->thread;
-			str_id block = block_of(thread == moved ? former : thread->top);
+			str_id block =
+				block_of(thread == moved ? former : thread->top) ?: holder->block;
 
 			if (thread != waiter->thread)
 				blame(waiter, (struct lock_blame){ thread, block, ns });
@@ -154,6 +156,8 @@ static void hold_end(struct lock_tracker *tracker, struct lock_state *lock, stru
 				  .shared = holder->shared,
 				  .unfinished = unfinished };
 
+	if (unfinished)
+		hold.end_ns = max(hold.start_ns, min(now, holder->thread->last_ns));
 	if (tracker->held)
 		tracker->held(tracker, &hold);
 	*holder = lock->holders.items[--lock->holders.count];
@@ -174,7 +178,7 @@ static void acquire(struct lock_tracker *tracker, struct lock_state *lock,
 	/* Holders that this one excludes have died, or their releases were lost. */
 	while (lock->holders.count && !(shared && lock->holders.items[0].shared))
 		hold_end(tracker, lock, &lock->holders.items[0], now, true);
-	vec_push(&lock->holders, (struct holder){ thread, now, 1, shared });
+	vec_push(&lock->holders, (struct holder){ thread, now, block_of(thread->top), 1, shared });
 }
 
 static void release(struct lock_tracker *tracker, struct lock_state *lock,
@@ -260,6 +264,23 @@ static void apply(struct lock_tracker *tracker, struct lock_state *lock,
 	}
 }
 
+/* It waits no more. What it holds stays held, and it is to blame for that. */
+static void bury(struct lock_tracker *tracker, const struct thread *thread, s64 now)
+{
+	map_for_each(slot, &tracker->locks) {
+		struct lock_state *lock = slot->value;
+		struct waiter *waiter = waiter_find(&lock->waiters, thread);
+		struct waiter *sleeper = waiter_find(&lock->sleepers, thread);
+
+		if (waiter) {
+			settle(lock, now, NULL, NULL);
+			wait_end(tracker, lock, waiter, now, WAIT_UNFINISHED);
+		}
+		if (sleeper)
+			sleep_end(tracker, lock, sleeper, now, WAIT_UNFINISHED);
+	}
+}
+
 static void open_gap(struct lock_tracker *tracker, const struct event *lost)
 {
 	if (!lost->lost.count)
@@ -277,22 +298,16 @@ static void close_gap(struct lock_tracker *tracker)
 	map_release(&tracker->locks, lock_free);
 }
 
-static void on_event(struct observer *self, const struct event *event)
+static void take_lock_event(struct lock_tracker *tracker, const struct event *event)
 {
-	struct lock_tracker *tracker = container_of(self, struct lock_tracker, observer);
-	const struct thread *thread;
+	const struct thread *thread = model_thread(tracker->observer.model, event->tid);
 	struct lock_state *lock;
 	s32 pid;
 
-	if (unlikely(event->kind == EVENT_LOST))
-		open_gap(tracker, event);
-	if (likely(event->kind != EVENT_LOCK))
+	if (!thread)
 		return;
 	if (tracker->in_gap && event->ts >= tracker->gap_end_ns)
 		close_gap(tracker);
-	thread = model_thread(self->model, event->tid);
-	if (!thread)
-		return;
 	pid = memory_owner(thread);
 	lock = map_get(&tracker->locks, (u64)pid, event->lock.address);
 	if (!lock) {
@@ -313,6 +328,18 @@ static void on_event(struct observer *self, const struct event *event)
 	if (tracker->locks.count > IDLE_LOCKS_MAX && !lock->holders.count && !lock->waiters.count &&
 	    !lock->sleepers.count)
 		lock_free(map_remove(&tracker->locks, (u64)pid, event->lock.address));
+}
+
+static void on_event(struct observer *self, const struct event *event)
+{
+	struct lock_tracker *tracker = container_of(self, struct lock_tracker, observer);
+
+	if (event->kind == EVENT_LOCK)
+		take_lock_event(tracker, event);
+	else if (event->kind == EVENT_LOST)
+		open_gap(tracker, event);
+	else if (event->kind == EVENT_SWITCH && event->sched_switch.reason == LEAVE_DEAD)
+		bury(tracker, model_thread(self->model, event->tid), event->ts);
 }
 
 /* The innermost block of span's thread changes at now; it was former. */

@@ -15,7 +15,7 @@ struct lock_id {
 /* For how long a thread held a lock, in one innermost block, while another waited. */
 struct lock_blame {
 	const struct thread *thread;
-	str_id block; /* 0 outside all blocks */
+	str_id block; /* outside all blocks, the one in which it took the lock; or 0 */
 	s64 ns;
 };
 

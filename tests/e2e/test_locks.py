@@ -88,6 +88,18 @@ def test_a_wait_whose_end_was_lost_does_not_go_on(tmp_path):
     check(row, wait_ns=0, hold_ns=10)
 
 
+def test_a_wait_ends_with_its_thread_and_a_dead_holder_is_still_to_blame(tmp_path):
+    trace = TextTrace({1: "holder", 2: "waiter", 3: "later"})
+    trace.begin(50, 1, "setup")
+    mark_lock(trace, 100, 1, ACQUIRED)
+    trace.switch(150, 1, "X", 2)
+    mark_lock(trace, 200, 2, WAIT)
+    trace.switch(700, 2, "X", 3)
+    trace.block(8000, 9000, 3, "elsewhere")
+    [row] = rows(trace.save(tmp_path / "dead.txt"), "locks")
+    check(row, wait_ns=500, hold_ns=50, holder_block="setup", unfinished_waits=1)
+
+
 def test_blame_follows_the_lock_from_holder_to_holder_and_block_to_block(tmp_path):
     trace = TextTrace({1: "first", 2: "second", 3: "waiter"})
     lock = partial(mark_lock, trace)

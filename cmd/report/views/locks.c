@@ -194,7 +194,8 @@ static void add_lock(struct locks_view *view, const struct lock_figures *lock)
 	if (!view->by_holder)
 		add_row(run, lock, title, worst);
 	if (lock->unfinished_waits)
-		table_note(run->table, "a thread was still waiting for %s when the capture ended",
+		table_note(run->table,
+			   "a thread was still waiting for %s when it or the capture ended",
 			   trace_string(run->trace, title));
 }
 
