@@ -49,13 +49,13 @@ static void peak(void)
 static void family(void)
 {
 	TRACEMARK_BLOCK("family");
-	volatile size_t nothing = 0;
 	void *memory = NULL;
 
 	free(NULL);
 	free(calloc(10, 10));
 	free(reallocarray(realloc(realloc(NULL, 1), 20), 100, 3));
-	kept = realloc(malloc(4000), nothing);
+	/* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): glibc takes this for a free */
+	kept = realloc(malloc(4000), 0);
 	if (posix_memalign(&memory, 64, 50000) == 0)
 		free(memory);
 	free(aligned_alloc(64, 640000));
