@@ -239,6 +239,7 @@ static bool write_record(struct pool *pool, struct lane *lane, struct mark *mark
 		report_drops(lane);
 
 	record = &lane->chunk->data[lane->used];
+	lane_prefetch(record);
 	words = (uint32_t)(pack_words_or_text(record + POOL_RECORD_WORDS_MIN, mark, known.signature,
 					      &form) -
 			   record);

@@ -33,6 +33,18 @@ struct lanes {
 
 extern __thread struct lanes tracemark_lanes;
 
+/* The recorder's CPU read these lines last, and to take each back only when needed would stall. */
+static inline void lane_prefetch(const uint64_t *record)
+{
+	uintptr_t ahead = (uintptr_t)record + POOL_PREFETCH_BYTES;
+
+#ifdef __x86_64__
+	__asm__ volatile("prefetchw (%0)" : : "r"(ahead)); /* the builtin needs -mprfchw for this */
+#else
+	__builtin_prefetch((const void *)ahead, 1);
+#endif
+}
+
 /* Whether the gate is open, and for the recording that lane_write_quickly() would write to. */
 static inline bool lane_is_current(void)
 {
@@ -60,6 +72,7 @@ static inline __attribute__((always_inline)) bool lane_write_quickly(uint64_t he
 		lane->busy = 0;
 		return false;
 	}
+	lane_prefetch(&chunk->data[used]);
 	chunk->data[used] = head;
 	chunk->data[used + 1] = ticks_read();
 	if (has_word)

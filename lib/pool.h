@@ -26,6 +26,7 @@
 #define POOL_SITES_MAX 65536
 #define POOL_TEXT_MAX 1024
 #define POOL_SOCKET_BYTES 108
+#define POOL_PREFETCH_BYTES 1024
 #define POOL_CACHE_LINE __attribute__((aligned(64)))
 
 /* Of /proc/PID/ns/pid, for a process whose thread ids are the kernel's own. */

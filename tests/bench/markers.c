@@ -5,7 +5,6 @@
  *	markers THREADS BATCH LOOP...   prints each loop's median ns per pass, taking turns
  *	markers paced PER_SECOND SECONDS   emits blocks at a steady rate, and prints how many
  */
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +13,9 @@
 
 #include <tracemark.h>
 
+#include "lib/core.h"
 #include "lib/ticks.h"
+#include "lib/welcome.h"
 
 #ifdef WITH_LTTNG
 #define LTTNG_UST_TRACEPOINT_CREATE_PROBES
@@ -26,7 +27,7 @@ enum { ROUNDS = 201, LOOPS_MAX = 8, THREADS_MAX = 2, STEPS_PER_SECOND = 500 };
 
 #define keep(value) __asm__ volatile("" : : "r"(value) : "memory")
 
-static int marker_fd;
+static int marker_fd = -1;
 static const char *volatile lod = "high";
 
 static void block(int count)
@@ -177,8 +178,10 @@ int main(int argc, char **argv)
 			if (strcmp(argv[arg], loops[i].name) == 0)
 				chosen[chosen_count++] = &loops[i];
 
-	/* Under "tracemark record", what is written here goes to the recording. */
-	marker_fd = open("/sys/kernel/tracing/trace_marker", O_WRONLY);
+	/* The bare writes go to the very file that the library writes to. */
+	if (getenv(WELCOME_VARIABLE))
+		marker_fd =
+			tracemark_recorder_join(getenv(WELCOME_VARIABLE), &(struct welcome){ 0 });
 	batch = atoi(argv[2]);
 	compare_loops(atoi(argv[1]) > 1 ? THREADS_MAX : 1);
 	return 0;

@@ -156,6 +156,7 @@ static inline bool advance(struct pool_reader *reader, struct chunk_cursor *curs
 
 	if (cursor->end - cursor->at < POOL_RECORD_WORDS_MIN)
 		return false;
+	__builtin_prefetch((const char *)&cursor->chunk->data[cursor->at] + POOL_PREFETCH_BYTES);
 	ns = convert_time(reader, cursor, read_once(&cursor->chunk->data[cursor->at + 1]));
 	if (ns > until_ns)
 		return false;
