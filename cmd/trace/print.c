@@ -22,6 +22,7 @@ struct kernel_printer {
 	struct map types; /* struct printed_type by id */
 	struct trace_seq line;
 	struct buf padded;
+	bool has_bprint;
 };
 
 static char *resolve_function(void *kernel, unsigned long long *address, char **module)
@@ -136,6 +137,19 @@ static struct tep_event *parse_event(const struct record_type *type, struct prin
 	return event;
 }
 
+/* libtraceevent takes the fields of bprint for granted, and remembers where the first had them. */
+static bool is_unsafe_bprint(const struct record_type *type)
+{
+	struct kernel_printer *printer = type->kernel->printer;
+	bool is_second = printer->has_bprint;
+
+	if (!text_is(trace_text(type->kernel->trace, type->name), "bprint"))
+		return false;
+	printer->has_bprint = true;
+	return is_second || !is_integer_size(field_find(type, "ip").size) ||
+	       !is_integer_size(field_find(type, "fmt").size) || !field_find(type, "buf").is_array;
+}
+
 static struct printed_type *printed_type_of(const struct record_type *type)
 {
 	struct kernel_printer *printer = printer_of(type->kernel);
@@ -152,7 +166,7 @@ static struct printed_type *printed_type_of(const struct record_type *type)
 			max(printed->fixed_size, (u32)info.field.offset + info.field.size);
 	}
 
-	print_format = print_format_checked(type);
+	print_format = is_unsafe_bprint(type) ? TEXT_NONE : print_format_checked(type);
 	if (print_format.ptr)
 		printed->event = parse_event(type, printed, print_format);
 	printed->has_print_format =

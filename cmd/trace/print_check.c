@@ -12,6 +12,7 @@ struct checker {
 	struct text rest;
 	int depth;
 	bool constant; /* inside a table of names, where only numbers may appear */
+	bool after_choice; /* in this argument; libtraceevent then takes an index to be the choice's */
 };
 
 static bool check_expression(struct checker *checker);
@@ -125,6 +126,9 @@ static bool take_literal(struct checker *checker, u64 lowest, u64 highest)
 	struct text word = take_word(checker);
 	u64 value;
 
+	/* A leading zero would make it octal. */
+	if (word.len > 1 && *word.ptr == '0')
+		return false;
 	return text_take_u64(&word, &value) && value >= lowest && value <= highest;
 }
 
@@ -134,8 +138,8 @@ static bool check_member(struct checker *checker)
 
 	if (!accept(checker, "["))
 		return field.present;
-	return field.is_array && !field.is_dynamic && take_literal(checker, 0, PRINT_INDEX_MAX) &&
-	       accept(checker, "]");
+	return field.is_array && !field.is_dynamic && !checker->after_choice &&
+	       take_literal(checker, 0, PRINT_INDEX_MAX) && accept(checker, "]");
 }
 
 /* The arguments of __print_flags() or __print_symbolic(): a value, then { number, "name" }. */
@@ -215,20 +219,28 @@ static bool take_operator(struct checker *checker)
 	return false;
 }
 
+static bool ends_expression(const struct checker *checker)
+{
+	struct text rest = text_trim(checker->rest);
+
+	return !rest.len || take_one_of(&rest, ",):}");
+}
+
 static bool check_expression(struct checker *checker)
 {
 	bool safe = ++checker->depth < NESTING_MAX && check_operand(checker);
 
-	while (safe) {
-		if (accept(checker, "?"))
-			safe = check_expression(checker) && accept(checker, ":") &&
-			       check_expression(checker);
-		else if (accept(checker, "/") || accept(checker, "%"))
-			safe = take_literal(checker, 1, UINT32_MAX);
-		else if (take_operator(checker))
+	/* libtraceevent regroups a chain of operators wrongly, so a division must stand alone. */
+	if (safe && (accept(checker, "/") || accept(checker, "%"))) {
+		safe = take_literal(checker, 1, UINT32_MAX) && ends_expression(checker);
+	} else {
+		while (safe && take_operator(checker))
 			safe = check_operand(checker);
-		else
-			break;
+	}
+	if (safe && !checker->constant && accept(checker, "?")) {
+		checker->after_choice = true;
+		safe = check_expression(checker) && accept(checker, ":") &&
+		       check_expression(checker);
 	}
 	checker->depth--;
 	return safe;
@@ -254,8 +266,10 @@ struct text print_format_checked(const struct record_type *type)
 	if (print_format.len > FORMAT_BYTES_MAX || !is_plain_ascii(print_format))
 		return TEXT_NONE;
 
-	for (wanted = take_strings(&checker); wanted > 0; wanted--)
+	for (wanted = take_strings(&checker); wanted > 0; wanted--) {
+		checker.after_choice = false;
 		if (!accept(&checker, ",") || !check_expression(&checker))
 			return TEXT_NONE;
+	}
 	return wanted || text_trim(checker.rest).len ? TEXT_NONE : print_format;
 }

@@ -257,6 +257,8 @@ def test_too_many_cpus_are_refused_by_name(tmp_path):
     ('"ratio=%d", REC->a / 2', "ratio=3"),
     ('"%s", __print_symbolic(REC->a, { 6, "six" })', "six"),
     ('"%d", REC->a / REC->b', "a=6 b=0"),
+    ('"%d", REC->a / 08', "a=6 b=0"),
+    ('"%s", __print_symbolic(REC->a, { 6, -1 ? 2 : 3 })', "a=6 b=0"),
     ('"%s %s %s"', "a=6 b=0"),
     ('"%999999999d", REC->a', "a=6 b=0"),
     ('"%s", __print_hex(REC->a, 100000000)', "a=6 b=0"),
