@@ -93,6 +93,15 @@ def test_narrowed_report_has_only_that_frame_on_its_timeline(tmp_path):
     assert names.count("physics") == names.count("decode_texture") == 1
 
 
+def test_table_with_long_rows_is_cut_and_counts_what_it_left_out(tmp_path):
+    trace = TextTrace({1: "main"})
+    for i in range(1500):
+        trace.block(START + 10 * i, START + 10 * i + 5, 1, f"{i} {'x' * 900}")
+    data = data_of(write_page(tmp_path, "report", trace.save(tmp_path / "long.txt")))
+    report = next(each["report"] for each in data["tables"] if each["report"]["view"] == "blocks")
+    assert len(report["rows"]) < 1500 == len(report["rows"]) + report["omitted_rows"]
+
+
 @in_browser
 def test_click_on_the_slowest_frame_shows_its_cause(browser, stalls_page):
     browser.open(stalls_page)

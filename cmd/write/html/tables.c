@@ -4,6 +4,7 @@
 #include "write/html/json.h"
 #include "write/html/parts.h"
 
+#define TABLE_BYTES_MAX (1 << 20)
 #define SUMMED_ROWS_MAX 2000
 #define LISTED_ROWS_MAX 1000 /* for views with a row per event */
 
@@ -40,16 +41,26 @@ static void begin_table(struct table *table)
 	}
 	json_close(out, ']');
 	json_key(out, "report");
+	table->layout = xnew(u64);
 	json_renderer.begin(table);
 }
 
+/* Rows with long names and deep paths can fill the page before they reach their limit. */
 static void add_row(struct table *table, const struct row *row)
 {
-	json_renderer.row(table, row);
+	u64 *dropped_count = table->layout;
+
+	if (ftell(table->options.out) < TABLE_BYTES_MAX)
+		json_renderer.row(table, row);
+	else
+		++*dropped_count;
 }
 
 static void end_table(struct table *table)
 {
+	const u64 *dropped_count = table->layout;
+
+	table->printed_count -= *dropped_count;
 	json_renderer.end(table);
 	json_close(&table->line, '}');
 	table_flush_line(table);

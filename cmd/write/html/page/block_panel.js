@@ -132,7 +132,6 @@ export function openBlockPanel(name) {
         block && figuresPart(block),
         block &&
           statesIn(block).length > 0 &&
-          block.running_ns !== null &&
           panelPart("The thread was", stateBar(block, block.total_ns), factList(stateFacts(block))),
         relativesPart(name, "caller", "Called by"),
         relativesPart(name, "callee", "Calls"),

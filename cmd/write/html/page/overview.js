@@ -3,11 +3,11 @@
 import { blockLink } from "./cells.js";
 import { costRanking, costliestBlocks } from "./costs.js";
 import { data, frameNoun, reportOf } from "./data.js";
-import { addSection, byId, el, legend } from "./dom.js";
+import { addSection, byId, el, legend, stackedBar } from "./dom.js";
 import { capitalised, formatCount, formatDuration, formatNumber, formatTime } from "./format.js";
 import { largest } from "./format.js";
 import { frameChart } from "./frame_chart.js";
-import { STATES, stateBar } from "./states.js";
+import { STATES, stateBar, statesIn } from "./states.js";
 import { slowCount, verdictList, verdicts } from "./verdicts.js";
 
 /** @param {Capture} capture @param {string} role Such as "base", or nothing. */
@@ -93,11 +93,13 @@ function longestBlocks(rows) {
         { class: "ranking" },
         ...shown.flatMap((row) => [
           blockLink(row.name),
-          stateBar(row, whole),
+          statesIn(row).length
+            ? stateBar(row, whole)
+            : stackedBar([{ style: "typical", title: "total", value: row.total_ns }], whole),
           el("span", { class: "number" }, formatDuration(row.total_ns)),
         ]),
       ),
-      legend(STATES.filter((state) => shown.some((row) => row[state.key] > 0))),
+      legend(STATES.filter((state) => shown.some((row) => statesIn(row).includes(state)))),
     ),
   ];
 }

@@ -13,9 +13,9 @@ export const STATES = [
   { key: "", style: "io", title: "blocked, uninterruptible" },
 ];
 
-/** The states that a row or a span's details has time in. @param {Row} row */
+/** The states that a row has time in; none without scheduler events. @param {Row} row */
 export function statesIn(row) {
-  return STATES.filter((state) => row[state.key] > 0);
+  return row.running_ns === null ? [] : STATES.filter((state) => row[state.key] > 0);
 }
 
 /** @param {Row} row @param {number} whole */

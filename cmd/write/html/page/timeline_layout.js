@@ -8,6 +8,8 @@ export const RULER_HEIGHT = 24;
 export const HEADING_HEIGHT = 22;
 const ROW_PADDING = 3;
 const BYSTANDERS_SHOWN = 16;
+const ROOMY_LANES = 8;
+const CROWDED_LANE_HEIGHT = 5;
 const SHORTEST_ROW = 20;
 const LANE_HEIGHTS = { slices: 19, instants: 14, counter: 34, states: 9, cpu: 17 };
 const LANE_ORDER = ["states", "slices", "instants", "counter", "cpu"];
@@ -129,13 +131,16 @@ export function groupLanes() {
 
 /** @param {TimelineRow} row @param {number} top @param {boolean} folded */
 function layOutRow(row, top, folded) {
-  const content = sum(row.lanes.map((lane) => LANE_HEIGHTS[lane.type]));
+  const isCrowded = row.lanes.filter((lane) => lane.track?.kind === "lane").length > ROOMY_LANES;
+  const heightOf = (/** @type {Lane} */ lane) =>
+    isCrowded && lane.track?.kind === "lane" ? CROWDED_LANE_HEIGHT : LANE_HEIGHTS[lane.type];
+  const content = sum(row.lanes.map(heightOf));
   row.top = top;
   row.height = folded ? 0 : Math.max(content + 2 * ROW_PADDING, SHORTEST_ROW);
   let y = top + Math.floor((row.height - content) / 2);
   for (const lane of row.lanes) {
     lane.top = y;
-    lane.height = folded ? 0 : LANE_HEIGHTS[lane.type];
+    lane.height = folded ? 0 : heightOf(lane);
     y += lane.height;
   }
 }

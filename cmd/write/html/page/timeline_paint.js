@@ -14,6 +14,7 @@ import { verdictOf } from "./verdicts.js";
  */
 
 const NARROWEST_LABEL = 26;
+const LOWEST_LABEL = 12;
 const TICK_SPACING = 72;
 
 /** @type {Record<string, string>} */
@@ -69,7 +70,7 @@ function paintSlice(pen, item, scale) {
   const gap = width > 4 && type !== "states" ? 1 : 0;
   pen.fillStyle = itemColour(item);
   pen.fillRect(left, top + inset, width - gap, height - 1 - 2 * inset);
-  if (width < NARROWEST_LABEL || type === "states") return;
+  if (width < NARROWEST_LABEL || height < LOWEST_LABEL) return;
   pen.fillStyle = colour("slice-text");
   fitText(
     pen,
@@ -86,7 +87,7 @@ function paintInstant(pen, item, scale, room) {
   const { top, height } = item.lane;
   pen.fillStyle = colour("quiet");
   pen.fillRect(left, top + 2, width, height - 4);
-  if (room > 2 * NARROWEST_LABEL && item.count === 1)
+  if (room > 2 * NARROWEST_LABEL && height >= LOWEST_LABEL && item.count === 1)
     fitText(pen, itemLabel(item), left + 4, top + height / 2, room - 8);
 }
 

@@ -20,6 +20,16 @@ function isBlamed(item, frame) {
   return item.lane.tid === verdict?.tid && itemName(item) === verdict.causes[0]?.block;
 }
 
+/** The whole capture, unless the program's blocks are only a small part of it. */
+function firstView() {
+  const blocks = lanes.filter(holdsBlocks).map(({ items }) => items);
+  const start = Math.min(...blocks.map((items) => items[0].start));
+  const end = Math.max(...blocks.map((items) => items[items.length - 1].end));
+  const margin = (end - start) * 0.05;
+  const isSmallPart = end > start && end - start < (wholeRange.end - wholeRange.start) / 2;
+  return isSmallPart ? { start: start - margin, end: end + margin } : wholeRange;
+}
+
 export class Timeline {
   constructor() {
     /** @type {TimelineView} */
@@ -45,7 +55,7 @@ export class Timeline {
     this.scroller.addEventListener("scroll", this.repaint);
     this.arrange();
     this.select(null);
-    this.show(wholeRange);
+    this.show(firstView());
   }
 
   get scale() {
