@@ -47,12 +47,13 @@ static int print_diff(struct diff *diff, struct error *err)
 
 static int gate(const struct diff *diff)
 {
-	size_t compared = 0, regressions = 0;
+	size_t compared = 0, regressions = 0, untold = 0;
 
 	vec_for_each(change, &diff->changes) {
 		const char *name = trace_string(diff->trace, change->name);
 
 		compared += change->blocks[BASE] && change->blocks[NEW];
+		untold += change->verdict == VERDICT_TOO_FEW;
 		if (!is_regression(change))
 			continue;
 		regressions++;
@@ -62,6 +63,8 @@ static int gate(const struct diff *diff)
 			cli_say("regression: %s of \"%s\" is up %.1f%%", change->measure, name,
 				change->percent);
 	}
+	if (untold)
+		cli_say("too few spans to tell in %zu of %zu blocks", untold, compared);
 	if (!compared) {
 		cli_say("the runs have no block in common, so --fail-over could check nothing");
 		return EXIT_FAILED;

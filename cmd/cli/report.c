@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <signal.h>
+
 #include "base/alloc.h"
 #include "cli/reporting.h"
 #include "model/cost_join.h"
@@ -154,6 +156,19 @@ static int print_with_budgets(const struct report *report, const struct view *vi
 	return status;
 }
 
+static void keep_reading(int signal)
+{
+}
+
+/* Ctrl-C reaches the recorder too, which then ends the pipe. A second one ends us at once. */
+static void outlive_one_interrupt(void)
+{
+	struct sigaction action = { .sa_handler = keep_reading,
+				    .sa_flags = SA_RESETHAND | SA_RESTART };
+
+	sigaction(SIGINT, &action, NULL);
+}
+
 static int open_live(int argc, char **argv, struct capture **out, struct error *err)
 {
 	struct capture_options pipe = { .paths = (const char *const *)argv,
@@ -168,6 +183,7 @@ static int open_live(int argc, char **argv, struct capture **out, struct error *
 	    offsets.count)
 		return cli_misuse(
 			"--live shows the blocks view, and can be narrowed only by name, thread or process");
+	outlive_one_interrupt();
 	return capture_open(&pipe, out, err) < 0 ? cli_fail(err) : EXIT_DONE;
 }
 

@@ -20,19 +20,16 @@ struct block_stats *block_set_get(struct block_set *set, str_id name)
 	return *block;
 }
 
-struct block_stats *block_set_add_frame(struct block_set *set, struct trace *trace,
+struct block_stats *block_set_for_frame(struct block_set *set, struct trace *trace,
 					const struct selection *selection,
 					const struct frame *frame)
 {
 	str_id name = trace_intern(trace, text_of(FRAME_NAME));
-	struct span span = { .start_ns = frame->start_ns, .end_ns = frame->end_ns };
 
 	if (trace_span_count(trace, name) || !selection_has_frame(selection, frame) ||
 	    !selection_has_name(selection, text_of(FRAME_NAME)))
 		return NULL;
-	span.self_ns = span.times.ns[STATE_UNKNOWN] = frame->end_ns - frame->start_ns;
-	block_stats_add(block_set_get(set, name), frame->span ? frame->span : &span, true);
-	return block_set_find(set, name);
+	return block_set_get(set, name);
 }
 
 void block_set_release(struct block_set *set)

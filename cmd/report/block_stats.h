@@ -4,6 +4,7 @@
 #define REPORT_BLOCK_STATS_H
 
 #include "report/distribution.h"
+#include "report/frame_meter.h"
 #include "report/selection.h"
 #include "report/totals.h"
 
@@ -29,14 +30,8 @@ struct block_stats *block_set_get(struct block_set *set, str_id name); /* made i
 struct block_stats *block_set_find(const struct block_set *set, str_id name); /* or NULL */
 void block_set_release(struct block_set *set);
 
-/* Where no block has this name, it stands for the frames. */
-#define FRAME_NAME "frame"
-
-/*
- * From frame_end(), once the facts are complete: adds a selected frame to the
- * block FRAME_NAME and returns that, or else NULL.
- */
-struct block_stats *block_set_add_frame(struct block_set *set, struct trace *trace,
+/* The block FRAME_NAME if it stands for the frames and this one is selected, or else NULL. */
+struct block_stats *block_set_for_frame(struct block_set *set, struct trace *trace,
 					const struct selection *selection,
 					const struct frame *frame);
 

@@ -59,7 +59,7 @@ struct table {
 	size_t column_count;
 	field_list fields;
 	VEC(const struct table_field *)
-		chosen; /* by options.columns; empty for the renderer's choice */
+	chosen; /* by options.columns; empty for the renderer's choice */
 	VEC(struct sort_key) keys;
 	VEC(struct row *) held;
 	VEC(struct row *) ancestors; /* of the next nested row, by depth */
@@ -98,9 +98,10 @@ void table_close(struct table *table);
 
 void table_flush_line(struct table *table);
 
-/* An integer in decimal; a real with a few decimals and no exponent unless it is extreme. */
 void render_integer(struct buf *out, s64 value);
-void render_real(struct buf *out, enum column_type type, double value);
+
+/* A number or a truth value, as JSON and CSV have it. Returns false, with nothing, for unknown. */
+bool render_scalar(struct buf *out, enum column_type type, struct cell cell);
 
 /* How many events the trace lost; unknown if it lost some and nothing says how many. */
 struct cell lost_events_cell(const struct trace *trace);

@@ -23,32 +23,39 @@ static void add_cost_moments(const struct trace *trace, struct block_moments *mo
 		moments_add(&moments->costs[i], (double)costs.value[i]);
 }
 
+static void add_moments(struct run_stats *stats, str_id name, const struct span *span)
+{
+	struct block_moments *moments = moments_of(stats, name);
+
+	moments_add(&moments->time, (double)(span->end_ns - span->start_ns));
+	if (span->costs.known)
+		add_cost_moments(stats->trace, moments, span->costs);
+}
+
 static void on_span_end(struct observer *self, const struct span *span)
 {
 	struct run_stats *stats = run_of(self)->context;
-	struct block_moments *moments;
 
 	span = selection_part(run_of(self)->selection, span);
 	if (!span)
 		return;
 	block_set_add(&stats->blocks, span);
-	if (span->flags & SPAN_INCOMPLETE)
-		return;
-	moments = moments_of(stats, span->name);
-	moments_add(&moments->time, (double)(span->end_ns - span->start_ns));
-	if (span->costs.known)
-		add_cost_moments(stats->trace, moments, span->costs);
+	if (!(span->flags & SPAN_INCOMPLETE))
+		add_moments(stats, span->name, span);
 }
 
 static void on_frame_end(struct observer *self, const struct frame *frame)
 {
 	struct run_stats *stats = run_of(self)->context;
 	struct block_stats *frames =
-		block_set_add_frame(&stats->blocks, stats->trace, run_of(self)->selection, frame);
+		block_set_for_frame(&stats->blocks, stats->trace, run_of(self)->selection, frame);
+	const struct span *span;
 
-	if (frames)
-		moments_add(&moments_of(stats, frames->name)->time,
-			    (double)(frame->end_ns - frame->start_ns));
+	if (!frames)
+		return;
+	span = frame_meter_read(&stats->frames, frame);
+	block_stats_add(frames, span, true);
+	add_moments(stats, frames->name, span);
 }
 
 static void on_event(struct observer *self, const struct event *event)
@@ -63,6 +70,9 @@ static void on_event(struct observer *self, const struct event *event)
 
 static int collector_start(struct view_run *run)
 {
+	struct run_stats *stats = run->context;
+
+	frame_meter_observe(&stats->frames, run->observer.model);
 	cost_columns_add_derived(run->trace);
 	if (trace_has(run->trace, EVENT_PROFILE_SELF))
 		run->observer.event = on_event;
@@ -91,6 +101,7 @@ static void moments_free(void *value)
 
 void run_stats_release(struct run_stats *stats)
 {
+	frame_meter_release(&stats->frames);
 	block_set_release(&stats->blocks);
 	map_release(&stats->moments, moments_free);
 }

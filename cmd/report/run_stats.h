@@ -13,6 +13,7 @@ struct run_stats {
 	/* With the frames as a block, and a profile's functions as blocks that have only self costs. */
 	struct block_set blocks;
 	struct map moments; /* struct block_moments by name */
+	struct frame_meter frames;
 };
 
 /* Of complete spans. */

@@ -263,10 +263,12 @@ static void add_row(struct table *table, const struct cell *cells, u32 depth, u3
 			print_held(table);
 			drop_held_from(table, 0);
 		}
-	} else if (table->nested) {
-		link_to_parent(table, row);
-	} else if (limit && table->held.count / 2 > limit + SURPLUS_ROWS) {
+		return;
+	}
+	link_to_parent(table, row);
+	if (!table->nested && limit && table->held.count / 2 > limit + SURPLUS_ROWS) {
 		sort_held(table);
+		table->ancestors.count = 0;
 	}
 }
 

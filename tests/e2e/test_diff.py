@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from harness import FIXTURES, compile_program, need_program, tracemark, tracemark_json
+from harness import (FIXTURES, TextTrace, compile_program, need_program, rows, tracemark,
+                     tracemark_json)
 from reports import (MS, US, csv_rows, durations_trace, frame_marks_trace, pick, profile,
                      text_report)
 
@@ -105,6 +106,17 @@ def test_frames_between_marks_are_compared_and_budgeted(tmp_path):
     assert verdicts(base, new) == {"frame": "slower"}
     tracemark("report", base, "--budget", "frame:p95<16.6ms")
     tracemark("report", new, "--budget", "frame:p95<16.6ms", status=3)
+
+
+def test_frames_between_marks_have_states_to_budget(tmp_path):
+    trace = TextTrace({1: "app"})
+    trace.marker(MS, 1, "I|1|tm:frame")
+    trace.switch(2 * MS, 1, "S", 0)
+    trace.switch(7 * MS, 0, "R", 1)
+    trace.marker(9 * MS, 1, "I|1|tm:frame")
+    path = trace.save(tmp_path / "trace.txt")
+    assert pick(rows(path, "frames"), "running_ns", "blocked_ns") == [(3 * MS, 5 * MS)]
+    assert "5.00 ms" in tracemark("report", path, "--budget", "frame:blocked<1ms", status=3).stderr
 
 
 def test_two_profiles_are_compared_by_cost(tmp_path):

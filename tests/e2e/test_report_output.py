@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import select
+import signal
 import subprocess
 import termios
 import unicodedata
@@ -170,6 +171,7 @@ def test_the_live_table_is_redrawn_in_place_and_ends_complete(tmp_path):
             while b"physics" not in shown:
                 assert select.select([screen], [], [], 60)[0], "nothing was drawn"
                 shown += os.read(screen, 4096)
+            report.send_signal(signal.SIGINT)
             report.stdin.write(recording[-1:])
         with contextlib.suppress(OSError):
             while more := os.read(screen, 4096):

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* A header of keys, then rows in plain units. Unknown is an empty field. */
-#include <math.h>
-
 #include "base/escape.h"
 #include "report/render.h"
 
@@ -32,22 +30,13 @@ static void put_cell(struct table *table, enum column_type type, struct cell cel
 	case COLUMN_ADDRESS:
 		buf_printf(out, "0x%llx", (u64)cell.integer);
 		break;
-	case COLUMN_BOOL:
-		buf_put_string(out, cell.integer ? "true" : "false");
-		break;
-	case COLUMN_PERCENT:
-	case COLUMN_REAL:
-	case COLUMN_CHANGE:
-		if (isfinite(cell.real))
-			render_real(out, type, cell.real);
-		break;
 	case COLUMN_NAMES:
 	case COLUMN_STACK:
 	case COLUMN_NUMBERS:
 		put_list(table, type, cell);
 		break;
 	default:
-		render_integer(out, cell.integer);
+		render_scalar(out, type, cell);
 	}
 }
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* One object for the table, with a line for each row. */
-#include <math.h>
-
 #include "base/escape.h"
 #include "report/render.h"
 
@@ -20,11 +18,9 @@ static void put_text(struct buf *out, struct text text)
 		buf_put_string(out, "null");
 }
 
-static void put_real(struct buf *out, enum column_type type, struct cell cell)
+static void put_scalar(struct buf *out, enum column_type type, struct cell cell)
 {
-	if (cell.known && isfinite(cell.real))
-		render_real(out, type, cell.real);
-	else
+	if (!render_scalar(out, type, cell))
 		buf_put_string(out, "null");
 }
 
@@ -43,8 +39,9 @@ static void put_costs(struct table *table, enum column_type type, const struct c
 		if (type == COLUMN_COSTS)
 			buf_printf(out, "%llu", costs->value[i]);
 		else
-			put_real(out, COLUMN_CHANGE,
-				 cell_change((double)costs[0].value[i], (double)costs[1].value[i]));
+			put_scalar(out, COLUMN_CHANGE,
+				   cell_change((double)costs[0].value[i],
+					       (double)costs[1].value[i]));
 		separator = ", ";
 	}
 	buf_put_byte(out, '}');
@@ -81,14 +78,6 @@ static void put_cell(struct table *table, enum column_type type, struct cell cel
 	case COLUMN_ADDRESS:
 		buf_printf(out, "\"0x%llx\"", (u64)cell.integer);
 		break;
-	case COLUMN_BOOL:
-		buf_put_string(out, cell.integer ? "true" : "false");
-		break;
-	case COLUMN_PERCENT:
-	case COLUMN_REAL:
-	case COLUMN_CHANGE:
-		put_real(out, type, cell);
-		break;
 	case COLUMN_NAMES:
 	case COLUMN_STACK:
 	case COLUMN_NUMBERS:
@@ -99,7 +88,7 @@ static void put_cell(struct table *table, enum column_type type, struct cell cel
 		put_costs(table, type, cell.costs);
 		break;
 	default:
-		render_integer(out, cell.integer);
+		put_scalar(out, type, cell);
 	}
 }
 

@@ -32,7 +32,7 @@ void render_integer(struct buf *out, s64 value)
 	buf_put(out, at, (size_t)(end - at));
 }
 
-void render_real(struct buf *out, enum column_type type, double value)
+static void render_real(struct buf *out, enum column_type type, double value)
 {
 	if (type != COLUMN_REAL)
 		value = round(value * 1e4) / 1e4;
@@ -40,4 +40,19 @@ void render_real(struct buf *out, enum column_type type, double value)
 		render_integer(out, (s64)value);
 	else
 		buf_printf(out, "%.15g", value);
+}
+
+bool render_scalar(struct buf *out, enum column_type type, struct cell cell)
+{
+	bool is_real = type == COLUMN_PERCENT || type == COLUMN_REAL || type == COLUMN_CHANGE;
+
+	if (!cell.known || (is_real && !isfinite(cell.real)))
+		return false;
+	if (is_real)
+		render_real(out, type, cell.real);
+	else if (type == COLUMN_BOOL)
+		buf_put_string(out, cell.integer ? "true" : "false");
+	else
+		render_integer(out, cell.integer);
+	return true;
 }

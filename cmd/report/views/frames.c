@@ -1,18 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "base/alloc.h"
 #include "base/heap.h"
-#include "report/block_stats.h"
+#include "report/distribution.h"
+#include "report/frame_meter.h"
+#include "report/totals.h"
 #include "report/view.h"
 
 #define SLOWEST_COUNT 5
 /* Frames that overlap end out of order. A row waits for earlier ones, but not for ever. */
 #define WAITING_MAX 16384
-
-/* What a thread has run up since its last frame mark. */
-struct since_mark {
-	struct times start;
-	struct costs costs;
-};
 
 struct ended_frame {
 	struct frame frame; /* without its span */
@@ -23,7 +19,7 @@ struct ended_frame {
 
 struct frames {
 	struct view_run run;
-	VEC(struct since_mark) by_thread;
+	struct frame_meter meter;
 	heap_t waiting; /* struct ended_frame, by index */
 	u64 next_index;
 	u64 unfinished;
@@ -100,38 +96,10 @@ static void add_rows_that_are_due(struct frames *frames, size_t may_wait)
 	}
 }
 
-static void on_frame_begin(struct observer *self, const struct frame *frame)
+static int frames_start(struct view_run *run)
 {
-	struct frames *frames = view_state(self, struct frames);
-
-	if (frame->thread && !frame->span)
-		*vec_at(&frames->by_thread, frame->thread->index) =
-			(struct since_mark){ .start = frame->thread->times };
-}
-
-static void on_span_end(struct observer *self, const struct span *span)
-{
-	struct frames *frames = view_state(self, struct frames);
-
-	if (span->self_costs.known)
-		costs_add(&vec_at(&frames->by_thread, span->thread->index)->costs,
-			  &span->self_costs);
-}
-
-static void measure(struct frames *frames, const struct frame *frame, struct ended_frame *ended)
-{
-	const struct since_mark *mark;
-
-	if (frame->span) {
-		ended->times = frame->span->times;
-		ended->costs = frame->span->costs;
-	} else if (frame->thread) {
-		mark = vec_at(&frames->by_thread, frame->thread->index);
-		for (int state = 0; state < STATE_COUNT; state++)
-			ended->times.ns[state] =
-				frame->thread->times.ns[state] - mark->start.ns[state];
-		ended->costs = mark->costs;
-	}
+	frame_meter_observe(&container_of(run, struct frames, run)->meter, run->observer.model);
+	return 0;
 }
 
 static void on_frame_end(struct observer *self, const struct frame *frame)
@@ -145,8 +113,12 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 	buf_put_text(&ended->frame.label, buf_text(&frame->label));
 	ended->selected = selection_has_frame(selection, frame) &&
 			  selection_has_name(selection, buf_text(&frame->label));
-	if (ended->selected)
-		measure(frames, frame, ended);
+	if (ended->selected) {
+		const struct span *span = frame_meter_read(&frames->meter, frame);
+
+		ended->times = span->times;
+		ended->costs = span->costs;
+	}
 	/* The last mark or vblank always begins a frame that does not end. */
 	frames->unfinished += frame->span && frame->end_ns == TIME_UNKNOWN;
 	heap_push(&frames->waiting, (s64)frame->index, 0, ended);
@@ -204,7 +176,7 @@ static void frames_release(struct view_run *run)
 	vec_for_each(item, &frames->waiting)
 		ended_frame_free(item->value);
 	vec_release(&frames->waiting);
-	vec_release(&frames->by_thread);
+	frame_meter_release(&frames->meter);
 	distribution_release(&frames->durations);
 }
 
@@ -219,12 +191,11 @@ static const struct view frames_view = {
 	.summary = "each frame in order, or with --sort duration the slowest first",
 	.columns = columns,
 	.state_size = sizeof(struct frames),
-	.observer = { .frame_begin = on_frame_begin,
-		      .frame_end = on_frame_end,
-		      .span_end = on_span_end },
+	.observer = { .frame_end = on_frame_end },
 	.has_data = has_frames,
 	.empty =
 		"there are no frames: mark them with TRACEMARK_FRAME(), or name a block with --frame-block",
+	.start = frames_start,
 	.finish = frames_finish,
 	.release = frames_release,
 };

@@ -32,8 +32,11 @@ static void on_span_end(struct observer *self, const struct span *span)
 static void on_frame_end(struct observer *self, const struct frame *frame)
 {
 	struct histogram_view *view = view_state(self, struct histogram_view);
+	struct block_stats *frames =
+		block_set_for_frame(&view->set, view->run.trace, view->run.selection, frame);
 
-	block_set_add_frame(&view->set, view->run.trace, view->run.selection, frame);
+	if (frames)
+		distribution_add(&frames->durations, frame->end_ns - frame->start_ns);
 }
 
 static int histogram_start(struct view_run *run)

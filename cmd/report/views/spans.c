@@ -189,12 +189,11 @@ static int groups_finish(struct view_run *run)
 	struct spans *spans = container_of(run, struct spans, run);
 
 	vec_for_each(group, &spans->groups.by_name) {
+		struct text bytes = strtab_text(&spans->keys, *group ? (*group)->name : 0);
 		struct group_key key;
-		struct text bytes;
 
-		if (!*group)
+		if (!bytes.ptr)
 			continue;
-		bytes = strtab_text(&spans->keys, (*group)->name);
 		memcpy(&key, bytes.ptr, sizeof(key));
 		add_group_row(spans, *group, key,
 			      (struct text){ bytes.ptr + sizeof(key), bytes.len - sizeof(key) });
