@@ -39,6 +39,7 @@ enum pool_clock {
 	POOL_CLOCK_ARM64_CNTVCT = 2,
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each writer has lines of its own */
 struct pool_header {
 	/* These three are the same in every version. */
 	uint32_t magic;

@@ -130,7 +130,7 @@ def test_attach_reaches_into_a_pid_namespace(tmp_path):
     need_ftrace()
     with started(*IN_PID_NAMESPACE.split(), "--kill-child", program("marked"), "obey") as process:
         assert process.stdout.readline() == "1\n"
-        pid = int(run("pgrep", "-P", process.pid).stdout)
+        pid = int(run(need_program("pgrep"), "-P", process.pid).stdout)
         attach_and_mark(process, pid, tmp_path / "trace.tmk", 3)
 
 
