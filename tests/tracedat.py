@@ -34,7 +34,8 @@ class TraceDat:
         if realtime:
             self.common += [("unsigned short common_migrate_disable", "H"),
                             ("unsigned short common_preempt_lazy_count", "H")]
-        self.define(PRINT, "ftrace", "print", [("unsigned long ip", self.long), ("char buf[]", "0s")],
+        self.define(PRINT, "ftrace", "print",
+                    [("unsigned long ip", self.long), ("char buf[]", "0s")],
                     '"%ps: %s", (void *)REC->ip, REC->buf')
         self.define(SWITCH, "sched", "sched_switch",
                     [("char prev_comm[16]", "16s"), ("pid_t prev_pid", "i"), ("int prev_prio", "i"),
@@ -92,7 +93,8 @@ class TraceDat:
         self.add_entry(time, entry + data, cpu, buffer)
 
     def marker(self, time, tid, text, **place):
-        self.add(time, self.record(PRINT, tid, MARKER_IP, b"", tail=text.encode() + b"\n\0"), **place)
+        data = self.record(PRINT, tid, MARKER_IP, b"", tail=text.encode() + b"\n\0")
+        self.add(time, data, **place)
 
     def switch(self, time, prev, state, following, **place):
         self.add(time, self.record(SWITCH, prev, self.names[prev].encode(), prev, 120,
@@ -104,8 +106,8 @@ class TraceDat:
 
     def page_bytes(self, time, _, lost, entries):
         commit = len(entries) | bool(lost) << 31 | (lost > 0) << 30
-        page = self.pack("Q" + self.long, time, commit) + entries + self.pack(self.long, max(lost, 0))
-        return page.ljust(self.page_size, b"\0")
+        page = self.pack("Q" + self.long, time, commit) + entries
+        return (page + self.pack(self.long, max(lost, 0))).ljust(self.page_size, b"\0")
 
     def cpu_data(self, buffer, cpu):
         return b"".join(self.page_bytes(*page) for page in self.pages.get((buffer, cpu), []))
@@ -127,6 +129,7 @@ class TraceDat:
             f"\tfield: local_t commit;\toffset:8;\tsize:{self.long_size};\tsigned:1;\n"
             "\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
             f"\tfield: char data;\toffset:{start};\tsize:{self.page_size - start};\tsigned:1;\n")
+        names = "".join(f"{tid} {name}\n" for tid, name in self.names.items() if tid)
         systems = sorted({system for system, _, _ in self.types.values()} - {"ftrace"})
         return [
             b"header_page\0" + self.blob(header_page.encode()) + b"header_event\0" + self.blob(b""),
@@ -135,7 +138,7 @@ class TraceDat:
             b"".join(system.encode() + b"\0" + self.formats(system) for system in systems),
             self.blob(b"%x t tracing_mark_write\n%x T _etext\n" % (MARKER_IP, MARKER_IP + 64), "I"),
             self.blob(b"", "I"),
-            self.blob("".join(f"{tid} {name}\n" for tid, name in self.names.items() if tid).encode()),
+            self.blob(names.encode()),
         ]
 
     def start(self, version):

@@ -4,6 +4,7 @@ import re
 import resource
 import signal
 from collections import Counter
+from operator import itemgetter
 
 import pytest
 
@@ -138,8 +139,8 @@ def test_gpuvis_gets_the_jobs_of_a_driver_as_the_scheduler_would_report_them(tmp
     source = corpus("trace-dat/amdgpu-steamvr.dat")
     copy = convert(source, tmp_path / "gpuvis.dat", "--gpuvis")
     assert "amdgpu_cs_ioctl" not in info(copy)["events_by_type"]
-    assert [(ring["ring"], ring["complete_jobs"], ring["busy_ns"]) for ring in rows(copy, "gpu")] == \
-        [(ring["ring"], ring["complete_jobs"], ring["busy_ns"]) for ring in rows(source, "gpu")]
+    figures = itemgetter("ring", "complete_jobs", "busy_ns")
+    assert list(map(figures, rows(copy, "gpu"))) == list(map(figures, rows(source, "gpu")))
 
 
 def one_block(path, name, tid, clock):
@@ -204,7 +205,8 @@ def test_a_cut_keeps_names_and_the_spans_that_cross_it(tmp_path, extension):
 def test_a_cut_by_process_keeps_only_its_blocks(tmp_path):
     cut = convert(two_processes(tmp_path / "t.txt"), tmp_path / "cut.tmk", "--pid", "20")
     assert list(blocks(cut)) == ["noise"]
-    assert "no process or thread 99" in tracemark("convert", STALLS, "--pid", "99", "-o", cut).stderr
+    absent = tracemark("convert", STALLS, "--pid", "99", "-o", cut)
+    assert "no process or thread 99" in absent.stderr
 
 
 def test_a_cut_does_not_inherit_losses_from_outside_it(tmp_path):
@@ -213,7 +215,8 @@ def test_a_cut_does_not_inherit_losses_from_outside_it(tmp_path):
 
 
 def test_tmk_goes_down_a_pipe(tmp_path):
-    piped = tracemark("convert", "-", "--to", "tmk", "-o", "-", input=STALLS.read_bytes(), text=False)
+    piped = tracemark("convert", "-", "--to", "tmk", "-o", "-", input=STALLS.read_bytes(),
+                      text=False)
     assert piped.stdout == convert(STALLS, tmp_path / "t.tmk").read_bytes()
 
 

@@ -35,4 +35,7 @@ enum dat_option {
 
 #define DAT_SECTION_COMPRESSED 1
 
+/* The largest sub-buffer that a kernel makes: 128 pages of 64 KiB. */
+#define DAT_PAGE_SIZE_MAX (8 << 20)
+
 #endif

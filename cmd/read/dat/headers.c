@@ -3,7 +3,6 @@
 #include "read/dat/dat.h"
 
 #define PAGE_SIZE_MIN 256
-#define PAGE_SIZE_MAX (8 << 20)
 #define OPTION_SECTIONS_MAX (2 * LIMIT_CPUS)
 
 static const char *const part_names[DAT_PART_COUNT] = {
@@ -18,7 +17,7 @@ struct section {
 
 bool dat_page_size_valid(u64 size)
 {
-	return size >= PAGE_SIZE_MIN && size <= PAGE_SIZE_MAX && !(size & (size - 1));
+	return size >= PAGE_SIZE_MIN && size <= DAT_PAGE_SIZE_MAX && !(size & (size - 1));
 }
 
 void dat_add_cpu(struct dat_stream *stream, struct dat_cpu cpu)

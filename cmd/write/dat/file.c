@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "write/dat/file.h"
 
+#include "read/dat/format.h"
+
 #define PAGE_SIZE_MIN 4096
 
 static const char common_fields[] =
@@ -20,7 +22,7 @@ int dat_file_open(struct dat_file *file, struct conversion *conversion)
 				      .page_size = PAGE_SIZE_MIN,
 				      .err = conversion->err };
 	vec_for_each(kernel, &trace->kernels)
-		while (file->pages.page_size < (*kernel)->page_size)
+		while (file->pages.page_size < min((*kernel)->page_size, DAT_PAGE_SIZE_MAX))
 			file->pages.page_size *= 2;
 	if (trace->facts.start_ns != TIME_UNKNOWN)
 		file->base_ns = min(trace->facts.start_ns, 0);
