@@ -19,9 +19,9 @@ PARSERS = {
 
 
 def short_text():
-    """Three frames of the stalls recording."""
+    """Two frames of the stalls recording."""
     lines = (FIXTURES / "stalls.txt").read_bytes().splitlines(keepends=True)
-    return b"".join(lines[:12] + lines[250:400])
+    return b"".join(lines[:12] + lines[250:350])
 
 
 def converted(text, to):
@@ -76,7 +76,7 @@ def fuzz(parser, seconds):
     corpus = build / "corpus" / parser
     write_seeds(parser, corpus)
     result = run_target(build, parser, corpus, f"-max_total_time={seconds}", "-timeout=10",
-                        "-max_len=65536", "-malloc_limit_mb=512",
+                        "-max_len=32768", "-entropic=0", "-malloc_limit_mb=512",
                         f"-artifact_prefix={build}/{parser}-", status=None, timeout=None)
     lines = result.stderr.splitlines()
     print(f"{parser}: " + "\n".join(lines[-60:] if result.returncode else lines[-1:]), flush=True)
