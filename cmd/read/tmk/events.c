@@ -17,11 +17,17 @@ struct tmk_shape {
 	struct costs *costs;
 };
 
+/* Most numbers have one byte or two, and which cannot be predicted, so no branch asks. */
 static inline u64 take_varint(struct cursor *cursor)
 {
-	if (likely(cursor->at < cursor->end && *cursor->at < 0x80))
-		return *cursor->at++;
-	return cursor_varint(cursor);
+	const u8 *at = cursor->at;
+	u32 has_second;
+
+	if (unlikely(cursor_left(cursor) < 2 || (at[0] & at[1] & 0x80)))
+		return cursor_varint(cursor);
+	has_second = at[0] >> 7;
+	cursor->at += 1 + has_second;
+	return (at[0] & 0x7f) | (at[1] & -has_second) << 7;
 }
 
 static void store_member(struct event *event, const struct tmk_member *member, s64 value)
@@ -245,6 +251,20 @@ static u64 split_columns(struct cursor *in, struct cursor columns[TMK_COLUMN_COU
 	return in->overrun ? 0 : count;
 }
 
+/* A chunk's shapes outgrow the fastest cache, so the next is fetched while this one is used. */
+static inline void prefetch_next_shape(const struct tmk_events *events, struct cursor choices)
+{
+	u64 choice = take_varint(&choices);
+
+	if (likely(choice - 1 < events->shape_count)) {
+		const struct tmk_shape *shape = &events->shapes[choice - 1];
+
+		__builtin_prefetch(&shape->event);
+		__builtin_prefetch(&shape->event.record);
+		__builtin_prefetch(&shape->values);
+	}
+}
+
 /* NULL if the chunk is malformed. */
 static inline struct tmk_shape *next_event(struct tmk_events *events, struct cursor *columns,
 					   s64 *now_ns)
@@ -257,8 +277,9 @@ static inline struct tmk_shape *next_event(struct tmk_events *events, struct cur
 	shape = choice ? &events->shapes[choice - 1] : read_shape(events, &columns[TMK_SHAPES]);
 	if (unlikely(!shape))
 		return NULL;
+	prefetch_next_shape(events, columns[TMK_CHOICES]);
 
-	*now_ns = (s64)((u64)*now_ns + (u64)unzigzag(cursor_varint(&columns[TMK_TIMES])));
+	*now_ns = (s64)((u64)*now_ns + (u64)unzigzag(take_varint(&columns[TMK_TIMES])));
 	shape->event.ts = *now_ns;
 	if (shape->values)
 		read_values(events->names, shape, &columns[TMK_VALUES]);

@@ -14,13 +14,15 @@ static const char common_fields[] =
 int dat_file_open(struct dat_file *file, struct conversion *conversion)
 {
 	struct trace *trace = conversion->trace;
-	const struct kernel *first = trace->kernels.count ? trace->kernels.items[0] : NULL;
 
 	*file = (struct dat_file){ .conversion = conversion, .trace = trace };
-	file->pages = (struct pages){ .big_endian = first && first->big_endian,
-				      .long_size = first ? first->long_size : sizeof(u64),
+	file->pages = (struct pages){ .long_size = sizeof(u64),
 				      .page_size = PAGE_SIZE_MIN,
 				      .err = conversion->err };
+	if (trace->kernels.count) {
+		file->pages.big_endian = trace->kernels.items[0]->big_endian;
+		file->pages.long_size = trace->kernels.items[0]->long_size;
+	}
 	vec_for_each(kernel, &trace->kernels)
 		while (file->pages.page_size < min((*kernel)->page_size, DAT_PAGE_SIZE_MAX))
 			file->pages.page_size *= 2;
