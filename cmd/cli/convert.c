@@ -3,7 +3,7 @@
 
 #include "base/output.h"
 #include "base/units.h"
-#include "cli/inputs.h"
+#include "cli/reporting.h"
 #include "model/cost_join.h"
 #include "write/writer.h"
 
@@ -41,7 +41,7 @@ static void list_formats(FILE *out)
 {
 	fputs("Formats:\n", out);
 	registry_for_each(writer, writers)
-		fprintf(out, "  %-11s%-17s%s\n", (*writer)->name, (*writer)->extensions[0],
+		fprintf(out, "  %s (%s)\n      %s\n", (*writer)->name, (*writer)->extensions[0],
 			(*writer)->summary);
 }
 
@@ -143,7 +143,7 @@ static int write_output(const struct writer *writer)
 		error_prefix(conversion.err, "%s", out.name);
 	output_discard(&out);
 	if (ret < 0)
-		return cli_fail(conversion.err);
+		return cli_report_failed(conversion.err);
 	cli_print_warnings(conversion.trace);
 	return EXIT_DONE;
 }

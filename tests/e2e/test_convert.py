@@ -226,6 +226,7 @@ def test_tmk_goes_down_a_pipe(tmp_path):
     (["-o", "x", "--to", "svg"], 'no format "svg"'),
     (["-o", "x.tmk", "--gpuvis"], "--gpuvis is for trace-dat"),
     (["-o", "x.tmk", "--costs", "c"], "--costs"),
+    (["-o", "x.folded", "--weight", "bogus"], "bogus"),
     (["-o", "x.tmk", "--pid", "game"], "--pid takes numbers"),
     (["-o", "x.tmk", "--since", "1s", "--until", "1ms"], "is not before"),
     (["-o", "x.tmk", "--since", "1h"], "leaves nothing"),

@@ -19,7 +19,7 @@ static void put_numbers(struct buf *to, const u64 *numbers, size_t count)
 static void end_definition(struct definitions *self, enum tmk_definition tag)
 {
 	buf_put_varint(&self->pending, tag);
-	put_bytes(&self->pending, buf_text(&self->body));
+	put_bytes(&self->pending, (struct text){ self->body.data, self->body.len });
 	self->body.len = 0;
 }
 
