@@ -35,11 +35,16 @@ static char **add_mounts(char **list, const char *type, const char *suffix)
 	return list;
 }
 
-/* Where tracefs may be, best first. Mounts are matched by type, never by name. */
-static char **list_candidates(void)
+/* Mounts are matched by type, never by name. */
+static char **add_tracefs_mounts(char **list)
 {
-	/* debugfs mounts tracefs by itself when its directory is first used. */
-	return add_mounts(add_mounts(NULL, "tracefs", ""), "debugfs", "/tracing");
+	return add_mounts(list, "tracefs", "");
+}
+
+/* Looking into one of these makes the kernel mount tracefs there, in the caller's namespace. */
+static char **add_debugfs_automounts(char **list)
+{
+	return add_mounts(list, "debugfs", "/tracing");
 }
 
 /* Of a mount that is hidden by another, or is only a part of tracefs, this gives -ENOENT. */
@@ -80,32 +85,40 @@ static int mount_privately(struct error *err)
 	return 0;
 }
 
+/* Frees the list. With -ENOENT, err is left as it was. */
+static int choose_mount(char **places, char **path, struct error *err)
+{
+	int ret = -ENOENT;
+
+	for (char **at = places; at && *at && ret; at++) {
+		int verdict = check_top_level(*at);
+
+		if (!verdict) {
+			*path = xstrdup(*at);
+			ret = 0;
+		} else if (verdict == -EACCES && ret == -ENOENT) {
+			error_describe(err, -EACCES, "cannot enter %s: %s", *at, strerror(EACCES));
+			ret = error_hint(err, HINT_NO_ACCESS);
+		}
+	}
+	tracefs_list_free(places);
+	return ret;
+}
+
 int mount_reach_tracefs(char **path, bool *mounted, struct error *err)
 {
-	char **candidates = list_candidates();
-	const char *denied = NULL;
-	int ret = 0;
+	int ret;
 
 	*path = NULL;
 	*mounted = false;
-	for (char **at = candidates; at && *at && !*path; at++) {
-		int verdict = check_top_level(*at);
-
-		if (!verdict)
-			*path = xstrdup(*at);
-		else if (verdict == -EACCES && !denied)
-			denied = *at;
-	}
-	if (!*path && denied) {
-		error_describe(err, -EACCES, "cannot enter %s: %s", denied, strerror(EACCES));
-		ret = error_hint(err, HINT_NO_ACCESS);
-	} else if (!*path) {
-		ret = mount_privately(err);
-		*mounted = !ret;
-		*path = ret ? NULL : xstrdup(TRACEFS_USUAL_PATH);
-	}
-	tracefs_list_free(candidates);
-	return ret;
+	ret = choose_mount(add_tracefs_mounts(NULL), path, err);
+	if (ret != -ENOENT)
+		return ret;
+	if (mount_privately(err) < 0)
+		return choose_mount(add_debugfs_automounts(NULL), path, err) ? error_code(err) : 0;
+	*path = xstrdup(TRACEFS_USUAL_PATH);
+	*mounted = true;
+	return 0;
 }
 
 static int bind_mount(int from_fd, const char *to, const char *suffix)
@@ -130,7 +143,7 @@ int mount_divert_markers(const char *instance_path, bool replace_all)
 	instance_fd = open(instance_path, O_PATH | O_CLOEXEC);
 	if (instance_fd < 0)
 		return -errno;
-	places = list_candidates();
+	places = add_debugfs_automounts(add_tracefs_mounts(NULL));
 	for (char **at = places; at && *at; at++) {
 		if (!check_top_level(*at))
 			ret = bind_mount(instance_fd, *at, suffix) ?: ret;

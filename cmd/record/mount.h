@@ -10,7 +10,8 @@
 
 /*
  * Finds tracefs, or else mounts it in a mount namespace of our own, which
- * children inherit. Call it before any thread starts. The caller frees *path.
+ * children inherit. Without the right to, it falls back on debugfs. Call it
+ * before any thread starts. The caller frees *path.
  */
 int mount_reach_tracefs(char **path, bool *mounted, struct error *err);
 

@@ -15,6 +15,7 @@ from recording import (MOUNT_TRACEFS, TRACEFS, Game, has_instance, home, in_name
                        record_game, wait_until, with_tracefs)
 
 pytestmark = pytest.mark.usefixtures("home")
+DEBUGFS = "/sys/kernel/debug"
 transports = pytest.mark.parametrize("transport", [[], ["--fast"]], ids=["trace_marker", "fast"])
 
 
@@ -297,10 +298,21 @@ def test_finds_tracefs_by_type_wherever_it_is():
     assert blocks("trace.tmk")["work"]["blocked_ns"] > 0
 
 
-def test_mounts_tracefs_without_a_trace_of_it():
-    result = in_namespace("umount -a -l -t tracefs,debugfs; mount --make-rshared /;"
-                          "tracemark record -- ./recorded work 2; cat /proc/self/mounts")
-    assert "tracefs" not in result.stdout and blocks("trace.tmk")["work"]["blocked_ns"] > 0
+@pytest.mark.parametrize("setup", [":", f"mount -t debugfs none {DEBUGFS}"],
+                         ids=["nothing", "debugfs"])
+def test_mounts_tracefs_without_a_trace_of_it(setup):
+    """libtracefs would mount it for everybody, and so would a look into debugfs."""
+    result = in_namespace(f"umount -a -l -t tracefs,debugfs; {setup}; mount --make-rshared /;"
+                          "tracemark record -o x.dat -e irq -- ./recorded work 2;"
+                          "tracemark doctor >&2; tracemark report --view events x.dat >/dev/null;"
+                          "cat /proc/self/mounts")
+    assert "tracefs" not in result.stdout and blocks("x.dat")["work"]["running_ns"] is not None
+
+
+def test_uses_debugfs_without_the_right_to_mount():
+    result = in_namespace(f"umount -a -l -t tracefs,debugfs; mount -t debugfs none {DEBUGFS};"
+                          "setpriv --bounding-set -sys_admin tracemark doctor")
+    assert f"tracefs is at {DEBUGFS}/tracing" in result.stdout
 
 
 def test_says_what_is_missing_when_there_is_no_tracefs():
