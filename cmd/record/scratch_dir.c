@@ -23,10 +23,15 @@ static int open_directory(int at, const char *name)
 	return openat(at, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-/* Goes by descriptors and follows no link, as the owner may be changing the tree meanwhile. */
-static void remove_tree(int at, const char *name, int depth)
+/*
+ * Goes by descriptors and follows no link, as the owner may be changing the tree
+ * meanwhile. Another user's directory that was moved here is not ours to empty.
+ */
+static void remove_tree(int at, const char *name, uid_t owner, int depth)
 {
 	const struct dirent *entry;
+	struct stat status;
+	bool is_owners;
 	DIR *dir;
 
 	if (unlinkat(at, name, 0) == 0 || depth > DEPTH_MAX)
@@ -34,12 +39,21 @@ static void remove_tree(int at, const char *name, int depth)
 	dir = fdopendir(open_directory(at, name));
 	if (!dir)
 		return;
-	while ((entry = readdir(dir))) {
+	is_owners = !fstat(dirfd(dir), &status) && status.st_uid == owner;
+	while (is_owners && (entry = readdir(dir))) {
 		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-			remove_tree(dirfd(dir), entry->d_name, depth + 1);
+			remove_tree(dirfd(dir), entry->d_name, owner, depth + 1);
 	}
 	closedir(dir);
 	unlinkat(at, name, AT_REMOVEDIR);
+}
+
+static void remove_shared(int parent_fd)
+{
+	struct stat status;
+
+	if (!fstatat(parent_fd, SHARED_NAME, &status, AT_SYMLINK_NOFOLLOW))
+		remove_tree(parent_fd, SHARED_NAME, status.st_uid, 0);
 }
 
 static void remove_if_stale(const char *parent)
@@ -52,7 +66,7 @@ static void remove_if_stale(const char *parent)
 	/* The shared directory is made after the lock is taken. */
 	if (!fstat(fd, &status) && status.st_uid == geteuid() &&
 	    !faccessat(fd, SHARED_NAME, F_OK, 0) && !flock(fd, LOCK_EX | LOCK_NB)) {
-		remove_tree(fd, SHARED_NAME, 0);
+		remove_shared(fd);
 		rmdir(parent);
 	}
 	close(fd);
@@ -102,7 +116,7 @@ void scratch_dir_remove(struct scratch_dir *dir)
 	if (!dir->path)
 		return;
 	if (dir->lock_fd >= 0) {
-		remove_tree(dir->lock_fd, SHARED_NAME, 0);
+		remove_shared(dir->lock_fd);
 		close(dir->lock_fd);
 	}
 	rmdir(dir->parent);

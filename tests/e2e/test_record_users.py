@@ -1,6 +1,7 @@
 """The recorder among users: a real sudo, accounts that exist only in the test's own mounts."""
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -96,6 +97,17 @@ def test_links_left_in_the_shared_directory_are_not_followed():
                        "echo $shared; mkdir $shared/deep; ln -s $PWD/kept $shared/deep/link;"
                        "! mv $shared $shared.moved'").stdout
     assert Path("kept/file").exists() and not Path(output.strip()).parent.exists()
+
+
+def test_cleaning_up_removes_only_what_the_user_could():
+    Path("mine/roots").mkdir(parents=True)
+    Path("mine/roots/file").touch()
+    os.chown("mine", PLAYER, PLAYER)
+    output = as_player("sudo ./tracemark record -- sh -c 'shared=${TRACEMARK_RECORDER%/*};"
+                       "echo $shared; mv mine $shared'").stdout
+    shared = Path(output.strip())
+    assert (shared / "mine/roots/file").exists() and os.listdir(shared) == ["mine"]
+    shutil.rmtree(shared.parent)
 
 
 def test_another_user_cannot_add_markers():
