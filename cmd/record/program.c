@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <paths.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -95,46 +96,63 @@ static int prepare_child(const struct program *program, const struct user *user,
 	return 0;
 }
 
-/* Sets errno as execvp() would. */
-static bool is_executable(const char *name)
+static bool is_executable(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0)
+		return false;
+	errno = EACCES;
+	return S_ISREG(status.st_mode) && !access(path, X_OK);
+}
+
+char *program_find(const char *name)
 {
 	struct text places = text_of(getenv("PATH") ?: _PATH_DEFPATH);
-	bool found = false;
 
 	if (strchr(name, '/'))
-		return !access(name, X_OK);
-	while (places.len && !found) {
+		return is_executable(name) ? xstrdup(name) : NULL;
+	while (places.len) {
 		struct text place = text_take_until(&places, ':');
-		char *path = xasprintf("%.*s%s%s", TEXT_ARGS(place), place.len ? "/" : "", name);
+		char *path =
+			xasprintf("%.*s/%s", TEXT_ARGS(place.len ? place : text_of(".")), name);
 
-		found = !access(path, X_OK);
+		if (is_executable(path))
+			return path;
 		free(path);
 	}
 	errno = ENOENT;
-	return found;
+	return NULL;
 }
 
-static void execute(const struct program *program, char *const *command, struct error *err)
+/* Returns only if it fails. */
+static void execute(const struct program *program, char *const *command, const struct user *user,
+		    struct error *err)
 {
 	const char *name = command[0];
+	char *path = program_find(name);
 	VEC(char *) argv = { 0 };
 
-	vec_for_each(word, &program->wrapper)
-		vec_push(&argv, *word);
-	vec_push(&argv, command[0]);
-	for (char *const *word = command + 1; *word; word++)
-		vec_push(&argv, *word);
-	vec_push(&argv, NULL);
-
 	/* A wrapper would start all the same, and its failure would look like the command's. */
-	if (!program->wrapper.count || is_executable(name)) {
+	if (path || !program->wrapper.count) {
+		vec_for_each(word, &program->wrapper)
+			vec_push(&argv, *word);
+		vec_push(&argv, command[0]);
+		for (char *const *word = command + 1; *word; word++)
+			vec_push(&argv, *word);
+		vec_push(&argv, NULL);
 		name = argv.items[0];
 		execvp(name, argv.items);
 	}
 	error_describe_errno(err, "cannot run %s", name);
-	if (err->code == -ENOENT && !strchr(name, '/') && !access(name, X_OK))
+	if (err->code == -ENOENT && path)
+		error_hint(err, "the file is there, but the interpreter that it names is not");
+	else if (err->code == -ENOENT && !strchr(name, '/') && is_executable(name))
 		error_hint(err, "for the one in this directory, write ./%s", name);
+	else if (err->code == -EACCES && user->name)
+		error_hint(err, "the command runs as %s, unless --user names another", user->name);
 	vec_release(&argv);
+	free(path);
 }
 
 int program_launch(struct program *program, char *const *command, const struct user *user,
@@ -151,7 +169,7 @@ int program_launch(struct program *program, char *const *command, const struct u
 	if (!pid) {
 		failure.in_exec = !prepare_child(program, user, ftrace, &failure.err);
 		if (failure.in_exec)
-			execute(program, command, &failure.err);
+			execute(program, command, user, &failure.err);
 		write_all(report[1], &failure, sizeof(failure));
 		_exit(EXIT_FAILURE);
 	}

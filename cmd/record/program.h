@@ -26,6 +26,9 @@ struct program {
 	int wait_status;
 };
 
+/* The file that execvp() would run, to be freed; or NULL, with errno set. */
+char *program_find(const char *name);
+
 /* Returns once the command has been executed. ftrace may be NULL. */
 int program_launch(struct program *program, char *const *command, const struct user *user,
 		   const struct ftrace *ftrace, struct error *err);

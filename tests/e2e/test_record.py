@@ -112,12 +112,18 @@ def test_exit_status_is_the_programs(script, status):
 
 
 @pytest.mark.parametrize("options", ["", "--cache=sim"])
-@pytest.mark.parametrize("command, status", [("missing", 127), ("./trace.tmk", 126)])
+@pytest.mark.parametrize("command, status", [("missing", 127), ("./trace.tmk", 126), ("/tmp", 126)])
 def test_failed_exec_keeps_the_earlier_recording(options, command, status):
     Path("trace.tmk").write_text("earlier")
     messages = record_and_check_instance(f"exec tracemark record {options} -- {command}", status)
     assert f"cannot run {command}" in messages
     assert Path("trace.tmk").read_text() == "earlier" and not list(Path().glob(".tracemark*"))
+
+
+def test_missing_interpreter_is_told_from_a_missing_script():
+    Path("script").write_text("#!/no/such/shell\n")
+    Path("script").chmod(0o755)
+    assert "the interpreter that it names" in record("./script", status=127).stderr
 
 
 @pytest.mark.parametrize("args, words", [

@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "lib/probe_costs.h"
 #include "record/proc.h"
+#include "record/program.h"
 
 #define CPU_CACHES "/sys/devices/system/cpu/cpu0/cache"
 #define DUMP_PREFIX "callgrind."
@@ -89,16 +90,10 @@ void cache_model_read(struct cache_model *model, const char *directory)
 
 char *simulator_find(struct error *err)
 {
-	struct text path = text_of(getenv("PATH"));
+	char *path = program_find("valgrind");
 
-	while (path.len) {
-		struct text directory = text_take_until(&path, ':');
-		char *candidate = xasprintf("%.*s/valgrind", TEXT_ARGS(directory));
-
-		if (directory.len && !access(candidate, X_OK))
-			return candidate;
-		free(candidate);
-	}
+	if (path)
+		return path;
 	error_describe(err, -ENOENT, "valgrind, which simulates the caches, is not installed");
 	error_hint(err, "install it with: sudo apt install valgrind");
 	return NULL;

@@ -10,7 +10,6 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -97,10 +96,9 @@ static void keep_only(int fd)
 	dup2(fd, CHILD_FD);
 	close(STDIN_FILENO);
 	close(STDOUT_FILENO);
+	closefrom(CHILD_FD + 1);
+	/* Each object keeps a descriptor. */
 	getrlimit(RLIMIT_NOFILE, &files);
-	if (syscall(SYS_close_range, CHILD_FD + 1, UINT_MAX, 0) < 0)
-		for (rlim_t other = CHILD_FD + 1; other < files.rlim_cur; other++)
-			close((int)other);
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
 }
