@@ -6,19 +6,20 @@
 
 #include "base/units.h"
 #include "record/flight/control.h"
+#include "write/writer.h"
 
 #define DEFAULT_WINDOW_NS (10 * NSEC_PER_SEC)
 #define DEFAULT_FLIGHT_MIB 64
 #define DEFAULT_MAX_SNAPSHOTS 10
 #define MIB_SHIFT 20
+#define SHELL_SPECIALS " \t!\"#$&()*;<>?[\\]^`{|}~"
 
-static struct record_options given = { .output = DEFAULT_TRACE,
-				       .flight.max_snapshots = DEFAULT_MAX_SNAPSHOTS };
+static struct record_options given = { .output = DEFAULT_TRACE };
 static string_list events, trigger_strings;
 static VEC(struct trigger) triggers;
 static struct table_options live_table;
 static s64 pid = -1, buffer_kb = -1, duration_ns = -1, window_ns = -1;
-static s64 flight_mib = DEFAULT_FLIGHT_MIB;
+static s64 flight_mib = -1, max_snapshots = -1;
 static bool live;
 
 const struct cli_option cli_recording_options[] = {
@@ -62,7 +63,7 @@ const struct cli_option cli_recording_options[] = {
 	  "save when a block or frame takes longer than T; implies --flight 10s" },
 	{ "flight-memory", 0, OPTION_NUMBER, &flight_mib, "MIB",
 	  "the most that the flight recorder holds; 64 by default" },
-	{ "max-snapshots", 0, OPTION_NUMBER, &given.flight.max_snapshots, "N",
+	{ "max-snapshots", 0, OPTION_NUMBER, &max_snapshots, "N",
 	  "the most files that triggers and the program may cause; 10 by default" },
 	{ "name", 0, OPTION_STRING, &given.flight.name, "NAME",
 	  "what \"snapshot\" and \"stop\" call this flight recorder" },
@@ -99,6 +100,42 @@ int cli_check_recorder_name(const char *name)
 	return EXIT_DONE;
 }
 
+int cli_check_recording_output(const char **output)
+{
+	const char *extension = strrchr(*output, '.');
+
+	/* Only under this name is the program's own output kept out of it. */
+	if (!strcmp(*output, "/dev/stdout"))
+		*output = "-";
+	if (!**output)
+		return cli_misuse("-o needs a file name");
+	if (!strcmp(*output, "-") && isatty(STDOUT_FILENO))
+		return cli_misuse("a recording is binary, and standard output is a terminal");
+	if (extension && !strcmp(extension, ".html"))
+		return cli_misuse(
+			"record to a .tmk file; \"tracemark report -o %s\" then makes the page",
+			*output);
+	return EXIT_DONE;
+}
+
+static int check_features(const struct record_options *options)
+{
+	const struct feature_options *features = &options->features;
+	const char *first = options->command ? options->command[0] : "";
+
+	if (!options->command && option_needing_command(options))
+		return cli_misuse("%s needs a command to run", option_needing_command(options));
+	if (!features->functions && (features->function_depth || features->function_filter))
+		return cli_misuse("%s needs --functions", features->function_depth ?
+								  "--function-depth" :
+								  "--function-filter");
+	if (features->cache && !strcmp(features->cache, "auto") &&
+	    (!strcmp(first, "hw") || !strcmp(first, "sim")))
+		return cli_misuse("write --cache=%s, or give the path of a program named so",
+				  first);
+	return EXIT_DONE;
+}
+
 static int prepare_flight(struct record_options *options)
 {
 	struct flight_options *flight = &options->flight;
@@ -109,8 +146,14 @@ static int prepare_flight(struct record_options *options)
 					  "such as 'frame>20ms', not \"%s\"",
 					  *string);
 	}
-	if (window_ns < 0 && !triggers.count && !flight->name)
-		return EXIT_DONE;
+	if (window_ns < 0 && !triggers.count && !flight->name) {
+		if (flight_mib < 0 && max_snapshots < 0)
+			return EXIT_DONE;
+		return cli_misuse("%s needs --flight",
+				  flight_mib < 0 ? "--max-snapshots" : "--flight-memory");
+	}
+	flight_mib = flight_mib < 0 ? DEFAULT_FLIGHT_MIB : flight_mib;
+	flight->max_snapshots = max_snapshots < 0 ? DEFAULT_MAX_SNAPSHOTS : max_snapshots;
 	flight->window_ns = window_ns < 0 ? DEFAULT_WINDOW_NS : min(window_ns, LIMIT_TIME_NS);
 	flight->memory_bytes = (size_t)min((u64)flight_mib, SIZE_MAX >> MIB_SHIFT) << MIB_SHIFT;
 	flight->triggers = triggers.items;
@@ -153,12 +196,8 @@ int cli_recording_prepare(int argc, char **argv, const char *default_name,
 		return cli_misuse("%s must be more than 0", buffer_kb ? "--duration" : "-b");
 	if (options->pid && options->command)
 		return cli_misuse("give either -p or a command, not both");
-	if (!options->command && option_needing_command(options))
-		return cli_misuse("%s needs a command to run", option_needing_command(options));
-	if (!*options->output)
-		return cli_misuse("-o needs a file name");
-	if (!strcmp(options->output, "-") && isatty(STDOUT_FILENO))
-		return cli_misuse("a recording is binary, and standard output is a terminal");
+	if (check_features(options) || cli_check_recording_output(&options->output))
+		return EXIT_MISUSE;
 	prepare_live(options);
 	return prepare_flight(options);
 }
@@ -182,23 +221,33 @@ static void print_losses(const struct record_result *result)
 		cli_say("to lose none, enlarge the buffers with -b KB, or record fewer events");
 }
 
+/* A viewer's format is not for us to read back. */
+static void suggest(const char *command, const char *path)
+{
+	const struct writer *writer = writer_for_path(path);
+	const char *quote = strpbrk(path, SHELL_SPECIALS) ? "'" : "";
+
+	if (!strcmp(path, DEFAULT_TRACE))
+		cli_say("next: tracemark %s", command);
+	else if (!writer || writer->copies_events)
+		cli_say("next: tracemark %s %s%s%s", command, quote, path, quote);
+}
+
 static void print_summary(const struct record_result *result)
 {
-	const char *path = result->path ?: result->last_snapshot;
-	const char *suggestion = result->path ? "report" : "explain";
-	bool piped = path && !strcmp(path, "-");
+	bool piped = result->path && !strcmp(result->path, "-");
 
 	if (result->path)
-		cli_say("wrote %s: %s events in %s, %s%s", piped ? "standard output" : path,
+		cli_say("wrote %s: %s events in %s, %s%s", piped ? "standard output" : result->path,
 			format_count((s64)result->events).text,
 			format_duration(result->duration_ns).text,
 			format_bytes((s64)result->bytes).text,
 			result->losses.count ? "" : ", none lost");
 	print_losses(result);
-	if (path && !strcmp(path, DEFAULT_TRACE))
-		cli_say("next: tracemark %s", suggestion);
-	else if (path && !piped)
-		cli_say("next: tracemark %s %s", suggestion, path);
+	if (result->last_snapshot)
+		suggest("explain", result->last_snapshot);
+	else if (result->path && !piped)
+		suggest("report", result->path);
 }
 
 int cli_recording_run(const struct record_options *options)

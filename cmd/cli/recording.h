@@ -20,7 +20,10 @@ int cli_recording_prepare(int argc, char **argv, const char *default_name,
 /* Records, prints the summary or the failure, and returns the exit status. */
 int cli_recording_run(const struct record_options *options);
 
+/* These print any failure, and return an exit status. */
 int cli_check_recorder_name(const char *name);
+int cli_check_recording_output(const char **output); /* may change it to "-" */
+
 void cli_recording_say(const char *message);
 
 #endif

@@ -38,10 +38,8 @@ static int ask(enum control_verb verb, int argc, char **argv)
 
 	if (argc)
 		return cli_misuse("unexpected \"%s\"", argv[0]);
-	if (cli_check_recorder_name(name))
+	if (cli_check_recorder_name(name) || (output && cli_check_recording_output(&output)))
 		return EXIT_MISUSE;
-	if (output && !strcmp(output, "-") && isatty(STDOUT_FILENO))
-		return cli_misuse("a recording is binary, and standard output is a terminal");
 
 	user_invoking(&user);
 	ret = user_become(&user, &err);

@@ -24,6 +24,13 @@ int recording_file_open(struct recording_file *file, const char *path, const str
 	}
 	ret = output_open(&file->output, file->interim_path ?: path, OWNER_ONLY, err);
 	user_leave(owner);
+	if (ret < 0)
+		error_describe(err, ret, "cannot write %s: %s", path, strerror(-ret));
+	if (ret == -EACCES && owner->is_other)
+		error_hint(err,
+			   "files are written with the rights of %s, not root's; "
+			   "choose another place with -o",
+			   owner->name ?: "whoever ran sudo");
 	return ret;
 }
 

@@ -129,14 +129,27 @@ def test_missing_interpreter_is_told_from_a_missing_script():
 @pytest.mark.parametrize("args, words", [
     (["-p", "1", "--", "true"], "not both"), (["-p", "0"], "process id"),
     (["-b", "0", "--", "true"], "more than 0"), (["--allocs"], "needs a command"),
+    (["--cache", "sim", "--", "true"], "write --cache=sim"),
+    (["--function-depth", "3", "true"], "needs --functions"),
+    (["--function-filter", "draw*", "true"], "needs --functions"),
+    (["--max-snapshots", "3", "true"], "needs --flight"),
+    (["--flight-memory", "3", "true"], "needs --flight"),
+    (["-o", "x.html", "true"], "tracemark report -o x.html"),
     (["--trigger", "frame", "--", "true"], "'frame>20ms'"),
     (["--flight", "1s", "-o", "-", "--", "true"], "snapshot -o -")])
 def test_misuse_is_named(args, words):
     assert words in record(*args, status=2).stderr
 
 
-def test_pipe_carries_the_recording_and_not_the_programs_output():
-    result = record("-o", "-", "--", "sh", "-c", "echo hello; ./recorded work 3", text=False)
+@pytest.mark.parametrize("name, suggestion", [("a b.tmk", ["report 'a b.tmk'"]),
+                                              ("x.dat", ["report x.dat"]), ("x.pftrace", [])])
+def test_suggests_only_a_command_that_works(name, suggestion):
+    assert re.findall("next: tracemark (.*)", record("-o", name, "true").stderr) == suggestion
+
+
+@pytest.mark.parametrize("name", ["-", "/dev/stdout"])
+def test_pipe_carries_the_recording_and_not_the_programs_output(name):
+    result = record("-o", name, "--", "sh", "-c", "echo hello; ./recorded work 3", text=False)
     Path("piped.tmk").write_bytes(result.stdout)
     assert blocks("piped.tmk")["work"]["count"] == 3 and b"hello\n" in result.stderr
 

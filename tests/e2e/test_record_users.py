@@ -75,7 +75,8 @@ def test_user_option_keeps_root_for_the_program_alone():
 def test_under_sudo_output_goes_only_where_the_user_may_write(options):
     Path("closed").mkdir(0o755)
     result = as_player(f"sudo ./tracemark record {options} -- touch ran", status=125)
-    assert "Permission denied" in result.stderr
+    assert f"cannot write {options.split()[1]}: Permission denied" in result.stderr
+    assert "with the rights of player" in result.stderr
     assert not os.listdir("closed") and not Path("ran").exists()
 
 
