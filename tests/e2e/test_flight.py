@@ -67,6 +67,16 @@ def test_program_asks_for_snapshots_up_to_the_limit(transport):
     assert saved_files() == ["trace-2.tmk", "trace.tmk"]
 
 
+@pytest.mark.parametrize("transport", [[], ["--fast"]], ids=["trace_marker", "fast"])
+def test_events_come_out_of_memory_as_they_went_in(transport):
+    before_ns = time.monotonic_ns()
+    tracemark("record", "--flight", "1h", *transport, "--", "./recorded", "flood", 10_000)
+    spans = rows("trace.tmk", "spans")
+    assert [span["text"] for span in spans] == [f"drop {i}" for i in range(10_000, 0, -1)]
+    assert all(before_ns < span["start_ns"] < time.monotonic_ns() and span["complete"]
+               for span in spans)
+
+
 def test_quiet_trigger_saves_nothing_and_a_misspelt_one_is_named():
     with record_game("--trigger", "frame>1h", "--trigger", "fraem>1ms") as game:
         messages = game.finish("q")

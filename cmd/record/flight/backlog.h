@@ -6,12 +6,20 @@
 #include "base/buf.h"
 #include "trace/event.h"
 
+#define EVENT_WORDS (sizeof(struct event) / sizeof(u64))
+
+union event_words {
+	struct event event;
+	u64 words[EVENT_WORDS];
+};
+
 struct backlog {
 	struct backlog_block *oldest, *newest;
 	size_t bytes; /* in those blocks */
-	struct buf open; /* packed events that are not in a block yet */
+	struct buf open; /* events that are not in a block yet */
 	s64 last_ns; /* of all events so far */
-	struct buf scratch;
+	union event_words last_added[EVENT_KIND_COUNT], last_taken[EVENT_KIND_COUNT];
+	struct buf scratch, packed; /* room for a block, and for an event */
 	struct ZSTD_CCtx_s *compressor;
 };
 
