@@ -26,6 +26,7 @@ enum option_type {
 	OPTION_STRING, /* const char * */
 	OPTION_OPTIONAL, /* const char *; "--name" alone gives "auto" */
 	OPTION_LIST, /* string_list; may be repeated */
+	OPTION_CALL, /* no value, but take(); may be repeated */
 	OPTION_NUMBER, /* s64, not negative */
 	OPTION_DURATION, /* s64 ns, not negative */
 	OPTION_PERCENT, /* double */
@@ -39,6 +40,7 @@ struct cli_option {
 	void *value; /* left alone unless the option is given */
 	const char *argument; /* FILE, or the choices as "text|json", which are then enforced */
 	const char *help;
+	void (*take)(const char *argument); /* for options whose order among each other matters */
 };
 
 struct command {
@@ -58,6 +60,11 @@ struct command {
 
 #define options_for_each(option, command) \
 	for (const struct cli_option *option = (command)->options; option && option->name; option++)
+
+static inline bool option_repeats(const struct cli_option *option)
+{
+	return option->type == OPTION_LIST || option->type == OPTION_CALL;
+}
 
 static inline bool option_has_choices(const struct cli_option *option)
 {

@@ -143,7 +143,7 @@ static void zsh_option(FILE *out, const struct cli_option *option)
 {
 	const char *joiner = option->type == OPTION_OPTIONAL ? "=-" : option->argument ? "=" : "";
 
-	fprintf(out, " \\\n\t\t'%s--%s%s[", option->type == OPTION_LIST ? "*" : "", option->name,
+	fprintf(out, " \\\n\t\t'%s--%s%s[", option_repeats(option) ? "*" : "", option->name,
 		joiner);
 	put_zsh(out, option->help);
 	fputc(']', out);

@@ -82,6 +82,9 @@ static const char *store(const struct cli_option *option, const char *value)
 	case OPTION_LIST:
 		vec_push((string_list *)option->value, value);
 		break;
+	case OPTION_CALL:
+		option->take(value);
+		break;
 	case OPTION_NUMBER:
 		return parse_number(value, option->value) ? NULL : "a whole number, 0 or more";
 	case OPTION_DURATION:

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/units.h"
 #include "record/flight/control.h"
 #include "write/writer.h"
@@ -15,12 +16,34 @@
 #define SHELL_SPECIALS " \t!\"#$&()*;<>?[\\]^`{|}~"
 
 static struct record_options given = { .output = DEFAULT_TRACE };
-static string_list events, trigger_strings;
+static VEC(struct event_choice) events;
+static const char *stray_filter;
+static string_list trigger_strings;
 static VEC(struct trigger) triggers;
 static struct table_options live_table;
 static s64 pid = -1, buffer_kb = -1, duration_ns = -1, window_ns = -1;
 static s64 flight_mib = -1, max_snapshots = -1;
 static bool live;
+
+static void add_event(const char *pattern)
+{
+	vec_push(&events, (struct event_choice){ pattern });
+}
+
+/* As in trace-cmd, it is for the -e before it, and several must all hold. */
+static void add_filter(const char *filter)
+{
+	struct event_choice *choice = events.count ? &vec_last(&events) : NULL;
+	char *earlier;
+
+	if (!choice || choice->pattern[0] == '!') {
+		stray_filter = filter;
+		return;
+	}
+	earlier = choice->filter;
+	choice->filter = earlier ? xasprintf("(%s) && (%s)", earlier, filter) : xstrdup(filter);
+	free(earlier);
+}
 
 const struct cli_option cli_recording_options[] = {
 	{ "output", 'o', OPTION_STRING, &given.output, "FILE",
@@ -30,8 +53,12 @@ const struct cli_option cli_recording_options[] = {
 	  "stop after T, and send the command SIGTERM" },
 	{ "user", 0, OPTION_STRING, &given.user, "NAME",
 	  "run the command as this user, not as the one who ran sudo" },
-	{ "event", 'e', OPTION_LIST, &events, "EVENT",
-	  "add kernel events: SYSTEM:EVENT, either alone, or wildcards; !EVENT leaves out" },
+	{ "event", 'e', OPTION_CALL, NULL, "EVENT",
+	  "add kernel events: SYSTEM:EVENT, either alone, or wildcards; !EVENT leaves out",
+	  add_event },
+	{ "event-filter", 'f', OPTION_CALL, NULL, "FILTER",
+	  "keep of the -e before it only what passes a kernel filter, such as 'irq == 9'",
+	  add_filter },
 	{ "buffer", 'b', OPTION_NUMBER, &buffer_kb, "KB", "size of each CPU's kernel buffer" },
 	{ "top-level", 0, OPTION_FLAG, &given.ftrace.top_level, NULL,
 	  "use ftrace's top-level buffer, and restore its settings afterwards" },
@@ -194,6 +221,8 @@ int cli_recording_prepare(int argc, char **argv, const char *default_name,
 		return cli_misuse("-p takes a process id, not %lld", pid);
 	if (!buffer_kb || !duration_ns)
 		return cli_misuse("%s must be more than 0", buffer_kb ? "--duration" : "-b");
+	if (stray_filter)
+		return cli_misuse("-f '%s' must follow the -e that adds its events", stray_filter);
 	if (options->pid && options->command)
 		return cli_misuse("give either -p or a command, not both");
 	if (check_features(options) || cli_check_recording_output(&options->output))

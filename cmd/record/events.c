@@ -59,32 +59,44 @@ struct tracepoint *tracepoints_find(const struct tracepoints *all, const char *n
 	return NULL;
 }
 
-static bool matches(const char *pattern, const char *name)
+static bool part_matches(const char *part, const char *name)
 {
-	return !*pattern || !fnmatch(pattern, name, 0);
+	return !*part || !fnmatch(part, name, 0);
+}
+
+static bool matches(const char *pattern, const struct tracepoint *point)
+{
+	char *first = xstrdup(pattern), *second = first;
+	bool found;
+
+	strsep(&second, ":/");
+	if (second)
+		found = part_matches(first, point->system) && part_matches(second, point->name);
+	else
+		found = !strcmp(first, "all") || !fnmatch(first, point->system, 0) ||
+			!fnmatch(first, point->name, 0);
+	free(first);
+	return found;
 }
 
 int tracepoints_choose(struct tracepoints *all, const char *pattern, struct error *err)
 {
 	bool wanted = pattern[0] != '!';
-	char *first = xstrdup(pattern + !wanted), *second = first;
-	size_t count = 0;
+	const char *names = wanted ? pattern : pattern + 1;
+	/* Markers and the like need no enabling, so the kernel does not list them. */
+	bool found = wanted && text_is((struct text){ names, strcspn(names, ":/") }, "ftrace");
 
-	strsep(&second, ":/");
 	vec_for_each(point, &all->list) {
-		if (second ? matches(first, point->system) && matches(second, point->name) :
-			     !strcmp(first, "all") || !fnmatch(first, point->system, 0) ||
-				     !fnmatch(first, point->name, 0)) {
+		if (matches(names, point)) {
 			point->chosen = wanted;
-			count++;
+			found = true;
 		}
 	}
-	/* Markers need no enabling, so the kernel does not list them. */
-	count += !strcmp(first, "ftrace");
-	free(first);
-	if (count)
+	if (found)
 		return 0;
 	error_describe(err, -EINVAL, "no kernel event matches \"%s\"", pattern);
+	if (strchr(pattern, ','))
+		return error_hint(err, "give each event a -e of its own");
 	return error_hint(err, "the file available_events in tracefs lists them");
 }
 
@@ -167,4 +179,30 @@ int tracepoints_enable(const struct tracepoints *all, struct instance *instance,
 	}
 	buf_release(&text);
 	return ret;
+}
+
+int tracepoints_filter(const struct tracepoints *all, const struct event_choice *choice,
+		       struct instance *instance, struct trace *trace, struct error *err)
+{
+	struct error refusal = { .message = "no event that it is for is recorded" };
+	bool any_filtered = false;
+
+	vec_for_each(point, &all->list) {
+		if (!point->chosen || !matches(choice->pattern, point) ||
+		    instance_set_filter(instance, event_file(point, "filter").path, choice->filter,
+					&refusal) < 0)
+			continue;
+		any_filtered = true;
+		if (is_decoded(point->name))
+			trace_warn(trace,
+				   "%s was filtered, so figures that rest on it may be wrong",
+				   point->name);
+	}
+	if (any_filtered) {
+		trace_note(trace, "recorded with -e '%s' -f '%s'", choice->pattern, choice->filter);
+		return 0;
+	}
+	error_describe(err, -EINVAL, "cannot filter %s by \"%s\": %s", choice->pattern,
+		       choice->filter, refusal.message);
+	return error_hint(err, "the file events/SYSTEM/EVENT/format in tracefs lists the fields");
 }

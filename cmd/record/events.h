@@ -6,6 +6,12 @@
 #include "record/instance.h"
 #include "trace/kernel.h"
 
+/* One -e, with its -f. */
+struct event_choice {
+	const char *pattern; /* see tracepoints_choose() */
+	char *filter; /* in the kernel's syntax, or NULL */
+};
+
 struct tracepoint {
 	const char *system, *name;
 	bool chosen;
@@ -33,5 +39,12 @@ int tracepoints_choose(struct tracepoints *all, const char *pattern, struct erro
 /* Enables the chosen ones, and teaches kernel every format that the buffer can then hold. */
 int tracepoints_enable(const struct tracepoints *all, struct instance *instance,
 		       struct kernel *kernel, struct error *err);
+
+/*
+ * Sets the filter on the chosen ones that match. As in trace-cmd, those that
+ * lack its fields are left unfiltered; it is an error if all do.
+ */
+int tracepoints_filter(const struct tracepoints *all, const struct event_choice *choice,
+		       struct instance *instance, struct trace *trace, struct error *err);
 
 #endif

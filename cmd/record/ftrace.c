@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "record/events.h"
 #include "record/mount.h"
 #include "record/proc.h"
 
@@ -132,8 +131,13 @@ static int enable_events(struct ftrace *ftrace, const struct ftrace_options *opt
 	int ret = tracepoints_load(&all, ftrace->tracefs, err);
 
 	for (size_t i = 0; !ret && i < options->event_count; i++)
-		ret = tracepoints_choose(&all, options->events[i], err);
+		ret = tracepoints_choose(&all, options->events[i].pattern, err);
 	ret = ret ?: tracepoints_enable(&all, &ftrace->instance, kernel, err);
+	for (size_t i = 0; !ret && i < options->event_count; i++) {
+		if (options->events[i].filter)
+			ret = tracepoints_filter(&all, &options->events[i], &ftrace->instance,
+						 kernel->trace, err);
+	}
 	tracepoints_release(&all);
 
 	/* Other events than ours may point at the kernel's functions and strings. */

@@ -4,11 +4,11 @@
 #define RECORD_FTRACE_H
 
 #include "record/buffers.h"
-#include "record/instance.h"
+#include "record/events.h"
 #include "record/user.h"
 
 struct ftrace_options {
-	const char *const *events; /* patterns; see tracepoints_choose() */
+	const struct event_choice *events;
 	size_t event_count;
 	s64 buffer_kb; /* per CPU; 0 for the default */
 	bool top_level;

@@ -13,6 +13,7 @@
 #include "record/proc.h"
 
 #define NAME_PREFIX "tracemark-"
+#define PARSE_ERROR "parse_error: "
 
 /* Time for a program that is on its way out to close the marker file. */
 #define REMOVAL_PATIENCE_NS (200 * NSEC_PER_MSEC)
@@ -252,6 +253,26 @@ int instance_set(struct instance *instance, const char *file, const char *value,
 	}
 	buf_release(&shown);
 	return ret;
+}
+
+int instance_set_filter(struct instance *instance, const char *file, const char *filter,
+			struct error *err)
+{
+	struct buf shown = { 0 };
+	const char *reason;
+
+	if (instance_set(instance, file, filter, err) == 0)
+		return 0;
+	/* The file now shows the filter and what is wrong with it, until it is cleared. */
+	instance_read(instance, file, &shown);
+	reason = strstr(buf_string(&shown), PARSE_ERROR);
+	if (reason) {
+		reason += strlen(PARSE_ERROR);
+		error_describe(err, -EINVAL, "%.*s", (int)strcspn(reason, "\n"), reason);
+	}
+	write_file(instance, file, "0");
+	buf_release(&shown);
+	return error_code(err);
 }
 
 static int restore_settings(const struct instance *instance, struct error *err)

@@ -33,6 +33,10 @@ int instance_remove_stale(const char *tracefs);
 /* Writes a control file; at the top level, it gets its present value back on closing. */
 int instance_set(struct instance *instance, const char *file, const char *value, struct error *err);
 
+/* The same for an event's filter. If the kernel refuses it, the event has none. */
+int instance_set_filter(struct instance *instance, const char *file, const char *filter,
+			struct error *err);
+
 bool instance_has(const struct instance *instance, const char *file);
 bool instance_read(const struct instance *instance, const char *file, struct buf *out);
 

@@ -2,6 +2,7 @@
 import fcntl
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -93,6 +94,27 @@ def test_takes_a_whole_system_less_some_events():
     assert "signal_generate" in types and "sched_switch" not in types
 
 
+def test_filter_is_for_the_event_before_it():
+    script = "trap : USR1 USR2 PIPE; kill -USR1 $$; kill -USR2 $$; kill -PIPE $$"
+    shutil.copy("/bin/sh", "filtered")
+    record("-e", "signal_generate", "-f", 'comm == "filtered"', "-f", f"sig != {signal.SIGUSR2:d}",
+           "-e", "sched_process_exit", "--", "./filtered", "-c", script)
+    types = info("trace.tmk")["events_by_type"]
+    assert types["signal_generate"] == 2 and types["sched_process_exit"] >= 1
+
+
+def test_filter_for_a_system_spares_events_without_its_fields():
+    messages = record("-e", "sched", "-f", "prev_pid == -5", "./recorded", "work", 3).stderr
+    types = info("trace.tmk")["events_by_type"]
+    assert "sched_switch" not in types and "sched_waking" in types
+    assert re.findall(r"(\w+) was filtered", messages) == ["sched_switch"]
+
+
+def test_filter_that_the_kernel_refuses_is_quoted_with_the_reason():
+    messages = record_and_check_instance("exec tracemark record -e signal -f 'nope > 1' true", 125)
+    assert 'cannot filter signal by "nope > 1": Field not found' in messages
+
+
 def test_unknown_event_fails_before_the_program_runs():
     messages = record_and_check_instance("exec tracemark record -e sched:nope -- touch ran", 125)
     assert 'no kernel event matches "sched:nope"' in messages
@@ -129,6 +151,7 @@ def test_missing_interpreter_is_told_from_a_missing_script():
 @pytest.mark.parametrize("args, words", [
     (["-p", "1", "--", "true"], "not both"), (["-p", "0"], "process id"),
     (["-b", "0", "--", "true"], "more than 0"), (["--allocs"], "needs a command"),
+    (["-f", "irq == 9", "-e", "irq", "true"], "must follow the -e"),
     (["--cache", "sim", "--", "true"], "write --cache=sim"),
     (["--function-depth", "3", "true"], "needs --functions"),
     (["--function-filter", "draw*", "true"], "needs --functions"),

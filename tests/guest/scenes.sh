@@ -78,7 +78,8 @@ echo 0 >$tracefs/options/overwrite
 echo 0 >$tracefs/tracing_on
 save_state theirs
 record beside-theirs -- recorded foreign $tracefs/trace_marker
-record top-level --top-level -- recorded family
+record top-level --top-level -e task -f 'clone_flags != 0' -e sched_switch -f 'prev_pid >= 0' -- \
+	recorded family
 save_state top-level
 tracemark record --top-level -b 512 -o top-level-signal.tmk 2>/dev/null &
 await_file top-level-signal.tmk
