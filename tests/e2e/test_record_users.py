@@ -111,6 +111,17 @@ def test_cleaning_up_removes_only_what_the_user_could():
     shutil.rmtree(shared.parent)
 
 
+@pytest.mark.parametrize("transport", [[], ["--fast"]], ids=["trace_marker", "fast"])
+def test_another_user_cannot_learn_where_markers_are_sent(transport):
+    """Or they could listen there once the recorder has gone, and a daemon would talk to them."""
+    script = (f"echo $TRACEMARK_RECORDER; {as_user(STRANGER)} sh -c "
+              "'cat /proc/net/unix; ls -R ${TRACEMARK_RECORDER%/*/*} || :'")
+    path, public = run("./tracemark", "record", *transport, "--", "sh", "-c",
+                       script).stdout.split("\n", 1)
+    secret = re.fullmatch(r".*/\w+-([0-9a-f]{16})", path)[1]
+    assert str(Path(path).parent) in public and secret not in public
+
+
 def test_another_user_cannot_add_markers():
     run("./tracemark", "record", "--", "sh", "-c",
         f"./recorded work 2; {as_user(STRANGER)} ./recorded work 5")

@@ -2,6 +2,7 @@
 #include "record/shm/door.h"
 
 #include <stdio.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -17,24 +18,34 @@ static int bind_for_all(int fd, const struct sockaddr_un *address)
 	return ret;
 }
 
+/*
+ * A process that outlives us knocks again at each fork and exec, and by then any
+ * user may make a directory of our directory's name. So the door's own name is a
+ * secret, given by a rename because /proc/net/unix shows the one that was bound.
+ */
 int door_open(struct door *door, struct session *session, const char *name)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	int length = snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s",
-			      session->directory, name);
+	char path[sizeof(door->path)] = { 0 };
+	u64 secret;
 
 	_Static_assert(sizeof(door->path) == sizeof(address.sun_path), "a path must fit a pool");
-	if (length >= (int)sizeof(address.sun_path)) {
+	if (getrandom(&secret, sizeof(secret), 0) < 0)
+		return error_errno(session->err, "cannot name a socket");
+	if (snprintf(path, sizeof(path), "%s/%s-%016llx", session->directory, name, secret) >=
+	    (int)sizeof(path)) {
 		error_describe(session->err, -ENAMETOOLONG, "%s is too long a path for a socket",
 			       session->directory);
 		return error_hint(session->err, "set TMPDIR to a shorter one");
 	}
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s", session->directory, name);
 	door->fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (door->fd < 0)
 		return error_errno(session->err, "cannot make a socket");
-	memcpy(door->path, address.sun_path, sizeof(door->path));
-	if (bind_for_all(door->fd, &address) < 0 || listen(door->fd, SOMAXCONN) < 0)
-		return error_errno(session->err, "cannot listen on %s", door->path);
+	memcpy(door->path, path, sizeof(door->path));
+	if (bind_for_all(door->fd, &address) < 0 || rename(address.sun_path, path) < 0 ||
+	    listen(door->fd, SOMAXCONN) < 0)
+		return error_errno(session->err, "cannot listen on %s", address.sun_path);
 	session_watch(session, door->fd);
 	return 0;
 }
