@@ -33,6 +33,7 @@ struct recorder {
 	s64 deadline_ns; /* when the program is next urged to end, or given up on */
 	int stop_signal; /* the one that was sent to us */
 	bool terminated; /* we have sent SIGTERM of our own accord */
+	size_t notes_seen; /* of the trace's */
 };
 
 /* Calls one of the optional callbacks of each store, up to the first that fails. */
@@ -165,6 +166,19 @@ static int recorder_open(struct recorder *recorder)
 	return ret;
 }
 
+static void say_new_warnings(struct recorder *recorder)
+{
+	const struct trace *trace = recorder->trace;
+
+	while (recorder->notes_seen < trace->notes.count) {
+		const struct note *note = &trace->notes.items[recorder->notes_seen++];
+
+		if (note->is_warning)
+			session_say(&recorder->stream.session, "%s",
+				    trace_string(trace, note->text));
+	}
+}
+
 static int recorder_start(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
@@ -186,6 +200,7 @@ static int recorder_start(struct recorder *recorder)
 					add_saturating(recorder->start_ns, options->duration_ns) :
 					S64_MAX;
 	ret = ret ?: call_stores(recorder, started);
+	say_new_warnings(recorder);
 	if (!ret && options->started)
 		options->started();
 	return ret;
@@ -276,10 +291,7 @@ static void recorder_tidy(struct recorder *recorder)
 	scratch_dir_remove(&recorder->directory);
 	if (ftrace_close(recorder->ftrace, &err) < 0)
 		session_say(session, "%s", err.message);
-	vec_for_each(note, &recorder->trace->notes) {
-		if (note->is_warning)
-			session_say(session, "%s", trace_string(recorder->trace, note->text));
-	}
+	say_new_warnings(recorder);
 }
 
 static int exit_status(const struct recorder *recorder, int ret)

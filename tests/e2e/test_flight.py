@@ -122,8 +122,8 @@ class Background:
 
     def __init__(self, *options):
         self.name = uuid.uuid4().hex
-        messages = self.ask("start", "--duration", "120s", *options).stderr
-        self.pid = int(re.search(r"as process (\d+)", messages)[1])
+        self.messages = self.ask("start", "--duration", "120s", *options).stderr
+        self.pid = int(re.search(r"as process (\d+)", self.messages)[1])
         self.address = f"\0tracemark/0/{self.name}"
 
     def ask(self, command, *args, **options):
@@ -170,6 +170,11 @@ def test_stop_tells_of_lost_events():
 def test_start_reports_a_command_that_is_not_there():
     result = tracemark("start", "--name", uuid.uuid4().hex, "--", "./missing", status=127)
     assert "cannot run ./missing" in result.stderr
+
+
+def test_start_says_at_once_that_a_process_has_no_markers():
+    with Background("-p", os.getpid()) as recorder:
+        assert f"process {os.getpid()} has no idle markers" in recorder.messages
 
 
 def test_control_channel_survives_bad_requests():
