@@ -44,8 +44,7 @@ struct pool_header {
 	/* These three are the same in every version. */
 	uint32_t magic;
 	uint32_t version;
-	uint32_t
-		refusal; /* an errno from a process that cannot use the pool; EPROTO for its version */
+	uint32_t refusal; /* an errno if the process cannot use the pool; EPROTO: its version */
 
 	/* The recorder writes these. */
 	uint32_t gate; /* 0 while idle, else the number of the recording */
@@ -74,8 +73,8 @@ struct pool_site {
 #define POOL_CHUNK_CLOSED UINT32_MAX
 
 struct pool_chunk_header {
-	POOL_CACHE_LINE uint32_t
-		used; /* words of whole records; the rest is valid once it is not 0 */
+	/* Words of whole records. The rest is valid once it is not 0. */
+	POOL_CACHE_LINE uint32_t used;
 	uint32_t owner; /* the thread that may still add records, or POOL_CHUNK_CLOSED */
 	uint32_t pid, tid; /* in the process's own PID namespace */
 	uint64_t serial; /* orders a thread's chunks where its timestamps are equal */

@@ -130,8 +130,8 @@ static const char *maps_search(int fd, uintptr_t address)
 			if (maps_line_holds(line, address))
 				return strchr(line, '/') ? path_keep(strchr(line, '/')) : NULL;
 		}
-		used = (size_t)(end - line) %
-		       sizeof(lines); /* a line that is too long is dropped */
+		/* A line that is too long is dropped. */
+		used = (size_t)(end - line) % sizeof(lines);
 		memmove(lines, line, used);
 	}
 	return NULL;

@@ -22,8 +22,8 @@ static int fetch_snapshot(const struct user *user, struct error *err)
 	int ret = recording_file_open(&file, output, user, err);
 	u64 bytes;
 
-	ret = ret   ?:
-		      control_call(user->uid, name, CONTROL_SNAPSHOT, fileno(file.output.file),
+	if (!ret)
+		ret = control_call(user->uid, name, CONTROL_SNAPSHOT, fileno(file.output.file),
 				   cli_recording_say, err);
 	ret = ret ?: recording_file_commit(&file, &bytes, err);
 	recording_file_close(&file);

@@ -45,9 +45,11 @@ static int await_start(pid_t pid, const char *name)
 	char byte;
 
 	close(started_pipe[1]);
-	if (read(started_pipe[0], &byte, 1) != 1)
-		return waitpid(pid, &status, 0) == pid && WIFEXITED(status) ? WEXITSTATUS(status) :
-									      RECORD_FAILED;
+	if (read(started_pipe[0], &byte, 1) != 1) {
+		if (waitpid(pid, &status, 0) != pid || !WIFEXITED(status))
+			return RECORD_FAILED;
+		return WEXITSTATUS(status);
+	}
 	cli_say("recording in the background, as process %d", pid);
 	cli_say("next: tracemark snapshot%s%s", is_default ? "" : " --name ",
 		is_default ? "" : name);

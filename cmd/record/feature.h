@@ -37,8 +37,6 @@ struct session {
 	bool attached;
 	bool has_ftrace;
 	int marker_fd; /* the recording's trace_marker, O_CLOEXEC; -1 without ftrace */
-	const char
-		*marker_path; /* the same, or NULL; the program's user may be unable to open it */
 	const char *directory; /* temporary; of all users, only the program's and root can enter */
 	bool snapshot_wanted; /* set it when the program asks for one */
 	s64 drain_interval_ns; /* lower it to be drained more often */

@@ -75,8 +75,9 @@ static int apply_settings(struct ftrace *ftrace, struct error *err)
 
 static int take_top_level(struct ftrace *ftrace, struct error *err)
 {
-	return instance_borrow_top_level(&ftrace->instance, ftrace->tracefs, err) ?:
-		       apply_settings(ftrace, err);
+	int ret = instance_borrow_top_level(&ftrace->instance, ftrace->tracefs, err);
+
+	return ret ?: apply_settings(ftrace, err);
 }
 
 static int take_instance(struct ftrace *ftrace, struct error *err)
@@ -85,8 +86,8 @@ static int take_instance(struct ftrace *ftrace, struct error *err)
 	int ret;
 
 	ftrace->stale_removed = instance_remove_stale(ftrace->tracefs);
-	ret = instance_create(&ftrace->instance, ftrace->tracefs, err) ?:
-									 apply_settings(ftrace, err);
+	ret = instance_create(&ftrace->instance, ftrace->tracefs, err);
+	ret = ret ?: apply_settings(ftrace, err);
 	if (ret != -EACCES)
 		return ret;
 
@@ -159,11 +160,10 @@ static int set_up(struct ftrace *ftrace, const struct ftrace_options *options, s
 	if (ret < 0)
 		return ret;
 	kernel = describe_kernel(instance, trace);
-	ret = enable_events(ftrace, options, kernel, err) ?:
-		      buffers_open(instance, kernel, &ftrace->buffers, err);
+	ret = enable_events(ftrace, options, kernel, err);
+	ret = ret ?: buffers_open(instance, kernel, &ftrace->buffers, err);
 	if (ret < 0)
 		return ret;
-	ftrace->marker_path = xasprintf("%s/trace_marker", instance->path);
 	ftrace->marker_fd = instance_open_file(instance, "trace_marker", O_WRONLY, err);
 	ftrace->copies_markers = !instance->is_top_level && instance_has(instance, COPY_OPTION);
 	return min(ftrace->marker_fd, 0);
@@ -197,7 +197,6 @@ int ftrace_close(struct ftrace *ftrace, struct error *err)
 		close(ftrace->marker_fd);
 	buffers_close(ftrace->buffers);
 	ret = instance_close(&ftrace->instance, err);
-	free(ftrace->marker_path);
 	free(ftrace->tracefs);
 	free(ftrace);
 	return ret;

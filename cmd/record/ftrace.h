@@ -21,7 +21,6 @@ struct ftrace {
 	struct buffers *buffers;
 	s64 buffer_kb;
 	int marker_fd;
-	char *marker_path;
 	bool copies_markers; /* the kernel brings top-level markers to the instance */
 	int stale_removed;
 };

@@ -108,7 +108,6 @@ static int open_ftrace(struct recorder *recorder)
 		session_say(session, "removed what an earlier recording had left in ftrace");
 	session->has_ftrace = true;
 	session->marker_fd = recorder->ftrace->marker_fd;
-	session->marker_path = recorder->ftrace->marker_path;
 	recorder->stream.buffers = recorder->ftrace->buffers;
 	return 0;
 }
@@ -130,9 +129,9 @@ static int open_stores(struct recorder *recorder)
 	const struct record_options *options = recorder->options;
 	int ret = options->live ? add_store(recorder, live_store_open) : 0;
 
-	return ret   ?:
-		       add_store(recorder,
-				 options->flight.window_ns ? flight_store_open : file_store_open);
+	if (ret < 0)
+		return ret;
+	return add_store(recorder, options->flight.window_ns ? flight_store_open : file_store_open);
 }
 
 static int recorder_open(struct recorder *recorder)
@@ -159,9 +158,9 @@ static int recorder_open(struct recorder *recorder)
 	recorder->program.keep_off_stdout = !strcmp(options->output, "-");
 	describe_recording(recorder);
 
-	ret = open_stores(recorder)	    ?:
-		      open_ftrace(recorder) ?:
-		      scratch_dir_create(&recorder->directory, &recorder->runner, recorder->err);
+	ret = open_stores(recorder);
+	ret = ret ?: open_ftrace(recorder);
+	ret = ret ?: scratch_dir_create(&recorder->directory, &recorder->runner, recorder->err);
 	session->directory = recorder->directory.path;
 	return ret;
 }
