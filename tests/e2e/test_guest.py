@@ -108,6 +108,7 @@ def test_top_level_mode_records_and_restores(guest):
     work, facts = blocks(guest.trace("top-level"))["work"], info(guest.trace("top-level"))
     assert work["count"] == 7 and work["unknown_ns"] == 0 and facts["lost_events"] == 0
     assert facts["events_by_type"]["theirs"] >= 3
+    assert "Field not found" in guest.log("top-level-refused", status=125)
     assert "another tracemark is recording" in guest.log("top-level-twice", status=125)
 
 

@@ -80,6 +80,7 @@ save_state theirs
 record beside-theirs -- recorded foreign $tracefs/trace_marker
 record top-level --top-level -e task -f 'clone_flags != 0' -e sched_switch -f 'prev_pid >= 0' -- \
 	recorded family
+record top-level-refused --top-level -e sched_switch -f 'nope > 1' -- true
 save_state top-level
 tracemark record --top-level -b 512 -o top-level-signal.tmk 2>/dev/null &
 await_file top-level-signal.tmk
