@@ -39,6 +39,12 @@ struct cause {
 	s32 tid;
 	str_id block;
 	s64 time_ns, typical_ns; /* typical_ns is 0 further down a chain */
+	u64 waits, typical_waits; /* how many the time consists of; 0 if that is not known */
+	bool is_pacing; /* the wait for the next period, longer only because the frame came late */
+
+	/* Parts too small to name are pooled; block and other_tid are then the largest's. */
+	u32 block_count, waker_count;
+	str_id inside; /* the block around them all */
 
 	s32 other_tid;
 	str_id other_block;
@@ -64,6 +70,7 @@ struct slow_frame {
 	s32 tid;
 	s64 start_ns, duration_ns, median_ns;
 	str_id label;
+	bool lost_events; /* some of its own, so it may be several frames */
 	VEC(struct cause) causes; /* largest excess first */
 };
 
@@ -80,6 +87,7 @@ struct explanation {
 	const char *noun; /* "frame", or the name of the block that stands for one */
 	u64 frame_count; /* 0 if there are none, or only vblanks */
 	u64 outlier_count;
+	size_t loop_count; /* threads with frame marks of their own; 1 if frames are blocks */
 	s64 median_ns, max_ns; /* over all frames */
 	VEC(struct slow_frame) frames; /* slowest first */
 	VEC(const char *) notes; /* what the capture lacks, beyond the trace's own notes */

@@ -1,5 +1,6 @@
 """explain names the planted cause of each slow frame, and admits what it cannot know."""
 import os
+from contextlib import contextmanager
 
 import pytest
 
@@ -166,6 +167,159 @@ def test_what_cannot_be_explained_is_named():
     stalls = FIXTURES / "stalls.dat"
     assert '"nope"' in tracemark("explain", stalls, "--frame-block", "nope", status=1).stderr
     assert "frame 120" in tracemark("explain", stalls, "--frame", 120, status=1).stderr
+
+
+class Loop:
+    """Frames that are built from steps, one after another, on MAIN and CPU 0."""
+
+    def __init__(self, threads=None):
+        self.trace = TextTrace({MAIN: "main", B: "middle", **(threads or {})})
+        self.now = 1000 * MS
+        self.trace.switch(self.now, 0, "R", MAIN)
+
+    @contextmanager
+    def block(self, name):
+        self.trace.begin(self.now, MAIN, name)
+        yield
+        self.trace.end(self.now, MAIN)
+
+    def run(self, name, ns):
+        with self.block(name):
+            self.now += ns
+
+    def wait(self, name, ns, other=0, state="S"):
+        with self.block(name):
+            self.trace.switch(self.now, MAIN, state, other)
+            self.now += ns
+            if state != "R":
+                self.trace.wake(self.now, other, MAIN, irq=not other)
+            self.trace.switch(self.now, other, "S", MAIN)
+
+    def frames(self, count):
+        for index in range(count):
+            with self.block("frame"):
+                yield index
+
+    def causes(self, tmp_path):
+        (frame,) = explain(self.trace.save(tmp_path / "trace.txt"))["frames"]
+        return frame["causes"]
+
+
+def test_a_stall_that_is_spread_over_many_blocks_is_one_cause(tmp_path):
+    loop = Loop()
+    for index in loop.frames(11):
+        with loop.block("update"):
+            for system in range(40):
+                loop.run(f"system{system}", MS // 4 + (MS + (system == 7)) * (index == SLOW))
+    (cause,) = loop.causes(tmp_path)
+    assert story(cause, "block_count", "inside", "excess_ns") == \
+        ["code", "system7", 40, "update", 40 * MS + 1]
+    assert cause["sentences"][0].startswith("running 40 blocks inside update (above all system7)")
+
+
+def test_a_rival_that_preempts_many_blocks_is_one_cause(tmp_path):
+    loop = Loop()
+    for index in loop.frames(11):
+        for system in range(40):
+            loop.run(f"system{system}", MS // 4)
+            if index == SLOW:
+                loop.wait(f"system{system}", MS, B, "R")
+    (cause,) = loop.causes(tmp_path)
+    assert story(cause, "other_thread", "excess_ns") == ["cpu", "system0", "middle", 40 * MS]
+    assert cause["sentences"][0].endswith('but thread "middle" had the CPU')
+
+
+def test_many_small_waits_are_counted(tmp_path):
+    loop = Loop()
+    for index in loop.frames(11):
+        for _ in range(102 if index == SLOW else 2):
+            loop.wait("read", MS, state="D")
+    (cause,) = loop.causes(tmp_path)
+    assert story(cause, "waits", "excess_ns") == ["io", "read", 102, 100 * MS]
+    assert "102 separate waits, against the usual 2" in cause["sentences"][1]
+
+
+def test_the_usual_wait_is_no_cause_because_another_worker_ended_it(tmp_path):
+    loop = Loop({100 + index: f"worker{index}" for index in range(11)})
+    for index in loop.frames(11):
+        loop.run("draw", (9 if index == SLOW else 2) * MS)
+        loop.wait("join", 10 * MS, 100 + index)
+    assert [story(cause, "excess_ns") for cause in loop.causes(tmp_path)] == \
+        [["code", "draw", 7 * MS]]
+
+
+@pytest.mark.parametrize("usual_us, late_us", [(10_000, 17_000), (15_700, 16_200)])
+def test_a_missed_vblank_is_put_down_to_what_came_late(tmp_path, usual_us, late_us):
+    loop = Loop()
+    for index in loop.frames(11):
+        work = (late_us if index == SLOW else usual_us) * 1000
+        loop.run("physics", work)
+        loop.wait("present", -work % (16 * MS))
+    assert [story(cause, "is_pacing") for cause in loop.causes(tmp_path)] == \
+        [["sleep", "present", True], ["code", "physics", False]]
+    assert "running physics" in tracemark("explain", tmp_path / "trace.txt").stdout.split("\n")[1]
+
+
+def test_a_wait_that_alone_made_the_frame_late_is_a_cause(tmp_path):
+    loop = Loop()
+    for index in loop.frames(11):
+        loop.run("physics", 10 * MS)
+        loop.wait("present", (22 if index == SLOW else 6) * MS)
+    assert [story(cause, "is_pacing") for cause in loop.causes(tmp_path)] == \
+        [["sleep", "present", False]]
+
+
+@pytest.mark.parametrize("slow, outliers, notes", [(20, 20, 0), (28, 0, 1)])
+def test_a_long_slow_phase_is_found_or_pointed_out(tmp_path, slow, outliers, notes):
+    loop = Loop()
+    for index in loop.frames(40):
+        loop.run("draw", (30 if index < slow else 10) * MS)
+    result = explain(loop.trace.save(tmp_path / "trace.txt"))
+    assert result["outlier_count"] == outliers
+    assert sum("12 of them took 10.0 ms or less" in note for note in result["notes"]) == notes
+
+
+def test_very_few_frames_are_admitted(tmp_path):
+    loop = Loop()
+    for index in loop.frames(2):
+        loop.run("draw", (10 + 3 * index) * MS)
+    assert "too few" in tracemark("explain", loop.trace.save(tmp_path / "trace.txt")).stdout
+
+
+def test_each_threads_frames_are_judged_by_its_own_median(tmp_path):
+    trace = TextTrace({MAIN: "render", B: "audio"})
+    for index in range(20):
+        trace.marker((100 + 16 * index) * MS, MAIN, f"I|{MAIN}|tm:frame")
+        trace.marker((100 + 2 * index + 5 * (index > 9)) * MS, B, f"I|{MAIN}|tm:frame", cpu=1)
+    result = explain(trace.save(tmp_path / "trace.txt"))
+    (frame,) = result["frames"]
+    assert frame["sentence"].endswith('of thread "audio" took 7.00 ms, 5.00 ms over the median')
+    assert "the median is" not in result["sentence"]
+
+
+def test_without_scheduler_events_a_lock_is_blamed_for_its_own_time_only(tmp_path):
+    wait, acquired, released = 0, 1, 4
+
+    def stall(trace, ns):
+        trace.block(ns, ns + 17 * MS, B, "save")
+        for when, tid, op in ((0, B, acquired), (1, MAIN, wait), (16, B, released),
+                              (16, MAIN, acquired), (17, MAIN, released)):
+            trace.marker(ns + when * MS, tid, f"I|{MAIN}|tm:probe|39|a,{op}")
+        trace.lines = [(ts, text.replace(f"|{B}", f"|{MAIN}")) for ts, text in trace.lines]
+
+    (frame,) = explain(frames_with(stall, scheduler=False).save(tmp_path / "trace.txt"))["frames"]
+    assert [story(cause, "excess_ns", "holder", "holder_block") for cause in frame["causes"]] == \
+        [["unknown", "work", 25 * MS, None, None], ["thread", "work", 15 * MS, "middle", "save"]]
+
+
+def test_hostile_names_stay_text(tmp_path):
+    name = 'a"\\%s%n\x1b[2J\udcff'
+    loop = Loop({B: "\x1b[1m%s"})
+    for index in loop.frames(11):
+        loop.wait(name, (50 if index == SLOW else 10) * MS, B)
+    assert loop.causes(tmp_path)[0]["block"].startswith(name[:-1])
+    text = tracemark("explain", tmp_path / "trace.txt").stdout
+    assert "%s%n" in text and "\x1b" not in text and "\udcff" not in text
 
 
 def record(program, tmp_path, *options):

@@ -128,26 +128,55 @@ static void blame_gpu(const struct history *history, const struct tally_entry *e
 	tally_release(&origins);
 }
 
-/* Names the lock that the thread wanted for most of the time, if there is one. */
-static void blame_lock(const struct history *history, const struct tally_entry *entry,
-		       struct cause *cause)
+static s64 lock_overlap(const struct past_lock_wait *wait, s32 tid, const struct tally_entry *entry)
+{
+	if (wait->waiter != tid)
+		return 0;
+	return intervals_overlap(&entry->waits, wait->when.start_ns, wait->when.end_ns);
+}
+
+static struct activity lock_origin(const struct past_lock_wait *wait)
+{
+	return (struct activity){ CAUSE_THREAD, .block = wait->lock, .waker = wait->holder };
+}
+
+/* The longest of a thread's waits for the lock that took most of an entry's time, or NULL. */
+static const struct past_lock_wait *main_lock_wait(const struct history *history, s32 tid,
+						   const struct tally_entry *entry)
 {
 	const struct past_lock_wait *longest = NULL;
-	s64 longest_ns = 0, sum_ns = 0;
+	const struct tally_entry *largest;
+	struct tally locks = { 0 };
+	s64 longest_ns = 0, lock_ns = 0;
 
 	vec_for_each(wait, &history->lock_waits) {
-		s64 ns = wait->waiter != cause->tid ?
-				 0 :
-				 intervals_overlap(&entry->waits, wait->when.start_ns,
-						   wait->when.end_ns);
+		struct activity origin = lock_origin(wait);
 
-		sum_ns = add_saturating(sum_ns, ns);
-		if (ns > longest_ns) {
+		tally_add(&locks, &origin, (struct interval){ 0, lock_overlap(wait, tid, entry) },
+			  false);
+	}
+	largest = tally_largest(&locks);
+	vec_for_each(wait, &history->lock_waits) {
+		s64 ns = lock_overlap(wait, tid, entry);
+
+		if (!largest || wait->lock != largest->activity.block)
+			continue;
+		lock_ns = add_saturating(lock_ns, ns);
+		if (ns > longest_ns && wait->holder == largest->activity.waker) {
 			longest = wait;
 			longest_ns = ns;
 		}
 	}
-	if (!longest || sum_ns < total_length(&entry->waits) / 2)
+	tally_release(&locks);
+	return lock_ns >= total_length(&entry->waits) / 2 ? longest : NULL;
+}
+
+static void blame_lock(const struct history *history, const struct tally_entry *entry,
+		       struct cause *cause)
+{
+	const struct past_lock_wait *longest = main_lock_wait(history, cause->tid, entry);
+
+	if (!longest)
 		return;
 	cause->lock = longest->lock;
 	cause->holder_tid = longest->holder;

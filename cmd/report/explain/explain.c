@@ -3,10 +3,8 @@
 #include "base/alloc.h"
 #include "report/explain/blame.h"
 #include "report/explain/outliers.h"
+#include "report/explain/suspects.h"
 
-/* A cause is worth naming from this share of the frame's excess on. */
-#define CAUSE_MIN_PERCENT 5
-#define CAUSES_MAX 8
 /* A counter is worth naming from this multiple of its usual value on, if it is not tiny. */
 #define COST_MIN_RATIO 1.5
 #define COST_MIN_EXCESS 100
@@ -19,6 +17,7 @@ struct block_use {
 /* Of one slow frame, or of all the typical frames of a loop together. */
 struct account {
 	u64 frame_count;
+	bool lost_events;
 	struct tally tally;
 	struct map blocks; /* block_use by name */
 };
@@ -32,10 +31,12 @@ struct watch {
 struct watch_list {
 	VEC(struct watch) watches;
 	size_t first_open;
+	s64 charged_ns; /* the thread's time is accounted for up to here */
 };
 
 struct study {
 	struct observer observer;
+	struct lock_tracker locks;
 	const struct trace *trace;
 	struct map watches_by_tid;
 	struct map accounts; /* by is_slow, and then index or loop */
@@ -49,25 +50,80 @@ static struct account *account_of(struct study *study, const struct frame_extent
 			      sizeof(struct account));
 }
 
-static void on_stretch(struct observer *self, const struct stretch *stretch)
+/* Adds to the frames that it overlaps what has not been added yet of a thread's interval. */
+static void charge(struct watch_list *list, const struct activity *activity, struct interval when)
 {
-	struct study *study = container_of(self, struct study, observer);
-	struct watch_list *list = map_get(&study->watches_by_tid, (u32)stretch->thread->tid, 0);
-	struct interval when = { stretch->start_ns, stretch->end_ns, stretch->cpu };
-
-	for (size_t i = list ? list->first_open : 0; list && i < list->watches.count; i++) {
+	when.start_ns = max(when.start_ns, list->charged_ns);
+	list->charged_ns = max(list->charged_ns, when.end_ns);
+	for (size_t i = list->first_open; i < list->watches.count; i++) {
 		const struct watch *watch = &list->watches.items[i];
-		struct activity activity;
 
 		if (watch->frame.start_ns >= when.end_ns)
 			break;
 		if (watch->frame.end_ns <= when.start_ns && i == list->first_open)
 			list->first_open++;
-		activity = activity_of(study->trace, stretch);
-		tally_add(&watch->account->tally, &activity,
+		tally_add(&watch->account->tally, activity,
 			  interval_clip(when, watch->frame.start_ns, watch->frame.end_ns),
-			  watch->frame.is_slow);
+			  watch->frame.is_slow && activity->blind_spot != BLIND_NO_SCHEDULER);
 	}
+}
+
+/* The thread's list, unless all that is left on it begins at or after a time. */
+static struct watch_list *watches_before(const struct study *study, s32 tid, s64 ns)
+{
+	struct watch_list *list = map_get(&study->watches_by_tid, (u32)tid, 0);
+
+	if (!list || list->first_open == list->watches.count)
+		return NULL;
+	return list->watches.items[list->first_open].frame.start_ns < ns ? list : NULL;
+}
+
+static void on_stretch(struct observer *self, const struct stretch *stretch)
+{
+	struct study *study = container_of(self, struct study, observer);
+	struct watch_list *list = watches_before(study, stretch->thread->tid, stretch->end_ns);
+	struct activity activity;
+
+	if (!list)
+		return;
+	activity = activity_of(study->trace, stretch);
+	charge(list, &activity,
+	       (struct interval){ stretch->start_ns, stretch->end_ns, stretch->cpu });
+}
+
+/* Without scheduler events nothing ends a stretch at a lock, so this splits the one under way. */
+static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait)
+{
+	struct study *study = container_of(self, struct study, locks);
+	const struct thread *thread = wait->waiter;
+	struct watch_list *list = watches_before(study, thread->tid, wait->end_ns);
+	struct activity activity;
+
+	if (!list || !wait->holder)
+		return;
+	activity = activity_of(study->trace, &(struct stretch){ thread, thread->top });
+	charge(list, &activity, (struct interval){ thread->settled_ns, wait->start_ns });
+	activity.kind = CAUSE_THREAD;
+	activity.blind_spot = BLIND_NONE;
+	activity.waker = wait->holder->thread->tid;
+	charge(list, &activity, (struct interval){ wait->start_ns, wait->end_ns });
+}
+
+/* A frame mark may be among the markers that a thread dropped. */
+static void on_event(struct observer *self, const struct event *event)
+{
+	struct study *study = container_of(self, struct study, observer);
+	struct watch_list *list;
+
+	if (event->kind != EVENT_LOST || event->tid == NO_TID)
+		return;
+	list = map_get(&study->watches_by_tid, (u32)event->tid, 0);
+	if (!list)
+		return;
+	vec_for_each(watch, &list->watches)
+		if (watch->frame.start_ns <= event->lost.until_ns &&
+		    watch->frame.end_ns > event->ts)
+			watch->account->lost_events = true;
 }
 
 static void on_span_end(struct observer *self, const struct span *span)
@@ -108,19 +164,12 @@ static void watch_frames(struct study *study, const frame_extents *chosen)
 		struct account *account = account_of(study, frame, frame->is_slow);
 
 		account->frame_count++;
+		list->charged_ns = S64_MIN;
 		vec_push(&list->watches, (struct watch){ *frame, account });
 		if (frame->is_slow)
 			history_want(&study->history, frame->start_ns, frame->end_ns);
 	}
 	vec_release(&frames);
-}
-
-static u64 per_frame(const struct account *account, u64 sum)
-{
-	return account->frame_count ?
-		       sum / account->frame_count +
-			       (sum % account->frame_count * 2 >= account->frame_count) :
-		       0;
 }
 
 static void compare_costs(const struct trace *trace, struct costs slow, struct costs sum,
@@ -144,7 +193,7 @@ static void compare_costs(const struct trace *trace, struct costs slow, struct c
 		if (cost.column < 0 || !(slow.known & sum.known & BIT(cost.column)))
 			continue;
 		cost.value = slow.value[cost.column];
-		cost.typical = per_frame(typical, sum.value[cost.column]);
+		cost.typical = mean_of(sum.value[cost.column], typical->frame_count);
 		if ((double)cost.value >= COST_MIN_RATIO * (double)cost.typical + COST_MIN_EXCESS)
 			vec_push(&cause->costs, cost);
 	}
@@ -161,22 +210,26 @@ static void compare_block_use(const struct trace *trace, const struct account *s
 	cause->calls = use->calls;
 	if (!usual)
 		return;
-	cause->typical_calls = per_frame(typical, usual->calls);
+	cause->typical_calls = mean_of(usual->calls, typical->frame_count);
 	compare_costs(trace, use->self_costs, usual->self_costs, typical, cause);
 }
 
-struct suspect {
-	const struct tally_entry *entry;
-	s64 excess_ns;
-	size_t position;
-};
-
-static int largest_first(const void *a, const void *b)
+static struct cause cause_of(const struct study *study, s32 tid, const struct suspect *suspect)
 {
-	const struct suspect *x = a, *y = b;
+	struct cause cause = blame(&study->history, tid, suspect->entry);
 
-	return x->excess_ns != y->excess_ns ? compare(y->excess_ns, x->excess_ns) :
-					      compare(x->position, y->position);
+	cause.time_ns = suspect->time_ns;
+	cause.typical_ns = suspect->time_ns - suspect->excess_ns;
+	cause.is_pacing = suspect->is_pacing;
+	cause.block_count = suspect->block_count;
+	cause.waker_count = suspect->waker_count;
+	if (suspect->block_count > 1 && suspect->inside)
+		cause.inside = suspect->inside->name;
+	if (cause.kind != CAUSE_CODE && cause.kind != CAUSE_UNKNOWN) {
+		cause.waits = suspect->count;
+		cause.typical_waits = suspect->typical_count;
+	}
+	return cause;
 }
 
 static void find_causes(struct study *study, const struct frame_extent *extent,
@@ -184,29 +237,20 @@ static void find_causes(struct study *study, const struct frame_extent *extent,
 {
 	const struct account *slow = account_of(study, extent, true);
 	const struct account *typical = account_of(study, extent, false);
-	s64 least_ns = max((frame->duration_ns - frame->median_ns) / (100 / CAUSE_MIN_PERCENT), 1);
-	VEC(struct suspect) suspects = { 0 };
+	struct suspects suspects;
 
-	vec_for_each(entry, &slow->tally.entries) {
-		const struct tally_entry *usual = tally_find(&typical->tally, &(*entry)->activity);
-		s64 typical_ns = usual ? (s64)per_frame(typical, (u64)usual->ns) : 0;
-		struct suspect suspect = { *entry, (*entry)->ns - typical_ns, suspects.count };
+	frame->lost_events = slow->lost_events;
+	suspects_find(&suspects, frame, &slow->tally, &typical->tally, typical->frame_count);
+	vec_for_each(suspect, &suspects.list) {
+		struct cause cause = cause_of(study, frame->tid, suspect);
 
-		vec_push(&suspects, suspect);
-	}
-	vec_sort(&suspects, largest_first);
-	vec_for_each(suspect, &suspects) {
-		struct cause cause;
-
-		if (suspect->excess_ns < (frame->causes.count ? least_ns : 1) ||
-		    frame->causes.count == CAUSES_MAX)
-			break;
-		cause = blame(&study->history, frame->tid, suspect->entry);
-		cause.typical_ns = cause.time_ns - suspect->excess_ns;
-		compare_block_use(study->trace, slow, typical, &cause);
+		if (cause.block_count == 1)
+			compare_block_use(study->trace, slow, typical, &cause);
+		frame->lost_events |=
+			cause.blind_spot == BLIND_GAP && study->trace->facts.losses.count;
 		vec_push(&frame->causes, cause);
 	}
-	vec_release(&suspects);
+	suspects_release(&suspects);
 }
 
 /* A thread's stretches cover only the time for which it was seen. */
@@ -257,17 +301,23 @@ static int study_frames(struct capture *capture, const struct explain_options *o
 			const frame_extents *chosen, struct explanation *out, struct error *err)
 {
 	struct study study = { .observer = { .stretch = on_stretch, .span_end = on_span_end },
+			       .locks.waited = on_lock_wait,
 			       .trace = out->trace };
 	struct model *model = model_new(capture_trace(capture), &options->model, err);
 	int ret;
 
 	watch_frames(&study, chosen);
+	if (trace_has(out->trace, EVENT_LOST))
+		study.observer.event = on_event;
 	model_observe(model, &study.observer);
+	if (trace_has(out->trace, EVENT_LOCK) && !trace_has(out->trace, EVENT_SWITCH))
+		lock_tracker_observe(&study.locks, model);
 	history_observe(&study.history, model);
 	ret = model_run(model, capture, 0);
 	if (!ret)
 		conclude(&study, chosen, out);
 	history_release(&study.history);
+	lock_tracker_release(&study.locks);
 	map_release(&study.watches_by_tid, free_watches);
 	map_release(&study.accounts, free_account);
 	model_free(model);

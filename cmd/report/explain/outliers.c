@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/heap.h"
+#include "base/units.h"
 #include "report/distribution.h"
 
 /* An outlier is this many standard deviations, and this many percent, over the median. */
@@ -12,6 +13,10 @@
 #define QUARTILE_DEVIATIONS 0.6745
 /* About half of these lie between the quartiles, and stand for the typical frame. */
 #define SAMPLE_SIZE 128
+/* With fewer frames, the quartiles say nothing of the noise. */
+#define ENOUGH_FRAMES 5
+/* When this share of the frames is far quicker than the median, the median may be the slow one. */
+#define QUICK_PERCENT 10
 
 /* Frames that are alike: all blocks of the name, or the frame marks of one thread. */
 struct loop {
@@ -28,6 +33,7 @@ struct search {
 	struct map loops_by_tid;
 	VEC(struct loop *) loops;
 	struct distribution durations;
+	size_t durations_kept; /* by all loops together */
 	frame_extents *chosen;
 };
 
@@ -43,6 +49,7 @@ static struct loop *loop_of(struct search *search, const struct frame *frame)
 
 	if (!loop->durations.count) {
 		loop->index = (u32)search->loops.count;
+		loop->durations.kept_by_all = &search->durations_kept;
 		vec_push(&search->loops, loop);
 	}
 	return loop;
@@ -98,14 +105,44 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 }
 
 /* The nearer quartile measures the noise: the other may lie among the outliers, or skipped frames. */
-static double outlier_threshold(struct loop *loop)
+static double outlier_distance(struct loop *loop)
 {
 	s64 below = loop->median_ns - distribution_percentile(&loop->durations, 25);
 	s64 above = distribution_percentile(&loop->durations, 75) - loop->median_ns;
 	double noise = OUTLIER_DEVIATIONS * (double)min(below, above) / QUARTILE_DEVIATIONS;
 	double margin = (double)loop->median_ns * OUTLIER_PERCENT / 100;
 
-	return (double)loop->median_ns + max(noise, margin);
+	return max(noise, margin);
+}
+
+static double outlier_threshold(struct loop *loop)
+{
+	return (double)loop->median_ns + outlier_distance(loop);
+}
+
+/* When most frames are slow, the median is too, and nothing stands out from it. */
+static void note_quick_frames(struct trace *trace, struct loop *loop,
+			      struct explanation *explanation)
+{
+	double limit_ns = (double)loop->median_ns - outlier_distance(loop);
+	s64 count = 0, slowest_ns = 0;
+	size_t position = 0;
+	struct bin bin;
+	char *note;
+
+	while (distribution_next(&loop->durations, &position, &bin) &&
+	       (double)bin.value < limit_ns) {
+		count += (s64)bin.count;
+		slowest_ns = bin.value;
+	}
+	if (count < ENOUGH_FRAMES || (u64)count * 100 < loop->durations.count * QUICK_PERCENT)
+		return;
+	note = xasprintf(
+		"%s of them took %s or less, so the median of %s may itself be slow; \"tracemark report --view frames\" shows when, and \"tracemark diff\" compares two cuts",
+		format_count(count).text, format_duration(slowest_ns).text,
+		format_duration(loop->median_ns).text);
+	vec_push(&explanation->notes, trace_string(trace, trace_intern(trace, text_of(note))));
+	free(note);
 }
 
 /* Returns how many outliers the loop has, chosen or not. */
@@ -164,6 +201,13 @@ static void choose(struct search *search, struct explanation *explanation)
 	explanation->max_ns = distribution_percentile(&search->durations, 100);
 	vec_for_each(loop, &search->loops)
 		explanation->outlier_count += choose_outliers(*loop, chosen);
+	explanation->loop_count = search->loops.count;
+	if (search->loops.count == 1)
+		note_quick_frames(model_trace(search->observer.model), search->loops.items[0],
+				  explanation);
+	if (explanation->frame_count && explanation->frame_count < ENOUGH_FRAMES)
+		vec_push(&explanation->notes,
+			 "there are too few to tell what is typical; record for longer");
 	vec_sort(chosen, slowest_first);
 	if (search->options->frame < 0)
 		chosen->count = min(chosen->count, search->options->top);

@@ -46,6 +46,12 @@ static void put_int(struct buf *json, const char *key, s64 value)
 	put_int_if(json, key, value != TIME_UNKNOWN, value);
 }
 
+static void put_bool(struct buf *json, const char *key, bool value)
+{
+	put_key(json, key);
+	buf_put_string(json, value ? "true" : "false");
+}
+
 static void put_thread(struct buf *json, const struct trace *trace, const char *name_key,
 		       const char *tid_key, s32 tid)
 {
@@ -92,6 +98,10 @@ static void put_cause(struct buf *json, const struct explanation *explanation,
 	put_activity(json, explanation->trace, cause);
 	put_int(json, "typical_ns", cause->typical_ns);
 	put_int(json, "excess_ns", cause_excess(cause));
+	put_int_if(json, "waits", cause->waits, (s64)cause->waits);
+	put_int(json, "block_count", cause->block_count);
+	put_text(json, "inside", trace_text(explanation->trace, cause->inside));
+	put_bool(json, "is_pacing", cause->is_pacing);
 	put_costs(json, explanation->trace, cause);
 	put_open(json, "chain", '[');
 	for (const struct cause *link = cause->then; link; link = link->then) {

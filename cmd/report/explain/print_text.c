@@ -62,7 +62,11 @@ void explanation_print_text(const struct explanation *explanation, FILE *out, in
 		word_frame(explanation, frame, &line);
 		print_sentence(out, buf_text(&line), 0, width);
 		vec_for_each(cause, &frame->causes)
-			print_cause(explanation, cause, out, width);
+			if (!cause->is_pacing)
+				print_cause(explanation, cause, out, width);
+		vec_for_each(cause, &frame->causes)
+			if (cause->is_pacing)
+				print_cause(explanation, cause, out, width);
 	}
 	if (explanation->frames.count)
 		fputc('\n', out);

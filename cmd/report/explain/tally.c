@@ -26,6 +26,7 @@ struct activity activity_of(const struct trace *trace, const struct stretch *str
 	struct activity activity = { CAUSE_UNKNOWN, BLIND_NONE,
 				     stretch->span ? stretch->span->name : 0, NO_TID };
 
+	activity.path = stretch->span ? stretch->span->path : NULL;
 	if (!trace_has(trace, EVENT_SWITCH)) {
 		activity.blind_spot = BLIND_NO_SCHEDULER;
 		return activity;
@@ -65,6 +66,30 @@ bool activity_equal(const struct activity *a, const struct activity *b)
 	return what_key(a) == what_key(b) && whom_key(a) == whom_key(b);
 }
 
+const struct path *path_common(const struct path *a, const struct path *b)
+{
+	while (a && b && a != b) {
+		if (a->depth > b->depth)
+			a = a->parent;
+		else
+			b = b->parent;
+	}
+	return a == b ? a : NULL;
+}
+
+/* The caller adds some time to it. */
+static struct tally_entry *entry_of(struct tally *tally, const struct activity *activity)
+{
+	struct tally_entry *entry = map_get_or_new(&tally->by_activity, what_key(activity),
+						   whom_key(activity), sizeof(*entry));
+
+	if (!entry->ns) {
+		entry->activity = *activity;
+		vec_push(&tally->entries, entry);
+	}
+	return entry;
+}
+
 void tally_add(struct tally *tally, const struct activity *activity, struct interval interval,
 	       bool keep_waits)
 {
@@ -72,15 +97,33 @@ void tally_add(struct tally *tally, const struct activity *activity, struct inte
 
 	if (interval_length(interval) <= 0)
 		return;
-	entry = map_get_or_new(&tally->by_activity, what_key(activity), whom_key(activity),
-			       sizeof(*entry));
-	if (!entry->ns) {
-		entry->activity = *activity;
-		vec_push(&tally->entries, entry);
-	}
+	entry = entry_of(tally, activity);
+	entry->activity.path = path_common(entry->activity.path, activity->path);
 	entry->ns = add_saturating(entry->ns, interval_length(interval));
+	entry->count++;
+	entry->last_ns = interval.end_ns;
 	if (keep_waits && activity->kind != CAUSE_CODE && entry->waits.count < WAITS_MAX)
 		vec_push(&entry->waits, interval);
+}
+
+static int earliest_first(const void *a, const void *b)
+{
+	return compare(((const struct interval *)a)->start_ns,
+		       ((const struct interval *)b)->start_ns);
+}
+
+const struct tally_entry *tally_merge(struct tally *tally, const struct activity *activity,
+				      const struct tally_entry *more)
+{
+	struct tally_entry *entry = entry_of(tally, activity);
+
+	entry->ns = add_saturating(entry->ns, more->ns);
+	if (entry->waits.count >= WAITS_MAX || !more->waits.count)
+		return entry;
+	vec_for_each(wait, &more->waits)
+		vec_push(&entry->waits, *wait);
+	vec_sort(&entry->waits, earliest_first);
+	return entry;
 }
 
 const struct tally_entry *tally_find(const struct tally *tally, const struct activity *activity)

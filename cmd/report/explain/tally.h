@@ -12,6 +12,7 @@ struct activity {
 	str_id block;
 	s32 waker; /* thread; else NO_TID */
 	const struct gpu_ring *ring; /* gpu, if known */
+	const struct path *path; /* not part of its identity; in a tally, what all have in common */
 };
 
 struct interval {
@@ -24,6 +25,8 @@ typedef VEC(struct interval) interval_list;
 struct tally_entry {
 	struct activity activity;
 	s64 ns;
+	u64 count; /* of intervals */
+	s64 last_ns; /* the end of the last */
 	interval_list waits; /* in time order; kept only on request, and not for running */
 };
 
@@ -36,8 +39,15 @@ struct tally {
 struct activity activity_of(const struct trace *trace, const struct stretch *stretch);
 bool activity_equal(const struct activity *a, const struct activity *b);
 
+/* The deepest path that both are, or lie inside; NULL if there is none. */
+const struct path *path_common(const struct path *a, const struct path *b);
+
 void tally_add(struct tally *tally, const struct activity *activity, struct interval interval,
 	       bool keep_waits);
+
+/* Adds another tally's entry under this activity, and returns the sum. */
+const struct tally_entry *tally_merge(struct tally *tally, const struct activity *activity,
+				      const struct tally_entry *more);
 const struct tally_entry *tally_find(const struct tally *tally, const struct activity *activity);
 const struct tally_entry *tally_largest(const struct tally *tally); /* NULL if it is empty */
 

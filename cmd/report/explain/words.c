@@ -6,6 +6,9 @@
 /* Below this share, "it was X" would mislead, so the sentence gives the time too. */
 #define MOSTLY_PERCENT 80
 
+/* Fewer waits than this are not worth counting. */
+#define MANY_WAITS 4
+
 struct phrase {
 	const struct explanation *explanation;
 	const struct trace *trace;
@@ -71,6 +74,27 @@ static void say_block(struct phrase *phrase, const char *before, str_id block)
 		say(phrase, "%s%s", before, trace_string(phrase->trace, block));
 }
 
+/* The cause's block, or the many that it was spread over. */
+static void say_place(struct phrase *phrase, const char *before, const struct cause *cause)
+{
+	if (cause->block_count <= 1) {
+		say_block(phrase, before, cause->block);
+		return;
+	}
+	say(phrase, "%s%u blocks", before, cause->block_count);
+	say_block(phrase, " inside ", cause->inside);
+	if (cause->block)
+		say(phrase, " (above all %s)", trace_string(phrase->trace, cause->block));
+}
+
+static void say_place_or_none(struct phrase *phrase, const char *before, const struct cause *cause)
+{
+	if (cause->block || cause->block_count > 1)
+		say_place(phrase, before, cause);
+	else
+		say(phrase, "outside any block");
+}
+
 static bool is_most(s64 part, s64 whole)
 {
 	return (double)part * 100 >= (double)whole * MOSTLY_PERCENT;
@@ -82,7 +106,7 @@ static void say_cpu(struct phrase *phrase, const struct cause *cause)
 	bool crowded = !alone && cause->rival_count > 1;
 
 	say(phrase, "ready to run");
-	say_block(phrase, " in ", cause->block);
+	say_place(phrase, " in ", cause);
 	if (cause->other_tid == NO_TID) {
 		say(phrase, "%s",
 		    cause->other_ns ?
@@ -116,7 +140,7 @@ static void say_gpu(struct phrase *phrase, const struct cause *cause)
 	const struct task *other = find_task(phrase->trace, cause->other_tid);
 
 	say(phrase, "waiting");
-	say_block(phrase, " in ", cause->block);
+	say_place(phrase, " in ", cause);
 	say(phrase, " for ");
 	if (cause->job_count && !other)
 		say_jobs(phrase, cause, "GPU job");
@@ -143,13 +167,18 @@ static void say_gpu(struct phrase *phrase, const struct cause *cause)
 static void say_thread_wait(struct phrase *phrase, const struct cause *cause)
 {
 	say(phrase, "blocked");
-	say_block(phrase, " in ", cause->block);
+	say_place(phrase, " in ", cause);
 	if (cause->lock) {
 		say_block(phrase, " on lock ", cause->lock);
 		say(phrase, ", which ");
 		say_other(phrase, cause, cause->holder_tid);
 		say(phrase, " held");
 		say_block(phrase, " in ", cause->holder_block);
+	}
+	if (cause->waker_count > 1) {
+		say(phrase, ", until one of %u threads woke it, above all ", cause->waker_count);
+		say_other(phrase, cause, cause->other_tid);
+		return;
 	}
 	if (cause->holder_tid == cause->other_tid)
 		return;
@@ -170,10 +199,7 @@ static void say_unknown(struct phrase *phrase, const struct cause *cause)
 
 	if (cause->blind_spot >= BLIND_NO_WAKEUP)
 		say(phrase, "blocked ");
-	if (cause->block)
-		say_block(phrase, "in ", cause->block);
-	else
-		say(phrase, "outside any block");
+	say_place_or_none(phrase, "in ", cause);
 	say(phrase, "%s", reasons[cause->blind_spot]);
 }
 
@@ -181,8 +207,8 @@ static void say_activity(struct phrase *phrase, const struct cause *cause)
 {
 	switch (cause->kind) {
 	case CAUSE_CODE:
-		say(phrase, "running %s",
-		    cause->block ? trace_string(phrase->trace, cause->block) : "outside any block");
+		say(phrase, "running ");
+		say_place_or_none(phrase, "", cause);
 		break;
 	case CAUSE_CPU:
 		say_cpu(phrase, cause);
@@ -195,12 +221,12 @@ static void say_activity(struct phrase *phrase, const struct cause *cause)
 		break;
 	case CAUSE_IO:
 		say(phrase, "in uninterruptible sleep");
-		say_block(phrase, " in ", cause->block);
+		say_place(phrase, " in ", cause);
 		say(phrase, ", as for disk I/O or a page fault");
 		break;
 	case CAUSE_SLEEP:
 		say(phrase, "asleep");
-		say_block(phrase, " in ", cause->block);
+		say_place(phrase, " in ", cause);
 		say(phrase, ", until a timer or an interrupt woke it");
 		break;
 	case CAUSE_UNKNOWN:
@@ -220,6 +246,12 @@ static void say_block_use(struct phrase *phrase, const struct cause *cause)
 		    format_count((s64)cause->calls).text,
 		    format_count((s64)cause->typical_calls).text);
 	}
+	if (cause->waits >= MANY_WAITS && cause->waits / 2 >= cause->typical_waits) {
+		new_line(phrase);
+		say(phrase, "that was %s separate waits, against the usual %s",
+		    format_count((s64)cause->waits).text,
+		    format_count((s64)cause->typical_waits).text);
+	}
 	vec_for_each(cost, &cause->costs) {
 		const struct cost_column *column = &phrase->trace->cost_columns[cost->column];
 
@@ -237,6 +269,12 @@ void word_cause(const struct explanation *explanation, const struct cause *cause
 
 	new_line(&phrase);
 	say_activity(&phrase, cause);
+	if (cause->is_pacing) {
+		new_line(&phrase);
+		say(&phrase,
+		    "this looks like an effect, not a cause: the frame came late, and waited for the next vblank or tick");
+		return;
+	}
 	say_block_use(&phrase, cause);
 	for (; cause->then; cause = cause->then) {
 		new_line(&phrase);
@@ -253,15 +291,22 @@ void word_frame(const struct explanation *explanation, const struct slow_frame *
 		struct buf *out)
 {
 	s64 excess_ns = frame->duration_ns - frame->median_ns;
+	struct text thread = thread_name(explanation->trace, frame->tid);
 
 	buf_printf(out, "%s %llu", explanation->noun, frame->index);
 	if (frame->label)
 		buf_printf(out, " (%s)", trace_string(explanation->trace, frame->label));
+	if (explanation->loop_count > 1 && thread.len)
+		buf_printf(out, " of thread \"%.*s\"", TEXT_ARGS(thread));
+	else if (explanation->loop_count > 1)
+		buf_printf(out, " of thread %d", frame->tid);
 	buf_printf(out, " took %s, ", format_duration(frame->duration_ns).text);
 	if (excess_ns)
 		buf_printf(out, "%s %s ", format_duration(llabs(excess_ns)).text,
 			   excess_ns > 0 ? "over" : "under");
 	buf_put_string(out, "the median");
+	if (frame->lost_events)
+		buf_put_string(out, "; events were lost, so it may really be several");
 }
 
 void word_verdict(const struct explanation *explanation, struct buf *out)
@@ -282,6 +327,11 @@ void word_verdict(const struct explanation *explanation, struct buf *out)
 		   explanation->frame_count == 1 ? "" : "s");
 	if (outliers)
 		buf_printf(out, " %s slow", outliers == 1 ? "was" : "were");
+	if (explanation->loop_count > 1) {
+		buf_printf(out, "; each of %zu threads has frames and a median of its own",
+			   explanation->loop_count);
+		return;
+	}
 	buf_printf(out, "; the median is %s", format_duration(explanation->median_ns).text);
 	if (!outliers)
 		buf_printf(out, ", and the slowest took %s",
