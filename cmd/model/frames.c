@@ -9,10 +9,13 @@ static enum frame_source source_from_facts(const struct model *model)
 {
 	const struct trace *trace = model->trace;
 
-	if (trace_has(trace, EVENT_FRAME) || !trace->facts.complete)
+	/* One mark alone makes no frame. */
+	if (trace->facts.by_kind[EVENT_FRAME] > 1 || !trace->facts.complete)
 		return FRAMES_MARKS;
 	if (trace_span_count(trace, model->frame_block))
 		return FRAMES_BLOCKS;
+	if (trace_has(trace, EVENT_FRAME))
+		return FRAMES_MARKS;
 	return trace_has(trace, EVENT_VBLANK) ? FRAMES_VBLANKS : FRAMES_NONE;
 }
 
@@ -70,6 +73,12 @@ void frames_mark(struct model *model, struct tracked_thread *thread)
 	thread_settle(model, thread, NULL);
 	frame_end(model, thread->frame, true);
 	frame_begin(model, thread, NULL);
+}
+
+void frames_abandon(struct model *model, struct tracked_thread *thread)
+{
+	if (model->frame_source == FRAMES_MARKS)
+		frame_end(model, thread->frame, false);
 }
 
 void frames_vblank(struct model *model, const struct event *event)

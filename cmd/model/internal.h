@@ -44,6 +44,13 @@ struct cpu {
 	struct gpu_job job;
 };
 
+/* An ftrace instance, or another origin of events. */
+struct buffer_state {
+	bool has_switches;
+	s64 lost_until_ns; /* of a gap that came before any switch of its own, if has_gap */
+	bool has_gap;
+};
+
 struct model {
 	struct sink sink;
 	struct trace *trace;
@@ -58,8 +65,8 @@ struct model {
 	VEC(struct tracked_thread *) threads;
 	struct tracked_thread *last_thread;
 	VEC(struct cpu) cpus;
-	VEC(bool) buffer_has_switches;
-	bool has_waking;
+	VEC(struct buffer_state) buffers;
+	bool has_switches, has_waking;
 	s64 blind_until_ns; /* the end of the latest gap in the scheduler's events */
 
 	u64 span_count;
@@ -149,6 +156,7 @@ struct frame *frame_begin(struct model *model, struct tracked_thread *thread,
 void frame_end(struct model *model, struct frame *frame, bool complete);
 void frame_free(struct frame *frame);
 void frames_mark(struct model *model, struct tracked_thread *thread);
+void frames_abandon(struct model *model, struct tracked_thread *thread);
 void frames_vblank(struct model *model, const struct event *event);
 void frames_label(struct tracked_thread *thread, struct text label);
 

@@ -165,7 +165,7 @@ void model_free(struct model *model)
 	map_release(&model->threads_by_tid, NULL);
 	vec_release(&model->threads);
 	vec_release(&model->cpus);
-	vec_release(&model->buffer_has_switches);
+	vec_release(&model->buffers);
 	vec_release(&model->observers);
 	arena_release(&model->arena);
 	free(model);
@@ -189,8 +189,7 @@ int model_finish(struct model *model)
 	vec_for_each(each, &model->threads) {
 		model->now = max((*each)->thread.last_ns, (*each)->thread.settled_ns);
 		spans_abandon(model, *each);
-		if (model->frame_source == FRAMES_MARKS)
-			frame_end(model, (*each)->frame, false);
+		frames_abandon(model, *each);
 	}
 	spans_abandon_async(model);
 	model->now = end_ns;

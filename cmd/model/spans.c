@@ -162,10 +162,16 @@ static inline void pop_block(struct model *model, struct thread *thread, u32 fla
 	span_close(model, opened(span));
 }
 
+/* A whole span that is cut short, or held open by a child, has the wrong length: it is incomplete. */
+static inline u32 flags_at_forced_end(const struct model *model, const struct open_span *open)
+{
+	return open->is_whole && open->limit_ns == model->now ? 0 : SPAN_NO_END;
+}
+
 static inline void pop_due_blocks(struct model *model, struct thread *thread)
 {
 	while (unlikely(thread->top && opened(thread->top)->is_due))
-		pop_block(model, thread, 0);
+		pop_block(model, thread, flags_at_forced_end(model, opened(thread->top)));
 }
 
 /* A span that stayed on one thread has that thread's states; of any other they are unknown. */
@@ -194,12 +200,12 @@ static void cut_short(struct model *model, struct thread *thread)
 {
 	const struct open_span *open = opened(thread->top);
 
-	if (open->is_whole && !open->is_due && open->limit_ns > model->now)
+	if (open->is_whole && open->limit_ns > model->now)
 		trace_warn(
 			model->trace,
 			"a \"%.200s\" block outlasted the block around it, and was cut at that one's end",
 			trace_string(model->trace, open->span.name));
-	pop_block(model, thread, open->is_whole ? 0 : SPAN_NO_END);
+	pop_block(model, thread, flags_at_forced_end(model, open));
 }
 
 void spans_end(struct model *model, struct tracked_thread *owner, const struct event *event)
@@ -264,7 +270,7 @@ void spans_abandon(struct model *model, struct tracked_thread *thread)
 		thread_settle(model, thread, NULL);
 	while (thread->thread.top)
 		pop_block(model, &thread->thread,
-			  opened(thread->thread.top)->is_whole ? 0 : SPAN_NO_END);
+			  flags_at_forced_end(model, opened(thread->thread.top)));
 }
 
 static int latest_first(const void *a, const void *b)

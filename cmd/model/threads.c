@@ -30,7 +30,8 @@ struct tracked_thread *thread_add(struct model *model, s32 tid)
 	thread->thread.settled_ns = model->now;
 	thread->reason = LEAVE_UNKNOWN;
 	thread->woken_ns = TIME_UNKNOWN;
-	thread->has_exited = false;
+	thread->has_exited = thread->in_fence_wait = false;
+	thread->next_stack = 0;
 	return thread;
 }
 
@@ -101,6 +102,7 @@ static void switch_out(struct model *model, struct tracked_thread *thread,
 		thread->thread.state = STATE_UNKNOWN;
 	if (unlikely(thread->reason == LEAVE_DEAD)) {
 		spans_abandon(model, thread);
+		frames_abandon(model, thread);
 		thread->has_exited = true;
 	}
 }
@@ -159,15 +161,25 @@ static bool is_echo(const struct cpu *cpu, const struct event *event)
 	       event->sched_switch.next_tid == (cpu->running ? cpu->running->thread.tid : 0);
 }
 
+/* Only now is it known that an earlier gap in this buffer hides scheduler events. */
+static out_of_line void note_first_switch(struct model *model, struct buffer_state *buffer)
+{
+	model->has_switches = buffer->has_switches = true;
+	if (buffer->has_gap)
+		model->blind_until_ns = max(model->blind_until_ns, buffer->lost_until_ns);
+}
+
 void threads_switch(struct model *model, const struct event *event)
 {
 	s32 next_tid = event->sched_switch.next_tid;
 	struct tracked_thread *previous, *next;
 	struct cpu *cpu = vec_at(&model->cpus, (size_t)max(event->cpu, 0));
+	struct buffer_state *buffer = vec_at(&model->buffers, event->buffer);
 
 	if (unlikely(is_echo(cpu, event)))
 		return;
-	*vec_at(&model->buffer_has_switches, event->buffer) = true;
+	if (unlikely(!buffer->has_switches))
+		note_first_switch(model, buffer);
 	previous = event->tid > 0 ? thread_seen(model, event->tid) : NULL;
 	if (cpu->known)
 		end_slice(model, cpu, previous, event);
@@ -281,14 +293,20 @@ static void forget_state(struct model *model, struct tracked_thread *thread)
 /* While one CPU is unseen, any thread that is not running elsewhere may be running there. */
 void threads_lose_track(struct model *model, const struct event *lost)
 {
+	struct buffer_state *buffer = vec_at(&model->buffers, lost->buffer);
 	bool everywhere = lost->cpu < 0;
 
 	if (everywhere && (lost->lost.count || lost->tid != NO_TID))
 		return; /* only markers were dropped */
-	if (!everywhere && !*vec_at(&model->buffer_has_switches, lost->buffer) &&
-	    model->buffer_has_switches.count > 1)
-		return;
-	model->blind_until_ns = max(model->blind_until_ns, lost->lost.until_ns);
+	if (everywhere || buffer->has_switches) {
+		model->blind_until_ns = max(model->blind_until_ns, lost->lost.until_ns);
+	} else {
+		if (!buffer->has_gap || buffer->lost_until_ns < lost->lost.until_ns)
+			buffer->lost_until_ns = lost->lost.until_ns;
+		buffer->has_gap = true;
+		if (model->has_switches)
+			return; /* the scheduler is recorded in another buffer */
+	}
 	vec_for_each(cpu, &model->cpus)
 		if (everywhere || cpu - model->cpus.items == lost->cpu)
 			cpu->known = false;

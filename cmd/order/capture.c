@@ -104,8 +104,29 @@ static void set_clock_meta(struct trace *trace, const char *name)
 	trace_set_meta(trace, META_SYNC_REALTIME, TEXT_NONE);
 }
 
+/* Threads are known by their ids alone. owners holds, by tid, the last process seen for each. */
+static void warn_of_shared_tid(struct trace *trace, struct map *owners, const char *input)
+{
+	s32 shared = NO_TID;
+
+	map_for_each(slot, &trace->tasks) {
+		const struct task *task = slot->value;
+		s32 *owner = map_get_or_new(owners, slot->a, 0, sizeof(*owner));
+
+		if (*owner && *owner != task->pid)
+			shared = task->tid;
+		*owner = task->pid;
+	}
+	if (shared != NO_TID)
+		trace_warn(
+			trace,
+			"thread id %d in %s belongs to another process in an earlier input; threads that share an id are merged into one",
+			shared, input);
+}
+
 /* Opens the inputs, each with the offset that was given for it or that its clock implies. */
-static int open_merged(struct capture *capture, const struct capture_options *options)
+static int open_merged(struct capture *capture, const struct capture_options *options,
+		       struct map *tid_owners)
 {
 	struct input_clock base = { 0 }, clock;
 	s64 base_offset_ns = 0;
@@ -122,6 +143,7 @@ static int open_merged(struct capture *capture, const struct capture_options *op
 		timed = learn_clock(capture, member, &clock);
 		if (timed < 0)
 			return timed;
+		warn_of_shared_tid(capture->trace, tid_owners, member->input.name);
 		if (offset_ns != TIME_UNKNOWN)
 			member->offset_ns = offset_ns;
 		else if (timed && base.input && !base_offset_ns &&
@@ -151,13 +173,16 @@ static int open_single(struct capture *capture, const struct capture_options *op
 int capture_open(const struct capture_options *options, struct capture **out, struct error *err)
 {
 	struct capture *capture = xnew(struct capture);
+	struct map tid_owners = { 0 };
 	int ret;
 
 	capture->trace = trace_new();
 	capture->err = err;
 	capture->late = sorter_new(err);
 	capture->members = xcalloc(options->count, sizeof(*capture->members));
-	ret = options->count > 1 ? open_merged(capture, options) : open_single(capture, options);
+	ret = options->count > 1 ? open_merged(capture, options, &tid_owners) :
+				   open_single(capture, options);
+	map_release(&tid_owners, free);
 	if (ret < 0) {
 		capture_close(capture);
 		return ret;

@@ -26,6 +26,7 @@ struct cut {
 	struct trace *trace;
 	struct cut_options options;
 	enum { BEFORE, INSIDE, AFTER } phase;
+	bool block_crosses;
 	s64 sequence;
 	struct map blocks; /* a span_stack by tid */
 	struct map async; /* a span_stack by async_key() and id */
@@ -53,6 +54,8 @@ static int send_typed(struct cut *cut, const struct event *event, bool outside)
 	struct event typed = *event;
 
 	typed.flags &= ~(EVENT_DECODED | EVENT_TALLIED);
+	cut->block_crosses |= outside && (event->kind == EVENT_BEGIN || event->kind == EVENT_END ||
+					  event->kind == EVENT_SPAN);
 	if (outside)
 		typed.flags |= EVENT_DISPLACED;
 	return sink_put(cut->next, &typed);
@@ -277,8 +280,17 @@ struct sink *cut_open(struct trace *trace, const struct cut_options *options, st
 int cut_finish(struct sink *sink)
 {
 	struct cut *cut = container_of(sink, struct cut, sink);
+	int ret = cut->phase == BEFORE ? enter(cut) : 0;
 
-	return cut->phase == BEFORE ? enter(cut) : 0;
+	if (cut->block_crosses)
+		trace_note(
+			cut->trace,
+			"this is a cut: the self time of a block that crosses it includes the blocks that were left out");
+	if (cut->options.pid_count && trace_has(cut->trace, EVENT_SWITCH))
+		trace_note(
+			cut->trace,
+			"this is cut to some processes: the figures of other threads and of CPUs are not to be trusted");
+	return ret;
 }
 
 void cut_close(struct sink *sink)

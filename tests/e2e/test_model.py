@@ -1,0 +1,100 @@
+"""Ordering and pairing: awkward streams give right figures, or are marked incomplete."""
+import json
+
+from harness import TextTrace, blocks, info, rows, tracemark
+
+US = 1000
+
+
+def chrome(tmp_path, *events):
+    """Each event is a phase, a name, a time and perhaps a duration, in microseconds."""
+    path = tmp_path / "trace.json"
+    path.write_text(json.dumps([dict(zip(("ph", "name", "ts", "dur"), event), pid=1, tid=1)
+                                for event in events]))
+    return path
+
+
+def completeness(path):
+    return {name: (row["count"], row["incomplete"]) for name, row in blocks(path).items()}
+
+
+def test_whole_spans_and_pairs_nest_when_they_end_together(tmp_path):
+    path = chrome(tmp_path, ("X", "outer", 0, 100), ("B", "middle", 10), ("X", "inner", 10, 90),
+                  ("E", "middle", 100), ("X", "next", 100, 5))
+    assert {tuple(row["path"]): row["total_ns"] for row in rows(path, "tree")} == {
+        ("outer",): 100 * US, ("outer", "middle"): 90 * US,
+        ("outer", "middle", "inner"): 90 * US, ("next",): 5 * US}
+    assert set(completeness(path).values()) == {(1, 0)}
+
+
+def test_a_whole_span_that_cannot_keep_its_length_is_incomplete(tmp_path):
+    trace = TextTrace({10: "game"})
+    trace.block(1000, 1100, 10, "short")
+    trace.marker(1500, 10, "cut (lduration=-450)")
+    trace.marker(2100, 10, "held (lduration=-100)")
+    trace.block(2050, 3000, 10, "long")
+    path = trace.save(tmp_path / "trace.txt")
+    assert completeness(path) == {"short": (1, 0), "cut": (0, 1), "held": (0, 1), "long": (1, 0)}
+
+
+def test_spans_written_at_their_ends_nest_across_batches_of_the_sort(tmp_path):
+    count = 45_000
+    children = [("X", "child", 10 * index, 4) for index in range(count)]
+    parents = [("X", "parent", 10 * index, 9) for index in reversed(range(count))]
+    path = chrome(tmp_path, *children, *parents, ("X", "root", 0, 10 * count))
+    assert {tuple(row["path"]): (row["count"], row["self_ns"]) for row in rows(path, "tree")} == {
+        ("root",): (1, count * US), ("root", "parent"): (count, 5 * count * US),
+        ("root", "parent", "child"): (count, 4 * count * US)}
+
+
+def test_no_frame_runs_from_a_dead_thread_to_the_next_with_its_id(tmp_path):
+    trace = TextTrace({10: "game"})
+    for start in (1000, 9000):
+        trace.switch(start - 10, 0, "R", 10)
+        trace.marker(start, 10, "I|10|tm:frame")
+        trace.marker(start + 100, 10, "I|10|tm:frame")
+        trace.switch(start + 110, 10, "X", 0)
+    path = trace.save(tmp_path / "trace.txt")
+    assert [row["duration_ns"] for row in rows(path, "frames") if row["duration_ns"]] == [100, 100]
+
+
+def test_one_stray_mark_does_not_hide_the_frame_blocks(tmp_path):
+    trace = TextTrace({10: "game"})
+    trace.marker(500, 10, "I|10|tm:frame")
+    trace.block(1000, 1100, 10, "frame")
+    path = trace.save(tmp_path / "trace.txt")
+    assert [row["duration_ns"] for row in rows(path, "frames")] == [100]
+
+
+def test_a_loss_at_the_start_of_an_instance_makes_sleep_unknown(tmp_path):
+    trace = TextTrace({10: "game", 20: "other"})
+    trace.switch(1000, 0, "R", 10)
+    trace.begin(1000, 10, "wait")
+    trace.switch(1100, 10, "S", 0)
+    trace.switch(5000, 0, "R", 10)
+    trace.end(5000, 10)
+    trace.lines.append((5500, "CPU:1 [LOST 9 EVENTS]\n"))
+    trace.switch(6000, 0, "R", 20, cpu=1)
+    trace.lines = [(ns, f"sched: {text}") for ns, text in trace.lines]
+    row = blocks(trace.save(tmp_path / "trace.txt"))["wait"]
+    assert (row["blocked_ns"], row["unknown_ns"]) == (0, 3900)
+
+
+def test_a_cut_says_which_figures_are_partial(tmp_path):
+    trace = TextTrace({10: "game"})
+    trace.block(1000, 9000, 10, "main")
+    trace.block(2000, 3000, 10, "load")
+    trace.switch(6000, 10, "S", 0)
+    path, cut = trace.save(tmp_path / "trace.txt"), tmp_path / "cut.tmk"
+    for options, words in ((["--since", "4us"], "self time"), (["--until", "4us"], "self time"),
+                           (["--pid", "10"], "other threads")):
+        tracemark("convert", path, "-o", cut, *options)
+        assert words in " ".join(tracemark("report", cut).stdout.split())
+
+
+def test_merging_two_processes_with_one_thread_id_is_warned_of(tmp_path):
+    paths = [tmp_path / "a.json", tmp_path / "b.json"]
+    for pid, path in enumerate(paths, 100):
+        path.write_text(json.dumps([dict(ph="X", name="work", ts=0, dur=5, pid=pid, tid=7)]))
+    tracemark("convert", *paths, "--offset", "0", "-o", tmp_path / "all.tmk")
+    assert any("thread id 7" in warning for warning in info(tmp_path / "all.tmk")["warnings"])
