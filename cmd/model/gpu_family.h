@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the joins in gpu.c must know about each family of GPU tracepoints. */
+/* What the GPU model must know about each family of GPU tracepoints. */
 #ifndef MODEL_GPU_FAMILY_H
 #define MODEL_GPU_FAMILY_H
 
