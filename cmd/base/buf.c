@@ -44,6 +44,21 @@ void buf_printf(struct buf *buf, const char *format, ...)
 	va_end(args);
 }
 
+void buf_put_integer(struct buf *buf, s64 value)
+{
+	char digits[sizeof("-9223372036854775808")];
+	char *end = digits + sizeof(digits), *at = end;
+	u64 rest = value < 0 ? -(u64)value : (u64)value;
+
+	do {
+		*--at = (char)('0' + rest % 10);
+		rest /= 10;
+	} while (rest);
+	if (value < 0)
+		*--at = '-';
+	buf_put(buf, at, (size_t)(end - at));
+}
+
 const char *buf_string(struct buf *buf)
 {
 	*buf_reserve(buf, 0) = '\0';

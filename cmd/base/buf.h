@@ -17,6 +17,7 @@ void buf_grow(struct buf *buf, size_t extra);
 void buf_release(struct buf *buf);
 void buf_printf(struct buf *buf, const char *format, ...) printf_like(2, 3);
 void buf_vprintf(struct buf *buf, const char *format, va_list args) printf_like(2, 0);
+void buf_put_integer(struct buf *buf, s64 value); /* as "%lld" would, but faster */
 
 /* The contents with a NUL after them, valid until the buffer changes. */
 const char *buf_string(struct buf *buf);

@@ -2,6 +2,10 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
 
 static struct text text_after(struct text text, size_t count)
 {
@@ -15,6 +19,18 @@ struct text text_take_until(struct text *text, char separator)
 
 	*text = text_after(*text, taken.len + (found != NULL));
 	return taken;
+}
+
+struct text text_take_word(struct text *text)
+{
+	struct text word;
+
+	*text = text_trim(*text);
+	word = (struct text){ text->ptr, 0 };
+	while (word.len < text->len && !isspace((u8)word.ptr[word.len]))
+		word.len++;
+	*text = text_after(*text, word.len);
+	return word;
 }
 
 static unsigned int digit_value(char c)
@@ -71,6 +87,50 @@ bool text_take_hex(struct text *text, u64 *value)
 		return false;
 	*text = rest;
 	return true;
+}
+
+static s64 take_fraction(struct text *text, s64 unit)
+{
+	s64 fraction = 0;
+
+	for (; text->len && isdigit((u8)*text->ptr); text_skip(text, 1)) {
+		unit /= 10;
+		fraction += (*text->ptr - '0') * unit;
+	}
+	return fraction;
+}
+
+bool text_take_decimal(struct text *text, s64 unit, s64 *value)
+{
+	struct text rest = *text;
+	bool negative = text_take_prefix(&rest, "-");
+	u64 whole = 0;
+	s64 scaled;
+
+	if (!negative)
+		text_take_prefix(&rest, "+");
+	if (!text_take_u64(&rest, &whole) &&
+	    !(rest.len > 1 && rest.ptr[0] == '.' && isdigit((u8)rest.ptr[1])))
+		return false;
+	if (__builtin_mul_overflow(whole, unit, &scaled))
+		return false;
+	if (text_take_prefix(&rest, ".") &&
+	    __builtin_add_overflow(scaled, take_fraction(&rest, unit), &scaled))
+		return false;
+	*value = negative ? -scaled : scaled;
+	*text = rest;
+	return true;
+}
+
+bool text_to_real(struct text text, double *value)
+{
+	char *string = xmemdup(text.ptr, text.len), *end;
+	bool is_whole;
+
+	*value = strtod(string, &end);
+	is_whole = text.len && end == string + text.len;
+	free(string);
+	return is_whole && isfinite(*value);
 }
 
 struct text text_trim(struct text text)

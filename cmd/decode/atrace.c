@@ -6,12 +6,7 @@
  */
 #include "decode/atrace.h"
 
-#include <math.h>
 #include <stdio.h>
-
-#include "base/scan.h"
-
-#define TAKEN 1
 
 int atrace_send_claim(struct decoding *decoding, const struct event *raw, s32 pid)
 {
@@ -24,26 +19,13 @@ int atrace_send_claim(struct decoding *decoding, const struct event *raw, s32 pi
 
 static int send(struct decoding *decoding, const struct event *event)
 {
-	return sink_put(decoding->next, event) ?: TAKEN;
+	return sink_put(decoding->next, event) ?: MARKER_TAKEN;
 }
 
 static bool parse_integer(struct text text, s64 *value)
 {
 	text = text_trim(text);
 	return text_take_s64(&text, value) && !text.len;
-}
-
-static bool parse_real(struct text text, double *value)
-{
-	char copy[64], *end;
-
-	text = text_trim(text);
-	if (!text.len || text.len >= sizeof(copy))
-		return false;
-	memcpy(copy, text.ptr, text.len);
-	copy[text.len] = '\0';
-	*value = strtod(copy, &end);
-	return !*end && isfinite(*value);
 }
 
 static bool parse_cookie(struct text text, struct event *event)
@@ -62,7 +44,7 @@ static bool parse_counter_value(struct text text, struct event *event)
 	if (parse_integer(text, &event->counter.value))
 		return true;
 	event->counter.is_real = true;
-	return parse_real(text, &event->counter.real);
+	return text_to_real(text_trim(text), &event->counter.real);
 }
 
 /*
@@ -167,7 +149,7 @@ static int decode_clock_sync(struct decoding *decoding, const struct event *raw,
 		return 0;
 	snprintf(offset, sizeof(offset), "%lld", add_saturating(clock_ns, -raw->ts));
 	trace_set_meta(decoding->trace, key, text_of(offset));
-	return TAKEN;
+	return MARKER_TAKEN;
 }
 
 /*
@@ -184,8 +166,8 @@ static int claim_pid(struct decoding *decoding, const struct event *raw, char le
 }
 
 /* Not inlined, so that begins and ends do without its stack frame. */
-static __attribute__((noinline)) int decode_other(struct decoding *decoding,
-						  const struct event *raw, struct text text)
+static out_of_line int decode_other(struct decoding *decoding, const struct event *raw,
+				    struct text text)
 {
 	char letter = text.ptr[0];
 	s32 pid;

@@ -154,6 +154,25 @@ static int by_dialect_order(const void *a, const void *b)
 		       ((const struct instance *)b)->dialect->order);
 }
 
+static void add_decoders(struct decode *stage)
+{
+	struct instance *added;
+
+	registry_for_each(row, record_decoders) {
+		added = add_instance(stage, &stage->records, (*row)->state_size, (*row)->release);
+		added->records = *row;
+	}
+	registry_for_each(row, marker_dialects) {
+		added = add_instance(stage, &stage->dialects, (*row)->state_size, (*row)->release);
+		added->dialect = *row;
+	}
+	registry_for_each(row, probe_decoders) {
+		added = add_instance(stage, &stage->probes, (*row)->state_size, (*row)->release);
+		added->probes = *row;
+	}
+	vec_sort(&stage->dialects, by_dialect_order);
+}
+
 struct sink *decode_open(struct trace *trace, bool keep_raw, struct sink *next, struct error *err)
 {
 	struct decode *stage = xnew(struct decode);
@@ -161,16 +180,7 @@ struct sink *decode_open(struct trace *trace, bool keep_raw, struct sink *next, 
 	stage->sink.put = decode_put;
 	stage->shared = (struct decoding){ trace, next, err, NULL, stage };
 	stage->keep_raw = keep_raw;
-	registry_for_each(row, record_decoders)
-		add_instance(stage, &stage->records, (*row)->state_size, (*row)->release)->records =
-			*row;
-	registry_for_each(row, marker_dialects)
-		add_instance(stage, &stage->dialects, (*row)->state_size, (*row)->release)
-			->dialect = *row;
-	registry_for_each(row, probe_decoders)
-		add_instance(stage, &stage->probes, (*row)->state_size, (*row)->release)->probes =
-			*row;
-	vec_sort(&stage->dialects, by_dialect_order);
+	add_decoders(stage);
 	return &stage->sink;
 }
 

@@ -36,10 +36,12 @@ struct record_decoder {
 	void (*release)(void *state);
 };
 
+#define MARKER_TAKEN 1
+
 /* A dialect of trace_marker text: REGISTER(marker_dialects, ...). */
 struct marker_dialect {
 	int order; /* lower is asked first; text that nobody takes is a message */
-	/* Returns 1 if the text, which has no final newline, is in this dialect; else 0 or -errno. */
+	/* The text has no final newline. Returns MARKER_TAKEN, 0 for another dialect, or -errno. */
 	int (*decode)(struct decoding *decoding, const struct event *raw, struct text text);
 	size_t state_size;
 	void (*release)(void *state);
@@ -57,7 +59,7 @@ REGISTRY_DECLARE(record_decoders, const struct record_decoder);
 REGISTRY_DECLARE(marker_dialects, const struct marker_dialect);
 REGISTRY_DECLARE(probe_decoders, const struct probe_decoder);
 
-/* Offers text to the dialects. */
+/* Offers text to the dialects. Returns 0 or -errno. */
 int decode_marker(struct decoding *decoding, const struct event *raw, struct text text);
 
 /* Hands a probe that came as marker text to its decoder. One that has none is passed on. */

@@ -139,7 +139,7 @@ static int decode_gpuvis(struct decoding *decoding, const struct event *raw, str
 	if (!gpuvis_tokens_parse(text, &gpuvis->label, &tokens) || is_prose(&tokens))
 		return 0;
 	place(&tokens, &event);
-	if (event.ts > LIMIT_TIME_NS || event.ts < -LIMIT_TIME_NS)
+	if (!time_within_limit(event.ts))
 		return 0;
 	if (tokens.present & BLOCK_KEYS)
 		describe_block(gpuvis, &tokens, &event);
@@ -150,7 +150,7 @@ static int decode_gpuvis(struct decoding *decoding, const struct event *raw, str
 		event.text = tokens.label;
 	else
 		event.name = trace_intern(decoding->trace, tokens.label);
-	return sink_put(decoding->next, &event) ?: 1;
+	return sink_put(decoding->next, &event) ?: MARKER_TAKEN;
 }
 
 static void free_roots(void *roots)

@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "base/scan.h"
 #include "trace/limits.h"
 
 static const char *const key_names[GPUVIS_KEY_COUNT] = {
@@ -15,17 +14,12 @@ static const char *const key_names[GPUVIS_KEY_COUNT] = {
 	[GPUVIS_LTIME] = "ltime",	    [GPUVIS_DTIME] = "dtime",
 };
 
-static bool is_blank(char c)
-{
-	return c == ' ' || c == '\t';
-}
-
 /* The key that ends text, if it stands at the start or after a blank or a parenthesis. */
 static bool find_key(struct text text, enum gpuvis_key *key)
 {
 	size_t start = text.len;
 
-	while (start && !is_blank(text.ptr[start - 1]) && text.ptr[start - 1] != '(')
+	while (start && !char_is_blank(text.ptr[start - 1]) && text.ptr[start - 1] != '(')
 		start--;
 	for (*key = 0; *key < GPUVIS_KEY_COUNT; (*key)++) {
 		if (strlen(key_names[*key]) == text.len - start &&
@@ -43,8 +37,7 @@ static bool take_value(struct text *text, enum gpuvis_key key, s64 *value)
 		return false;
 	if (key == GPUVIS_DURATION)
 		text_take_prefix(&rest, "ms");
-	if ((rest.len && isalnum((u8)*rest.ptr)) || *value > LIMIT_TIME_NS ||
-	    *value < -LIMIT_TIME_NS)
+	if ((rest.len && isalnum((u8)*rest.ptr)) || !time_within_limit(*value))
 		return false;
 	if (key == GPUVIS_TID && (*value <= 0 || *value > INT32_MAX))
 		return false;
@@ -54,7 +47,7 @@ static bool take_value(struct text *text, enum gpuvis_key key, s64 *value)
 
 static void trim_end(struct buf *label)
 {
-	while (label->len && is_blank(label->data[label->len - 1]))
+	while (label->len && char_is_blank(label->data[label->len - 1]))
 		label->len--;
 }
 

@@ -9,7 +9,6 @@
 
 #include "decode/atrace.h"
 
-#define TAKEN 1
 #define RECENT_NAMES 256
 
 /* A span's own times are believed if its marker was stamped about when it ended. */
@@ -130,7 +129,7 @@ static inline int claim_pid(const struct marker *marker)
 
 static inline int send(const struct marker *marker, const struct event *event)
 {
-	return claim_pid(marker) ?: sink_put(marker->decoding->next, event) ?: TAKEN;
+	return claim_pid(marker) ?: sink_put(marker->decoding->next, event) ?: MARKER_TAKEN;
 }
 
 static bool take_number(struct text *fields, u64 *value)
@@ -188,7 +187,7 @@ static int decode_site(struct marker *marker)
 			      sizeof(*slot));
 	*slot = site;
 	recent_slot(state, name)->text = TEXT_NONE;
-	return TAKEN;
+	return MARKER_TAKEN;
 }
 
 /* "text|tm:name" */
@@ -242,8 +241,7 @@ static int decode_end(struct marker *marker)
 /* Two PID namespaces may each have a process that gives this pid; the kernel tells them apart. */
 static s32 process_of(const struct marker *marker)
 {
-	const struct task *task =
-		map_get(&marker->decoding->trace->tasks, (u32)marker->raw->tid, 0);
+	const struct task *task = trace_find_task(marker->decoding->trace, marker->raw->tid);
 
 	return task && task->pid && task->pid_rank >= RANK_KERNEL ? task->pid : marker->pid;
 }
@@ -351,7 +349,7 @@ static int decode_probe_marker(struct marker *marker)
 
 	if (!parse_probe(marker->decoding->trace, marker->raw, marker->fields, &probe))
 		return 0;
-	return claim_pid(marker) ?: decode_probe(marker->decoding, &probe.event) ?: TAKEN;
+	return claim_pid(marker) ?: decode_probe(marker->decoding, &probe.event) ?: MARKER_TAKEN;
 }
 
 static int send_message(struct marker *marker, struct text field)
@@ -392,11 +390,6 @@ static int decode_instant(struct marker *marker)
 	return text_is(*fields, MARKER_SNAPSHOT) || text_take_prefix(fields, MARKER_THREAD "|");
 }
 
-static bool is_blank(char c)
-{
-	return c == ' ' || c == '\t';
-}
-
 static int decode_tracemark(struct decoding *decoding, const struct event *raw, struct text text)
 {
 	struct marker marker = { decoding, raw, 0, text };
@@ -404,7 +397,8 @@ static int decode_tracemark(struct decoding *decoding, const struct event *raw, 
 	if (text.len > MARKER_BYTES_MAX || !atrace_take_header(&marker.fields, &marker.pid))
 		return 0;
 	/* Our fields never end in a blank, so an editor or a terminal has added it. */
-	while (unlikely(marker.fields.len && is_blank(marker.fields.ptr[marker.fields.len - 1]))) {
+	while (unlikely(marker.fields.len &&
+			char_is_blank(marker.fields.ptr[marker.fields.len - 1]))) {
 		marker.fields.len--;
 		marker.was_padded = true;
 	}

@@ -6,15 +6,13 @@ static int decode_print(struct decoding *decoding, const struct event *raw, cons
 			int variant)
 {
 	struct text text = field_text(&raw->record, *buf);
-	int ret;
 
 	/* Some vendors' drivers have a tracing_mark_write of their own, with other fields. */
 	if (unlikely(!text.ptr))
 		return 0;
 	while (text.len && text.ptr[text.len - 1] == '\n')
 		text.len--;
-	ret = decode_marker(decoding, raw, text);
-	return min(ret, 0);
+	return decode_marker(decoding, raw, text);
 }
 
 /* The kernel's text names a marker after the function that wrote it, or "0" without symbols. */

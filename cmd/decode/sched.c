@@ -5,14 +5,14 @@
 #include "decode/decoder.h"
 #include "decode/interrupt.h"
 #include "decode/task_state.h"
+#include "trace/ftrace_text.h"
 
-#define COMM_BYTES 16
 #define NAME_SLOTS 4096
 
 /* What a thread was last called. Threads that share a slot merely repeat their names. */
 struct known_name {
 	s32 tid;
-	char comm[COMM_BYTES];
+	char comm[FTRACE_COMM_BYTES];
 	s64 seen_ns;
 };
 
@@ -36,7 +36,8 @@ static int send_task(struct decoding *decoding, const struct event *raw, s32 tid
 /* The field's bytes as they are, garbage after the NUL included, if it is the usual array. */
 static inline const u8 *comm_array(const struct record *record, struct field comm)
 {
-	if (unlikely(comm.size != COMM_BYTES || (u32)comm.offset + COMM_BYTES > record->size))
+	if (unlikely(comm.size != FTRACE_COMM_BYTES ||
+		     (u32)comm.offset + FTRACE_COMM_BYTES > record->size))
 		return NULL;
 	return record->data + comm.offset;
 }
@@ -52,7 +53,7 @@ static int rename_thread(struct decoding *decoding, const struct event *raw,
 		return 0;
 	*known = (struct known_name){ .tid = tid, .seen_ns = raw->ts };
 	if (array)
-		memcpy(known->comm, array, COMM_BYTES);
+		memcpy(known->comm, array, FTRACE_COMM_BYTES);
 	return send_task(decoding, raw, tid, trace_intern(decoding->trace, name), 0, RANK_KERNEL);
 }
 
@@ -65,7 +66,8 @@ static inline int name_thread(struct decoding *decoding, const struct event *raw
 
 	if (tid <= 0)
 		return 0;
-	if (unlikely(known->tid != tid || !array || memcmp(known->comm, array, COMM_BYTES) != 0))
+	if (unlikely(known->tid != tid || !array ||
+		     memcmp(known->comm, array, FTRACE_COMM_BYTES) != 0))
 		return rename_thread(decoding, raw, known, tid, comm);
 	known->seen_ns = max(known->seen_ns, raw->ts);
 	return 0;

@@ -32,7 +32,7 @@ static struct text bare_name(struct text name)
 			continue;
 		if (!angles && (c == '(' || c == '.'))
 			break;
-		name = (struct text){ name.ptr + 1, name.len - 1 };
+		text_skip(&name, 1);
 		if (c == '<')
 			angles++;
 		else if (angles)

@@ -71,6 +71,14 @@ const char *cost_source_name(enum cost_source source)
 	return "unknown";
 }
 
+int cost_source_find(struct text name)
+{
+	for (int source = 0; source < COST_DERIVED; source++)
+		if (text_is(name, cost_source_name(source)))
+			return source;
+	return -ENOENT;
+}
+
 int cost_column_find(const struct trace *trace, struct text name)
 {
 	str_id id = strtab_find(&trace->strings, name);
@@ -101,7 +109,8 @@ static bool take_term(struct text *formula, s64 *weight, struct text *name)
 		name->len++;
 	if (!name->len || factor > S64_MAX)
 		return false;
-	*formula = text_trim((struct text){ name->ptr + name->len, formula->len - name->len });
+	text_skip(formula, name->len);
+	*formula = text_trim(*formula);
 	*weight = negative ? -(s64)factor : (s64)factor;
 	return true;
 }

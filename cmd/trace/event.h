@@ -171,6 +171,23 @@ static inline bool event_has_time(const struct event *event)
 			 .cpu = (raw)->cpu,                           \
 			 .tid = (raw)->tid })
 
+/* Says what thread tid is called, or which process it is in, or both. */
+static inline struct event event_of_task(s32 tid, str_id name, s32 pid, enum task_rank rank)
+{
+	return (struct event){ .kind = EVENT_TASK,
+			       .cpu = NO_CPU,
+			       .tid = tid,
+			       .name = name,
+			       .task = { .pid = pid, .rank = (u8)rank } };
+}
+
+static inline struct event event_of_tally(str_id type, u64 count)
+{
+	return (struct event){
+		.kind = EVENT_TALLY, .cpu = NO_CPU, .tid = NO_TID, .name = type, .tally = count
+	};
+}
+
 const char *event_kind_name(enum event_kind kind);
 
 /*

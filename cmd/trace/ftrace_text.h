@@ -5,8 +5,18 @@
 
 #include "base/buf.h"
 #include "base/units.h"
+#include "trace/event.h"
 
 #define FTRACE_COMM_COLUMNS 16
+#define FTRACE_COMM_BYTES 16 /* in a record, with its NUL */
+
+/* What the formats that we make start with, and how much of a record that describes. */
+#define FTRACE_COMMON_FIELDS                                                           \
+	"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"         \
+	"\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"         \
+	"\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n" \
+	"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n"
+#define FTRACE_COMMON_BYTES 8
 
 /* Our own additions. The kernel escapes nothing, so a line of ours that does starts with a sign. */
 #define FTRACE_ESCAPED_LINE "\\"
@@ -23,6 +33,11 @@ struct record_context {
 /* Takes the four to seven characters that kernels have printed. */
 bool record_context_parse(struct text column, struct record_context *context);
 struct formatted record_context_format(struct record_context context);
+
+/* The fields of an EVENT_SWITCH or an EVENT_WAKE, as the kernel prints them. */
+void ftrace_print_switch(struct buf *out, const struct event *event, struct text prev_comm,
+			 struct text next_comm);
+void ftrace_print_wake(struct buf *out, const struct event *event, struct text comm);
 
 /* escape_terminal(), and its inverse, made exact by doubling backslashes. */
 void ftrace_escape(struct buf *out, struct text text);

@@ -116,7 +116,7 @@ void trace_apply_task(struct trace *trace, const struct event *event)
 
 str_id trace_process_name(const struct trace *trace, s32 pid)
 {
-	const struct task *leader = pid ? map_get(&trace->tasks, (u32)pid, 0) : NULL;
+	const struct task *leader = pid ? trace_find_task(trace, pid) : NULL;
 
 	if (!leader)
 		return 0;

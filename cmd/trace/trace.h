@@ -38,8 +38,7 @@ struct meta {
 #define META_CLOCK "clock" /* a trace_clock name such as mono; absent if unknown */
 #define META_SYNC_MONO "sync.mono" /* ns to add to a time to get CLOCK_MONOTONIC */
 #define META_SYNC_REALTIME "sync.realtime"
-#define META_NO_IRQ_FLAGS \
-	"no-irq-flags" /* set if the source does not say what ran in an interrupt */
+#define META_NO_IRQ_FLAGS "no-irq-flags" /* set if the source does not mark interrupts */
 #define META_COMMAND "command"
 #define META_UNAME "uname"
 #define META_DISTORTED "distorted" /* why the times cannot be trusted */
@@ -116,6 +115,12 @@ u32 trace_intern_stack(struct trace *trace, const u32 *sites, size_t depth);
 const u32 *trace_stack(const struct trace *trace, u32 id, size_t *depth);
 
 u16 trace_buffer(struct trace *trace, struct text name); /* its index; "" is 0 */
+
+/* NULL if nothing is known of the thread. */
+static inline const struct task *trace_find_task(const struct trace *trace, s32 tid)
+{
+	return map_get(&trace->tasks, (u32)tid, 0);
+}
 
 /* Made on first use, and never moves. Readers change one by sending EVENT_TASK. */
 struct task *trace_task(struct trace *trace, s32 tid);

@@ -7,14 +7,9 @@
 #include "base/escape.h"
 #include "base/output.h"
 #include "write/tracks/scheduling.h"
+#include "trace/ftrace_text.h"
 
 #define COPY_BYTES 65536
-
-static const char *const prev_states[] = {
-	[LEAVE_RUNNABLE] = "R", [LEAVE_SLEEPING] = "S", [LEAVE_UNINTERRUPTIBLE] = "D",
-	[LEAVE_STOPPED] = "T",	[LEAVE_DEAD] = "X",	[LEAVE_IDLE] = "I",
-	[LEAVE_UNKNOWN] = "S",
-};
 
 struct system_events {
 	struct scheduling scheduling;
@@ -22,7 +17,7 @@ struct system_events {
 	struct trace *trace;
 	s64 shift_ns;
 	FILE *scratch;
-	struct buf line, escaped;
+	struct buf line, escaped, comms[2];
 
 	/* The latest kernel record, until we see whether it is about the GPU. */
 	struct event raw;
@@ -30,15 +25,17 @@ struct system_events {
 };
 
 /* The text format has no escaping, and thread_name events carry the true name. */
-static void put_comm(struct system_events *events, s32 tid)
+static struct text plain_comm(struct system_events *events, s32 tid, struct buf *room)
 {
 	struct text comm = scheduling_comm(events->trace, tid);
 
+	room->len = 0;
 	for (size_t i = 0; i < comm.len; i++) {
 		u8 byte = (u8)comm.ptr[i];
 
-		buf_put_byte(&events->line, byte < ' ' || strchr("=[]\\\"", byte) ? '_' : byte);
+		buf_put_byte(room, byte < ' ' || strchr("=[]\\\"", byte) ? '_' : byte);
 	}
+	return buf_text(room);
 }
 
 static void line_begin(struct system_events *events, const struct event *event, const char *name)
@@ -48,7 +45,7 @@ static void line_begin(struct system_events *events, const struct event *event, 
 
 	events->line.len = 0;
 	if (tid)
-		put_comm(events, tid);
+		buf_put_text(&events->line, plain_comm(events, tid, &events->comms[0]));
 	else
 		buf_put_string(&events->line, "<idle>");
 	buf_printf(&events->line, "-%d [%03d] %s %lld.%09lld: %s: ", tid, max(event->cpu, 0),
@@ -67,27 +64,22 @@ static void line_end(struct system_events *events)
 			events->scratch);
 }
 
-static void put_switch(struct system_events *events, const struct event *event)
+/* Viewers have no unknown state. */
+static void put_switch(struct system_events *events, struct event event)
 {
-	line_begin(events, event, "sched_switch");
-	buf_put_string(&events->line, "prev_comm=");
-	put_comm(events, event->tid);
-	buf_printf(&events->line,
-		   " prev_pid=%d prev_prio=%d prev_state=%s ==> next_comm=", event->tid,
-		   event->sched_switch.prev_prio,
-		   prev_states[min(event->sched_switch.reason, LEAVE_UNKNOWN)]);
-	put_comm(events, event->sched_switch.next_tid);
-	buf_printf(&events->line, " next_pid=%d next_prio=%d", event->sched_switch.next_tid,
-		   event->sched_switch.next_prio);
+	if (event.sched_switch.reason >= LEAVE_UNKNOWN)
+		event.sched_switch.reason = LEAVE_SLEEPING;
+	line_begin(events, &event, "sched_switch");
+	ftrace_print_switch(&events->line, &event, plain_comm(events, event.tid, &events->comms[0]),
+			    plain_comm(events, event.sched_switch.next_tid, &events->comms[1]));
 }
 
-static void put_waking(struct system_events *events, const struct event *event)
+static void put_waking(struct system_events *events, struct event event)
 {
-	line_begin(events, event, "sched_waking");
-	buf_put_string(&events->line, "comm=");
-	put_comm(events, event->wake.tid);
-	buf_printf(&events->line, " pid=%d prio=%d target_cpu=%03d", event->wake.tid,
-		   event->wake.prio, max(event->wake.target_cpu, 0));
+	event.wake.target_cpu = max(event.wake.target_cpu, 0);
+	line_begin(events, &event, "sched_waking");
+	ftrace_print_wake(&events->line, &event,
+			  plain_comm(events, event.wake.tid, &events->comms[0]));
 }
 
 static void on_scheduling(struct scheduling *self, const struct event *event)
@@ -95,9 +87,9 @@ static void on_scheduling(struct scheduling *self, const struct event *event)
 	struct system_events *events = container_of(self, struct system_events, scheduling);
 
 	if (event->kind == EVENT_SWITCH)
-		put_switch(events, event);
+		put_switch(events, *event);
 	else
-		put_waking(events, event);
+		put_waking(events, *event);
 	line_end(events);
 }
 
@@ -177,6 +169,8 @@ void system_events_close(struct system_events *events)
 	scheduling_release(&events->scheduling);
 	buf_release(&events->line);
 	buf_release(&events->escaped);
+	buf_release(&events->comms[0]);
+	buf_release(&events->comms[1]);
 	buf_release(&events->raw_data);
 	free(events);
 }

@@ -2,7 +2,7 @@
 /* The flame graph's data: the call tree, weighed by time, by each state and by each cost. */
 #include "base/alloc.h"
 #include "report/call_tree.h"
-#include "write/html/json.h"
+#include "base/json.h"
 #include "write/html/parts.h"
 #include "write/weight.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The frame chart's data, and where the timeline is to keep its detail. */
-#include "write/html/json.h"
+#include "base/json.h"
 #include "write/html/parts.h"
 #include "write/html/slowest.h"
 

@@ -2,7 +2,7 @@
 #include "write/html/html.h"
 
 #include "base/alloc.h"
-#include "write/html/json.h"
+#include "base/json.h"
 #include "write/html/parts.h"
 
 #define DATA_PLACEHOLDER "@DATA@"

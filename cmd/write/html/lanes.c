@@ -2,7 +2,7 @@
 #include "write/html/lanes.h"
 
 #include "base/alloc.h"
-#include "write/html/json.h"
+#include "base/json.h"
 
 #define ITEM_BYTES 24
 #define MERGED_ITEM_BYTES 40

@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "base/heap.h"
 #include "trace/source.h"
-#include "write/html/json.h"
+#include "base/json.h"
 #include "write/html/parts.h"
 
 #define ALLOCATIONS_MAX 10000

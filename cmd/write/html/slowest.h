@@ -3,7 +3,7 @@
 #ifndef WRITE_HTML_SLOWEST_H
 #define WRITE_HTML_SLOWEST_H
 
-#include "write/html/json.h"
+#include "base/json.h"
 
 #define SLOWEST_MAX 10
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The page's tables: the JSON report of each view that has data, with its columns described. */
 #include "base/alloc.h"
-#include "write/html/json.h"
+#include "base/json.h"
 #include "write/html/parts.h"
 
 #define TABLE_BYTES_MAX (1 << 20)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The timeline's data: the viewers' tracks, and thread states and CPUs beside them. */
 #include "base/alloc.h"
-#include "write/html/json.h"
+#include "base/json.h"
 #include "write/html/parts.h"
 #include "write/tracks/tracks.h"
 

@@ -1,16 +1,21 @@
 // SPDX-License-Identifier: MIT
-#include "write/html/json.h"
+#include "base/json.h"
 
 #include <math.h>
 
 #include "base/escape.h"
-#include "report/render.h"
 
-static struct buf *separate(struct buf *out)
+/* No value ends in one of these. */
+static bool needs_comma(const struct buf *out)
 {
 	char last = out->len ? out->data[out->len - 1] : '[';
 
-	if (last != '[' && last != '{' && last != ':')
+	return last != '[' && last != '{' && last != ':' && last != ' ' && last != '\n';
+}
+
+static struct buf *separate(struct buf *out)
+{
+	if (needs_comma(out))
 		buf_put_byte(out, ',');
 	return out;
 }
@@ -25,6 +30,20 @@ struct buf *json_key(struct buf *out, const char *key)
 struct buf *json_id_key(struct buf *out, u32 id)
 {
 	buf_printf(separate(out), "\"%u\":", id);
+	return out;
+}
+
+struct buf *json_spaced_item(struct buf *out, const char *gap)
+{
+	if (needs_comma(out))
+		buf_printf(out, ",%s", gap);
+	return out;
+}
+
+struct buf *json_spaced_key(struct buf *out, const char *gap, const char *key)
+{
+	json_key(json_spaced_item(out, gap), key);
+	buf_put_byte(out, ' ');
 	return out;
 }
 
@@ -45,10 +64,10 @@ void json_raw(struct buf *out, struct text json)
 
 void json_integer(struct buf *out, s64 value)
 {
-	if (value == TIME_UNKNOWN)
+	if (value == S64_MIN)
 		json_raw(out, text_of("null"));
 	else
-		render_integer(separate(out), value);
+		buf_put_integer(separate(out), value);
 }
 
 void json_real(struct buf *out, double value)
