@@ -3,6 +3,7 @@ import pytest
 
 VARIANTS = {
     "crlf": lambda data: data.replace(b"\n", b"\r\n"),
+    "cr": lambda data: data.replace(b"\n", b"\r"),
     "bom": lambda data: b"\xef\xbb\xbf" + data,
     "title": lambda data: b"Run of last Tuesday\n\n" + data,
     "prompt": lambda data: b"[me@box ~]$ cat capture\n" + data,

@@ -43,7 +43,7 @@ int lines_next(struct lines *lines, struct text *line, struct error *err)
 		struct text rest = unread(lines);
 
 		available = rest.len;
-		*line = text_take_until(&rest, '\n');
+		*line = text_take_until(&rest, lines->cr_only ? '\r' : '\n');
 		if (line->len > LIMIT_TEXT_BYTES)
 			return error_set(err, -E2BIG, "line %llu is longer than the limit of 1 MiB",
 					 lines->number + 1);
@@ -58,7 +58,7 @@ int lines_next(struct lines *lines, struct text *line, struct error *err)
 	lines->unterminated = line->len == available;
 	lines->used += line->len + !lines->unterminated;
 	if (!lines->number++)
-		text_take_prefix(line, BYTE_ORDER_MARK);
+		*line = without_byte_order_mark(*line);
 	/* adb turns a newline into CR CR LF. */
 	while (line->len && line->ptr[line->len - 1] == '\r')
 		line->len--;
@@ -68,4 +68,33 @@ int lines_next(struct lines *lines, struct text *line, struct error *err)
 void lines_release(struct lines *lines)
 {
 	buf_release(&lines->window);
+}
+
+u64 lines_offset(const struct lines *lines)
+{
+	return lines->offset - unread(lines).len;
+}
+
+/* The head of a live pipe may stop between a CR and its LF. */
+bool input_is_cr_only(const struct input *input)
+{
+	return !input->live && !text_find(input->head, "\n") && text_find(input->head, "\r");
+}
+
+struct text without_byte_order_mark(struct text text)
+{
+	text_take_prefix(&text, BYTE_ORDER_MARK);
+	return text;
+}
+
+struct text text_take_line(struct text *text)
+{
+	struct text line = { text->ptr, 0 };
+
+	while (line.len < text->len && line.ptr[line.len] != '\n' && line.ptr[line.len] != '\r')
+		line.len++;
+	text_skip(text, line.len);
+	text_take_prefix(text, "\r");
+	text_take_prefix(text, "\n");
+	return line;
 }

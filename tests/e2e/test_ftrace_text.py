@@ -25,6 +25,13 @@ def figures(path):
     return [rows(path, view) for view in ("blocks", "threads", "gpu-jobs")], info(path)["events"]
 
 
+def test_cr_ends_a_line_only_in_a_file_without_lf(saved):
+    lines = [f"app-10 [000] ..... 1.00000{i}: tracing_mark_write: {text}"
+             for i, text in enumerate(["one", "two"])]
+    assert info(saved("\r".join(lines) + "\r"))["events"] == 2
+    assert [row["text"] for row in rows(saved(lines[0] + "\rmore\n"), "messages")] == ["one\rmore"]
+
+
 @each_variant
 def test_a_mistreated_file_gives_the_same_result(saved, variant):
     path = saved(variant(MARKERS))

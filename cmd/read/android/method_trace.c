@@ -127,7 +127,7 @@ static int read_key(struct method_trace *file)
 	while (section != KEY_END && (ret = lines_next(&lines, &line, source->err)) > 0)
 		if (line.len && !parse_key_line(file, &section, line))
 			bad_lines_add(&bad, lines.number, line);
-	file->offset = lines.offset - (lines.window.len - lines.used);
+	file->offset = lines_offset(&lines);
 	bad_lines_report(&bad, source);
 	lines_release(&lines);
 	return ret < 0 ? ret : section == KEY_END;

@@ -102,11 +102,8 @@ static int send_tallies(struct android *android, struct trace *trace)
 	int ret = 0;
 
 	for (int action = 0; action < METHOD_ACTION_COUNT && ret >= 0; action++) {
-		struct event event = { .kind = EVENT_TALLY,
-				       .cpu = NO_CPU,
-				       .tid = NO_TID,
-				       .name = trace_intern(trace, text_of(names[action])),
-				       .tally = android->records[action] };
+		str_id name = trace_intern(trace, text_of(names[action]));
+		struct event event = event_of_tally(name, android->records[action]);
 
 		if (event.tally)
 			ret = sink_put(android->sink, &event);
@@ -119,11 +116,9 @@ static int send_tasks(struct android *android)
 	int ret = 0;
 
 	for (size_t tid = 0; tid < android->threads.count && ret >= 0; tid++) {
-		struct event event = { .kind = EVENT_TASK,
-				       .cpu = NO_CPU,
-				       .tid = event_tid(tid),
-				       .name = *vec_at(&android->file.thread_names, tid),
-				       .task = { .pid = android->file.pid, .rank = RANK_KERNEL } };
+		str_id name = *vec_at(&android->file.thread_names, tid);
+		struct event event =
+			event_of_task(event_tid(tid), name, android->file.pid, RANK_KERNEL);
 
 		if (android->threads.items[tid].has_records)
 			ret = sink_put(android->sink, &event);

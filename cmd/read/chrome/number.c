@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Decimal numbers read exactly: a double cannot hold a timestamp to the nanosecond. */
+/* JSON's numbers, read exactly. Unlike text_take_decimal(), this takes exponents and rounds. */
 #include <ctype.h>
 
 #include "read/chrome/parse.h"
@@ -12,8 +12,7 @@ static struct text take_digits(struct text *text)
 
 	while (digits.len < text->len && isdigit((u8)digits.ptr[digits.len]))
 		digits.len++;
-	text->ptr += digits.len;
-	text->len -= digits.len;
+	text_skip(text, digits.len);
 	return digits;
 }
 

@@ -6,10 +6,10 @@
 
 #include "base/alloc.h"
 #include "read/bad_lines.h"
+#include "read/lines.h"
 
 #define BLOCK_BYTES (256 << 10)
 #define PREAMBLE_BYTES_MAX 4096
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SYSTEM_KEY "\"systemTraceEvents\""
 #define ARGS_MAX 256
 /* yajl holds a token whole. Screenshots make the longest that we have to get past. */
@@ -362,7 +362,7 @@ static int feed(struct parser *parser, struct text block)
 	size_t held_back = block.len < BLOCK_BYTES ? 0 : key_len;
 
 	while (block.len > held_back) {
-		const char *key = memmem(block.ptr, block.len, SYSTEM_KEY, key_len);
+		const char *key = text_find(block, SYSTEM_KEY);
 		size_t size = key ? (size_t)(key - block.ptr) + key_len : block.len - held_back;
 
 		parser->token_bytes += size;
@@ -378,7 +378,7 @@ static int feed(struct parser *parser, struct text block)
 		parser->offset += size;
 		if (key && parser->at_system_key && !parser->past_system_key)
 			return read_system_value(parser);
-		block = (struct text){ block.ptr + size, block.len - size };
+		text_skip(&block, size);
 	}
 	if (parser->token_bytes > TOKEN_BYTES_MAX)
 		return error_set(parser->source->err, -E2BIG,
@@ -402,16 +402,15 @@ static bool starts_like_trace(struct text text)
 
 ssize_t chrome_find_start(struct text head)
 {
-	struct text rest = head;
+	struct text rest = without_byte_order_mark(head);
 
-	text_take_prefix(&rest, BYTE_ORDER_MARK);
 	/* A systrace page has JSON inside it too. */
 	for (rest = text_trim(rest); rest.len && rest.ptr[0] != '<'; rest = text_trim(rest)) {
 		if (rest.ptr - head.ptr > PREAMBLE_BYTES_MAX)
 			break;
 		if (starts_like_trace(rest))
 			return rest.ptr - head.ptr;
-		text_take_until(&rest, '\n');
+		text_take_line(&rest);
 	}
 	return -1;
 }
@@ -420,9 +419,9 @@ static void report_preamble(struct source *source, struct text preamble)
 {
 	struct bad_lines bad = { 0 };
 
-	text_take_prefix(&preamble, BYTE_ORDER_MARK);
+	preamble = without_byte_order_mark(preamble);
 	for (u64 number = 1; preamble.len; number++) {
-		struct text line = text_trim(text_take_until(&preamble, '\n'));
+		struct text line = text_trim(text_take_line(&preamble));
 
 		if (line.len)
 			bad_lines_add(&bad, number, line);

@@ -22,11 +22,6 @@ struct chrome_pass {
 	struct system_trace *system; /* to be filled; NULL after the first pass */
 };
 
-static bool contains(struct text text, const char *string)
-{
-	return memmem(text.ptr, text.len, string, strlen(string)) != NULL;
-}
-
 static enum reader_match chrome_match(struct text head)
 {
 	ssize_t start = chrome_find_start(head);
@@ -34,8 +29,8 @@ static enum reader_match chrome_match(struct text head)
 	if (start < 0)
 		return MATCH_NONE;
 	/* Certain, lest the kernel's text inside it be taken for the whole. */
-	if (contains(head, "\"traceEvents\"") || contains(head, "\"systemTraceEvents\"") ||
-	    contains(head, "\"ph\""))
+	if (text_find(head, "\"traceEvents\"") || text_find(head, "\"systemTraceEvents\"") ||
+	    text_find(head, "\"ph\""))
 		return MATCH_CERTAIN;
 	head = text_trim(head);
 	return text_is(head, "[") || text_is(head, "[]") ? MATCH_LIKELY : MATCH_NONE;
@@ -51,10 +46,12 @@ static int take_cost_column(struct chrome_handler *handler, struct text name, st
 {
 	struct source *source = container_of(handler, struct chrome_pass, handler)->records.source;
 	struct cost_column column = { .name = trace_intern(source->trace, name) };
+	int measured = cost_source_find(origin);
 
-	while (column.source < COST_DERIVED && !text_is(origin, cost_source_name(column.source)))
-		column.source++;
-	if (column.source != COST_DERIVED && cost_column_add(source->trace, &column) < 0)
+	if (measured < 0)
+		return 0;
+	column.source = measured;
+	if (cost_column_add(source->trace, &column) < 0)
 		return error_set(source->err, -E2BIG, "it has more than %d cost columns",
 				 COST_COLUMNS_MAX);
 	return 0;

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "read/chrome/records.h"
 
-#include <math.h>
-
 #define USEC_DIGITS 3 /* of nanoseconds */
 
 /* The categories that our own writer gives its records, whose args then mean something to us. */
@@ -297,20 +295,16 @@ static int put_instant(struct chrome_records *records, const struct chrome_recor
 	return sink_put(records->sink, event);
 }
 
-static bool parse_counter_value(struct buf *scratch, struct text text, struct event *event)
+static bool parse_counter_value(struct text text, struct event *event)
 {
 	struct text rest = text;
-	char *end;
 
 	event->counter.is_real = !text_take_s64(&rest, &event->counter.value) || rest.len;
 	if (!event->counter.is_real)
 		return true;
-	scratch->len = 0;
-	buf_put_text(scratch, text);
-	event->counter.real = strtod(buf_string(scratch), &end);
 	if (!chrome_number(text, 0, &event->counter.value))
 		event->counter.value = 0;
-	return text.len && !*end && isfinite(event->counter.real);
+	return text_to_real(text, &event->counter.real);
 }
 
 /* Each arg is a series, which we name as Perfetto does; a lone "value" adds nothing. */
@@ -324,7 +318,7 @@ static int put_counter(struct chrome_records *records, const struct chrome_recor
 	for (size_t i = 0; i < record->arg_count && ret >= 0; i++) {
 		const struct chrome_arg *series = &record->args[i];
 
-		if (!parse_counter_value(&records->scratch, series->value, event))
+		if (!parse_counter_value(series->value, event))
 			return reject(records, record, "a counter whose value is no number");
 		name->len = 0;
 		buf_put_text(name, record->fields[CHROME_NAME]);
@@ -343,12 +337,9 @@ static int put_counter(struct chrome_records *records, const struct chrome_recor
 static int put_task(struct chrome_records *records, struct chrome_task *task, str_id name,
 		    str_id process_name)
 {
-	struct event event = { .kind = EVENT_TASK,
-			       .cpu = NO_CPU,
-			       .tid = task->tid,
-			       .name = name,
-			       .task = { task->pid, RANK_CHOSEN, process_name } };
+	struct event event = event_of_task(task->tid, name, task->pid, RANK_CHOSEN);
 
+	event.task.process_name = process_name;
 	task->announced = true;
 	return sink_put(records->sink, &event);
 }
@@ -432,11 +423,7 @@ int chrome_records_finish(struct chrome_records *records)
 		if (ret >= 0)
 			ret = put_unpaired(records, slot->value);
 	for (str_id phase = 0; phase < records->tallies.count && ret >= 0; phase++) {
-		struct event event = { .kind = EVENT_TALLY,
-				       .cpu = NO_CPU,
-				       .tid = NO_TID,
-				       .name = phase,
-				       .tally = records->tallies.items[phase] };
+		struct event event = event_of_tally(phase, records->tallies.items[phase]);
 
 		if (event.tally)
 			ret = sink_put(records->sink, &event);

@@ -11,9 +11,9 @@
 
 #include <ctype.h>
 
-#include "base/scan.h"
 #include "trace/event.h"
 #include "trace/limits.h"
+#include "read/lines.h"
 
 /* An instance's name and a comm, which Android replaces with a package's name. */
 #define PREFIX_BYTES_MAX 512
@@ -85,8 +85,7 @@ static bool take_timestamp(struct text *text, struct event_line *line)
 		line->ts_has_unit = false;
 		*text = rest;
 	}
-	return line->ts <= LIMIT_TIME_NS && line->ts >= -LIMIT_TIME_NS &&
-	       text_take_prefix(text, ":");
+	return time_within_limit(line->ts) && text_take_prefix(text, ":");
 }
 
 /* From after the comm's dash to the timestamp's colon. Gives how wide comms are in this form. */
@@ -253,8 +252,7 @@ bool line_is_chatter(struct text text)
 
 static bool looks_like_json_or_html(struct text head)
 {
-	text_take_prefix(&head, "\xef\xbb\xbf");
-	head = text_trim(head);
+	head = text_trim(without_byte_order_mark(head));
 	if (text_take_prefix(&head, "["))
 		head = text_trim(head);
 	return text_take_prefix(&head, "{") || text_take_prefix(&head, "<!") ||
@@ -266,7 +264,7 @@ bool looks_like_ftrace(struct text head)
 	if (looks_like_json_or_html(head))
 		return false;
 	while (head.len) {
-		struct text text = text_take_until(&head, '\n');
+		struct text text = text_take_line(&head);
 		struct event_line line;
 
 		if (memchr(text.ptr, '\0', text.len))

@@ -44,14 +44,12 @@ struct parser {
 
 static int send_task(struct parser *parser, s32 tid, str_id name, s32 pid, enum task_rank rank)
 {
-	struct event event = { .kind = EVENT_TASK, .cpu = NO_CPU, .tid = tid, .name = name };
+	struct event event = event_of_task(tid, name, pid, rank);
 
-	event.task.pid = pid;
-	event.task.rank = (u8)rank;
 	return sink_put(parser->sink, &event);
 }
 
-/* "<...>", "<idle>" and Android's "<1234>" stand for names that the kernel did not keep. */
+/* "<...>" and Android's "<1234>" stand for names that the kernel did not keep. */
 static bool is_placeholder(struct text comm)
 {
 	u64 tid;

@@ -4,23 +4,14 @@
 #include <errno.h>
 
 #include "base/alloc.h"
-#include "base/scan.h"
 #include "read/ftrace/layout.h"
 
-#define COMM_BYTES 16
 /* A __data_loc has 16 bits each for offset and length, so a longer line keeps only its text. */
 #define SCANNED_BYTES_MAX 4096
 /* An event that nobody decodes may have other labels on every line. */
 #define SHAPES_MAX 8
 /* A made-up address, so that tools which look up a marker's writer find the usual name. */
 #define MARKER_IP 0xffffffff81000000ULL
-
-static const char common_fields[] =
-	"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
-	"\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
-	"\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
-	"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n";
-#define COMMON_BYTES 8
 
 static const struct c_type {
 	const char *name, *suffix;
@@ -34,7 +25,7 @@ static const struct c_type {
 	[VALUE_U64] = { "u64", "", 8, 8, false },
 	[VALUE_HEX] = { "unsigned long", "", 8, 8, false },
 	[VALUE_STATE] = { "long", "", 8, 8, true },
-	[VALUE_COMM] = { "char", "[16]", COMM_BYTES, 1, false },
+	[VALUE_COMM] = { "char", "[16]", FTRACE_COMM_BYTES, 1, false },
 	[VALUE_STRING] = { "__data_loc char[]", "", 4, 4, false },
 	[VALUE_AFTER_COLON] = { "u64", "", 8, 8, false },
 	[VALUE_IS_RENDER] = { "u32", "", 4, 4, false },
@@ -97,10 +88,10 @@ static void shape_define(struct records *records, struct shape *shape, struct te
 {
 	static const struct c_type trailing_text = { "char", "[]" };
 	struct buf format = { 0 };
-	unsigned int offset = COMMON_BYTES;
+	unsigned int offset = FTRACE_COMMON_BYTES;
 
-	buf_printf(&format, "name: %s\nID: %u\nformat:\n%s", name.ptr, ++records->type_count,
-		   common_fields);
+	buf_printf(&format, "name: %s\nID: %u\nformat:\n%s\n", name.ptr, ++records->type_count,
+		   FTRACE_COMMON_FIELDS);
 	for (size_t i = 0; i < LAYOUT_FIELDS_MAX; i++) {
 		const struct c_type *type = &c_types[layout->fields[i].type];
 
@@ -165,7 +156,7 @@ static void store_values(struct buf *data, const struct layout *layout, const st
 		if (!(shape->present & BIT(i)))
 			continue;
 		if (type == VALUE_COMM) {
-			for (size_t at = 0; at < min(text->len, COMM_BYTES - 1); at++)
+			for (size_t at = 0; at < min(text->len, FTRACE_COMM_BYTES - 1); at++)
 				data->data[shape->offsets[i] + at] = text->ptr[at];
 		} else if (type == VALUE_STRING) {
 			store_le(data, shape->offsets[i], (text->len + 1) << 16 | data->len,

@@ -5,7 +5,6 @@
  * text is read as lines, since the rest has lines beyond any limit.
  */
 #include "base/alloc.h"
-#include "base/scan.h"
 #include "read/ftrace/line.h"
 #include "read/ftrace/parser.h"
 #include "read/lines.h"
@@ -21,6 +20,7 @@
 /* A place in the page. */
 struct page {
 	struct source *source;
+	bool cr_only;
 	u64 offset;
 	u64 lines_before;
 	struct text block; /* the bytes from offset on, after page_load() */
@@ -39,7 +39,7 @@ static int page_load(struct page *page)
 static void page_advance(struct page *page, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		page->lines_before += page->block.ptr[i] == '\n';
+		page->lines_before += page->block.ptr[i] == (page->cr_only ? '\r' : '\n');
 	page->offset += count;
 }
 
@@ -77,6 +77,7 @@ static int read_data(struct page *page, struct parser *parser, bool in_string)
 {
 	struct lines lines = { .input = page->source->input,
 			       .offset = page->offset,
+			       .cr_only = page->cr_only,
 			       .number = page->lines_before };
 	struct text line;
 	bool last = false;
@@ -88,7 +89,7 @@ static int read_data(struct page *page, struct parser *parser, bool in_string)
 		if (ret)
 			break;
 	}
-	page->offset = lines.offset - (lines.window.len - lines.used);
+	page->offset = lines_offset(&lines);
 	page->lines_before = lines.number;
 	lines_release(&lines);
 	return ret ?: last;
@@ -142,6 +143,7 @@ static int systrace_read(struct source *source, struct sink *sink)
 	int ret;
 
 	page->source = source;
+	page->cr_only = input_is_cr_only(source->input);
 	ret = read_page(page, parser);
 	free(page);
 	if (!ret)

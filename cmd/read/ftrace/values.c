@@ -2,7 +2,6 @@
 /* Finds the values of an event's fields in its text. */
 #include <ctype.h>
 
-#include "base/scan.h"
 #include "read/ftrace/layout.h"
 
 /* The most that a comm or a star of a pattern takes, which bounds the backtracking. */

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: MIT
+/* The lines of a profile that name functions and give their costs. */
+#include <ctype.h>
+
+#include "read/callgrind/profile.h"
+
+/* Names of each kind are abbreviated with numbers of their own. */
+enum name_kind { NAME_FUNCTION, NAME_FILE, NAME_OBJECT };
+
+static bool parse_number(struct text word, u64 *value)
+{
+	bool is_hex = word.len > 2 && word.ptr[0] == '0' && word.ptr[1] == 'x';
+
+	return (is_hex ? text_take_hex(&word, value) : text_take_u64(&word, value)) && !word.len;
+}
+
+/* Zeroes at the end may be left out, and old cachegrinds write a dot for one. */
+bool profile_parse_costs(const struct profile *profile, struct text line, struct costs *costs)
+{
+	costs->known = 0;
+	for (u32 i = 0; i < profile->column_count; i++) {
+		struct text word = text_take_word(&line);
+		u64 value = 0;
+
+		if (word.len && !text_is(word, ".") &&
+		    (!parse_number(word, &value) || value > S64_MAX))
+			return false;
+		costs->value[profile->columns[i]] = value;
+		costs->known |= BIT(profile->columns[i]);
+	}
+	return !text_trim(line).len;
+}
+
+/* Only the last position, the line number, is of use. */
+static bool take_positions(struct profile *profile, struct text *line)
+{
+	for (u32 i = 1; i <= profile->position_count; i++) {
+		struct text word = text_take_word(line);
+		bool up = text_take_prefix(&word, "+");
+		bool down = !up && text_take_prefix(&word, "-");
+		u64 value;
+
+		if (text_is(word, "*"))
+			continue;
+		if (!parse_number(word, &value))
+			return false;
+		if (i == profile->position_count)
+			profile->line = up   ? profile->line + value :
+					down ? profile->line - value :
+					       value;
+	}
+	return true;
+}
+
+static struct event profile_event(const struct profile *profile, enum event_kind kind,
+				  const struct costs *costs)
+{
+	return (struct event){ .kind = (u8)kind,
+			       .cpu = NO_CPU,
+			       .tid = NO_TID,
+			       .name = profile->site.function,
+			       .costs = costs };
+}
+
+int profile_flush_function(struct profile *profile)
+{
+	struct event event = profile_event(profile, EVENT_PROFILE_SELF, &profile->self);
+	int ret;
+
+	if (!profile->self.known)
+		return 0;
+	event.site = trace_intern_site(profile->trace, profile->site);
+	ret = sink_put(profile->sink, &event);
+	profile->self.known = 0;
+	return ret;
+}
+
+static int read_cost_line(struct profile *profile, struct text line)
+{
+	bool in_call = profile->in_call;
+	struct costs costs = { 0 };
+	struct event event;
+	int ret;
+
+	profile->in_call = false;
+	if (!profile->column_count || !profile->site.function || !take_positions(profile, &line) ||
+	    !profile_parse_costs(profile, line, &costs))
+		return LINE_BAD;
+	profile->totals_due = true;
+	if (!in_call) {
+		if (!profile->self.known)
+			profile->site.line = profile->line <= UINT32_MAX ? (u32)profile->line : 0;
+		costs_add(&profile->self, &costs);
+		costs_add(&profile->sum, &costs);
+		return LINE_READ;
+	}
+	if (!profile->callee)
+		return LINE_BAD;
+	event = profile_event(profile, EVENT_PROFILE_CALL, &costs);
+	event.call.count = profile->call_count;
+	event.call.callee = profile->callee;
+	ret = sink_put(profile->sink, &event);
+	return ret < 0 ? ret : LINE_READ;
+}
+
+/* "name", "(7) name", which defines 7, or "(7)". Gives 0 for a number that was never defined. */
+static str_id parse_name(struct profile *profile, enum name_kind kind, struct text text)
+{
+	struct text rest = text = text_trim(text);
+	str_id *alias;
+	u64 number;
+
+	if (!text_take_prefix(&rest, "(") || !text_take_u64(&rest, &number) ||
+	    !text_take_prefix(&rest, ")"))
+		return trace_intern(profile->trace, text);
+	alias = map_get_or_new(&profile->aliases, kind, number, sizeof(*alias));
+	if (rest.len)
+		*alias = trace_intern(profile->trace, text_trim(rest));
+	return *alias;
+}
+
+/* Valgrind writes ??? for a file or object that it does not know. */
+static str_id known_place(const struct profile *profile, str_id name)
+{
+	return text_is(trace_text(profile->trace, name), "???") ? 0 : name;
+}
+
+enum name_use { USE_NONE, USE_FUNCTION, USE_FILE, USE_OBJECT, USE_CALLEE };
+
+static const struct name_key {
+	const char *key;
+	enum name_kind kind;
+	enum name_use use; /* the others matter only for the abbreviations that they define */
+} name_keys[] = {
+	{ "fn=", NAME_FUNCTION, USE_FUNCTION },
+	{ "cfn=", NAME_FUNCTION, USE_CALLEE },
+	{ "fl=", NAME_FILE, USE_FILE },
+	{ "ob=", NAME_OBJECT, USE_OBJECT },
+	{ "fi=", NAME_FILE },
+	{ "fe=", NAME_FILE },
+	{ "cfi=", NAME_FILE },
+	{ "cfl=", NAME_FILE },
+	{ "cob=", NAME_OBJECT },
+	{ "jfi=", NAME_FILE },
+	{ "jfn=", NAME_FUNCTION },
+	{ "frfn=", NAME_FUNCTION },
+};
+
+static int read_name(struct profile *profile, const struct name_key *key, struct text text)
+{
+	str_id name = parse_name(profile, key->kind, text);
+	int ret = key->use == USE_NONE || key->use == USE_CALLEE ? 0 :
+								   profile_flush_function(profile);
+
+	if (ret < 0)
+		return ret;
+	if (key->use == USE_FUNCTION)
+		profile->site.function = name;
+	else if (key->use == USE_CALLEE)
+		profile->callee = name;
+	else if (key->use == USE_FILE)
+		profile->site.file = known_place(profile, name);
+	else if (key->use == USE_OBJECT)
+		profile->site.object = known_place(profile, name);
+	return name || key->kind != NAME_FUNCTION ? LINE_READ : LINE_BAD;
+}
+
+static int read_calls(struct profile *profile, struct text value)
+{
+	profile->in_call = true;
+	profile->call_count = 0;
+	return parse_number(text_take_word(&value), &profile->call_count) ? LINE_READ : LINE_BAD;
+}
+
+int profile_read_body_line(struct profile *profile, struct text line)
+{
+	static const char *const unused_keys[] = { "jump=", "jcnd=", "rec=", "bb=", "ln=" };
+
+	if (isdigit((u8)line.ptr[0]) || line.ptr[0] == '+' || line.ptr[0] == '-' ||
+	    line.ptr[0] == '*')
+		return read_cost_line(profile, line);
+	for (size_t i = 0; i < ARRAY_SIZE(name_keys); i++)
+		if (text_take_prefix(&line, name_keys[i].key))
+			return read_name(profile, &name_keys[i], line);
+	if (text_take_prefix(&line, "calls=") || text_take_prefix(&line, "rcalls="))
+		return read_calls(profile, line);
+	for (size_t i = 0; i < ARRAY_SIZE(unused_keys); i++)
+		if (text_take_prefix(&line, unused_keys[i]))
+			return LINE_READ;
+	return LINE_OTHER;
+}

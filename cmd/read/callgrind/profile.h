@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* One pass over a callgrind or cachegrind profile. */
+#ifndef READ_CALLGRIND_PROFILE_H
+#define READ_CALLGRIND_PROFILE_H
+
+#include "read/reader.h"
+
+/* What reading a line gives, unless that is -errno. */
+enum line_result { LINE_BAD, LINE_READ, LINE_OTHER };
+
+struct profile {
+	struct source *source;
+	struct trace *trace;
+	struct sink *sink;
+	struct map aliases; /* str_id by kind and number */
+	VEC(struct cost_column) definitions; /* from "event:" lines */
+	enum cost_source default_source;
+	VEC(struct cost_column) sources; /* from the "desc:" lines that our writer adds */
+	bool has_creator;
+	bool ends_in_totals; /* its creator always finishes a part with them */
+
+	/* The part. */
+	u8 columns[COST_COLUMNS_MAX]; /* of the trace, in the order of "events:" */
+	u32 column_count;
+	u32 position_count;
+	struct costs sum; /* of self costs since the last totals */
+	bool totals_due;
+
+	/* The function. */
+	struct site site;
+	u64 line; /* of the last cost line, to which the next may be relative */
+	struct costs self;
+	str_id callee;
+	u64 call_count;
+	bool in_call; /* the next cost line is the call's */
+};
+
+/* body.c: the lines that name functions and give their costs. LINE_OTHER for any other. */
+int profile_read_body_line(struct profile *profile, struct text line);
+bool profile_parse_costs(const struct profile *profile, struct text line, struct costs *costs);
+int profile_flush_function(struct profile *profile);
+
+/* header.c: the lines before and after those, which name the columns and give their totals. */
+int profile_read_header_line(struct profile *profile, struct text line);
+int profile_apply_definitions(struct profile *profile);
+
+#endif
