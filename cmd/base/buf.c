@@ -59,6 +59,13 @@ void buf_put_integer(struct buf *buf, s64 value)
 	buf_put(buf, at, (size_t)(end - at));
 }
 
+void buf_put_listed(struct buf *buf, const char *item)
+{
+	if (buf->len)
+		buf_put_string(buf, ", ");
+	buf_put_string(buf, item);
+}
+
 const char *buf_string(struct buf *buf)
 {
 	*buf_reserve(buf, 0) = '\0';

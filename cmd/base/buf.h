@@ -19,6 +19,9 @@ void buf_printf(struct buf *buf, const char *format, ...) printf_like(2, 3);
 void buf_vprintf(struct buf *buf, const char *format, va_list args) printf_like(2, 0);
 void buf_put_integer(struct buf *buf, s64 value); /* as "%lld" would, but faster */
 
+/* Adds to a list such as "a, b" that is all of the buffer. */
+void buf_put_listed(struct buf *buf, const char *item);
+
 /* The contents with a NUL after them, valid until the buffer changes. */
 const char *buf_string(struct buf *buf);
 

@@ -8,6 +8,7 @@
 
 /* Counts from 1; 0 is no string. Dense, so it can index a vector. */
 typedef u32 str_id;
+typedef VEC(str_id) name_list;
 
 struct strtab {
 	struct arena arena;

@@ -75,7 +75,7 @@ static int unknown_view(void)
 	struct buf names = { 0 };
 
 	registry_for_each(view, views)
-		buf_printf(&names, "%s%s", names.len ? ", " : "", (*view)->name);
+		buf_put_listed(&names, (*view)->name);
 	cli_misuse("there is no view \"%s\"; the views are %s", view_name, buf_string(&names));
 	buf_release(&names);
 	return EXIT_MISUSE;

@@ -12,7 +12,7 @@ int cli_report_failed(const struct error *err)
 
 int cli_survey(struct capture *capture, struct error *err)
 {
-	if (!capture_trace(capture)->facts.complete && capture_survey(capture) < 0)
+	if (capture_survey(capture) < 0)
 		return cli_fail(err);
 	return EXIT_DONE;
 }

@@ -45,7 +45,7 @@ static int describe_unknown(const struct input *input, struct error *err)
 		return error_hint(err, "%s", foreign_formats[i].hint);
 	}
 	registry_for_each(row, readers)
-		buf_printf(&names, "%s%s", names.len ? ", " : "", (*row)->name);
+		buf_put_listed(&names, (*row)->name);
 	error_describe(err, -EINVAL, "not a trace that tracemark reads: the format is unknown%s",
 		       input->head.len < 64 ? ", or the file is cut short" : "");
 	error_hint(err, "the formats it knows are %s", buf_string(&names));

@@ -81,7 +81,7 @@ void block_cells(const struct trace *trace, struct block_stats *block, struct ce
 {
 	struct distribution *all = &block->durations;
 	struct distribution *self = block->has_children ? &block->self_durations : all;
-	struct site site = block->site ? trace_site(trace, block->site) : (struct site){ 0 };
+	struct site site = trace_site(trace, block->site);
 	s64 count = (s64)all->count;
 	s64 running_ns = times_known(trace, &block->times, STATE_RUNNING);
 	s64 unknown_ns = times_known(trace, &block->times, STATE_UNKNOWN);

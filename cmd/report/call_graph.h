@@ -14,6 +14,8 @@ struct calls {
 	struct totals totals; /* inclusive figures count each outermost call once */
 };
 
+typedef VEC(const struct calls *) calls_list;
+
 /* A zeroed one is empty. */
 struct call_graph {
 	struct map blocks; /* struct calls by name */

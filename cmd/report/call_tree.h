@@ -10,8 +10,6 @@ struct call_tree {
 	VEC(struct totals) nodes; /* by path index; see model_path_at() */
 };
 
-typedef VEC(str_id) name_list;
-
 void call_tree_add(struct call_tree *tree, const struct span *span); /* from span_end() */
 void call_tree_release(struct call_tree *tree);
 

@@ -7,8 +7,6 @@
 
 /* The reader looks no further than this for the end of a comm, even if all of it is escaped. */
 #define COMM_BYTES_MAX 100
-/* A kernel record's comm. */
-#define SHORT_COMM "%.15s"
 
 static const char *print_record(struct buf *out, struct trace *trace, const struct record *record)
 {
@@ -34,35 +32,16 @@ const char *event_thread_name(struct trace *trace, s32 tid)
 }
 
 /* An empty comm leaves a thread's name as it was. */
-static const char *comm_of(struct trace *trace, s32 tid)
+static struct text comm_of(struct trace *trace, s32 tid)
 {
-	return tid > 0 ? trace_string(trace, trace_task(trace, tid)->name) : "swapper";
-}
+	const char *name = tid > 0 ? trace_string(trace, trace_task(trace, tid)->name) : "swapper";
 
-static const char *print_switch(struct buf *out, struct trace *trace, const struct event *event)
-{
-	static const char letters[] = {
-		[LEAVE_RUNNABLE] = 'R', [LEAVE_SLEEPING] = 'S', [LEAVE_UNINTERRUPTIBLE] = 'D',
-		[LEAVE_STOPPED] = 'T',	[LEAVE_DEAD] = 'X',	[LEAVE_IDLE] = 'I',
-		[LEAVE_UNKNOWN] = '?',
-	};
-	s32 next = event->sched_switch.next_tid;
-
-	buf_printf(out,
-		   "prev_comm=" SHORT_COMM
-		   " prev_pid=%d prev_prio=%d prev_state=%c ==> next_comm=" SHORT_COMM
-		   " next_pid=%d next_prio=%d",
-		   comm_of(trace, event->tid), event->tid, event->sched_switch.prev_prio,
-		   letters[min(event->sched_switch.reason, LEAVE_UNKNOWN)], comm_of(trace, next),
-		   next, event->sched_switch.next_prio);
-	return "sched_switch";
+	return (struct text){ name, strnlen(name, FTRACE_COMM_BYTES - 1) };
 }
 
 static const char *print_wake(struct buf *out, struct trace *trace, const struct event *event)
 {
-	buf_printf(out, "comm=" SHORT_COMM " pid=%d prio=%d target_cpu=%03d",
-		   comm_of(trace, event->wake.tid), event->wake.tid, event->wake.prio,
-		   event->wake.target_cpu);
+	ftrace_print_wake(out, event, comm_of(trace, event->wake.tid));
 	if (event->wake.kind == WAKE_WAKING)
 		return "sched_waking";
 	return event->wake.kind == WAKE_NEW ? "sched_wakeup_new" : "sched_wakeup";
@@ -118,7 +97,9 @@ const char *event_print_fields(struct buf *out, struct trace *trace, const struc
 	case EVENT_RECORD:
 		return print_record(out, trace, &event->record);
 	case EVENT_SWITCH:
-		return print_switch(out, trace, event);
+		ftrace_print_switch(out, event, comm_of(trace, event->tid),
+				    comm_of(trace, event->sched_switch.next_tid));
+		return "sched_switch";
 	case EVENT_WAKE:
 		return print_wake(out, trace, event);
 	case EVENT_VBLANK:

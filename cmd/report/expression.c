@@ -7,7 +7,6 @@
 
 #include "base/alloc.h"
 #include "base/buf.h"
-#include "base/scan.h"
 
 #define OPERANDS_MAX 1024
 

@@ -17,12 +17,12 @@ size_t columns_count(const struct column *columns)
 static char *cost_title(const struct column *column, const char *cost)
 {
 	struct text title = text_of(column->title);
-	const char *suffix = title.ptr ? strstr(title.ptr, "costs") : NULL;
+	const char *suffix = text_find(title, "costs");
 
 	if (!title.ptr)
 		return NULL;
 	if (suffix)
-		title = text_trim((struct text){ title.ptr, (size_t)(suffix - title.ptr) });
+		title = text_trim(text_before(title, suffix));
 	return xasprintf("%.*s%s%s", TEXT_ARGS(title), title.len ? " " : "", cost);
 }
 
@@ -73,8 +73,7 @@ static bool has_short_name(const struct table_field *field, const struct trace *
 	if (field->title && text_is(name, field->title))
 		return true;
 	if (field->cost == NOT_A_COST)
-		return key.len == name.len + strlen("_ns") &&
-		       !memcmp(key.ptr, name.ptr, name.len) && !strcmp(key.ptr + name.len, "_ns");
+		return text_take_suffix(&key, "_ns") && text_equal(key, name);
 	if (text_is(name, field->column->key))
 		return true;
 	if (text_take_prefix(&name, "self_") && !text_take_prefix(&key, "self_"))
@@ -90,7 +89,7 @@ static void describe_missing(const field_list *fields, struct text name, struct 
 		/* The costs come again for each column of them, so once is enough. */
 		if (field->key && (field->cost == NOT_A_COST || field->cost == 0 ||
 				   strncmp(field->key, "self_", strlen("self_")) != 0))
-			buf_printf(&keys, "%s%s", keys.len ? ", " : "", field->key);
+			buf_put_listed(&keys, field->key);
 	}
 	error_describe(err, REPORT_MISUSE, "there is no column \"%.*s\"", TEXT_ARGS(name));
 	error_hint(err, "the columns are %s", buf_string(&keys));

@@ -51,7 +51,7 @@ static void put_tagged_name(const struct line *line, str_id name)
 
 s32 marker_process(const struct trace *trace, const struct event *event)
 {
-	const struct task *task = map_get(&trace->tasks, (u32)event->tid, 0);
+	const struct task *task = trace_find_task(trace, event->tid);
 
 	return task ? max(task->pid, 0) : 0;
 }
@@ -70,7 +70,7 @@ static void start_instant(const struct line *line, const char *verb)
 static void put_site(const struct line *line)
 {
 	const struct event *event = line->event;
-	struct site site = event->site ? trace_site(line->trace, event->site) : (struct site){ 0 };
+	struct site site = trace_site(line->trace, event->site);
 
 	buf_printf(line->out, "|%u", site.line);
 	put_name(line, "|", event->name);

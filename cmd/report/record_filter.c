@@ -4,7 +4,6 @@
 #include <regex.h>
 
 #include "base/alloc.h"
-#include "base/scan.h"
 #include "report/event_text.h"
 #include "report/expression.h"
 #include "report/table.h"

@@ -58,8 +58,7 @@ struct table {
 
 	size_t column_count;
 	field_list fields;
-	VEC(const struct table_field *)
-	chosen; /* by options.columns; empty for the renderer's choice */
+	VEC(const struct table_field *) chosen; /* by options.columns, if any */
 	VEC(struct sort_key) keys;
 	VEC(struct row *) held;
 	VEC(struct row *) ancestors; /* of the next nested row, by depth */
@@ -98,7 +97,7 @@ void table_close(struct table *table);
 
 void table_flush_line(struct table *table);
 
-void render_integer(struct buf *out, s64 value);
+#define render_integer buf_put_integer
 
 /* A number or a truth value, as JSON and CSV have it. Returns false, with nothing, for unknown. */
 bool render_scalar(struct buf *out, enum column_type type, struct cell cell);

@@ -176,6 +176,6 @@ int report_run(const struct report *report, const struct report_item *items, siz
 		ret = run_pass(report, items, count, REPLAY_HOPEFUL, err);
 	if (ret != REPLAY_AGAIN)
 		return ret;
-	ret = trace->facts.complete ? 0 : capture_survey(report->capture);
+	ret = capture_survey(report->capture);
 	return ret < 0 ? ret : run_pass(report, items, count, 0, err);
 }

@@ -29,7 +29,7 @@ bool name_matches(const char *pattern, struct text name)
 	/* Names such as "operator[]" are not patterns for themselves. */
 	if (text_is(name, pattern))
 		return true;
-	string = xmemdup(name.ptr ? name.ptr : "", name.len);
+	string = xmemdup(name.ptr, name.len);
 	matches = fnmatch(pattern, string, 0) == 0;
 	free(string);
 	return matches;
@@ -58,11 +58,11 @@ bool selection_has_thread(const struct selection *selection, s32 tid)
 
 	if (!selection->thread && !selection->process)
 		return true;
-	task = map_get(&trace->tasks, (u64)tid, 0);
+	task = trace_find_task(trace, tid);
 	if (selection->thread &&
 	    !task_matches(trace, selection->thread, tid, task ? task->name : 0))
 		return false;
-	pid = task && task->pid ? task->pid : tid;
+	pid = task ? task_process(task) : tid;
 	return !selection->process ||
 	       task_matches(trace, selection->process, pid, trace_process_name(trace, pid));
 }

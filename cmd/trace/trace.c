@@ -110,8 +110,7 @@ void trace_apply_task(struct trace *trace, const struct event *event)
 		task->pid_rank = rank;
 	}
 	if (event->task.process_name)
-		trace_task(trace, task->pid ? task->pid : task->tid)->process_name =
-			event->task.process_name;
+		trace_task(trace, task_process(task))->process_name = event->task.process_name;
 }
 
 str_id trace_process_name(const struct trace *trace, s32 pid)
@@ -121,6 +120,14 @@ str_id trace_process_name(const struct trace *trace, s32 pid)
 	if (!leader)
 		return 0;
 	return leader->process_name ? leader->process_name : leader->name;
+}
+
+bool trace_knows_lost_events(const struct trace *trace)
+{
+	vec_for_each(loss, &trace->facts.losses)
+		if (loss->uncounted)
+			return trace->facts.lost_events != 0;
+	return true;
 }
 
 static struct meta *find_meta(const struct trace *trace, const char *key)

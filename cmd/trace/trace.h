@@ -25,6 +25,12 @@ struct task {
 	u8 name_rank, pid_rank;
 };
 
+/* A thread whose process is unknown stands for one of its own. */
+static inline s32 task_process(const struct task *task)
+{
+	return task->pid ? task->pid : task->tid;
+}
+
 struct note {
 	str_id text;
 	bool is_warning; /* figures are missing or distorted, not merely explained */
@@ -108,7 +114,7 @@ static inline const char *trace_string(const struct trace *trace, str_id id)
 	return id ? trace_text(trace, id).ptr : "";
 }
 
-/* Sites and stacks have dense ids from 1. A stack is site ids, innermost first. */
+/* These have dense ids from 1; 0 gives an empty one. A stack is site ids, innermost first. */
 u32 trace_intern_site(struct trace *trace, struct site site);
 struct site trace_site(const struct trace *trace, u32 id);
 u32 trace_intern_stack(struct trace *trace, const u32 *sites, size_t depth);
@@ -138,6 +144,9 @@ static inline bool trace_has(const struct trace *trace, enum event_kind kind)
 {
 	return trace->facts.by_kind[kind] > 0;
 }
+
+/* False if events were lost and nothing says how many. */
+bool trace_knows_lost_events(const struct trace *trace);
 
 /* How many spans of this name began. */
 static inline u64 trace_span_count(const struct trace *trace, str_id name)

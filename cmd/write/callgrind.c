@@ -34,8 +34,6 @@ struct profile_writer {
 	struct buf scratch;
 };
 
-typedef VEC(const struct calls *) call_list;
-
 static void note_site(struct profile_writer *writer, str_id name, u32 site)
 {
 	struct function *function = vec_at(&writer->functions, name);
@@ -252,7 +250,7 @@ static int compare_calls(const void *left, const void *right)
 
 static void write_functions(struct profile_writer *writer)
 {
-	call_list list = { 0 };
+	calls_list list = { 0 };
 	u32 line = 0;
 
 	map_for_each(slot, &writer->graph.blocks)

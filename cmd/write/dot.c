@@ -13,8 +13,6 @@
 #define FILL_HUE 0.07
 #define FILL_SATURATION_MAX 0.75
 
-typedef VEC(const struct calls *) call_list;
-
 struct dot {
 	struct observer observer;
 	struct call_graph graph;
@@ -136,9 +134,9 @@ static int compare_calls(const void *a, const void *b)
 	return compare(first->name, second->name);
 }
 
-static call_list in_order(const struct map *map)
+static calls_list in_order(const struct map *map)
 {
-	call_list list = { 0 };
+	calls_list list = { 0 };
 
 	map_for_each(slot, map)
 		vec_push(&list, slot->value);
@@ -148,7 +146,7 @@ static call_list in_order(const struct map *map)
 
 static void write_graph(struct dot *dot)
 {
-	call_list blocks = in_order(&dot->graph.blocks), edges = in_order(&dot->graph.edges);
+	calls_list blocks = in_order(&dot->graph.blocks), edges = in_order(&dot->graph.edges);
 	FILE *out = dot->conversion->out;
 	size_t drawn = 0;
 

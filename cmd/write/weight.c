@@ -3,19 +3,12 @@
 
 #include "report/call_graph.h"
 
-static const char *const state_keys[STATE_COUNT] = {
-	[STATE_RUNNING] = "running",   [STATE_RUNNABLE] = "runnable", [STATE_BLOCKED] = "blocked",
-	[STATE_GPU_WAIT] = "gpu_wait", [STATE_UNKNOWN] = "unknown",
-};
-
 /* "self_running_ns" gives "running", and "self_costs.D1mr" gives "D1mr". */
 static struct text bare_key(const char *key)
 {
 	struct text bare = text_of(key);
-	size_t unit = strlen("_ns");
 
-	if (bare.len > unit && !strcmp(key + bare.len - unit, "_ns"))
-		bare.len -= unit;
+	text_take_suffix(&bare, "_ns");
 	text_take_prefix(&bare, "self_");
 	text_take_prefix(&bare, "costs.");
 	return bare;
@@ -26,8 +19,8 @@ static void list_span_weights(weight_list *weights, const struct trace *trace)
 	vec_push(weights, (struct weight){ trace, "time", WEIGHT_TIME });
 	for (int state = 0; state < STATE_COUNT; state++)
 		if (times_known(trace, &(struct times){ 0 }, state) != TIME_UNKNOWN)
-			vec_push(weights,
-				 (struct weight){ trace, state_keys[state], WEIGHT_STATE, state });
+			vec_push(weights, (struct weight){ trace, thread_state_name(state),
+							   WEIGHT_STATE, state });
 }
 
 void weights_list(weight_list *weights, struct trace *trace)
@@ -70,7 +63,7 @@ static int no_such_weight(const weight_list *weights, const struct conversion *c
 	struct buf keys = { 0 };
 
 	vec_for_each(weight, weights)
-		buf_printf(&keys, "%s%s", keys.len ? ", " : "", weight->key);
+		buf_put_listed(&keys, weight->key);
 	error_describe(conversion->err, REPORT_MISUSE, "%s has no column \"%s\" to weigh by",
 		       conversion->trace->name, conversion->weight ? conversion->weight : "time");
 	error_hint(conversion->err, "it has %s", buf_string(&keys));

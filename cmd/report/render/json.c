@@ -58,7 +58,7 @@ static void put_list(struct table *table, enum column_type type, struct cell cel
 		if (type != COLUMN_NUMBERS)
 			put_text(out, trace_text(table->trace, cell.names.ids[i]));
 		else
-			render_integer(out, cell.numbers.values[i]);
+			buf_put_integer(out, cell.numbers.values[i]);
 	}
 	buf_put_byte(out, ']');
 }

@@ -65,7 +65,7 @@ void format_cell(struct buf *out, const struct trace *trace, enum column_type ty
 		escape_terminal(out, cell.text);
 		break;
 	case COLUMN_ID:
-		render_integer(out, cell.integer);
+		buf_put_integer(out, cell.integer);
 		break;
 	case COLUMN_COUNT:
 		buf_put_string(out, format_count(cell.integer).text);

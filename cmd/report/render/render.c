@@ -17,27 +17,12 @@ const struct renderer *renderer_find(const char *name)
 }
 
 /* A listing prints millions of these, and printf takes several times as long. */
-void render_integer(struct buf *out, s64 value)
-{
-	char digits[sizeof("-9223372036854775808")];
-	char *end = digits + sizeof(digits), *at = end;
-	u64 rest = value < 0 ? -(u64)value : (u64)value;
-
-	do {
-		*--at = (char)('0' + rest % 10);
-		rest /= 10;
-	} while (rest);
-	if (value < 0)
-		*--at = '-';
-	buf_put(out, at, (size_t)(end - at));
-}
-
 static void render_real(struct buf *out, enum column_type type, double value)
 {
 	if (type != COLUMN_REAL)
 		value = round(value * 1e4) / 1e4;
 	if (value == floor(value) && fabs(value) < (double)S64_MAX)
-		render_integer(out, (s64)value);
+		buf_put_integer(out, (s64)value);
 	else
 		buf_printf(out, "%.15g", value);
 }
@@ -53,6 +38,6 @@ bool render_scalar(struct buf *out, enum column_type type, struct cell cell)
 	else if (type == COLUMN_BOOL)
 		buf_put_string(out, cell.integer ? "true" : "false");
 	else
-		render_integer(out, cell.integer);
+		buf_put_integer(out, cell.integer);
 	return true;
 }

@@ -34,8 +34,7 @@ static int take_cells(struct text *text, int room)
 		if (width > room - used)
 			break;
 		used += width;
-		text->ptr += max(size, 1);
-		text->len -= max(size, 1);
+		text_skip(text, max(size, 1));
 	}
 	return used;
 }
@@ -93,6 +92,7 @@ void terminal_wrap(struct buf *out, struct text text, int width, int indent)
 		terminal_repeat(out, " ", first ? 0 : indent);
 		buf_put(out, text.ptr, len);
 		buf_put_byte(out, '\n');
-		text = text_trim((struct text){ text.ptr + len, text.len - len });
+		text_skip(&text, len);
+		text = text_trim(text);
 	}
 }

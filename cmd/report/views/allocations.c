@@ -2,7 +2,7 @@
 /* Single allocations: those that were live at one time, or all that ever held one address. */
 #include "model/memory.h"
 #include "report/view.h"
-#include "trace/source.h"
+#include "trace/describe.h"
 
 /* How an allocation ended. */
 struct release {
@@ -30,7 +30,7 @@ struct allocations {
 	/* By thread index, its last free: that row waits, since a failed realloc() takes it back. */
 	VEC(struct freed) pending;
 	struct map groups; /* by site and stack, and by block */
-	frames_t frames;
+	name_list frames;
 	s64 count, bytes;
 };
 

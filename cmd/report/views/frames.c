@@ -5,6 +5,7 @@
 #include "report/frame_meter.h"
 #include "report/totals.h"
 #include "report/view.h"
+#include "report/slowest.h"
 
 #define SLOWEST_COUNT 5
 /* Frames that overlap end out of order. A row waits for earlier ones, but not for ever. */
@@ -24,7 +25,7 @@ struct frames {
 	u64 next_index;
 	u64 unfinished;
 	struct distribution durations;
-	s64 slowest[SLOWEST_COUNT], slowest_ns[SLOWEST_COUNT]; /* slowest first */
+	struct slowest slowest;
 };
 
 static const struct column columns[] = {
@@ -39,23 +40,6 @@ static const struct column columns[] = {
 	{ NULL, "", COLUMN_BAR, 2 },
 	{ 0 },
 };
-
-static void rank_frame(struct frames *frames, s64 index, s64 duration_ns)
-{
-	size_t at = min(frames->durations.count, SLOWEST_COUNT);
-
-	for (; at && frames->slowest_ns[at - 1] < duration_ns; at--) {
-		if (at < SLOWEST_COUNT) {
-			frames->slowest[at] = frames->slowest[at - 1];
-			frames->slowest_ns[at] = frames->slowest_ns[at - 1];
-		}
-	}
-	if (at < SLOWEST_COUNT) {
-		frames->slowest[at] = index;
-		frames->slowest_ns[at] = duration_ns;
-	}
-	distribution_add(&frames->durations, duration_ns);
-}
 
 static void add_row(struct frames *frames, const struct ended_frame *ended)
 {
@@ -74,7 +58,9 @@ static void add_row(struct frames *frames, const struct ended_frame *ended)
 	};
 
 	table_row(frames->run.table, cells);
-	rank_frame(frames, (s64)frame->index, duration_ns);
+	slowest_add(&frames->slowest,
+		    (struct occurrence){ frame->start_ns, duration_ns, (s64)frame->index });
+	distribution_add(&frames->durations, duration_ns);
 }
 
 static void ended_frame_free(struct ended_frame *ended)
@@ -125,7 +111,7 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 	add_rows_that_are_due(frames, WAITING_MAX);
 }
 
-static void summarise(struct frames *frames)
+static void summarise(struct frames *frames, struct cell slowest)
 {
 	static const char *const sources[] = { NULL, "marks", "blocks", "vblanks" };
 	static const struct column figures[] = {
@@ -145,7 +131,7 @@ static void summarise(struct frames *frames)
 		cell_int(distribution_percentile(durations, 95)),
 		cell_int(distribution_percentile(durations, 99)),
 		cell_int(distribution_percentile(durations, 100)),
-		cell_numbers(frames->slowest, min(durations->count, SLOWEST_COUNT)),
+		slowest,
 		cell_int((s64)frames->unfinished),
 		cell_text(text_of(sources[model_frame_source(frames->run.observer.model)])),
 	};
@@ -157,9 +143,12 @@ static void summarise(struct frames *frames)
 static int frames_finish(struct view_run *run)
 {
 	struct frames *frames = container_of(run, struct frames, run);
+	s64 indexes[SLOWEST_COUNT];
 
 	add_rows_that_are_due(frames, 0);
-	summarise(frames);
+	for (size_t i = 0; i < SLOWEST_COUNT; i++)
+		indexes[i] = frames->slowest.items[i].id;
+	summarise(frames, cell_numbers(indexes, min(frames->slowest.count, SLOWEST_COUNT)));
 	if (model_frame_source(run->observer.model) == FRAMES_VBLANKS)
 		table_note(run->table,
 			   "the capture has no frames, so these are the times between vblanks");

@@ -2,7 +2,7 @@
 /* Each lock's waits and holds, and who held it while others waited. */
 #include "model/locks.h"
 #include "report/view.h"
-#include "trace/source.h"
+#include "trace/describe.h"
 
 /* Further locks of a process share one row, unless somebody has to wait for them. */
 #define LOCK_ROWS_MAX 65536

@@ -18,7 +18,7 @@ static void add_row(struct view_run *run, const struct event *message, struct te
 {
 	const struct trace *trace = run->trace;
 	const struct thread *thread = model_thread(run->observer.model, message->tid);
-	struct site site = message->site ? trace_site(trace, message->site) : (struct site){ 0 };
+	struct site site = trace_site(trace, message->site);
 	struct cell cells[] = {
 		cell_int(message->ts),
 		THREAD_CELLS(trace, thread),

@@ -2,12 +2,12 @@
 /* The occurrences of blocks: one by one as they end, or in groups. */
 #include "report/block_stats.h"
 #include "report/view.h"
-#include "trace/source.h"
+#include "trace/describe.h"
 
 struct spans {
 	struct view_run run;
 	struct selection blocks; /* by --block alone */
-	frames_t stack;
+	name_list stack;
 
 	bool by_thread;
 	struct strtab keys; /* a struct group_key and any text */
@@ -84,7 +84,7 @@ static const char *missing_edges(const struct span *span)
 static void add_span_row(struct spans *spans, const struct span *span)
 {
 	const struct trace *trace = spans->run.trace;
-	struct site site = span->site ? trace_site(trace, span->site) : (struct site){ 0 };
+	struct site site = trace_site(trace, span->site);
 	struct cell cells[] = {
 		cell_name(trace, span->name),
 		cell_text(span_text(trace, span)),

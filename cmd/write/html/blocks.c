@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "report/histogram.h"
 #include "write/html/parts.h"
-#include "write/html/slowest.h"
+#include "report/slowest.h"
 
 #define BLOCKS_MAX 2000
 #define BUCKETS 32

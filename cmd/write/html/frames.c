@@ -2,7 +2,7 @@
 /* The frame chart's data, and where the timeline is to keep its detail. */
 #include "base/json.h"
 #include "write/html/parts.h"
-#include "write/html/slowest.h"
+#include "report/slowest.h"
 
 #define POINTS_MAX 16384
 

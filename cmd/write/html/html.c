@@ -133,7 +133,7 @@ int html_write_report(const struct report *report, FILE *out, struct error *err)
 	struct page page = { .report = report,
 			     .trace = capture_trace(report->capture),
 			     .err = err };
-	int ret = page.trace->facts.complete ? 0 : capture_survey(report->capture);
+	int ret = capture_survey(report->capture);
 
 	json_open(&page.data, '{');
 	if (ret == 0)

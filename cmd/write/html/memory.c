@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/heap.h"
-#include "trace/source.h"
+#include "trace/describe.h"
 #include "base/json.h"
 #include "write/html/parts.h"
 
@@ -98,7 +98,7 @@ static void write_lifetime(struct page *page, const struct lifetime *lifetime)
 static void write_stacks(struct memory *memory, struct buf *out)
 {
 	struct trace *trace = memory->run.trace;
-	frames_t frames = { 0 };
+	name_list frames = { 0 };
 
 	json_open(out, '{');
 	for (u32 id = 1; id < memory->used_stacks.count; id++) {

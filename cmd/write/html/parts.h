@@ -7,6 +7,8 @@
 #include "report/explain.h"
 #include "report/report.h"
 #include "write/html/lanes.h"
+#include "base/json.h"
+#include "report/slowest.h"
 
 struct page {
 	const struct report *report;
@@ -39,5 +41,15 @@ struct printed {
 
 void printed_open(struct printed *printed);
 void printed_close(struct printed *printed, struct buf *out);
+
+static inline void occurrence_write(const struct occurrence *occurrence, s64 origin_ns,
+				    struct buf *out)
+{
+	json_open(out, '[');
+	json_integer(out, occurrence->id);
+	json_integer(out, occurrence->start_ns - origin_ns);
+	json_integer(out, occurrence->duration_ns);
+	json_close(out, ']');
+}
 
 #endif

@@ -296,7 +296,7 @@ static void write_task(const struct trace *trace, const struct task *task, struc
 {
 	json_open(out, '{');
 	json_integer(json_key(out, "tid"), task->tid);
-	json_integer(json_key(out, "pid"), task->pid ? task->pid : task->tid);
+	json_integer(json_key(out, "pid"), task_process(task));
 	json_text(json_key(out, "name"), shortened(trace_text(trace, task->name)));
 	json_close(out, '}');
 }

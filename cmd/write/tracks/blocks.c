@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Blocks on their threads, and async spans and GPU zones on lanes of their process. */
 #include "base/alloc.h"
-#include "trace/source.h"
+#include "trace/describe.h"
 #include "write/tracks/layout.h"
 
 struct allocated {
@@ -47,7 +47,7 @@ static str_id stack_of(struct block_tracks *blocks, u32 id)
 	struct trace *trace = blocks->tracks->trace;
 	str_id *stack = vec_at(&blocks->stacks, id);
 	struct buf lines = { 0 };
-	frames_t frames = { 0 };
+	name_list frames = { 0 };
 
 	if (!id || *stack)
 		return *stack;

@@ -61,8 +61,7 @@ static struct track *add_track(struct tracks *tracks, struct track model)
 
 const struct track *tracks_process_of(struct tracks *tracks, s32 tid)
 {
-	const struct task *task = trace_task(tracks->trace, tid);
-	s32 pid = task->pid ? task->pid : tid;
+	s32 pid = task_process(trace_task(tracks->trace, tid));
 	struct track *track = map_get(&tracks->processes, (u64)pid, 0);
 
 	if (!track) {

@@ -6,18 +6,14 @@
 #include "write/tracks/tracks.h"
 
 /* The details that slices can have, beside one per cost column. */
-#define ARG_KEYS(KEY)                                                                          \
-	KEY(text)                                                                              \
-	KEY(source)                                                                            \
-	KEY(stack)                                                                             \
-	KEY(track)                                                                             \
-	KEY(notes)                                                                             \
-	KEY(begin_unseen)                                                                      \
-	KEY(unfinished) KEY(running_ns) KEY(runnable_ns) KEY(blocked_ns) KEY(gpu_wait_ns)      \
-		KEY(unknown_ns) KEY(allocations) KEY(allocated_bytes) KEY(index) KEY(label)    \
-			KEY(tid) KEY(block) KEY(context) KEY(seqno) KEY(submit_ts) KEY(run_ts) \
-				KEY(start_inferred) KEY(sequence) KEY(events) KEY(buffer)      \
-					KEY(holder_tid) KEY(holder_block) KEY(gave_up)
+/* clang-format off */
+#define ARG_KEYS(KEY) \
+	KEY(text) KEY(source) KEY(stack) KEY(track) KEY(notes) KEY(begin_unseen) \
+	KEY(unfinished) KEY(running_ns) KEY(runnable_ns) KEY(blocked_ns) KEY(gpu_wait_ns) \
+	KEY(unknown_ns) KEY(allocations) KEY(allocated_bytes) KEY(index) KEY(label) KEY(tid) \
+	KEY(block) KEY(context) KEY(seqno) KEY(submit_ts) KEY(run_ts) KEY(start_inferred) \
+	KEY(sequence) KEY(events) KEY(buffer) KEY(holder_tid) KEY(holder_block) KEY(gave_up)
+/* clang-format on */
 
 #define DECLARE_KEY(key) str_id key;
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* The few slowest of many spans or frames. */
-#ifndef WRITE_HTML_SLOWEST_H
-#define WRITE_HTML_SLOWEST_H
+#ifndef REPORT_SLOWEST_H
+#define REPORT_SLOWEST_H
 
-#include "base/json.h"
+#include "base/types.h"
 
 #define SLOWEST_MAX 10
 
@@ -28,16 +28,6 @@ static inline void slowest_add(struct slowest *slowest, struct occurrence occurr
 	if (place < SLOWEST_MAX)
 		slowest->items[place] = occurrence;
 	slowest->count = min(slowest->count + 1, SLOWEST_MAX);
-}
-
-static inline void occurrence_write(const struct occurrence *occurrence, s64 origin_ns,
-				    struct buf *out)
-{
-	json_open(out, '[');
-	json_integer(out, occurrence->id);
-	json_integer(out, occurrence->start_ns - origin_ns);
-	json_integer(out, occurrence->duration_ns);
-	json_close(out, ']');
 }
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "trace/source.h"
+#include "trace/describe.h"
 
 #include "base/buf.h"
 
@@ -34,10 +34,10 @@ str_id site_describe(struct trace *trace, u32 id)
 	return description;
 }
 
-void stack_describe(struct trace *trace, u32 stack, frames_t *frames)
+void stack_describe(struct trace *trace, u32 stack, name_list *frames)
 {
-	size_t depth = 0;
-	const u32 *sites = stack ? trace_stack(trace, stack, &depth) : NULL;
+	size_t depth;
+	const u32 *sites = trace_stack(trace, stack, &depth);
 
 	frames->count = 0;
 	for (size_t i = 0; i < depth; i++)
