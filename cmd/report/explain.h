@@ -87,6 +87,7 @@ struct explanation {
 	const char *noun; /* "frame", or the name of the block that stands for one */
 	u64 frame_count; /* 0 if there are none, or only vblanks */
 	u64 outlier_count;
+	u64 far_outlier_count; /* those that a wide gap parts from the others */
 	size_t loop_count; /* threads with frame marks of their own; 1 if frames are blocks */
 	s64 median_ns, max_ns; /* over all frames */
 	VEC(struct slow_frame) frames; /* slowest first */

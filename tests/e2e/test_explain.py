@@ -72,6 +72,11 @@ def test_the_five_planted_stalls_are_the_five_slowest_frames(name):
     assert all(36 * MS < frame["causes"][0]["excess_ns"] < 44 * MS for frame in frames[:5])
 
 
+def test_the_verdict_sets_the_far_outliers_apart():
+    result = explain(FIXTURES / "stalls.dat", "--top", 1)
+    assert "were slow, 5 of them by far;" in result["sentence"]
+
+
 def test_a_thread_that_an_interrupt_landed_on_is_not_blamed(tmp_path):
     cause = only_cause(frames_with(sleep_until_woken("S", irq=True)), tmp_path)
     assert story(cause, "other_thread") == ["sleep", "work", None]

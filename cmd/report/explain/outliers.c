@@ -13,6 +13,8 @@
 #define QUARTILE_DEVIATIONS 0.6745
 /* About half of these lie between the quartiles, and stand for the typical frame. */
 #define SAMPLE_SIZE 128
+/* Outliers stand far out above a gap in which the excess grows by this factor. */
+#define FAR_GAP_RATIO 2.5
 /* With fewer frames, the quartiles say nothing of the noise. */
 #define ENOUGH_FRAMES 5
 /* When this share of the frames is far quicker than the median, the median may be the slow one. */
@@ -163,6 +165,28 @@ static u64 choose_outliers(struct loop *loop, frame_extents *chosen)
 	return max(count, (u64)(chosen->count - first));
 }
 
+/* How many outliers lie above the widest gap between them, or 0 if no gap is wide. */
+static u64 count_far_outliers(struct loop *loop)
+{
+	double threshold = outlier_threshold(loop), widest = FAR_GAP_RATIO, previous_excess = 0;
+	u64 left = loop->durations.count, count = 0;
+	size_t position = 0;
+	struct bin bin;
+
+	for (; distribution_next(&loop->durations, &position, &bin); left -= bin.count) {
+		double excess = (double)(bin.value - loop->median_ns);
+
+		if ((double)bin.value <= threshold)
+			continue;
+		if (previous_excess > 0 && excess >= widest * previous_excess) {
+			widest = excess / previous_excess;
+			count = left;
+		}
+		previous_excess = excess;
+	}
+	return count;
+}
+
 static void choose_typical(struct loop *loop, frame_extents *chosen)
 {
 	double threshold = outlier_threshold(loop);
@@ -202,9 +226,11 @@ static void choose(struct search *search, struct explanation *explanation)
 	vec_for_each(loop, &search->loops)
 		explanation->outlier_count += choose_outliers(*loop, chosen);
 	explanation->loop_count = search->loops.count;
-	if (search->loops.count == 1)
+	if (search->loops.count == 1) {
+		explanation->far_outlier_count = count_far_outliers(search->loops.items[0]);
 		note_quick_frames(model_trace(search->observer.model), search->loops.items[0],
 				  explanation);
+	}
 	if (explanation->frame_count && explanation->frame_count < ENOUGH_FRAMES)
 		vec_push(&explanation->notes,
 			 "there are too few to tell what is typical; record for longer");

@@ -134,10 +134,14 @@ const struct tally_entry *tally_find(const struct tally *tally, const struct act
 const struct tally_entry *tally_largest(const struct tally *tally)
 {
 	const struct tally_entry *largest = NULL;
+	s64 largest_ns = 0;
 
-	vec_for_each(entry, &tally->entries)
-		if (!largest || (*entry)->ns > largest->ns)
-			largest = *entry;
+	vec_for_each(entry, &tally->entries) {
+		if ((*entry)->ns <= largest_ns)
+			continue;
+		largest = *entry;
+		largest_ns = largest->ns;
+	}
 	return largest;
 }
 

@@ -327,6 +327,9 @@ void word_verdict(const struct explanation *explanation, struct buf *out)
 		   explanation->frame_count == 1 ? "" : "s");
 	if (outliers)
 		buf_printf(out, " %s slow", outliers == 1 ? "was" : "were");
+	if (explanation->far_outlier_count)
+		buf_printf(out, ", %s of them by far",
+			   format_count((s64)explanation->far_outlier_count).text);
 	if (explanation->loop_count > 1) {
 		buf_printf(out, "; each of %zu threads has frames and a median of its own",
 			   explanation->loop_count);
