@@ -5,12 +5,12 @@
 
 void history_want(struct history *history, s64 start_ns, s64 end_ns)
 {
-	struct interval *last = history->wanted.count ? &vec_last(&history->wanted) : NULL;
+	interval_list *wanted = &history->wanted;
 
-	if (last && start_ns <= last->end_ns)
-		last->end_ns = max(last->end_ns, end_ns);
+	if (wanted->count && start_ns <= vec_last(wanted).end_ns)
+		vec_last(wanted).end_ns = max(vec_last(wanted).end_ns, end_ns);
 	else
-		vec_push(&history->wanted, (struct interval){ start_ns, end_ns });
+		vec_push(wanted, (struct interval){ start_ns, end_ns });
 }
 
 /* Whether to keep something of this size that happened between two times. */
