@@ -22,6 +22,11 @@ void json_integer(struct buf *out, s64 value);
 void json_real(struct buf *out, double value);
 void json_text(struct buf *out, struct text text);
 
+static inline void json_integer_if(struct buf *out, bool known, s64 value)
+{
+	json_integer(out, known ? value : S64_MIN);
+}
+
 static inline void json_string(struct buf *out, const char *string)
 {
 	json_text(out, text_of(string));

@@ -33,6 +33,17 @@ struct text text_take_word(struct text *text)
 	return word;
 }
 
+struct text text_take_name(struct text *text)
+{
+	struct text name = { text->ptr, 0 };
+
+	while (name.len < text->len &&
+	       (isalnum((u8)name.ptr[name.len]) || name.ptr[name.len] == '_'))
+		name.len++;
+	*text = text_after(*text, name.len);
+	return name;
+}
+
 static unsigned int digit_value(char c)
 {
 	if (c >= '0' && c <= '9')
@@ -85,6 +96,26 @@ bool text_take_hex(struct text *text, u64 *value)
 		text_take_prefix(&rest, "0X");
 	if (!take_digits(&rest, 16, value))
 		return false;
+	*text = rest;
+	return true;
+}
+
+bool text_take_number(struct text *text, u64 *value)
+{
+	struct text rest = *text;
+
+	return text_take_prefix(&rest, "0x") ? text_take_hex(text, value) :
+					       text_take_u64(text, value);
+}
+
+bool text_take_id(struct text *text, s32 *id)
+{
+	struct text rest = *text;
+	u64 value;
+
+	if (!take_digits(&rest, 10, &value) || value > INT32_MAX)
+		return false;
+	*id = (s32)value;
 	*text = rest;
 	return true;
 }

@@ -90,10 +90,15 @@ struct text text_take_until(struct text *text, char separator);
 /* Removes and returns the next run of characters that are not white space; empty at the end. */
 struct text text_take_word(struct text *text);
 
+/* Likewise for a run of letters, digits and underscores, with nothing skipped before it. */
+struct text text_take_name(struct text *text);
+
 /* These remove a number from the front; they fail, changing nothing, on none or on overflow. */
 bool text_take_u64(struct text *text, u64 *value); /* decimal */
 bool text_take_s64(struct text *text, s64 *value); /* decimal, with an optional sign */
 bool text_take_hex(struct text *text, u64 *value); /* with or without 0x */
+bool text_take_number(struct text *text, u64 *value); /* hexadecimal after 0x, else decimal */
+bool text_take_id(struct text *text, s32 *id); /* decimal, for a thread, process or CPU */
 
 /*
  * Removes a number such as "-1.25" from the front of text, and gives it times

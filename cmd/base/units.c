@@ -8,6 +8,9 @@
 
 #include "base/text.h"
 
+/* A few of these can be added without overflow. */
+#define DURATION_MAX_NS (1LL << 61)
+
 struct unit {
 	const char *name;
 	s64 size;
@@ -102,7 +105,7 @@ bool parse_duration(const char *string, s64 *ns)
 		if (!text_is(suffix, time_units[i].name) && (suffix.len || value != 0))
 			continue;
 		value *= (long double)time_units[i].size;
-		if (fabsl(value) > (long double)(S64_MAX / 4))
+		if (fabsl(value) > (long double)DURATION_MAX_NS)
 			return false;
 		*ns = llroundl(value);
 		return true;

@@ -50,7 +50,7 @@ static int unknown_format(void)
 	struct buf names = { 0 };
 
 	registry_for_each(writer, writers)
-		buf_printf(&names, "%s%s", names.len ? ", " : "", (*writer)->name);
+		buf_put_listed(&names, (*writer)->name);
 	if (format)
 		cli_misuse("there is no format \"%s\"; the formats are %s", format,
 			   buf_string(&names));
@@ -81,11 +81,11 @@ static int parse_pids(pid_list *pids)
 
 		do {
 			struct text word = text_take_until(&rest, ',');
-			u64 pid;
+			s32 pid;
 
-			if (!text_take_u64(&word, &pid) || word.len || pid > INT32_MAX)
+			if (!text_take_id(&word, &pid) || word.len)
 				return cli_misuse("--pid takes numbers, not \"%s\"", *list);
-			vec_push(pids, (s32)pid);
+			vec_push(pids, pid);
 		} while (rest.len);
 	}
 	return EXIT_DONE;

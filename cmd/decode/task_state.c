@@ -48,8 +48,7 @@ static void learn_entry(struct task_states *states, struct text entry)
 	struct text number = text_trim(text_take_until(&entry, ','));
 	u64 bits;
 
-	if (text_take_prefix(&number, "0x") ? !text_take_hex(&number, &bits) :
-					      !text_take_u64(&number, &bits))
+	if (!text_take_number(&number, &bits))
 		return;
 	entry = text_trim(entry);
 	if (text_take_prefix(&entry, "\"") && entry.len)

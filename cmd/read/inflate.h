@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Unpacks a whole input that is gzip or zstd. */
+/* Unpacks a whole input that is gzip or zstd, as a stream. unpack.h is for blocks within one. */
 #ifndef READ_INFLATE_H
 #define READ_INFLATE_H
 

@@ -41,7 +41,7 @@ static inline __attribute__((always_inline)) bool ring_describe(struct ring_merg
 	u64 time = ring->subbuf.time;
 
 	event->ts = unlikely(ring->time_to_ns) ? ring->time_to_ns(ring, time) : (s64)time;
-	if (unlikely(event->ts > LIMIT_TIME_NS || event->ts < -LIMIT_TIME_NS)) {
+	if (unlikely(!time_within_limit(event->ts))) {
 		ring->subbuf.damaged = true;
 		return false;
 	}

@@ -32,11 +32,7 @@ int budget_parse(struct budget *budget, const char *string, struct error *err)
 		return refuse(string, "has no limit", err);
 	budget->block = xmemdup(block.ptr, block.len);
 	*figure = text_trim((struct text){ colon + 1, (size_t)(sign - colon - 1) });
-	budget->per_call =
-		figure->len > strlen(PER_CALL) &&
-		!memcmp(figure->ptr + figure->len - strlen(PER_CALL), PER_CALL, strlen(PER_CALL));
-	if (budget->per_call)
-		figure->len -= strlen(PER_CALL);
+	budget->per_call = text_take_suffix(figure, PER_CALL);
 	budget->is_upper = *sign == '<';
 	budget->is_inclusive = sign[1] == '=';
 	budget->limit = sign + 1 + budget->is_inclusive;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "report/expression.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <regex.h>
 
@@ -126,21 +125,17 @@ static struct node *parse_string(struct parse *parse, char quote)
 
 static struct node *parse_number_or_field(struct parse *parse)
 {
-	struct text *rest = &parse->rest, name = { rest->ptr, 0 }, peek = *rest;
+	struct text *rest = &parse->rest, name;
 	struct node *node;
 	s64 number;
 
 	if (!rest->ptr)
 		return fail(parse, "it is empty");
-	if (text_take_prefix(&peek, "0x") ? text_take_hex(rest, (u64 *)&number) :
-					    text_take_s64(rest, &number))
+	if (text_take_number(rest, (u64 *)&number) || text_take_s64(rest, &number))
 		return constant_new(parse, number, TEXT_NONE);
-	while (name.len < rest->len &&
-	       (isalnum((u8)name.ptr[name.len]) || name.ptr[name.len] == '_'))
-		name.len++;
+	name = text_take_name(rest);
 	if (!name.len)
 		return fail(parse, "a field, a number or a quoted string is missing");
-	text_skip(rest, name.len);
 	node = node_new(parse, OP_FIELD, NULL, NULL);
 	node->field = strtab_intern(&parse->expression->fields, name);
 	return node;

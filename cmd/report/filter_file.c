@@ -10,11 +10,8 @@
 static struct filter_pattern parse_pattern(struct text text)
 {
 	struct filter_pattern pattern = { .name = text_trim(text) };
-	size_t len = pattern.name.len;
 
-	pattern.is_method = len > strlen("()") && !memcmp(pattern.name.ptr + len - 2, "()", 2);
-	if (pattern.is_method)
-		pattern.name.len -= strlen("()");
+	pattern.is_method = !text_is(pattern.name, "()") && text_take_suffix(&pattern.name, "()");
 	return pattern;
 }
 
@@ -75,7 +72,7 @@ int filter_file_read(struct filter_file *file, const char *path, struct error *e
 		return ret;
 	while (!problem && (ret = lines_next(&lines, &line, err)) > 0) {
 		while (!problem && line.len)
-			problem = parse_line(file, text_take_until(&line, '\r'));
+			problem = parse_line(file, text_take_line(&line));
 	}
 	if (problem) {
 		error_describe(err, -EINVAL, "%s:%llu: %s", path, lines.number, problem);

@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "base/units.h"
 #include "report/render.h"
+#include "base/json.h"
 
 #define LABEL_WIDTH 10
 #define COUNT_WIDTH 13
@@ -171,111 +172,73 @@ void info_text(const struct trace *trace, struct buf *out)
 	text_cost_columns(trace, out);
 }
 
-/* Each of these appends what comes before a value, then the value, which may be null. */
-static void json_string(struct buf *out, const char *before, struct text value)
+/* Each of the outer object's members has a line. */
+static struct buf *member(struct buf *out, const char *key)
 {
-	buf_put_string(out, before);
-	if (value.ptr)
-		escape_json(out, value);
-	else
-		buf_put_string(out, "null");
+	return json_spaced_key(out, "\n ", key);
 }
 
-static void json_integer(struct buf *out, const char *before, struct cell value)
-{
-	buf_put_string(out, before);
-	if (value.known)
-		render_integer(out, value.integer);
-	else
-		buf_put_string(out, "null");
-}
-
-static void json_bool(struct buf *out, const char *before, bool value)
-{
-	buf_printf(out, "%s%s", before, value ? "true" : "false");
-}
-
-static void json_tallies(const struct trace *trace, enum grouping grouping, const char *key,
-			 struct buf *out)
+static void add_tallies(struct buf *out, const struct trace *trace, enum grouping grouping)
 {
 	tally_list list = tallies(trace, grouping);
 
-	buf_printf(out, ",\n \"%s\": {", key);
+	json_open(out, '{');
 	vec_for_each(tally, &list) {
-		const char *separator = tally == list.items ? "" : ", ";
-
+		json_spaced_item(out, " ");
 		if (grouping == BY_CPU)
-			buf_printf(out, "%s\"%zu\"", separator, tally->index);
+			buf_printf(out, "\"%zu\"", tally->index);
 		else
-			json_string(out, separator, tally->name);
+			json_text(out, tally->name);
 		buf_printf(out, ": %llu", tally->count);
 	}
-	buf_put_byte(out, '}');
+	json_close(out, '}');
 	vec_release(&list);
 }
 
-static void json_losses(const struct trace *trace, struct buf *out)
+static void add_losses(struct buf *out, const struct trace *trace)
 {
-	buf_put_string(out, ",\n \"losses\": [");
+	json_open(out, '[');
 	vec_for_each(loss, &trace->facts.losses) {
-		buf_put_string(out, loss == trace->facts.losses.items ? "" : ", ");
-		json_string(out, "{\"buffer\": ", buffer_name(trace, loss->buffer));
-		json_integer(out, ", \"cpu\": ", cell_int_if(loss->cpu != NO_CPU, loss->cpu));
-		json_integer(out, ", \"count\": ", cell_int_if(loss->count, loss->count));
-		json_bool(out, ", \"uncounted\": ", loss->uncounted);
-		buf_put_byte(out, '}');
+		json_open(json_spaced_item(out, " "), '{');
+		json_text(json_spaced_key(out, " ", "buffer"), buffer_name(trace, loss->buffer));
+		json_integer_if(json_spaced_key(out, " ", "cpu"), loss->cpu != NO_CPU, loss->cpu);
+		json_integer_if(json_spaced_key(out, " ", "count"), loss->count, loss->count);
+		json_bool(json_spaced_key(out, " ", "uncounted"), loss->uncounted);
+		json_close(out, '}');
 	}
-	buf_put_byte(out, ']');
+	json_close(out, ']');
 }
 
-static void json_cost_columns(const struct trace *trace, struct buf *out)
+static void add_notes(struct buf *out, const struct trace *trace, bool warnings)
 {
-	buf_put_string(out, ",\n \"cost_columns\": [");
-	for (u32 i = 0; i < trace->cost_column_count; i++) {
-		const struct cost_column *column = &trace->cost_columns[i];
-
-		buf_put_string(out, i ? ",\n  " : "");
-		json_string(out, "{\"name\": ", trace_text(trace, column->name));
-		json_string(out, ", \"title\": ", trace_text(trace, column->title));
-		json_string(out, ", \"source\": ", text_of(cost_source_name(column->source)));
-		json_string(out, ", \"formula\": ", trace_text(trace, column->formula));
-		json_bool(out, ", \"estimated\": ", column->estimated);
-		buf_put_byte(out, '}');
-	}
-	buf_put_byte(out, ']');
-}
-
-static void json_notes(const struct trace *trace, bool warnings, struct buf *out)
-{
-	const char *separator = "";
-
-	buf_printf(out, ",\n \"%s\": [", warnings ? "warnings" : "notes");
-	vec_for_each(note, &trace->notes) {
-		if (note->is_warning != warnings)
-			continue;
-		json_string(out, separator, trace_text(trace, note->text));
-		separator = ", ";
-	}
-	buf_put_byte(out, ']');
+	json_open(out, '[');
+	vec_for_each(note, &trace->notes)
+		if (note->is_warning == warnings)
+			json_text(json_spaced_item(out, " "), trace_text(trace, note->text));
+	json_close(out, ']');
 }
 
 void info_json(const struct trace *trace, struct buf *out)
 {
-	json_string(out, "{\"format\": ", text_of(trace->format));
-	json_string(out, ",\n \"command\": ", text_of(trace_meta(trace, META_COMMAND)));
-	json_string(out, ",\n \"kernel\": ", text_of(trace_meta(trace, META_UNAME)));
-	json_string(out, ",\n \"clock\": ", text_of(trace_meta(trace, META_CLOCK)));
-	json_integer(out, ",\n \"first_ns\": ", cell_int(trace->facts.first_ns));
-	json_integer(out, ",\n \"last_ns\": ", cell_int(trace->facts.last_ns));
-	buf_printf(out, ",\n \"events\": %llu", trace->facts.events);
-	json_integer(out, ",\n \"lost_events\": ", lost_events_cell(trace));
-	json_bool(out, ",\n \"truncated\": ", trace->truncated);
-	json_tallies(trace, BY_TYPE, "events_by_type", out);
-	json_tallies(trace, BY_CPU, "events_by_cpu", out);
-	json_tallies(trace, BY_BUFFER, "events_by_buffer", out);
-	json_losses(trace, out);
-	json_cost_columns(trace, out);
-	json_notes(trace, true, out);
-	json_notes(trace, false, out);
+	const struct facts *facts = &trace->facts;
+
+	json_open(out, '{');
+	json_string(member(out, "format"), trace->format);
+	json_string(member(out, "command"), trace_meta(trace, META_COMMAND));
+	json_string(member(out, "kernel"), trace_meta(trace, META_UNAME));
+	json_string(member(out, "clock"), trace_meta(trace, META_CLOCK));
+	json_integer(member(out, "first_ns"), facts->first_ns);
+	json_integer(member(out, "last_ns"), facts->last_ns);
+	buf_printf(member(out, "events"), "%llu", facts->events);
+	json_integer_if(member(out, "lost_events"), trace_knows_lost_events(trace),
+			facts->lost_events);
+	json_bool(member(out, "truncated"), trace->truncated);
+	add_tallies(member(out, "events_by_type"), trace, BY_TYPE);
+	add_tallies(member(out, "events_by_cpu"), trace, BY_CPU);
+	add_tallies(member(out, "events_by_buffer"), trace, BY_BUFFER);
+	add_losses(member(out, "losses"), trace);
+	render_cost_columns_json(member(out, "cost_columns"), trace);
+	add_notes(member(out, "warnings"), trace, true);
+	add_notes(member(out, "notes"), trace, false);
 	buf_put_string(out, "}\n");
 }

@@ -49,7 +49,7 @@ static void put_tagged_name(const struct line *line, str_id name)
 	put_name(line, is_plain(trace_text(line->trace, name)) ? "|" : "|" MARKER_TAG, name);
 }
 
-s32 marker_process(const struct trace *trace, const struct event *event)
+static s32 marker_process(const struct trace *trace, const struct event *event)
 {
 	const struct task *task = trace_find_task(trace, event->tid);
 
@@ -78,12 +78,19 @@ static void put_site(const struct line *line)
 	put_name(line, "|", site.file);
 }
 
-void marker_text_site(struct buf *out, const struct trace *trace, const struct event *event)
+bool marker_text_site(struct buf *out, struct map *declared, const struct trace *trace,
+		      const struct event *begin)
 {
-	struct line line = { out, trace, event };
+	u32 pid = (u32)marker_process(trace, begin);
+	u32 *site = map_get_or_new(declared, begin->name, pid, sizeof(*site));
+	struct line line = { out, trace, begin };
 
+	if (*site == begin->site)
+		return false;
+	*site = begin->site;
 	start_instant(&line, MARKER_SITE);
 	put_site(&line);
+	return true;
 }
 
 static void put_begin(const struct line *line, const struct event *event)

@@ -8,10 +8,11 @@
 /* Appends the event's marker, or returns false if it has none. span_edges.h splits whole spans. */
 bool marker_text(struct buf *out, const struct trace *trace, const struct event *event);
 
-/* Appends the marker that gives the event's site to the later blocks of its name and process. */
-void marker_text_site(struct buf *out, const struct trace *trace, const struct event *event);
-
-/* The process that an event's marker names; 0 if unknown. */
-s32 marker_process(const struct trace *trace, const struct event *event);
+/*
+ * Appends the marker that gives a begin's site to the later blocks of its name and process,
+ * or returns false if they have it already. Start declared empty, and release it with free().
+ */
+bool marker_text_site(struct buf *out, struct map *declared, const struct trace *trace,
+		      const struct event *begin);
 
 #endif

@@ -97,10 +97,11 @@ void table_close(struct table *table);
 
 void table_flush_line(struct table *table);
 
-#define render_integer buf_put_integer
-
 /* A number or a truth value, as JSON and CSV have it. Returns false, with nothing, for unknown. */
 bool render_scalar(struct buf *out, enum column_type type, struct cell cell);
+
+/* An array that describes each of the trace's cost columns. */
+void render_cost_columns_json(struct buf *out, const struct trace *trace);
 
 /* How many events the trace lost; unknown if it lost some and nothing says how many. */
 struct cell lost_events_cell(const struct trace *trace);

@@ -13,7 +13,7 @@ struct view_options {
 	const char *block; /* histogram, spans */
 	const char *group_by; /* spans, groups */
 	const char *filters_path;
-	const char *event_filter; /* events: libtraceevent's expressions */
+	const char *event_filter; /* events: see record_filter.h */
 	const char *address; /* allocations */
 	s64 at_ns; /* allocations; TIME_UNKNOWN for the end */
 	double min_percent; /* tree */

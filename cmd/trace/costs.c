@@ -2,7 +2,6 @@
 /* Cost columns, and the formulas that derive one from others. */
 #include "trace/costs.h"
 
-#include <ctype.h>
 #include <errno.h>
 
 #include "trace/trace.h"
@@ -103,13 +102,9 @@ static bool take_term(struct text *formula, s64 *weight, struct text *name)
 		text_take_prefix(formula, "*");
 		*formula = text_trim(*formula);
 	}
-	*name = (struct text){ formula->ptr, 0 };
-	while (name->len < formula->len &&
-	       (isalnum((u8)name->ptr[name->len]) || name->ptr[name->len] == '_'))
-		name->len++;
+	*name = text_take_name(formula);
 	if (!name->len || factor > S64_MAX)
 		return false;
-	text_skip(formula, name->len);
 	*formula = text_trim(*formula);
 	*weight = negative ? -(s64)factor : (s64)factor;
 	return true;

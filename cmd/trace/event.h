@@ -21,7 +21,7 @@
 /* Each comment names the members that the kind uses beyond ts, cpu and tid. */
 enum event_kind {
 	EVENT_RECORD, /* record */
-	EVENT_PROBE, /* probe, name, site, text: the library's record for all but contract 1 */
+	EVENT_PROBE, /* probe, name, site, text: the library's record for all but basic markers */
 	EVENT_LOST, /* lost; ts is where the gap starts */
 
 	EVENT_BEGIN, /* name, text, site, stack, span.id */

@@ -90,11 +90,6 @@ const struct record_type *kernel_add_type(struct kernel *kernel, struct text sys
 	return type;
 }
 
-static bool contains(struct text text, const char *word)
-{
-	return text.len && memmem(text.ptr, text.len, word, strlen(word));
-}
-
 /* Removes the "[16]" that ends *declaration, if one does, and returns what the brackets held. */
 static struct text take_array_suffix(struct text *declaration)
 {
@@ -124,13 +119,13 @@ static u16 element_size(const struct kernel *kernel, struct text c_type, struct 
 
 	if (length.len && text_take_u64(&length, &count) && !length.len && count && size >= count)
 		return (u16)(size / count);
-	if (contains(c_type, "64") || contains(c_type, "long long"))
+	if (text_find(c_type, "64") || text_find(c_type, "long long"))
 		return sizeof(u64);
-	if (contains(c_type, "long") || contains(c_type, "*"))
+	if (text_find(c_type, "long") || text_find(c_type, "*"))
 		return kernel->long_size;
-	if (contains(c_type, "16") || contains(c_type, "short"))
+	if (text_find(c_type, "16") || text_find(c_type, "short"))
 		return sizeof(u16);
-	if (contains(c_type, "32") || (contains(c_type, "int") && !contains(c_type, "8")))
+	if (text_find(c_type, "32") || (text_find(c_type, "int") && !text_find(c_type, "8")))
 		return sizeof(u32);
 	return sizeof(u8);
 }
@@ -156,8 +151,8 @@ static bool parse_field(const struct kernel *kernel, struct text line, struct fi
 	field->is_dynamic = field->is_relative || text_take_prefix(&c_type, "__data_loc");
 	field->is_array = length.ptr || field->is_dynamic || !field->size;
 	info->element_size = element_size(kernel, c_type, length, field->size);
-	info->is_pointer = !field->is_array && contains(c_type, "*");
-	info->is_text = (field->is_array || info->is_pointer) && contains(c_type, "char");
+	info->is_pointer = !field->is_array && text_find(c_type, "*");
+	info->is_text = (field->is_array || info->is_pointer) && text_find(c_type, "char");
 	info->is_common = text_take_prefix(&name, "common_");
 	return info->name.len > 0;
 }

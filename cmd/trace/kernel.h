@@ -11,8 +11,6 @@
 #include "base/strtab.h"
 
 struct trace;
-struct tep_handle;
-struct tep_event;
 
 /* common_flags, which every kernel has put right after common_type, and its bits. */
 #define RECORD_FLAGS_OFFSET 2
@@ -54,8 +52,7 @@ struct record_type {
 	u16 id; /* common_type */
 	str_id system, name;
 	struct text format; /* the whole format file */
-	struct field
-		marker; /* the text, if these records are writes to trace_marker; else absent */
+	struct field marker; /* the text of a write to trace_marker; else absent */
 };
 
 struct record {
@@ -113,10 +110,6 @@ struct text field_bytes(const struct record *record, struct field field);
 
 /* A fixed, dynamic or trailing string, up to its NUL. No text for a pointer or an absent field. */
 struct text field_text(const struct record *record, struct field field);
-
-/* For libtraceevent's printing and filters; both parse on first use. The event may be NULL. */
-struct tep_handle *kernel_tep(struct kernel *kernel);
-struct tep_event *record_type_tep(const struct record_type *type);
 
 /* Appends the record's fields as the kernel would print them. */
 void record_print(const struct record *record, struct buf *out);

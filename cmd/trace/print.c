@@ -75,11 +75,6 @@ static struct kernel_printer *printer_of(struct kernel *kernel)
 	return printer;
 }
 
-struct tep_handle *kernel_tep(struct kernel *kernel)
-{
-	return printer_of(kernel)->tep;
-}
-
 static bool is_integer_size(u32 size)
 {
 	return size == sizeof(u8) || size == sizeof(u16) || size == sizeof(u32) ||
@@ -131,7 +126,7 @@ static struct tep_event *parse_event(const struct record_type *type, struct prin
 	declare_fields(&format, printed, true);
 	declare_fields(&format, printed, false);
 	buf_printf(&format, "print fmt: %.*s\n", TEXT_ARGS(print_format));
-	tep_parse_format(kernel_tep(type->kernel), &event, format.data, format.len,
+	tep_parse_format(type->kernel->printer->tep, &event, format.data, format.len,
 			 trace_string(trace, type->system));
 	buf_release(&format);
 	return event;
@@ -174,11 +169,6 @@ static struct printed_type *printed_type_of(const struct record_type *type)
 	if (!printed->event)
 		printed->event = parse_event(type, printed, text_of("\"\""));
 	return printed;
-}
-
-struct tep_event *record_type_tep(const struct record_type *type)
-{
-	return printed_type_of(type)->event;
 }
 
 static void print_array(const struct record *record, const struct field_info *info, struct buf *out)

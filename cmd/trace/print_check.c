@@ -78,15 +78,8 @@ static bool accept(struct checker *checker, const char *token)
 /* A name or a number. */
 static struct text take_word(struct checker *checker)
 {
-	struct text *rest = &checker->rest, word;
-
-	*rest = text_trim(*rest);
-	word = (struct text){ rest->ptr, 0 };
-	while (word.len < rest->len &&
-	       (isalnum((u8)word.ptr[word.len]) || word.ptr[word.len] == '_'))
-		word.len++;
-	*rest = (struct text){ rest->ptr + word.len, rest->len - word.len };
-	return word;
+	checker->rest = text_trim(checker->rest);
+	return text_take_name(&checker->rest);
 }
 
 /* One or more adjacent literals. Returns their conversions, or -1. */

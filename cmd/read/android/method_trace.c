@@ -81,12 +81,10 @@ static bool parse_thread(struct method_trace *file, struct text line)
 
 static void parse_setting(struct method_trace *file, struct text line)
 {
-	u64 pid;
-
 	if (text_take_prefix(&line, "clock="))
 		file->shared_clock = text_is(line, "wall") || text_is(line, "global");
-	else if (text_take_prefix(&line, "pid=") && text_take_u64(&line, &pid) && pid <= INT32_MAX)
-		file->pid = (s32)pid;
+	else if (text_take_prefix(&line, "pid="))
+		text_take_id(&line, &file->pid);
 	else if (text_take_prefix(&line, "num-method-calls="))
 		text_take_u64(&line, &file->records_stated);
 	else if (text_is(line, "data-file-overflow=true"))

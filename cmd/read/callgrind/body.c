@@ -9,9 +9,7 @@ enum name_kind { NAME_FUNCTION, NAME_FILE, NAME_OBJECT };
 
 static bool parse_number(struct text word, u64 *value)
 {
-	bool is_hex = word.len > 2 && word.ptr[0] == '0' && word.ptr[1] == 'x';
-
-	return (is_hex ? text_take_hex(&word, value) : text_take_u64(&word, value)) && !word.len;
+	return text_take_number(&word, value) && !word.len;
 }
 
 /* Zeroes at the end may be left out, and old cachegrinds write a dot for one. */

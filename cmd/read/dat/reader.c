@@ -55,12 +55,7 @@ static int dat_open(struct source *source)
 
 static bool take_id(struct text *line, s32 *id)
 {
-	u64 value;
-
-	if (!text_take_u64(line, &value) || !value || value > INT32_MAX)
-		return false;
-	*id = (s32)value;
-	return true;
+	return text_take_id(line, id) && *id;
 }
 
 /* Each line is a thread's id, then its name or its process's id. */

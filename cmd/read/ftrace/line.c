@@ -20,20 +20,10 @@
 #define EVENT_NAME_BYTES_MAX 128
 #define LATENCY_COMM_COLUMNS 8
 
-static bool take_id(struct text *text, s32 *value)
-{
-	u64 number;
-
-	if (!text_take_u64(text, &number) || number > INT32_MAX)
-		return false;
-	*value = (s32)number;
-	return true;
-}
-
 static bool take_cpu(struct text *text, s32 *cpu)
 {
 	*cpu = NO_CPU;
-	return text_take_prefix(text, FTRACE_NO_CPU) || take_id(text, cpu);
+	return text_take_prefix(text, FTRACE_NO_CPU) || text_take_id(text, cpu);
 }
 
 /* "(  123)", or dashes for an unknown one. */
@@ -42,7 +32,7 @@ static bool take_tgid(struct text *text, struct event_line *line)
 	if (!text_take_prefix(text, "("))
 		return true;
 	text_skip_all(text, ' ');
-	if (!take_id(text, &line->pid))
+	if (!text_take_id(text, &line->pid))
 		text_skip_all(text, '-');
 	return text_take_prefix(text, ")");
 }
@@ -93,7 +83,7 @@ static bool take_header(struct text *text, struct event_line *line, size_t *comm
 {
 	bool bracketed;
 
-	if (!take_id(text, &line->tid) || !text_take_prefix(text, " "))
+	if (!text_take_id(text, &line->tid) || !text_take_prefix(text, " "))
 		return false;
 	text_skip_all(text, ' ');
 	if (!take_tgid(text, line))

@@ -187,11 +187,6 @@ static struct tmk_shape *read_shape(struct tmk_events *events, struct cursor *in
 	return shape;
 }
 
-static bool time_in_range(s64 ns)
-{
-	return ns >= -LIMIT_TIME_NS && ns <= LIMIT_TIME_NS;
-}
-
 static inline u64 take_value(u64 *last, struct cursor *in)
 {
 	return *last += (u64)unzigzag(take_varint(in));
@@ -223,7 +218,7 @@ static inline void read_values(const struct tmk_names *names, struct tmk_shape *
 		if (!kind || i >= kind->value_count)
 			continue;
 		memcpy((char *)&shape->event + kind->values[i].offset, &value, sizeof(value));
-		if (kind->values[i].type == TMK_MEMBER_TIME && !time_in_range((s64)value))
+		if (kind->values[i].type == TMK_MEMBER_TIME && !time_within_limit((s64)value))
 			in->overrun = true;
 	}
 	if (shape->cost_mask)
@@ -284,7 +279,7 @@ static inline struct tmk_shape *next_event(struct tmk_events *events, struct cur
 	if (shape->values)
 		read_values(events->names, shape, &columns[TMK_VALUES]);
 	if (unlikely(columns[TMK_CHOICES].overrun | columns[TMK_TIMES].overrun |
-		     columns[TMK_VALUES].overrun | !time_in_range(*now_ns)))
+		     columns[TMK_VALUES].overrun | !time_within_limit(*now_ns)))
 		return NULL;
 	return shape;
 }

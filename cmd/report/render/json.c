@@ -2,20 +2,13 @@
 /* One object for the table, with a line for each row. */
 #include "base/escape.h"
 #include "report/render.h"
+#include "base/json.h"
 
 static void put_key(struct buf *out, const char *key, bool first)
 {
 	buf_put_string(out, first ? "\"" : ", \"");
 	buf_put_string(out, key);
 	buf_put_string(out, "\": ");
-}
-
-static void put_text(struct buf *out, struct text text)
-{
-	if (text.ptr)
-		escape_json(out, text);
-	else
-		buf_put_string(out, "null");
 }
 
 static void put_scalar(struct buf *out, enum column_type type, struct cell cell)
@@ -56,7 +49,7 @@ static void put_list(struct table *table, enum column_type type, struct cell cel
 	for (size_t i = 0; i < count; i++) {
 		buf_put_string(out, i ? ", " : "");
 		if (type != COLUMN_NUMBERS)
-			put_text(out, trace_text(table->trace, cell.names.ids[i]));
+			json_text(out, trace_text(table->trace, cell.names.ids[i]));
 		else
 			buf_put_integer(out, cell.numbers.values[i]);
 	}
@@ -115,24 +108,21 @@ static void json_row(struct table *table, const struct row *row)
 	table_flush_line(table);
 }
 
-static void put_cost_columns(struct buf *out, const struct trace *trace)
+void render_cost_columns_json(struct buf *out, const struct trace *trace)
 {
-	put_key(out, "cost_columns", false);
-	buf_put_byte(out, '[');
+	json_open(out, '[');
 	for (u32 i = 0; i < trace->cost_column_count; i++) {
 		const struct cost_column *column = &trace->cost_columns[i];
 
 		buf_put_string(out, i ? ",\n{" : "\n{");
-		put_key(out, "name", true);
-		put_text(out, trace_text(trace, column->name));
-		put_key(out, "title", false);
-		put_text(out, trace_text(trace, column->title));
-		put_key(out, "formula", false);
-		put_text(out, trace_text(trace, column->formula));
-		buf_printf(out, ", \"source\": \"%s\", \"estimated\": %s}",
-			   cost_source_name(column->source), column->estimated ? "true" : "false");
+		json_text(json_spaced_key(out, " ", "name"), trace_text(trace, column->name));
+		json_text(json_spaced_key(out, " ", "title"), trace_text(trace, column->title));
+		json_text(json_spaced_key(out, " ", "formula"), trace_text(trace, column->formula));
+		json_string(json_spaced_key(out, " ", "source"), cost_source_name(column->source));
+		json_bool(json_spaced_key(out, " ", "estimated"), column->estimated);
+		json_close(out, '}');
 	}
-	buf_put_byte(out, ']');
+	json_close(out, ']');
 }
 
 static void json_end(struct table *table)
@@ -151,7 +141,8 @@ static void json_end(struct table *table)
 			   table->row_count - table->printed_count);
 	vec_for_each(field, &table->fields) {
 		if (field->cost != NOT_A_COST) {
-			put_cost_columns(out, table->trace);
+			put_key(out, "cost_columns", false);
+			render_cost_columns_json(out, table->trace);
 			break;
 		}
 	}

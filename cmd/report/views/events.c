@@ -11,7 +11,7 @@ struct events {
 	struct span_edges edges;
 	struct record_filter *filter; /* or NULL */
 	struct records *records; /* for filtering events that are not records */
-	struct map sites; /* the u32 last declared, by name and process */
+	struct map sites; /* for marker_text_site() */
 	struct buf fields, line;
 };
 
@@ -93,16 +93,9 @@ static bool was_observed(const struct event *event)
 /* A block's place in the source has a marker of its own, before the first begin. */
 static void declare_site(struct events *events, const struct event *begin)
 {
-	struct trace *trace = events->run.trace;
-	u32 *declared = map_get_or_new(&events->sites, begin->name,
-				       (u32)marker_process(trace, begin), sizeof(*declared));
-
-	if (*declared == begin->site)
-		return;
-	*declared = begin->site;
 	events->fields.len = 0;
-	marker_text_site(&events->fields, trace, begin);
-	put_row(events, begin, MARKER_EVENT);
+	if (marker_text_site(&events->fields, &events->sites, events->run.trace, begin))
+		put_row(events, begin, MARKER_EVENT);
 }
 
 static void on_event(struct span_edges *self, const struct event *event)

@@ -2,14 +2,9 @@
 #include "write/dat/file.h"
 
 #include "read/dat/format.h"
+#include "trace/ftrace_text.h"
 
 #define PAGE_SIZE_MIN 4096
-
-static const char common_fields[] =
-	"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
-	"\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
-	"\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
-	"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n";
 
 int dat_file_open(struct dat_file *file, struct conversion *conversion)
 {
@@ -93,7 +88,7 @@ static u16 made_type_id(struct dat_file *file, const struct made_type *type)
 	id = add_type(file, type, 0, type->system, type->name);
 	if (id)
 		buf_printf(&file->types.items[id].format, "format:\n%s\n%s\nprint fmt: %s\n",
-			   common_fields, type->fields, type->print_format);
+			   FTRACE_COMMON_FIELDS, type->fields, type->print_format);
 	return id;
 }
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "write/dat/made.h"
 
-#define COMM_BYTES 16
+#include "trace/ftrace_text.h"
+
 #define RING_NAME_MAX 255
 
 /* Tools join a job's records by the address of its fence, some by its low 32 bits. */
@@ -95,10 +96,10 @@ int dat_add_marker(struct dat_file *file, const struct event *event, struct text
 /* A longer name is left to the table of names, which a shortened one here would override. */
 static void put_thread(struct dat_file *file, s32 tid, s32 prio)
 {
-	const struct task *task = map_get(&file->trace->tasks, (u32)tid, 0);
+	const struct task *task = trace_find_task(file->trace, tid);
 	struct text name =
 		tid ? trace_text(file->trace, task ? task->name : 0) : text_of("swapper");
-	char comm[COMM_BYTES] = "";
+	char comm[FTRACE_COMM_BYTES] = "";
 
 	if (name.len && name.len < sizeof(comm))
 		memcpy(comm, name.ptr, name.len);

@@ -10,7 +10,7 @@ struct native {
 	struct dat_file *file;
 	struct trace *trace;
 	struct buf line;
-	struct map sites; /* the u32 last declared for each name and process */
+	struct map sites; /* for marker_text_site() */
 	bool left_out[EVENT_KIND_COUNT];
 };
 
@@ -32,14 +32,9 @@ static int put_marker(struct native *self, const struct event *event)
 
 static int declare_site(struct native *self, const struct event *event)
 {
-	u32 pid = (u32)marker_process(self->trace, event);
-	u32 *declared = map_get_or_new(&self->sites, event->name, pid, sizeof(*declared));
-
-	if (*declared == event->site)
-		return 0;
-	*declared = event->site;
 	self->line.len = 0;
-	marker_text_site(&self->line, self->trace, event);
+	if (!marker_text_site(&self->line, &self->sites, self->trace, event))
+		return 0;
 	return dat_add_marker(self->file, event, buf_text(&self->line));
 }
 
@@ -88,8 +83,7 @@ static void warn_of_omissions(struct native *self)
 	self->line.len = 0;
 	for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
 		if (self->left_out[kind])
-			buf_printf(&self->line, "%s%s", self->line.len ? ", " : "",
-				   event_kind_name(kind));
+			buf_put_listed(&self->line, event_kind_name(kind));
 	if (self->line.len)
 		trace_warn(
 			self->trace,

@@ -41,7 +41,6 @@ static void add_notes(struct buf *out, const struct trace *trace, bool warnings)
 static void add_capture(struct buf *out, const struct trace *trace)
 {
 	const struct facts *facts = &trace->facts;
-	struct cell lost = lost_events_cell(trace);
 
 	json_open(out, '{');
 	json_string(json_key(out, "name"), trace->name);
@@ -53,7 +52,8 @@ static void add_capture(struct buf *out, const struct trace *trace)
 							   TIME_UNKNOWN :
 							   facts->end_ns - facts->start_ns);
 	json_integer(json_key(out, "cpus"), (s64)facts->by_cpu.count);
-	json_integer(json_key(out, "lost_events"), lost.known ? lost.integer : TIME_UNKNOWN);
+	json_integer_if(json_key(out, "lost_events"), trace_knows_lost_events(trace),
+			facts->lost_events);
 	json_bool(json_key(out, "is_distorted"), trace_meta(trace, META_DISTORTED));
 	add_notes(json_key(out, "warnings"), trace, true);
 	add_notes(json_key(out, "notes"), trace, false);

@@ -222,7 +222,7 @@ static inline void put_value(struct columns *columns, size_t at, u64 value)
 	buf_put_varint(&columns->bytes[TMK_VALUES], zigzag((s64)change));
 }
 
-static __attribute__((noinline)) bool add_any(struct columns *columns, const struct event *event)
+static out_of_line bool add_any(struct columns *columns, const struct event *event)
 {
 	const struct tmk_member *members = tmk_kinds[event->kind].values;
 	struct shape *shape = find_shape(columns, event);
