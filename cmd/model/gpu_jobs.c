@@ -168,7 +168,7 @@ struct job *job_new(struct gpu_model *gpu, const struct gpu_event *event)
 	if (gpu->open_count == OPEN_JOBS_MAX) {
 		trace_note(
 			gpu->trace,
-			"More than %d GPU jobs were unfinished at once; the oldest count as incomplete.",
+			"more than %d GPU jobs were unfinished at once; the oldest count as incomplete",
 			OPEN_JOBS_MAX);
 		job_retire(gpu, TAILQ_FIRST(&gpu->open));
 	}

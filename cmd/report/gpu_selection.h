@@ -8,7 +8,7 @@
 #define NO_GPU_JOBS \
 	"the capture has no GPU jobs; \"tracemark doctor\" says which GPU events this kernel has"
 #define START_IS_INFERRED \
-	"A job's start on the GPU is inferred: the later of its run and the end of the job before it."
+	"a job's start on the GPU is inferred: the later of its run and the end of the job before it"
 
 /* By its submitter, by the name of its ring or its block, and by any part of its life. */
 static inline bool selection_has_job(const struct selection *selection, const struct gpu_job *job)

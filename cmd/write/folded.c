@@ -72,7 +72,7 @@ static void write_tree(struct folded *folded, const struct model *model)
 static void write_profile(struct folded *folded)
 {
 	trace_warn(folded->conversion->trace,
-		   "A profile does not hold whole call stacks, so each function stands alone.");
+		   "a profile does not hold whole call stacks, so each function stands alone");
 	map_for_each(slot, &folded->profile.blocks) {
 		const struct calls *function = slot->value;
 

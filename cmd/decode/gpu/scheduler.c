@@ -30,7 +30,7 @@ static int send_by_order(struct decoding *decoding, const struct event *raw,
 {
 	trace_warn(
 		decoding->trace,
-		"The kernel hid the addresses of GPU jobs, so their ends are matched by order, which is right only with one busy ring.");
+		"the kernel hid the addresses of GPU jobs, so their ends are matched by order, which is right only with one busy ring");
 	gpu.family = GPU_SCHEDULER_BY_ORDER;
 	gpu.context = gpu.ring;
 	return gpu_send(decoding, raw, fields[gpu.stage == GPU_DONE ? ID : JOB_ID], gpu);

@@ -328,7 +328,7 @@ static void report_flaws(struct parser *parser, bool unterminated)
 			   source->input->name, parser->promised_events, parser->events);
 	if (parser->titles.count)
 		trace_note(source->trace,
-			   "Skipped %llu line(s) above the first event, from line %llu: \"%s\".",
+			   "skipped %llu line(s) above the first event, from line %llu: \"%s\"",
 			   parser->titles.count, parser->titles.first_number, parser->titles.first);
 	if (parser->lacks_unit)
 		trace_warn(
@@ -339,7 +339,7 @@ static void report_flaws(struct parser *parser, bool unterminated)
 		trace_set_meta(source->trace, META_NO_IRQ_FLAGS, text_of("yes"));
 		trace_note(
 			source->trace,
-			"This text has no interrupt flags, so it cannot tell whether a thread or an interrupt woke another. The trace.dat has them, as does \"trace-cmd report -l\".");
+			"this text has no interrupt flags, so it cannot tell whether a thread or an interrupt woke another; the trace.dat has them, as does \"trace-cmd report -l\"");
 	}
 }
 

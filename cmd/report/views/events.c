@@ -127,7 +127,7 @@ static int events_finish(struct view_run *run)
 	struct text unseen = filter ? record_filter_unseen_field(filter) : TEXT_NONE;
 
 	if (unseen.ptr)
-		table_note(run->table, "No event that the filter names has a field \"%.*s\".",
+		table_note(run->table, "no event that the filter names has a field \"%.*s\"",
 			   TEXT_ARGS(unseen));
 	table_summary(run->table, &clock_column,
 		      cell_text(text_of(trace_meta(run->trace, META_CLOCK))));

@@ -108,7 +108,7 @@ static void describe_displays(struct gpu *gpu)
 
 		vblanks += display->vblanks;
 		if (display->periods.count)
-			table_note(gpu->run.table, "CRTC %d had %s vblanks, typically %s apart.",
+			table_note(gpu->run.table, "CRTC %d had %s vblanks, typically %s apart",
 				   crtc, format_count(display->vblanks).text,
 				   format_duration(distribution_percentile(&display->periods, 50))
 					   .text);
@@ -136,7 +136,7 @@ static int gpu_finish(struct view_run *run)
 	if (any_without_run)
 		table_note(
 			run->table,
-			"Where a driver does not say when jobs run, busy time is unknown; i915 says so only with CONFIG_DRM_I915_LOW_LEVEL_TRACEPOINTS.");
+			"where a driver does not say when jobs run, busy time is unknown; i915 says so only with CONFIG_DRM_I915_LOW_LEVEL_TRACEPOINTS");
 	describe_displays(gpu);
 	return 0;
 }

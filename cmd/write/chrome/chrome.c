@@ -167,7 +167,7 @@ static void on_sample(struct track_format *self, const struct sample *sample)
 	const struct track *track = sample->track;
 
 	if (sample->is_real && !isfinite(sample->real)) {
-		trace_warn(chrome->trace, "JSON has no infinity or NaN; such values are left out.");
+		trace_warn(chrome->trace, "JSON has no infinity or NaN; such values are left out");
 		return;
 	}
 	event_open(chrome, 'C', trace_text(chrome->trace, track->name), pid_of(track),

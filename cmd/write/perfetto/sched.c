@@ -141,7 +141,7 @@ static void on_event(struct scheduling *self, const struct event *event)
 	size_t opened;
 
 	if (event->cpu >= PERFETTO_CPUS) {
-		trace_warn(writer->trace, "Perfetto takes %d CPUs; the others are left out.",
+		trace_warn(writer->trace, "Perfetto takes %d CPUs; the others are left out",
 			   PERFETTO_CPUS);
 		return;
 	}

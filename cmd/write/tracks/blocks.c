@@ -149,7 +149,7 @@ static bool is_too_deep(struct block_tracks *blocks, const struct span *span)
 		return false;
 	if (!blocks->too_deep)
 		trace_warn(tracks->trace,
-			   "Blocks nested more than %u deep are left out of the timeline.",
+			   "blocks nested more than %u deep are left out of the timeline",
 			   tracks->format->max_depth);
 	blocks->too_deep = true;
 	return true;

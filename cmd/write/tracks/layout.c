@@ -254,7 +254,7 @@ s64 tracks_shift_ns(struct trace *trace)
 
 	if (start_ns == TIME_UNKNOWN || start_ns >= 0)
 		return 0;
-	trace_warn(trace, "Viewers drop what lies before time 0, so every time is %s later.",
+	trace_warn(trace, "viewers drop what lies before time 0, so every time is %s later",
 		   format_duration(-start_ns).text);
 	return -start_ns;
 }
