@@ -46,14 +46,6 @@ def streaming_trace():
             struct.pack("<HBI", 0, 3, len(summary)) + summary)
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(data):
-        (tmp_path / "app.trace").write_bytes(data)
-        return tmp_path / "app.trace"
-    return write
-
-
 @pytest.mark.parametrize("data", [method_trace(1), method_trace(2), method_trace(3),
                                   streaming_trace()], ids=["v1", "v2", "v3", "streaming"])
 def test_every_layout_gives_each_threads_own_time(save, data):
@@ -95,7 +87,7 @@ def test_a_cut_trace_gives_what_it_has(save, data):
                                          (method_trace()[:60], "list of names")],
                          ids=["newer", "cut"])
 def test_an_unusable_trace_is_refused_by_name(save, data, cause):
-    assert re.search(f"app.trace.*{cause}", tracemark("report", save(data), status=1).stderr)
+    assert re.search(f"capture.*{cause}", tracemark("report", save(data), status=1).stderr)
 
 
 @pytest.mark.parametrize("name", corpus_names("android-method/"))

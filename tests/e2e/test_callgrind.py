@@ -26,14 +26,6 @@ totals: 117 41 4
 """
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(data, name="profile"):
-        (tmp_path / name).write_bytes(data)
-        return tmp_path / name
-    return write
-
-
 def self_costs(path):
     return {row["name"]: row["self_costs"] for row in rows(path, "costs")}
 

@@ -22,13 +22,9 @@ FORMS = {"object": f'{{"metadata": {{"a": [1, {{}}]}}, "traceEvents": [\n{LINES}
 
 
 @pytest.fixture
-def save(tmp_path):
-    def write(data):
-        if not isinstance(data, (str, bytes)):
-            data = json.dumps(data)
-        (tmp_path / "t.json").write_bytes(data.encode() if isinstance(data, str) else data)
-        return tmp_path / "t.json"
-    return write
+def save(save):
+    """Takes what is to become JSON too."""
+    return lambda data: save(data if isinstance(data, (str, bytes)) else json.dumps(data))
 
 
 def times(path):

@@ -12,29 +12,20 @@ THREADS = {10: "app", 20: "other"}
 MARKERS = (FIXTURES / "gpuvis-markers.txt").read_bytes()
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content):
-        path = tmp_path / "capture"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-    return save
-
-
 def figures(path):
     return [rows(path, view) for view in ("blocks", "threads", "gpu-jobs")], info(path)["events"]
 
 
-def test_cr_ends_a_line_only_in_a_file_without_lf(saved):
+def test_cr_ends_a_line_only_in_a_file_without_lf(save):
     lines = [f"app-10 [000] ..... 1.00000{i}: tracing_mark_write: {text}"
              for i, text in enumerate(["one", "two"])]
-    assert info(saved("\r".join(lines) + "\r"))["events"] == 2
-    assert [row["text"] for row in rows(saved(lines[0] + "\rmore\n"), "messages")] == ["one\rmore"]
+    assert info(save("\r".join(lines) + "\r"))["events"] == 2
+    assert [row["text"] for row in rows(save(lines[0] + "\rmore\n"), "messages")] == ["one\rmore"]
 
 
 @each_variant
-def test_a_mistreated_file_gives_the_same_result(saved, variant):
-    path = saved(variant(MARKERS))
+def test_a_mistreated_file_gives_the_same_result(save, variant):
+    path = save(variant(MARKERS))
     assert figures(path) == figures(FIXTURES / "gpuvis-markers.txt")
     assert not info(path)["warnings"]
 
@@ -47,9 +38,9 @@ def test_compressed_text_comes_down_a_pipe():
 
 @pytest.mark.parametrize("options", ["", "-l", "-R", "-N", "-R -l", "--ts-diff"])
 @pytest.mark.parametrize("name", ["stalls.dat", "two-instances-overrun.dat"])
-def test_each_form_of_trace_cmd_report_equals_its_trace_dat(saved, name, options):
+def test_each_form_of_trace_cmd_report_equals_its_trace_dat(save, name, options):
     text = run(need_program("trace-cmd"), "report", "-t", *options.split(), FIXTURES / name).stdout
-    path = saved(text)
+    path = save(text)
     ours, theirs = info(path), info(FIXTURES / name)
     for key in ("events", "events_by_type", "events_by_buffer", "lost_events", "first_ns"):
         assert ours[key] == theirs[key]
@@ -70,14 +61,14 @@ def test_each_form_of_trace_cmd_report_equals_its_trace_dat(saved, name, options
     ("     app-10      1d.s4.   12us+:", "app", None, 12_000),
     ("app-10 [001] ..... 123456:", "app", None, 123456),
 ])
-def test_columns_before_the_event(saved, header, thread, pid, ns):
-    event, = rows(saved(f"{header} some_event: a=1\n"), "events")
+def test_columns_before_the_event(save, header, thread, pid, ns):
+    event, = rows(save(f"{header} some_event: a=1\n"), "events")
     assert [event[key] for key in ("thread", "tid", "pid", "cpu", "time_ns", "event", "text")] == \
         [thread, 10, pid, 1, ns, "some_event", "a=1"]
 
 
-def test_options_that_change_how_the_kernel_prints(saved):
-    path = saved("a-7 [000] 1.0: sched_switch: prev_comm=b prev_pid=0x0 (0) prev_prio=0x78 (120) "
+def test_options_that_change_how_the_kernel_prints(save):
+    path = save("a-7 [000] 1.0: sched_switch: prev_comm=b prev_pid=0x0 (0) prev_prio=0x78 (120) "
                  "prev_state=0x0 (0) next_comm=a next_pid=0x7 (7) next_prio=0xffffffff (-1)\n"
                  "a-7 [000] 2.0: tracing_mark_write+0x77/0x120: B|7|work\n"
                  "a-7 [000] 3.0: tracing_mark_write <ffffffff81234567>: E|7\n")
@@ -85,12 +76,12 @@ def test_options_that_change_how_the_kernel_prints(saved):
     assert rows(path, "events")[0]["text"].endswith("next_pid=7 next_prio=-1")
 
 
-def test_a_clock_without_a_unit_is_warned_of(saved):
-    assert "no unit" in str(info(saved("app-10 [001] ..... 123456: a: b\n"))["warnings"])
+def test_a_clock_without_a_unit_is_warned_of(save):
+    assert "no unit" in str(info(save("app-10 [001] ..... 123456: a: b\n"))["warnings"])
 
 
-def test_lines_without_an_event_name_are_events_too(saved):
-    facts = info(saved("a-1 [000] 1.1: schedule <-do_nanosleep\n"
+def test_lines_without_an_event_name_are_events_too(save):
+    facts = info(save("a-1 [000] 1.1: schedule <-do_nanosleep\n"
                        "a-1 [000] 1.2: <stack trace>\n => schedule\n => do_nanosleep\n"
                        "a-1 [000] 1.3: sys_read(fd: 3)\n"
                        "a-1 [000] 1.4: sys_read -> 0x1\n"
@@ -101,25 +92,25 @@ def test_lines_without_an_event_name_are_events_too(saved):
     assert not facts["warnings"]
 
 
-def test_unreadable_lines_are_counted_and_the_first_is_quoted(saved):
+def test_unreadable_lines_are_counted_and_the_first_is_quoted(save):
     lines = MARKERS.splitlines(keepends=True)
     lines[19:19] = [b"what \x1b[31mis this\n", b"a-1 [000] 26.6: sched_switch: prev_comm=a\n"]
-    result = tracemark("report", saved(b"".join(lines)))
+    result = tracemark("report", save(b"".join(lines)))
     assert "2 lines could not be read" in result.stderr
     assert 'the first is line 20, "what \\x1b[31mis this"' in result.stderr
 
 
-def test_a_title_is_mentioned_but_a_cut_first_line_is_warned_of(saved):
+def test_a_title_is_mentioned_but_a_cut_first_line_is_warned_of(save):
     event = "a-1 [000] 1.5: a: b\n"
-    assert "Run 1" in str(info(saved("Run 1\n" + event))["notes"])
-    assert "line 1" in str(info(saved("0] 1.4: a: b\n" + event))["warnings"])
+    assert "Run 1" in str(info(save("Run 1\n" + event))["notes"])
+    assert "line 1" in str(info(save("0] 1.4: a: b\n" + event))["warnings"])
 
 
-def test_a_cut_file_says_so(saved):
+def test_a_cut_file_says_so(save):
     cut = MARKERS[:MARKERS.index(b"lduration=-941210") + 13]
-    assert info(saved(cut))["truncated"]
+    assert info(save(cut))["truncated"]
     whole_lines = cut[:cut.rindex(b"\n") + 1]
-    assert "header counts 314 events" in str(info(saved(whole_lines))["warnings"])
+    assert "header counts 314 events" in str(info(save(whole_lines))["warnings"])
 
 
 @pytest.mark.parametrize("text, cause", [
@@ -127,8 +118,8 @@ def test_a_cut_file_says_so(saved):
     ("# tracer: function_graph\n 0)   1.2 us    |  schedule();\n", "line 2"),
     ("a-1 [9000] 1.0: a: b\n", "limit of 8192 CPUs"),
 ])
-def test_unusable_text_is_refused_by_name(saved, text, cause):
-    message = tracemark("report", saved(text), status=1).stderr
+def test_unusable_text_is_refused_by_name(save, text, cause):
+    message = tracemark("report", save(text), status=1).stderr
     assert "capture" in message and cause in message
 
 
@@ -136,7 +127,7 @@ def test_unusable_text_is_refused_by_name(saved, text, cause):
     ("CPU:0 [LOST 7 EVENTS]", 7), ("CPU:0 [7 EVENTS DROPPED]", 7),
     ("CPU:0 [LOST EVENTS]", None), ("CPU:0 [EVENTS DROPPED]", None),
 ])
-def test_time_around_lost_events_is_unknown(saved, tmp_path, line, count):
+def test_time_around_lost_events_is_unknown(save, tmp_path, line, count):
     """Pitfall: dropped records that nothing mentions."""
     trace = TextTrace(THREADS)
     trace.switch(100, 0, "R", 10)
@@ -150,8 +141,8 @@ def test_time_around_lost_events_is_unknown(saved, tmp_path, line, count):
     assert count is None or info(path)["lost_events"] == count
 
 
-def test_events_that_the_header_says_were_overwritten_are_lost(saved):
-    assert info(saved(MARKERS.replace(b"314/314", b"314/400")))["lost_events"] == 86
+def test_events_that_the_header_says_were_overwritten_are_lost(save):
+    assert info(save(MARKERS.replace(b"314/314", b"314/400")))["lost_events"] == 86
 
 
 PAGE = (b"<!DOCTYPE html>\n<html><title>Android System Trace</title>\n<script>var viewer = '" +
@@ -170,17 +161,17 @@ WRAPPINGS = {
 
 
 @pytest.mark.parametrize("wrapped", WRAPPINGS.values(), ids=WRAPPINGS.keys())
-def test_android_tools_wrap_the_same_text(saved, wrapped):
-    path = saved(wrapped())
+def test_android_tools_wrap_the_same_text(save, wrapped):
+    path = save(wrapped())
     assert figures(path) == figures(FIXTURES / "gpuvis-markers.txt")
     assert not info(path)["warnings"]
 
 
 @pytest.mark.parametrize("name", ["elements", "atrace -z"])
-def test_a_cut_wrapping_is_truncated(saved, name):
+def test_a_cut_wrapping_is_truncated(save, name):
     whole = WRAPPINGS[name]()
     end = whole.index(b"mesh 2") if name == "elements" else len(whole) // 2
-    assert info(saved(whole[:end]))["truncated"]
+    assert info(save(whole[:end]))["truncated"]
 
 
 def state_after_leaving(path):
@@ -237,8 +228,8 @@ def test_threads_get_their_names_and_processes_from_task_events(tmp_path):
         {(10, 10, "my game"), (11, 10, "a:1 [2]")}
 
 
-def test_the_plugin_form_takes_comms_with_colons_and_spaces(saved):
-    path = saved("a-0 [000] 1.0: sched_switch: swapper/0:0 [120] R ==> cs:0 x:1:7 [120]\n"
+def test_the_plugin_form_takes_comms_with_colons_and_spaces(save):
+    path = save("a-0 [000] 1.0: sched_switch: swapper/0:0 [120] R ==> cs:0 x:1:7 [120]\n"
                  "a-7 [000] 2.0: sched_switch: cs:0 x:1:7 [120] S ==> swapper/0:0 [120]\n"
                  "a-0 [000] 3.0: sched_wakeup: cs:0 x:1:7 [120] success=1 CPU:000\n")
     thread, = rows(path, "threads")
