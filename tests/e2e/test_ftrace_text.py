@@ -69,9 +69,9 @@ def test_columns_before_the_event(save, header, thread, pid, ns):
 
 def test_options_that_change_how_the_kernel_prints(save):
     path = save("a-7 [000] 1.0: sched_switch: prev_comm=b prev_pid=0x0 (0) prev_prio=0x78 (120) "
-                 "prev_state=0x0 (0) next_comm=a next_pid=0x7 (7) next_prio=0xffffffff (-1)\n"
-                 "a-7 [000] 2.0: tracing_mark_write+0x77/0x120: B|7|work\n"
-                 "a-7 [000] 3.0: tracing_mark_write <ffffffff81234567>: E|7\n")
+                "prev_state=0x0 (0) next_comm=a next_pid=0x7 (7) next_prio=0xffffffff (-1)\n"
+                "a-7 [000] 2.0: tracing_mark_write+0x77/0x120: B|7|work\n"
+                "a-7 [000] 3.0: tracing_mark_write <ffffffff81234567>: E|7\n")
     assert blocks(path)["work"]["running_ns"] == 10**9
     assert rows(path, "events")[0]["text"].endswith("next_pid=7 next_prio=-1")
 
@@ -82,11 +82,11 @@ def test_a_clock_without_a_unit_is_warned_of(save):
 
 def test_lines_without_an_event_name_are_events_too(save):
     facts = info(save("a-1 [000] 1.1: schedule <-do_nanosleep\n"
-                       "a-1 [000] 1.2: <stack trace>\n => schedule\n => do_nanosleep\n"
-                       "a-1 [000] 1.3: sys_read(fd: 3)\n"
-                       "a-1 [000] 1.4: sys_read -> 0x1\n"
-                       "a-1 [000] 1.5: # 5a buf: 00 01\n"
-                       "a-1 [000] 1.6: kernel_stack: <stack trace >\n=> schedule (ffff)\n"))
+                      "a-1 [000] 1.2: <stack trace>\n => schedule\n => do_nanosleep\n"
+                      "a-1 [000] 1.3: sys_read(fd: 3)\n"
+                      "a-1 [000] 1.4: sys_read -> 0x1\n"
+                      "a-1 [000] 1.5: # 5a buf: 00 01\n"
+                      "a-1 [000] 1.6: kernel_stack: <stack trace >\n=> schedule (ffff)\n"))
     assert facts["events_by_type"] == {"function": 1, "kernel_stack": 2, "sys_enter": 1,
                                        "sys_exit": 1, "raw_data": 1}
     assert not facts["warnings"]
@@ -230,8 +230,8 @@ def test_threads_get_their_names_and_processes_from_task_events(tmp_path):
 
 def test_the_plugin_form_takes_comms_with_colons_and_spaces(save):
     path = save("a-0 [000] 1.0: sched_switch: swapper/0:0 [120] R ==> cs:0 x:1:7 [120]\n"
-                 "a-7 [000] 2.0: sched_switch: cs:0 x:1:7 [120] S ==> swapper/0:0 [120]\n"
-                 "a-0 [000] 3.0: sched_wakeup: cs:0 x:1:7 [120] success=1 CPU:000\n")
+                "a-7 [000] 2.0: sched_switch: cs:0 x:1:7 [120] S ==> swapper/0:0 [120]\n"
+                "a-0 [000] 3.0: sched_wakeup: cs:0 x:1:7 [120] success=1 CPU:000\n")
     thread, = rows(path, "threads")
     assert (thread["tid"], thread["name"], thread["running_ns"], thread["blocked_ns"]) == \
         (7, "cs:0 x:1", 10**9, 10**9)

@@ -2,6 +2,7 @@
 #include "base/cursor.h"
 #include "base/escape.h"
 #include "base/heap.h"
+#include "base/json.h"
 #include "base/map.h"
 #include "base/strtab.h"
 #include "base/units.h"
@@ -44,6 +45,36 @@ static void heap_gives_keys_in_order_and_ties_by_their_rank(void **state)
 		last = top;
 	}
 	vec_release(&heap);
+}
+
+static void json_gets_its_commas_whatever_the_strings_end_in(void **state)
+{
+	struct buf out = { 0 };
+
+	json_open(&out, '{');
+	json_string(json_key(&out, "a:"), "[ ");
+	json_open(json_spaced_key(&out, "\n", "b"), '[');
+	json_integer(json_spaced_item(&out, " "), -12);
+	json_integer_if(json_spaced_item(&out, " "), false, 1);
+	json_text(&out, TEXT_NONE);
+	json_close(&out, ']');
+	json_close(&out, '}');
+	assert_string_equal(buf_string(&out), "{\"a:\":\"[ \",\n\"b\": [-12, null,null]}");
+	buf_release(&out);
+}
+
+static void a_number_that_does_not_fit_is_not_taken(void **state)
+{
+	struct text text = text_of("2147483648");
+	double real;
+	s32 id;
+
+	assert_false(text_take_id(&text, &id));
+	assert_true(text_is(text, "2147483648"));
+	assert_false(text_to_real(text_of("1e999"), &real));
+	assert_false(text_to_real((struct text){ "1\0x", 3 }, &real));
+	assert_false(text_to_real(TEXT_NONE, &real));
+	assert_true(text_to_real((struct text){ "2.57", 3 }, &real) && real == 2.5);
 }
 
 static void strings_keep_their_ids_as_the_table_grows(void **state)
@@ -128,6 +159,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(map_agrees_with_an_array_under_random_changes),
 		cmocka_unit_test(heap_gives_keys_in_order_and_ties_by_their_rank),
+		cmocka_unit_test(json_gets_its_commas_whatever_the_strings_end_in),
+		cmocka_unit_test(a_number_that_does_not_fit_is_not_taken),
 		cmocka_unit_test(strings_keep_their_ids_as_the_table_grows),
 		cmocka_unit_test(cursor_reads_either_byte_order_and_stops_at_the_end),
 		cmocka_unit_test(numbers_that_overflow_are_refused),
