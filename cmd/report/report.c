@@ -60,8 +60,6 @@ static void explain_empty(struct buf *out, const struct view *view, const struct
 		return;
 	}
 	buf_put_string(out, view->empty ? view->empty : "nothing to show");
-	if (out->data[out->len - 1] == '.')
-		out->len--;
 	if (!run->trace->facts.complete)
 		return;
 	registry_for_each(other, views) {
