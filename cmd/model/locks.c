@@ -23,13 +23,13 @@ struct waiter {
 	VEC(struct lock_blame) blames;
 };
 
-typedef VEC(struct waiter) waiters_t;
+typedef VEC(struct waiter) waiter_list;
 
 struct lock_state {
 	struct lock_id id;
 	VEC(struct holder) holders;
-	waiters_t waiters;
-	waiters_t sleepers; /* in a condition wait */
+	waiter_list waiters;
+	waiter_list sleepers; /* in a condition wait */
 	s64 settled_ns; /* the waiters' blames go up to here */
 };
 
@@ -46,7 +46,7 @@ static struct holder *holder_find(struct lock_state *lock, const struct thread *
 	return NULL;
 }
 
-static struct waiter *waiter_find(waiters_t *waiters, const struct thread *thread)
+static struct waiter *waiter_find(waiter_list *waiters, const struct thread *thread)
 {
 	vec_for_each(waiter, waiters)
 		if (waiter->thread == thread)
