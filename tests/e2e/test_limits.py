@@ -31,6 +31,9 @@ INPUTS = {
     "JSON string": (lambda: chrome(args={"a": "x" * 40 * MIB}), "32 MiB"),
     "chunk": (huge_tmk_chunk, "256 MiB"),
     "CPUs": (lambda: marker("B|7|a", cpu=9000), "8192"),
+    "time": (lambda: marker("B|7|a") + marker("E|7", seconds=3 * 10**9), "73 years"),
+    "every time": (lambda: marker("B|7|a", seconds=10**12), "73 years"),
+    "time in JSON": (lambda: chrome(ts=3 * 10**15), "73 years"),
     "cost columns": (lambda: "events: " + " ".join(f"E{n}" for n in range(40)) + "\nfn=a\n1 1\n",
                      "32"),
     "event types": (lambda: "".join(f"app-7 [000] ..... 5.000000: event{n}: a=1\n"

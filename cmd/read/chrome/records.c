@@ -378,7 +378,8 @@ static int put_timed(struct chrome_records *records, const struct chrome_record 
 	int ret;
 
 	if (!parse_time(record->fields[CHROME_TS], &event.ts))
-		return reject(records, record, "whose \"ts\" is missing or no time");
+		return reject(records, record,
+			      "whose \"ts\" is missing, or no time within the limit of 73 years");
 	task = chrome_task(&records->tasks, record->fields[CHROME_PID], record->fields[CHROME_TID]);
 	ret = task->announced ? 0 : put_task(records, task, task->name, task->process_name);
 	records->task = task;

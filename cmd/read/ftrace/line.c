@@ -12,7 +12,6 @@
 #include <ctype.h>
 
 #include "trace/event.h"
-#include "trace/limits.h"
 #include "read/lines.h"
 
 /* An instance's name and a comm, which Android replaces with a package's name. */
@@ -64,18 +63,20 @@ static bool take_timestamp(struct text *text, struct event_line *line)
 	if (text_take_prefix(&rest, "us") && rest.len) {
 		/* The latency format's, with a mark for how long it is until the next event. */
 		if (__builtin_mul_overflow(whole, NSEC_PER_USEC, &line->ts))
-			return false;
+			line->ts = S64_MAX;
 		text_skip(&rest, 1);
 		*text = rest;
 	} else if (rest.len && *rest.ptr == '.') {
-		if (!text_take_decimal(text, NSEC_PER_SEC, &line->ts))
-			return false;
+		if (!text_take_decimal(text, NSEC_PER_SEC, &line->ts)) {
+			line->ts = S64_MAX;
+			text_take_decimal(text, 1, &whole);
+		}
 	} else {
 		line->ts = whole;
 		line->ts_has_unit = false;
 		*text = rest;
 	}
-	return time_within_limit(line->ts) && text_take_prefix(text, ":");
+	return text_take_prefix(text, ":");
 }
 
 /* From after the comm's dash to the timestamp's colon. Gives how wide comms are in this form. */

@@ -14,7 +14,7 @@ struct event_line {
 	s32 cpu;
 	bool has_context;
 	struct record_context context;
-	s64 ts;
+	s64 ts; /* may be beyond LIMIT_TIME_NS */
 	bool ts_has_unit; /* else it counts cycles, jiffies or events */
 	struct text name;
 	struct text payload;

@@ -5,6 +5,8 @@
 #include "read/bad_lines.h"
 #include "read/ftrace/records.h"
 
+#define TIME_LIMIT_PROBLEM "it has times beyond the limit of 2^61 ns, about 73 years"
+
 /* What the columns before the event last said about a thread. */
 struct thread_columns {
 	str_id comm;
@@ -37,7 +39,7 @@ struct parser {
 	u64 promised_events; /* by the header */
 	s64 overwritten_events;
 	s64 first_ns, last_ns;
-	bool lacks_context, lacks_unit;
+	bool lacks_context, lacks_unit, exceeds_time_limit;
 	struct bad_lines titles, unreadable;
 	bool last_unreadable;
 };
@@ -166,6 +168,11 @@ static int put_event(struct parser *parser, u64 number, struct text text, struct
 	struct event event = { .kind = EVENT_RECORD };
 	int ret;
 
+	if (!time_within_limit(line->ts)) {
+		parser->exceeds_time_limit = true;
+		reject_line(parser, number, text);
+		return 0;
+	}
 	if (line->escaped) {
 		line->comm = unescape_into(&parser->comm, line->comm);
 		line->payload = unescape_into(&parser->payload, line->payload);
@@ -304,6 +311,8 @@ static int fail_without_events(struct parser *parser)
 		parser->unreadable.count ? &parser->unreadable : &parser->titles;
 	struct error *err = parser->source->err;
 
+	if (parser->exceeds_time_limit)
+		return error_set(err, -ERANGE, TIME_LIMIT_PROBLEM);
 	if (!bad->count) {
 		error_describe(err, -ENODATA, "it is ftrace text with no events");
 		return error_hint(err, "was tracing_on set, and any event enabled?");
@@ -321,6 +330,8 @@ static void report_flaws(struct parser *parser, bool unterminated)
 	bool is_short = parser->events + parser->unreadable.count < parser->promised_events;
 
 	bad_lines_report(&parser->unreadable, source);
+	if (parser->exceeds_time_limit)
+		trace_warn(source->trace, "%s: " TIME_LIMIT_PROBLEM, source->input->name);
 	if (unterminated && (is_short || parser->last_unreadable))
 		source_damaged(source, "it ends in the middle of a line");
 	else if (is_short)
