@@ -57,9 +57,10 @@ void json_bool(struct buf *out, bool value)
 	buf_put_string(separate(out), value ? "true" : "false");
 }
 
+/* Trimmed, since white space at the end would pass for a gap that has its comma. */
 void json_raw(struct buf *out, struct text json)
 {
-	buf_put_text(separate(out), json);
+	buf_put_text(separate(out), text_trim(json));
 }
 
 void json_integer(struct buf *out, s64 value)

@@ -56,10 +56,11 @@ static void json_gets_its_commas_whatever_the_strings_end_in(void **state)
 	json_open(json_spaced_key(&out, "\n", "b"), '[');
 	json_integer(json_spaced_item(&out, " "), -12);
 	json_integer_if(json_spaced_item(&out, " "), false, 1);
+	json_raw(&out, text_of("{}\n"));
 	json_text(&out, TEXT_NONE);
 	json_close(&out, ']');
 	json_close(&out, '}');
-	assert_string_equal(buf_string(&out), "{\"a:\":\"[ \",\n\"b\": [-12, null,null]}");
+	assert_string_equal(buf_string(&out), "{\"a:\":\"[ \",\n\"b\": [-12, null,{},null]}");
 	buf_release(&out);
 }
 
