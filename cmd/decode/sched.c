@@ -153,8 +153,13 @@ static int decode_exec(struct decoding *decoding, const struct event *raw,
 		       const struct field *fields, int variant)
 {
 	s32 pid = (s32)field_int(&raw->record, fields[PID]);
+	struct event exec = event_decoded(raw, EVENT_EXEC);
 
-	return pid > 0 ? send_task(decoding, raw, pid, 0, pid, RANK_KERNEL) : 0;
+	if (pid <= 0)
+		return 0;
+	exec.tid = pid;
+	return send_task(decoding, raw, pid, 0, pid, RANK_KERNEL) ?:
+								    sink_put(decoding->next, &exec);
 }
 
 static void sched_release(void *state)

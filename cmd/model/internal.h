@@ -46,8 +46,8 @@ struct cpu {
 
 /* An ftrace instance, or another origin of events. */
 struct buffer_state {
-	bool has_switches;
-	s64 lost_until_ns; /* of a gap that came before any switch of its own, if has_gap */
+	bool has_scheduler;
+	s64 lost_until_ns; /* of a gap that came before any scheduler event of its own, if has_gap */
 	bool has_gap;
 };
 
@@ -66,7 +66,7 @@ struct model {
 	struct tracked_thread *last_thread;
 	VEC(struct cpu) cpus;
 	VEC(struct buffer_state) buffers;
-	bool has_switches, has_waking;
+	bool has_scheduler, has_waking;
 	s64 blind_until_ns; /* the end of the latest gap in the scheduler's events */
 
 	u64 span_count;

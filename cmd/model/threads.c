@@ -162,9 +162,9 @@ static bool is_echo(const struct cpu *cpu, const struct event *event)
 }
 
 /* Only now is it known that an earlier gap in this buffer hides scheduler events. */
-static out_of_line void note_first_switch(struct model *model, struct buffer_state *buffer)
+static out_of_line void note_scheduler_buffer(struct model *model, struct buffer_state *buffer)
 {
-	model->has_switches = buffer->has_switches = true;
+	model->has_scheduler = buffer->has_scheduler = true;
 	if (buffer->has_gap)
 		model->blind_until_ns = max(model->blind_until_ns, buffer->lost_until_ns);
 }
@@ -178,8 +178,8 @@ void threads_switch(struct model *model, const struct event *event)
 
 	if (unlikely(is_echo(cpu, event)))
 		return;
-	if (unlikely(!buffer->has_switches))
-		note_first_switch(model, buffer);
+	if (unlikely(!buffer->has_scheduler))
+		note_scheduler_buffer(model, buffer);
 	previous = event->tid > 0 ? thread_seen(model, event->tid) : NULL;
 	if (cpu->known)
 		end_slice(model, cpu, previous, event);
@@ -228,9 +228,12 @@ static const struct thread *waker_of(struct model *model, const struct event *wa
 void threads_wake(struct model *model, const struct event *event)
 {
 	struct stretch ending = { .woken = true };
+	struct buffer_state *buffer = vec_at(&model->buffers, event->buffer);
 	const struct cpu *signal = waking_signal(model, event);
 	struct tracked_thread *thread;
 
+	if (unlikely(!buffer->has_scheduler))
+		note_scheduler_buffer(model, buffer);
 	model->has_waking |= event->wake.kind == WAKE_WAKING;
 	if (event->wake.tid <= 0)
 		return;
@@ -298,13 +301,13 @@ void threads_lose_track(struct model *model, const struct event *lost)
 
 	if (everywhere && (lost->lost.count || lost->tid != NO_TID))
 		return; /* only markers were dropped */
-	if (everywhere || buffer->has_switches) {
+	if (everywhere || buffer->has_scheduler) {
 		model->blind_until_ns = max(model->blind_until_ns, lost->lost.until_ns);
 	} else {
 		if (!buffer->has_gap || buffer->lost_until_ns < lost->lost.until_ns)
 			buffer->lost_until_ns = lost->lost.until_ns;
 		buffer->has_gap = true;
-		if (model->has_switches)
+		if (model->has_scheduler)
 			return; /* the scheduler is recorded in another buffer */
 	}
 	vec_for_each(cpu, &model->cpus)

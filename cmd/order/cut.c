@@ -230,6 +230,7 @@ static int put_timed(struct cut *cut, const struct event *event)
 		return 0;
 	case EVENT_SWITCH:
 	case EVENT_WAKE:
+	case EVENT_EXEC:
 	case EVENT_GPU:
 	case EVENT_VBLANK:
 		return put_kernel_event(cut, event);

@@ -38,6 +38,7 @@ enum event_kind {
 
 	EVENT_SWITCH, /* sched_switch; tid is the thread that leaves, 0 for idle */
 	EVENT_WAKE, /* wake; tid is the waker unless EVENT_IN_INTERRUPT */
+	EVENT_EXEC, /* tid runs a new program, so its open blocks will never end */
 	EVENT_GPU, /* gpu */
 	EVENT_VBLANK, /* vblank */
 

@@ -98,3 +98,13 @@ def test_merging_two_processes_with_one_thread_id_is_warned_of(tmp_path):
         path.write_text(json.dumps([dict(ph="X", name="work", ts=0, dur=5, pid=pid, tid=7)]))
     tracemark("convert", *paths, "--offset", "0", "-o", tmp_path / "all.tmk")
     assert any("thread id 7" in warning for warning in info(tmp_path / "all.tmk")["warnings"])
+
+
+def test_blocks_of_a_new_program_do_not_nest_in_those_that_exec_left_open(tmp_path):
+    trace = TextTrace({7: "launcher"})
+    trace.begin(1000, 7, "launch")
+    trace.event(3000, 7, "sched_process_exec", "filename=/bin/game pid=7 old_pid=7")
+    trace.block(4000, 9000, 7, "main")
+    tree = rows(trace.save(tmp_path / "trace.txt"), "tree")
+    assert [(row["path"], row["total_ns"]) for row in tree] == \
+        [(["main"], 5000), (["launch"], 2000)]
