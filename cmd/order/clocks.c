@@ -6,7 +6,7 @@ static s64 sync_offset(const struct trace *trace, const char *key)
 	struct text text = text_of(trace_meta(trace, key));
 	s64 ns;
 
-	if (!text_take_s64(&text, &ns) || ns < -LIMIT_TIME_NS || ns > LIMIT_TIME_NS)
+	if (!text_take_s64(&text, &ns) || !time_within_limit(ns))
 		return TIME_UNKNOWN;
 	return ns;
 }

@@ -41,7 +41,7 @@ static bool keeps_thread(struct cut *cut, s32 tid)
 
 	if (!cut->options.pid_count)
 		return true;
-	task = map_get(&cut->trace->tasks, (u32)tid, 0);
+	task = trace_find_task(cut->trace, tid);
 	for (size_t i = 0; i < cut->options.pid_count; i++)
 		if (tid == cut->options.pids[i] || (task && task->pid == cut->options.pids[i]))
 			return true;

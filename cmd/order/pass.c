@@ -29,14 +29,10 @@ static bool is_raw(const struct event *event)
 	return event->kind == EVENT_RECORD || event->kind == EVENT_PROBE;
 }
 
-static bool time_is_sane(s64 ns)
-{
-	return ns >= -LIMIT_TIME_NS && ns <= LIMIT_TIME_NS;
-}
-
 static int skip_insane(struct pass *pass)
 {
-	source_damaged(&pass->member->source, "events with impossible times were left out");
+	source_damaged(&pass->member->source,
+		       "events past the time limit of 73 years were left out");
 	return 0;
 }
 
@@ -98,7 +94,7 @@ static const struct event *shift(const struct event *event, s64 offset_ns, struc
 
 static bool has_sane_times(const struct event *event)
 {
-	if (!time_is_sane(event->ts))
+	if (!time_within_limit(event->ts))
 		return false;
 	return event->kind != EVENT_SPAN || (event->span.duration_ns >= 0 &&
 					     event->span.duration_ns <= LIMIT_TIME_NS - event->ts);
@@ -144,7 +140,7 @@ static int put_observed(struct sink *sink, const struct event *event)
 				 event->cpu, LIMIT_CPUS);
 	if (unlikely(!event_has_time(event)))
 		return sink_put(&pass->decoded, event);
-	if (unlikely(!time_is_sane(event->ts) || !time_is_sane(ts)))
+	if (unlikely(!time_within_limit(event->ts) || !time_within_limit(ts)))
 		return skip_insane(pass);
 	if (pass->mode != PASS_REPLAY)
 		facts_add_observed(pass->capture->trace, event, ts);

@@ -38,7 +38,7 @@ static printf_like(2, 3) void say(struct phrase *phrase, const char *format, ...
 
 static const struct task *find_task(const struct trace *trace, s32 tid)
 {
-	return tid == NO_TID ? NULL : map_get(&trace->tasks, (u32)tid, 0);
+	return tid == NO_TID ? NULL : trace_find_task(trace, tid);
 }
 
 struct text thread_name(const struct trace *trace, s32 tid)
