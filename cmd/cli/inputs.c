@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "cli/inputs.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -42,6 +43,18 @@ static int parse_offsets(const struct capture_options *options, const string_lis
 	return EXIT_DONE;
 }
 
+/* What is made from a private recording reveals as much, so it is no more open than that. */
+static void inherit_privacy(const struct capture_options *options)
+{
+	mode_t mask = umask(0);
+	struct stat status;
+
+	for (size_t i = 0; i < options->count; i++)
+		if (!stat(options->paths[i], &status) && !(status.st_mode & S_IROTH))
+			mask |= ~status.st_mode & (S_IRWXG | S_IRWXO);
+	umask(mask);
+}
+
 int cli_open_capture(int argc, char **argv, const string_list *offsets, struct capture **out,
 		     struct error *err)
 {
@@ -60,6 +73,7 @@ int cli_open_capture(int argc, char **argv, const string_list *offsets, struct c
 			error_hint(err, "name a capture, or make one: tracemark record -- PROGRAM");
 		status = cli_fail(err);
 	}
+	inherit_privacy(&options);
 	free(offsets_ns);
 	return status;
 }

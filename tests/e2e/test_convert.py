@@ -271,3 +271,13 @@ def test_a_failed_write_leaves_the_earlier_output(tmp_path, extension):
 def test_a_file_can_be_converted_onto_itself(tmp_path):
     copy = convert(STALLS, tmp_path / "t.tmk")
     assert blocks(convert(copy, copy)) == blocks(STALLS)
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o644])
+@pytest.mark.parametrize("command, name", [("convert", "out.tmk"), ("report", "out.html")])
+def test_an_output_is_as_private_as_its_input(command, name, mode, tmp_path):
+    source = tmp_path / "in.txt"
+    source.write_bytes((FIXTURES / "gpuvis-markers.txt").read_bytes())
+    source.chmod(mode)
+    tracemark(command, source, "-o", tmp_path / name, umask=0o022)
+    assert (tmp_path / name).stat().st_mode & 0o777 == mode
