@@ -158,7 +158,7 @@ class TraceDat:
         """sizes has the bytes of each buffer and CPU; their data follows in that order."""
         clock = self.blob(f"local [{self.clock}]\n".encode())
         head = self.start(6) + b"".join(self.parts()) + self.pack("I", self.cpu_count())
-        head += b"options  \0" + self.option(CLOCK, b"")
+        head += b"options  \0" + self.option(CLOCK, f"[{self.clock}]\n\0".encode())
         head += b"".join(self.option(*option) for option in self.options)
         instances = [name.encode() + b"\0" for name in self.buffers()[1:]]
         table = len(head) + sum(14 + len(name) for name in instances) + 2

@@ -270,3 +270,10 @@ def test_a_print_format_that_is_unsafe_gives_way_to_the_fields(tmp_path, print_f
     trace.add(START, trace.record(400, 10, 6, 0))
     output = tracemark("report", trace.save(tmp_path / "t.dat"), "--view", "events").stdout
     assert f"odd: {printed}\n" in output
+
+
+@pytest.mark.once
+def test_trace_cmd_reads_no_stray_memory_in_what_we_write(tmp_path):
+    tracemark("convert", game().save(tmp_path / "t.dat"), "-o", tmp_path / "ours.dat")
+    run(need_program("valgrind"), "-q", "--error-exitcode=1", need_program("trace-cmd"), "report",
+        "-N", tmp_path / "ours.dat")

@@ -174,6 +174,15 @@ static void put_processes(struct headers *self)
 	end_text_option(self, start);
 }
 
+/* The clock is named again later, but trace-cmd 3.1.6 reads past this option if it is empty. */
+static void put_clock_option(struct headers *self, const char *clock)
+{
+	size_t start = begin_option(self, DAT_OPTION_CLOCK);
+
+	buf_printf(&self->out, "[%s]\n", clock);
+	end_text_option(self, start);
+}
+
 static void put_options(struct headers *self, const char *clock)
 {
 	const struct trace *trace = self->file->trace;
@@ -182,7 +191,7 @@ static void put_options(struct headers *self, const char *clock)
 
 	put_string(self, DAT_TAG_OPTIONS);
 	if (clock)
-		end_sized(self, begin_option(self, DAT_OPTION_CLOCK), sizeof(u32));
+		put_clock_option(self, clock);
 	if (uname) {
 		start = begin_option(self, DAT_OPTION_UNAME);
 		buf_put_string(&self->out, uname);
