@@ -123,7 +123,7 @@ static int decode_put(struct sink *sink, const struct event *event)
 	struct decode *stage = container_of(sink, struct decode, sink);
 	struct instance *decoder;
 
-	if (event->kind != EVENT_RECORD && event->kind != EVENT_PROBE)
+	if (!event_is_raw(event))
 		return sink_put(stage->shared.next, event);
 	if (stage->keep_raw) {
 		int ret = sink_put(stage->shared.next, event);

@@ -114,7 +114,7 @@ static inline void take_event(struct model *model, const struct event *event)
 
 static void show_event(struct model *model, const struct event *event)
 {
-	bool is_raw = event->kind == EVENT_RECORD || event->kind == EVENT_PROBE;
+	bool is_raw = event_is_raw(event);
 
 	vec_for_each(observer, &model->observers)
 		if ((*observer)->event && (!is_raw || (*observer)->wants_raw))

@@ -24,11 +24,6 @@ struct pass {
 	s64 next_late_ns;
 };
 
-static bool is_raw(const struct event *event)
-{
-	return event->kind == EVENT_RECORD || event->kind == EVENT_PROBE;
-}
-
 static int skip_insane(struct pass *pass)
 {
 	source_damaged(&pass->member->source,
@@ -51,7 +46,7 @@ static out_of_line int send_late(struct pass *pass, s64 until_ns)
 	const struct event *late;
 
 	while ((late = sorter_peek(pass->capture->late)) && late->ts < until_ns) {
-		int ret = pass->wants_raw || !is_raw(late) ? send(pass, late) : 0;
+		int ret = pass->wants_raw || !event_is_raw(late) ? send(pass, late) : 0;
 
 		if (ret >= 0)
 			ret = sorter_advance(pass->capture->late);
@@ -67,8 +62,8 @@ static out_of_line int take_late(struct pass *pass, const struct event *event)
 	if (pass->mode == PASS_REPLAY)
 		return 0;
 	if (pass->mode == PASS_LIVE)
-		return is_raw(event) ? 0 : send(pass, event);
-	if (!is_raw(event) || pass->wants_raw)
+		return event_is_raw(event) ? 0 : send(pass, event);
+	if (!event_is_raw(event) || pass->wants_raw)
 		pass->out = NULL; /* the hope of a single pass is gone */
 	return sorter_add(pass->capture->late, event);
 }
@@ -106,7 +101,7 @@ static int put_decoded(struct sink *sink, const struct event *event)
 
 	if (unlikely(event_has_time(event) && !has_sane_times(event)))
 		return skip_insane(pass);
-	if (unlikely(is_raw(event) && !pass->wants_raw))
+	if (unlikely(event_is_raw(event) && !pass->wants_raw))
 		return 0; /* a probe that nothing decodes */
 	if (pass->mode != PASS_REPLAY)
 		facts_add_decoded(pass->capture->trace, event);
@@ -148,7 +143,7 @@ static int put_observed(struct sink *sink, const struct event *event)
 	if (likely(in_order))
 		pass->newest_ns = ts;
 	pass->straight_ns = in_order ? ts : TIME_UNKNOWN;
-	if (!is_raw(event))
+	if (!event_is_raw(event))
 		return sink_put(&pass->decoded, event);
 	if (unlikely(pass->wants_raw || !in_order) && place_raw(pass, event) < 0)
 		return error_code(pass->capture->err);

@@ -154,9 +154,14 @@ int buffers_refill(struct buffers *buffers, struct sink *sink)
 	return ring_merge_run(&buffers->merge, S64_MIN, sink);
 }
 
+s64 buffers_next_ns(const struct buffers *buffers)
+{
+	return ring_merge_next_ns(&buffers->merge);
+}
+
 int buffers_send(struct buffers *buffers, s64 until_ns, struct sink *sink)
 {
-	s64 next_ns = ring_merge_next_ns(&buffers->merge);
+	s64 next_ns = buffers_next_ns(buffers);
 
 	if (next_ns == S64_MAX || next_ns > until_ns)
 		return 0;

@@ -22,6 +22,9 @@ int buffers_refill(struct buffers *buffers, struct sink *sink);
 /* Sends the round's records, and losses, up to until_ns. Cheap when there are none. */
 int buffers_send(struct buffers *buffers, s64 until_ns, struct sink *sink);
 
+/* The time of the next record of this round; S64_MAX if there is none. */
+s64 buffers_next_ns(const struct buffers *buffers);
+
 /* After the last round: sends the losses that no sub-buffer told of. */
 int buffers_finish(struct buffers *buffers, struct sink *sink);
 

@@ -50,7 +50,7 @@ struct record_feature {
 	/* Before the launch or the attach. */
 	int (*prepare)(struct session *session, void *state);
 
-	/* Returns a sink through which all events pass, undecoded, on their way to next. */
+	/* Returns a sink through which the raw events pass, undecoded, on their way to next. */
 	struct sink *(*filter)(struct session *session, void *state, struct sink *next);
 
 	/* Sends what it has that is stamped up to until_ns, which is S64_MAX the last time. */

@@ -66,25 +66,7 @@ void session_say(struct session *session, const char *format, ...)
 	stream_of(session, session)->say(message);
 }
 
-int session_catch_up(struct session *session, s64 until_ns)
-{
-	struct stream *stream = stream_of(session, session);
-
-	return stream->buffers ? buffers_send(stream->buffers, until_ns, stream->filtered) : 0;
-}
-
-/* A feature's event goes in behind the kernel's older ones, so nothing is copied or sorted. */
-static int merge_put(struct sink *sink, const struct event *event)
-{
-	struct stream *stream = stream_of(sink, merge);
-	int ret = 0;
-
-	if (event_has_time(event) && !(event->flags & EVENT_DISPLACED))
-		ret = session_catch_up(&stream->session, event->ts);
-	return ret < 0 ? ret : sink_put(stream->filtered, event);
-}
-
-static void add_loss(struct record_result *result, const struct event *event)
+static out_of_line void add_loss(struct record_result *result, const struct event *event)
 {
 	struct loss *loss = NULL;
 
@@ -102,10 +84,8 @@ static void add_loss(struct record_result *result, const struct event *event)
 		loss->count = add_saturating(loss->count, event->lost.count);
 }
 
-static int count_put(struct sink *sink, const struct event *event)
+static inline int store_event(struct stream *stream, const struct event *event)
 {
-	struct stream *stream = stream_of(sink, count);
-
 	if (unlikely(event->kind == EVENT_LOST))
 		add_loss(stream->result, event);
 	else
@@ -117,6 +97,35 @@ static int count_put(struct sink *sink, const struct event *event)
 			return ret;
 	}
 	return 0;
+}
+
+static int count_put(struct sink *sink, const struct event *event)
+{
+	return store_event(stream_of(sink, count), event);
+}
+
+int session_catch_up(struct session *session, s64 until_ns)
+{
+	struct stream *stream = stream_of(session, session);
+	int ret = stream->buffers ? buffers_send(stream->buffers, until_ns, stream->filtered) : 0;
+
+	stream->kernel_due_ns = stream->buffers ? buffers_next_ns(stream->buffers) : S64_MAX;
+	return ret;
+}
+
+/* A feature's event goes in behind the kernel's older ones, so nothing is copied or sorted. */
+static int merge_put(struct sink *sink, const struct event *event)
+{
+	struct stream *stream = stream_of(sink, merge);
+
+	if (unlikely(event->ts >= stream->kernel_due_ns) && event_has_time(event) &&
+	    !(event->flags & EVENT_DISPLACED)) {
+		int ret = session_catch_up(&stream->session, event->ts);
+
+		if (ret < 0)
+			return ret;
+	}
+	return event_is_raw(event) ? sink_put(stream->filtered, event) : store_event(stream, event);
 }
 
 int stream_open(struct stream *stream)
@@ -176,6 +185,7 @@ int stream_drain(struct stream *stream, s64 until_ns)
 {
 	int ret = stream->buffers ? buffers_refill(stream->buffers, stream->filtered) : 0;
 
+	stream->kernel_due_ns = S64_MIN;
 	vec_for_each(running, &stream->features) {
 		if (ret >= 0 && running->feature->drain)
 			ret = running->feature->drain(&stream->session, running->state, until_ns);

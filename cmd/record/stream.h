@@ -5,6 +5,8 @@
  *   features -> merge -> features' filters -> count -> stores
  *                 ^
  *          kernel's buffers
+ *
+ * A feature's typed events, which can be millions a second, skip the filters.
  */
 #ifndef RECORD_STREAM_H
 #define RECORD_STREAM_H
@@ -33,6 +35,7 @@ struct stream {
 	VEC(struct pollfd) watched;
 	struct sink merge, count;
 	struct sink *filtered;
+	s64 kernel_due_ns; /* the kernel's buffers hold nothing older for this round */
 };
 
 /* Prepares the features. Release the stream after a failure too. */

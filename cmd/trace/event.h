@@ -155,6 +155,11 @@ struct event {
 	};
 };
 
+static inline bool event_is_raw(const struct event *event)
+{
+	return event->kind == EVENT_RECORD || event->kind == EVENT_PROBE;
+}
+
 static inline bool event_has_time(const struct event *event)
 {
 	return event->kind < EVENT_TASK;
