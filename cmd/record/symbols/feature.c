@@ -158,11 +158,11 @@ static int symbols_finish(struct session *session, void *state)
 	if (options->allocs && !has_seen(symbols, TRACEMARK_PROBE_ALLOC))
 		trace_warn(
 			session->trace,
-			"--allocs saw no allocation: it cannot see into a program that is linked statically or has a malloc of its own");
+			"--allocs saw no allocation; note that it cannot see into a program that is linked statically or has a malloc of its own");
 	if (options->locks && !has_seen(symbols, TRACEMARK_PROBE_LOCK))
 		trace_warn(
 			session->trace,
-			"--locks saw no pthread lock: it cannot see into a program that is linked statically");
+			"--locks saw no pthread lock; note that it cannot see into a program that is linked statically");
 	return 0;
 }
 
