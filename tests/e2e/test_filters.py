@@ -14,7 +14,7 @@ def printed(percent):
     return f"{percent or 0:.2f}"
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario["name"])
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=[each["name"] for each in SCENARIOS])
 def test_a_dmtracedump_scenario_comes_out_exactly(scenario):
     path = corpus(f"dmtrace-filters/{scenario['name']}Trace")
     expected = scenario["expected"]
