@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Iterator, NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from tracedat import TraceDat  # noqa: E402
+from support.synthetic_dat import TraceDat  # noqa: E402
 
 ROOT = Path(__file__).resolve().parent.parent.parent
 TRACEMARK = ROOT / os.environ.get("TRACEMARK_BUILD", "build") / "tracemark"

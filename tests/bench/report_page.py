@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from browser import Browser  # noqa: E402
 from reading import MB, TRACEMARK, generate, measure, row  # noqa: E402
+from support.browser import Browser  # noqa: E402
 
 EVENTS = 5_000_000
 RUNS = 3

@@ -4,8 +4,8 @@ import struct
 
 import pytest
 
-from harness import (EXPECTED, blocks, corpus, corpus_names, info, need_program, rows, run,
-                     tracemark)
+from support.harness import (EXPECTED, blocks, corpus, corpus_names, info, need_program, rows, run,
+                             tracemark)
 
 ENTER, EXIT, UNWIND = range(3)
 THREADS = {1: "main", 2: "worker"}

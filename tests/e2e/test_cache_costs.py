@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (BUILD, ROOT, TRACEMARK, blocks, compile_program, info, need, need_program,
-                     perfetto_query, rows, run, tracemark)
+from support.harness import (BUILD, ROOT, TRACEMARK, blocks, compile_program, info, need,
+                             need_program, perfetto_query, rows, run, tracemark)
 
 NOBODY = 65534
 PROGRAMS = ROOT / "tests" / "programs"

@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from harness import (EXPECTED, FIXTURES, TextTrace, blocks, corpus, corpus_names, info,
-                     need_program, rows, run, tracemark, tracemark_json)
-from text_variants import each_variant
+from support.harness import (EXPECTED, FIXTURES, TextTrace, blocks, corpus, corpus_names, info,
+                             need_program, rows, run, tracemark, tracemark_json)
+from support.text_variants import each_variant
 
 PROFILE = b"""# callgrind format
 version: 1

@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from harness import (EXPECTED, FIXTURES, TextTrace, blocks, corpus, corpus_names, info, rows,
-                     tracemark)
-from text_variants import each_variant
+from support.harness import (EXPECTED, FIXTURES, TextTrace, blocks, corpus, corpus_names, info,
+                             rows, tracemark)
+from support.text_variants import each_variant
 
 
 def event(phase, ts, name, pid=1, tid=1, **more):

@@ -8,9 +8,9 @@ from operator import itemgetter
 
 import pytest
 
-from harness import (FIXTURES, TextTrace, blocks, corpus, corpus_names, info, need_program, rows,
-                     run, tracemark)
-from tracedat import TraceDat
+from support.harness import (FIXTURES, TextTrace, blocks, corpus, corpus_names, info, need_program,
+                             rows, run, tracemark)
+from support.synthetic_dat import TraceDat
 
 MS = 1_000_000
 START = 5000 * MS

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from harness import FIXTURES, SANITIZE, TRACEMARK, info, run, tracemark
+from support.harness import FIXTURES, SANITIZE, TRACEMARK, info, run, tracemark
 
 # The sanitizers make each run ten times dearer.
 CUTS, FLIPS = (25, 15) if SANITIZE else (200, 30)

@@ -1,7 +1,7 @@
 """Markers that other tools write: Android's atrace and gpuvis's."""
 import pytest
 
-from harness import FIXTURES, TextTrace, blocks, rows
+from support.harness import FIXTURES, TextTrace, blocks, rows
 
 US = 1000
 

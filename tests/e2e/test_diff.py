@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from harness import (FIXTURES, TextTrace, compile_program, need_program, rows, tracemark,
-                     tracemark_json)
-from reports import (MS, US, csv_rows, durations_trace, frame_marks_trace, pick, profile,
-                     text_report)
+from support.harness import (FIXTURES, TextTrace, compile_program, need_program, rows, tracemark,
+                             tracemark_json)
+from support.synthetic import (MS, US, csv_rows, durations_trace, frame_marks_trace, pick, profile,
+                               text_report)
 
 STALLS = FIXTURES / "stalls.dat"
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import BUILD, ROOT, need, run, tracemark
+from support.harness import BUILD, ROOT, need, run, tracemark
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = re.findall(r"^  (\w+)  +\w", tracemark("--help").stdout, re.M)

@@ -3,8 +3,9 @@ import json
 
 import pytest
 
-from harness import FIXTURES, TextTrace, blocks, corpus, info, need_program, rows, run, tracemark
-from tracedat import TraceDat
+from support.harness import (FIXTURES, TextTrace, blocks, corpus, info, need_program, rows, run,
+                             tracemark)
+from support.synthetic_dat import TraceDat
 
 STALLS = FIXTURES / "stalls.dat"
 AWKWARD = ['say "hi"', "back\\slash\\n", "a|b", "two\nlines", "\x1b[31mred", "tm:frame", " edge ",

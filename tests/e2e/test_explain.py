@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from harness import (FIXTURES, ROOT, TextTrace, compile_program, info, need, tracemark,
-                     tracemark_json)
+from support.harness import (FIXTURES, ROOT, TextTrace, compile_program, info, need, tracemark,
+                             tracemark_json)
 
 MS = 1_000_000
 MAIN, B, C = 10, 11, 12

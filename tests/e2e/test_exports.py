@@ -5,9 +5,9 @@ import xml.etree.ElementTree as ElementTree
 
 import pytest
 
-from detailed import record_details
-from harness import (FIXTURES, TextTrace, blocks, corpus, corpus_names, need_program,
-                     perfetto_query, rows, run, tracemark)
+from support.detailed import record_details
+from support.harness import (FIXTURES, TextTrace, blocks, corpus, corpus_names, need_program,
+                             perfetto_query, rows, run, tracemark)
 
 STALLS = FIXTURES / "stalls.dat"
 MS = 1_000_000

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from harness import CORPUS, TextTrace, corpus, rows, tracemark
-from reports import MS, START, US, pick
+from support.harness import CORPUS, TextTrace, corpus, rows, tracemark
+from support.synthetic import MS, START, US, pick
 
 SCENARIOS = json.loads((CORPUS / "dmtrace-filters/scenarios.json").read_text())["scenarios"] \
     if CORPUS else []

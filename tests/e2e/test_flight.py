@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import blocks, info, rows, run, tracemark, tracemark_json
-from recording import Game, as_user, has_instance, home, record_game, wait_until  # noqa: F401
+from support.harness import blocks, info, rows, run, tracemark, tracemark_json
+from support.recording import (Game, as_user, has_instance, home, record_game,  # noqa: F401
+                               wait_until)
 
 pytestmark = pytest.mark.usefixtures("home")
 

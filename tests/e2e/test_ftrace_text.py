@@ -4,9 +4,9 @@ import zlib
 
 import pytest
 
-from harness import FIXTURES, TextTrace, blocks, info, need_program, rows, run, tracemark
-from text_variants import each_variant
-from tracedat import SWITCH, TraceDat
+from support.harness import FIXTURES, TextTrace, blocks, info, need_program, rows, run, tracemark
+from support.synthetic_dat import SWITCH, TraceDat
+from support.text_variants import each_variant
 
 THREADS = {10: "app", 20: "other"}
 MARKERS = (FIXTURES / "gpuvis-markers.txt").read_bytes()

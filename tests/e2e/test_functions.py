@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, blocks, compile_program, need, need_program, rows, run, tracemark
-from probes import EXAMPLES, PROGRAMS, both_transports, build_for_hooks, line_of, record, view
+from support.harness import ROOT, blocks, compile_program, need, need_program, rows, run, tracemark
+from support.probes import (EXAMPLES, PROGRAMS, both_transports, build_for_hooks, line_of, record,
+                            view)
 
 SOURCE = PROGRAMS / "calls.c"
 INSTRUMENT = ["-g", "-finstrument-functions"]

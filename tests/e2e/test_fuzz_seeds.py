@@ -1,8 +1,8 @@
 """Each parser survives its fuzz seeds and seeded mutations of them."""
 import pytest
 
-from fuzzing import PARSERS, run_target, write_seeds
-from harness import BUILD
+from fuzz.driver import PARSERS, run_target, write_seeds
+from support.harness import BUILD
 
 
 @pytest.mark.parametrize("parser", PARSERS)

@@ -1,8 +1,8 @@
 """GPU jobs of every family, from generated events in both forms."""
 import pytest
 
-from gpu_trace import GpuDat, GpuText
-from harness import FIXTURES, blocks, rows, tracemark, tracemark_json
+from support.harness import FIXTURES, blocks, rows, tracemark, tracemark_json
+from support.synthetic_gpu import GpuDat, GpuText
 
 APP, OTHER, SCHEDULER = 10, 20, 30
 THREADS = {APP: "app", OTHER: "other", SCHEDULER: "kworker/u8:1"}

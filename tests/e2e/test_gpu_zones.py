@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import blocks, need, rows, run
-from probes import (EXAMPLES, PROGRAMS, SOFTWARE, both_transports, build, build_vulkan, frame,
-                    record, view)
+from support.harness import blocks, need, rows, run
+from support.probes import (EXAMPLES, PROGRAMS, SOFTWARE, both_transports, build, build_vulkan,
+                            frame, record, view)
 
 SLOTS = 4096
 

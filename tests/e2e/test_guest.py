@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from harness import (ROOT, TRACEMARK, blocks, compile_program, info, need, need_program, rows, run,
-                     tracemark, tracemark_json)
+from support.harness import (ROOT, TRACEMARK, blocks, compile_program, info, need, need_program,
+                             rows, run, tracemark, tracemark_json)
 
 pytestmark = [pytest.mark.once, pytest.mark.alone]
 

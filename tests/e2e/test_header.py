@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from harness import BUILD, FIXTURES, ROOT, SANITIZE, need_program, rows, run
-from marking import PROGRAMS, counts, record, transports
+from support.harness import BUILD, FIXTURES, ROOT, SANITIZE, need_program, rows, run
+from support.marking import PROGRAMS, counts, record, transports
 
 pytestmark = pytest.mark.once
 

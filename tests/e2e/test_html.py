@@ -5,9 +5,10 @@ import re
 
 import pytest
 
-from browser import Browser
-from detailed import record_details
-from harness import FIXTURES, TextTrace, corpus, corpus_names, rows, tracemark, tracemark_json
+from support.browser import Browser
+from support.detailed import record_details
+from support.harness import (FIXTURES, TextTrace, corpus, corpus_names, rows, tracemark,
+                             tracemark_json)
 
 STALLS = FIXTURES / "stalls.dat"
 MS = 1_000_000

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import BUILD, ROOT, blocks, need_program, run, tracemark
+from support.harness import BUILD, ROOT, blocks, need_program, run, tracemark
 
 pytestmark = [pytest.mark.once, pytest.mark.alone]
 

@@ -1,7 +1,7 @@
 """Real captures of ftrace text, markers and GPUs against figures that were computed apart."""
 import pytest
 
-from harness import EXPECTED, blocks, corpus, corpus_names, info, rows, tracemark_json
+from support.harness import EXPECTED, blocks, corpus, corpus_names, info, rows, tracemark_json
 
 
 def having(*keys):

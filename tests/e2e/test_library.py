@@ -5,10 +5,10 @@ import signal
 
 import pytest
 
-from harness import need, need_program, rows, run, tracemark
-from marking import (NOBODY, PROGRAMS, as_top_level, counts, messages, paths, program, record,
-                     shared_folder, transports)
-from recording import TRACEFS, as_user, need_ftrace
+from support.harness import need, need_program, rows, run, tracemark
+from support.marking import (NOBODY, PROGRAMS, as_top_level, counts, messages, paths, program,
+                             record, shared_folder, transports)
+from support.recording import TRACEFS, as_user, need_ftrace
 
 ODD_NAMES = ["a|b", "quote\" back\\slash \\x41", "line\nbreak\r", " spaces ", "\x1b[31m", "=1+1",
              "tm:frame", "x|tm:y", "E", "12", "日本語", "100%s%n"]

@@ -4,10 +4,10 @@ import signal
 
 import pytest
 
-from harness import BUILD, ROOT, SANITIZE, info, run
-from marking import (PROGRAMS, ask, build_library, counts, paths, program, record, start_recorder,
-                     transports)
-from recording import has_instance, need_ftrace, wait_until
+from support.harness import BUILD, ROOT, SANITIZE, info, run
+from support.marking import (PROGRAMS, ask, build_library, counts, paths, program, record,
+                             start_recorder, transports)
+from support.recording import has_instance, need_ftrace, wait_until
 
 SANITIZERS = [f"-fsanitize={SANITIZE}"] if SANITIZE else []
 

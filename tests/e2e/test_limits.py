@@ -4,7 +4,7 @@ import struct
 
 import pytest
 
-from harness import FIXTURES, TRACEMARK, run
+from support.harness import FIXTURES, TRACEMARK, run
 
 MIB = 1 << 20
 # Processor time, which a busy machine does not stretch.

@@ -4,9 +4,9 @@ from functools import partial
 
 import pytest
 
-from harness import TextTrace, need_program, rows, run, tracemark, tracemark_json
-from probes import (EXAMPLES, PROGRAMS, both_transports, build_for_hooks, by_name, frame, record,
-                    view)
+from support.harness import TextTrace, need_program, rows, run, tracemark, tracemark_json
+from support.probes import (EXAMPLES, PROGRAMS, both_transports, build_for_hooks, by_name, frame,
+                            record, view)
 
 HOLDER = "the thread that holds locks"
 HOLD_NS = 20_000_000

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from harness import TextTrace, info, perfetto_query, rows
-from marking import as_top_level, counts, messages, paths, program
+from support.harness import TextTrace, info, perfetto_query, rows
+from support.marking import as_top_level, counts, messages, paths, program
 
 SECOND = 10**9
 

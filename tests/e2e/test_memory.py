@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from harness import need_program, rows, run, tracemark
-from probes import (EXAMPLES, PROGRAMS, both_transports, build_for_hooks, by_name, frame, record,
-                    view)
+from support.harness import need_program, rows, run, tracemark
+from support.probes import (EXAMPLES, PROGRAMS, both_transports, build_for_hooks, by_name, frame,
+                            record, view)
 
 SOURCE = PROGRAMS / "heap.c"
 

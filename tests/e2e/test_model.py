@@ -1,7 +1,7 @@
 """Ordering and pairing: awkward streams give right figures, or are marked incomplete."""
 import json
 
-from harness import TextTrace, blocks, info, rows, tracemark
+from support.harness import TextTrace, blocks, info, rows, tracemark
 
 US = 1000
 

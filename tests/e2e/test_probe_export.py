@@ -1,8 +1,8 @@
 """Every kind of probe in one recording, as Perfetto's own reader sees its export."""
 import pytest
 
-from harness import blocks, perfetto_query, rows, run, tracemark
-from probes import EXAMPLES, SOFTWARE, build, build_vulkan, by_name, frame, record
+from support.harness import blocks, perfetto_query, rows, run, tracemark
+from support.probes import EXAMPLES, SOFTWARE, build, build_vulkan, by_name, frame, record
 
 # One query, since the reader takes seconds to start.
 FACTS = """

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, blocks, compile_program, need, need_program, rows, run, tracemark
-from probes import EXAMPLES, PROGRAMS, both_transports, build, frame, line_of, record
+from support.harness import ROOT, blocks, compile_program, need, need_program, rows, run, tracemark
+from support.probes import EXAMPLES, PROGRAMS, both_transports, build, frame, line_of, record
 
 NAMES = EXAMPLES / "names.c"
 LONG_NAME = "main loop and asset loader"

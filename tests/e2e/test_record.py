@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import TRACEMARK, blocks, info, rows, run, tracemark
-from recording import (MOUNT_TRACEFS, TRACEFS, Game, has_instance, home, in_namespace,  # noqa: F401
-                       record_game, wait_until, with_tracefs)
+from support.harness import TRACEMARK, blocks, info, rows, run, tracemark
+from support.recording import (MOUNT_TRACEFS, TRACEFS, Game, has_instance, home,  # noqa: F401
+                               in_namespace, record_game, wait_until, with_tracefs)
 
 pytestmark = pytest.mark.usefixtures("home")
 DEBUGFS = "/sys/kernel/debug"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import blocks, need_program, run
-from recording import MOUNT_TRACEFS, as_user, home, in_namespace  # noqa: F401
+from support.harness import blocks, need_program, run
+from support.recording import MOUNT_TRACEFS, as_user, home, in_namespace  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("home")
 

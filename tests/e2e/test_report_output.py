@@ -11,9 +11,9 @@ import unicodedata
 
 import pytest
 
-from harness import (FIXTURES, TRACEMARK, TextTrace, blocks, info, rows, tracemark,
-                     tracemark_json)
-from reports import MS, START, US, csv_rows, durations_trace, profile, text_report
+from support.harness import (FIXTURES, TRACEMARK, TextTrace, blocks, info, rows, tracemark,
+                             tracemark_json)
+from support.synthetic import MS, START, US, csv_rows, durations_trace, profile, text_report
 
 STALLS = FIXTURES / "stalls.dat"
 VIEWS = ["blocks", "threads", "frames", "tree", "tree --no-merge", "callers", "groups", "histogram",

@@ -8,10 +8,10 @@ from collections import defaultdict
 
 import pytest
 
-from harness import TRACEMARK, info, need, need_program, rows, run, tracemark
-from marking import (NOBODY, PROGRAMS, ask, build_library, counts, finish, messages, program,
-                     record, shared_folder, start_recorder, started)
-from recording import as_user, in_namespace, need_ftrace, wait_until
+from support.harness import TRACEMARK, info, need, need_program, rows, run, tracemark
+from support.marking import (NOBODY, PROGRAMS, ask, build_library, counts, finish, messages,
+                             program, record, shared_folder, start_recorder, started)
+from support.recording import as_user, in_namespace, need_ftrace, wait_until
 
 IN_PID_NAMESPACE = "unshare --pid --fork --mount-proc"
 TOLERANCE_NS = 1000

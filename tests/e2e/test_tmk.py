@@ -5,7 +5,7 @@ import zlib
 
 import pytest
 
-from harness import FIXTURES, TRACEMARK, blocks, info, rows, tracemark
+from support.harness import FIXTURES, TRACEMARK, blocks, info, rows, tracemark
 
 DEFINITIONS, EVENTS, END = 1, 2, 3
 STRING = 1

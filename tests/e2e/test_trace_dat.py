@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-import tracedat
-from harness import (EXPECTED, FIXTURES, blocks, corpus, corpus_names, info, need_program, rows,
-                     run, tracemark)
-from tracedat import TraceDat
+from support import synthetic_dat
+from support.harness import (EXPECTED, FIXTURES, blocks, corpus, corpus_names, info, need_program,
+                             rows, run, tracemark)
+from support.synthetic_dat import TraceDat
 
 MS = 1_000_000
 START = 5000 * MS
@@ -147,14 +147,14 @@ def test_a_pipe_and_a_gzipped_file_read_the_same(tmp_path):
 
 def test_padding_and_absolute_stamps_move_the_clock(tmp_path):
     trace, late = TraceDat({10: "game"}), START + 2**40
-    discarded = trace.entry(tracedat.PADDING, 7) + trace.pack("I", 12) + bytes(8)
-    stamp = trace.entry(tracedat.TIME_STAMP, late % 2**27) + trace.pack("I", late >> 27)
+    discarded = trace.entry(synthetic_dat.PADDING, 7) + trace.pack("I", 12) + bytes(8)
+    stamp = trace.entry(synthetic_dat.TIME_STAMP, late % 2**27) + trace.pack("I", late >> 27)
     trace.marker(START, 10, "first")
     trace.add_entry(START + 7, discarded)
     trace.marker(START + 10, 10, "after a discarded record")
     trace.add_entry(late, stamp)
     trace.marker(late + 1, 10, "after a stamp")
-    trace.add_entry(late + 1, trace.entry(tracedat.PADDING, 0) + b"\xff" * 64)
+    trace.add_entry(late + 1, trace.entry(synthetic_dat.PADDING, 0) + b"\xff" * 64)
     path = trace.save(tmp_path / "t.dat")
     assert message_times(path) == [START, START + 10, late + 1]
     assert not info(path)["truncated"]
@@ -166,10 +166,10 @@ def guest_correction(trace):
 
 
 @pytest.mark.parametrize("option, data, first_ns", [
-    (tracedat.OFFSET, lambda trace: b"-1500\0", START - 1500),
-    (tracedat.DATE, lambda trace: b"0x10\0", START + 16_000),
-    (tracedat.TSC2NSEC, lambda trace: trace.pack("IIQ", 3 << 29, 30, 0), START * 3 // 2),
-    (tracedat.TIME_SHIFT, guest_correction, START + 2000),
+    (synthetic_dat.OFFSET, lambda trace: b"-1500\0", START - 1500),
+    (synthetic_dat.DATE, lambda trace: b"0x10\0", START + 16_000),
+    (synthetic_dat.TSC2NSEC, lambda trace: trace.pack("IIQ", 3 << 29, 30, 0), START * 3 // 2),
+    (synthetic_dat.TIME_SHIFT, guest_correction, START + 2000),
 ], ids=["offset", "date", "tsc2nsec", "guest"])
 def test_time_options_apply_as_in_trace_cmd(tmp_path, option, data, first_ns):
     trace = TraceDat({10: "game"})
@@ -205,13 +205,13 @@ def test_a_loss_makes_its_gap_unknown(tmp_path):
 
 
 def test_an_uncounted_loss_is_not_shown_as_none(tmp_path):
-    facts = info(with_a_gap(tracedat.UNCOUNTED).save(tmp_path / "t.dat"))
+    facts = info(with_a_gap(synthetic_dat.UNCOUNTED).save(tmp_path / "t.dat"))
     assert facts["lost_events"] is None and "unknown number" in facts["warnings"][0]
 
 
 def test_the_statistics_count_what_the_pages_do_not(tmp_path):
-    trace = with_a_gap(tracedat.UNCOUNTED)
-    trace.options.append((tracedat.CPU_STATS,
+    trace = with_a_gap(synthetic_dat.UNCOUNTED)
+    trace.options.append((synthetic_dat.CPU_STATS,
                           b"CPU: 0\noverrun: 70\ncommit overrun: 0\ndropped events: 5\n\0"))
     assert info(trace.save(tmp_path / "t.dat"))["lost_events"] == 75
 
@@ -236,7 +236,7 @@ def test_a_damaged_chunk_costs_only_its_own_events(tmp_path):
 
 def test_a_record_with_no_format_is_counted_in_a_warning(tmp_path):
     trace = game()
-    del trace.types[tracedat.WAKING]
+    del trace.types[synthetic_dat.WAKING]
     facts = info(trace.save(tmp_path / "t.dat"))
     assert f"formats of {ROUNDS} of its records" in facts["warnings"][0]
 

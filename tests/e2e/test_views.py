@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from harness import FIXTURES, TextTrace, blocks, rows, tracemark, tracemark_json
-from reports import MS, START, US, durations_trace, frame_marks_trace, pick, profile
+from support.harness import FIXTURES, TextTrace, blocks, rows, tracemark, tracemark_json
+from support.synthetic import MS, START, US, durations_trace, frame_marks_trace, pick, profile
 
 STALLS = FIXTURES / "stalls.dat"
 

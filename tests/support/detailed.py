@@ -1,5 +1,5 @@
 """A small recording that the tests of the exports and of the HTML report share."""
-from harness import ROOT, compile_program, tracemark
+from support.harness import ROOT, compile_program, tracemark
 
 
 def record_details(folder):

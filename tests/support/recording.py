@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, TRACEMARK, compile_program, need, run
+from support.harness import ROOT, TRACEMARK, compile_program, need, run
 
 TRACEFS = "/sys/kernel/tracing"
 MOUNT_TRACEFS = f"(test -d {TRACEFS}/instances || mount -t tracefs nodev {TRACEFS})"

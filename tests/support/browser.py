@@ -2,7 +2,7 @@
 import json
 import os
 
-from harness import need, need_program
+from support.harness import need, need_program
 
 try:
     from selenium import webdriver

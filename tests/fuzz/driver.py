@@ -5,7 +5,7 @@ import struct
 import sys
 from pathlib import Path
 
-from harness import BUILD, FIXTURES, ROOT, run, tracemark
+from support.harness import BUILD, FIXTURES, ROOT, run, tracemark
 
 SEEDS = ROOT / "tests" / "fuzz" / "seeds"
 

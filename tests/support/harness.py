@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 BUILD = (ROOT / os.environ.get("TRACEMARK_BUILD", "build")).resolve()
 TRACEMARK = BUILD / "tracemark"
 FIXTURES = ROOT / "tests" / "fixtures"

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROOT, SANITIZE, compile_program, need, run, tracemark, tracemark_json
+from support.harness import (BUILD, ROOT, SANITIZE, compile_program, need, run, tracemark,
+                             tracemark_json)
 
 EXAMPLES = ROOT / "examples"
 PROGRAMS = ROOT / "tests" / "programs"

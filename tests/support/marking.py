@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, TRACEMARK, compile_program, rows, run, tracemark
-from recording import MOUNT_TRACEFS, PATIENCE_S, TRACEFS, in_namespace, need_ftrace
+from support.harness import ROOT, TRACEMARK, compile_program, rows, run, tracemark
+from support.recording import MOUNT_TRACEFS, PATIENCE_S, TRACEFS, in_namespace, need_ftrace
 
 PROGRAMS = ROOT / "tests" / "programs"
 NOBODY = 65534

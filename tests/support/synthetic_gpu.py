@@ -1,6 +1,6 @@
 """Generates GPU events as the kernel defines them, as text or as binary records."""
-from harness import TextTrace
-from tracedat import TraceDat
+from support.harness import TextTrace
+from support.synthetic_dat import TraceDat
 
 STRING = "__data_loc char[]"
 CODES = {STRING: "I", "void *": "Q", "u64": "Q", "u32": "I", "int": "i", "u16": "H", "u8": "B",

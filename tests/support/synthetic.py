@@ -2,7 +2,7 @@
 import csv
 import io
 
-from harness import TextTrace, tracemark
+from support.harness import TextTrace, tracemark
 
 US = 1000
 MS = 1000 * US
