@@ -4,8 +4,8 @@ import struct
 
 import pytest
 
-from support.harness import (EXPECTED, blocks, corpus, corpus_names, info, need_program, rows, run,
-                             tracemark)
+from support.harness import EXPECTED, corpus, corpus_names, need_program, run, tracemark
+from support.reports import blocks, info, rows
 
 ENTER, EXIT, UNWIND = range(3)
 THREADS = {1: "main", 2: "worker"}

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import (BUILD, ROOT, TRACEMARK, blocks, compile_program, info, need,
-                             need_program, perfetto_query, rows, run, tracemark)
+from support.harness import BUILD, TRACEMARK, need, need_program, run, tracemark
+from support.processes import NOBODY
+from support.programs import PROGRAMS, compile_program
+from support.record import record, transports
+from support.reports import blocks, info, perfetto_query, rows
 
-NOBODY = 65534
-PROGRAMS = ROOT / "tests" / "programs"
 # Sanitizers add costs of their own to a program, and do not run under valgrind.
 exact = pytest.mark.once
-each_transport = pytest.mark.parametrize("transport", [[], ["--fast"]], ids=["default", "fast"])
 
 
 @pytest.fixture(scope="module")
@@ -37,18 +37,19 @@ def simulated(folder, program):
 
 
 @pytest.fixture
-def record(tmp_path):
-    def call(*args, **options):
-        result = tracemark("record", "-o", tmp_path / "t.tmk", *args, **options)
-        return tmp_path / "t.tmk", result.stderr
+def record_costs(tmp_path):
+    """Returns the recording and the recorder's messages. Costs need no ftrace."""
+    def call(options, *command, **run_options):
+        path, result = record(tmp_path, options, *command, allow_fallback=True, **run_options)
+        return path, result.stderr
     return call
 
 
 @pytest.fixture
-def count(record):
+def count(record_costs):
     def call(*args, **options):
         paranoid = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-        path, said = record(*args, **options)
+        path, said = record_costs(*args, **options)
         need("not permitted" not in said and (paranoid <= 2 or os.geteuid() == 0),
              "perf events are not allowed")
         return path, said
@@ -76,10 +77,10 @@ def assert_near(found, planted, slack):
 
 
 @exact
-def test_a_column_wise_walk_misses_sixteen_times_as_often(record):
+def test_a_column_wise_walk_misses_sixteen_times_as_often(record_costs):
     need_program("valgrind")
-    path, said = record("--cache=sim", "--", BUILD / "examples" / "matrix",
-                        env={"VALGRIND_OPTS": "--D1=32768,8,64"})
+    path, said = record_costs(["--cache=sim"], BUILD / "examples" / "matrix",
+                              env={"VALGRIND_OPTS": "--D1=32768,8,64"})
     misses = column(path, "D1mr")
     assert misses["sum_columns"] / misses["sum_rows"] == pytest.approx(16, rel=0.01)
     assert "L3 cache" not in said
@@ -101,10 +102,10 @@ def test_a_marker_keeps_its_own_cost_out_of_the_block(simulated):
 
 
 @exact
-@each_transport
-def test_simulation_follows_threads_forks_and_execs(record, program, transport):
+@transports
+def test_simulation_follows_threads_forks_and_execs(record_costs, program, transport):
     need_program("valgrind")
-    path, _ = record("--cache=sim", *transport, "--", program, "family")
+    path, _ = record_costs(["--cache=sim", *transport], program, "family")
     assert_near({row["path"][0]: row["costs"]["D1mr"] for row in rows(path, "tree")
                  if row["path"][-1] == "scan"},
                 {"thread": 40000, "forked": 30000, "execed": 40000}, 200)
@@ -124,8 +125,8 @@ def test_another_user_can_simulate(folder, program, how):
 
 
 @exact
-def test_simulated_costs_join_a_timed_run_exactly(record, program, simulated):
-    path, _ = record("--", program)
+def test_simulated_costs_join_a_timed_run_exactly(record_costs, program, simulated):
+    path, _ = record_costs([], program)
     joined, timed = blocks(path, "--costs", simulated), blocks(path)
     for name, row in blocks(simulated).items():
         assert joined[name] == {**timed[name], "costs": row["costs"],
@@ -134,10 +135,10 @@ def test_simulated_costs_join_a_timed_run_exactly(record, program, simulated):
 
 
 @exact
-def test_a_real_callgrind_profile_joins_by_function(record, program, tmp_path):
+def test_a_real_callgrind_profile_joins_by_function(record_costs, program, tmp_path):
     run(need_program("valgrind"), "--tool=callgrind", "--cache-sim=yes", "--LL=8388608,16,64",
         f"--callgrind-out-file={tmp_path}/out", program, env={"TRACEMARK": "off"})
-    joined = blocks(record("--", program)[0], "--costs", tmp_path / "out")
+    joined = blocks(record_costs([], program)[0], "--costs", tmp_path / "out")
     profile = {row["name"]: row for row in rows(tmp_path / "out", "costs")}
     for name in ("outer", "scan"):
         assert (joined[name]["self_costs"], joined[name]["costs"]) == \
@@ -163,9 +164,9 @@ def test_costs_reach_diffs_budgets_and_exports(simulated, tmp_path):
 
 
 @exact
-@each_transport
+@transports
 def test_software_events_count_each_blocks_page_faults(count, program, transport):
-    path, _ = count("--perf-events", "page-faults,task-clock", *transport, "--", program)
+    path, _ = count(["--perf-events", "page-faults,task-clock", *transport], program)
     assert_near(column(path, "page-faults"), {"outer": 1000, "inner": 1500, "empty %d": 0}, 20)
     assert column(path, "task-clock")["outer"] > 0
     assert {entry["source"] for entry in columns(path).values()} == {"software"}
@@ -173,7 +174,7 @@ def test_software_events_count_each_blocks_page_faults(count, program, transport
 
 @exact
 def test_counters_follow_threads_forks_and_execs_to_their_ends(count, program):
-    path, _ = count("--perf-events", "page-faults", "--", program, "family")
+    path, _ = count(["--perf-events", "page-faults"], program, "family")
     assert_near(column(path, "page-faults"),
                 {"parent": 0, "thread": 2800, "forked": 900, "execed": 600}, 100)
 
@@ -182,18 +183,18 @@ def test_counters_follow_threads_forks_and_execs_to_their_ends(count, program):
 def test_two_copies_of_the_library_count_once(count, tmp_path):
     """The macros use the static one, and --functions preloads the shared one."""
     program = compile_program(PROGRAMS / "costs.c", tmp_path / "both", "-finstrument-functions")
-    path, _ = count("--perf-events", "page-faults", "--functions", "--", program)
+    path, _ = count(["--perf-events", "page-faults", "--functions"], program)
     assert_near(column(path, "page-faults"), {"touch": 2500, "outer": 0, "inner": 0}, 20)
 
 
 def test_ended_threads_close_their_counters(count, program):
-    path, _ = count("--perf-events", "page-faults,task-clock", "--", program, "leak")
+    path, _ = count(["--perf-events", "page-faults,task-clock"], program, "leak")
     assert blocks(path)["brief"]["costs"]["task-clock"] > 0
 
 
 def test_a_reused_descriptor_is_neither_read_nor_closed(count, program):
     """A daemon closes every descriptor, and gets the same numbers for its own files."""
-    path, _ = count("--perf-events", "page-faults", "--", program, "replace")
+    path, _ = count(["--perf-events", "page-faults"], program, "replace")
     assert not blocks(path)["before"]["costs"]
     assert blocks(path)["after"]["costs"]["page-faults"] >= 800
     assert "some costs are missing" in info(path)["warnings"][0]
@@ -202,7 +203,7 @@ def test_a_reused_descriptor_is_neither_read_nor_closed(count, program):
 @exact
 def test_without_a_pmu_the_rest_is_recorded_and_nothing_is_zero(count, program, fake_pmu):
     """Cache counters all come back as not supported."""
-    path, said = count("--cache=hw", "--perf-events", "page-faults", "--", program,
+    path, said = count(["--cache=hw", "--perf-events", "page-faults"], program,
                        env=fake_pmu(slots=0))
     assert "unavailable: Ir" in said
     assert blocks(path)["outer"]["costs"].keys() == {"page-faults"}
@@ -210,15 +211,15 @@ def test_without_a_pmu_the_rest_is_recorded_and_nothing_is_zero(count, program, 
 
 
 @exact
-def test_plain_cache_says_first_that_it_will_simulate(record, fake_pmu):
+def test_plain_cache_says_first_that_it_will_simulate(record_costs, fake_pmu):
     need_program("valgrind")
-    _, said = record("--cache", "--", "sh", "-c", "echo started >&2", env=fake_pmu(slots=0))
+    _, said = record_costs(["--cache"], "sh", "-c", "echo started >&2", env=fake_pmu(slots=0))
     assert said.index("simulating") < said.index("distorted") < said.index("started")
 
 
 @exact
 def test_plain_cache_takes_the_counters_that_fit(count, program, fake_pmu):
-    path, said = count("--cache", "--", program, env=fake_pmu(slots=3))
+    path, said = count(["--cache"], program, env=fake_pmu(slots=3))
     assert "simulating" not in said
     assert {name: (entry["source"], entry["formula"], entry["estimated"])
             for name, entry in columns(path).items()} == {
@@ -231,7 +232,7 @@ def test_plain_cache_takes_the_counters_that_fit(count, program, fake_pmu):
 @exact
 def test_multiplexed_counters_are_scaled_and_flagged(count, program, fake_pmu):
     """Counters run only part of the time."""
-    path, _ = count("--cache=hw", "--", program, env=fake_pmu(percent=25))
+    path, _ = count(["--cache=hw"], program, env=fake_pmu(percent=25))
     assert_near(column(path, "Ir"), {"outer": 4000}, 80)
     assert columns(path)["Ir"]["estimated"] and columns(path)["CEst"]["estimated"]
     assert "estimated" in tracemark("report", path).stdout
@@ -239,7 +240,7 @@ def test_multiplexed_counters_are_scaled_and_flagged(count, program, fake_pmu):
 
 @exact
 def test_a_group_that_never_runs_is_unavailable(count, program, fake_pmu):
-    path, said = count("--perf-events", "cycles", "--", program, env=fake_pmu(percent=0))
+    path, said = count(["--perf-events", "cycles"], program, env=fake_pmu(percent=0))
     assert "unavailable: cycles" in said
     assert not blocks(path)["outer"]["costs"]
 
@@ -252,7 +253,7 @@ def test_a_hybrid_cpu_counts_on_both_kinds_of_core(count, program, fake_pmu, tmp
         pmu.mkdir(parents=True)
         (pmu / "type").write_text(f"{number}\n")
         (pmu / "cpus").write_text("0\n")
-    path, _ = count("--cache=hw", "--", program, env=fake_pmu(sysfs=tmp_path, percent=50))
+    path, _ = count(["--cache=hw"], program, env=fake_pmu(sysfs=tmp_path, percent=50))
     assert_near(column(path, "Ir"), {"outer": 2 * 1000}, 40)
     assert not columns(path)["Ir"]["estimated"]
 
@@ -262,6 +263,6 @@ def test_a_hybrid_cpu_counts_on_both_kinds_of_core(count, program, fake_pmu, tmp
     (["--cache=sim", "--perf-events", "page-faults"], {}, "would count valgrind"),
     (["--cache=sim"], {"PATH": "/nonexistent"}, "apt install valgrind"),
 ], ids=["name", "both", "valgrind"])
-def test_what_cannot_work_is_refused_before_the_launch(record, options, env, cause):
-    path, said = record(*options, "--", "/bin/true", env=env, status=125)
+def test_what_cannot_work_is_refused_before_the_launch(record_costs, options, env, cause):
+    path, said = record_costs(options, "/bin/true", env=env, status=125)
     assert cause in said and not path.exists()

@@ -3,8 +3,10 @@ import re
 
 import pytest
 
-from support.harness import (EXPECTED, FIXTURES, TextTrace, blocks, corpus, corpus_names, info,
-                             need_program, rows, run, tracemark, tracemark_json)
+from support.harness import (EXPECTED, FIXTURES, corpus, corpus_names, need_program, run, tracemark,
+                             tracemark_json)
+from support.reports import blocks, info, rows
+from support.synthetic import TextTrace
 from support.text_variants import each_variant
 
 PROFILE = b"""# callgrind format

@@ -3,8 +3,9 @@ import json
 
 import pytest
 
-from support.harness import (EXPECTED, FIXTURES, TextTrace, blocks, corpus, corpus_names, info,
-                             rows, tracemark)
+from support.harness import EXPECTED, FIXTURES, corpus, corpus_names, tracemark
+from support.reports import blocks, info, rows
+from support.synthetic import TextTrace
 from support.text_variants import each_variant
 
 

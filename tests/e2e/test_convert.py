@@ -8,8 +8,9 @@ from operator import itemgetter
 
 import pytest
 
-from support.harness import (FIXTURES, TextTrace, blocks, corpus, corpus_names, info, need_program,
-                             rows, run, tracemark)
+from support.harness import FIXTURES, corpus, corpus_names, need_program, run, tracemark
+from support.reports import blocks, info, rows
+from support.synthetic import TextTrace
 from support.synthetic_dat import TraceDat
 
 MS = 1_000_000

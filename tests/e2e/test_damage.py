@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from support.harness import FIXTURES, SANITIZE, TRACEMARK, info, run, tracemark
+from support.harness import FIXTURES, SANITIZE, TRACEMARK, run, tracemark
+from support.reports import info
 
 # The sanitizers make each run ten times dearer.
 CUTS, FLIPS = (25, 15) if SANITIZE else (200, 30)

@@ -1,7 +1,9 @@
 """Markers that other tools write: Android's atrace and gpuvis's."""
 import pytest
 
-from support.harness import FIXTURES, TextTrace, blocks, rows
+from support.harness import FIXTURES
+from support.reports import blocks, rows
+from support.synthetic import TextTrace
 
 US = 1000
 

@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from support.harness import (FIXTURES, TextTrace, compile_program, need_program, rows, tracemark,
-                             tracemark_json)
-from support.synthetic import (MS, US, csv_rows, durations_trace, frame_marks_trace, pick, profile,
-                               text_report)
+from support.harness import FIXTURES, need_program, tracemark, tracemark_json
+from support.programs import compile_program
+from support.reports import csv_rows, pick, rows, text_report
+from support.synthetic import MS, US, TextTrace, durations_trace, frame_marks_trace, profile
 
 STALLS = FIXTURES / "stalls.dat"
 

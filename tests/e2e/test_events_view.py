@@ -3,8 +3,9 @@ import json
 
 import pytest
 
-from support.harness import (FIXTURES, TextTrace, blocks, corpus, info, need_program, rows, run,
-                             tracemark)
+from support.harness import FIXTURES, corpus, need_program, run, tracemark
+from support.reports import blocks, info, rows
+from support.synthetic import TextTrace
 from support.synthetic_dat import TraceDat
 
 STALLS = FIXTURES / "stalls.dat"

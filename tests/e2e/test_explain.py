@@ -1,11 +1,13 @@
 """explain names the planted cause of each slow frame, and admits what it cannot know."""
-import os
 from contextlib import contextmanager
 
 import pytest
 
-from support.harness import (FIXTURES, ROOT, TextTrace, compile_program, info, need, tracemark,
-                             tracemark_json)
+from support.ftrace import need_ftrace
+from support.harness import FIXTURES, tracemark, tracemark_json
+from support.programs import PROGRAMS, compile_program
+from support.record import record, transports
+from support.synthetic import TextTrace
 
 MS = 1_000_000
 MAIN, B, C = 10, 11, 12
@@ -327,18 +329,13 @@ def test_hostile_names_stay_text(tmp_path):
     assert "%s%n" in text and "\x1b" not in text and "\udcff" not in text
 
 
-def record(program, tmp_path, *options):
-    need(os.geteuid() == 0, "recording scheduler events needs root")
-    tracemark("record", *options, "-o", tmp_path / "trace.tmk", "--", program)
-    need("sched_switch" in info(tmp_path / "trace.tmk")["events_by_type"], "there is no ftrace")
-    return tmp_path / "trace.tmk"
-
-
 @pytest.mark.alone
-@pytest.mark.parametrize("options", [[], ["--fast"]])
-def test_a_live_chain_of_three_threads_and_two_causes_in_one_frame(tmp_path, options):
-    program = compile_program(ROOT / "tests/programs/audio_stalls.c", tmp_path / "audio")
-    result = explain(record(program, tmp_path, *options), "--frame-block", "period")
+@transports
+def test_a_live_chain_of_three_threads_and_two_causes_in_one_frame(tmp_path, transport):
+    need_ftrace()
+    program = compile_program(PROGRAMS / "audio_stalls.c", tmp_path / "audio")
+    path, _ = record(tmp_path, transport, program)
+    result = explain(path, "--frame-block", "period")
     causes = {frame["index"]: frame["causes"] for frame in result["frames"]}
 
     keys = ("other_thread", "other_block")
@@ -373,7 +370,7 @@ int main(void)
 @pytest.mark.alone
 def test_slow_code_is_reported_with_the_counter_that_rose(tmp_path):
     program = compile_program(FAULTS, tmp_path / "faults")
-    path = record(program, tmp_path, "--perf-events", "page-faults")
+    path, _ = record(tmp_path, ["--perf-events", "page-faults"], program)
     (cause,) = [cause for cause in explain(path, "--frame", 7)["frames"][0]["causes"]
                 if story(cause) == ["code", "touch"]]
     (cost,) = cause["higher_costs"]

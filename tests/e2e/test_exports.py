@@ -5,9 +5,10 @@ import xml.etree.ElementTree as ElementTree
 
 import pytest
 
-from support.detailed import record_details
-from support.harness import (FIXTURES, TextTrace, blocks, corpus, corpus_names, need_program,
-                             perfetto_query, rows, run, tracemark)
+from support.harness import FIXTURES, corpus, corpus_names, need_program, run, tracemark
+from support.record import detailed_recording
+from support.reports import blocks, perfetto_query, rows
+from support.synthetic import TextTrace
 
 STALLS = FIXTURES / "stalls.dat"
 MS = 1_000_000
@@ -155,7 +156,7 @@ def test_awkward_names_overlaps_and_losses_survive(tmp_path, to):
 
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
-    return record_details(tmp_path_factory.mktemp("recording"))
+    return detailed_recording(tmp_path_factory.mktemp("recording"))
 
 
 @pytest.mark.once

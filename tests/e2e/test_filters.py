@@ -3,8 +3,9 @@ import json
 
 import pytest
 
-from support.harness import CORPUS, TextTrace, corpus, rows, tracemark
-from support.synthetic import MS, START, US, pick
+from support.harness import CORPUS, corpus, tracemark
+from support.reports import pick, rows
+from support.synthetic import MS, START, US, TextTrace
 
 SCENARIOS = json.loads((CORPUS / "dmtrace-filters/scenarios.json").read_text())["scenarios"] \
     if CORPUS else []

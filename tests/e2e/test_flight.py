@@ -10,9 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import blocks, info, rows, run, tracemark, tracemark_json
-from support.recording import (Game, as_user, has_instance, home, record_game,  # noqa: F401
-                               wait_until)
+from support.ftrace import has_instance
+from support.harness import run, tracemark, tracemark_json
+from support.processes import Game, as_user, wait_until
+from support.record import record_game, transports
+from support.reports import blocks, info, rows
 
 pytestmark = pytest.mark.usefixtures("home")
 
@@ -41,7 +43,7 @@ def test_trigger_in_the_last_frame_is_still_saved():
     assert blocks("trace.tmk")["load_level"]["count"] == 1
 
 
-@pytest.mark.parametrize("transport", [[], ["--fast"]], ids=["trace_marker", "fast"])
+@transports
 def test_snapshot_forgets_the_past_but_keeps_names_and_open_blocks(transport):
     """Users of tools that hold everything in memory ask for a ring buffer that can be saved."""
     with record_game("--flight", "500ms", *transport) as game:
@@ -58,7 +60,7 @@ def test_snapshot_forgets_the_past_but_keeps_names_and_open_blocks(transport):
     assert spans["frame"]["depth"] == 1 and spans["frame"]["file"].endswith("recorded.c")
 
 
-@pytest.mark.parametrize("transport", [[], ["--fast"]], ids=["trace_marker", "fast"])
+@transports
 def test_program_asks_for_snapshots_up_to_the_limit(transport):
     with record_game("--flight", "200ms", "--max-snapshots", 2, *transport) as game:
         for name in "trace.tmk", "trace-2.tmk":
@@ -68,7 +70,7 @@ def test_program_asks_for_snapshots_up_to_the_limit(transport):
     assert saved_files() == ["trace-2.tmk", "trace.tmk"]
 
 
-@pytest.mark.parametrize("transport", [[], ["--fast"]], ids=["trace_marker", "fast"])
+@transports
 def test_events_come_out_of_memory_as_they_went_in(transport):
     before_ns = time.monotonic_ns()
     tracemark("record", "--flight", "1h", *transport, "--", "./recorded", "flood", 10_000)
@@ -217,7 +219,7 @@ def test_snapshot_is_not_handed_to_another_users_socket():
     assert "held by another user" in result.stderr and not saved_files()
 
 
-@pytest.mark.parametrize("transport", [[], ["--fast"]], ids=["trace_marker", "fast"])
+@transports
 def test_live_table_is_drawn_while_the_program_runs(transport):
     with record_game("--live", *transport) as game:
         assert game.expect("work").split()[:2] == ["work", "1"]

@@ -4,7 +4,9 @@ import zlib
 
 import pytest
 
-from support.harness import FIXTURES, TextTrace, blocks, info, need_program, rows, run, tracemark
+from support.harness import FIXTURES, need_program, run, tracemark
+from support.reports import blocks, info, rows
+from support.synthetic import TextTrace
 from support.synthetic_dat import SWITCH, TraceDat
 from support.text_variants import each_variant
 

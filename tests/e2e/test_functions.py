@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import ROOT, blocks, compile_program, need, need_program, rows, run, tracemark
-from support.probes import (EXAMPLES, PROGRAMS, both_transports, build_for_hooks, line_of, record,
-                            view)
+from support.harness import ROOT, need, need_program, run, tracemark
+from support.programs import EXAMPLES, PLAIN_LIBRARY, PROGRAMS, compile_program, line_of
+from support.record import record, transports
+from support.reports import blocks, rows, view
 
 SOURCE = PROGRAMS / "calls.c"
 INSTRUMENT = ["-g", "-finstrument-functions"]
@@ -17,7 +18,8 @@ INSTRUMENT = ["-g", "-finstrument-functions"]
 
 @pytest.fixture(scope="module")
 def calls(tmp_path_factory):
-    return build_for_hooks(SOURCE, tmp_path_factory.mktemp("calls"), *INSTRUMENT, "-ldl")
+    return compile_program(SOURCE, tmp_path_factory.mktemp("calls"), *INSTRUMENT, "-ldl",
+                           library=PLAIN_LIBRARY)
 
 
 def counts(path):
@@ -33,9 +35,9 @@ def compile_text(text, output, *flags, cc="cc", language="c"):
     return output
 
 
-@both_transports
+@transports
 def test_calls_are_counted_in_threads_signal_handlers_and_children(calls, tmp_path, transport):
-    path, _ = record(tmp_path, ["--functions"], calls, "counts", transport=transport)
+    path, _ = record(tmp_path, [*transport, "--functions"], calls, "counts")
     assert counts(path) == {"main": 1, "fib": 177, "with_macro": 1, "marked": 1, "worker": 5,
                             "run_everywhere": 1, "on_signal": 1, "leaf": 52}
     assert paths(path)["main/with_macro/marked/leaf"] == 1
@@ -47,7 +49,7 @@ def test_calls_are_counted_in_threads_signal_handlers_and_children(calls, tmp_pa
 def test_a_program_without_the_library_reads_the_same_once_it_is_deleted(tmp_path, cc, flags):
     source, program = EXAMPLES / "functions.c", tmp_path / "functions"
     run(need_program(cc), *INSTRUMENT, *flags, source, "-o", program)
-    path, result = record(tmp_path, ["--functions"], program)
+    path, result = record(tmp_path, ["--fast", "--functions"], program)
     program.unlink()
     assert result.stdout == "168 primes below 1000\n"
     assert counts(path) == {"main": 1, "count_primes": 1, "is_prime": 998, "divides": 5287}
@@ -64,19 +66,19 @@ def test_cpp_names_are_demangled_and_exceptions_unwind(tmp_path):
         static void after() {}
         int main() { try { geo::Shape<double>().area(1); } catch (int) {} after(); }
         """, tmp_path / "shapes", cc=need_program("g++"), language="c++")
-    path, _ = record(tmp_path, ["--functions"], program)
+    path, _ = record(tmp_path, ["--fast", "--functions"], program)
     assert paths(path) == {"main": 1, "main/geo::Shape<double>::area": 1, "main/after": 1}
 
 
-@both_transports
+@transports
 def test_plugins_loaded_at_one_address_by_relative_paths_keep_their_names(calls, tmp_path,
                                                                           transport):
     (tmp_path / "tmp").mkdir()  # the program goes there between dlopen() and the first call
     for name in ("alpha", "omega"):
         compile_text(f"static void {name}(void) {{}} void run(void) {{ {name}(); }}",
                      tmp_path / f"{name}.so", "-shared", "-fPIC")
-    path, _ = record(tmp_path, ["--functions"], calls, "plugins", "./alpha.so", "./omega.so",
-                     "./alpha.so", transport=transport, cwd=tmp_path)
+    path, _ = record(tmp_path, [*transport, "--functions"], calls, "plugins", "./alpha.so",
+                     "./omega.so", "./alpha.so", cwd=tmp_path)
     assert counts(path) == {"main": 1, "run_plugins": 1, "run": 3, "alpha": 2, "omega": 1}
 
 
@@ -84,37 +86,36 @@ def test_programs_that_exit_before_their_markers_are_read_get_names(tmp_path):
     for name in ("first", "second"):
         compile_text(f"static void {name}(void) {{}} int main(void) {{ {name}(); }}",
                      tmp_path / name)
-    path, _ = record(tmp_path, ["--functions"], "sh", "-c", "./first; ./second; ./first",
+    path, _ = record(tmp_path, ["--fast", "--functions"], "sh", "-c", "./first; ./second; ./first",
                      cwd=tmp_path)
     assert counts(path) == {"main": 3, "first": 2, "second": 1}
 
 
 def test_depth_limit(calls, tmp_path):
-    path, _ = record(tmp_path, ["--functions", "--function-depth", "3"], calls, "nap")
+    path, _ = record(tmp_path, ["--fast", "--functions", "--function-depth", "3"], calls, "nap")
     assert paths(path) == {"main": 1, "main/fib": 1, "main/fib/fib": 2, "main/nap": 1,
                            "main/nap/leaf": 1}
 
 
-@both_transports
+@transports
 def test_duration_limit(calls, tmp_path, transport):
-    path, _ = record(tmp_path, ["--functions", "--min-duration", "290ms"], calls, "nap",
-                     transport=transport)
+    path, _ = record(tmp_path, [*transport, "--functions", "--min-duration", "290ms"], calls, "nap")
     assert paths(path) == {"main": 1, "main/nap": 1}
     assert blocks(path)["nap"]["total_ns"] >= 300_000_000
 
 
-@both_transports
+@transports
 @pytest.mark.parametrize("patterns, kept", [("!fib", {"main": 1}), ("f*", {"fib": 20 * 177}),
                                             ("ma?n, fib,!*b", {"main": 1})])
 def test_name_limit(calls, tmp_path, transport, patterns, kept):
-    path, _ = record(tmp_path, ["--functions", "--function-filter", patterns], calls, "repeat",
-                     transport=transport)
+    path, _ = record(tmp_path, [*transport, "--functions", "--function-filter", patterns], calls,
+                     "repeat")
     assert counts(path) == kept
     assert not any(row["incomplete"] for row in blocks(path).values())
 
 
 def test_longjmp_leaves_calls_unfinished_and_the_depth_right(calls, tmp_path):
-    path, _ = record(tmp_path, ["--functions", "--function-depth", "3"], calls, "jump")
+    path, _ = record(tmp_path, ["--fast", "--functions", "--function-depth", "3"], calls, "jump")
     found = blocks(path)
     assert (found["thrower"]["count"], found["thrower"]["incomplete"]) == (0, 100)
     assert found["catcher"]["count"] == 100
@@ -122,21 +123,21 @@ def test_longjmp_leaves_calls_unfinished_and_the_depth_right(calls, tmp_path):
 
 
 def test_recursion_beyond_the_nesting_limit_is_left_out(calls, tmp_path):
-    path, _ = record(tmp_path, ["--functions"], calls, "deep")
+    path, _ = record(tmp_path, ["--fast", "--functions"], calls, "deep")
     assert counts(path) == {"main": 1, "descend": 3999, "leaf": 1}
 
 
 def test_a_stripped_program_gives_addresses_that_addr2line_resolves(tmp_path):
     program = compile_text("int main(void) {}", tmp_path / "whole")
     run("strip", program, "-o", tmp_path / "bare")
-    path, _ = record(tmp_path, ["--functions"], tmp_path / "bare")
+    path, _ = record(tmp_path, ["--fast", "--functions"], tmp_path / "bare")
     [name] = counts(path)
     assert name.startswith("bare+0x")
     assert run("addr2line", "-f", "-e", program, name.split("+")[1]).stdout.startswith("main\n")
 
 
 def test_a_program_that_is_not_instrumented_gets_advice(tmp_path):
-    path, result = record(tmp_path, ["--functions"], "true")
+    path, result = record(tmp_path, ["--fast", "--functions"], "true")
     assert "-finstrument-functions" in result.stderr
     assert "-finstrument-functions" in str(view(path, "blocks"))
 
@@ -185,7 +186,8 @@ def public():
 def claim(public, tmp_path, file, *options, size_error=0):
     [address] = [line.split()[0] for line in run("nm", public / "lib.so").stdout.splitlines()
                  if line.endswith(" private_name")]
-    path, result = record(tmp_path, options, public / "claim", file, address, size_error, cwd="/")
+    path, result = record(tmp_path, ["--fast", *options], public / "claim", file, address,
+                          size_error, cwd="/")
     [name] = counts(path)
     return name, result.stderr
 

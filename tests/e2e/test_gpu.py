@@ -1,7 +1,8 @@
 """GPU jobs of every family, from generated events in both forms."""
 import pytest
 
-from support.harness import FIXTURES, blocks, rows, tracemark, tracemark_json
+from support.harness import FIXTURES, tracemark, tracemark_json
+from support.reports import blocks, rows
 from support.synthetic_gpu import GpuDat, GpuText
 
 APP, OTHER, SCHEDULER = 10, 20, 30

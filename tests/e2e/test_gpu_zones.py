@@ -3,27 +3,30 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import blocks, need, rows, run
-from support.probes import (EXAMPLES, PROGRAMS, SOFTWARE, both_transports, build, build_vulkan,
-                            frame, record, view)
+from support.harness import need, run
+from support.programs import EXAMPLES, PROGRAMS, compile_program, frame
+from support.record import record, transports
+from support.reports import blocks, rows, view
+from support.software_gpu import SOFTWARE, vulkan_example
 
 SLOTS = 4096
 
 
 @pytest.fixture(scope="module")
 def vulkan(tmp_path_factory):
-    return build_vulkan(tmp_path_factory.mktemp("vulkan"))
+    return vulkan_example(tmp_path_factory.mktemp("vulkan"))
 
 
 @pytest.fixture(scope="module")
 def opengl(tmp_path_factory):
     need(Path("/usr/include/EGL").exists(), "EGL is not installed")
-    return build(EXAMPLES / "opengl.c", tmp_path_factory.mktemp("opengl"), "-lEGL", "-lGL")
+    return compile_program(EXAMPLES / "opengl.c", tmp_path_factory.mktemp("opengl"), "-lEGL",
+                           "-lGL")
 
 
 @pytest.fixture(scope="module")
 def pretended(tmp_path_factory):
-    return build(PROGRAMS / "gpu_clock.c", tmp_path_factory.mktemp("gpu_clock"))
+    return compile_program(PROGRAMS / "gpu_clock.c", tmp_path_factory.mktemp("gpu_clock"))
 
 
 def spans(path, name):
@@ -41,10 +44,10 @@ def assert_inside(path, inner, outer, count):
         assert host["start_ns"] <= zone["start_ns"] <= end_of(zone) <= end_of(host)
 
 
-@both_transports
+@transports
 def test_a_vulkan_zone_falls_between_its_submit_and_the_end_of_the_wait(vulkan, tmp_path,
                                                                         transport):
-    path, _ = record(tmp_path, [], vulkan, 20, transport=transport, env=SOFTWARE)
+    path, _ = record(tmp_path, transport, vulkan, 20, env=SOFTWARE)
     assert_inside(path, "passes", "submit_and_wait", 20)
     assert_inside(path, "fill", "passes", 20)
     fill = spans(path, "fill")[0]
@@ -55,21 +58,22 @@ def test_a_vulkan_zone_falls_between_its_submit_and_the_end_of_the_wait(vulkan, 
 @pytest.mark.alone
 def test_vulkan_is_calibrated_without_the_extension(vulkan, tmp_path):
     """By a round trip to the queue, which a busy machine would make longer than a whole frame."""
-    path, _ = record(tmp_path, [], vulkan, 20, "plain", env=SOFTWARE)
+    path, _ = record(tmp_path, ["--fast"], vulkan, 20, "plain", env=SOFTWARE)
     assert_inside(path, "fill", "submit_and_wait", 20)
 
 
 @pytest.mark.once
 def test_vulkan_queries_are_reset_and_used_again(vulkan, tmp_path):
     frames = SLOTS // 3 + 200
-    path, _ = record(tmp_path, [], vulkan, frames, env=SOFTWARE)
+    path, _ = record(tmp_path, ["--fast"], vulkan, frames, env=SOFTWARE)
     assert_inside(path, "clear", "submit_and_wait", frames)
 
 
-@pytest.mark.parametrize("transport, api", [("marker", []), ("fast", []), ("fast", ["es"])])
+@pytest.mark.parametrize("transport, api", [([], []), (["--fast"], []), (["--fast"], ["es"])],
+                         ids=["marker", "fast", "fast-es"])
 def test_an_opengl_zone_falls_between_its_submit_and_the_end_of_the_wait(opengl, tmp_path,
                                                                          transport, api):
-    path, _ = record(tmp_path, [], opengl, 20, *api, transport=transport, env=SOFTWARE)
+    path, _ = record(tmp_path, transport, opengl, 20, *api, env=SOFTWARE)
     assert_inside(path, "clear", "submit_and_wait", 20)
     zone = spans(path, "clear")[0]
     assert zone["track"] == "OpenGL main"
@@ -85,7 +89,7 @@ def test_the_examples_run_while_nobody_records(vulkan, opengl):
 @pytest.mark.parametrize("drift_ppm, stretch", [(200_000, 1), (0, 1.2)])
 def test_a_slow_wrapping_drifting_counter_is_put_on_our_clock(pretended, tmp_path, drift_ppm,
                                                               stretch):
-    path, result = record(tmp_path, [], pretended, drift_ppm, 1)
+    path, result = record(tmp_path, ["--fast"], pretended, drift_ppm, 1)
     start_ns, end_ns = map(int, result.stdout.split())
     [zone] = spans(path, "work")
     assert zone["duration_ns"] == pytest.approx((end_ns - start_ns) * stretch, abs=200)
@@ -93,6 +97,6 @@ def test_a_slow_wrapping_drifting_counter_is_put_on_our_clock(pretended, tmp_pat
 
 
 def test_zones_that_find_no_free_query_are_reported(pretended, tmp_path):
-    path, _ = record(tmp_path, [], pretended, 0, SLOTS + 10)
+    path, _ = record(tmp_path, ["--fast"], pretended, 0, SLOTS + 10)
     assert blocks(path)["work"]["count"] == SLOTS
     assert "GPU zones are missing" in str(view(path, "blocks"))

@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from support.harness import (ROOT, TRACEMARK, blocks, compile_program, info, need, need_program,
-                             rows, run, tracemark, tracemark_json)
+from support.harness import ROOT, TRACEMARK, need, need_program, run, tracemark, tracemark_json
+from support.programs import PROGRAMS, compile_program
+from support.reports import blocks, info, rows
 
 pytestmark = [pytest.mark.once, pytest.mark.alone]
 
@@ -45,8 +46,8 @@ def guest(request, tmp_path_factory):
     fetched = run(GUEST / "fetch-kernel", request.param, status=None, timeout=600)
     need(fetched.returncode == 0, f"no guest kernel: {fetched.stderr}")
     folder = tmp_path_factory.mktemp("guest")
-    programs = [compile_program(source, folder / source.stem)
-                for source in (GUEST / "gpu_jobs.c", ROOT / "tests/programs/recorded.c")]
+    programs = [compile_program(source, folder)
+                for source in (GUEST / "gpu_jobs.c", PROGRAMS / "recorded.c")]
     run(GUEST / "run-guest", request.param, GUEST / "scenes.sh", folder / "out", TRACEMARK,
         need_program("trace-cmd"), *programs, timeout=360)
     return Guest(folder / "out")

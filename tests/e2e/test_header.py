@@ -3,8 +3,10 @@ import re
 
 import pytest
 
-from support.harness import BUILD, FIXTURES, ROOT, SANITIZE, need_program, rows, run
-from support.marking import PROGRAMS, counts, record, transports
+from support.harness import BUILD, FIXTURES, ROOT, SANITIZE, need_program, run
+from support.programs import PROGRAMS
+from support.record import record, transports
+from support.reports import counts, rows
 
 pytestmark = pytest.mark.once
 
@@ -65,8 +67,8 @@ def test_jump_past_a_block_can_be_caught(compiler, flags):
 @transports
 def test_whole_api_is_recorded_through_the_shared_library(transport, tmp_path):
     compile_with("gcc", WHOLE_API, *SHARED, "-o", tmp_path / "api")
-    path, output = record(tmp_path, transport, tmp_path / "api")
-    assert output == "1 1 6\n"
+    path, result = record(tmp_path, transport, tmp_path / "api")
+    assert result.stdout == "1 1 6\n"
     assert counts(path) == {"blocks": (2, 0), "plain %d": (4, 0), **dict.fromkeys(
         ["block", "no arguments", "mesh %s %d", "with stack", "with stack %d", "begin", "begin %d",
          "request"], (1, 0))}

@@ -6,9 +6,10 @@ import re
 import pytest
 
 from support.browser import Browser
-from support.detailed import record_details
-from support.harness import (FIXTURES, TextTrace, corpus, corpus_names, rows, tracemark,
-                             tracemark_json)
+from support.harness import FIXTURES, corpus, corpus_names, tracemark, tracemark_json
+from support.record import detailed_recording
+from support.reports import rows
+from support.synthetic import TextTrace
 
 STALLS = FIXTURES / "stalls.dat"
 MS = 1_000_000
@@ -250,7 +251,7 @@ def test_cache_cost_is_a_bar_with_patterns_and_full_names(browser, tmp_path):
 
 @in_browser
 def test_details_flame_graph_and_memory_of_a_recording(browser, tmp_path):
-    recording = record_details(tmp_path)
+    recording = detailed_recording(tmp_path)
     browser.open(write_page(tmp_path, "report", recording))
     browser.one("#search").send_keys("mesh 1" + ENTER)
     details = browser.text("#details")

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from support.harness import BUILD, ROOT, blocks, need_program, run, tracemark
+from support.harness import BUILD, ROOT, need_program, run, tracemark
+from support.reports import blocks
 
 pytestmark = [pytest.mark.once, pytest.mark.alone]
 

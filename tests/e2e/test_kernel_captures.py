@@ -1,7 +1,8 @@
 """Real captures of ftrace text, markers and GPUs against figures that were computed apart."""
 import pytest
 
-from support.harness import EXPECTED, blocks, corpus, corpus_names, info, rows, tracemark_json
+from support.harness import EXPECTED, corpus, corpus_names, tracemark_json
+from support.reports import blocks, info, rows
 
 
 def having(*keys):

@@ -5,10 +5,12 @@ import signal
 
 import pytest
 
-from support.harness import need, need_program, rows, run, tracemark
-from support.marking import (NOBODY, PROGRAMS, as_top_level, counts, messages, paths, program,
-                             record, shared_folder, transports)
-from support.recording import TRACEFS, as_user, need_ftrace
+from support.ftrace import TRACEFS, as_top_level, need_ftrace
+from support.harness import need, need_program, run
+from support.processes import NOBODY, as_user
+from support.programs import PROGRAMS, program, shared_folder
+from support.record import record, transports
+from support.reports import counts, messages, paths, rows
 
 ODD_NAMES = ["a|b", "quote\" back\\slash \\x41", "line\nbreak\r", " spaces ", "\x1b[31m", "=1+1",
              "tm:frame", "x|tm:y", "E", "12", "日本語", "100%s%n"]
@@ -103,8 +105,8 @@ def test_long_text_is_cut_between_characters_and_blocks_still_pair(long, transpo
 
 @transports
 def test_text_is_what_printf_gives(transport, tmp_path):
-    path, printed = record(tmp_path, transport, program("marked"), "formats")
-    assert messages(path) == printed.splitlines()
+    path, result = record(tmp_path, transport, program("marked"), "formats")
+    assert messages(path) == result.stdout.splitlines()
 
 
 @transports
@@ -155,15 +157,16 @@ def test_fork_and_exec_inside_a_block(transport, tmp_path):
 @transports
 def test_no_descriptor_leaks_through_exec(transport, tmp_path):
     command = [program("marked"), "fork_and_exec", shutil.which("ls"), "/proc/self/fd"]
-    assert record(tmp_path, transport, *command)[1].split() == ["0", "1", "2", "3"]
+    _, result = record(tmp_path, transport, *command)
+    assert result.stdout.split() == ["0", "1", "2", "3"]
     assert run(*command).stdout.split() == ["0", "1", "2", "3"]
 
 
 @transports
 def test_switch_in_the_environment_beats_a_recorder(transport, tmp_path):
-    path, output = record(tmp_path, transport, program("marked"), "status",
+    path, result = record(tmp_path, transport, program("marked"), "status",
                           env={"TRACEMARK": "off"})
-    assert (output, counts(path)) == ("off\n", {})
+    assert (result.stdout, counts(path)) == ("off\n", {})
 
 
 @pytest.mark.parametrize("setup, setting, expected", [
@@ -213,8 +216,9 @@ def test_set_user_id_program_ignores_the_variables(transport, tmp_path):
     os.chmod(privileged, 0o4755)
     try:
         for command, expected in (program("marked"), "on\n"), (privileged, "off\n"):
-            assert record(tmp_path, [*transport, "--user", "nobody"], command, "status",
-                          env={"TRACEMARK": "on"})[1] == expected
+            _, result = record(tmp_path, [*transport, "--user", "nobody"], command, "status",
+                               env={"TRACEMARK": "on"})
+            assert result.stdout == expected
     finally:
         os.unlink(privileged)
 
@@ -222,16 +226,14 @@ def test_set_user_id_program_ignores_the_variables(transport, tmp_path):
 @transports
 def test_another_user_reaches_neither_the_recorder_nor_the_memory(transport, tmp_path):
     need_ftrace()
-    path, output = record(tmp_path, transport, "sh", "-c", f"""
+    path, result = record(tmp_path, transport, "sh", "-c", f"""
         chmod 777 "${{TRACEMARK_RECORDER%/*}}" "${{TRACEMARK_RECORDER%/*/*}}"
         {as_user(NOBODY)} {program('marked')} status
         {as_user(NOBODY)} ls /proc/$PPID/fd /proc/$PPID/map_files 2>/dev/null || echo denied""")
-    assert (output, counts(path)) == ("off\ndenied\n", {})
+    assert (result.stdout, counts(path)) == ("off\ndenied\n", {})
 
 
 def test_record_suggests_fast_only_when_markers_distort_the_run(tmp_path):
-    need_ftrace()
     for rounds, suggested in (1, False), (4000, True):
-        said = tracemark("record", "-o", tmp_path / "trace.tmk", "--", program("marked"), "status",
-                         rounds).stderr
-        assert ("--fast" in said) == suggested
+        _, result = record(tmp_path, [], program("marked"), "status", rounds)
+        assert ("--fast" in result.stderr) == suggested

@@ -4,10 +4,12 @@ import signal
 
 import pytest
 
-from support.harness import BUILD, ROOT, SANITIZE, info, run
-from support.marking import (PROGRAMS, ask, build_library, counts, paths, program, record,
-                             start_recorder, transports)
-from support.recording import has_instance, need_ftrace, wait_until
+from support.ftrace import has_instance, need_ftrace
+from support.harness import BUILD, ROOT, SANITIZE, run
+from support.processes import ask, wait_until
+from support.programs import PROGRAMS, build_library, compile_program, program
+from support.record import record, start_recorder, transports
+from support.reports import counts, info, paths
 
 SANITIZERS = [f"-fsanitize={SANITIZE}"] if SANITIZE else []
 
@@ -20,8 +22,8 @@ def pairs(count):
                                               (["--fast"], 5000)], ids=str)
 def test_short_lived_threads_lose_nothing(options, threads, tmp_path):
     """With --fast there are more of them than the pool has chunks."""
-    path, output = record(tmp_path, options, program("stressed"), "threads", threads, 2)
-    assert (output, counts(path)) == ("done\n", pairs(2 * threads))
+    path, result = record(tmp_path, options, program("stressed"), "threads", threads, 2)
+    assert (result.stdout, counts(path)) == ("done\n", pairs(2 * threads))
 
 
 @transports
@@ -32,8 +34,8 @@ def test_a_marker_is_no_cancellation_point(transport, tmp_path):
 @pytest.mark.parametrize("options", [[], ["--fast"], ["--min-duration", "1ns"]], ids=str)
 @pytest.mark.parametrize("alternate_stack", [0, 1])
 def test_markers_from_a_signal_handler_all_arrive(options, alternate_stack, tmp_path):
-    path, output = record(tmp_path, options, program("stressed"), "signals", alternate_stack)
-    blocks, signals = map(int, output.split())
+    path, result = record(tmp_path, options, program("stressed"), "signals", alternate_stack)
+    blocks, signals = map(int, result.stdout.split())
     assert counts(path) == {"interrupted": (blocks, 0), "signal %d": (signals, 0)}
 
 
@@ -93,9 +95,8 @@ def test_program_outlives_a_killed_recorder(transport, tmp_path):
 @pytest.mark.once
 def test_thread_sanitizer_finds_no_race(tmp_path):
     need_ftrace()
-    library = build_library("SANITIZE=thread")
-    run("cc", "-fsanitize=thread", "-D_GNU_SOURCE", "-I", ROOT / "include", PROGRAMS / "stressed.c",
-        library, "-pthread", "-o", tmp_path / "stressed")
+    library = build_library(sanitize="thread")
+    compile_program(PROGRAMS / "stressed.c", tmp_path, "-O0", library=library)
     for options in ["--fast"], [], ["--min-duration", "1ns"]:
         for threads, blocks in (10, 3000 if "--fast" in options else 100), (100, 2):
             path, _ = record(tmp_path, options, "setarch", "-R", tmp_path / "stressed", "threads",

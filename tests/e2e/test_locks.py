@@ -4,9 +4,11 @@ from functools import partial
 
 import pytest
 
-from support.harness import TextTrace, need_program, rows, run, tracemark, tracemark_json
-from support.probes import (EXAMPLES, PROGRAMS, both_transports, build_for_hooks, by_name, frame,
-                            record, view)
+from support.harness import need_program, run, tracemark, tracemark_json
+from support.programs import EXAMPLES, PLAIN_LIBRARY, PROGRAMS, compile_program, frame
+from support.record import record, transports
+from support.reports import by_name, rows, view
+from support.synthetic import TextTrace
 
 HOLDER = "the thread that holds locks"
 HOLD_NS = 20_000_000
@@ -15,60 +17,61 @@ WAIT, ACQUIRED, ACQUIRED_SHARED, GAVE_UP, RELEASED = range(5)
 
 @pytest.fixture(scope="module")
 def contention(tmp_path_factory):
-    return build_for_hooks(PROGRAMS / "contention.c", tmp_path_factory.mktemp("contention"))
+    return compile_program(PROGRAMS / "contention.c", tmp_path_factory.mktemp("contention"),
+                           library=PLAIN_LIBRARY)
 
 
 def check(row, **expected):
     assert {key: row[key] for key in expected} == expected
 
 
-@both_transports
+@transports
 def test_the_holder_of_a_contended_mutex_and_its_block(contention, tmp_path, transport):
-    path, _ = record(tmp_path, ["--locks"], contention, "mutex", transport=transport)
+    path, _ = record(tmp_path, [*transport, "--locks"], contention, "mutex")
     lock = by_name(path, "locks")["queue_lock"]
     check(lock, acquisitions=2, contended=1, failed=0, holder=HOLDER, holder_block="rebuild")
     assert HOLD_NS <= lock["holder_wait_ns"] <= min(lock["wait_ns"], lock["max_hold_ns"])
 
 
-@both_transports
+@transports
 def test_readers_share_and_keep_a_writer_waiting(contention, tmp_path, transport):
-    path, _ = record(tmp_path, ["--locks"], contention, "rwlock", transport=transport)
+    path, _ = record(tmp_path, [*transport, "--locks"], contention, "rwlock")
     lock = by_name(path, "locks")["table_lock"]
     check(lock, acquisitions=3, contended=2, failed=2, holder=HOLDER, holder_block="scan")
     assert lock["max_wait_ns"] >= HOLD_NS
 
 
 def test_a_condition_wait_lets_go_of_its_mutex_even_if_cancelled(contention, tmp_path):
-    path, _ = record(tmp_path, ["--locks"], contention, "condition")
+    path, _ = record(tmp_path, ["--fast", "--locks"], contention, "condition")
     lock = by_name(path, "locks")["queue_lock"]
     check(lock, cond_waits=6, acquisitions=9, contended=0, wait_ns=0)
     assert lock["cond_wait_ns"] >= HOLD_NS
 
 
 def test_recursive_checked_and_robust_mutexes_behave_as_before(contention, tmp_path):
-    locks = by_name(record(tmp_path, ["--locks"], contention, "kinds")[0], "locks")
+    locks = by_name(record(tmp_path, ["--fast", "--locks"], contention, "kinds")[0], "locks")
     check(locks["nested_lock"], acquisitions=1, failed=0)
     check(locks["checked_lock"], acquisitions=1, failed=2, contended=0)
     check(locks["robust_lock"], acquisitions=2, failed=0)
 
 
-@both_transports
+@transports
 @pytest.mark.parametrize("options", [[], ["--locks"]])
 def test_macros_name_a_lock_and_count_once_beside_the_hooks(contention, tmp_path, transport,
                                                             options):
-    path, _ = record(tmp_path, options, contention, "macros", transport=transport)
+    path, _ = record(tmp_path, [*transport, *options], contention, "macros")
     check(by_name(path, "locks")["counter"], acquisitions=1000, unfinished_waits=0)
 
 
 def test_a_lock_with_no_name_is_known_by_where_it_is_waited_for(contention, tmp_path):
-    path, _ = record(tmp_path, ["--locks"], contention, "anonymous")
+    path, _ = record(tmp_path, ["--fast", "--locks"], contention, "anonymous")
     [lock] = rows(path, "locks", "--name", "* in wait_for_anonymous")
     check(lock, contended=1, name=f"{lock['address']} in wait_for_anonymous",
           site=frame("wait_for_anonymous", PROGRAMS / "contention.c", "mutex_lock(lock)"))
 
 
 def test_a_wait_that_never_ends_names_the_holder(contention, tmp_path):
-    path, _ = record(tmp_path, ["--locks"], contention, "stuck")
+    path, _ = record(tmp_path, ["--fast", "--locks"], contention, "stuck")
     check(by_name(path, "locks")["queue_lock"], unfinished_waits=1, holder_block="never unlocks")
     assert "still waiting for queue_lock" in str(view(path, "locks"))
 
@@ -121,23 +124,22 @@ def test_blame_follows_the_lock_from_holder_to_holder_and_block_to_block(tmp_pat
     tracemark("report", path, "--view", "locks", "--group-by", "colour", status=2)
 
 
-@both_transports
+@transports
 def test_explain_names_the_lock_and_its_holder(tmp_path, transport):
-    path, _ = record(tmp_path, ["--locks"], build_for_hooks(EXAMPLES / "locks.c", tmp_path),
-                     transport=transport)
+    program = compile_program(EXAMPLES / "locks.c", tmp_path, library=PLAIN_LIBRARY)
+    path, _ = record(tmp_path, [*transport, "--locks"], program)
     [slow] = tracemark_json("explain", path, "--frame", "20")["frames"]
     [cause] = [cause for cause in slow["causes"] if cause.get("lock")]
     check(cause, lock="world_lock", block="draw", other_thread="autosave", other_block="save_world")
 
 
 @pytest.mark.once
-@both_transports
+@transports
 def test_threaded_zstd_runs_unchanged(tmp_path, transport):
     source = tmp_path / "input"
     source.write_bytes(random.Random(1).randbytes(3 << 20).hex().encode())
     command = [need_program("zstd"), "-T2", "-1", "-B1M", "-c", source]
-    path, result = record(tmp_path, ["--locks", "--allocs"], *command, transport=transport,
-                          text=False)
+    path, result = record(tmp_path, [*transport, "--locks", "--allocs"], *command, text=False)
     assert result.stdout == run(*command, text=False).stdout
     locks = rows(path, "locks")
     assert sum(lock["cond_waits"] for lock in locks) > 0

@@ -3,8 +3,10 @@ import re
 
 import pytest
 
-from support.harness import TextTrace, info, perfetto_query, rows
-from support.marking import as_top_level, counts, messages, paths, program
+from support.ftrace import as_top_level
+from support.programs import program
+from support.reports import counts, info, messages, paths, perfetto_query, rows
+from support.synthetic import TextTrace
 
 SECOND = 10**9
 

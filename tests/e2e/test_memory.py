@@ -3,9 +3,10 @@ import re
 
 import pytest
 
-from support.harness import need_program, rows, run, tracemark
-from support.probes import (EXAMPLES, PROGRAMS, both_transports, build_for_hooks, by_name, frame,
-                            record, view)
+from support.harness import need_program, run, tracemark
+from support.programs import EXAMPLES, PLAIN_LIBRARY, PROGRAMS, compile_program, frame
+from support.record import record, transports
+from support.reports import by_name, rows, view
 
 SOURCE = PROGRAMS / "heap.c"
 
@@ -20,7 +21,8 @@ select substr(word, 1, 1), count(*), max(word) from t group by 1;
 
 @pytest.fixture(scope="module")
 def heap(tmp_path_factory):
-    return build_for_hooks(SOURCE, tmp_path_factory.mktemp("heap"), "-fno-builtin", "-ldl")
+    return compile_program(SOURCE, tmp_path_factory.mktemp("heap"), "-fno-builtin", "-ldl",
+                           library=PLAIN_LIBRARY)
 
 
 def figures(row, *keys):
@@ -32,9 +34,9 @@ def live(path, *options):
             if row["block"]]
 
 
-@both_transports
+@transports
 def test_a_planted_leak_has_its_size_and_stack(heap, tmp_path, transport):
-    path, _ = record(tmp_path, ["--allocs", "--stacks"], heap, "leak", transport=transport)
+    path, _ = record(tmp_path, [*transport, "--allocs", "--stacks"], heap, "leak")
     [leak] = rows(path, "allocations", "--name", "leak")
     assert figures(leak, "bytes", "freed_ns", "heap") == (12345, None, "malloc")
     assert leak["stack"][:3] == [frame("inlined_leak", SOURCE, "malloc(12345)"),
@@ -43,9 +45,9 @@ def test_a_planted_leak_has_its_size_and_stack(heap, tmp_path, transport):
     assert leak["stack"][1] in tracemark("report", path, "--view", "allocations").stdout
 
 
-@both_transports
+@transports
 def test_bytes_and_peaks_with_and_without_children(heap, tmp_path, transport):
-    path, _ = record(tmp_path, ["--allocs"], heap, "peak", transport=transport)
+    path, _ = record(tmp_path, [*transport, "--allocs"], heap, "peak")
     memory = by_name(path, "memory")
     keys = ("allocations", "bytes", "peak_bytes", "live_bytes")
     own = [f"self_{key}" for key in keys]
@@ -55,7 +57,7 @@ def test_bytes_and_peaks_with_and_without_children(heap, tmp_path, transport):
 
 
 def test_what_was_live_at_a_time(heap, tmp_path):
-    path, _ = record(tmp_path, ["--allocs"], heap, "peak")
+    path, _ = record(tmp_path, ["--fast", "--allocs"], heap, "peak")
     [inner] = rows(path, "spans", "--block", "inner")
 
     def at(ns):
@@ -68,13 +70,13 @@ def test_what_was_live_at_a_time(heap, tmp_path):
 
 @pytest.mark.once
 def test_the_whole_malloc_family_is_seen(heap, tmp_path):
-    path, _ = record(tmp_path, ["--allocs"], heap, "family")
+    path, _ = record(tmp_path, ["--fast", "--allocs"], heap, "family")
     assert figures(by_name(path, "memory")["family"], "allocations", "bytes", "live_bytes") == \
         (10, 100 + 1 + 20 + 300 + 4000 + 50_000 + 640_000 + 7_000_000 + 80_000_000 + 900_000_000, 0)
 
 
 def test_a_failed_realloc_keeps_its_allocation(heap, tmp_path):
-    path, _ = record(tmp_path, ["--allocs"], heap, "failures")
+    path, _ = record(tmp_path, ["--fast", "--allocs"], heap, "failures")
     assert figures(view(path, "memory"), "allocations", "frees", "live_bytes") == (1, 0, 777)
     [kept] = rows(path, "allocations")
     assert rows(path, "allocations", "--address", kept["address"]) == [kept]
@@ -82,13 +84,13 @@ def test_a_failed_realloc_keeps_its_allocation(heap, tmp_path):
 
 @pytest.mark.once
 def test_the_hooks_leave_a_pending_dlerror_alone(heap, tmp_path):
-    path, _ = record(tmp_path, ["--allocs", "--locks", "--stacks"], heap, "dlerror")
+    path, _ = record(tmp_path, ["--fast", "--allocs", "--locks", "--stacks"], heap, "dlerror")
     assert view(path, "memory")["allocations"] > 0
 
 
-@both_transports
+@transports
 def test_order_holds_when_another_thread_frees(heap, tmp_path, transport):
-    path, _ = record(tmp_path, ["--allocs"], heap, "threads", transport=transport)
+    path, _ = record(tmp_path, [*transport, "--allocs"], heap, "threads")
     produce = by_name(path, "memory")["produce"]
     assert figures(produce, "allocations", "live_bytes") == (3000, 0)
     assert produce["peak_bytes"] <= 3 * 2048
@@ -96,14 +98,15 @@ def test_order_holds_when_another_thread_frees(heap, tmp_path, transport):
 
 
 def test_leaks_are_summed_by_stack(heap, tmp_path):
-    path, _ = record(tmp_path, ["--allocs", "--stacks"], "sh", "-c", '"$0" leak; "$0" leak', heap)
+    path, _ = record(tmp_path, ["--fast", "--allocs", "--stacks"], "sh", "-c",
+                     '"$0" leak; "$0" leak', heap)
     [leaks] = rows(path, "allocations", "--name", "leak", "--group-by", "stack")
     assert figures(leaks, "count", "bytes", "address") == (2, 2 * 12345, None)
     assert leaks["stack"][0].startswith("inlined_leak (")
 
 
 def test_a_pool_inside_a_malloc_and_the_history_of_their_address(heap, tmp_path):
-    path, _ = record(tmp_path, ["--allocs"], heap, "pool")
+    path, _ = record(tmp_path, ["--fast", "--allocs"], heap, "pool")
     assert live(path) == [("pool", 4096), ("pool", 32)]
     arena, item = rows(path, "allocations", "--name", "pool")
     assert arena["stack"] is None
@@ -121,17 +124,17 @@ def test_a_pool_inside_a_malloc_and_the_history_of_their_address(heap, tmp_path)
                                 status=2).stderr
 
 
-@both_transports
+@transports
 def test_a_child_has_its_own_heap_which_exec_empties(heap, tmp_path, transport):
-    path, _ = record(tmp_path, ["--allocs"], heap, "exec", transport=transport)
+    path, _ = record(tmp_path, [*transport, "--allocs"], heap, "exec")
     found = {row["bytes"]: row["pid"] for row in rows(path, "allocations")}
     assert 2222 not in found and found[1111] != found[12345]
 
 
-@both_transports
+@transports
 def test_the_macros_need_no_option_and_make_a_counter(tmp_path, transport):
-    program = build_for_hooks(EXAMPLES / "memory.c", tmp_path)
-    path, _ = record(tmp_path, [], program, transport=transport)
+    program = compile_program(EXAMPLES / "memory.c", tmp_path, library=PLAIN_LIBRARY)
+    path, _ = record(tmp_path, transport, program)
     assert figures(view(path, "memory"), "allocations", "frees", "peak_bytes") == (300, 300, 2400)
     assert figures(by_name(path, "counters")["custom allocator bytes in use"], "max", "last") == \
         (2400, 0)
@@ -142,7 +145,7 @@ def test_sqlite_runs_unchanged_and_agrees_with_valgrind(tmp_path):
     command = [need_program("sqlite3"), "-init", "/dev/null", ":memory:"]
     judged = run(need_program("valgrind"), "--undef-value-errors=no", *command, input=SQL)
     usage = re.search(r"([\d,]+) allocs, [\d,]+ frees, ([\d,]+) bytes", judged.stderr)
-    path, result = record(tmp_path, ["--allocs"], *command, input=SQL)
+    path, result = record(tmp_path, ["--fast", "--allocs"], *command, input=SQL)
     assert result.stdout == judged.stdout != ""
     assert figures(view(path, "memory"), "allocations", "bytes") == \
         tuple(int(number.replace(",", "")) for number in usage.groups())

@@ -1,7 +1,9 @@
 """Ordering and pairing: awkward streams give right figures, or are marked incomplete."""
 import json
 
-from support.harness import TextTrace, blocks, info, rows, tracemark
+from support.harness import tracemark
+from support.reports import blocks, info, rows
+from support.synthetic import TextTrace
 
 US = 1000
 

@@ -1,8 +1,11 @@
 """Every kind of probe in one recording, as Perfetto's own reader sees its export."""
 import pytest
 
-from support.harness import blocks, perfetto_query, rows, run, tracemark
-from support.probes import EXAMPLES, SOFTWARE, build, build_vulkan, by_name, frame, record
+from support.harness import run, tracemark
+from support.programs import EXAMPLES, compile_program, frame
+from support.record import record
+from support.reports import blocks, by_name, perfetto_query, rows
+from support.software_gpu import SOFTWARE, vulkan_example
 
 # One query, since the reader takes seconds to start.
 FACTS = """
@@ -20,13 +23,13 @@ union all select 'errors', count(*) from stats where severity = 'error' and valu
 @pytest.mark.once
 def test_functions_memory_locks_stacks_zones_and_names_reach_perfetto(tmp_path):
     for name in ("memory", "locks", "names", "gpuvis"):
-        build(EXAMPLES / f"{name}.c", tmp_path)
-    build_vulkan(tmp_path)
+        compile_program(EXAMPLES / f"{name}.c", tmp_path)
+    vulkan_example(tmp_path)
     run("cc", "-g", "-finstrument-functions", EXAMPLES / "functions.c",
         "-o", tmp_path / "functions")
-    path, _ = record(tmp_path, ["--functions", "--allocs", "--locks"], "sh", "-ec",
-                     "./functions; ./memory; ./locks; ./names; ./gpuvis; ./vulkan",
-                     cwd=tmp_path, env=SOFTWARE)
+    path, _ = record(tmp_path, ["--fast", "--functions", "--allocs", "--locks"], "sh", "-ec",
+                     "./functions; ./memory; ./locks; ./names; ./gpuvis; ./vulkan", cwd=tmp_path,
+                     env=SOFTWARE)
     tracemark("convert", path, "-o", tmp_path / "out.pftrace")
     facts = [(row["fact"], row["value"]) for row in perfetto_query(tmp_path / "out.pftrace", FACTS)]
 

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import ROOT, blocks, compile_program, need, need_program, rows, run, tracemark
-from support.probes import EXAMPLES, PROGRAMS, both_transports, build, frame, line_of, record
+from support.harness import ROOT, need, need_program, run, tracemark
+from support.programs import EXAMPLES, PROGRAMS, compile_program, frame, line_of
+from support.record import record, transports
+from support.reports import blocks, rows
 
 NAMES = EXAMPLES / "names.c"
 LONG_NAME = "main loop and asset loader"
@@ -14,7 +16,7 @@ STRICT = ["-O2", "-Wall", "-Wextra", "-Wshadow", "-Wpedantic", "-Wformat=2", "-W
 
 @pytest.fixture(scope="module")
 def names(tmp_path_factory):
-    return build(NAMES, tmp_path_factory.mktemp("names"))
+    return compile_program(NAMES, tmp_path_factory.mktemp("names"))
 
 
 @pytest.mark.once
@@ -31,9 +33,9 @@ def test_every_macro_builds_without_a_warning_and_compiles_away(tmp_path, compil
     assert ("gpuvis" in needed) == (switch == "NONE")
 
 
-@both_transports
+@transports
 def test_thread_names_frame_labels_annotations_and_stacks(names, tmp_path, transport):
-    path, _ = record(tmp_path, [], names, transport=transport)
+    path, _ = record(tmp_path, transport, names)
     assert [row["label"] for row in rows(path, "frames")] == ["menu", "level 1"]
     font, terrain = sorted(rows(path, "spans", "--block", "load_asset"),
                            key=lambda span: span["start_ns"])
@@ -70,7 +72,7 @@ def test_a_name_chosen_while_idle_is_known_after_attaching(tmp_path):
     assert span["stack"][0].startswith("main (")
 
 
-@both_transports
+@transports
 def test_a_stack_goes_with_its_own_block_when_short_ones_are_left_out(tmp_path, transport):
     program = compile_program("""
         #include <tracemark.h>
@@ -81,14 +83,14 @@ def test_a_stack_goes_with_its_own_block_when_short_ones_are_left_out(tmp_path, 
             { TRACEMARK_BLOCK("plain"); usleep(200000); }
             { TRACEMARK_BLOCK_STACK("long"); usleep(200000); }
         }""", tmp_path / "stacks")
-    path, _ = record(tmp_path, ["--min-duration", "190ms"], program, transport=transport)
+    path, _ = record(tmp_path, [*transport, "--min-duration", "190ms"], program)
     assert {span["name"]: bool(span["stack"]) for span in rows(path, "spans", "--block", "*")} == \
         {"plain": False, "long": True}
 
 
-@both_transports
+@transports
 def test_code_written_for_gpuvis(tmp_path, transport):
-    path, _ = record(tmp_path, [], build(EXAMPLES / "gpuvis.c", tmp_path), transport=transport)
+    path, _ = record(tmp_path, transport, compile_program(EXAMPLES / "gpuvis.c", tmp_path))
     found = blocks(path)
     for name in ("present", "draw", "sprites of frame %u", "expected scan-out"):
         assert (found[name]["count"], found[name]["incomplete"]) == (3, 0)
@@ -119,5 +121,5 @@ def test_hot_calls_are_sent_when_a_thread_or_the_program_ends_and_only_once(tmp_
                 exit(0);
             wait(NULL);
         }""", tmp_path / "hot")
-    path, _ = record(tmp_path, [], program)
+    path, _ = record(tmp_path, ["--fast"], program)
     assert [span["text"] for span in rows(path, "spans", "--block", "hot")] == ["hot calls:1"] * 2

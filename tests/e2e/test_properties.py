@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from support.harness import TextTrace, rows
-from support.synthetic import START
+from support.reports import rows
+from support.synthetic import START, TextTrace
 
 STATES = ("running_ns", "runnable_ns", "blocked_ns", "gpu_wait_ns", "unknown_ns")
 NAMES = ("frame", "A.f", "A.g", "B.f", "B::h")

@@ -11,17 +11,14 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import TRACEMARK, blocks, info, rows, run, tracemark
-from support.recording import (MOUNT_TRACEFS, TRACEFS, Game, has_instance, home,  # noqa: F401
-                               in_namespace, record_game, wait_until, with_tracefs)
+from support.ftrace import MOUNT_TRACEFS, TRACEFS, has_instance, in_namespace, with_tracefs
+from support.harness import TRACEMARK, run, tracemark
+from support.processes import Game, wait_until
+from support.record import record_game, transports
+from support.reports import blocks, info, rows
 
 pytestmark = pytest.mark.usefixtures("home")
 DEBUGFS = "/sys/kernel/debug"
-transports = pytest.mark.parametrize("transport", [[], ["--fast"]], ids=["trace_marker", "fast"])
-
-
-def record(*args, **options):
-    return tracemark("record", *args, **options)
 
 
 def record_and_check_instance(script, status):
@@ -32,7 +29,7 @@ def record_and_check_instance(script, status):
 
 
 def test_summary_agrees_with_the_file():
-    messages = record("--", "./recorded", "work", 5).stderr
+    messages = tracemark("record", "--", "./recorded", "work", 5).stderr
     facts = info("trace.tmk")
     assert f"wrote trace.tmk: {facts['events']:,} events in " in messages
     assert "none lost" in messages and "next: tracemark report" in messages
@@ -46,7 +43,7 @@ def test_summary_agrees_with_the_file():
 def test_markers_and_scheduler_share_one_clock(transport):
     """With two clocks, user slices lie off the scheduler's data: a sleep would miss its block."""
     before_ns = time.monotonic_ns()
-    record(*transport, "--", "./recorded", "work", 100)
+    tracemark("record", *transport, "--", "./recorded", "work", 100)
     spans = rows("trace.tmk", "spans")
     assert len(spans) == 100
     assert all(before_ns < span["start_ns"] < time.monotonic_ns() for span in spans)
@@ -58,7 +55,7 @@ def test_markers_and_scheduler_share_one_clock(transport):
 @transports
 def test_follows_forks_execs_and_wrappers_that_close_descriptors(transport):
     wrapper = "import subprocess; subprocess.run(['sh', '-c', './recorded family'], close_fds=True)"
-    record(*transport, "--", sys.executable, "-c", wrapper)
+    tracemark("record", *transport, "--", sys.executable, "-c", wrapper)
     tids = [span["tid"] for span in rows("trace.tmk", "spans")]
     assert sorted(tids.count(tid) for tid in set(tids)) == [1, 2, 4]
 
@@ -66,7 +63,7 @@ def test_follows_forks_execs_and_wrappers_that_close_descriptors(transport):
 def test_threads_that_ran_before_the_recording_have_their_process():
     with Game("./recorded", "game", "blocks") as game:
         wait_until(lambda: len(os.listdir(f"/proc/{game.pid}/task")) == 2)
-        record("--duration", "300ms")
+        tracemark("record", "--duration", "300ms")
         thread, = (row for row in rows("trace.tmk", "threads") if row["tid"] == game.pid)
         assert (thread["pid"], thread["name"]) == (game.pid, "recorded")
 
@@ -84,12 +81,12 @@ def test_attached_recording_ends_with_the_program():
 @pytest.mark.parametrize("pattern", ["sched:sched_process_exit", "sched/sched_process_exit",
                                      "sched_process_exit", "sched:*_exi?"])
 def test_takes_events_in_trace_cmd_syntax(pattern):
-    record("-e", pattern, "--", "./recorded", "family")
+    tracemark("record", "-e", pattern, "--", "./recorded", "family")
     assert info("trace.tmk")["events_by_type"]["sched_process_exit"] >= 3
 
 
 def test_takes_a_whole_system_less_some_events():
-    record("-e", "signal", "-e", "!sched", "--", "./recorded", "family")
+    tracemark("record", "-e", "signal", "-e", "!sched", "--", "./recorded", "family")
     types = info("trace.tmk")["events_by_type"]
     assert "signal_generate" in types and "sched_switch" not in types
 
@@ -97,14 +94,16 @@ def test_takes_a_whole_system_less_some_events():
 def test_filter_is_for_the_event_before_it():
     script = "trap : USR1 USR2 PIPE; kill -USR1 $$; kill -USR2 $$; kill -PIPE $$"
     shutil.copy("/bin/sh", "filtered")
-    record("-e", "signal_generate", "-f", 'comm == "filtered"', "-f", f"sig != {signal.SIGUSR2:d}",
-           "-e", "sched_process_exit", "--", "./filtered", "-c", script)
+    tracemark("record", "-e", "signal_generate", "-f", 'comm == "filtered"',
+              "-f", f"sig != {signal.SIGUSR2:d}", "-e", "sched_process_exit",
+              "--", "./filtered", "-c", script)
     types = info("trace.tmk")["events_by_type"]
     assert types["signal_generate"] == 2 and types["sched_process_exit"] >= 1
 
 
 def test_filter_for_a_system_spares_events_without_its_fields():
-    messages = record("-e", "sched", "-f", "prev_pid == -5", "./recorded", "work", 3).stderr
+    messages = tracemark("record", "-e", "sched", "-f", "prev_pid == -5",
+                         "./recorded", "work", 3).stderr
     types = info("trace.tmk")["events_by_type"]
     assert "sched_switch" not in types and "sched_waking" in types
     assert re.findall(r"(\w+) was filtered", messages) == ["sched_switch"]
@@ -129,7 +128,7 @@ def test_duration_ends_the_program():
 
 @pytest.mark.parametrize("script, status", [("exit 42", 42), ("kill -KILL $$", 137)])
 def test_exit_status_is_the_programs(script, status):
-    record("--", "sh", "-c", script, status=status)
+    tracemark("record", "--", "sh", "-c", script, status=status)
     assert not info("trace.tmk")["truncated"]
 
 
@@ -145,7 +144,7 @@ def test_failed_exec_keeps_the_earlier_recording(options, command, status):
 def test_missing_interpreter_is_told_from_a_missing_script():
     Path("script").write_text("#!/no/such/shell\n")
     Path("script").chmod(0o755)
-    assert "the interpreter that it names" in record("./script", status=127).stderr
+    assert "the interpreter that it names" in tracemark("record", "./script", status=127).stderr
 
 
 @pytest.mark.parametrize("args, words", [
@@ -161,25 +160,27 @@ def test_missing_interpreter_is_told_from_a_missing_script():
     (["--trigger", "frame", "--", "true"], "'frame>20ms'"),
     (["--flight", "1s", "-o", "-", "--", "true"], "snapshot -o -")])
 def test_misuse_is_named(args, words):
-    assert words in record(*args, status=2).stderr
+    assert words in tracemark("record", *args, status=2).stderr
 
 
 @pytest.mark.parametrize("name, suggestion", [("a b.tmk", ["report 'a b.tmk'"]),
                                               ("x.dat", ["report x.dat"]), ("x.pftrace", [])])
 def test_suggests_only_a_command_that_works(name, suggestion):
-    assert re.findall("next: tracemark (.*)", record("-o", name, "true").stderr) == suggestion
+    messages = tracemark("record", "-o", name, "true").stderr
+    assert re.findall("next: tracemark (.*)", messages) == suggestion
 
 
 @pytest.mark.parametrize("name", ["-", "/dev/stdout"])
 def test_pipe_carries_the_recording_and_not_the_programs_output(name):
-    result = record("-o", name, "--", "sh", "-c", "echo hello; ./recorded work 3", text=False)
+    result = tracemark("record", "-o", name, "--", "sh", "-c", "echo hello; ./recorded work 3",
+                       text=False)
     Path("piped.tmk").write_bytes(result.stdout)
     assert blocks("piped.tmk")["work"]["count"] == 3 and b"hello\n" in result.stderr
 
 
 @pytest.mark.parametrize("name, format_name", [("out.dat", "trace-dat"), ("out.json", "chrome")])
 def test_extension_picks_the_format(name, format_name):
-    record("-o", name, "--", "./recorded", "work", 3)
+    tracemark("record", "-o", name, "--", "./recorded", "work", 3)
     assert info(name)["format"].startswith(format_name) and blocks(name)["work"]["count"] == 3
     assert not list(Path().glob("*.tmk")) and Path(name).stat().st_mode & 0o777 == 0o600
 
@@ -264,7 +265,7 @@ def test_after_sigkill_the_file_opens_and_only_the_stale_instance_goes():
             os.killpg(dead.pid, signal.SIGKILL)
             dead.finish(status=-signal.SIGKILL)
             assert info("dead.tmk")["truncated"] and "frame" in blocks("dead.tmk")
-            record("--", "true")
+            tracemark("record", "--", "true")
             assert not has_instance(dead.pid) and has_instance(live.pid)
             live.order("s")
             live.finish("q")
@@ -273,13 +274,13 @@ def test_after_sigkill_the_file_opens_and_only_the_stale_instance_goes():
     assert blocks("live.tmk")["load_level"]["count"] == 1
 
 
-def test_temporary_directories_go_even_after_sigkill(home, monkeypatch):  # noqa: F811
+def test_temporary_directories_go_even_after_sigkill(home, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(home))
     with record_game() as game:
         assert len(list(home.glob("tracemark-session-*"))) == 1
         os.killpg(game.pid, signal.SIGKILL)
         game.finish(status=-signal.SIGKILL)
-    record("--", "true")
+    tracemark("record", "--", "true")
     assert not list(home.glob("tracemark-session-*"))
 
 
@@ -290,7 +291,7 @@ def test_child_that_outlives_the_recorder_keeps_an_instance_that_is_off():
         assert recorder.wait(60) == 0
         state = with_tracefs(f"cd instances/tracemark-{recorder.pid}; cat tracing_on events/enable")
         assert state.split() == ["0", "0"]
-    wait_until(lambda: record("--", "true") and not has_instance(recorder.pid))
+    wait_until(lambda: tracemark("record", "--", "true") and not has_instance(recorder.pid))
 
 
 def test_two_recordings_at_once_keep_their_own_markers():
@@ -383,7 +384,7 @@ def test_doctor_checks_everything_and_gives_fixes():
 def test_two_containers_with_process_1_stay_apart(transport):
     """Identity must come from the kernel's record, or a contained process shows up twice."""
     contained = "unshare --pid --fork ./recorded work"
-    record(*transport, "--", "sh", "-c", f"{contained} 3 & {contained} 5; wait")
+    tracemark("record", *transport, "--", "sh", "-c", f"{contained} 3 & {contained} 5; wait")
     tids = [span["tid"] for span in rows("trace.tmk", "spans")]
     assert sorted(tids.count(tid) for tid in set(tids)) == [3, 5] and 1 not in tids
     threads = [row for row in rows("trace.tmk", "threads") if row["tid"] in tids]

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import blocks, need_program, run
-from support.recording import MOUNT_TRACEFS, as_user, home, in_namespace  # noqa: F401
+from support.ftrace import MOUNT_TRACEFS, in_namespace
+from support.harness import need_program, run
+from support.processes import as_user
+from support.record import transports
+from support.reports import blocks
 
 pytestmark = pytest.mark.usefixtures("home")
 
@@ -40,12 +43,12 @@ def owner_and_mode(path):
     return status.st_uid, status.st_gid, status.st_mode & 0o7777
 
 
-@pytest.mark.parametrize("transport", ["", "--fast"])
+@transports
 def test_under_sudo_only_the_recorder_is_root(transport):
     """Kernel data wants sudo, but the program has to run as its normal user."""
     output = as_player(
         "export WAYLAND_DISPLAY=wayland-7 LD_LIBRARY_PATH=/opt/game PATH=/opt/bin:$PATH LEVEL=1\n"
-        f"sudo LEVEL=2 ./tracemark record {transport} -- "
+        f"sudo LEVEL=2 ./tracemark record {' '.join(transport)} -- "
         "sh -c 'cat /proc/self/status; env; ls -l /proc/self/fd; ./recorded work 3'").stdout
     assert f"Uid:\t{PLAYER}\t{PLAYER}\t{PLAYER}\t{PLAYER}\n" in output
     assert f"Gid:\t{PLAYER}\t{PLAYER}\t{PLAYER}\t{PLAYER}\n" in output
@@ -111,7 +114,7 @@ def test_cleaning_up_removes_only_what_the_user_could():
     shutil.rmtree(shared.parent)
 
 
-@pytest.mark.parametrize("transport", [[], ["--fast"]], ids=["trace_marker", "fast"])
+@transports
 def test_another_user_cannot_learn_where_markers_are_sent(transport):
     """Or they could listen there once the recorder has gone, and a daemon would talk to them."""
     script = (f"echo $TRACEMARK_RECORDER; {as_user(STRANGER)} sh -c "

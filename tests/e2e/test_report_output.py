@@ -11,9 +11,9 @@ import unicodedata
 
 import pytest
 
-from support.harness import (FIXTURES, TRACEMARK, TextTrace, blocks, info, rows, tracemark,
-                             tracemark_json)
-from support.synthetic import MS, START, US, csv_rows, durations_trace, profile, text_report
+from support.harness import FIXTURES, TRACEMARK, tracemark, tracemark_json
+from support.reports import blocks, csv_rows, info, rows, text_report
+from support.synthetic import MS, START, US, TextTrace, durations_trace, profile
 
 STALLS = FIXTURES / "stalls.dat"
 VIEWS = ["blocks", "threads", "frames", "tree", "tree --no-merge", "callers", "groups", "histogram",

@@ -8,10 +8,12 @@ from collections import defaultdict
 
 import pytest
 
-from support.harness import TRACEMARK, info, need, need_program, rows, run, tracemark
-from support.marking import (NOBODY, PROGRAMS, ask, build_library, counts, finish, messages,
-                             program, record, shared_folder, start_recorder, started)
-from support.recording import as_user, in_namespace, need_ftrace, wait_until
+from support.ftrace import in_namespace, need_ftrace
+from support.harness import TRACEMARK, need, need_program, run, tracemark
+from support.processes import NOBODY, as_user, ask, finish, started, wait_until
+from support.programs import PROGRAMS, build_library, compile_program, program, shared_folder
+from support.record import record, start_recorder
+from support.reports import counts, info, messages, rows
 
 IN_PID_NAMESPACE = "unshare --pid --fork --mount-proc"
 TOLERANCE_NS = 1000
@@ -166,14 +168,13 @@ def test_arm64_build_passes_under_an_emulator(tmp_path):
     """Its counter is not the recorder's, so it falls back to the monotonic clock."""
     need_ftrace()
     compiler, qemu = need_program("aarch64-linux-gnu-gcc"), need_program("qemu-aarch64")
-    library = build_library(f"CC={compiler}")
+    library = build_library(cc=compiler)
     for name in "marked", "stressed":
-        run(compiler, "-static", "-w", "-D_GNU_SOURCE", "-I", PROGRAMS.parents[1] / "include",
-            PROGRAMS / f"{name}.c", library, "-pthread", "-o", tmp_path / name)
+        compile_program(PROGRAMS / f"{name}.c", tmp_path, "-static", "-w", library=library)
     assert run(qemu, tmp_path / "marked", "status").stdout == "off\n"
     for transport in [], ["--fast"]:
-        path, printed = record(tmp_path, transport, qemu, tmp_path / "marked", "formats")
-        assert messages(path) == printed.splitlines()
+        path, result = record(tmp_path, transport, qemu, tmp_path / "marked", "formats")
+        assert messages(path) == result.stdout.splitlines()
         path, _ = record(tmp_path, transport, qemu, tmp_path / "marked", "basics")
         assert set(counts(path).values()) == {(1, 0)} and len(counts(path)) == 6
         path, _ = record(tmp_path, transport, qemu, tmp_path / "stressed", "threads", 20, 300)

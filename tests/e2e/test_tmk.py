@@ -5,7 +5,8 @@ import zlib
 
 import pytest
 
-from support.harness import FIXTURES, TRACEMARK, blocks, info, rows, tracemark
+from support.harness import FIXTURES, TRACEMARK, tracemark
+from support.reports import blocks, info, rows
 
 DEFINITIONS, EVENTS, END = 1, 2, 3
 STRING = 1

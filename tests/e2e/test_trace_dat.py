@@ -5,8 +5,8 @@ import re
 import pytest
 
 from support import synthetic_dat
-from support.harness import (EXPECTED, FIXTURES, blocks, corpus, corpus_names, info, need_program,
-                             rows, run, tracemark)
+from support.harness import EXPECTED, FIXTURES, corpus, corpus_names, need_program, run, tracemark
+from support.reports import blocks, info, rows
 from support.synthetic_dat import TraceDat
 
 MS = 1_000_000

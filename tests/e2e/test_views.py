@@ -4,8 +4,9 @@ import random
 
 import pytest
 
-from support.harness import FIXTURES, TextTrace, blocks, rows, tracemark, tracemark_json
-from support.synthetic import MS, START, US, durations_trace, frame_marks_trace, pick, profile
+from support.harness import FIXTURES, tracemark, tracemark_json
+from support.reports import blocks, pick, rows
+from support.synthetic import MS, START, US, TextTrace, durations_trace, frame_marks_trace, profile
 
 STALLS = FIXTURES / "stalls.dat"
 

@@ -1,12 +1,51 @@
-"""Small captures and profiles with known answers, for the tests of report and diff."""
-import csv
-import io
-
-from support.harness import TextTrace, tracemark
+"""Generates small text captures and callgrind profiles, whose right answers are known."""
+from pathlib import Path
 
 US = 1000
 MS = 1000 * US
 START = 1000 * MS
+
+
+class TextTrace:
+    """Builds a capture in the kernel's text format. Times are nanoseconds; add in any order."""
+
+    def __init__(self, threads):
+        self.names = {0: "<idle>", **threads}
+        self.lines = []
+
+    def event(self, ns, tid, name, fields, cpu=0, irq=False):
+        flags = "d.h2." if irq else "....."
+        self.lines.append((ns, f"{self.names[tid]:>16}-{tid} [{cpu:03}] {flags} "
+                               f"{ns // 10**9}.{ns % 10**9:09}: {name}: {fields}\n"))
+
+    def marker(self, ns, tid, text, cpu=0):
+        self.event(ns, tid, "tracing_mark_write", text, cpu)
+
+    def begin(self, ns, tid, name, cpu=0):
+        self.marker(ns, tid, f"B|{tid}|{name}", cpu)
+
+    def end(self, ns, tid, cpu=0):
+        self.marker(ns, tid, f"E|{tid}", cpu)
+
+    def block(self, start_ns, end_ns, tid, name, cpu=0):
+        self.begin(start_ns, tid, name, cpu)
+        self.end(end_ns, tid, cpu)
+
+    def switch(self, ns, prev, state, following, cpu=0):
+        self.event(ns, prev, "sched_switch",
+                   f"prev_comm={self.names[prev]} prev_pid={prev} prev_prio=120 "
+                   f"prev_state={state} ==> next_comm={self.names[following]} "
+                   f"next_pid={following} next_prio=120", cpu)
+
+    def wake(self, ns, waker, tid, cpu=0, irq=False):
+        self.event(ns, waker, "sched_waking",
+                   f"comm={self.names[tid]} pid={tid} prio=120 target_cpu={cpu:03}", cpu, irq)
+
+    def save(self, path):
+        ordered = sorted(self.lines, key=lambda line: line[0])
+        Path(path).write_bytes("".join(["# tracer: nop\n"] + [text for _, text in ordered])
+                               .encode("utf-8", "surrogateescape"))
+        return path
 
 
 def durations_trace(path, **durations):
@@ -39,16 +78,3 @@ def profile(path, functions, calls=()):
                 lines += [f"cfn={callee}", f"calls={count} 1", "1 %d %d" % inclusive]
     path.write_text("\n".join(lines) + "\n")
     return path
-
-
-def text_report(*args, columns=80, command="report"):
-    return tracemark(command, *args, env={"COLUMNS": str(columns)}).stdout
-
-
-def csv_rows(*args, command="report"):
-    output = tracemark(command, *args, "--format", "csv", text=False).stdout
-    return list(csv.DictReader(io.StringIO(output.decode(), newline="")))
-
-
-def pick(rows, *keys):
-    return [tuple(row[key] for key in keys) for row in rows]

@@ -1,5 +1,5 @@
 """Generates GPU events as the kernel defines them, as text or as binary records."""
-from support.harness import TextTrace
+from support.synthetic import TextTrace
 from support.synthetic_dat import TraceDat
 
 STRING = "__data_loc char[]"
