@@ -8,13 +8,13 @@
 #include <stdlib.h>
 #include <vulkan/vulkan.h>
 
-void use_probes(size_t size, volatile int *lock, int number);
+void use_instrumentation(size_t size, volatile int *lock, int number);
 void use_gpuvis(const char *name, unsigned int ctx, const char *format, ...) TRACEMARK_PRINTF(3, 4);
 void use_opengl(void *(*load)(const char *), double ppm);
 void use_vulkan(PFN_vkGetInstanceProcAddr load, VkInstance instance, VkPhysicalDevice physical,
 		VkDevice device, VkQueue queue, uint32_t family, VkCommandBuffer commands);
 
-void use_probes(size_t size, volatile int *lock, int number)
+void use_instrumentation(size_t size, volatile int *lock, int number)
 {
 	/* clang-format off */
 	TRACEMARK_FUNC_STACK(); TRACEMARK_BLOCK_STACK("on one line");

@@ -27,7 +27,8 @@ def test_every_macro_builds_without_a_warning_and_compiles_away(tmp_path, compil
                                                                 switch):
     need(Path("/usr/include/vulkan").exists(), "Vulkan's headers are not installed")
     run(need_program(compiler), f"-std={language}", "-x", language[:-2], *STRICT, f"-D{switch}",
-        "-I", ROOT / "include", "-c", PROGRAMS / "probe_macros.c", "-o", tmp_path / "macros.o")
+        "-I", ROOT / "include", "-c", PROGRAMS / "instrumentation_macros.c",
+        "-o", tmp_path / "macros.o")
     needed = run("nm", "--undefined-only", tmp_path / "macros.o").stdout
     assert ("tracemark_" in needed) == (switch != "TRACEMARK_DISABLE")
     assert ("gpuvis" in needed) == (switch == "NONE")

@@ -1,4 +1,4 @@
-"""Every kind of probe in one recording, as Perfetto's own reader sees its export."""
+"""Every kind of instrumentation in one recording, as Perfetto's own reader sees its export."""
 import pytest
 
 from support.harness import run, tracemark
