@@ -49,7 +49,7 @@ def test_other_text_is_a_message(marked, text):
 
 
 def test_async_spans_overlap_and_cross_threads(marked):
-    """Pitfall: spans 0-5 and 3-7 that come out as 0-7 and 3-5."""
+    """Paired as on a stack, spans 0-5 and 3-7 would come out as 0-7 and 3-5."""
     path = marked((10, "S|10|load|1"), (13, "S|10|load|-2"), (14, "F|99|load|1"),
                   (15, "F|10|load|1", 11), (17, "F|10|load|-2"))
     assert spans(path) == [(10, 5, "load", 10), (13, 4, "load", 10)]
@@ -73,7 +73,7 @@ def test_counters(marked):
 
 
 def test_the_pid_in_a_marker_yields_to_the_kernel(tmp_path):
-    """Pitfall: a process in a container that shows under two pids."""
+    """A process in a container writes its namespace's pid, and must not show under two."""
     path = tmp_path / "trace"
     path.write_text("a-500 (500) [000] 1.0: tracing_mark_write: B|1|x\n"
                     "b-601 (600) [001] 1.0: tracing_mark_write: B|1|x\n"

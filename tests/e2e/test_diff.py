@@ -30,7 +30,7 @@ def verdicts(*args):
 @pytest.mark.once
 @pytest.mark.parametrize("scale, least, most", [(1.2, 95, 100), (1.0, 0, 1)])
 def test_a_slowdown_fails_and_noise_does_not(tmp_path, scale, least, most):
-    """The pitfall of gates on means, which are too noisy to leave on."""
+    """A CI check that compares bare means fails on noise, and so gets turned off."""
     statuses = [gate(tmp_path, {"work": sample(2 * pair)},
                      {"work": sample(2 * pair + 1, scale)}).returncode for pair in range(100)]
     assert set(statuses) <= {0, 3}
@@ -72,7 +72,7 @@ def test_a_change_under_the_noise_floor_does_not_fail(tmp_path):
 
 
 def test_a_capture_is_no_slower_than_itself():
-    """The pitfall of having to script a comparison of two exports."""
+    """Even with no tolerance, equal captures pass."""
     report = tracemark_json("diff", STALLS, STALLS, "--fail-over", "0%")
     assert set(pick(report["rows"], "regression", "p99_change_percent")) == {(False, 0)}
     assert len(csv_rows(STALLS, STALLS, command="diff")) == len(report["rows"]) == 6

@@ -130,7 +130,7 @@ def test_unusable_text_is_refused_by_name(save, text, cause):
     ("CPU:0 [LOST EVENTS]", None), ("CPU:0 [EVENTS DROPPED]", None),
 ])
 def test_time_around_lost_events_is_unknown(save, tmp_path, line, count):
-    """Pitfall: dropped records that nothing mentions."""
+    """Dropped records are reported, and a thread's state across the gap is not guessed."""
     trace = TextTrace(THREADS)
     trace.switch(100, 0, "R", 10)
     trace.block(200, 1200, 10, "work")
@@ -205,7 +205,7 @@ NEW_LETTERS = '{ 0x00000001, "S" }, { 0x00000002, "D" }, { 0x00000040, "P" }, { 
     (NEW_LETTERS, 0x40, "blocked"),
 ])
 def test_states_mean_what_the_recorded_format_says(tmp_path, letters, state, meaning):
-    """Pitfall: layouts and values that differ between kernels."""
+    """The bits of prev_state differ between kernels."""
     trace = TraceDat(THREADS)
     system, text, layout = trace.types[SWITCH]
     trace.types[SWITCH] = system, text.replace(b'{ 1, "S" }, { 2, "D" }', letters.encode()), layout

@@ -58,7 +58,7 @@ def test_a_job_starts_when_the_one_before_it_ends(trace, jobs):
 
 
 def test_two_gpus_with_one_ring_name_stay_apart(trace, jobs, tmp_path):
-    """Pitfall: the reworked scheduler events, keyed by fence, with a device."""
+    """The GPU scheduler's newer events name a job by its fence, and a ring with its device."""
     new_job(trace, 100, 110, 900)
     new_job(trace, 120, 130, 400, tid=OTHER, dev="0000:0a:00.0")
     assert jobs(trace) == [("0000:03:00.0", "gfx", APP, 100, 110, 110, 900),

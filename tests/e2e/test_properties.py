@@ -118,7 +118,7 @@ def test_a_whole_capture_gives_the_true_times(tmp_path, seed):
 
 @pytest.mark.parametrize("seed", range(48))
 def test_the_views_add_up_and_agree_whatever_is_missing(tmp_path, seed):
-    """The pitfall of dropped scheduler events that make running times negative."""
+    """Dropped scheduler events must not make a running time negative."""
     machine = Machine(seed).run(500, odd_spans=seed % 2).damage((0.01, 0.1, 0.4)[seed % 3])
     path = machine.trace.save(tmp_path / "trace.txt")
     narrow = ["--since", "15ms", "--until", "41ms"] if seed % 4 >= 2 else []

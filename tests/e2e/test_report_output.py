@@ -29,7 +29,7 @@ def display_width(line):
 
 @pytest.mark.parametrize("view", VIEWS)
 def test_every_format_has_the_same_rows(view):
-    """The pitfall of exports in units that a script has to parse."""
+    """Scripts get plain numbers, with no units to parse."""
     options = [STALLS, "--view", *view.split()]
     as_json, as_csv = tracemark_json("report", *options)["rows"], csv_rows(*options)
     assert 0 < len(as_json) == len(as_csv)
@@ -116,7 +116,7 @@ def test_names_are_not_cut_in_a_pipe(tmp_path):
 
 @pytest.mark.parametrize("view", ["blocks", "tree", "spans", "callers"])
 def test_hostile_names_stay_text(tmp_path, view):
-    """The pitfall of quotes and control bytes that make an export unloadable."""
+    """Quotes and control bytes in a name must not make an export unloadable."""
     path = tmp_path / "trace.json"
     path.write_text(json.dumps([{"ph": "X", "name": name, "ts": 10 * i, "dur": 5, "pid": 1}
                                 for i, name in enumerate(HOSTILE)]))

@@ -73,7 +73,7 @@ def test_an_unfinished_block_is_in_the_totals_and_not_in_the_percentiles(tmp_pat
 
 
 def test_percentiles_of_total_and_self_time_are_exact(tmp_path):
-    """The pitfall of reports that give only means."""
+    """A mean alone hides the slow calls."""
     trace = TextTrace({1: "app"})
     for i in random.Random(1).sample(range(1, 201), 200):
         trace.block(at(i), at(i) + 3 * i * US, 1, "outer")
