@@ -4,25 +4,18 @@
 Each figure is the median of 201 batches, which take turns with the floor's in one process.
 """
 import contextlib
-import json
 import os
-import resource
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 from typing import Iterator
 
+from common import BUILD, ROOT, TRACEMARK, children_cpu_ns, row, run, tracemark_json
+
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parent.parent
-BUILD = ROOT / os.environ.get("TRACEMARK_BUILD", "build")
 NOBODY = 65534
 RATE, SECONDS = 5_000_000, 10
-
-
-def run(*argv: object, **options) -> str:
-    return subprocess.run([str(word) for word in argv], check=True, text=True,
-                          capture_output=True, **options).stdout
 
 
 def figures(output: str) -> dict[str, float]:
@@ -30,19 +23,18 @@ def figures(output: str) -> dict[str, float]:
 
 
 def record(options: str, *command: object) -> dict[str, float]:
-    return figures(run(BUILD / "tracemark", "record", *options.split(), "--", *command))
+    return figures(run(TRACEMARK, "record", *options.split(), "--", *command))
 
 
 def lost_events() -> int:
     """In the last recording."""
-    return json.loads(run(BUILD / "tracemark", "info", "--format", "json"))["lost_events"]
+    return tracemark_json("info")["lost_events"]
 
 
-def row(measure: str, ours_ns: float, peer: str, peer_ns: float, target: float) -> None:
+def ratio_row(measure: str, ours_ns: float, peer: str, peer_ns: float, target: float) -> None:
     is_void = Path("trace.tmk").exists() and lost_events()
     ratio = "none: markers were lost" if is_void else f"{ours_ns / peer_ns:.2f}"
-    print(f"| {measure} | {ours_ns:,.1f} ns | {peer}: {peer_ns:,.1f} ns | {ratio} | "
-          f"at most {target} |", flush=True)
+    row(measure, f"{ours_ns:,.1f} ns", f"{peer}: {peer_ns:,.1f} ns", ratio, f"at most {target}")
 
 
 def build(output: str, *flags: str) -> None:
@@ -73,22 +65,18 @@ def lttng_session() -> Iterator[dict]:
             daemon.terminate()
 
 
-def children_cpu_ns() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return (usage.ru_utime + usage.ru_stime) * 1e9
-
-
 def measure_idle() -> None:
     idle = figures(run("./with-lttng", 1, 200_000, "block", "lttng"))
-    row("Idle block", idle["block"], "disabled LTTng-UST pair", idle["lttng"], 1)
+    ratio_row("Idle block", idle["block"], "disabled LTTng-UST pair", idle["lttng"], 1)
 
 
 def measure_fast() -> None:
     for threads, label in ((1, "one thread"), (2, "two threads")):
         fast = record("--fast", "./markers", threads, 10_000, "block", "two_reads")
-        row(f"Fast block, {label}", fast["block"], "two counter reads", fast["two_reads"], 1.2)
+        ratio_row(f"Fast block, {label}", fast["block"], "two counter reads",
+                  fast["two_reads"], 1.2)
     fast = record("--fast", "./markers", 1, 10_000, "formatted", "snprintf")
-    row("Fast block, formatted", fast["formatted"], "`snprintf`", fast["snprintf"], 0.7)
+    ratio_row("Fast block, formatted", fast["formatted"], "`snprintf`", fast["snprintf"], 0.7)
 
 
 def measure_sustained() -> None:
@@ -97,18 +85,18 @@ def measure_sustained() -> None:
     before_ns = children_cpu_ns()
     seconds = record("--fast", "./markers", "paced", RATE, SECONDS)["seconds"]
     cpu_ns = (children_cpu_ns() - before_ns) / (RATE * SECONDS)
-    row("Fast block, CPU of program and recorder", cpu_ns, "LTTng-UST pair", lttng_ns, 0.4)
-    lost = lost_events()
-    print(f"| Fast blocks, sustained | {RATE * SECONDS / seconds / 1e6:.2f} million a second for "
-          f"{seconds:.1f} s, {lost:,} lost | | | 5 million for 10 s, none lost |", flush=True)
+    ratio_row("Fast block, CPU of program and recorder", cpu_ns, "LTTng-UST pair", lttng_ns, 0.4)
+    row("Fast blocks, sustained",
+        f"{RATE * SECONDS / seconds / 1e6:.2f} million a second for {seconds:.1f} s, "
+        f"{lost_events():,} lost", target="5 million for 10 s, none lost")
 
 
 def measure_trace_marker() -> None:
     slow = record("", "./markers", 1, 500, "block", "two_writes")
-    row("trace_marker block", slow["block"], "two bare writes", slow["two_writes"], 1.1)
+    ratio_row("trace_marker block", slow["block"], "two bare writes", slow["two_writes"], 1.1)
     slow = record("--min-duration 1ns", "./markers", 1, 500, "block", "one_write")
-    row("trace_marker block, `--min-duration`, written", slow["block"], "one bare write",
-        slow["one_write"], 1.15)
+    ratio_row("trace_marker block, `--min-duration`, written", slow["block"], "one bare write",
+              slow["one_write"], 1.15)
 
 
 def main() -> None:

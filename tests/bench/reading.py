@@ -8,18 +8,16 @@ own. Times are the best of several runs.
 import os
 import random
 import struct
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import Iterator, NamedTuple
+from typing import Iterator
+
+from common import MB, TRACEMARK, Usage, measure, row
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from support.synthetic_dat import TraceDat  # noqa: E402
 
-ROOT = Path(__file__).resolve().parent.parent.parent
-TRACEMARK = ROOT / os.environ.get("TRACEMARK_BUILD", "build") / "tracemark"
 CPUS, THREADS_PER_CPU, PID = 4, 3, 1000
 MESH = "draw mesh %d"
 CALLEES = {
@@ -34,7 +32,6 @@ CALLEES = {
 }
 # Made once and repeated. That is longer than any compressor here looks back.
 PERIOD_EVENTS = 500_000
-MB = 1_000_000
 
 
 def block(rng: random.Random, name: str, calls: int) -> Iterator[str]:
@@ -99,27 +96,10 @@ def generate(path: Path, events: int) -> None:
                 out.write(data)
 
 
-class Cost(NamedTuple):
-    seconds: float
-    bytes: int
-
-
-def measure(*argv: object) -> Cost:
-    """A child's peak memory starts from its parent's, so GNU time stands in between."""
-    start = time.perf_counter()
-    result = subprocess.run(["time", "-f", "%M", *map(str, argv)], check=True, text=True,
-                            stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    return Cost(time.perf_counter() - start, int(result.stderr.split()[-1]) * 1024)
-
-
 def best_of(runs: int, *commands: list) -> list[float]:
     """The commands take turns, so that a busy moment falls on all alike."""
     rounds = [[measure(*command).seconds for command in commands] for _ in range(runs)]
     return [min(column) for column in zip(*rounds)]
-
-
-def row(*cells: str) -> None:
-    print("| " + " | ".join(cells) + " |", flush=True)
 
 
 def compare_with_trace_cmd(dat: Path, tmk: Path) -> None:
@@ -138,7 +118,7 @@ def compare_with_trace_cmd(dat: Path, tmk: Path) -> None:
         f"{ours / theirs:.2f}", "at most 1")
 
 
-def costs_of_commands(dat: Path, tmk: Path) -> dict[str, Cost]:
+def costs_of_commands(dat: Path, tmk: Path) -> dict[str, Usage]:
     commands = {"convert": [dat, "-o", tmk], "report": [dat], "explain": [dat]}
     return {name: min(measure(TRACEMARK, name, *args) for _ in range(2))
             for name, args in commands.items()}

@@ -4,8 +4,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from common import MB, TRACEMARK, measure, row
+from reading import generate
+
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from reading import MB, TRACEMARK, generate, measure, row  # noqa: E402
 from support.browser import Browser  # noqa: E402
 
 EVENTS = 5_000_000
@@ -28,9 +30,9 @@ def main() -> None:
         finally:
             browser.close()
         what = "HTML report of 5 million events"
-        row(f"{what}: size", f"{page.stat().st_size / MB:.1f} MB", "", "", "under 15 MB")
-        row(f"{what}: opened and drawn", f"{seconds:.2f} s", "", "", "within 3 s")
-        row(f"{what}: writing", f"{cost.seconds:.1f} s, {cost.bytes / MB:.0f} MB", "", "", "")
+        row(f"{what}: size", f"{page.stat().st_size / MB:.1f} MB", target="under 15 MB")
+        row(f"{what}: opened and drawn", f"{seconds:.2f} s", target="within 3 s")
+        row(f"{what}: writing", f"{cost.seconds:.1f} s, {cost.bytes / MB:.0f} MB")
 
 
 if __name__ == "__main__":
