@@ -88,7 +88,7 @@ def test_a_column_wise_walk_misses_sixteen_times_as_often(record_costs):
 
 @exact
 def test_simulated_costs_are_labelled_and_nest(simulated):
-    """Measured versus estimated cost; misses as a span's metric, self and inclusive."""
+    """A block has self and inclusive misses, and each column says where it comes from."""
     assert_near(column(simulated, "D1mr"), {"scan": 30000, "inner": 0, "outer": 0}, 200)
     assert column(simulated, "D1mr", "costs")["outer"] == sum(column(simulated, "D1mr").values())
     assert {name: entry["source"] for name, entry in columns(simulated).items()}.items() >= \
@@ -147,7 +147,7 @@ def test_a_real_callgrind_profile_joins_by_function(record_costs, program, tmp_p
 
 @exact
 def test_costs_reach_diffs_budgets_and_exports(simulated, tmp_path):
-    """Misses per zone, aggregated like time."""
+    """A block's misses go wherever its time goes."""
     tracemark("report", simulated, "--budget", "scan:D1mr<31000")
     tracemark("report", simulated, "--budget", "scan:D1mr<100", status=3)
     assert "D1mr" in tracemark("diff", simulated, simulated, "--fail-over", "1%", "--format",
@@ -202,7 +202,7 @@ def test_a_reused_descriptor_is_neither_read_nor_closed(count, program):
 
 @exact
 def test_without_a_pmu_the_rest_is_recorded_and_nothing_is_zero(count, program, fake_pmu):
-    """Cache counters all come back as not supported."""
+    """In most virtual machines the kernel refuses every cache counter."""
     path, said = count(["--cache=hw", "--perf-events", "page-faults"], program,
                        env=fake_pmu(slots=0))
     assert "unavailable: Ir" in said
@@ -231,7 +231,7 @@ def test_plain_cache_takes_the_counters_that_fit(count, program, fake_pmu):
 
 @exact
 def test_multiplexed_counters_are_scaled_and_flagged(count, program, fake_pmu):
-    """Counters run only part of the time."""
+    """With more counters than slots, each runs only part of the time."""
     path, _ = count(["--cache=hw"], program, env=fake_pmu(percent=25))
     assert_near(column(path, "Ir"), {"outer": 4000}, 80)
     assert columns(path)["Ir"]["estimated"] and columns(path)["CEst"]["estimated"]
@@ -247,7 +247,7 @@ def test_a_group_that_never_runs_is_unavailable(count, program, fake_pmu):
 
 @exact
 def test_a_hybrid_cpu_counts_on_both_kinds_of_core(count, program, fake_pmu, tmp_path):
-    """Counters read zero on E-cores."""
+    """A counter that is opened for the P-cores alone stands still on an E-core."""
     for name, number in (("cpu_core", 4), ("cpu_atom", 10)):
         pmu = tmp_path / "bus" / "event_source" / "devices" / name
         pmu.mkdir(parents=True)

@@ -165,7 +165,7 @@ def test_inputs_on_one_clock_merge_and_the_clock_is_stored(tmp_path, extension):
 
 
 def test_inputs_on_different_clocks_need_an_offset(tmp_path):
-    """Data on another clock was silently merged at the wrong place."""
+    """Data on another clock would be merged at the wrong place."""
     first = convert(one_block(tmp_path / "a.dat", "first", 10, "mono"), tmp_path / "a.tmk")
     second = one_block(tmp_path / "b.dat", "second", 20, "perf")
     refusal = tracemark("convert", first, second, "-o", tmp_path / "all.tmk", status=1).stderr

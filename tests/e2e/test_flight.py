@@ -45,7 +45,7 @@ def test_trigger_in_the_last_frame_is_still_saved():
 
 @transports
 def test_snapshot_forgets_the_past_but_keeps_names_and_open_blocks(transport):
-    """Users of tools that hold everything in memory ask for a ring buffer that can be saved."""
+    """A block that began before the kept window still shows, under its name."""
     with record_game("--flight", "500ms", *transport) as game:
         game.order("f")
         time.sleep(1)

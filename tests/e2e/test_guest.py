@@ -87,7 +87,7 @@ def test_doctor_finds_the_gpu_scheduler(guest):
 @pytest.mark.parametrize("scene", ["foreign", "foreign-user", "foreign-unmounted",
                                    "foreign-debugfs", "beside-theirs"])
 def test_markers_written_to_the_top_level_file_are_recorded(guest, scene):
-    """Also where tracefs is only under debugfs, which other tracers have missed."""
+    """Also where tracefs is only under debugfs."""
     foreign = blocks(guest.trace(scene))["foreign"]
     assert foreign["count"] == 1 and foreign["running_ns"] > 0
 
@@ -103,7 +103,7 @@ def test_next_run_removes_the_instance_of_a_killed_recorder(guest):
 
 
 def test_top_level_mode_records_and_restores(guest):
-    """trace-cmd reset has wiped users' kprobes: never undo what somebody else set."""
+    """What somebody else set, such as a kprobe, is never undone."""
     assert any("theirs" in line for line in guest.state("theirs"))
     assert guest.state("top-level") == guest.state("top-level-signal") == guest.state("theirs")
     work, facts = blocks(guest.trace("top-level"))["work"], info(guest.trace("top-level"))

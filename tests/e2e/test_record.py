@@ -187,7 +187,7 @@ def test_extension_picks_the_format(name, format_name):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_signal_leaves_a_whole_file_and_no_instance(number):
-    """Leftover tracing state is why other tools come with a reset script."""
+    """Leftover tracing state would need a reset by hand."""
     with record_game() as game:
         assert has_instance(game.pid)
         os.kill(game.pid, number)
@@ -314,7 +314,7 @@ def test_asks_for_copies_of_top_level_markers_where_the_kernel_can():
 
 
 def test_lost_events_are_counted_everywhere_and_fail_strict():
-    """Other recorders have dropped most records, and neither log nor file said so."""
+    """Both the recorder's messages and the file must tell of dropped records."""
     with record_game("-b", 64, "--strict") as game:
         os.kill(game.pid, signal.SIGSTOP)
         game.order("f")
@@ -332,7 +332,7 @@ def test_lost_events_are_counted_everywhere_and_fail_strict():
 
 
 def test_finds_tracefs_by_type_wherever_it_is():
-    """A tracefs with the source name "nodev", or at an odd path, has been missed by others."""
+    """Its source may be named "nodev", and its path may be any."""
     unmount = f"while umount {TRACEFS} 2>/dev/null; do :; done; umount -l /sys/kernel/debug || :"
     result = in_namespace(f"{unmount}; mkdir 'odd place'; mount -t tracefs nodev 'odd place';"
                           f"mount -t tmpfs tracefs {TRACEFS};"

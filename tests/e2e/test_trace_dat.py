@@ -115,7 +115,7 @@ def test_every_layout_survives_conversion_and_trace_cmd_agrees(tmp_path, layout)
 
 @pytest.mark.parametrize("version", [6, 7])
 def test_unknown_options_are_skipped(tmp_path, version):
-    """An unknown option once kept gpuvis from opening a file."""
+    """A newer trace-cmd may write options that this reader does not know."""
     trace = game()
     trace.options += [(999, b"\xff" * 37), (1000, b""), (32, b"10 7\n\0")]
     assert_is_the_game(trace.save(tmp_path / "t.dat", version))
