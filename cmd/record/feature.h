@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * An optional part of a recording, such as shared memory, cache costs or
- * symbols. Each is a file here that ends in REGISTER(record_features, ...).
+ * symbols. record/stream.c lists them, in the order in which they run.
  */
 #ifndef RECORD_FEATURE_H
 #define RECORD_FEATURE_H
@@ -9,7 +9,6 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "base/registry.h"
 #include "trace/trace.h"
 
 /* The options of "tracemark record" that features read. */
@@ -61,7 +60,7 @@ struct record_feature {
 	void (*release)(struct session *session, void *state);
 };
 
-REGISTRY_DECLARE(record_features, const struct record_feature);
+extern const struct record_feature cost_feature, hooks_feature, markers_feature, symbols_feature;
 
 /* For prepare(): these shape the program's launch. */
 void session_setenv(struct session *session, const char *name, const char *value);

@@ -113,8 +113,7 @@ static bool hooks_wanted(const struct session *session)
 	return options->functions || options->allocs || options->locks || options->stacks;
 }
 
-static const struct record_feature hooks_feature = {
+const struct record_feature hooks_feature = {
 	.wanted = hooks_wanted,
 	.prepare = hooks_prepare,
 };
-REGISTER(record_features, hooks_feature);

@@ -9,6 +9,14 @@
 
 #define DRAIN_INTERVAL_NS (20 * NSEC_PER_MSEC)
 
+/* They are prepared and drained in this order. Raw events pass the last one's filter first. */
+static const struct record_feature *const features[] = {
+	&cost_feature,
+	&hooks_feature,
+	&markers_feature,
+	&symbols_feature,
+};
+
 #define stream_of(pointer, member) container_of(pointer, struct stream, member)
 
 void session_setenv(struct session *session, const char *name, const char *value)
@@ -138,8 +146,8 @@ int stream_open(struct stream *stream)
 	session->sink = &stream->merge;
 	session->drain_interval_ns = DRAIN_INTERVAL_NS;
 
-	registry_for_each(row, record_features) {
-		struct running_feature running = { .feature = *row };
+	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
+		struct running_feature running = { .feature = features[i] };
 		int ret;
 
 		if (running.feature->wanted && !running.feature->wanted(session))

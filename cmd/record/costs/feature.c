@@ -149,10 +149,9 @@ static bool costs_wanted(const struct session *session)
 	return session->options.cache || session->options.perf_events;
 }
 
-static const struct record_feature cost_feature = {
+const struct record_feature cost_feature = {
 	.state_size = sizeof(struct cost_feature),
 	.wanted = costs_wanted,
 	.prepare = costs_prepare,
 	.finish = costs_finish,
 };
-REGISTER(record_features, cost_feature);

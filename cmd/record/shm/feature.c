@@ -333,7 +333,7 @@ static void release(struct session *session, void *state)
 	min_duration_close(markers->min_duration);
 }
 
-static const struct record_feature markers_feature = {
+const struct record_feature markers_feature = {
 	.state_size = sizeof(struct markers),
 	.prepare = prepare,
 	.filter = filter,
@@ -341,4 +341,3 @@ static const struct record_feature markers_feature = {
 	.finish = finish,
 	.release = release,
 };
-REGISTER(record_features, markers_feature);

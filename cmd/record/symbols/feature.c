@@ -175,11 +175,10 @@ static void symbols_release(struct session *session, void *state)
 }
 
 /* Always wanted, since any program may ask for a stack. */
-static const struct record_feature symbols_feature = {
+const struct record_feature symbols_feature = {
 	.state_size = sizeof(struct symbols),
 	.prepare = symbols_prepare,
 	.filter = symbols_filter,
 	.finish = symbols_finish,
 	.release = symbols_release,
 };
-REGISTER(record_features, symbols_feature);
