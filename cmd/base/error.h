@@ -7,6 +7,9 @@
 
 #include "base/types.h"
 
+/* The code of an error that lies in the options, not in the input. */
+#define ERROR_MISUSE (-EDOM)
+
 struct error {
 	int code; /* -errno */
 	char message[1024]; /* the thing and the reason */

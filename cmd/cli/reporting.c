@@ -7,7 +7,7 @@
 int cli_report_failed(const struct error *err)
 {
 	cli_fail(err);
-	return err->code == REPORT_MISUSE ? EXIT_MISUSE : EXIT_FAILED;
+	return err->code == ERROR_MISUSE ? EXIT_MISUSE : EXIT_FAILED;
 }
 
 int cli_survey(struct capture *capture, struct error *err)

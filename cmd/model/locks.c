@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "model/locks.h"
 
-#include "model/owner.h"
-
 /* A program may have a lock in each of millions of objects; idle ones beyond this are forgotten. */
 #define IDLE_LOCKS_MAX 4096
 /* Of the holders and blocks that one wait meets, the first so many are told apart. */
@@ -308,7 +306,7 @@ static void take_lock_event(struct lock_tracker *tracker, const struct event *ev
 		return;
 	if (tracker->in_gap && event->ts >= tracker->gap_end_ns)
 		close_gap(tracker);
-	pid = memory_owner(thread);
+	pid = task_process(thread->task);
 	lock = map_get(&tracker->locks, (u64)pid, event->lock.address);
 	if (!lock) {
 		lock = map_get_or_new(&tracker->locks, (u64)pid, event->lock.address,

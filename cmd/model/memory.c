@@ -2,7 +2,6 @@
 #include "model/memory.h"
 
 #include "base/alloc.h"
-#include "model/owner.h"
 
 /* More than any address space holds, so a larger size comes from a damaged file. */
 #define SIZE_LIMIT_BYTES (1ULL << 57)
@@ -15,7 +14,7 @@ static const char *const counter_names[] = {
 static struct heap *heap_of(struct memory_tracker *tracker, const struct thread *thread,
 			    enum heap_kind kind)
 {
-	s32 pid = memory_owner(thread);
+	s32 pid = task_process(thread->task);
 	struct heap *heap = map_get_or_new(&tracker->heaps, (u64)pid, kind, sizeof(*heap));
 
 	heap->pid = pid;
@@ -107,7 +106,7 @@ static void take_exec(struct memory_tracker *tracker, const struct thread *threa
 		      const struct event *event)
 {
 	for (enum heap_kind kind = HEAP_MALLOC; kind <= HEAP_CUSTOM; kind++) {
-		struct heap *heap = map_get(&tracker->heaps, (u64)memory_owner(thread), kind);
+		struct heap *heap = map_get(&tracker->heaps, (u64)task_process(thread->task), kind);
 
 		if (!heap)
 			continue;

@@ -35,12 +35,6 @@ struct block_stats *block_set_for_frame(struct block_set *set, struct trace *tra
 					const struct selection *selection,
 					const struct frame *frame);
 
-#define BLOCK_COLUMN_COUNT 28
-
-/* A row of the blocks view. */
-extern const struct column block_columns[BLOCK_COLUMN_COUNT + 1];
-void block_cells(const struct trace *trace, struct block_stats *block, struct cell *out);
-
 /* Inline because the default report does this for every span. */
 static inline void block_stats_add(struct block_stats *block, const struct span *span,
 				   bool outermost)

@@ -6,12 +6,13 @@
 #include "base/alloc.h"
 #include "base/escape.h"
 #include "base/units.h"
+#include "report/block_row.h"
 
 #define PER_CALL "/call"
 
 static int refuse(const char *string, const char *problem, struct error *err)
 {
-	error_describe(err, REPORT_MISUSE, "the budget \"%s\" %s", string, problem);
+	error_describe(err, ERROR_MISUSE, "the budget \"%s\" %s", string, problem);
 	return error_hint(err,
 			  "write BLOCK:FIGURE<LIMIT, as in 'frame:p99<16.6ms' or 'draw:D1mr<20k'");
 }

@@ -103,18 +103,6 @@ void call_graph_release(struct call_graph *graph)
 	totals_release(&graph->all);
 }
 
-struct cell call_graph_percent(const struct call_graph *graph, const struct times *times,
-			       const struct costs *costs)
-{
-	const struct block_costs *all = graph->all.costs;
-
-	if (graph->has_spans)
-		return cell_percent(times_total(times), times_total(&graph->all.self_times));
-	if (!all || !costs || !(costs->known & all->self.known & BIT(0)) || !all->self.value[0])
-		return CELL_UNKNOWN;
-	return cell_real(100.0 * (double)costs->value[0] / (double)all->self.value[0]);
-}
-
 bool trace_has_calls(const struct trace *trace)
 {
 	return trace_has_spans(trace) || trace_has(trace, EVENT_PROFILE_SELF);

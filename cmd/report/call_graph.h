@@ -29,10 +29,6 @@ void call_graph_add_event(struct call_graph *graph, const struct event *event); 
 void call_graph_finish(struct call_graph *graph);
 void call_graph_release(struct call_graph *graph);
 
-/* Of all self time, or else of the first cost. */
-struct cell call_graph_percent(const struct call_graph *graph, const struct times *times,
-			       const struct costs *costs);
-
 bool trace_has_calls(const struct trace *trace);
 
 #endif

@@ -91,7 +91,7 @@ static void describe_missing(const field_list *fields, struct text name, struct 
 				   strncmp(field->key, "self_", strlen("self_")) != 0))
 			buf_put_listed(&keys, field->key);
 	}
-	error_describe(err, REPORT_MISUSE, "there is no column \"%.*s\"", TEXT_ARGS(name));
+	error_describe(err, ERROR_MISUSE, "there is no column \"%.*s\"", TEXT_ARGS(name));
 	error_hint(err, "the columns are %s", buf_string(&keys));
 	buf_release(&keys);
 }

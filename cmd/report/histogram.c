@@ -3,12 +3,10 @@
 
 #include <math.h>
 
-#include "report/table.h"
-
 int histogram_check_buckets(s64 buckets, struct error *err)
 {
 	if (buckets > HISTOGRAM_BUCKETS_MAX)
-		return error_set(err, REPORT_MISUSE, "a histogram has at most %d buckets, not %lld",
+		return error_set(err, ERROR_MISUSE, "a histogram has at most %d buckets, not %lld",
 				 HISTOGRAM_BUCKETS_MAX, buckets);
 	return 0;
 }

@@ -8,7 +8,7 @@
 
 struct record_filter;
 
-/* Either half may be left out. Fails with REPORT_MISUSE. */
+/* Either half may be left out. Fails with ERROR_MISUSE. */
 int record_filter_open(const char *string, struct trace *trace, struct record_filter **out,
 		       struct error *err);
 void record_filter_close(struct record_filter *filter);

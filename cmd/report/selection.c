@@ -4,7 +4,6 @@
 #include <fnmatch.h>
 
 #include "base/alloc.h"
-#include "report/totals.h"
 
 enum match { MATCH_UNTRIED, MATCH_NO, MATCH_YES };
 

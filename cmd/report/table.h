@@ -125,9 +125,6 @@ static inline struct cell cell_bar(double length)
 	return (struct cell){ .known = true, .bar = { length, -1 } };
 }
 
-/* The code of an error that lies in the options, not in the input. */
-#define REPORT_MISUSE (-EDOM)
-
 struct table;
 
 /* One cell per column; they need last only for the call. A failure surfaces when the table ends. */

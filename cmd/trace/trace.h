@@ -145,6 +145,12 @@ static inline bool trace_has(const struct trace *trace, enum event_kind kind)
 	return trace->facts.by_kind[kind] > 0;
 }
 
+static inline bool trace_has_spans(const struct trace *trace)
+{
+	return trace_has(trace, EVENT_BEGIN) || trace_has(trace, EVENT_SPAN) ||
+	       trace_has(trace, EVENT_ASYNC_BEGIN);
+}
+
 /* False if events were lost and nothing says how many. */
 bool trace_knows_lost_events(const struct trace *trace);
 

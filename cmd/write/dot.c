@@ -181,7 +181,8 @@ static int dot_write(struct conversion *conversion)
 	struct dot dot = { .observer = { .span_end = on_span_end, .event = on_event },
 			   .conversion = conversion };
 	struct model *model;
-	int ret = weight_prepare(&dot.weight, conversion);
+	int ret =
+		weight_prepare(&dot.weight, conversion->trace, conversion->weight, conversion->err);
 
 	if (ret < 0)
 		return ret;

@@ -85,7 +85,8 @@ static int folded_write(struct conversion *conversion)
 	struct folded folded = { .conversion = conversion };
 	bool has_spans = trace_has_spans(conversion->trace);
 	struct model *model;
-	int ret = weight_prepare(&folded.weight, conversion);
+	int ret = weight_prepare(&folded.weight, conversion->trace, conversion->weight,
+				 conversion->err);
 
 	if (ret < 0)
 		return ret;

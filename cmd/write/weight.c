@@ -58,39 +58,38 @@ static const struct weight *choose(const weight_list *weights, const char *key)
 	return text_is(bare, "self") || text_is(bare, "total") ? time : find(weights, bare);
 }
 
-static int no_such_weight(const weight_list *weights, const struct conversion *conversion)
+static int no_such_weight(const weight_list *weights, const struct trace *trace, const char *key,
+			  struct error *err)
 {
 	struct buf keys = { 0 };
 
 	vec_for_each(weight, weights)
 		buf_put_listed(&keys, weight->key);
-	error_describe(conversion->err, REPORT_MISUSE, "%s has no column \"%s\" to weigh by",
-		       conversion->trace->name, conversion->weight ? conversion->weight : "time");
-	error_hint(conversion->err, "it has %s", buf_string(&keys));
+	error_describe(err, ERROR_MISUSE, "%s has no column \"%s\" to weigh by", trace->name,
+		       key ? key : "time");
+	error_hint(err, "it has %s", buf_string(&keys));
 	buf_release(&keys);
-	return error_code(conversion->err);
+	return error_code(err);
 }
 
-int weight_prepare(struct weight *weight, const struct conversion *conversion)
+int weight_prepare(struct weight *weight, struct trace *trace, const char *key, struct error *err)
 {
-	struct trace *trace = conversion->trace;
 	weight_list weights = { 0 };
 	const struct weight *chosen;
 	int ret = 0;
 
 	if (!trace_has_calls(trace)) {
-		error_describe(conversion->err, -ENODATA, "%s has no blocks, so no call stacks",
-			       trace->name);
-		return error_hint(conversion->err, "\"tracemark info\" lists what it holds");
+		error_describe(err, -ENODATA, "%s has no blocks, so no call stacks", trace->name);
+		return error_hint(err, "\"tracemark info\" lists what it holds");
 	}
 	weights_list(&weights, trace);
 	if (trace_has_spans(trace))
 		vec_push(&weights, (struct weight){ trace, "count", WEIGHT_COUNT });
-	chosen = choose(&weights, conversion->weight);
+	chosen = choose(&weights, key);
 	if (chosen)
 		*weight = *chosen;
 	else
-		ret = no_such_weight(&weights, conversion);
+		ret = no_such_weight(&weights, trace, key, err);
 	vec_release(&weights);
 	return ret;
 }

@@ -4,7 +4,6 @@
 #define WRITE_WEIGHT_H
 
 #include "report/totals.h"
-#include "write/writer.h"
 
 enum weight_kind { WEIGHT_TIME, WEIGHT_STATE, WEIGHT_COUNT, WEIGHT_COST };
 
@@ -21,11 +20,11 @@ typedef VEC(struct weight) weight_list;
 void weights_list(weight_list *weights, struct trace *trace);
 
 /*
- * Finds the conversion's weight: a column of the tree view, in its self or its
+ * Finds the weight that key names: a column of the tree view, in its self or its
  * inclusive spelling. The default is time, or for a profile without a timeline
  * CEst or else its first cost. Fails too if the capture has nothing to weigh.
  */
-int weight_prepare(struct weight *weight, const struct conversion *conversion);
+int weight_prepare(struct weight *weight, struct trace *trace, const char *key, struct error *err);
 
 /* A count has no self part: both are the number of spans. */
 s64 weight_self(const struct weight *weight, const struct totals *totals);

@@ -182,12 +182,12 @@ static int allocations_start(struct view_run *run)
 
 	view->by_stack = run->options->group_by != NULL;
 	if (view->by_stack && strcmp(run->options->group_by, "stack") != 0)
-		return error_set(run->err, REPORT_MISUSE,
+		return error_set(run->err, ERROR_MISUSE,
 				 "allocations are grouped by stack, not by \"%s\"",
 				 run->options->group_by);
 	view->by_address = run->options->address != NULL;
 	if (view->by_address && (!text_take_hex(&address, &view->address) || address.len))
-		return error_set(run->err, REPORT_MISUSE,
+		return error_set(run->err, ERROR_MISUSE,
 				 "--address wants a hexadecimal number, not \"%s\"",
 				 run->options->address);
 	view->tracker.freed = on_freed;

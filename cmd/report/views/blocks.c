@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "report/block_stats.h"
+#include "report/block_row.h"
 #include "report/view.h"
 
 struct blocks {

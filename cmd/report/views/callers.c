@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The two views of the call graph: each block with its callers and callees, and groups of blocks. */
 #include "report/call_graph.h"
+#include "report/cells.h"
 #include "report/qualified_name.h"
 #include "report/view.h"
 
@@ -38,6 +39,19 @@ static bool is_selected(const struct view_run *run, const struct calls *block)
 static struct cell cell_calls(const struct call_graph *graph, u64 count)
 {
 	return cell_int_if(graph->has_spans || graph->edges.count, (s64)min(count, (u64)S64_MAX));
+}
+
+/* Of all self time, or else of the first cost. */
+static struct cell cell_share(const struct call_graph *graph, const struct times *times,
+			      const struct costs *costs)
+{
+	const struct block_costs *all = graph->all.costs;
+
+	if (graph->has_spans)
+		return cell_percent(times_total(times), times_total(&graph->all.self_times));
+	if (!all || !costs || !(costs->known & all->self.known & BIT(0)) || !all->self.value[0])
+		return CELL_UNKNOWN;
+	return cell_real(100.0 * (double)costs->value[0] / (double)all->self.value[0]);
 }
 
 enum relation { RELATION_SELF, RELATION_CALLER, RELATION_CALLEE };
@@ -80,7 +94,7 @@ static void add_link_row(struct graph_view *view, const struct link *link, struc
 		cell_calls(graph, link->calls->count),
 		cell_calls(graph, link->calls->recursive),
 		cell_int_if(graph->has_spans, times_total(&totals->times)),
-		call_graph_percent(graph, &totals->times, cell_total_costs(totals->costs).costs),
+		cell_share(graph, &totals->times, cell_total_costs(totals->costs).costs),
 		cell_int_if(graph->has_spans, times_total(&totals->self_times)),
 		cell_state(trace, &totals->times, STATE_RUNNING),
 		cell_state(trace, &totals->self_times, STATE_RUNNING),
@@ -192,7 +206,7 @@ static int groups_start(struct view_run *run)
 {
 	if (wants_kind(run, GROUP_CLASS) || wants_kind(run, GROUP_METHOD))
 		return 0;
-	return error_set(run->err, REPORT_MISUSE, "groups can be by class or method, not by \"%s\"",
+	return error_set(run->err, ERROR_MISUSE, "groups can be by class or method, not by \"%s\"",
 			 run->options->group_by);
 }
 
@@ -207,7 +221,7 @@ static void add_group_row(struct graph_view *view, enum group_kind kind, str_id 
 		cell_int((s64)group->blocks),
 		cell_calls(&view->graph, group->calls),
 		cell_int_if(view->graph.has_spans, times_total(&group->self_times)),
-		call_graph_percent(&view->graph, &group->self_times, &group->self_costs),
+		cell_share(&view->graph, &group->self_times, &group->self_costs),
 		cell_state(trace, &group->self_times, STATE_RUNNING),
 		cell_costs(&group->self_costs),
 	};

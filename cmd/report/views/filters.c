@@ -191,7 +191,7 @@ static int filters_start(struct view_run *run)
 	int ret;
 
 	if (!run->options->filters_path)
-		return error_set(run->err, REPORT_MISUSE, "the filters view needs --filters FILE");
+		return error_set(run->err, ERROR_MISUSE, "the filters view needs --filters FILE");
 	ret = filter_file_read(&filters->file, run->options->filters_path, run->err);
 	if (ret == 0)
 		filters->states = xcalloc(filters->file.filters.count, sizeof(*filters->states));

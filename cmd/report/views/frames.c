@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "base/alloc.h"
 #include "base/heap.h"
+#include "report/cells.h"
 #include "report/distribution.h"
 #include "report/frame_meter.h"
-#include "report/totals.h"
-#include "report/view.h"
 #include "report/slowest.h"
+#include "report/view.h"
 
 #define SLOWEST_COUNT 5
 /* Frames that overlap end out of order. A row waits for earlier ones, but not for ever. */

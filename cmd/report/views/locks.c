@@ -136,7 +136,7 @@ static int locks_start(struct view_run *run)
 
 	view->by_holder = group_by && strcmp(group_by, "holder") == 0;
 	if (group_by && !view->by_holder && strcmp(group_by, "lock") != 0)
-		return error_set(run->err, REPORT_MISUSE,
+		return error_set(run->err, ERROR_MISUSE,
 				 "locks are grouped by lock or holder, not by \"%s\"", group_by);
 	view->tracker.waited = on_waited;
 	view->tracker.refused = on_refused;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "report/totals.h"
+#include "report/cells.h"
 #include "report/view.h"
 
 static const struct column columns[] = {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The occurrences of blocks: one by one as they end, or in groups. */
 #include "report/block_stats.h"
+#include "report/cells.h"
 #include "report/view.h"
 #include "trace/describe.h"
 
@@ -36,7 +37,7 @@ static int spans_start(struct view_run *run)
 	selection_attach(&spans->blocks, run->observer.model);
 	spans->by_thread = group_by && !strcmp(group_by, "thread");
 	if (group_by && !spans->by_thread && strcmp(group_by, "text") != 0)
-		return error_set(run->err, REPORT_MISUSE,
+		return error_set(run->err, ERROR_MISUSE,
 				 "spans can be grouped by thread or text, not by \"%s\"", group_by);
 	return 0;
 }

@@ -2,6 +2,7 @@
 /* The call tree: merged by path, or call by call. */
 #include "base/alloc.h"
 #include "report/call_tree.h"
+#include "report/cells.h"
 #include "report/view.h"
 
 #define NO_PATH UINT32_MAX

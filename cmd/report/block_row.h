@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* A block's figures as a row: what the blocks view prints, and what budgets can name. */
+#ifndef REPORT_BLOCK_ROW_H
+#define REPORT_BLOCK_ROW_H
+
+#include "report/block_stats.h"
+#include "report/table.h"
+
+#define BLOCK_COLUMN_COUNT 28
+
+extern const struct column block_columns[BLOCK_COLUMN_COUNT + 1];
+void block_cells(const struct trace *trace, struct block_stats *block, struct cell *out);
+
+#endif
