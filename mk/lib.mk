@@ -2,11 +2,11 @@
 # libtracemark, which needs libc alone: "make lib CC=aarch64-linux-gnu-gcc O=build-arm64".
 
 LIB_SONAME := libtracemark.so.0
-LIB_SOURCES := $(sort $(wildcard lib/*.c))
+LIB_SOURCES := $(sort $(filter-out lib/preload/%,$(wildcard lib/*/*.c)))
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(O)/obj/%.o)
 
 # The initial-exec model reaches thread-local data without a call that may allocate.
-LIB_CFLAGS = -Iinclude $(BASE_CFLAGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec \
+LIB_CFLAGS = -I. -Iinclude $(BASE_CFLAGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec \
 	-fno-semantic-interposition
 
 # Lazy binding is not safe in a signal handler with a small stack, and other

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The library's counter readings, which lib/probe_costs.h describes. */
+/* The library's counter readings, which lib/protocol/ext_costs.h describes. */
 #include "decode/decoder.h"
 #include "trace/counters.h"
 

@@ -3,7 +3,7 @@
 #ifndef DECODE_MARKER_TRACEMARK_H
 #define DECODE_MARKER_TRACEMARK_H
 
-#include "lib/grammar.h"
+#include "lib/protocol/marker_grammar.h"
 #include "trace/trace.h"
 
 /* An EVENT_PROBE, and what it points to. */

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* The probes of lib/probe_program.h, for the decoder and for the recorder's symbols. */
+/* The probes of lib/protocol/ext_instrument.h, for the decoder and for the recorder's symbols. */
 #ifndef DECODE_PROBE_PROGRAM_H
 #define DECODE_PROBE_PROGRAM_H
 
-#include "lib/probe_program.h"
+#include "lib/protocol/ext_instrument.h"
 #include "trace/trace.h"
 
 /* What only the recorder can put into words: a function, a lock, or the frames of a stack. */

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* --functions, --allocs and --locks: has the program load the libraries of lib/hooks/. */
+/* --functions, --allocs and --locks: has the program load the libraries of lib/preload/. */
 #include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "lib/probe_program.h"
+#include "lib/protocol/ext_instrument.h"
 #include "record/feature.h"
 
 static char *library_in(const char *directory, const char *name)

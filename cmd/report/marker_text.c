@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "report/marker_text.h"
 
-#include "lib/grammar.h"
+#include "lib/protocol/marker_grammar.h"
 
 struct line {
 	struct buf *out;

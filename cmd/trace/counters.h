@@ -3,7 +3,7 @@
 #ifndef TRACE_COUNTERS_H
 #define TRACE_COUNTERS_H
 
-#include "lib/probe_costs.h"
+#include "lib/protocol/ext_costs.h"
 
 struct counter_names {
 	const char *column; /* callgrind's name where it has the like */

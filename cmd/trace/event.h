@@ -110,7 +110,7 @@ struct event {
 		struct {
 			const u64 *words;
 			u32 count;
-			u32 kind; /* enum tracemark_probe, in lib/probe.h */
+			u32 kind; /* enum tracemark_probe, in lib/protocol/ext_record.h */
 		} probe;
 		struct {
 			s64 count; /* -1 if unknown; 0 where a cut left the rest out */

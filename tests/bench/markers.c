@@ -13,9 +13,9 @@
 
 #include <tracemark.h>
 
-#include "lib/core.h"
-#include "lib/ticks.h"
-#include "lib/welcome.h"
+#include "lib/core/internal.h"
+#include "lib/protocol/cycle_counter.h"
+#include "lib/protocol/handshake.h"
 
 #ifdef WITH_LTTNG
 #define LTTNG_UST_TRACEPOINT_CREATE_PROBES

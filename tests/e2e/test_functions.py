@@ -155,7 +155,7 @@ CLAIM = r"""
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include "program.h"
+#include "lib/instrument/instrument.h"
 
 int main(int argc, char **argv)
 {
@@ -178,7 +178,7 @@ def public():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         folder.chmod(0o755)
-        compile_program(CLAIM, folder / "claim", "-I", ROOT / "lib").chmod(0o755)
+        compile_program(CLAIM, folder / "claim").chmod(0o755)
         compile_text("void private_name(void) {}", folder / "lib.so", "-shared", "-fPIC")
         yield folder
 

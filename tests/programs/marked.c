@@ -12,7 +12,7 @@
 
 #include <tracemark.h>
 
-#include "../../lib/emit.h"
+#include "lib/core/emit.h"
 #include "scenarios.h"
 
 static void draw(void)

@@ -13,7 +13,7 @@
 
 #include <tracemark.h>
 
-#include "../../lib/pool.h"
+#include "lib/protocol/shm_layout.h"
 #include "scenarios.h"
 
 enum { THREADS_AT_ONCE = 10 };

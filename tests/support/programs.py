@@ -31,8 +31,8 @@ def compile_program(source, output, *flags, library=LIBRARY):
     elif output.is_dir():
         output /= source.stem
     sanitizers = [f"-fsanitize={library.sanitize}"] if library.sanitize else []
-    run(library.cc, "-O1", "-g", "-D_GNU_SOURCE", *sanitizers, "-I", ROOT / "include", source,
-        library.path, *flags, "-pthread", "-o", output)
+    run(library.cc, "-O1", "-g", "-D_GNU_SOURCE", *sanitizers, "-I", ROOT, "-I", ROOT / "include",
+        source, library.path, *flags, "-pthread", "-o", output)
     return output
 
 

@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 #include "decode/decode.h"
-#include "lib/probe_costs.h"
+#include "lib/protocol/ext_costs.h"
 #include "record/costs/simulator.h"
 #include "unit.h"
 

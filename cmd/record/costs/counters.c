@@ -5,7 +5,7 @@
 #include <libgen.h>
 
 #include "base/units.h"
-#include "lib/perf_group.h"
+#include "lib/protocol/perf_group.h"
 #include "record/proc.h"
 #include "trace/counters.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/buf.h"
 #include "base/error.h"
-#include "lib/probe_costs.h"
+#include "lib/protocol/ext_costs.h"
 
 /* A set of enum tracemark_cost, and the cores on which to count it. */
 struct counter_plan {

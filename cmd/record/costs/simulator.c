@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "lib/probe_costs.h"
+#include "lib/protocol/ext_costs.h"
 #include "record/proc.h"
 #include "record/program.h"
 

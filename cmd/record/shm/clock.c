@@ -2,7 +2,7 @@
 #include "record/shm/clock.h"
 
 #include "base/units.h"
-#include "lib/ticks.h"
+#include "lib/protocol/cycle_counter.h"
 #include "record/proc.h"
 
 #define READINGS_PER_SAMPLE 5

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* The recorder's side of lib/welcome.h: a socket that hands out descriptors, and reads nothing. */
+/* The recorder's side of lib/protocol/handshake.h: a socket that hands out descriptors, and reads nothing. */
 #ifndef RECORD_SHM_DOOR_H
 #define RECORD_SHM_DOOR_H
 
-#include "lib/pool.h"
-#include "lib/welcome.h"
+#include "lib/protocol/shm_layout.h"
+#include "lib/protocol/handshake.h"
 #include "record/feature.h"
 
 /* A zeroed one is closed. */

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "lib/conversion.h"
-#include "lib/cut.h"
-#include "lib/pool.h"
+#include "lib/protocol/printf_spec.h"
+#include "lib/protocol/utf8_truncate.h"
+#include "lib/protocol/shm_layout.h"
 
 #define SPECIFIER_BYTES sizeof("%-+ #099.99llx")
 

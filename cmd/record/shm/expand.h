@@ -8,7 +8,7 @@
 
 struct format;
 
-/* NULL if the format has a conversion that lib/conversion.h does not list. free() it. */
+/* NULL if the format has a conversion that lib/protocol/printf_spec.h does not list. free() it. */
 struct format *format_compile(const char *string);
 
 /* Replaces the contents of out. False if the arguments fall short. */

@@ -12,7 +12,7 @@
 #include "base/units.h"
 #include "decode/atrace.h"
 #include "decode/marker_tracemark.h"
-#include "lib/ticks.h"
+#include "lib/protocol/cycle_counter.h"
 #include "record/proc.h"
 #include "record/shm/door.h"
 #include "record/shm/memory.h"

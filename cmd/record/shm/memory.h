@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
-#include "lib/pool.h"
+#include "lib/protocol/shm_layout.h"
 
 /* Sealed, so that the process cannot shrink it under us. */
 struct pool_file {

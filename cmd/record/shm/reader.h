@@ -10,7 +10,7 @@
 #include <sys/types.h>
 
 #include "base/heap.h"
-#include "lib/pool.h"
+#include "lib/protocol/shm_layout.h"
 #include "record/shm/clock.h"
 #include "trace/trace.h"
 

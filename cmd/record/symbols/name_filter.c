@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "lib/probe_program.h"
+#include "lib/protocol/ext_instrument.h"
 
 #define MUTES_MODE 0444
 

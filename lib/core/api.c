@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: MIT */
+/* The functions behind the macros. Each tries the quick way, and otherwise calls emit(). */
+#include <errno.h>
+
+#include "lib/shm/thread_buffer.h"
+#include "lib/core/sites.h"
+
+#define slow_path __attribute__((noinline))
+
+bool tracemark_is_enabled(void)
+{
+	enum transport transport = load_acquire(&tracemark_process.transport);
+
+	if (unlikely(transport == TRANSPORT_UNDECIDED)) {
+		tracemark_start();
+		transport = load_acquire(&tracemark_process.transport);
+	}
+	return transport > TRANSPORT_NONE && tracemark_enabled();
+}
+
+static bool is_edge(const struct mark *mark)
+{
+	return mark->kind == POOL_BEGIN || mark->kind == POOL_END ||
+	       mark->probe & TRACEMARK_PROBE_EDGE;
+}
+
+/* Whatever the gate says. */
+static bool write_mark(struct mark *mark)
+{
+	enum transport transport = load_acquire(&tracemark_process.transport);
+	bool counted = unlikely(tracemark_process.counts_costs) && is_edge(mark);
+	bool written = false;
+
+	mark->saved_errno = errno;
+	if (counted)
+		tracemark_costs_before();
+	if (transport == TRANSPORT_POOL)
+		written = tracemark_lane_write(mark);
+	else if (transport == TRANSPORT_MARKER)
+		written = tracemark_marker_write(mark);
+	if (counted)
+		tracemark_costs_after();
+	errno = mark->saved_errno;
+	return written;
+}
+
+static bool emit(struct mark *mark)
+{
+	return tracemark_is_enabled() && write_mark(mark);
+}
+
+/* A begin that was dropped still gets its end, so that both are counted as lost. */
+static uint64_t emit_begin(struct mark *mark)
+{
+	if (!tracemark_is_enabled())
+		return 0;
+	write_mark(mark);
+	return token_for(mark->site_id);
+}
+
+/* The site's id if a marker can be written quickly, else 0. */
+static inline uint32_t quick_site_id(const struct tracemark_site *site)
+{
+	const struct known_site *known = site_find_quickly(site);
+
+	return likely(known && lane_is_current()) ? known->id : 0;
+}
+
+uint64_t tracemark_begin_text(const struct tracemark_site *site, const char *text, size_t length)
+{
+	return emit_begin(
+		&(struct mark){ .kind = POOL_BEGIN, .site = site, .text = text, .length = length });
+}
+
+static bool writes_bare_markers(void)
+{
+	return load_acquire(&tracemark_process.transport) == TRANSPORT_MARKER &&
+	       !tracemark_process.counts_costs;
+}
+
+static slow_path uint64_t begin_slowly(const struct tracemark_site *site)
+{
+	return emit_begin(&(struct mark){ .kind = POOL_BEGIN, .site = site });
+}
+
+uint64_t tracemark_begin(const struct tracemark_site *site)
+{
+	uint32_t id = quick_site_id(site);
+
+	if (likely(id) &&
+	    lane_write_quickly(pool_head(POOL_BEGIN, 0, POOL_RECORD_WORDS_MIN, id), false, 0))
+		return token_for(id);
+	if (writes_bare_markers() && tracemark_enabled())
+		return tracemark_marker_begin(site);
+	return begin_slowly(site);
+}
+
+uint64_t tracemark_beginf(const struct tracemark_site *site, const char *format, ...)
+{
+	va_list arguments;
+	uint64_t token;
+
+	va_start(arguments, format);
+	token = emit_begin(
+		&(struct mark){ .kind = POOL_BEGIN, .site = site, .arguments = &arguments });
+	va_end(arguments);
+	return token;
+}
+
+static slow_path void leave_slowly(const struct tracemark_site *site, uint32_t id)
+{
+	write_mark(&(struct mark){ .kind = POOL_END, .site = site, .site_id = id });
+}
+
+void tracemark_leave(const struct tracemark_site *site, uint64_t token)
+{
+	uint32_t id = (uint32_t)token;
+
+	if (unlikely(token >> 32 != tracemark_process.generation))
+		return;
+	if (likely(id) &&
+	    lane_write_quickly(pool_head(POOL_END, 0, POOL_RECORD_WORDS_MIN, id), false, 0))
+		return;
+	if (writes_bare_markers())
+		tracemark_marker_end(site);
+	else
+		leave_slowly(site, id);
+}
+
+static slow_path void mark_slowly(enum pool_record_kind kind, const struct tracemark_site *site,
+				  bool has_word, uint64_t word)
+{
+	emit(&(struct mark){ .kind = kind, .site = site, .words = &word, .count = has_word });
+}
+
+static inline void mark_site(enum pool_record_kind kind, const struct tracemark_site *site,
+			     bool has_word, uint64_t word)
+{
+	uint32_t id = quick_site_id(site);
+	uint64_t head = pool_head(kind, 0, POOL_RECORD_WORDS_MIN + has_word, id);
+
+	if (unlikely(!id) || !lane_write_quickly(head, has_word, word))
+		mark_slowly(kind, site, has_word, word);
+}
+
+void tracemark_end(const struct tracemark_site *site)
+{
+	mark_site(POOL_END, site, false, 0);
+}
+
+void tracemark_async_begin(const struct tracemark_site *site, uint64_t id)
+{
+	mark_site(POOL_ASYNC_BEGIN, site, true, id);
+}
+
+void tracemark_async_end(const struct tracemark_site *site, uint64_t id)
+{
+	mark_site(POOL_ASYNC_END, site, true, id);
+}
+
+void tracemark_counter(const struct tracemark_site *site, int64_t value)
+{
+	mark_site(POOL_COUNTER, site, true, (uint64_t)value);
+}
+
+void tracemark_messagef(const struct tracemark_site *site, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	emit(&(struct mark){ .kind = POOL_MESSAGE, .site = site, .arguments = &arguments });
+	va_end(arguments);
+}
+
+void tracemark_message_text(const struct tracemark_site *site, const char *text, size_t length)
+{
+	emit(&(struct mark){ .kind = POOL_MESSAGE, .site = site, .text = text, .length = length });
+}
+
+void tracemark_frame(void)
+{
+	emit(&(struct mark){ .kind = POOL_FRAME });
+}
+
+void tracemark_snapshot(void)
+{
+	emit(&(struct mark){ .kind = POOL_SNAPSHOT });
+}
+
+bool tracemark_probe(unsigned int kind, const struct tracemark_site *site, const uint64_t *words,
+		     size_t count, const char *text, size_t length)
+{
+	return emit(&(struct mark){ .kind = POOL_PROBE,
+				    .probe = kind,
+				    .site = site,
+				    .words = words,
+				    .count = min(count, TRACEMARK_PROBE_WORDS_MAX),
+				    .text = text,
+				    .length = length });
+}
+
+static slow_path bool probe_word_slowly(unsigned int kind, uint64_t word)
+{
+	return tracemark_probe(kind, NULL, &word, 1, NULL, 0);
+}
+
+bool tracemark_probe_word(unsigned int kind, uint64_t word)
+{
+	uint64_t head = pool_head(POOL_PROBE, kind, POOL_RECORD_WORDS_MIN + 1, 0);
+
+	if (likely(!(kind & TRACEMARK_PROBE_ORDERED) && lane_is_current()) &&
+	    lane_write_quickly(head, true, word))
+		return true;
+	return probe_word_slowly(kind, word);
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+/* Descriptors that we keep in a process that may close or replace any of them. */
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "lib/core/internal.h"
+
+/* The kernel's table grows to hold the highest number, and every fork copies it. */
+#define HIGH_FD 1000
+#define HIGHEST_FD 4000
+#define FDS_PER_COPY 16 /* room for several copies of the library */
+
+/* Above the soft limit lie numbers that neither open() nor dup2() can give the program. */
+static int copy_above_limit(int fd, const struct rlimit *limit)
+{
+	struct rlimit raised = { min(limit->rlim_cur + FDS_PER_COPY, limit->rlim_max),
+				 limit->rlim_max };
+	int copy;
+
+	if (limit->rlim_cur > HIGHEST_FD || raised.rlim_cur == limit->rlim_cur ||
+	    setrlimit(RLIMIT_NOFILE, &raised) < 0)
+		return -1;
+	copy = fcntl(fd, F_DUPFD_CLOEXEC, (int)limit->rlim_cur);
+	setrlimit(RLIMIT_NOFILE, limit);
+	return copy;
+}
+
+/* Returns the descriptor's new number, one that the program is unlikely ever to use. */
+int tracemark_move_high(int fd, bool out_of_reach)
+{
+	rlim_t wanted = out_of_reach ? HIGHEST_FD : HIGH_FD;
+	struct rlimit limit;
+	int copy = -1;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur < 2 * FDS_PER_COPY)
+		return fd;
+	if (out_of_reach)
+		copy = copy_above_limit(fd, &limit);
+	if (copy < 0)
+		copy = fcntl(fd, F_DUPFD_CLOEXEC, (int)min(wanted, limit.rlim_cur - FDS_PER_COPY));
+	if (copy < 0)
+		return fd;
+	syscall(SYS_close, fd);
+	return copy;
+}
+
+void tracemark_keep(struct kept_descriptor *kept, int fd)
+{
+	struct stat status = { 0 };
+
+	fstat(fd, &status);
+	kept->device = status.st_dev;
+	kept->inode = status.st_ino;
+	store_release(&kept->fd, fd);
+}
+
+/* Whether fd is the file that was kept. */
+bool tracemark_is_kept(const struct kept_descriptor *kept, int fd)
+{
+	struct stat status;
+
+	return fd >= 0 && fstat(fd, &status) == 0 && status.st_dev == kept->device &&
+	       status.st_ino == kept->inode;
+}
+
+/* Closes the descriptor, unless the number has become the program's. */
+void tracemark_let_go(struct kept_descriptor *kept)
+{
+	int fd = __atomic_exchange_n(&kept->fd, -1, __ATOMIC_ACQ_REL);
+
+	if (tracemark_is_kept(kept, fd))
+		syscall(SYS_close, fd);
+}

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT */
+/* What the files of the library's core share. Other files need only emit.h. */
+#ifndef TRACEMARK_LIB_CORE_INTERNAL_H
+#define TRACEMARK_LIB_CORE_INTERNAL_H
+
+#include <stdarg.h>
+#include <sys/types.h>
+
+#include "lib/protocol/utf8_truncate.h"
+#include "lib/core/emit.h"
+#include "lib/protocol/shm_layout.h"
+
+#pragma GCC visibility push(hidden)
+
+#define likely(x) __builtin_expect(!!(x), 1)
+#define unlikely(x) __builtin_expect(!!(x), 0)
+#define min(a, b) ((a) < (b) ? (a) : (b))
+
+#define load_relaxed(pointer) __atomic_load_n(pointer, __ATOMIC_RELAXED)
+#define load_acquire(pointer) __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
+#define store_relaxed(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELAXED)
+#define store_release(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELEASE)
+#define add_relaxed(pointer, value) __atomic_fetch_add(pointer, value, __ATOMIC_RELAXED)
+#define compare_swap(pointer, expected, value)                                         \
+	__atomic_compare_exchange_n(pointer, expected, value, false, __ATOMIC_ACQ_REL, \
+				    __ATOMIC_ACQUIRE)
+
+/* Orders what a signal handler on this thread can see; it costs no instruction. */
+#define signal_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+enum transport {
+	TRANSPORT_UNDECIDED,
+	TRANSPORT_DECIDING,
+	TRANSPORT_NONE,
+	TRANSPORT_MARKER,
+	TRANSPORT_POOL, /* also while idle, waiting for a recorder to attach */
+};
+
+/* Set at start-up and in the child of a fork, when there is one thread. */
+struct process {
+	enum transport transport;
+	uint32_t generation; /* of forks, from 1: a child does not end its parent's blocks */
+	pid_t pid;
+	bool counts_costs;
+	uint64_t min_duration_ns; /* on trace_marker; the recorder applies it to the pool */
+	char recorder[POOL_SOCKET_BYTES]; /* its socket; empty unless it launched us */
+};
+
+extern struct process tracemark_process;
+
+/* A block's token is the generation, then the site's id in the pool, or 0. */
+static inline uint64_t token_for(uint32_t site_id)
+{
+	return (uint64_t)tracemark_process.generation << 32 | site_id;
+}
+
+/* One marker on its way to a transport. */
+struct mark {
+	enum pool_record_kind kind;
+	unsigned int probe; /* its kind and flags */
+	const struct tracemark_site *site;
+	const uint64_t *words;
+	size_t count;
+	const char *text; /* or NULL */
+	size_t length;
+	va_list *arguments; /* for the site's name as a format, in place of a text */
+	int saved_errno; /* for %m */
+	uint32_t site_id; /* set by the pool, or given to it by the end of a block */
+};
+
+/* start.c */
+void tracemark_start(void); /* harmless to repeat */
+void tracemark_stop(void); /* for good */
+
+/* descriptor.c: descriptors that we keep in a process that may close or replace any of them. */
+struct kept_descriptor {
+	int fd; /* -1 for none */
+	dev_t device;
+	ino_t inode;
+};
+
+int tracemark_move_high(int fd, bool out_of_reach);
+void tracemark_keep(struct kept_descriptor *kept, int fd);
+bool tracemark_is_kept(const struct kept_descriptor *kept, int fd);
+void tracemark_let_go(struct kept_descriptor *kept);
+
+/* recorder.c */
+struct welcome;
+int tracemark_recorder_join(const char *socket_path, struct welcome *welcome); /* fd or -errno */
+bool tracemark_recorder_is_gone(const char *socket_path);
+
+/* top_level.c: the top-level trace_marker, or -errno. */
+int tracemark_top_level_open(bool only_if_recording);
+
+/* format.c */
+#define SIGNATURE_NOT_DEFERRED UINT32_MAX
+#define SIGNATURE_ARGUMENTS_MAX 8
+#define EXPANSION_BYTES (TRACEMARK_TEXT_MAX + 2) /* one to see where to cut, and a NUL */
+#define PACKED_WORDS_MAX (2 * SIGNATURE_ARGUMENTS_MAX + TRACEMARK_TEXT_MAX / 8)
+
+uint32_t tracemark_signature(const char *format);
+uint64_t *tracemark_pack_arguments(uint64_t *to, uint32_t signature, va_list *arguments);
+uint64_t *tracemark_pack_text(uint64_t *to, const char *text, size_t length);
+size_t tracemark_expand(const struct mark *mark, char text[EXPANSION_BYTES]);
+
+/* marker.c: the trace_marker transport. */
+void tracemark_marker_set_pid(pid_t pid);
+bool tracemark_marker_write(const struct mark *mark);
+uint64_t tracemark_marker_begin(const struct tracemark_site *site); /* with no text; a token */
+void tracemark_marker_end(const struct tracemark_site *site);
+bool tracemark_marker_write_tie(int fd, uint64_t tie);
+
+/* pool.c and lane.c: the shared-memory transport. These two return the gate, or NULL. */
+const uint32_t *tracemark_pool_adopt(int fd);
+const uint32_t *tracemark_pool_offer(void);
+void tracemark_pool_withdraw(void);
+void tracemark_pool_forget(bool unmap);
+struct pool *tracemark_pool(void);
+struct pool_chunk *tracemark_pool_claim(struct pool *pool, bool is_new_thread);
+uint32_t tracemark_pool_describe(struct pool *pool, const struct tracemark_site *site);
+bool tracemark_lane_write(struct mark *mark);
+bool tracemark_lanes_forget(void);
+
+/* Whether a thread of this process has ended. We install no destructor to be told. */
+bool tracemark_thread_is_gone(uint32_t tid);
+
+#pragma GCC visibility pop
+
+#endif

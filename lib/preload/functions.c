@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: MIT
+/* "record --functions": what -finstrument-functions calls at each entry and exit. */
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "lib/preload/hook.h"
+
+/* A little under the nesting that the command accepts, to leave room for blocks. */
+#define DEPTH_MAX 4000
+/* As many as a stack of 8 MiB can hold; only the part in use takes memory. */
+#define CALLS_MAX (1 << 18)
+#define CALLS_BYTES (CALLS_MAX * sizeof(struct call))
+#define RECENT_OBJECTS 4
+
+struct call {
+	void *function;
+	uint64_t location; /* 0 if the call is left out */
+	uint64_t start_ns;
+};
+
+static __thread struct {
+	struct call *calls; /* that are open, so that the depth stays right after a longjmp() */
+	size_t depth;
+	const struct tracemark_object *recent[RECENT_OBJECTS];
+	unsigned int next_recent;
+	uint32_t recording, unloads; /* when recent was filled */
+} self;
+
+static struct {
+	size_t depth;
+	uint64_t min_ns;
+	const volatile uint64_t *mutes;
+} limits;
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static pthread_key_t calls_key;
+static uint32_t unloads;
+
+HOOK void __cyg_profile_func_enter(void *function, void *caller);
+HOOK void __cyg_profile_func_exit(void *function, void *caller);
+
+static uint64_t number_from(const char *variable)
+{
+	const char *value = secure_getenv(variable);
+
+	return value ? strtoull(value, NULL, 10) : 0;
+}
+
+static const uint64_t *mutes_map(const char *path)
+{
+	int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	void *mutes;
+
+	if (fd < 0)
+		return NULL;
+	mutes = mmap(NULL, TRACEMARK_MUTES_BYTES, PROT_READ, MAP_SHARED, fd, 0);
+	close(fd);
+	return mutes == MAP_FAILED ? NULL : mutes;
+}
+
+static void thread_stop(void *calls)
+{
+	self.calls = NULL;
+	self.depth = 0;
+	munmap(calls, CALLS_BYTES);
+}
+
+static void process_start(void)
+{
+	uint64_t depth = number_from(TRACEMARK_ENV_FUNCTION_DEPTH);
+
+	limits.depth = depth && depth < DEPTH_MAX ? depth : DEPTH_MAX;
+	limits.min_ns = number_from(TRACEMARK_ENV_FUNCTION_MIN_NS);
+	limits.mutes = mutes_map(secure_getenv(TRACEMARK_ENV_FUNCTION_MUTES));
+	pthread_key_create(&calls_key, thread_stop);
+}
+
+static __attribute__((noinline)) bool thread_start(void)
+{
+	static __thread bool starting; /* a signal handler may be instrumented too */
+	int saved_errno = errno;
+	void *calls;
+
+	if (starting)
+		return false;
+	starting = true;
+	pthread_once(&once, process_start);
+	calls = mmap(NULL, CALLS_BYTES, PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (calls != MAP_FAILED) {
+		madvise(calls, CALLS_BYTES, MADV_NOHUGEPAGE);
+		pthread_setspecific(calls_key, calls);
+		self.calls = calls;
+		starting = false;
+	}
+	errno = saved_errno;
+	return self.calls != NULL;
+}
+
+static inline bool recent_is_current(void)
+{
+	return self.recording == tracemark_recording() &&
+	       self.unloads == __atomic_load_n(&unloads, __ATOMIC_RELAXED);
+}
+
+static __attribute__((noinline)) const struct tracemark_object *object_search(uintptr_t address)
+{
+	const struct tracemark_object *object;
+
+	if (!recent_is_current()) {
+		for (size_t i = 0; i < RECENT_OBJECTS; i++)
+			self.recent[i] = NULL;
+		self.recording = tracemark_recording();
+		self.unloads = __atomic_load_n(&unloads, __ATOMIC_RELAXED);
+	}
+	object = tracemark_object_at(address);
+	self.recent[self.next_recent++ % RECENT_OBJECTS] = object;
+	return object;
+}
+
+static inline const struct tracemark_object *object_of(uintptr_t address)
+{
+	if (likely(recent_is_current())) {
+		for (size_t i = 0; i < RECENT_OBJECTS; i++) {
+			const struct tracemark_object *object = self.recent[i];
+
+			if (likely(tracemark_object_holds(object, address)))
+				return object;
+		}
+	}
+	return object_search(address);
+}
+
+static inline uint64_t location_if_wanted(uintptr_t function)
+{
+	uint64_t location = tracemark_object_locate(object_of(function), function);
+
+	if (limits.mutes && limits.mutes[tracemark_mute_slot(location)] == location)
+		return 0;
+	return location;
+}
+
+void __cyg_profile_func_enter(void *function, void *caller)
+{
+	struct call *call;
+	size_t depth;
+
+	if (unlikely(!self.calls) && (!tracemark_enabled() || !thread_start()))
+		return;
+
+	/* The slot is claimed first, or a signal handler could take it too. */
+	depth = self.depth++;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	if (unlikely(depth >= CALLS_MAX))
+		return;
+	call = &self.calls[depth];
+	call->function = function;
+	call->location = depth < limits.depth && tracemark_recording() ?
+				 location_if_wanted((uintptr_t)function) :
+				 0;
+	if (!call->location)
+		return;
+
+	if (limits.min_ns)
+		call->start_ns = tracemark_monotonic_ns();
+	else if (!tracemark_probe_word(TRACEMARK_PROBE_CALL | TRACEMARK_PROBE_EDGE, call->location))
+		call->location = 0;
+}
+
+static __attribute__((noinline)) void send_if_long(uint64_t location, uint64_t start_ns)
+{
+	uint64_t now = tracemark_monotonic_ns();
+	const uint64_t words[] = { start_ns, now, now, location };
+
+	if (now - start_ns >= limits.min_ns)
+		tracemark_probe(TRACEMARK_PROBE_WHOLE_CALL, NULL, words, TRACEMARK_COUNT_OF(words),
+				NULL, 0);
+}
+
+void __cyg_profile_func_exit(void *function, void *caller)
+{
+	size_t depth = self.depth;
+	struct call call;
+
+	if (unlikely(depth > CALLS_MAX)) {
+		self.depth--;
+		return;
+	}
+	/* Any calls above this one were left by longjmp(), and stay unfinished. */
+	do {
+		if (unlikely(!depth))
+			return;
+	} while (unlikely(self.calls[--depth].function != function));
+	call = self.calls[depth];
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	self.depth = depth;
+
+	if (!call.location)
+		return;
+	if (limits.min_ns)
+		send_if_long(call.location, call.start_ns);
+	else
+		tracemark_probe_word(TRACEMARK_PROBE_RETURN | TRACEMARK_PROBE_EDGE, call.location);
+}
+
+/* Another library may be loaded where this one was. */
+HOOK int dlclose(void *handle)
+{
+	typeof(dlclose) *real_dlclose = dlsym(RTLD_NEXT, "dlclose");
+	int ret = real_dlclose(handle);
+
+	__atomic_fetch_add(&unloads, 1, __ATOMIC_RELAXED);
+	return ret;
+}

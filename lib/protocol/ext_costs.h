@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Cost counters: what the recorder asks of the library, and what comes back.
+ *
+ * Just before each edge of a block, a thread sends what it has run up since its
+ * previous edge. Each probe names its counters, so that any part of a recording
+ * can be read without the rest.
+ */
+#ifndef TRACEMARK_LIB_PROTOCOL_EXT_COSTS_H
+#define TRACEMARK_LIB_PROTOCOL_EXT_COSTS_H
+
+#include "lib/protocol/ext_record.h"
+
+/*
+ * "perf:SET[,TYPE]...", all in hexadecimal: the counters to open, and on a hybrid
+ * CPU the perf type of each kind of core. Or "sim:PREFIX", where callgrind
+ * appends its dumps to PREFIX followed by the process id.
+ */
+#define TRACEMARK_COSTS_VARIABLE "TRACEMARK_COSTS"
+#define TRACEMARK_COSTS_PERF "perf:"
+#define TRACEMARK_COSTS_SIM "sim:"
+#define TRACEMARK_CORE_KINDS_MAX 4
+
+/* A set has bit n for counter n, and the values that follow one are in that order. */
+enum tracemark_costs_probe {
+	/* set, values */
+	TRACEMARK_PROBE_SIMULATED = TRACEMARK_PROBE_COSTS,
+	/*
+	 * set, kinds of core, ns enabled, ns running, values. The times are those of
+	 * the hardware counters; running time and values are summed over the cores.
+	 */
+	TRACEMARK_PROBE_COUNTED,
+	/* errno: this thread's costs are missing */
+	TRACEMARK_PROBE_UNCOUNTED,
+};
+
+#define TRACEMARK_COUNTED_HEADER_WORDS 4
+
+/* Permanent. The first thirteen are in the order of callgrind's columns. */
+enum tracemark_cost {
+	TRACEMARK_COST_IR,
+	TRACEMARK_COST_DR,
+	TRACEMARK_COST_DW,
+	TRACEMARK_COST_I1MR,
+	TRACEMARK_COST_D1MR,
+	TRACEMARK_COST_D1MW,
+	TRACEMARK_COST_ILMR,
+	TRACEMARK_COST_DLMR,
+	TRACEMARK_COST_DLMW,
+	TRACEMARK_COST_BC,
+	TRACEMARK_COST_BCM,
+	TRACEMARK_COST_BI,
+	TRACEMARK_COST_BIM,
+
+	TRACEMARK_COST_BM,
+	TRACEMARK_COST_CYCLES,
+	TRACEMARK_COST_BRANCHES,
+	TRACEMARK_COST_CACHE_REFERENCES,
+	TRACEMARK_COST_CACHE_MISSES,
+	TRACEMARK_COST_DTLB_MISSES,
+	TRACEMARK_COST_ITLB_MISSES,
+
+	TRACEMARK_COST_TASK_CLOCK,
+	TRACEMARK_COST_CPU_CLOCK,
+	TRACEMARK_COST_PAGE_FAULTS,
+	TRACEMARK_COST_MINOR_FAULTS,
+	TRACEMARK_COST_MAJOR_FAULTS,
+	TRACEMARK_COST_CONTEXT_SWITCHES,
+	TRACEMARK_COST_CPU_MIGRATIONS,
+
+	TRACEMARK_COST_COUNT
+};
+
+#define TRACEMARK_COSTS_ALL ((1u << TRACEMARK_COST_COUNT) - 1)
+#define TRACEMARK_COSTS_SIMULATED ((1u << (TRACEMARK_COST_BIM + 1)) - 1)
+#define TRACEMARK_COSTS_SOFTWARE (TRACEMARK_COSTS_ALL & ~((1u << TRACEMARK_COST_TASK_CLOCK) - 1))
+
+#endif

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: MIT */
+/* The probes for functions, memory, locks, call stacks, GPU zones and names. All permanent. */
+#ifndef TRACEMARK_LIB_PROTOCOL_EXT_INSTRUMENT_H
+#define TRACEMARK_LIB_PROTOCOL_EXT_INSTRUMENT_H
+
+#include <tracemark.h>
+
+#include "lib/protocol/ext_record.h"
+
+/* Each comment lists the words. Times are nanoseconds of CLOCK_MONOTONIC. */
+enum tracemark_program_probe {
+	/* id, file size, modification time; the text is the path */
+	TRACEMARK_PROBE_OBJECT = TRACEMARK_PROBE_PROGRAM,
+	TRACEMARK_PROBE_CALL, /* location of the function */
+	TRACEMARK_PROBE_RETURN, /* the same */
+	TRACEMARK_PROBE_WHOLE_CALL, /* start, end, now, location of the function */
+	TRACEMARK_PROBE_STACK, /* a stack, for the block that the thread begins next */
+	TRACEMARK_PROBE_ALLOC, /* address, heap, size, perhaps a stack */
+	TRACEMARK_PROBE_FREE, /* address, heap */
+	/* address, operation; perhaps the lock's location, or else 0 and a return address's */
+	TRACEMARK_PROBE_LOCK,
+	TRACEMARK_PROBE_GPU_ZONE, /* start, end, now, perhaps a stack; the text is the track */
+	TRACEMARK_PROBE_GPU_DROPPED, /* none: a zone found no free query */
+	TRACEMARK_PROBE_THREAD_NAME, /* these three have only a text */
+	TRACEMARK_PROBE_FRAME_LABEL,
+	TRACEMARK_PROBE_ANNOTATE,
+	TRACEMARK_PROBE_GPUVIS, /* only a text, in gpuvis's dialect */
+	TRACEMARK_PROBE_HOT_CALLS, /* start, end, now, count */
+	TRACEMARK_PROBE_PROGRAM_LAST = TRACEMARK_PROBE_HOT_CALLS,
+};
+
+/* How many words come before those that are optional. */
+#define TRACEMARK_OBJECT_WORDS 3
+#define TRACEMARK_ALLOC_WORDS 3
+#define TRACEMARK_FREE_WORDS 2
+#define TRACEMARK_LOCK_WORDS 2
+#define TRACEMARK_SPAN_WORDS 3 /* start, end, now */
+
+/* A stack is the locations of return addresses, innermost first: as many as fit in a marker. */
+#define TRACEMARK_STACK_DEPTH 40
+
+#define TRACEMARK_HEAP_MALLOC 0
+#define TRACEMARK_HEAP_CUSTOM 1
+/* As the address of a free: a new program starts in this process. */
+#define TRACEMARK_FREE_EVERYTHING 0
+/* As the size of an allocation: a realloc() failed, so the last free did not happen. */
+#define TRACEMARK_SIZE_KEPT UINT64_MAX
+
+/* These follow enum tracemark_lock_op: a condition wait lets go of its mutex, and takes it back. */
+#define TRACEMARK_OP_COND_WAIT 5
+#define TRACEMARK_OP_COND_WOKEN 6
+
+/*
+ * A location is the id of an executable or library, and an address as its file
+ * gives it; 0 is unknown. It means the same in every process, whatever was
+ * loaded where. A thread sends TRACEMARK_PROBE_OBJECT before it first uses an id.
+ */
+static inline uint64_t tracemark_location(uint32_t object, uint32_t address)
+{
+	return (uint64_t)object << 32 | address;
+}
+
+static inline uint32_t tracemark_location_object(uint64_t location)
+{
+	return (uint32_t)(location >> 32);
+}
+
+static inline uint32_t tracemark_location_address(uint64_t location)
+{
+	return (uint32_t)location;
+}
+
+/* How the recorder sets up the function hooks. */
+#define TRACEMARK_ENV_FUNCTION_DEPTH "TRACEMARK_FUNCTION_DEPTH"
+#define TRACEMARK_ENV_FUNCTION_MIN_NS "TRACEMARK_FUNCTION_MIN_NS"
+#define TRACEMARK_ENV_FUNCTION_MUTES "TRACEMARK_FUNCTION_MUTES"
+#define TRACEMARK_ENV_STACKS "TRACEMARK_STACKS"
+
+/*
+ * Only the recorder knows functions by name. It lists those that it is told to
+ * leave out in a file of locations, so that the program can stop sending them.
+ */
+#define TRACEMARK_MUTE_BITS 16
+#define TRACEMARK_MUTES_BYTES (sizeof(uint64_t) << TRACEMARK_MUTE_BITS)
+
+static inline uint32_t tracemark_mute_slot(uint64_t location)
+{
+	return (uint32_t)(location * 0x9e3779b97f4a7c15ULL >> (64 - TRACEMARK_MUTE_BITS));
+}
+
+#endif

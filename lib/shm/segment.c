@@ -1,0 +1,269 @@
+/* SPDX-License-Identifier: MIT */
+/* The process's shared memory: getting it, and handing out its chunks and its dictionary. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "lib/core/internal.h"
+#include "lib/protocol/cycle_counter.h"
+
+#define CHUNKS_READ_PER_SWEEP 64
+#define OWNERS_CHECKED_PER_SWEEP 8
+#define FAILED_CLAIMS_PER_SWEEP 1024
+#define RECORDER_SILENCE_MAX_NS 5000000000u
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* Linux 5.14 */
+#endif
+
+static struct pool *whole_pool;
+static size_t chunks_touched;
+
+/* An idle process maps the header alone, so that mlockall() and core dumps stay small. */
+static struct pool_header *idle_header;
+static struct kept_descriptor offered = { .fd = -1 };
+
+static void *map_shared(int fd, size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+/* Writing or growing a file beyond this limit would raise SIGXFSZ. */
+static bool may_write_header(void)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= POOL_HEADER_BYTES;
+}
+
+/* Returns 0 or an errno. */
+static uint32_t map_whole_pool(int fd, struct pool **out)
+{
+	struct stat status;
+	struct pool *pool;
+
+	if (fstat(fd, &status) < 0 || status.st_size != sizeof(*pool))
+		return EPROTO;
+	pool = map_shared(fd, sizeof(*pool));
+	if (!pool)
+		return ENOMEM;
+	if (pool->header.magic != POOL_MAGIC || pool->header.version != POOL_VERSION) {
+		munmap(pool, sizeof(*pool));
+		return EPROTO;
+	}
+	madvise(pool, sizeof(*pool), MADV_DONTDUMP);
+	*out = pool;
+	return 0;
+}
+
+/* Takes a pool that the recorder made, and closes fd. */
+const uint32_t *tracemark_pool_adopt(int fd)
+{
+	struct pool *pool = NULL;
+	uint32_t refusal = map_whole_pool(fd, &pool);
+
+	if (refusal && may_write_header())
+		(void)!pwrite(fd, &refusal, sizeof(refusal), offsetof(struct pool_header, refusal));
+	syscall(SYS_close, fd);
+	store_release(&whole_pool, pool);
+	return pool ? &pool->header.gate : NULL;
+}
+
+/* Makes a header for a recorder to find in /proc/PID/fd, grow into a pool and open. */
+const uint32_t *tracemark_pool_offer(void)
+{
+	int fd = may_write_header() ? memfd_create(POOL_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING) : -1;
+
+	if (fd < 0)
+		return NULL;
+	if (ftruncate(fd, POOL_HEADER_BYTES) == 0)
+		idle_header = map_shared(fd, POOL_HEADER_BYTES);
+	if (!idle_header) {
+		syscall(SYS_close, fd);
+		return NULL;
+	}
+	idle_header->version = POOL_VERSION;
+	store_release(&idle_header->magic, POOL_MAGIC);
+	tracemark_keep(&offered, tracemark_move_high(fd, false));
+	return &idle_header->gate;
+}
+
+void tracemark_pool_withdraw(void)
+{
+	tracemark_let_go(&offered);
+}
+
+/* In the child of a fork, which must not write to its parent's pool. */
+void tracemark_pool_forget(bool unmap)
+{
+	tracemark_pool_withdraw();
+	if (unmap && whole_pool)
+		munmap(whole_pool, sizeof(*whole_pool));
+	if (unmap && idle_header)
+		munmap(idle_header, POOL_HEADER_BYTES);
+	whole_pool = NULL;
+	chunks_touched = 0;
+	idle_header = NULL;
+}
+
+/* Maps the rest of the pool once a recorder has attached. That needs no descriptor. */
+struct pool *tracemark_pool(void)
+{
+	struct pool *pool = load_acquire(&whole_pool), *rival = NULL;
+
+	if (likely(pool) || !idle_header || !load_acquire(&idle_header->gate))
+		return pool;
+	pool = mremap(idle_header, 0, sizeof(*pool), MREMAP_MAYMOVE);
+	if (pool == MAP_FAILED) {
+		add_relaxed(&idle_header->dropped, 1);
+		return NULL;
+	}
+	madvise(pool, sizeof(*pool), MADV_DONTDUMP);
+	if (compare_swap(&whole_pool, &rival, pool))
+		return pool;
+	munmap(pool, sizeof(*pool));
+	return rival;
+}
+
+/* The first claimed chunk after index, going round; any chunk if there is none. */
+static size_t next_claimed(const struct pool_header *header, size_t index)
+{
+	for (size_t words = 0; words <= POOL_CLAIM_WORDS; words++, index |= 63) {
+		uint64_t bits;
+
+		index = (index + 1) % POOL_CHUNKS;
+		bits = load_acquire(&header->claimed[index / 64]) >> index % 64;
+		if (bits)
+			return index + (size_t)__builtin_ctzll(bits);
+	}
+	return index;
+}
+
+/* Closes the chunks of threads that have ended, a few at a time. */
+static void sweep(struct pool *pool)
+{
+	static size_t resume_at;
+	size_t index = load_relaxed(&resume_at), first = POOL_CHUNKS, checked = 0;
+
+	for (size_t seen = 0; seen < CHUNKS_READ_PER_SWEEP && checked < OWNERS_CHECKED_PER_SWEEP;
+	     seen++) {
+		uint32_t *owner_word, owner;
+
+		index = next_claimed(&pool->header, index);
+		if (index == first)
+			break;
+		if (!seen)
+			first = index;
+		owner_word = &pool->chunks[index].header.owner;
+		owner = load_relaxed(owner_word);
+		if (!owner || owner == POOL_CHUNK_CLOSED)
+			continue;
+		checked++;
+		if (tracemark_thread_is_gone(owner))
+			compare_swap(owner_word, &owner, POOL_CHUNK_CLOSED);
+	}
+	store_relaxed(&resume_at, index);
+}
+
+/* The index of the lowest free chunk, now claimed, or POOL_CHUNKS. */
+static size_t claim_index(struct pool_header *header)
+{
+	for (size_t i = 0; i < POOL_CLAIM_WORDS; i++) {
+		uint64_t bits = load_relaxed(&header->claimed[i]);
+
+		while (bits != UINT64_MAX) {
+			unsigned int bit = (unsigned int)__builtin_ctzll(~bits);
+
+			if (compare_swap(&header->claimed[i], &bits, bits | (uint64_t)1 << bit))
+				return i * 64 + bit;
+		}
+	}
+	return POOL_CHUNKS;
+}
+
+/* Markers go idle again if the recorder died. One that was merely stopped reopens the gate. */
+static void handle_exhaustion(struct pool *pool)
+{
+	static unsigned int failures;
+
+	if (add_relaxed(&failures, 1) % FAILED_CLAIMS_PER_SWEEP)
+		return;
+	sweep(pool);
+	if (clock_ns(CLOCK_MONOTONIC) >
+	    load_relaxed(&pool->header.heartbeat_ns) + RECORDER_SILENCE_MAX_NS)
+		store_relaxed(&pool->header.gate, 0);
+}
+
+/* A thread that has filled one chunk will fill the next: one call is cheaper than a fault a page. */
+static void prefault(struct pool *pool, size_t index)
+{
+	if (index < load_relaxed(&chunks_touched))
+		return;
+	store_relaxed(&chunks_touched, index + 1);
+	madvise(&pool->chunks[index], sizeof(pool->chunks[index]), MADV_POPULATE_WRITE);
+}
+
+struct pool_chunk *tracemark_pool_claim(struct pool *pool, bool is_new_thread)
+{
+	static uint64_t full_at_heartbeat;
+	uint64_t heartbeat = load_relaxed(&pool->header.heartbeat_ns);
+	size_t index = POOL_CHUNKS;
+
+	/* A full pool is not worth searching again before the next drain. */
+	if (heartbeat != load_relaxed(&full_at_heartbeat))
+		index = claim_index(&pool->header);
+	if (index == POOL_CHUNKS) {
+		store_relaxed(&full_at_heartbeat, heartbeat);
+		handle_exhaustion(pool);
+		return NULL;
+	}
+	if (is_new_thread || index >= POOL_CHUNKS / 2)
+		sweep(pool);
+	if (!is_new_thread)
+		prefault(pool, index);
+
+	/* The recorder orders us after the chunk's last user; this tells ThreadSanitizer so. */
+	(void)load_acquire(&pool->chunks[index].header.used);
+	return &pool->chunks[index];
+}
+
+static uint16_t length_of(const char *string)
+{
+	size_t length = string ? strnlen(string, TRACEMARK_TEXT_MAX + 1) : 0;
+
+	return (uint16_t)tracemark_cut(string, length, TRACEMARK_TEXT_MAX);
+}
+
+static char *append(char *to, const char *string, size_t length)
+{
+	return length ? mempcpy(to, string, length) : to;
+}
+
+/* Adds a site to the dictionary, and returns its id; 0 if there is no room. */
+uint32_t tracemark_pool_describe(struct pool *pool, const struct tracemark_site *site)
+{
+	struct pool_site lengths = { site->line, length_of(site->name), length_of(site->function),
+				     length_of(site->file) };
+	uint32_t words = (uint32_t)pool_words_for(sizeof(lengths) + lengths.name_length +
+						  lengths.function_length + lengths.file_length);
+	uint32_t used = load_relaxed(&pool->header.dictionary_used);
+	char *to;
+
+	do {
+		if (used >= POOL_DICTIONARY_WORDS - words)
+			return 0;
+	} while (!compare_swap(&pool->header.dictionary_used, &used, used + words));
+
+	to = mempcpy(&pool->dictionary[used + 1], &lengths, sizeof(lengths));
+	to = append(to, site->name, lengths.name_length);
+	to = append(to, site->function, lengths.function_length);
+	append(to, site->file, lengths.file_length);
+	return used + 1;
+}

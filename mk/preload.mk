@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: MIT
+# The libraries that "tracemark record" preloads. Each finds libtracemark.so beside itself.
+
+HOOK_NAMES := allocs functions locks
+HOOK_OBJECTS := $(HOOK_NAMES:%=$(O)/obj/lib/preload/%.o)
+HOOK_LIBRARIES := $(HOOK_NAMES:%=$(O)/libtracemark-%.so)
+
+# libtracemark.so does not export these, so a hook has a copy of its own.
+HOOK_SUPPORT := $(addprefix $(O)/obj/lib/instrument/,dso.o backtrace.o alloc.o)
+
+.PHONY: hooks
+all: hooks
+
+ifdef SANITIZE
+
+# A sanitizer's runtime cannot be loaded into just any program, so these are built without.
+hooks:
+	$(Q)$(MAKE) O=$(O)/plain SANITIZE= lib hooks
+	$(Q)ln -sf $(HOOK_NAMES:%=plain/libtracemark-%.so) $(O)/
+
+else
+
+hooks: $(HOOK_LIBRARIES)
+
+# -fno-builtin keeps the compiler from turning a hook into a call to itself.
+$(HOOK_OBJECTS): $(O)/obj/%.o: %.c
+	$(call say,CC)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(LIB_CFLAGS) -fno-builtin -fno-plt -c -o $@ $<
+
+$(HOOK_LIBRARIES): $(O)/libtracemark-%.so: $(O)/obj/lib/preload/%.o $(HOOK_SUPPORT) $(O)/libtracemark.so
+	$(call say,LINK)
+	$(Q)$(CC) $(LIB_LDFLAGS) -Wl,-rpath,'$$ORIGIN' -o $@ $^ -ldl -pthread
+
+endif
