@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The HTML report's page: its files become one, and that a C array. No Node is needed.
 
-PAGE_DIR := cmd/write/html/page
+PAGE_DIR := cmd/html/page
 PAGE_STYLES := $(sort $(wildcard $(PAGE_DIR)/*.css))
 
 # The modules are joined into one, without their import lines. So their top-level names must
@@ -21,4 +21,4 @@ $(O)/gen/html_page.html: $(PAGE_DIR)/page.html $(PAGE_STYLES) $(PAGE_SCRIPTS) mk
 $(O)/gen/html_page.inc: $(O)/gen/html_page.html
 	$(Q){ od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; echo 0; } >$@
 
-$(O)/obj/cmd/write/html/html.o: $(O)/gen/html_page.inc
+$(O)/obj/cmd/html/html.o: $(O)/gen/html_page.inc

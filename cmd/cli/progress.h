@@ -3,7 +3,7 @@
 #ifndef CLI_PROGRESS_H
 #define CLI_PROGRESS_H
 
-#include "read/input.h"
+#include "read/io/input.h"
 
 /* Shows nothing in the first second, nor when standard error is not a terminal. NULL clears. */
 void progress_show(const struct input *input);

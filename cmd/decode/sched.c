@@ -5,7 +5,7 @@
 #include "decode/decoder.h"
 #include "decode/interrupt.h"
 #include "decode/task_state.h"
-#include "trace/ftrace_text.h"
+#include "format/ftrace_text.h"
 
 #define NAME_SLOTS 4096
 

@@ -6,7 +6,7 @@
 #ifndef MODEL_MODEL_H
 #define MODEL_MODEL_H
 
-#include "model/gpu.h"
+#include "model/gpu/gpu.h"
 #include "order/capture.h"
 
 enum thread_state {

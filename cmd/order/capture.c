@@ -2,7 +2,7 @@
 #include "base/alloc.h"
 #include "order/clocks.h"
 #include "order/pass.h"
-#include "order/window.h"
+#include "order/reorder_window.h"
 
 #define LIVE_WINDOW_NS (250 * NSEC_PER_MSEC)
 

@@ -3,8 +3,8 @@
 #ifndef ORDER_CAPTURE_H
 #define ORDER_CAPTURE_H
 
-#include "order/cut.h"
-#include "read/input.h"
+#include "order/trim.h"
+#include "read/io/input.h"
 #include "trace/trace.h"
 
 struct capture;
@@ -45,7 +45,7 @@ enum replay_flags {
 int capture_replay(struct capture *capture, unsigned int flags, struct sink *sink);
 
 /*
- * One pass over a live input, ordered within a short window (see order/window.h).
+ * One pass over a live input, ordered within a short window (see order/reorder_window.h).
  * idle is called for each second in which nothing arrives.
  */
 int capture_follow(struct capture *capture, struct sink *sink, int (*idle)(struct sink *sink));

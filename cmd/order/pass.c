@@ -8,7 +8,7 @@
 #include "order/pass.h"
 
 #include "decode/decode.h"
-#include "order/facts.h"
+#include "order/summary.h"
 
 /* reader -> observed -> decode -> decoded -> out */
 struct pass {

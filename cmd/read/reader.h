@@ -4,7 +4,7 @@
 #define READ_READER_H
 
 #include "base/registry.h"
-#include "read/input.h"
+#include "read/io/input.h"
 #include "trace/trace.h"
 
 enum reader_match {

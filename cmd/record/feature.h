@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * An optional part of a recording, such as shared memory, cache costs or
- * symbols. record/stream.c lists them, in the order in which they run.
+ * symbols. record/session.c lists them, in the order in which they run.
  */
 #ifndef RECORD_FEATURE_H
 #define RECORD_FEATURE_H

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "record/proc.h"
-#include "record/scratch_dir.h"
-#include "record/signals.h"
-#include "record/stream.h"
+#include "record/process/procfs.h"
+#include "record/process/runtime_dir.h"
+#include "record/process/signals.h"
+#include "record/session.h"
 
 /* An event is stamped before it can be read, so a round stops short of the present. */
 #define SETTLING_NS (5 * NSEC_PER_MSEC)

@@ -5,8 +5,8 @@
 
 #include "record/feature.h"
 #include "record/flight/trigger.h"
-#include "record/ftrace.h"
-#include "report/render.h"
+#include "record/ftrace/ftrace.h"
+#include "report/table/render.h"
 
 /* As env and timeout give them. */
 enum record_failure {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "report/block_row.h"
 
-#include "report/cells.h"
+#include "report/table/cells.h"
 
 const struct column block_columns[BLOCK_COLUMN_COUNT + 1] = {
 	{ "name", "block", COLUMN_TEXT },

@@ -3,8 +3,8 @@
 #ifndef REPORT_BLOCK_ROW_H
 #define REPORT_BLOCK_ROW_H
 
-#include "report/block_stats.h"
-#include "report/table.h"
+#include "analyze/block_stats.h"
+#include "report/table/table.h"
 
 #define BLOCK_COLUMN_COUNT 28
 

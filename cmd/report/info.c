@@ -2,9 +2,9 @@
 #include "report/info.h"
 
 #include "base/escape.h"
-#include "base/units.h"
-#include "report/render.h"
 #include "base/json.h"
+#include "base/units.h"
+#include "report/table/render.h"
 
 #define LABEL_WIDTH 10
 #define COUNT_WIDTH 13

@@ -3,7 +3,7 @@
 #ifndef REPORT_REPORT_H
 #define REPORT_REPORT_H
 
-#include "report/render.h"
+#include "report/table/render.h"
 #include "report/view.h"
 
 /* What all views of a report share. */

@@ -3,9 +3,9 @@
 #ifndef REPORT_RUN_STATS_H
 #define REPORT_RUN_STATS_H
 
-#include "report/block_stats.h"
+#include "analyze/block_stats.h"
+#include "analyze/stats/significance.h"
 #include "report/report.h"
-#include "report/significance.h"
 
 /* A zeroed one is empty. */
 struct run_stats {

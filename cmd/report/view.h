@@ -5,8 +5,8 @@
 
 #include "base/registry.h"
 #include "model/model.h"
-#include "report/selection.h"
-#include "report/table.h"
+#include "model/selection.h"
+#include "report/table/table.h"
 
 /* The command's options that only some views read. */
 struct view_options {

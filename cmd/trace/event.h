@@ -10,9 +10,9 @@
 #define TRACE_EVENT_H
 
 #include "trace/costs.h"
+#include "trace/ftrace/event_format.h"
 #include "trace/gpu_event.h"
-#include "trace/kernel.h"
-#include "trace/probe_event.h"
+#include "trace/memory_lock_event.h"
 
 #define TIME_UNKNOWN S64_MIN
 #define NO_CPU (-1)

@@ -2,8 +2,8 @@
 /* Blocks as the functions of a callgrind profile, for KCachegrind and callgrind_annotate. */
 #include <ctype.h>
 
+#include "analyze/call_graph.h"
 #include "base/escape.h"
-#include "report/call_graph.h"
 #include "write/writer.h"
 
 #define TOP_LEVEL "(top level)"

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The call graph for Graphviz, without the blocks and calls that weigh too little. */
+#include "analyze/call_graph.h"
+#include "analyze/weight.h"
 #include "base/escape.h"
 #include "base/units.h"
-#include "report/call_graph.h"
-#include "write/weight.h"
 #include "write/writer.h"
 
 #define LABEL_CHARACTERS_MAX 120

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Folded stacks: "frame;draw;cull 1200", one line per call path, with its self weight. */
+#include "analyze/call_graph.h"
+#include "analyze/call_tree.h"
+#include "analyze/weight.h"
 #include "base/escape.h"
-#include "report/call_graph.h"
-#include "report/call_tree.h"
-#include "write/weight.h"
 #include "write/writer.h"
 
 struct folded {

@@ -2,8 +2,8 @@
 /* The functions behind the macros. Each tries the quick way, and otherwise calls emit(). */
 #include <errno.h>
 
-#include "lib/shm/thread_buffer.h"
 #include "lib/core/sites.h"
+#include "lib/shm/thread_buffer.h"
 
 #define slow_path __attribute__((noinline))
 

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "lib/protocol/printf_spec.h"
 #include "lib/core/internal.h"
+#include "lib/protocol/printf_spec.h"
 
 /* A signature is the types of a format's arguments, the first in the low bits. */
 #define SIGNATURE_BITS 4

@@ -8,10 +8,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "lib/trace_marker/file.h"
-#include "lib/trace_marker/min_duration.h"
 #include "lib/core/sites.h"
 #include "lib/protocol/handshake.h"
+#include "lib/trace_marker/file.h"
+#include "lib/trace_marker/min_duration.h"
 
 struct process tracemark_process = { .generation = 1 };
 

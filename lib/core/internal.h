@@ -6,9 +6,9 @@
 #include <stdarg.h>
 #include <sys/types.h>
 
-#include "lib/protocol/utf8_truncate.h"
 #include "lib/core/emit.h"
 #include "lib/protocol/shm_layout.h"
+#include "lib/protocol/utf8_truncate.h"
 
 #pragma GCC visibility push(hidden)
 

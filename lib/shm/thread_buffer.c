@@ -7,10 +7,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "lib/shm/thread_buffer.h"
-#include "lib/instrument/instrument.h"
 #include "lib/core/sites.h"
+#include "lib/instrument/instrument.h"
 #include "lib/protocol/handshake.h"
+#include "lib/shm/thread_buffer.h"
 
 #define RECORD_WORDS_MAX (POOL_RECORD_WORDS_MIN + PACKED_WORDS_MAX + TRACEMARK_PROBE_WORDS_MAX)
 #define LOST_WORDS (POOL_RECORD_WORDS_MIN + 2)

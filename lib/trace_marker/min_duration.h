@@ -9,8 +9,8 @@
 #include <string.h>
 
 #include "lib/core/internal.h"
-#include "lib/protocol/marker_grammar.h"
 #include "lib/protocol/cycle_counter.h"
+#include "lib/protocol/marker_grammar.h"
 
 #pragma GCC visibility push(hidden)
 

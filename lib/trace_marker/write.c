@@ -2,10 +2,10 @@
 /* Markers as text for trace_marker, in the grammar of docs/markers.md. */
 #include <errno.h>
 
-#include "lib/trace_marker/line.h"
-#include "lib/trace_marker/file.h"
-#include "lib/trace_marker/min_duration.h"
 #include "lib/core/sites.h"
+#include "lib/trace_marker/file.h"
+#include "lib/trace_marker/line.h"
+#include "lib/trace_marker/min_duration.h"
 
 #define FUNCTION_BYTES_MAX 160
 

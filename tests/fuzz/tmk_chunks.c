@@ -5,7 +5,7 @@
  */
 #include <zstd.h>
 
-#include "read/tmk/format.h"
+#include "format/tmk.h"
 #include "support/fuzz.h"
 
 static void put_chunk(struct buf *file, u8 kind, struct text plain)

@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "decode/decode.h"
 #include "lib/protocol/ext_costs.h"
-#include "record/costs/simulator.h"
+#include "record/costs/callgrind.h"
 #include "unit.h"
 
 #define ABSENT (-1)

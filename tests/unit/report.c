@@ -3,9 +3,9 @@
 
 #include <math.h>
 
+#include "analyze/qualified_name.h"
+#include "analyze/stats/significance.h"
 #include "base/alloc.h"
-#include "report/qualified_name.h"
-#include "report/significance.h"
 
 #define MANY 200000
 

@@ -3,7 +3,7 @@
 #include "unit.h"
 
 #include "record/shm/clock.h"
-#include "record/shm/expand.h"
+#include "record/shm/deferred_printf.h"
 
 static void clock_follows_drift(void **state)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "order/sorter.h"
 #include "base/units.h"
+#include "order/sorter.h"
 #include "unit.h"
 
 /* Spans with many equal starts and lengths, each of which has its own number as id and as text. */

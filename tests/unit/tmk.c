@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 #include "read/reader.h"
-#include "write/tmk.h"
+#include "write/tmk/tmk.h"
 
 #define FIXTURE "tests/fixtures/version-1.tmk"
 #define VERSION_1_KINDS 24

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the decoders of the GPU families share. model/gpu.c joins their events into jobs. */
+/* What the decoders of the GPU families share. model/gpu/gpu.c joins their events into jobs. */
 #ifndef DECODE_GPU_GPU_H
 #define DECODE_GPU_GPU_H
 

@@ -7,8 +7,8 @@
 #include "read/android/method_trace.h"
 
 #include "base/alloc.h"
-#include "read/bad_lines.h"
-#include "read/lines.h"
+#include "read/io/bad_lines.h"
+#include "read/io/lines.h"
 
 #define VERSION_NEWEST 3
 #define VERSION_STREAMING 0xf0

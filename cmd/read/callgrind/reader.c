@@ -3,9 +3,9 @@
  * Callgrind and cachegrind profiles: costs by function and by call, with no
  * timeline. The parts of a file add up, and so do functions of one name.
  */
-#include "read/bad_lines.h"
-#include "read/lines.h"
 #include "read/callgrind/profile.h"
+#include "read/io/bad_lines.h"
+#include "read/io/lines.h"
 
 static int read_line(struct profile *profile, struct text line)
 {

@@ -5,8 +5,8 @@
 #include <yajl/yajl_parse.h>
 
 #include "base/alloc.h"
-#include "read/bad_lines.h"
-#include "read/lines.h"
+#include "read/io/bad_lines.h"
+#include "read/io/lines.h"
 
 #define BLOCK_BYTES (256 << 10)
 #define PREAMBLE_BYTES_MAX 4096

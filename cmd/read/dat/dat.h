@@ -3,10 +3,10 @@
 #ifndef READ_DAT_DAT_H
 #define READ_DAT_DAT_H
 
+#include "format/trace_dat.h"
 #include "read/dat/clock.h"
-#include "read/dat/format.h"
+#include "read/io/decompress_block.h"
 #include "read/reader.h"
-#include "read/unpack.h"
 
 #define DAT_PART_COUNT (DAT_OPTION_CMDLINES - DAT_OPTION_HEADERS + 1)
 

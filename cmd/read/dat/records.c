@@ -2,8 +2,8 @@
 /* Feeds the sub-buffers of each CPU in a trace.dat to the merge. */
 #include "base/alloc.h"
 #include "base/units.h"
+#include "read/cpu_merge.h"
 #include "read/dat/dat.h"
-#include "read/ring.h"
 
 /* A read is small enough to stay in the cache, and all of them together to stay in memory. */
 #define READ_BYTES (64 << 10)

@@ -11,8 +11,8 @@
 
 #include <ctype.h>
 
+#include "read/io/lines.h"
 #include "trace/event.h"
-#include "read/lines.h"
 
 /* An instance's name and a comm, which Android replaces with a package's name. */
 #define PREFIX_BYTES_MAX 512

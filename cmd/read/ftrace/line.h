@@ -3,7 +3,7 @@
 #ifndef READ_FTRACE_LINE_H
 #define READ_FTRACE_LINE_H
 
-#include "trace/ftrace_text.h"
+#include "format/ftrace_text.h"
 
 struct event_line {
 	bool escaped; /* comm and payload need ftrace_unescape() */

@@ -2,8 +2,8 @@
 #include "read/ftrace/parser.h"
 
 #include "base/alloc.h"
-#include "read/bad_lines.h"
 #include "read/ftrace/records.h"
+#include "read/io/bad_lines.h"
 
 #define TIME_LIMIT_PROBLEM "it has times beyond the limit of 2^61 ns, about 73 years"
 

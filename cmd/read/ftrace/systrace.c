@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "read/ftrace/line.h"
 #include "read/ftrace/parser.h"
-#include "read/lines.h"
+#include "read/io/lines.h"
 
 #define BLOCK_BYTES (64 << 10)
 

@@ -2,7 +2,7 @@
 /* A file of ftrace text: the kernel's trace or trace_pipe, trace-cmd's report, or atrace's. */
 #include "read/ftrace/line.h"
 #include "read/ftrace/parser.h"
-#include "read/lines.h"
+#include "read/io/lines.h"
 
 static enum reader_match text_match(struct text head)
 {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Our own format: a header, then chunks. Reads only go forward, so a live pipe will do. */
 #include "base/alloc.h"
+#include "read/io/decompress_block.h"
 #include "read/reader.h"
 #include "read/tmk/tmk.h"
-#include "read/unpack.h"
 
 /* No fuzzer gets past a checksum. */
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION

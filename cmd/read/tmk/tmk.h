@@ -3,7 +3,7 @@
 #ifndef READ_TMK_TMK_H
 #define READ_TMK_TMK_H
 
-#include "read/tmk/format.h"
+#include "format/tmk.h"
 #include "trace/trace.h"
 
 typedef VEC(u32) tmk_ids;

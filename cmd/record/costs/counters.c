@@ -6,8 +6,8 @@
 
 #include "base/units.h"
 #include "lib/protocol/perf_group.h"
-#include "record/proc.h"
-#include "trace/counters.h"
+#include "record/process/procfs.h"
+#include "trace/cost_names.h"
 
 /* Of all PMUs, only those of a hybrid CPU's cores and Arm's say which CPUs they are for. */
 #define CORE_PMUS "/sys/bus/event_source/devices/*/cpus"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* --cache and --perf-events: chooses a source of costs, and tells the library of it. */
+#include "record/costs/callgrind.h"
 #include "record/costs/counters.h"
-#include "record/costs/simulator.h"
 
 /* For --cache=hw, the most telling first: a CPU counts only four to eight things at once. */
 static const enum tracemark_cost cache_counters[] = {

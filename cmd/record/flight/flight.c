@@ -9,9 +9,9 @@
 
 #include "base/alloc.h"
 #include "decode/decode.h"
-#include "order/cut.h"
-#include "record/flight/backlog.h"
-#include "write/tmk.h"
+#include "order/trim.h"
+#include "record/flight/ring.h"
+#include "write/tmk/tmk.h"
 
 struct flight {
 	struct sink input, gate, output;

@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "lib/protocol/cycle_counter.h"
-#include "record/proc.h"
+#include "record/process/procfs.h"
 
 #define READINGS_PER_SAMPLE 5
 #define SAMPLES_MAX 1024

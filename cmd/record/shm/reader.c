@@ -2,7 +2,7 @@
 #include "record/shm/reader.h"
 
 #include "base/alloc.h"
-#include "record/shm/expand.h"
+#include "record/shm/deferred_printf.h"
 
 #define DROPS_MAX (1LL << 48)
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL

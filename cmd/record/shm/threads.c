@@ -4,7 +4,7 @@
 #include <dirent.h>
 #include <stdio.h>
 
-#include "record/proc.h"
+#include "record/process/procfs.h"
 
 /* No real id is this high, so those that we make up start here. */
 #define KERNEL_PID_LIMIT (1 << 22)

@@ -3,9 +3,9 @@
  * Replaces each probe that holds locations by the event that it stands for,
  * with names, so that the file needs nothing from this machine.
  */
-#include "decode/marker_tracemark.h"
+#include "decode/marker/tracemark.h"
+#include "record/symbols/cache.h"
 #include "record/symbols/name_filter.h"
-#include "record/symbols/places.h"
 
 struct symbols {
 	struct sink sink;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Pairs the blocks and the costs of two runs, by name. */
+#include "analyze/stats/histogram.h"
 #include "report/diff/diff.h"
-#include "report/histogram.h"
 
 static bool has_true_times(const struct run_stats *run)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A diff's tables: every block, or the two histograms of one. */
+#include "analyze/stats/histogram.h"
 #include "report/diff/diff.h"
-#include "report/histogram.h"
 
 /* Beyond this ratio of slowest to fastest, even buckets would put nearly all in the first. */
 #define LINEAR_RANGE_MAX 20

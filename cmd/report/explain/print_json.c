@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "base/json.h"
-#include "report/explain/words.h"
+#include "report/explain/sentences.h"
 
 static const char *const kind_names[] = {
 	[CAUSE_CODE] = "code",	     [CAUSE_CPU] = "cpu", [CAUSE_THREAD] = "thread",

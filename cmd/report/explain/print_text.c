@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/escape.h"
 #include "base/units.h"
-#include "report/explain/words.h"
+#include "report/explain/sentences.h"
 
 #define TIME_WIDTH 9
 #define INDENT (TIME_WIDTH + 2)

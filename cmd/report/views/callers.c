@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The two views of the call graph: each block with its callers and callees, and groups of blocks. */
-#include "report/call_graph.h"
-#include "report/cells.h"
-#include "report/qualified_name.h"
+#include "analyze/call_graph.h"
+#include "analyze/qualified_name.h"
+#include "report/table/cells.h"
 #include "report/view.h"
 
 struct graph_view {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Costs by name: of a profile's functions, or of a recording's blocks. */
-#include "report/call_graph.h"
-#include "report/cells.h"
+#include "analyze/call_graph.h"
+#include "report/table/cells.h"
 #include "report/view.h"
 
 struct costs_view {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "model/memory.h"
-#include "report/cells.h"
+#include "report/table/cells.h"
 #include "report/view.h"
 
 struct counter {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "report/distribution.h"
+#include "analyze/stats/distribution.h"
 #include "report/view.h"
 
 struct cpu_use {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
+#include "format/event_marker.h"
+#include "format/ftrace_line.h"
+#include "model/span_edges.h"
 #include "read/ftrace/records.h"
-#include "report/event_text.h"
-#include "report/marker_text.h"
-#include "report/record_filter.h"
-#include "report/span_edges.h"
+#include "report/filter/event_filter.h"
 #include "report/view.h"
 
 struct events {

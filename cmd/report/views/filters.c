@@ -3,9 +3,9 @@
  * Running time inside filters. Each thread's running time is charged to the
  * filters as they stand, just before anything that changes them.
  */
+#include "analyze/totals.h"
 #include "base/alloc.h"
-#include "report/filter_file.h"
-#include "report/totals.h"
+#include "report/filter/dmtracedump.h"
 #include "report/view.h"
 
 /* One thread and one filter. */

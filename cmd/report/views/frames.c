@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
+#include "analyze/stats/distribution.h"
+#include "analyze/stats/top_n.h"
 #include "base/alloc.h"
 #include "base/heap.h"
-#include "report/cells.h"
-#include "report/distribution.h"
-#include "report/frame_meter.h"
-#include "report/slowest.h"
+#include "model/frame_meter.h"
+#include "report/table/cells.h"
 #include "report/view.h"
 
 #define SLOWEST_COUNT 5

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
+#include "analyze/stats/distribution.h"
 #include "base/units.h"
-#include "report/distribution.h"
-#include "report/gpu_selection.h"
 #include "report/view.h"
+#include "report/views/gpu_common.h"
 
 /* The most displays that a DRM device can have. */
 #define CRTCS_MAX 32

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "report/gpu_selection.h"
 #include "report/view.h"
+#include "report/views/gpu_common.h"
 
 struct gpu_jobs {
 	struct view_run run;

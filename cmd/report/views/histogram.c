@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "report/histogram.h"
+#include "analyze/stats/histogram.h"
 
-#include "report/block_stats.h"
+#include "analyze/block_stats.h"
 #include "report/view.h"
 
 struct histogram_view {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "report/cells.h"
+#include "report/table/cells.h"
 #include "report/view.h"
 
 static const struct column columns[] = {

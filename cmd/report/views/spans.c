@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The occurrences of blocks: one by one as they end, or in groups. */
-#include "report/block_stats.h"
-#include "report/cells.h"
+#include "analyze/block_stats.h"
+#include "report/table/cells.h"
 #include "report/view.h"
 #include "trace/describe.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "report/totals.h"
+#include "analyze/totals.h"
 #include "report/view.h"
 
 struct thread_figures {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The call tree: merged by path, or call by call. */
+#include "analyze/call_tree.h"
 #include "base/alloc.h"
-#include "report/call_tree.h"
-#include "report/cells.h"
+#include "report/table/cells.h"
 #include "report/view.h"
 
 #define NO_PATH UINT32_MAX

@@ -6,8 +6,8 @@
 #include "base/alloc.h"
 #include "base/escape.h"
 #include "base/output.h"
+#include "format/ftrace_text.h"
 #include "write/tracks/scheduling.h"
-#include "trace/ftrace_text.h"
 
 #define COPY_BYTES 65536
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "write/dat/file.h"
 
-#include "read/dat/format.h"
-#include "trace/ftrace_text.h"
+#include "format/ftrace_text.h"
+#include "format/trace_dat.h"
 
 #define PAGE_SIZE_MIN 4096
 

@@ -5,7 +5,7 @@
  */
 #include "order/sorter.h"
 #include "write/dat/dialects.h"
-#include "write/dat/made.h"
+#include "write/dat/synthesize.h"
 
 struct gpuvis {
 	struct observer observer;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Everything in a version 6 trace.dat that is not a page of records. */
-#include "read/dat/format.h"
+#include "format/trace_dat.h"
 #include "write/dat/file.h"
 
 static const char header_event[] = "# compressed entry header\n"

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Records stay as they are, and other events become markers that read back the same. */
-#include "report/marker_text.h"
-#include "report/span_edges.h"
+#include "format/event_marker.h"
+#include "model/span_edges.h"
 #include "write/dat/dialects.h"
-#include "write/dat/made.h"
+#include "write/dat/synthesize.h"
 
 struct native {
 	struct span_edges edges;

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/output.h"
-#include "read/subbuf.h"
+#include "format/subbuf.h"
 
 #define DELTA_MAX (BIT(ENTRY_DELTA_BITS) - 1)
 #define EXTENDED_DELTA_MAX ((1ULL << (32 + ENTRY_DELTA_BITS)) - 1)

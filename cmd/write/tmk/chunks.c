@@ -3,8 +3,8 @@
 #include <zstd.h>
 
 #include "base/alloc.h"
-#include "write/tmk.h"
 #include "write/tmk/columns.h"
+#include "write/tmk/tmk.h"
 
 #define LEVEL_FOR_TEXT 3
 #define LEVEL_FOR_NUMBERS 1

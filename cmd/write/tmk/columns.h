@@ -3,7 +3,7 @@
 #ifndef WRITE_TMK_COLUMNS_H
 #define WRITE_TMK_COLUMNS_H
 
-#include "read/tmk/format.h"
+#include "format/tmk.h"
 #include "write/tmk/definitions.h"
 
 #define CHUNK_SHAPES 8192

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "write/tmk/definitions.h"
 
-#include "read/tmk/format.h"
+#include "format/tmk.h"
 
 static void put_bytes(struct buf *to, struct text bytes)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "write/writer.h"
 
-#include "write/tmk.h"
+#include "write/tmk/tmk.h"
 
 static int write_tmk(struct conversion *conversion)
 {

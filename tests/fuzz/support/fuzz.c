@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "report/explain.h"
+#include "analyze/explain/explain.h"
 #include "write/writer.h"
 
 const char *fuzz_file(struct text bytes)

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+/* The figures of each block, by name: what the blocks view prints, and diff and budgets judge. */
+#ifndef ANALYZE_BLOCK_STATS_H
+#define ANALYZE_BLOCK_STATS_H
+
+#include "analyze/stats/distribution.h"
+#include "analyze/totals.h"
+#include "model/frame_meter.h"
+#include "model/selection.h"
+
+struct block_stats {
+	struct times times; /* inclusive */
+	s64 complete_ns, self_ns, self_running_ns;
+	struct distribution durations; /* of complete spans */
+	struct distribution self_durations; /* empty while they are the same, as most blocks' are */
+	bool has_children;
+	u64 incomplete;
+	struct block_costs *costs; /* NULL if it has none */
+	str_id name;
+	u32 site; /* of the first span */
+};
+
+/* A zeroed one is empty. */
+struct block_set {
+	VEC(struct block_stats *) by_name;
+	size_t values_kept;
+};
+
+struct block_stats *block_set_get(struct block_set *set, str_id name); /* made if it is new */
+struct block_stats *block_set_find(const struct block_set *set, str_id name); /* or NULL */
+void block_set_release(struct block_set *set);
+
+/* The block FRAME_NAME if it stands for the frames and this one is selected, or else NULL. */
+struct block_stats *block_set_for_frame(struct block_set *set, struct trace *trace,
+					const struct selection *selection,
+					const struct frame *frame);
+
+/* Inline because the default report does this for every span. */
+static inline void block_stats_add(struct block_stats *block, const struct span *span,
+				   bool outermost)
+{
+	if (likely(outermost))
+		times_add(&block->times, &span->times);
+	block->self_ns = add_saturating(block->self_ns, span->self_ns);
+	block->self_running_ns =
+		add_saturating(block->self_running_ns, span->self_times.ns[STATE_RUNNING]);
+
+	if (likely(!(span->flags & SPAN_INCOMPLETE))) {
+		s64 duration_ns = span->end_ns - span->start_ns;
+
+		block->complete_ns = add_saturating(block->complete_ns, duration_ns);
+		if (unlikely(!block->has_children && span->self_ns != duration_ns)) {
+			distribution_copy(&block->self_durations, &block->durations);
+			block->has_children = true;
+		}
+		distribution_add(&block->durations, duration_ns);
+		if (block->has_children)
+			distribution_add(&block->self_durations, span->self_ns);
+	} else {
+		block->incomplete++;
+	}
+	if (unlikely(span->costs.known | span->self_costs.known))
+		block_costs_add(&block->costs, span, outermost);
+}
+
+static inline void block_set_add(struct block_set *set, const struct span *span)
+{
+	struct block_stats *block =
+		likely(span->name < set->by_name.count) ? set->by_name.items[span->name] : NULL;
+
+	if (unlikely(!block)) {
+		block = block_set_get(set, span->name);
+		block->site = span->site;
+	}
+	block_stats_add(block, span, !span->path->recursive);
+}
+
+#endif

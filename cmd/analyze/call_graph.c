@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+#include "analyze/call_graph.h"
+
+static struct calls *calls_of(struct map *map, str_id caller, str_id name)
+{
+	struct calls *calls = map_get_or_new(map, name, caller, sizeof(*calls));
+
+	calls->caller = caller;
+	calls->name = name;
+	return calls;
+}
+
+static void count_calls(struct calls *calls, u64 count, bool recursive)
+{
+	if (recursive)
+		calls->recursive += count;
+	else
+		calls->count += count;
+}
+
+static void add_span(struct calls *calls, const struct span *span)
+{
+	count_calls(calls, 1, span->path->recursive);
+	totals_add(&calls->totals, span, !span->path->recursive);
+}
+
+void call_graph_add_span(struct call_graph *graph, const struct span *span)
+{
+	const struct path *parent = span->path->parent;
+
+	graph->has_spans = true;
+	totals_add(&graph->all, span, false);
+	add_span(calls_of(&graph->blocks, 0, span->name), span);
+	if (parent)
+		add_span(calls_of(&graph->edges, parent->name, span->name), span);
+}
+
+static void add_profile_self(struct call_graph *graph, const struct event *event)
+{
+	struct block_costs *costs =
+		block_costs(&calls_of(&graph->blocks, 0, event->name)->totals.costs);
+
+	costs_add(&costs->self, event->costs);
+	costs_add(&costs->total, event->costs);
+	costs_add(&block_costs(&graph->all.costs)->self, event->costs);
+}
+
+static void add_profile_call(struct call_graph *graph, const struct event *event)
+{
+	struct calls *caller = calls_of(&graph->blocks, 0, event->name);
+	struct calls *edge = calls_of(&graph->edges, event->name, event->call.callee);
+	bool recursive = event->name == event->call.callee;
+
+	count_calls(calls_of(&graph->blocks, 0, event->call.callee), event->call.count, recursive);
+	count_calls(edge, event->call.count, recursive);
+	if (recursive || !event->costs)
+		return;
+	costs_add(&block_costs(&edge->totals.costs)->total, event->costs);
+	costs_add(&block_costs(&caller->totals.costs)->total, event->costs);
+}
+
+void call_graph_add_event(struct call_graph *graph, const struct event *event)
+{
+	if (event->kind == EVENT_PROFILE_SELF && event->costs)
+		add_profile_self(graph, event);
+	else if (event->kind == EVENT_PROFILE_CALL)
+		add_profile_call(graph, event);
+}
+
+/* A profile counts a cycle of calls once for each time round, which can exceed the whole. */
+static void cap_costs(struct map *map, const struct costs *whole)
+{
+	map_for_each(slot, map) {
+		struct block_costs *costs = ((struct calls *)slot->value)->totals.costs;
+
+		if (!costs)
+			continue;
+		costs_for_each(i, whole)
+			costs->total.value[i] = min(costs->total.value[i], whole->value[i]);
+	}
+}
+
+void call_graph_finish(struct call_graph *graph)
+{
+	if (graph->has_spans || !graph->all.costs)
+		return;
+	cap_costs(&graph->blocks, &graph->all.costs->self);
+	cap_costs(&graph->edges, &graph->all.costs->self);
+}
+
+static void calls_free(void *value)
+{
+	struct calls *calls = value;
+
+	totals_release(&calls->totals);
+	free(calls);
+}
+
+void call_graph_release(struct call_graph *graph)
+{
+	map_release(&graph->blocks, calls_free);
+	map_release(&graph->edges, calls_free);
+	totals_release(&graph->all);
+}
+
+bool trace_has_calls(const struct trace *trace)
+{
+	return trace_has_spans(trace) || trace_has(trace, EVENT_PROFILE_SELF);
+}

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: MIT
+#include "analyze/explain/blame_wait.h"
+
+#include "base/alloc.h"
+
+/* Threads that wake each other in turn would make a chain without end. */
+#define CHAIN_MAX 8
+
+static s64 total_length(const interval_list *list)
+{
+	return intervals_overlap(list, S64_MIN, S64_MAX);
+}
+
+/* A tally may keep only its first waits; this scales what was found in them to all. */
+static s64 scale_to_all(const struct tally_entry *entry, s64 ns)
+{
+	return (s64)((double)ns / (double)total_length(&entry->waits) * (double)entry->ns);
+}
+
+static void tally_cpu_users(const struct history *history, struct interval wait,
+			    struct tally *users)
+{
+	const past_slices *slices;
+
+	if (wait.cpu < 0 || (size_t)wait.cpu >= history->slices.count)
+		return;
+	slices = &history->slices.items[wait.cpu];
+	for (size_t i = vec_first_ending_after(slices, wait.start_ns);
+	     i < slices->count && slices->items[i].when.start_ns < wait.end_ns; i++)
+		tally_add(users, &(struct activity){ CAUSE_CPU, .waker = slices->items[i].tid },
+			  interval_clip(slices->items[i].when, wait.start_ns, wait.end_ns), true);
+}
+
+static str_id main_block(const struct history *history, s32 tid, const interval_list *during)
+{
+	struct tally tally = { 0 };
+	str_id block;
+
+	history_tally(history, tid, during, &tally);
+	block = tally_main_block(&tally);
+	tally_release(&tally);
+	return block;
+}
+
+static void blame_cpu(const struct history *history, const struct tally_entry *entry,
+		      struct cause *cause)
+{
+	const struct tally_entry *rival;
+	struct tally users = { 0 };
+
+	vec_for_each(wait, &entry->waits)
+		tally_cpu_users(history, *wait, &users);
+	vec_for_each(user, &users.entries)
+		cause->rival_count += (*user)->activity.waker != 0;
+	rival = tally_largest(&users);
+	if (rival)
+		cause->other_ns = scale_to_all(entry, rival->ns);
+	if (rival && rival->activity.waker) {
+		cause->other_tid = rival->activity.waker;
+		cause->other_block = main_block(history, cause->other_tid, &rival->waits);
+	}
+	tally_release(&users);
+}
+
+static struct activity job_origin(const struct gpu_job *job)
+{
+	return (struct activity){ CAUSE_GPU, .block = job->block, .waker = job->tid };
+}
+
+static s64 job_overlap(const struct gpu_job *job, const struct gpu_ring *ring,
+		       const interval_list *waits)
+{
+	return job->ring == ring ? intervals_overlap(waits, job->start_ns, job->done_ns) : 0;
+}
+
+static bool same_process(const struct history *history, s32 a, s32 b)
+{
+	struct trace *trace = model_trace(history->observer.model);
+	s32 pid = trace_task(trace, a)->pid;
+
+	return a == b || (pid && pid == trace_task(trace, b)->pid);
+}
+
+static void describe_jobs(const struct history *history, const struct gpu_ring *ring,
+			  const struct tally_entry *entry, const struct activity *origin,
+			  struct cause *cause)
+{
+	vec_for_each(job, &history->jobs) {
+		struct activity its_origin = job_origin(job);
+
+		if (!activity_equal(&its_origin, origin) || !job_overlap(job, ring, &entry->waits))
+			continue;
+		cause->job_count++;
+		cause->job_ns = max(cause->job_ns, job->done_ns - job->start_ns);
+	}
+	cause->submitted_in = origin->block;
+	if (origin->waker != NO_TID && !same_process(history, cause->tid, origin->waker)) {
+		cause->other_tid = origin->waker;
+		cause->other_block = origin->block;
+	}
+}
+
+/* The job that ended the wait may have been quick: what counts is what held the ring meanwhile. */
+static void blame_gpu(const struct history *history, const struct tally_entry *entry,
+		      struct cause *cause)
+{
+	const struct gpu_model *gpu = model_gpu(history->observer.model);
+	const struct gpu_ring *ring = entry->activity.ring;
+	const struct tally_entry *largest;
+	struct tally origins = { 0 };
+
+	if (!ring && gpu_ring_count(gpu) == 1)
+		ring = gpu_ring_at(gpu, 0);
+	if (!ring)
+		return;
+	cause->ring = ring->name;
+	vec_for_each(job, &history->jobs) {
+		struct activity origin = job_origin(job);
+
+		tally_add(&origins, &origin,
+			  (struct interval){ 0, job_overlap(job, ring, &entry->waits) }, false);
+	}
+	largest = tally_largest(&origins);
+	if (largest) {
+		cause->other_ns = scale_to_all(entry, largest->ns);
+		describe_jobs(history, ring, entry, &largest->activity, cause);
+	}
+	tally_release(&origins);
+}
+
+static s64 lock_overlap(const struct past_lock_wait *wait, s32 tid, const struct tally_entry *entry)
+{
+	if (wait->waiter != tid)
+		return 0;
+	return intervals_overlap(&entry->waits, wait->when.start_ns, wait->when.end_ns);
+}
+
+static struct activity lock_origin(const struct past_lock_wait *wait)
+{
+	return (struct activity){ CAUSE_THREAD, .block = wait->lock, .waker = wait->holder };
+}
+
+/* The longest of a thread's waits for the lock that took most of an entry's time, or NULL. */
+static const struct past_lock_wait *main_lock_wait(const struct history *history, s32 tid,
+						   const struct tally_entry *entry)
+{
+	const struct past_lock_wait *longest = NULL;
+	const struct tally_entry *largest;
+	struct tally locks = { 0 };
+	s64 longest_ns = 0, lock_ns = 0;
+
+	vec_for_each(wait, &history->lock_waits) {
+		struct activity origin = lock_origin(wait);
+
+		tally_add(&locks, &origin, (struct interval){ 0, lock_overlap(wait, tid, entry) },
+			  false);
+	}
+	largest = tally_largest(&locks);
+	vec_for_each(wait, &history->lock_waits) {
+		s64 ns = lock_overlap(wait, tid, entry);
+
+		if (!largest || wait->lock != largest->activity.block)
+			continue;
+		lock_ns = add_saturating(lock_ns, ns);
+		if (ns > longest_ns && wait->holder == largest->activity.waker) {
+			longest = wait;
+			longest_ns = ns;
+		}
+	}
+	tally_release(&locks);
+	return lock_ns >= total_length(&entry->waits) / 2 ? longest : NULL;
+}
+
+static void blame_lock(const struct history *history, const struct tally_entry *entry,
+		       struct cause *cause)
+{
+	const struct past_lock_wait *longest = main_lock_wait(history, cause->tid, entry);
+
+	if (!longest)
+		return;
+	cause->lock = longest->lock;
+	cause->holder_tid = longest->holder;
+	cause->holder_block = longest->holder_block;
+	if (cause->kind == CAUSE_UNKNOWN) {
+		cause->kind = CAUSE_THREAD;
+		cause->other_tid = longest->holder;
+		cause->other_block = longest->holder_block;
+	}
+}
+
+static struct cause blame_link(const struct history *history, s32 tid,
+			       const struct tally_entry *entry, int links_left);
+
+static void blame_waker(const struct history *history, const struct tally_entry *entry,
+			struct cause *cause, int links_left)
+{
+	const struct tally_entry *largest;
+	struct tally meanwhile = { 0 };
+
+	history_tally(history, cause->other_tid, &entry->waits, &meanwhile);
+	cause->other_block = tally_main_block(&meanwhile);
+	largest = tally_largest(&meanwhile);
+	if (largest && links_left) {
+		cause->then = xnew(struct cause);
+		*cause->then = blame_link(history, cause->other_tid, largest, links_left - 1);
+	}
+	tally_release(&meanwhile);
+}
+
+static struct cause blame_link(const struct history *history, s32 tid,
+			       const struct tally_entry *entry, int links_left)
+{
+	struct cause cause = { .kind = entry->activity.kind,
+			       .blind_spot = entry->activity.blind_spot,
+			       .tid = tid,
+			       .block = entry->activity.block,
+			       .time_ns = entry->ns,
+			       .other_tid = entry->activity.waker,
+			       .holder_tid = NO_TID };
+
+	if (cause.kind == CAUSE_CPU)
+		blame_cpu(history, entry, &cause);
+	if (cause.kind == CAUSE_GPU)
+		blame_gpu(history, entry, &cause);
+	if (cause.kind == CAUSE_THREAD)
+		blame_waker(history, entry, &cause, links_left);
+	if (cause.kind == CAUSE_THREAD || cause.kind == CAUSE_UNKNOWN)
+		blame_lock(history, entry, &cause);
+	return cause;
+}
+
+struct cause blame(const struct history *history, s32 tid, const struct tally_entry *entry)
+{
+	return blame_link(history, tid, entry, CHAIN_MAX);
+}
+
+void cause_release(struct cause *cause)
+{
+	vec_release(&cause->costs);
+	if (cause->then)
+		cause_release(cause->then);
+	free(cause->then);
+}

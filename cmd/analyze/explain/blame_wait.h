@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* Follows a wait to the thread, job or lock that was behind it. */
+#ifndef ANALYZE_EXPLAIN_BLAME_WAIT_H
+#define ANALYZE_EXPLAIN_BLAME_WAIT_H
+
+#include "analyze/explain/history.h"
+
+/* The cause that an entry of thread tid's tally stands for, with its chain. */
+struct cause blame(const struct history *history, s32 tid, const struct tally_entry *entry);
+void cause_release(struct cause *cause);
+
+#endif

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: MIT
+#include "analyze/explain/excess.h"
+
+/* A cause is worth naming from this share of the frame's excess on. */
+#define CAUSE_MIN_PERCENT 5
+#define SINGLE_CAUSES_MAX 8
+/* How far, in parts of a period, a paced frame may be from a whole number of periods. */
+#define PACING_SLACK_PERCENT 10
+
+struct comparison {
+	const struct slow_frame *frame;
+	const struct tally *slow, *typical;
+	u64 typical_frames;
+	VEC(struct suspect) grown; /* all that took longer than usual */
+	struct suspects *out;
+};
+
+static s64 usual_ns(const struct comparison *comparison, const struct tally_entry *typical)
+{
+	return typical ? (s64)mean_of((u64)typical->ns, comparison->typical_frames) : 0;
+}
+
+/* An activity, whoever or whatever ended it. */
+static struct activity place_of(const struct tally_entry *entry)
+{
+	struct activity place = entry->activity;
+
+	place.waker = NO_TID;
+	place.ring = NULL;
+	return place;
+}
+
+static void add_to_place(struct tally *places, const struct tally_entry *entry, s64 ns)
+{
+	struct activity place = place_of(entry);
+
+	tally_add(places, &place, (struct interval){ 0, ns }, false);
+}
+
+static const struct tally_entry *find_place(const struct tally *places,
+					    const struct tally_entry *entry)
+{
+	struct activity place = place_of(entry);
+
+	return tally_find(places, &place);
+}
+
+static void find_grown(struct comparison *comparison)
+{
+	vec_for_each(each, &comparison->slow->entries) {
+		const struct tally_entry *entry = *each;
+		const struct tally_entry *usual = tally_find(comparison->typical, &entry->activity);
+		struct suspect suspect = {
+			.entry = entry,
+			.time_ns = entry->ns,
+			.excess_ns = entry->ns - usual_ns(comparison, usual),
+			.count = entry->count,
+			.typical_count =
+				mean_of(usual ? usual->count : 0, comparison->typical_frames),
+			.block_count = 1,
+			.waker_count = 1,
+			.position = comparison->grown.count,
+		};
+
+		if (suspect.excess_ns > 0)
+			vec_push(&comparison->grown, suspect);
+	}
+}
+
+/* Which worker of a pool ends a wait is chance: only what the wait grew as a whole is excess. */
+static void discount_turns(struct comparison *comparison)
+{
+	struct tally slow = { 0 }, typical = { 0 }, grown = { 0 };
+
+	vec_for_each(entry, &comparison->slow->entries)
+		add_to_place(&slow, *entry, (*entry)->ns);
+	vec_for_each(entry, &comparison->typical->entries)
+		add_to_place(&typical, *entry, (*entry)->ns);
+	vec_for_each(suspect, &comparison->grown)
+		add_to_place(&grown, suspect->entry, suspect->excess_ns);
+	vec_for_each(suspect, &comparison->grown) {
+		s64 gross_ns = find_place(&grown, suspect->entry)->ns;
+		s64 net_ns = find_place(&slow, suspect->entry)->ns -
+			     usual_ns(comparison, find_place(&typical, suspect->entry));
+
+		if (net_ns < gross_ns)
+			suspect->excess_ns = (s64)((double)suspect->excess_ns / (double)gross_ns *
+						   (double)max(net_ns, 0));
+	}
+	tally_release(&slow);
+	tally_release(&typical);
+	tally_release(&grown);
+}
+
+/*
+ * A loop that waits for a vblank or a tick, and comes late, waits for the next.
+ * So the frame lasts whole periods, and ends in its usual wait of less than one.
+ */
+static struct suspect *find_pacing_wait(const struct comparison *comparison)
+{
+	const struct slow_frame *frame = comparison->frame;
+	s64 period_ns = frame->median_ns, slack_ns = period_ns / (100 / PACING_SLACK_PERCENT);
+	struct suspect *last = NULL;
+
+	if (!slack_ns || frame->duration_ns - period_ns < period_ns - slack_ns ||
+	    (frame->duration_ns + slack_ns) % period_ns > 2 * slack_ns)
+		return NULL;
+	vec_for_each(suspect, &comparison->grown) {
+		const struct tally_entry *entry = suspect->entry;
+
+		if (entry->activity.kind != CAUSE_CODE && entry->activity.kind != CAUSE_CPU &&
+		    suspect->excess_ns > slack_ns && suspect->excess_ns < entry->ns &&
+		    (!last || entry->last_ns > last->entry->last_ns))
+			last = suspect;
+	}
+	if (!last || last->time_ns - slack_ns > period_ns ||
+	    last->entry->last_ns < frame->start_ns + frame->duration_ns - slack_ns ||
+	    last->excess_ns >= frame->duration_ns - period_ns)
+		return NULL;
+	return last;
+}
+
+static bool same_kind(const struct tally_entry *a, const struct tally_entry *b)
+{
+	return a->activity.kind == b->activity.kind &&
+	       a->activity.blind_spot == b->activity.blind_spot;
+}
+
+/* Counting what shrank too, so that noise in many blocks does not add up to a cause. */
+static s64 unnamed_excess(const struct comparison *comparison, const struct tally_entry *like)
+{
+	s64 excess_ns = 0;
+
+	vec_for_each(entry, &comparison->slow->entries)
+		excess_ns += same_kind(*entry, like) ? (*entry)->ns : 0;
+	vec_for_each(entry, &comparison->typical->entries)
+		if (same_kind(*entry, like))
+			excess_ns = add_saturating(excess_ns, -usual_ns(comparison, *entry));
+	vec_for_each(named, &comparison->out->list)
+		if (same_kind(named->entry, like))
+			excess_ns = add_saturating(excess_ns, -named->excess_ns);
+	return excess_ns;
+}
+
+/* Uses up the parts of one kind, from the largest on, which also stands for them in the pool. */
+static struct suspect pool_parts(struct comparison *comparison, struct suspect *largest)
+{
+	const struct suspect *end = comparison->grown.items + comparison->grown.count;
+	const struct activity *chief = &largest->entry->activity;
+	struct suspect pool = { .inside = chief->path, .position = largest->position };
+	struct tally blocks = { 0 }, wakers = { 0 };
+	const struct interval once = { 0, 1 };
+
+	for (struct suspect *part = largest; part < end; part++) {
+		const struct activity *activity = &part->entry->activity;
+
+		if (!part->excess_ns || !same_kind(part->entry, largest->entry))
+			continue;
+		pool.time_ns += part->time_ns;
+		pool.excess_ns += part->excess_ns;
+		pool.inside = path_common(pool.inside, activity->path);
+		tally_add(&blocks, &(struct activity){ .block = activity->block }, once, false);
+		tally_add(&wakers, &(struct activity){ .waker = activity->waker }, once, false);
+		if (activity->waker == chief->waker && activity->ring == chief->ring)
+			pool.entry = tally_merge(&comparison->out->pools, chief, part->entry);
+		part->excess_ns = 0;
+	}
+	pool.excess_ns = min(pool.excess_ns, unnamed_excess(comparison, largest->entry));
+	pool.block_count = (u32)blocks.entries.count;
+	pool.waker_count = (u32)wakers.entries.count;
+	tally_release(&blocks);
+	tally_release(&wakers);
+	return pool;
+}
+
+static int largest_first(const void *a, const void *b)
+{
+	const struct suspect *x = a, *y = b;
+
+	return x->excess_ns != y->excess_ns ? compare(y->excess_ns, x->excess_ns) :
+					      compare(x->position, y->position);
+}
+
+/* Names the large ones, then pools the rest by kind: a stall may be spread over many blocks. */
+static void pick(struct comparison *comparison, s64 least_ns)
+{
+	struct suspects *out = comparison->out;
+
+	vec_for_each(suspect, &comparison->grown) {
+		if (!suspect->is_pacing &&
+		    (suspect->excess_ns < least_ns || out->list.count >= SINGLE_CAUSES_MAX))
+			continue;
+		vec_push(&out->list, *suspect);
+		suspect->excess_ns = 0;
+	}
+	vec_for_each(suspect, &comparison->grown) {
+		struct suspect pool;
+
+		if (!suspect->excess_ns)
+			continue;
+		pool = pool_parts(comparison, suspect);
+		if (pool.excess_ns >= least_ns)
+			vec_push(&out->list, pool);
+	}
+}
+
+void suspects_find(struct suspects *out, const struct slow_frame *frame, const struct tally *slow,
+		   const struct tally *typical, u64 typical_frames)
+{
+	struct comparison comparison = { frame, slow, typical, typical_frames, .out = out };
+	s64 excess_ns = frame->duration_ns - frame->median_ns;
+	struct suspect *pacing;
+
+	*out = (struct suspects){ 0 };
+	find_grown(&comparison);
+	discount_turns(&comparison);
+	vec_sort(&comparison.grown, largest_first);
+	pacing = find_pacing_wait(&comparison);
+	if (pacing) {
+		pacing->is_pacing = true;
+		excess_ns -= pacing->excess_ns;
+	}
+	pick(&comparison, max(excess_ns / (100 / CAUSE_MIN_PERCENT), 1));
+	vec_sort(&out->list, largest_first);
+	vec_release(&comparison.grown);
+}
+
+void suspects_release(struct suspects *suspects)
+{
+	vec_release(&suspects->list);
+	tally_release(&suspects->pools);
+}

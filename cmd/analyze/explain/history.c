@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: MIT
+#include "analyze/explain/history.h"
+
+#define HISTORY_BYTES_MAX (20 << 20)
+
+void history_want(struct history *history, s64 start_ns, s64 end_ns)
+{
+	interval_list *wanted = &history->wanted;
+
+	if (wanted->count && start_ns <= vec_last(wanted).end_ns)
+		vec_last(wanted).end_ns = max(vec_last(wanted).end_ns, end_ns);
+	else
+		vec_push(wanted, (struct interval){ start_ns, end_ns });
+}
+
+/* Whether to keep something of this size that happened between two times. */
+static bool admit(struct history *history, s64 start_ns, s64 end_ns, size_t size)
+{
+	size_t first = vec_first_ending_after(&history->wanted, start_ns);
+
+	if (first == history->wanted.count || history->wanted.items[first].start_ns >= end_ns)
+		return false;
+	history->overflowed |= history->bytes + size > HISTORY_BYTES_MAX;
+	history->bytes += size;
+	return !history->overflowed;
+}
+
+static void on_stretch(struct observer *self, const struct stretch *stretch)
+{
+	struct history *history = container_of(self, struct history, observer);
+	struct past_stretch past = { { stretch->start_ns, stretch->end_ns, stretch->cpu } };
+	past_stretches *list;
+
+	if (!admit(history, stretch->start_ns, stretch->end_ns, sizeof(past)))
+		return;
+	past.activity = activity_of(model_trace(self->model), stretch);
+	list = map_get_or_new(&history->stretches, (u32)stretch->thread->tid, 0, sizeof(*list));
+	vec_push(list, past);
+}
+
+static void on_cpu_slice(struct observer *self, const struct cpu_slice *slice)
+{
+	struct history *history = container_of(self, struct history, observer);
+	struct past_slice past = { { slice->start_ns, slice->end_ns, slice->cpu },
+				   slice->thread ? slice->thread->tid : 0 };
+	past_slices *list;
+
+	if (!admit(history, slice->start_ns, slice->end_ns, sizeof(past)))
+		return;
+	list = vec_at(&history->slices, (size_t)slice->cpu);
+	vec_push(list, past);
+}
+
+static void on_gpu_job(struct observer *self, const struct gpu_job *job)
+{
+	struct history *history = container_of(self, struct history, observer);
+
+	if (job->start_ns != TIME_UNKNOWN && job->done_ns != TIME_UNKNOWN &&
+	    admit(history, job->start_ns, job->done_ns, sizeof(*job)))
+		vec_push(&history->jobs, *job);
+}
+
+static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait)
+{
+	struct history *history = container_of(self, struct history, locks);
+
+	if (!wait->holder ||
+	    !admit(history, wait->start_ns, wait->end_ns, sizeof(struct past_lock_wait)))
+		return;
+	vec_push(
+		&history->lock_waits,
+		(struct past_lock_wait){ { wait->start_ns, wait->end_ns },
+					 wait->waiter->tid,
+					 wait->holder->thread->tid,
+					 lock_title(model_trace(self->observer.model), &wait->lock),
+					 wait->holder->block });
+}
+
+void history_observe(struct history *history, struct model *model)
+{
+	history->observer = (struct observer){ .stretch = on_stretch,
+					       .cpu_slice = on_cpu_slice,
+					       .gpu_job = on_gpu_job };
+	model_observe(model, &history->observer);
+	history->locks.waited = on_lock_wait;
+	if (trace_has(model_trace(model), EVENT_LOCK))
+		lock_tracker_observe(&history->locks, model);
+}
+
+void history_tally(const struct history *history, s32 tid, const interval_list *during,
+		   struct tally *tally)
+{
+	const past_stretches *list = map_get(&history->stretches, (u32)tid, 0);
+
+	if (!list)
+		return;
+	vec_for_each(interval, during)
+		for (size_t i = vec_first_ending_after(list, interval->start_ns);
+		     i < list->count && list->items[i].when.start_ns < interval->end_ns; i++)
+			tally_add(tally, &list->items[i].activity,
+				  interval_clip(list->items[i].when, interval->start_ns,
+						interval->end_ns),
+				  true);
+}
+
+static void free_stretches(void *value)
+{
+	vec_release((past_stretches *)value);
+	free(value);
+}
+
+void history_release(struct history *history)
+{
+	lock_tracker_release(&history->locks);
+	vec_release(&history->wanted);
+	map_release(&history->stretches, free_stretches);
+	vec_for_each(list, &history->slices)
+		vec_release(list);
+	vec_release(&history->slices);
+	vec_release(&history->jobs);
+	vec_release(&history->lock_waits);
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/* What every thread, CPU, ring and lock did during the slow frames, kept to follow a wait to its source. */
+#ifndef ANALYZE_EXPLAIN_HISTORY_H
+#define ANALYZE_EXPLAIN_HISTORY_H
+
+#include "analyze/explain/breakdown.h"
+#include "model/locks.h"
+
+struct past_stretch {
+	struct interval when;
+	struct activity activity;
+};
+
+struct past_slice {
+	struct interval when;
+	s32 tid; /* 0 for idle */
+};
+
+struct past_lock_wait {
+	struct interval when;
+	s32 waiter, holder;
+	str_id lock, holder_block;
+};
+
+typedef VEC(struct past_stretch) past_stretches;
+typedef VEC(struct past_slice) past_slices;
+
+/* Zero it, add the times of interest, then observe. It refers to the model's rings. */
+struct history {
+	struct observer observer;
+	struct lock_tracker locks;
+	interval_list wanted; /* disjoint, in time order */
+	struct map stretches; /* past_stretches by tid */
+	VEC(past_slices) slices; /* by CPU */
+	VEC(struct gpu_job) jobs;
+	VEC(struct past_lock_wait) lock_waits;
+	size_t bytes;
+	bool overflowed;
+};
+
+/* Calls must come in order of start_ns. */
+void history_want(struct history *history, s64 start_ns, s64 end_ns);
+void history_observe(struct history *history, struct model *model);
+void history_release(struct history *history);
+
+/* Adds what a thread did during some intervals. */
+void history_tally(const struct history *history, s32 tid, const interval_list *during,
+		   struct tally *tally);
+
+#endif

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+/* The library's counter readings, which lib/protocol/ext_costs.h describes. */
+#include "decode/decoder.h"
+#include "trace/cost_names.h"
+
+/*
+ * On a hybrid CPU each kind of core is read at a slightly different moment, so
+ * the running times need not add up to the enabled time exactly.
+ */
+#define HYBRID_SLACK_NS (100 * NSEC_PER_USEC)
+
+struct cost_decoder {
+	u8 column_plus_1[TRACEMARK_COST_COUNT];
+};
+
+/* What share of an interval the hardware counters saw. */
+struct coverage {
+	bool none, partial;
+	double scale;
+};
+
+static struct coverage coverage_of(u64 core_kinds, u64 enabled_ns, u64 running_ns)
+{
+	struct coverage coverage = { .none = enabled_ns && !running_ns, .scale = 1 };
+
+	if (running_ns >= enabled_ns)
+		return coverage;
+	coverage.partial =
+		coverage.none || core_kinds <= 1 || enabled_ns - running_ns > HYBRID_SLACK_NS;
+	/* What one kind of core counted says little about the time spent on another. */
+	if (core_kinds <= 1 && running_ns)
+		coverage.scale = (double)enabled_ns / (double)running_ns;
+	return coverage;
+}
+
+static u64 scaled(u64 value, double scale)
+{
+	double estimate = (double)value * scale + 0.5;
+
+	return scale == 1 ? value : estimate < (double)S64_MAX ? (u64)estimate : S64_MAX;
+}
+
+/* Negative if there is no room for it. */
+static int column_of(struct decoding *decoding, int counter, enum cost_source source)
+{
+	struct cost_decoder *decoder = decoding->state;
+	struct trace *trace = decoding->trace;
+	struct cost_column column = { .source = source };
+	int index = decoder->column_plus_1[counter] - 1;
+
+	if (index >= 0)
+		return index;
+	column.name = trace_intern(trace, text_of(counter_names[counter].column));
+	column.title = trace_intern(trace, text_of(counter_names[counter].title));
+	index = cost_column_add(trace, &column);
+	if (index < 0)
+		trace_warn(trace, "%s is left out: there is room for only %d cost columns",
+			   counter_names[counter].column, COST_COLUMNS_MAX);
+	else
+		decoder->column_plus_1[counter] = (u8)(index + 1);
+	return index;
+}
+
+static int decode_counts(struct decoding *decoding, const struct event *probe, u32 header_words,
+			 enum cost_source source, struct coverage coverage)
+{
+	struct event event = event_decoded(probe, EVENT_COSTS);
+	const u64 *value = probe->probe.words + header_words;
+	u64 set = probe->probe.words[0];
+	struct costs costs;
+
+	costs.known = 0;
+	/* Counters that a newer library adds come last, and are passed over. */
+	for (set &= TRACEMARK_COSTS_ALL; set; set &= set - 1, value++) {
+		int counter = __builtin_ctzll(set);
+		bool software = BIT(counter) & TRACEMARK_COSTS_SOFTWARE;
+		int column = column_of(decoding, counter, software ? COST_SOFTWARE : source);
+
+		if (column < 0)
+			continue;
+		if (!software && coverage.partial)
+			decoding->trace->cost_columns[column].estimated = true;
+		if (!software && coverage.none)
+			continue;
+		costs.value[column] = software ? *value : scaled(*value, coverage.scale);
+		costs.known |= BIT(column);
+	}
+	event.costs = &costs;
+	return costs.known ? sink_put(decoding->next, &event) : 0;
+}
+
+static bool has_values(const struct event *probe, u32 header_words)
+{
+	return probe->probe.count >= header_words &&
+	       probe->probe.count - header_words >=
+		       (u32)__builtin_popcountll(probe->probe.words[0]);
+}
+
+static int decode_costs(struct decoding *decoding, const struct event *probe)
+{
+	const u64 *words = probe->probe.words;
+	u32 kind = probe->probe.kind;
+
+	if (kind == TRACEMARK_PROBE_SIMULATED && has_values(probe, 1))
+		return decode_counts(decoding, probe, 1, COST_SIMULATED, coverage_of(1, 0, 0));
+	if (kind == TRACEMARK_PROBE_COUNTED && has_values(probe, TRACEMARK_COUNTED_HEADER_WORDS))
+		return decode_counts(decoding, probe, TRACEMARK_COUNTED_HEADER_WORDS, COST_HARDWARE,
+				     coverage_of(words[1], words[2], words[3]));
+	if (kind == TRACEMARK_PROBE_UNCOUNTED && probe->probe.count)
+		trace_warn(decoding->trace,
+			   "some costs are missing: a thread could not read its counters (%s)",
+			   strerror((u8)words[0]));
+	else
+		trace_warn(decoding->trace, "some costs are missing: a counter reading is damaged");
+	return 0;
+}
+
+static const struct probe_decoder cost_decoder = {
+	.first_kind = TRACEMARK_PROBE_SIMULATED,
+	.last_kind = TRACEMARK_PROBE_UNCOUNTED,
+	.decode = decode_costs,
+	.state_size = sizeof(struct cost_decoder),
+};
+REGISTER(probe_decoders, cost_decoder);

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: MIT
+/* Functions, memory, locks, call stacks, GPU zones and names: from probes to typed events. */
+#include "decode/ext/instrument.h"
+
+#include "decode/decoder.h"
+
+/* A probe's stamp and the program's own reading of the same clock are closer than this. */
+#define SAME_CLOCK_NS NSEC_PER_SEC
+
+struct program_state {
+	struct buf text;
+	bool in_gpuvis_text;
+};
+
+static const u8 required_words[] = {
+	[TRACEMARK_PROBE_CALL] = 1,
+	[TRACEMARK_PROBE_RETURN] = 1,
+	[TRACEMARK_PROBE_WHOLE_CALL] = TRACEMARK_SPAN_WORDS + 1,
+	[TRACEMARK_PROBE_ALLOC] = TRACEMARK_ALLOC_WORDS,
+	[TRACEMARK_PROBE_FREE] = TRACEMARK_FREE_WORDS,
+	[TRACEMARK_PROBE_LOCK] = TRACEMARK_LOCK_WORDS,
+	[TRACEMARK_PROBE_GPU_ZONE] = TRACEMARK_SPAN_WORDS,
+	[TRACEMARK_PROBE_HOT_CALLS] = TRACEMARK_SPAN_WORDS + 1,
+};
+
+static const struct lock_event lock_ops[] = {
+	[TRACEMARK_OP_WAIT] = { .op = LOCK_WAIT },
+	[TRACEMARK_OP_ACQUIRED] = { .op = LOCK_ACQUIRED },
+	[TRACEMARK_OP_ACQUIRED_SHARED] = { .op = LOCK_ACQUIRED, .shared = true },
+	[TRACEMARK_OP_GAVE_UP] = { .op = LOCK_GAVE_UP },
+	[TRACEMARK_OP_RELEASED] = { .op = LOCK_RELEASED },
+	[TRACEMARK_OP_COND_WAIT] = { .op = LOCK_COND_WAIT },
+	[TRACEMARK_OP_COND_WOKEN] = { .op = LOCK_COND_WOKEN },
+};
+
+static bool is_whole(const struct event *probe)
+{
+	u32 kind = probe->probe.kind;
+
+	return kind >= ARRAY_SIZE(required_words) || probe->probe.count >= required_words[kind];
+}
+
+static struct locations locations_from(const struct event *probe, size_t first)
+{
+	return (struct locations){ probe->probe.words + first, probe->probe.count - first };
+}
+
+/* The program's times are CLOCK_MONOTONIC. On another clock, its "now" is the probe's stamp. */
+static bool take_span(const struct trace *trace, const struct event *probe, struct event *out)
+{
+	const char *clock = trace_meta(trace, META_CLOCK);
+	const u64 *words = probe->probe.words;
+	s64 start_ns = (s64)words[0], end_ns = (s64)words[1], now_ns = (s64)words[2], skew_ns;
+
+	if (words[0] > words[1] || words[1] >= LIMIT_TIME_NS || words[2] >= LIMIT_TIME_NS)
+		return false;
+	skew_ns = add_saturating(probe->ts, -now_ns);
+	if (clock && strcmp(clock, "mono") == 0 && skew_ns > -SAME_CLOCK_NS &&
+	    skew_ns < SAME_CLOCK_NS)
+		skew_ns = 0;
+	out->kind = EVENT_SPAN;
+	out->flags |= EVENT_DISPLACED | EVENT_WRITTEN_AT_END;
+	out->cpu = NO_CPU;
+	out->ts = add_saturating(start_ns, skew_ns);
+	out->span.duration_ns = end_ns - start_ns;
+	return true;
+}
+
+static bool take_memory(const struct event *probe, enum event_kind kind, struct event *out)
+{
+	const u64 *words = probe->probe.words;
+
+	out->kind = (u8)kind;
+	out->name = 0;
+	out->memory.address = words[0];
+	out->memory.heap = words[1] == TRACEMARK_HEAP_CUSTOM ? HEAP_CUSTOM : HEAP_MALLOC;
+	out->memory.size = kind == EVENT_ALLOC ? words[2] : 0;
+	return words[1] <= TRACEMARK_HEAP_CUSTOM;
+}
+
+static bool take_lock(const struct event *probe, struct event *out)
+{
+	const u64 *words = probe->probe.words;
+
+	if (words[1] >= ARRAY_SIZE(lock_ops))
+		return false;
+	out->kind = EVENT_LOCK;
+	out->lock = lock_ops[words[1]];
+	out->lock.address = words[0];
+	return true;
+}
+
+static bool take_text(const struct event *probe, enum event_kind kind, struct event *out)
+{
+	out->kind = (u8)kind;
+	out->text = probe->text;
+	return probe->text.len > 0;
+}
+
+bool probe_program_event(struct trace *trace, const struct event *probe, struct event *out,
+			 struct locations *locations)
+{
+	if (unlikely(!is_whole(probe)))
+		return false;
+	*out = event_decoded(probe, EVENT_BEGIN);
+	out->name = probe->name;
+	out->site = probe->site;
+	locations->count = 0;
+
+	switch (probe->probe.kind) {
+	case TRACEMARK_PROBE_CALL:
+		*locations = locations_from(probe, 0);
+		return true;
+	case TRACEMARK_PROBE_RETURN:
+		out->kind = EVENT_END;
+		*locations = locations_from(probe, 0);
+		return true;
+	case TRACEMARK_PROBE_WHOLE_CALL:
+		*locations = locations_from(probe, TRACEMARK_SPAN_WORDS);
+		return take_span(trace, probe, out);
+	case TRACEMARK_PROBE_STACK:
+		out->kind = EVENT_STACK;
+		*locations = locations_from(probe, 0);
+		return true;
+	case TRACEMARK_PROBE_ALLOC:
+		*locations = locations_from(probe, TRACEMARK_ALLOC_WORDS);
+		return take_memory(probe, EVENT_ALLOC, out);
+	case TRACEMARK_PROBE_FREE:
+		return take_memory(probe, EVENT_FREE, out);
+	case TRACEMARK_PROBE_LOCK:
+		*locations = locations_from(probe, TRACEMARK_LOCK_WORDS);
+		return take_lock(probe, out);
+	case TRACEMARK_PROBE_GPU_ZONE:
+		*locations = locations_from(probe, TRACEMARK_SPAN_WORDS);
+		out->flags |= EVENT_ON_GPU | EVENT_OVERLAPS;
+		out->span.track =
+			trace_intern(trace, probe->text.len ? probe->text : text_of("GPU"));
+		return probe->name && take_span(trace, probe, out);
+	case TRACEMARK_PROBE_THREAD_NAME:
+		out->kind = EVENT_TASK;
+		out->name = probe->text.len ? trace_intern(trace, probe->text) : 0;
+		out->task.rank = RANK_CHOSEN;
+		return out->name != 0;
+	case TRACEMARK_PROBE_FRAME_LABEL:
+		return take_text(probe, EVENT_FRAME_LABEL, out);
+	case TRACEMARK_PROBE_ANNOTATE:
+		return take_text(probe, EVENT_ANNOTATE, out);
+	default:
+		return false;
+	}
+}
+
+static int decode_hot_calls(struct decoding *decoding, const struct event *probe)
+{
+	struct program_state *state = decoding->state;
+	struct event span = event_decoded(probe, EVENT_SPAN);
+
+	if (!probe->name || !is_whole(probe) || !take_span(decoding->trace, probe, &span))
+		return 0;
+	state->text.len = 0;
+	buf_printf(&state->text, "%s calls:%llu", trace_string(decoding->trace, probe->name),
+		   probe->probe.words[TRACEMARK_SPAN_WORDS]);
+	span.flags |= EVENT_OVERLAPS;
+	span.name = probe->name;
+	span.site = probe->site;
+	span.text = buf_text(&state->text);
+	return sink_put(decoding->next, &span);
+}
+
+static int decode_gpuvis_text(struct decoding *decoding, const struct event *probe)
+{
+	struct program_state *state = decoding->state;
+	int ret;
+
+	/* The text could spell another such probe, and so on for as long as a line may be. */
+	if (state->in_gpuvis_text || !probe->text.len)
+		return 0;
+	state->in_gpuvis_text = true;
+	ret = decode_marker(decoding, probe, probe->text);
+	state->in_gpuvis_text = false;
+	return ret;
+}
+
+/* Markers that went to another tool's recording: nobody was there to read the symbols. */
+static void do_without_symbols(struct decoding *decoding, const struct event *probe,
+			       struct event *event, u64 location)
+{
+	struct program_state *state = decoding->state;
+
+	if (event->kind == EVENT_LOCK)
+		return;
+	trace_note(
+		decoding->trace,
+		"call stacks and names of functions are missing: only \"tracemark record\" resolves them");
+	if (!probe_is_call(probe))
+		return;
+	state->text.len = 0;
+	buf_printf(&state->text, "%#x", tracemark_location_address(location));
+	event->name = trace_intern(decoding->trace, buf_text(&state->text));
+}
+
+static int decode_program(struct decoding *decoding, const struct event *probe)
+{
+	struct locations locations;
+	struct event event;
+
+	switch (probe->probe.kind) {
+	case TRACEMARK_PROBE_HOT_CALLS:
+		return decode_hot_calls(decoding, probe);
+	case TRACEMARK_PROBE_GPUVIS:
+		return decode_gpuvis_text(decoding, probe);
+	case TRACEMARK_PROBE_GPU_DROPPED:
+		trace_warn(
+			decoding->trace,
+			"GPU zones are missing: too many were waiting for their results; collect them more often");
+		return 0;
+	}
+	if (!probe_program_event(decoding->trace, probe, &event, &locations))
+		return 0;
+	if (locations.count)
+		do_without_symbols(decoding, probe, &event, locations.items[0]);
+	return sink_put(decoding->next, &event);
+}
+
+static void program_release(void *state)
+{
+	buf_release(&((struct program_state *)state)->text);
+}
+
+static const struct probe_decoder program_decoder = {
+	.first_kind = TRACEMARK_PROBE_PROGRAM,
+	.last_kind = TRACEMARK_PROBE_PROGRAM_LAST,
+	.decode = decode_program,
+	.state_size = sizeof(struct program_state),
+	.release = program_release,
+};
+REGISTER(probe_decoders, program_decoder);

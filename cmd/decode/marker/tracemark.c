@@ -1,0 +1,449 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The markers that libtracemark writes: atrace, with more after the tag "tm:".
+ * Plain atrace is left to its own dialect, unless a site was declared for it.
+ */
+#include "decode/marker/tracemark.h"
+
+#include <ctype.h>
+
+#include "decode/marker/atrace.h"
+
+#define RECENT_NAMES 256
+
+/* A span's own times are believed if its marker was stamped about when it ended. */
+#define STAMP_DELAY_MAX_NS NSEC_PER_SEC
+#define STAMP_ROUNDING_NS NSEC_PER_USEC
+
+/* A name as it was last seen, so that most markers need no lookup in the trace. */
+struct recent_name {
+	struct text text; /* the trace's copy, which had nothing to unescape */
+	str_id name;
+	s32 pid;
+	u32 site; /* in that process */
+};
+
+struct dialect_state {
+	struct pid_claims claims;
+	struct map sites; /* a u32 by claimed pid and name */
+	struct recent_name recent[RECENT_NAMES];
+};
+
+/* A marker, past its letter and its pid. */
+struct marker {
+	struct decoding *decoding;
+	const struct event *raw;
+	s32 pid;
+	struct text fields;
+	bool was_padded;
+};
+
+static int hex_digit(char c)
+{
+	return isdigit((u8)c) ? c - '0' : tolower((u8)c) - 'a' + 10;
+}
+
+/* The result lies in the field itself or in room, which has MARKER_BYTES_MAX bytes. */
+static struct text unescape(struct text field, char *room)
+{
+	size_t length = 0;
+
+	if (!field.len || !memchr(field.ptr, '\\', field.len))
+		return field.len ? field : text_of("");
+	for (size_t i = 0; i < field.len; i++) {
+		const char *at = field.ptr + i;
+
+		if (field.len - i >= 4 && at[0] == '\\' && at[1] == 'x' && isxdigit((u8)at[2]) &&
+		    isxdigit((u8)at[3])) {
+			room[length++] = (char)(hex_digit(at[2]) * 16 + hex_digit(at[3]));
+			i += 3;
+		} else {
+			room[length++] = *at;
+		}
+	}
+	return (struct text){ room, length };
+}
+
+static str_id intern_escaped(struct trace *trace, struct text field)
+{
+	char room[MARKER_BYTES_MAX];
+
+	return trace_intern(trace, unescape(field, room));
+}
+
+static u32 declared_site(const struct dialect_state *state, s32 pid, str_id name)
+{
+	const u32 *site = map_get(&state->sites, (u32)pid, name);
+
+	return site ? *site : 0;
+}
+
+static struct recent_name *recent_slot(struct dialect_state *state, struct text field)
+{
+	const u8 *bytes = (const u8 *)field.ptr;
+	size_t hash = 0;
+
+	if (field.len)
+		hash = field.len * 29 + bytes[0] * 7 + bytes[field.len / 2] * 3 +
+		       bytes[field.len - 1];
+	return &state->recent[hash % RECENT_NAMES];
+}
+
+static void look_up_name(const struct marker *marker, struct text field, struct recent_name *recent)
+{
+	struct trace *trace = marker->decoding->trace;
+
+	recent->name = intern_escaped(trace, field);
+	recent->text = trace_text(trace, recent->name);
+	if (recent->text.len != field.len)
+		recent->text = TEXT_NONE;
+	recent->pid = marker->pid;
+	recent->site = declared_site(marker->decoding->state, marker->pid, recent->name);
+}
+
+/* Valid until the next call. */
+static inline const struct recent_name *find_name(const struct marker *marker, struct text field)
+{
+	struct recent_name *recent = recent_slot(marker->decoding->state, field);
+
+	if (unlikely(!recent->text.ptr || recent->pid != marker->pid ||
+		     !text_equal(recent->text, field)))
+		look_up_name(marker, field, recent);
+	return recent;
+}
+
+static inline void set_name(const struct marker *marker, struct text field, struct event *event)
+{
+	const struct recent_name *found = find_name(marker, field);
+
+	event->name = found->name;
+	event->site = found->site;
+}
+
+static inline int claim_pid(const struct marker *marker)
+{
+	struct dialect_state *state = marker->decoding->state;
+
+	return atrace_claim_pid(marker->decoding, &state->claims, marker->raw, marker->pid);
+}
+
+static inline int send(const struct marker *marker, const struct event *event)
+{
+	return claim_pid(marker) ?: sink_put(marker->decoding->next, event) ?: MARKER_TAKEN;
+}
+
+static bool take_number(struct text *fields, u64 *value)
+{
+	struct text field = text_take_until(fields, '|');
+
+	return text_take_u64(&field, value) && !field.len;
+}
+
+static bool take_word(struct text *words, char separator, u64 *word)
+{
+	static const char alphabet[] = MARKER_DIGITS;
+	struct text digits = text_take_until(words, separator);
+
+	*word = 0;
+	for (size_t i = 0; i < digits.len; i++) {
+		const char *digit = memchr(alphabet, digits.ptr[i], sizeof(alphabet) - 1);
+
+		if (!digit || *word >> (64 - MARKER_DIGIT_BITS))
+			return false;
+		*word = *word << MARKER_DIGIT_BITS | (u64)(digit - alphabet);
+	}
+	return digits.len;
+}
+
+/* "line|name|function|file". Returns false if it is malformed; the name is left escaped. */
+static bool take_site(struct trace *trace, struct text *fields, struct text *name, u32 *site_id)
+{
+	struct text function, file;
+	struct site site = { 0 };
+	u64 line;
+
+	if (!take_number(fields, &line) || line > UINT32_MAX)
+		return false;
+	*name = text_take_until(fields, '|');
+	function = text_take_until(fields, '|');
+	file = text_take_until(fields, '|');
+	site.line = (u32)line;
+	site.function = function.len ? intern_escaped(trace, function) : 0;
+	site.file = file.len ? intern_escaped(trace, file) : 0;
+	*site_id = site.function || site.file ? trace_intern_site(trace, site) : 0;
+	return true;
+}
+
+static int decode_site(struct marker *marker)
+{
+	struct dialect_state *state = marker->decoding->state;
+	struct trace *trace = marker->decoding->trace;
+	struct text name;
+	u32 site, *slot;
+
+	if (!take_site(trace, &marker->fields, &name, &site))
+		return 0;
+	slot = map_get_or_new(&state->sites, (u32)marker->pid, intern_escaped(trace, name),
+			      sizeof(*slot));
+	*slot = site;
+	recent_slot(state, name)->text = TEXT_NONE;
+	return MARKER_TAKEN;
+}
+
+/* "text|tm:name" */
+static int decode_tagged_begin(struct marker *marker)
+{
+	struct text text = text_take_until(&marker->fields, '|');
+	struct event event = event_decoded(marker->raw, EVENT_BEGIN);
+	char room[MARKER_BYTES_MAX];
+
+	if (!text_take_prefix(&marker->fields, MARKER_TAG))
+		return 0;
+	set_name(marker, marker->fields, &event);
+	if (!text_equal(text, marker->fields))
+		event.text = unescape(text, room);
+	return send(marker, &event);
+}
+
+static int decode_begin(struct marker *marker)
+{
+	struct dialect_state *state = marker->decoding->state;
+	const struct recent_name *recent = recent_slot(state, marker->fields);
+	struct event event;
+
+	if (unlikely(!recent->site || recent->pid != marker->pid || !recent->text.ptr ||
+		     !text_equal(recent->text, marker->fields))) {
+		if (memchr(marker->fields.ptr, '|', marker->fields.len))
+			return decode_tagged_begin(marker);
+		if (!state->sites.count || memchr(marker->fields.ptr, '\\', marker->fields.len))
+			return 0;
+		recent = find_name(marker, marker->fields);
+		if (!recent->site && marker->was_padded)
+			return 0;
+	}
+	event = event_decoded(marker->raw, EVENT_BEGIN);
+	event.name = recent->name;
+	event.site = recent->site;
+	return send(marker, &event);
+}
+
+static int decode_end(struct marker *marker)
+{
+	struct event event;
+
+	if (!text_take_prefix(&marker->fields, MARKER_TAG))
+		return 0;
+	event = event_decoded(marker->raw, EVENT_END);
+	event.name = find_name(marker, marker->fields)->name;
+	return send(marker, &event);
+}
+
+/* Two PID namespaces may each have a process that gives this pid; the kernel tells them apart. */
+static s32 process_of(const struct marker *marker)
+{
+	const struct task *task = trace_find_task(marker->decoding->trace, marker->raw->tid);
+
+	return task && task->pid && task->pid_rank >= RANK_KERNEL ? task->pid : marker->pid;
+}
+
+/* "name|number" or "tm:name|number" */
+static int decode_numbered(struct marker *marker, enum event_kind kind)
+{
+	const struct dialect_state *state = marker->decoding->state;
+	bool tagged = text_take_prefix(&marker->fields, MARKER_TAG);
+	struct event event;
+	struct text name;
+	s64 number;
+
+	if (!tagged && (kind == EVENT_COUNTER || !state->sites.count ||
+			memchr(marker->fields.ptr, '\\', marker->fields.len)))
+		return 0;
+	name = text_take_until(&marker->fields, '|');
+	if (!text_take_s64(&marker->fields, &number) || marker->fields.len)
+		return 0;
+	event = event_decoded(marker->raw, kind);
+	set_name(marker, name, &event);
+	if (!tagged && !event.site)
+		return 0;
+	if (kind == EVENT_COUNTER) {
+		event.site = 0;
+		event.counter.value = number;
+	} else {
+		event.span.id = (u64)number;
+		event.span.scope = process_of(marker);
+	}
+	return send(marker, &event);
+}
+
+/* "start|duration|name" and perhaps "|text" */
+static int decode_span(struct marker *marker)
+{
+	struct event event = event_decoded(marker->raw, EVENT_SPAN);
+	char room[MARKER_BYTES_MAX];
+	u64 start_ns, duration_ns;
+	s64 delay_ns;
+
+	if (!take_word(&marker->fields, '|', &start_ns) || start_ns > LIMIT_TIME_NS ||
+	    !take_number(&marker->fields, &duration_ns) || duration_ns > LIMIT_TIME_NS)
+		return 0;
+	delay_ns = add_saturating(event.ts, -(s64)(start_ns + duration_ns));
+	if (delay_ns >= -STAMP_ROUNDING_NS && delay_ns <= STAMP_DELAY_MAX_NS)
+		event.ts = (s64)start_ns;
+	else
+		event.ts = add_saturating(event.ts, -(s64)duration_ns);
+	event.flags |= EVENT_DISPLACED | EVENT_WRITTEN_AT_END;
+	event.span.duration_ns = (s64)duration_ns;
+	set_name(marker, text_take_until(&marker->fields, '|'), &event);
+	if (marker->fields.len)
+		event.text = unescape(marker->fields, room);
+	return send(marker, &event);
+}
+
+/* "name" and perhaps "|text", for an edge that was not seen. An end need not give a name. */
+static int decode_inferred(struct marker *marker, enum event_kind kind)
+{
+	struct event event = event_decoded(marker->raw, kind);
+	struct text name = text_take_until(&marker->fields, '|');
+	char room[MARKER_BYTES_MAX];
+
+	event.flags |= EVENT_INFERRED;
+	if (kind == EVENT_BEGIN) {
+		set_name(marker, name, &event);
+		event.text = marker->fields.len ? unescape(marker->fields, room) : TEXT_NONE;
+	} else if (name.len) {
+		event.name = find_name(marker, name)->name;
+	}
+	return send(marker, &event);
+}
+
+/* "kind|words", then perhaps "|site", then perhaps "|text" */
+static bool parse_probe(struct trace *trace, const struct event *raw, struct text fields,
+			struct marker_probe *out)
+{
+	struct event *event = &out->event;
+	struct text words, name;
+	u64 kind;
+
+	*event = event_decoded(raw, EVENT_PROBE);
+	if (!take_number(&fields, &kind) || kind > UINT8_MAX)
+		return false;
+	event->probe.kind = (u32)kind;
+	event->probe.words = out->words;
+	for (words = text_take_until(&fields, '|'); words.len; event->probe.count++)
+		if (event->probe.count == PROBE_WORDS_MAX ||
+		    !take_word(&words, ',', &out->words[event->probe.count]))
+			return false;
+	if (!fields.len)
+		return true;
+	if (!take_site(trace, &fields, &name, &event->site))
+		return false;
+	event->name = name.len ? intern_escaped(trace, name) : 0;
+	if (fields.len)
+		event->text = unescape(fields, out->text);
+	return true;
+}
+
+static int decode_probe_marker(struct marker *marker)
+{
+	struct marker_probe probe;
+
+	if (!parse_probe(marker->decoding->trace, marker->raw, marker->fields, &probe))
+		return 0;
+	return claim_pid(marker) ?: decode_probe(marker->decoding, &probe.event) ?: MARKER_TAKEN;
+}
+
+static int send_message(struct marker *marker, struct text field)
+{
+	struct event event = event_decoded(marker->raw, EVENT_MESSAGE);
+	char room[MARKER_BYTES_MAX];
+
+	event.text = unescape(field, room);
+	return send(marker, &event);
+}
+
+/* A verb that a later version adds is left to become a message. */
+static int decode_instant(struct marker *marker)
+{
+	struct text *fields = &marker->fields;
+	struct event frame;
+
+	if (!text_take_prefix(fields, MARKER_TAG))
+		return 0;
+	if (text_take_prefix(fields, MARKER_PROBE "|"))
+		return decode_probe_marker(marker);
+	if (text_take_prefix(fields, MARKER_SPAN "|"))
+		return decode_span(marker);
+	if (text_is(*fields, MARKER_FRAME)) {
+		frame = event_decoded(marker->raw, EVENT_FRAME);
+		return send(marker, &frame);
+	}
+	if (text_take_prefix(fields, MARKER_SITE "|"))
+		return decode_site(marker);
+	if (text_take_prefix(fields, MARKER_OPEN "|"))
+		return decode_inferred(marker, EVENT_BEGIN);
+	if (text_take_prefix(fields, MARKER_CLOSE "|"))
+		return decode_inferred(marker, EVENT_END);
+	if (text_take_prefix(fields, MARKER_MESSAGE " "))
+		return send_message(marker, *fields);
+	if (text_is(*fields, MARKER_MESSAGE))
+		return send_message(marker, TEXT_NONE);
+	return text_is(*fields, MARKER_SNAPSHOT) || text_take_prefix(fields, MARKER_THREAD "|");
+}
+
+static int decode_tracemark(struct decoding *decoding, const struct event *raw, struct text text)
+{
+	struct marker marker = { decoding, raw, 0, text };
+
+	if (text.len > MARKER_BYTES_MAX || !atrace_take_header(&marker.fields, &marker.pid))
+		return 0;
+	/* Our fields never end in a blank, so an editor or a terminal has added it. */
+	while (unlikely(marker.fields.len &&
+			char_is_blank(marker.fields.ptr[marker.fields.len - 1]))) {
+		marker.fields.len--;
+		marker.was_padded = true;
+	}
+	switch (text.ptr[0]) {
+	case 'B':
+		return decode_begin(&marker);
+	case 'E':
+		return decode_end(&marker);
+	case 'I':
+		return decode_instant(&marker);
+	case 'S':
+		return decode_numbered(&marker, EVENT_ASYNC_BEGIN);
+	case 'F':
+		return decode_numbered(&marker, EVENT_ASYNC_END);
+	case 'C':
+		return decode_numbered(&marker, EVENT_COUNTER);
+	default:
+		return 0;
+	}
+}
+
+bool marker_take_instant(struct text *text)
+{
+	s32 pid;
+
+	return text->len && text->len <= MARKER_BYTES_MAX && text->ptr[0] == 'I' &&
+	       atrace_take_header(text, &pid) && text_take_prefix(text, MARKER_TAG);
+}
+
+bool marker_parse_probe(struct trace *trace, const struct event *raw, struct text text,
+			struct marker_probe *out)
+{
+	return marker_take_instant(&text) && text_take_prefix(&text, MARKER_PROBE "|") &&
+	       parse_probe(trace, raw, text, out);
+}
+
+static void release(void *state)
+{
+	map_release(&((struct dialect_state *)state)->sites, free);
+}
+
+static const struct marker_dialect tracemark_dialect = {
+	.order = ATRACE_ORDER - 1,
+	.decode = decode_tracemark,
+	.state_size = sizeof(struct dialect_state),
+	.release = release,
+};
+REGISTER(marker_dialects, tracemark_dialect);

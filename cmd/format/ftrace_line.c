@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: MIT
+#include "format/ftrace_line.h"
+
+#include "base/escape.h"
+#include "format/event_marker.h"
+#include "format/ftrace_text.h"
+
+/* The reader looks no further than this for the end of a comm, even if all of it is escaped. */
+#define COMM_BYTES_MAX 100
+
+static const char *print_record(struct buf *out, struct trace *trace, const struct record *record)
+{
+	struct text marker = field_text(record, record->type->marker);
+	size_t start = out->len;
+
+	if (marker.ptr)
+		buf_put_text(out, marker);
+	else
+		record_print(record, out);
+	while (out->len > start && out->data[out->len - 1] == '\n')
+		out->len--;
+	return marker.ptr ? MARKER_EVENT : trace_string(trace, record->type->name);
+}
+
+const char *event_thread_name(struct trace *trace, s32 tid)
+{
+	str_id name = tid > 0 ? trace_task(trace, tid)->name : 0;
+
+	if (tid <= 0)
+		return tid ? FTRACE_NO_THREAD : "<idle>";
+	return name ? trace_string(trace, name) : "<...>";
+}
+
+/* An empty comm leaves a thread's name as it was. */
+static struct text comm_of(struct trace *trace, s32 tid)
+{
+	const char *name = tid > 0 ? trace_string(trace, trace_task(trace, tid)->name) : "swapper";
+
+	return (struct text){ name, strnlen(name, FTRACE_COMM_BYTES - 1) };
+}
+
+static const char *print_wake(struct buf *out, struct trace *trace, const struct event *event)
+{
+	ftrace_print_wake(out, event, comm_of(trace, event->wake.tid));
+	if (event->wake.kind == WAKE_WAKING)
+		return "sched_waking";
+	return event->wake.kind == WAKE_NEW ? "sched_wakeup_new" : "sched_wakeup";
+}
+
+static void print_costs(struct buf *out, const struct trace *trace, const struct costs *costs)
+{
+	const char *separator = "";
+
+	costs_for_each(column, costs) {
+		buf_printf(out, "%s%s=%llu", separator,
+			   trace_string(trace, trace->cost_columns[column].name),
+			   costs->value[column]);
+		separator = " ";
+	}
+}
+
+/* These have no form in a kernel's trace, so they read back as events that nothing decodes. */
+static void print_other(struct buf *out, struct trace *trace, const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_LOST:
+		if (event->lost.count >= 0)
+			buf_printf(out, "count=%lld ", event->lost.count);
+		buf_printf(out, "until_ns=%lld", event->lost.until_ns);
+		break;
+	case EVENT_GPU:
+		buf_printf(out, "stage=%u ring=%s context=%llu seqno=%llu", event->gpu.stage,
+			   trace_string(trace, event->gpu.ring), event->gpu.context,
+			   event->gpu.seqno);
+		break;
+	case EVENT_ALLOC:
+		buf_printf(out, "address=%#llx size=%llu", event->memory.address,
+			   event->memory.size);
+		break;
+	case EVENT_FREE:
+		buf_printf(out, "address=%#llx", event->memory.address);
+		break;
+	case EVENT_LOCK:
+		buf_printf(out, "address=%#llx op=%u name=%s", event->lock.address, event->lock.op,
+			   trace_string(trace, event->name));
+		break;
+	default:
+		if (event->costs)
+			print_costs(out, trace, event->costs);
+		buf_put_text(out, event->text);
+	}
+}
+
+const char *event_print_fields(struct buf *out, struct trace *trace, const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_RECORD:
+		return print_record(out, trace, &event->record);
+	case EVENT_SWITCH:
+		ftrace_print_switch(out, event, comm_of(trace, event->tid),
+				    comm_of(trace, event->sched_switch.next_tid));
+		return "sched_switch";
+	case EVENT_WAKE:
+		return print_wake(out, trace, event);
+	case EVENT_VBLANK:
+		buf_printf(out, "crtc=%u, seq=%u", event->vblank.crtc, event->vblank.sequence);
+		return "drm_vblank_event";
+	default:
+		if (marker_text(out, trace, event))
+			return MARKER_EVENT;
+		print_other(out, trace, event);
+		return event_kind_name(event->kind);
+	}
+}
+
+static bool is_printable(struct buf *scratch, struct text text)
+{
+	size_t start = scratch->len, len;
+
+	escape_terminal(scratch, text);
+	len = scratch->len - start;
+	scratch->len = start;
+	return len == text.len;
+}
+
+/* One that could be taken for a comment, an instance's name or the rest of a header. */
+static bool is_misleading(struct text comm)
+{
+	return (comm.len && strchr(" #\\", *comm.ptr)) ||
+	       (memchr(comm.ptr, ':', comm.len) && memchr(comm.ptr, ' ', comm.len));
+}
+
+static void put_comm(struct buf *out, struct text comm, bool escaped)
+{
+	bool misleading = is_misleading(comm);
+
+	buf_printf(out, "%*s", (int)(FTRACE_COMM_COLUMNS - min(comm.len, FTRACE_COMM_COLUMNS)), "");
+	if (!escaped) {
+		buf_put_text(out, comm);
+		return;
+	}
+	if (!misleading) {
+		ftrace_escape(out, comm);
+		return;
+	}
+	for (size_t i = 0; i < comm.len; i++) {
+		if (strchr(": #", comm.ptr[i]))
+			buf_printf(out, "\\x%02x", (u8)comm.ptr[i]);
+		else
+			ftrace_escape(out, (struct text){ comm.ptr + i, 1 });
+	}
+}
+
+static void put_buffer(struct buf *out, const struct trace *trace, u16 buffer)
+{
+	if (!buffer || buffer >= trace->buffers.count)
+		return;
+	escape_terminal(out, trace_text(trace, trace->buffers.items[buffer]));
+	buf_put_string(out, ": ");
+}
+
+static void put_cpu(struct buf *out, int digits, s32 cpu)
+{
+	if (cpu < 0)
+		buf_put_string(out, FTRACE_NO_CPU);
+	else
+		buf_printf(out, "%0*d", digits, cpu);
+}
+
+static void put_loss(struct buf *out, struct trace *trace, const struct event *event)
+{
+	put_buffer(out, trace, event->buffer);
+	buf_put_string(out, "CPU:");
+	put_cpu(out, 1, event->cpu);
+	if (event->lost.count < 0)
+		buf_put_string(out, " [LOST EVENTS]");
+	else
+		buf_printf(out, " [LOST %lld EVENTS]", event->lost.count);
+}
+
+static struct record_context context_of(const struct event *event)
+{
+	const struct record *record = &event->record;
+	struct field field;
+	struct record_context context = { 0 };
+
+	if (event->kind != EVENT_RECORD)
+		return (struct record_context){ event->flags & EVENT_IN_INTERRUPT ?
+							RECORD_IN_HARDIRQ :
+							0 };
+	/* In every kernel the count is the byte after the flags. */
+	field = record->type->kernel->common_flags;
+	context.flags = (u8)field_int(record, field);
+	field.offset++;
+	context.preempt_count = (u8)field_int(record, field);
+	return context;
+}
+
+static void put_columns(struct buf *out, struct trace *trace, const struct event *event)
+{
+	s32 pid = event->tid > 0 ? trace_task(trace, event->tid)->pid : 0;
+
+	buf_printf(out, "-%-7d ", max(event->tid, 0));
+	if (pid > 0)
+		buf_printf(out, "(%7d) [", pid);
+	else
+		buf_put_string(out, "(-------) [");
+	put_cpu(out, 3, event->cpu);
+	buf_put_string(out, "] ");
+	if (!trace_meta(trace, META_NO_IRQ_FLAGS))
+		buf_printf(out, "%s ", record_context_format(context_of(event)).text);
+	buf_printf(out, "%15s: ", format_timestamp(event->ts).text);
+}
+
+void event_print_line(struct buf *out, struct trace *trace, const struct event *event,
+		      const char *name, struct text fields)
+{
+	struct text comm = text_of(event_thread_name(trace, event->tid));
+	bool escaped;
+
+	if (event->kind == EVENT_LOST) {
+		put_loss(out, trace, event);
+		return;
+	}
+	comm.len = min(comm.len, COMM_BYTES_MAX);
+	escaped = is_misleading(comm) || !is_printable(out, comm) || !is_printable(out, fields);
+	if (escaped)
+		buf_put_string(out, FTRACE_ESCAPED_LINE);
+	put_buffer(out, trace, event->buffer);
+	put_comm(out, comm, escaped);
+	put_columns(out, trace, event);
+	buf_printf(out, "%s: ", name);
+	if (escaped)
+		ftrace_escape(out, fields);
+	else
+		buf_put_text(out, fields);
+}

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: MIT
+/* The flame graph's data: the call tree, weighed by time, by each state and by each cost. */
+#include "analyze/call_tree.h"
+#include "analyze/weight.h"
+#include "base/alloc.h"
+#include "base/json.h"
+#include "html/parts.h"
+
+#define NODES_MAX 12000
+#define LEFT_OUT (-1)
+
+struct flame {
+	struct view_run run;
+	struct call_tree tree;
+	weight_list weights;
+	double *shares; /* by path index: its largest share of any weight */
+};
+
+static void on_span_end(struct observer *self, const struct span *span)
+{
+	struct flame *flame = view_state(self, struct flame);
+
+	span = selection_clip(flame->run.selection, span);
+	if (span)
+		call_tree_add(&flame->tree, span);
+}
+
+static void raise_shares(struct flame *flame, const struct weight *weight)
+{
+	double whole = 0;
+
+	vec_for_each(node, &flame->tree.nodes)
+		whole += (double)weight_self(weight, node);
+	for (size_t i = 0; i < flame->tree.nodes.count && whole > 0; i++) {
+		double share = (double)weight_total(weight, &flame->tree.nodes.items[i]) / whole;
+
+		flame->shares[i] = max(flame->shares[i], share);
+	}
+}
+
+/* The share that a node needs if no more than NODES_MAX are to have it. */
+static double find_threshold(const struct flame *flame)
+{
+	double threshold = 0;
+
+	for (;;) {
+		size_t kept = 0;
+
+		for (size_t i = 0; i < flame->tree.nodes.count; i++)
+			kept += flame->shares[i] >= threshold;
+		if (kept <= NODES_MAX)
+			return threshold;
+		threshold = threshold ? 2 * threshold : 1.0 / NODES_MAX / NODES_MAX;
+	}
+}
+
+static void write_node(const struct flame *flame, const struct path *path, s64 parent,
+		       struct buf *out)
+{
+	const struct totals *node = call_tree_node(&flame->tree, path);
+
+	json_open(out, '[');
+	json_integer(out, parent);
+	json_text(out, trace_text(flame->run.trace, path->name));
+	json_integer(out, (s64)(node->count + node->incomplete));
+	json_open(out, '[');
+	vec_for_each(weight, &flame->weights)
+		json_integer(out, weight_total(weight, node));
+	json_close(out, ']');
+	json_close(out, ']');
+}
+
+static void write_nodes(const struct flame *flame, double threshold, struct buf *out)
+{
+	s64 *places = xcalloc(flame->tree.nodes.count + 1, sizeof(*places));
+	s64 written = 0;
+
+	json_open(out, '[');
+	for (size_t i = 0; i < flame->tree.nodes.count; i++) {
+		const struct path *path = model_path_at(flame->run.observer.model, i);
+		s64 parent = path->parent ? places[path->parent->index] : LEFT_OUT;
+
+		places[i] = LEFT_OUT;
+		if (!call_tree_node(&flame->tree, path) || flame->shares[i] < threshold ||
+		    (path->parent && parent == LEFT_OUT))
+			continue;
+		write_node(flame, path, parent, out);
+		places[i] = written++;
+	}
+	json_close(out, ']');
+	free(places);
+}
+
+static int flame_finish(struct view_run *run)
+{
+	struct flame *flame = container_of(run, struct flame, run);
+	struct buf *out = &((struct page *)run->context)->data;
+	double threshold;
+
+	weights_list(&flame->weights, run->trace);
+	flame->shares = xcalloc(flame->tree.nodes.count + 1, sizeof(*flame->shares));
+	json_open(json_key(out, "flame"), '{');
+	json_open(json_key(out, "weights"), '[');
+	vec_for_each(weight, &flame->weights) {
+		raise_shares(flame, weight);
+		json_open(out, '{');
+		json_string(json_key(out, "key"), weight->key);
+		json_bool(json_key(out, "is_time"), weight_is_time(weight));
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+	threshold = find_threshold(flame);
+	json_real(json_key(out, "min_share"), threshold);
+	write_nodes(flame, threshold, json_key(out, "nodes"));
+	json_close(out, '}');
+	return 0;
+}
+
+static void flame_release(struct view_run *run)
+{
+	struct flame *flame = container_of(run, struct flame, run);
+
+	call_tree_release(&flame->tree);
+	vec_release(&flame->weights);
+	free(flame->shares);
+}
+
+const struct view page_flame = {
+	.state_size = sizeof(struct flame),
+	.observer = { .span_end = on_span_end },
+	.has_data = trace_has_spans,
+	.finish = flame_finish,
+	.release = flame_release,
+};

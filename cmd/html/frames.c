@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+/* The frame chart's data, and where the timeline is to keep its detail. */
+#include "analyze/stats/top_n.h"
+#include "base/json.h"
+#include "html/parts.h"
+
+#define POINTS_MAX 16384
+
+struct frames {
+	struct view_run run;
+	struct distribution durations;
+	struct slowest slowest;
+	VEC(struct occurrence) points; /* each the slowest of 1 << halvings frames */
+	u32 halvings;
+};
+
+static struct occurrence slower(struct occurrence a, struct occurrence b)
+{
+	return b.duration_ns > a.duration_ns ? b : a;
+}
+
+static void halve_points(struct frames *frames)
+{
+	struct occurrence *points = frames->points.items;
+
+	frames->points.count /= 2;
+	for (size_t i = 0; i < frames->points.count; i++)
+		points[i] = slower(points[2 * i], points[2 * i + 1]);
+	frames->halvings++;
+}
+
+static void add_point(struct frames *frames, struct occurrence frame)
+{
+	if (frames->durations.count >> frames->halvings == POINTS_MAX)
+		halve_points(frames);
+	if (frames->durations.count >> frames->halvings == frames->points.count)
+		vec_push(&frames->points, frame);
+	else
+		vec_last(&frames->points) = slower(vec_last(&frames->points), frame);
+}
+
+static void on_frame_end(struct observer *self, const struct frame *frame)
+{
+	struct frames *frames = view_state(self, struct frames);
+	const struct selection *selection = frames->run.selection;
+	struct occurrence occurrence = { .start_ns = frame->start_ns, .id = (s64)frame->index };
+
+	if (frame->end_ns == TIME_UNKNOWN ||
+	    !selection_touches(selection, frame->start_ns, frame->end_ns) ||
+	    (frame->thread && !selection_has_thread(selection, frame->thread->tid)))
+		return;
+	occurrence.duration_ns = frame->end_ns - frame->start_ns;
+	add_point(frames, occurrence);
+	slowest_add(&frames->slowest, occurrence);
+	distribution_add(&frames->durations, occurrence.duration_ns);
+}
+
+/* A window reaches one frame of its own length to either side. */
+static void choose_windows(struct page *page, const struct slowest *slowest)
+{
+	page->window_count = min(slowest->count, LANE_WINDOWS_MAX);
+	for (size_t i = 0; i < page->window_count; i++) {
+		const struct occurrence *frame = &slowest->items[i];
+		s64 end_ns = frame->start_ns + frame->duration_ns;
+
+		page->windows[i].start_ns = frame->start_ns - frame->duration_ns;
+		page->windows[i].end_ns = add_saturating(end_ns, frame->duration_ns);
+	}
+}
+
+static int frames_finish(struct view_run *run)
+{
+	struct frames *frames = container_of(run, struct frames, run);
+	struct page *page = run->context;
+	struct buf *out = &page->data;
+
+	choose_windows(page, &frames->slowest);
+	json_open(json_key(out, "frames"), '{');
+	json_integer(json_key(out, "count"), (s64)frames->durations.count);
+	json_integer(json_key(out, "median_ns"), distribution_percentile(&frames->durations, 50));
+	json_bool(json_key(out, "are_vblanks"),
+		  model_frame_source(run->observer.model) == FRAMES_VBLANKS);
+	json_integer(json_key(out, "per_point"), 1LL << frames->halvings);
+	json_open(json_key(out, "points"), '[');
+	vec_for_each(point, &frames->points)
+		occurrence_write(point, page->origin_ns, out);
+	json_close(out, ']');
+	json_close(out, '}');
+	return 0;
+}
+
+static void frames_release(struct view_run *run)
+{
+	struct frames *frames = container_of(run, struct frames, run);
+
+	distribution_release(&frames->durations);
+	vec_release(&frames->points);
+}
+
+static bool has_timeline(const struct trace *trace)
+{
+	return trace->facts.start_ns != TIME_UNKNOWN;
+}
+
+const struct view page_frames = {
+	.state_size = sizeof(struct frames),
+	.observer = { .frame_end = on_frame_end },
+	.has_data = has_timeline,
+	.finish = frames_finish,
+	.release = frames_release,
+};

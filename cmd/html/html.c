@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: MIT
+#include "html/html.h"
+
+#include "base/alloc.h"
+#include "base/json.h"
+#include "html/parts.h"
+
+#define DATA_PLACEHOLDER "@DATA@"
+#define VERDICTS_MAX 25
+
+/* The files of page/ as one; see mk/html.mk. */
+static const unsigned char page_template[] = {
+#include "html_page.inc"
+};
+
+void printed_open(struct printed *printed)
+{
+	printed->file = open_memstream(&printed->text, &printed->size);
+	if (!printed->file)
+		alloc_failed();
+}
+
+void printed_close(struct printed *printed, struct buf *out)
+{
+	if (fclose(printed->file) != 0)
+		alloc_failed();
+	json_raw(out, (struct text){ printed->text, printed->size });
+	free(printed->text);
+}
+
+static void add_notes(struct buf *out, const struct trace *trace, bool warnings)
+{
+	json_open(out, '[');
+	vec_for_each(note, &trace->notes) {
+		if (note->is_warning == warnings)
+			json_text(out, trace_text(trace, note->text));
+	}
+	json_close(out, ']');
+}
+
+static void add_capture(struct buf *out, const struct trace *trace)
+{
+	const struct facts *facts = &trace->facts;
+
+	json_open(out, '{');
+	json_string(json_key(out, "name"), trace->name);
+	json_string(json_key(out, "format"), trace->format);
+	json_string(json_key(out, "command"), trace_meta(trace, META_COMMAND));
+	json_string(json_key(out, "uname"), trace_meta(trace, META_UNAME));
+	json_integer(json_key(out, "events"), (s64)facts->events);
+	json_integer(json_key(out, "duration_ns"), facts->start_ns == TIME_UNKNOWN ?
+							   TIME_UNKNOWN :
+							   facts->end_ns - facts->start_ns);
+	json_integer(json_key(out, "cpus"), (s64)facts->by_cpu.count);
+	json_integer_if(json_key(out, "lost_events"), trace_knows_lost_events(trace),
+			facts->lost_events);
+	json_bool(json_key(out, "is_distorted"), trace_meta(trace, META_DISTORTED));
+	add_notes(json_key(out, "warnings"), trace, true);
+	add_notes(json_key(out, "notes"), trace, false);
+	json_close(out, '}');
+}
+
+/* The captures come last, since any pass may add to their notes. */
+static void write_page(struct page *page, const struct trace *base, FILE *out)
+{
+	const char *template = (const char *)page_template;
+	const char *placeholder = strstr(template, DATA_PLACEHOLDER);
+	struct buf *data = &page->data;
+
+	json_string(json_key(data, "version"), TRACEMARK_RELEASE);
+	json_open(json_key(data, "captures"), '[');
+	if (base)
+		add_capture(data, base);
+	add_capture(data, page->trace);
+	json_close(data, ']');
+	json_close(data, '}');
+
+	fwrite(template, 1, (size_t)(placeholder - template), out);
+	fwrite(data->data, 1, data->len, out);
+	fputs(placeholder + strlen(DATA_PLACEHOLDER), out);
+}
+
+static void add_selection(struct page *page)
+{
+	const struct selection *selection = &page->report->selection;
+	const struct facts *facts = &page->trace->facts;
+	s64 start_ns = min(max(facts->start_ns, selection->since_ns), facts->end_ns);
+	s64 end_ns = max(min(facts->end_ns, selection->until_ns), start_ns);
+	struct buf *out = &page->data;
+
+	page->origin_ns = facts->start_ns;
+	json_integer(json_key(out, "origin_ns"), page->origin_ns);
+	json_open(json_key(out, "selection"), '{');
+	json_integer(json_key(out, "start"), start_ns - page->origin_ns);
+	json_integer(json_key(out, "end"), end_ns - page->origin_ns);
+	json_string(json_key(out, "name"), selection->name);
+	json_string(json_key(out, "thread"), selection->thread);
+	json_string(json_key(out, "process"), selection->process);
+	json_close(out, '}');
+}
+
+static int add_explanation(struct page *page)
+{
+	struct explain_options options = { page->report->model, .frame = -1, .top = VERDICTS_MAX };
+	int ret = explain(page->report->capture, &options, &page->explanation, page->err);
+	struct printed printed;
+
+	if (ret < 0)
+		return ret;
+	printed_open(&printed);
+	explanation_print_json(&page->explanation, printed.file);
+	printed_close(&printed, json_key(&page->data, "explanation"));
+	json_string(json_key(&page->data, "frame_noun"), page->explanation.noun);
+	return 0;
+}
+
+static int add_report(struct page *page)
+{
+	bool has_timeline = page->trace->facts.start_ns != TIME_UNKNOWN;
+	int ret;
+
+	if (!has_timeline)
+		return page_add_tables(page);
+	add_selection(page);
+	ret = add_explanation(page);
+	if (ret == 0)
+		ret = page_add_tables(page);
+	return ret < 0 ? ret : page_add_timeline(page);
+}
+
+int html_write_report(const struct report *report, FILE *out, struct error *err)
+{
+	struct page page = { .report = report,
+			     .trace = capture_trace(report->capture),
+			     .err = err };
+	int ret = capture_survey(report->capture);
+
+	json_open(&page.data, '{');
+	if (ret == 0)
+		ret = add_report(&page);
+	if (ret == 0)
+		write_page(&page, NULL, out);
+	explanation_release(&page.explanation);
+	buf_release(&page.data);
+	return ret;
+}
+
+int html_write_diff(struct diff *diff, FILE *out, struct error *err)
+{
+	struct page page = { .trace = diff->trace, .err = err };
+	int ret;
+
+	json_open(&page.data, '{');
+	ret = page_add_diff_table(&page, diff);
+	if (ret == 0)
+		write_page(&page, diff->runs[BASE].trace, out);
+	buf_release(&page.data);
+	return ret;
+}

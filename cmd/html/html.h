@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* One self-contained page: the files of page/, with the data that they show. */
+#ifndef HTML_HTML_H
+#define HTML_HTML_H
+
+#include "report/diff/diff.h"
+#include "report/report.h"
+
+/* Reads the capture several times. The caller checks out for errors. */
+int html_write_report(const struct report *report, FILE *out, struct error *err);
+
+/* The diff has been through diff_compare(). */
+int html_write_diff(struct diff *diff, FILE *out, struct error *err);
+
+#endif

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* Narrows an ordered stream to a stretch of time or to some processes. */
+#ifndef ORDER_TRIM_H
+#define ORDER_TRIM_H
+
+#include "trace/trace.h"
+
+struct cut_options {
+	s64 since_ns, until_ns; /* S64_MIN and S64_MAX for no bound */
+	const s32 *pids;
+	size_t pid_count; /* 0 for all */
+};
+
+/*
+ * Takes a decoded stream, with or without its raw events, and keeps names and
+ * the spans that cross the cut. Whatever is kept from a raw event that is not
+ * loses EVENT_DECODED, so that a writer of raw events stores it.
+ */
+struct sink *cut_open(struct trace *trace, const struct cut_options *options, struct sink *next);
+
+/* Enters the cut if the stream has not reached it. Events may still follow. */
+int cut_finish(struct sink *cut);
+void cut_close(struct sink *cut);
+
+#endif

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: MIT
+#include "record/doctor.h"
+
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "record/costs/callgrind.h"
+#include "record/costs/counters.h"
+#include "record/ftrace/mount.h"
+#include "record/ftrace/tracepoints.h"
+#include "record/process/privileges.h"
+#include "record/process/procfs.h"
+
+#define LOCKDOWN_FILE "/sys/kernel/security/lockdown"
+#define CLOCKSOURCE_FILE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
+
+#define GROUP_FIX                                                                             \
+	"use sudo; or, for a group named tracing: sudo chgrp -R tracing %s && sudo chmod -R " \
+	"g+rwX %s"
+
+struct checkup {
+	struct user user;
+	char *tracefs; /* NULL if out of reach */
+	bool denied; /* it is mounted, and closed to us */
+	struct tracepoints tracepoints;
+	struct buf text;
+};
+
+#define found(what, verdict, ...) (error_describe(what, 0, __VA_ARGS__), verdict)
+
+static enum verdict check_mount(struct checkup *checkup, struct error *what)
+{
+	bool mounted;
+	int ret = mount_reach_tracefs(&checkup->tracefs, &mounted, what);
+
+	checkup->denied = ret == -EACCES;
+	if (checkup->denied)
+		return found(what, VERDICT_GOOD, "tracefs is mounted");
+	if (ret == -EPERM && geteuid())
+		error_hint(what, "use sudo; or: sudo mount -t tracefs tracefs " TRACEFS_USUAL_PATH);
+	if (ret < 0)
+		return VERDICT_BAD;
+	if (mounted)
+		return found(what, VERDICT_GOOD,
+			     "tracefs is not mounted; tracemark mounts it for itself");
+	return found(what, VERDICT_GOOD, "tracefs is at %s", checkup->tracefs);
+}
+
+static enum verdict check_lockdown(struct checkup *checkup, struct error *what)
+{
+	if (!proc_read(&checkup->text, LOCKDOWN_FILE) ||
+	    !strstr(buf_string(&checkup->text), "[confidentiality]"))
+		return found(what, VERDICT_GOOD,
+			     "no kernel lockdown that forbids tracing is in sight");
+	error_describe(what, 0, "the kernel is locked down, which closes tracefs even to root");
+	error_hint(what, "boot with lockdown=integrity in place of lockdown=confidentiality");
+	free(checkup->tracefs);
+	checkup->tracefs = NULL;
+	checkup->denied = false;
+	return VERDICT_BAD;
+}
+
+static int try_instance(const char *tracefs, struct error *what)
+{
+	struct instance instance;
+	struct error ignored;
+	int ret = instance_create(&instance, tracefs, what);
+
+	if (ret < 0)
+		return ret;
+	ret = instance_set(&instance, "tracing_on", "0", what);
+	instance_close(&instance, &ignored);
+	return ret;
+}
+
+static bool may_write(const char *tracefs, const char *file)
+{
+	char *path = xasprintf("%s/%s", tracefs, file);
+	bool allowed = !access(path, W_OK);
+
+	free(path);
+	return allowed;
+}
+
+static enum verdict check_permissions(struct checkup *checkup, struct error *what)
+{
+	const char *tracefs = checkup->tracefs ?: TRACEFS_USUAL_PATH;
+
+	if (!checkup->tracefs) {
+		error_describe(what, 0, "you cannot enter tracefs");
+	} else if (!try_instance(tracefs, what)) {
+		return found(what, VERDICT_GOOD, "you can record in a private ftrace instance");
+	} else if (may_write(tracefs, "trace_clock") && may_write(tracefs, "events/sched/enable") &&
+		   may_write(tracefs, "trace_marker")) {
+		error_describe(what, 0,
+			       "you can record in the top-level buffer, while nobody else uses it");
+		error_hint(what, "use sudo for a private ftrace instance");
+		return VERDICT_LIMITED;
+	}
+	if (geteuid())
+		error_hint(what, GROUP_FIX, tracefs, tracefs);
+	else
+		error_hint(what, "mount tracefs for writing; a container needs the host's, "
+				 "and its root to be the host's");
+	return VERDICT_BAD;
+}
+
+static enum verdict check_events(struct checkup *checkup, struct error *what)
+{
+	static const char *const needed[] = { "sched_switch", "sched_waking", "sched_wakeup_new",
+					      "task_newtask", "task_rename" };
+
+	if (tracepoints_load(&checkup->tracepoints, checkup->tracefs, what) < 0) {
+		error_hint(what, "use sudo, and a kernel with CONFIG_EVENT_TRACING");
+		return VERDICT_BAD;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
+		if (tracepoints_find(&checkup->tracepoints, needed[i]))
+			continue;
+		error_describe(what, 0, "the kernel has no %s event", needed[i]);
+		error_hint(what, "use Linux 4.3 or later, with CONFIG_EVENT_TRACING");
+		return VERDICT_LIMITED;
+	}
+	return found(what, VERDICT_GOOD, "the scheduler's events are there");
+}
+
+static enum verdict check_gpu_events(struct checkup *checkup, struct error *what)
+{
+	struct buf *systems = &checkup->text;
+	const char *last = "";
+	bool has_driver = false;
+
+	systems->len = 0;
+	vec_for_each(point, &checkup->tracepoints.list) {
+		if (!point->chosen || !strcmp(point->system, last) ||
+		    !strcmp(point->system, "sched") || !strcmp(point->system, "task"))
+			continue;
+		last = point->system;
+		has_driver |= !strstr(last, "fence") && strcmp(last, "drm") != 0;
+		buf_printf(systems, "%s%s", systems->len ? ", " : "", last);
+	}
+	if (has_driver)
+		return found(what, VERDICT_GOOD, "GPU events come from %s", buf_string(systems));
+	error_describe(what, 0, "no GPU driver with known events is loaded");
+	error_hint(what, "load the GPU's driver; if it has no events, "
+			 "use tracemark/vulkan.h or tracemark/opengl.h");
+	return VERDICT_LIMITED;
+}
+
+static enum verdict check_clock(struct checkup *checkup, struct error *what)
+{
+	struct text source;
+
+	if (checkup->tracefs && proc_read(&checkup->text, "%s/trace_clock", checkup->tracefs) &&
+	    !strstr(buf_string(&checkup->text), "mono")) {
+		error_describe(what, 0, "ftrace cannot use the monotonic clock");
+		error_hint(what, "use Linux 3.17 or later");
+		return VERDICT_BAD;
+	}
+	proc_read(&checkup->text, CLOCKSOURCE_FILE);
+	source = text_trim(buf_text(&checkup->text));
+	if (!text_is(source, "hpet") && !text_is(source, "acpi_pm") && !text_is(source, "jiffies"))
+		return found(what, VERDICT_GOOD, "the monotonic clock%s%.*s",
+			     source.len ? ", from " : "", TEXT_ARGS(source));
+	error_describe(what, 0, "the clock source is %.*s, which makes every event slow or coarse",
+		       TEXT_ARGS(source));
+	error_hint(what, "see why in \"dmesg | grep -i clocksource\"; "
+			 "a better one can be written to " CLOCKSOURCE_FILE);
+	return VERDICT_LIMITED;
+}
+
+static int try_counters(const struct checkup *checkup, u32 set, struct error *what)
+{
+	struct counter_plan plan;
+	int ret;
+
+	counter_plan_init(&plan);
+	plan.set = set;
+	ret = user_call(&checkup->user, counter_plan_try, &plan);
+	return ret < 0 ? counters_explain(ret, what) : 0;
+}
+
+static enum verdict check_counters(struct checkup *checkup, struct error *what)
+{
+	if (try_counters(checkup, BIT(TRACEMARK_COST_IR) | BIT(TRACEMARK_COST_D1MR), what) < 0) {
+		error_prefix(what, "--cache=hw is unavailable");
+		return VERDICT_LIMITED;
+	}
+	return found(what, VERDICT_GOOD, "--cache=hw can count cache misses");
+}
+
+static enum verdict check_valgrind(struct checkup *checkup, struct error *what)
+{
+	char *path = simulator_find(what);
+
+	if (!path)
+		return VERDICT_LIMITED;
+	error_describe(what, 0, "--cache=sim can use %s", path);
+	free(path);
+	return VERDICT_GOOD;
+}
+
+static const struct {
+	const char *subject;
+	enum verdict (*run)(struct checkup *checkup, struct error *what);
+	enum { NEEDS_NOTHING, NEEDS_MOUNT, NEEDS_ACCESS } needs;
+} checks[] = {
+	{ "mount", check_mount },
+	{ "lockdown", check_lockdown },
+	{ "permissions", check_permissions, NEEDS_MOUNT },
+	{ "events", check_events, NEEDS_ACCESS },
+	{ "gpu", check_gpu_events, NEEDS_ACCESS },
+	{ "clock", check_clock },
+	{ "counters", check_counters },
+	{ "valgrind", check_valgrind },
+};
+
+enum verdict checkup_run(void (*report)(const struct finding *finding))
+{
+	enum verdict worst = VERDICT_GOOD;
+	struct checkup checkup = { 0 };
+
+	user_invoking(&checkup.user);
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
+		struct finding finding = { .subject = checks[i].subject };
+
+		if (checkup.tracefs || checks[i].needs == NEEDS_NOTHING ||
+		    (checks[i].needs == NEEDS_MOUNT && checkup.denied))
+			finding.verdict = checks[i].run(&checkup, &finding.what);
+		else
+			finding.verdict = found(&finding.what, VERDICT_LIMITED,
+						"not checked: tracefs is out of reach");
+		worst = max(worst, finding.verdict);
+		report(&finding);
+	}
+	user_release(&checkup.user);
+	tracepoints_release(&checkup.tracepoints);
+	buf_release(&checkup.text);
+	free(checkup.tracefs);
+	return worst;
+}

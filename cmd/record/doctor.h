@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* Finds out what this machine lets this user record, and changes nothing that lasts. */
+#ifndef RECORD_DOCTOR_H
+#define RECORD_DOCTOR_H
+
+#include "base/error.h"
+
+enum verdict {
+	VERDICT_GOOD,
+	VERDICT_LIMITED, /* some option or some data is not to be had */
+	VERDICT_BAD, /* no kernel events can be recorded */
+};
+
+struct finding {
+	const char *subject;
+	enum verdict verdict;
+	struct error what; /* the message is what was found, and the hint is the fix */
+};
+
+/* Returns the worst verdict. */
+enum verdict checkup_run(void (*report)(const struct finding *finding));
+
+#endif

@@ -1,0 +1,353 @@
+// SPDX-License-Identifier: MIT
+/* --flight: decides when the last seconds are saved, and where. One is saved at a time. */
+#include "record/output/output.h"
+
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/units.h"
+#include "decode/decode.h"
+#include "record/flight/control.h"
+#include "record/flight/snapshot_writer.h"
+#include "record/output/file.h"
+#include "record/process/signals.h"
+
+/* After a trigger, time for the frame around the slow block to end. */
+#define AFTERMATH_NS (100 * NSEC_PER_MSEC)
+
+#define NO_REQUEST ((struct control_request){ .connection = -1, .file = -1 })
+
+/* A snapshot that is wanted, or being saved. */
+struct snapshot {
+	char *reason; /* NULL for no snapshot */
+	s64 due_ns;
+	struct control_request client;
+	char *path; /* NULL if it goes to the client */
+};
+
+struct flight_store {
+	struct store store;
+	struct store_context context;
+	const struct flight_options *options;
+	struct flight *flight;
+	struct sink *decode, *triggers; /* NULL without triggers */
+	struct trigger_listener listener;
+
+	struct snapshot wanted, saving;
+	struct saver saver;
+	s64 last_save_ns;
+	s64 files; /* begun under the output's name */
+	s64 saved, saved_unasked, missed;
+	struct error failure; /* of the last save that nobody was waiting for */
+
+	int control_fd;
+	struct control_request stopper;
+	struct buf log; /* lines, each ended by a NUL, that a stopper gets to see */
+};
+
+#define flight_store_of(pointer) container_of(pointer, struct flight_store, store)
+
+static int put(struct sink *sink, const struct event *event)
+{
+	struct flight_store *self = container_of(sink, struct flight_store, store.sink);
+	int ret = sink_put(flight_sink(self->flight), event);
+
+	return ret < 0 || !self->decode ? ret : sink_put(self->decode, event);
+}
+
+/*
+ * For what the program causes, which could be every frame. Waiting half a window
+ * after the last snapshot loses nothing: the moment is still in the next.
+ * So does leaving it to a snapshot that is already waiting. Takes over reason.
+ */
+static void want_unasked(struct flight_store *self, char *reason, s64 delay_ns)
+{
+	s64 window_ns = self->options->window_ns;
+	s64 due_ns = max(monotonic_ns() + min(delay_ns, window_ns / 4),
+			 self->last_save_ns + window_ns / 2);
+
+	if (self->wanted.reason) {
+		free(reason);
+	} else if (self->saved_unasked >= self->options->max_snapshots) {
+		self->missed++;
+		free(reason);
+	} else {
+		self->saved_unasked++;
+		self->wanted.reason = reason;
+		self->wanted.due_ns = due_ns;
+	}
+}
+
+static void want_now(struct flight_store *self, const char *reason)
+{
+	self->wanted.reason = self->wanted.reason ?: xstrdup(reason);
+	self->wanted.due_ns = monotonic_ns();
+}
+
+static void on_trigger(struct trigger_listener *listener, const struct trigger *trigger,
+		       s64 duration_ns)
+{
+	want_unasked(container_of(listener, struct flight_store, listener),
+		     xasprintf("%.*s took %s", TEXT_ARGS(trigger->name),
+			       format_duration(duration_ns).text),
+		     AFTERMATH_NS);
+}
+
+static void take_program_request(struct flight_store *self)
+{
+	if (self->context.session->snapshot_wanted)
+		want_unasked(self, xstrdup("the program asked"), 0);
+	self->context.session->snapshot_wanted = false;
+}
+
+static void take_client_request(struct flight_store *self)
+{
+	struct control_request request;
+
+	/* Others wait in the socket's queue. */
+	if (self->control_fd < 0 || self->wanted.client.connection >= 0 || self->store.wants_stop ||
+	    !control_accept(self->control_fd, self->context.owner->uid, &request))
+		return;
+	if (request.verb == CONTROL_STOP) {
+		self->stopper = request;
+		self->store.wants_stop = true;
+	} else {
+		want_now(self, "on request");
+		self->wanted.client = request;
+	}
+}
+
+/* trace.tmk, trace-2.tmk, trace-3.tmk, ... */
+static char *numbered_path(const char *path, s64 number)
+{
+	const char *name = basename(path), *dot = strrchr(name, '.');
+
+	if (number == 1)
+		return xstrdup(path);
+	if (!dot || dot == name)
+		dot = strchr(name, '\0');
+	return xasprintf("%.*s-%lld%s", (int)(dot - path), path, number, dot);
+}
+
+static void tell(struct flight_store *self, char *message)
+{
+	session_say(self->context.session, "%s", message);
+	if (self->control_fd >= 0)
+		buf_put(&self->log, message, strlen(message) + 1);
+	free(message);
+}
+
+static void report_saved(struct flight_store *self, const struct flight_extent *extent)
+{
+	const struct snapshot *snapshot = &self->saving;
+	char *message = xasprintf(
+		"saved %s (%s): %s events of the last %s, %s%s", snapshot->path ?: "a snapshot",
+		snapshot->reason, format_count((s64)extent->events).text,
+		format_duration(extent->duration_ns).text, format_bytes((s64)extent->bytes).text,
+		extent->short_of_memory ? "; --flight-memory had room for no more" : "");
+
+	self->saved++;
+	if (snapshot->path) {
+		free(self->context.result->last_snapshot);
+		self->context.result->last_snapshot = xstrdup(snapshot->path);
+	}
+	if (snapshot->client.connection < 0) {
+		tell(self, message);
+	} else {
+		control_say(&snapshot->client, message);
+		free(message);
+	}
+}
+
+/* A snapshot that fails does not end the recording: there may be room for the next. */
+static void end_save(struct flight_store *self, const struct error *failure)
+{
+	if (self->saving.client.connection >= 0) {
+		control_answer(&self->saving.client, failure);
+	} else if (failure) {
+		tell(self, xstrdup(failure->message));
+		self->failure = *failure;
+	}
+	free(self->saving.reason);
+	free(self->saving.path);
+	self->saving = (struct snapshot){ .client = NO_REQUEST };
+}
+
+static void collect_save(struct flight_store *self, bool wait)
+{
+	struct flight_extent extent;
+	struct error err = { 0 };
+	int ret = self->saver.pid ? saver_collect(&self->saver, wait, &extent, &err) : 0;
+
+	if (ret > 0)
+		report_saved(self, &extent);
+	if (ret)
+		end_save(self, ret < 0 ? &err : NULL);
+}
+
+static void begin_save(struct flight_store *self, s64 end_ns)
+{
+	struct snapshot *snapshot = &self->saving;
+	struct error err = { 0 };
+
+	*snapshot = self->wanted;
+	self->wanted = (struct snapshot){ .client = NO_REQUEST };
+	self->last_save_ns = end_ns;
+	if (snapshot->client.file < 0)
+		snapshot->path = numbered_path(self->context.options->output, ++self->files);
+	if (saver_start(&self->saver,
+			&(struct save_job){ self->flight, self->context.session->err,
+					    self->context.owner, end_ns, snapshot->path,
+					    snapshot->client.file },
+			&err) < 0)
+		end_save(self, &err);
+}
+
+static int tick(struct store *store, s64 until_ns)
+{
+	struct flight_store *self = flight_store_of(store);
+
+	collect_save(self, false);
+	take_program_request(self);
+	take_client_request(self);
+	if (signals_take_snapshot())
+		want_now(self, "SIGUSR1");
+	if (self->wanted.reason && self->wanted.due_ns <= until_ns && !self->saver.pid)
+		begin_save(self, until_ns);
+	return 0;
+}
+
+static void explain_quiet_triggers(struct flight_store *self)
+{
+	const struct trigger *unseen = self->triggers ? triggers_unseen(self->triggers) : NULL;
+
+	if (unseen)
+		tell(self,
+		     xasprintf("no block named \"%.*s\" ever ended, so its trigger could not fire",
+			       TEXT_ARGS(unseen->name)));
+	if (self->missed)
+		tell(self,
+		     xasprintf("%s more snapshots were wanted; --max-snapshots allows %lld",
+			       format_count(self->missed).text, self->options->max_snapshots));
+	if (!self->saved && !self->failure.code)
+		tell(self, xstrdup("no trigger fired, so nothing was saved"));
+}
+
+static int finish(struct store *store, s64 end_ns, bool program_crashed)
+{
+	struct flight_store *self = flight_store_of(store);
+
+	collect_save(self, true);
+	take_program_request(self);
+	if (signals_take_snapshot())
+		want_now(self, "SIGUSR1");
+	if (program_crashed)
+		want_now(self, "the program was killed");
+	if (!self->saved && !self->triggers)
+		want_now(self, "at the end");
+	if (self->wanted.reason) {
+		begin_save(self, end_ns);
+		collect_save(self, true);
+	}
+	explain_quiet_triggers(self);
+	if (self->failure.code)
+		return error_set(self->context.session->err, self->failure.code,
+				 "a snapshot could not be saved");
+	return 0;
+}
+
+/* The recorder's own summary has nowhere to go, so the stopper gets the gist. */
+static void answer_stopper(struct flight_store *self, const struct error *failure)
+{
+	const struct record_result *result = self->context.result;
+	struct error losses = { 0 };
+	s64 count = 0;
+
+	for (struct text lines = buf_text(&self->log); lines.len;)
+		control_say(&self->stopper, text_take_until(&lines, '\0').ptr);
+	vec_for_each(loss, &result->losses)
+		count = add_saturating(count, loss->count);
+	if (result->losses.count) {
+		error_describe(&losses, -EOVERFLOW, "lost %s events while recording",
+			       count ? format_count(count).text : "some");
+		if (self->context.options->strict && !failure)
+			failure = &losses;
+		else
+			control_say(&self->stopper, losses.message);
+	}
+	control_answer(&self->stopper, failure);
+}
+
+/* Only now may "stop" return: whoever ran it expects ftrace to be as it was. */
+static int conclude(struct store *store, const struct error *failure)
+{
+	struct flight_store *self = flight_store_of(store);
+
+	if (self->control_fd >= 0)
+		close(self->control_fd);
+	self->control_fd = -1;
+	if (self->stopper.connection >= 0)
+		answer_stopper(self, failure);
+	return 0;
+}
+
+static void close_store(struct store *store)
+{
+	struct flight_store *self = flight_store_of(store);
+
+	collect_save(self, true);
+	free(self->wanted.reason);
+	buf_release(&self->log);
+	decode_close(self->decode);
+	triggers_close(self->triggers);
+	flight_close(self->flight);
+	free(self);
+}
+
+/* Better now than when the slow frame has come and gone. */
+static int check_output(const struct store_context *context)
+{
+	struct recording_file file;
+	int ret = recording_file_open(&file, context->options->output, context->owner,
+				      context->session->err);
+
+	recording_file_close(&file);
+	return ret;
+}
+
+int flight_store_open(const struct store_context *context, struct store **out)
+{
+	const struct flight_options *options = &context->options->flight;
+	struct flight_store *self = xnew(struct flight_store);
+	struct trace *trace = context->session->trace;
+	struct error *err = context->session->err;
+
+	*self = (struct flight_store){
+		.store = { .sink.put = put,
+			   .tick = tick,
+			   .finish = finish,
+			   .conclude = conclude,
+			   .close = close_store },
+		.context = *context,
+		.options = options,
+		.flight = flight_open(trace, options->window_ns, options->memory_bytes, err),
+		.listener.fired = on_trigger,
+		.wanted.client = NO_REQUEST,
+		.saving.client = NO_REQUEST,
+		.last_save_ns = S64_MIN,
+		.control_fd = -1,
+		.stopper = NO_REQUEST,
+	};
+	*out = &self->store;
+	if (options->trigger_count) {
+		self->triggers = triggers_open(trace, options->triggers, options->trigger_count,
+					       &self->listener, err);
+		self->decode = decode_open(trace, false, self->triggers, err);
+	}
+	if (check_output(context) < 0)
+		return error_code(err);
+	if (!options->name)
+		return 0;
+	self->control_fd = control_listen(context->owner->uid, options->name, err);
+	return min(self->control_fd, 0);
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* A queue of events in memory, compressed a block at a time. A zeroed one is empty. */
+#ifndef RECORD_FLIGHT_RING_H
+#define RECORD_FLIGHT_RING_H
+
+#include "base/buf.h"
+#include "trace/event.h"
+
+#define EVENT_WORDS (sizeof(struct event) / sizeof(u64))
+
+union event_words {
+	struct event event;
+	u64 words[EVENT_WORDS];
+};
+
+struct backlog {
+	struct backlog_block *oldest, *newest;
+	size_t bytes; /* in those blocks */
+	struct buf open; /* events that are not in a block yet */
+	s64 last_ns; /* of all events so far */
+	union event_words last_added[EVENT_KIND_COUNT], last_taken[EVENT_KIND_COUNT];
+	struct buf scratch, packed; /* room for a block, and for an event */
+	struct ZSTD_CCtx_s *compressor;
+};
+
+void backlog_add(struct backlog *backlog, const struct event *event);
+
+/* When the oldest block ends; S64_MAX if there is none. */
+s64 backlog_oldest_end_ns(const struct backlog *backlog);
+
+/* These remove events and send them to sink. */
+int backlog_take_oldest(struct backlog *backlog, struct sink *sink);
+int backlog_take_all(struct backlog *backlog, struct sink *sink);
+
+void backlog_release(struct backlog *backlog);
+
+#endif

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* Saves a snapshot in a child process, so that recording goes on meanwhile. */
+#ifndef RECORD_FLIGHT_SNAPSHOT_WRITER_H
+#define RECORD_FLIGHT_SNAPSHOT_WRITER_H
+
+#include "record/flight/flight.h"
+#include "record/process/privileges.h"
+
+struct save_job {
+	struct flight *flight;
+	struct error *flight_err; /* the one that it was opened with */
+	const struct user *owner; /* whom the child becomes */
+	s64 end_ns;
+	const char *path; /* or NULL to write to fd */
+	int fd;
+};
+
+struct saver {
+	pid_t pid; /* 0 when idle */
+	struct save_outcome *outcome; /* shared with the child */
+};
+
+int saver_start(struct saver *saver, const struct save_job *job, struct error *err);
+
+/* Returns 1 if the snapshot is saved, 0 if it is not yet, or -errno. Unless 0, it is idle again. */
+int saver_collect(struct saver *saver, bool wait, struct flight_extent *extent, struct error *err);
+
+#endif

@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: MIT
+#include "record/ftrace/ftrace.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "record/ftrace/mount.h"
+#include "record/process/procfs.h"
+
+/* Enough for a third of a second of a thread that does nothing but write markers. */
+#define BUFFER_KB_PER_CPU (16 << 10)
+#define BUFFER_KB_PER_CPU_MIN (2 << 10)
+#define BUFFER_KB_TOTAL (128 << 10)
+
+#define COPY_OPTION "options/copy_trace_marker"
+
+static const struct {
+	const char *file, *value;
+	bool required;
+} settings[] = {
+	{ "tracing_on", "0", true },
+	{ "trace_clock", "mono", true },
+	/* An instance starts with the top level's options, whatever those are. */
+	{ "options/markers", "1" },
+	{ "options/overwrite", "1" },
+	{ "options/stacktrace", "0" },
+	{ "options/userstacktrace", "0" },
+	{ "set_event_pid", "" },
+	{ "set_event_notrace_pid", "" },
+};
+
+static s64 default_buffer_kb(void)
+{
+	s64 share_kb = BUFFER_KB_TOTAL / max(sysconf(_SC_NPROCESSORS_ONLN), 1);
+
+	return max(min(share_kb, BUFFER_KB_PER_CPU), BUFFER_KB_PER_CPU_MIN);
+}
+
+static int size_buffers(struct ftrace *ftrace, struct error *err)
+{
+	struct instance *instance = &ftrace->instance;
+	char size[32], file[64];
+	struct buf shown = { 0 };
+	bool uneven = instance_read(instance, "buffer_size_kb", &shown) &&
+		      text_is(buf_text(&shown), "X\n");
+	int ret = 0;
+
+	buf_release(&shown);
+	snprintf(size, sizeof(size), "%lld", ftrace->buffer_kb);
+	if (!uneven)
+		ret = instance_set(instance, "buffer_size_kb", size, err);
+	/* Sizes that differ can be restored only one by one. */
+	for (int cpu = 0; uneven && !ret && cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
+		snprintf(file, sizeof(file), "per_cpu/cpu%d/buffer_size_kb", cpu);
+		ret = instance_set(instance, file, size, err);
+	}
+	if (ret == -ENOMEM || ret == -EINVAL)
+		error_hint(err, "ask for a smaller buffer with -b");
+	return ret;
+}
+
+static int apply_settings(struct ftrace *ftrace, struct error *err)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		if (!settings[i].required && !instance_has(&ftrace->instance, settings[i].file))
+			continue;
+		if (instance_set(&ftrace->instance, settings[i].file, settings[i].value, err) < 0)
+			return error_code(err);
+	}
+	return size_buffers(ftrace, err);
+}
+
+static int take_top_level(struct ftrace *ftrace, struct error *err)
+{
+	int ret = instance_borrow_top_level(&ftrace->instance, ftrace->tracefs, err);
+
+	return ret ?: apply_settings(ftrace, err);
+}
+
+static int take_instance(struct ftrace *ftrace, struct error *err)
+{
+	struct error ignored;
+	int ret;
+
+	ftrace->stale_removed = instance_remove_stale(ftrace->tracefs);
+	ret = instance_create(&ftrace->instance, ftrace->tracefs, err);
+	ret = ret ?: apply_settings(ftrace, err);
+	if (ret != -EACCES)
+		return ret;
+
+	/*
+	 * A new instance's files are writable by root alone, so all that a group
+	 * can be given is the top level. It is ours if nobody else wants it.
+	 */
+	instance_close(&ftrace->instance, &ignored);
+	if (!top_level_is_in_use(ftrace->tracefs))
+		return take_top_level(ftrace, err);
+	error_describe(err, -EBUSY,
+		       "only root can set up an ftrace instance, "
+		       "and the top-level buffer is in use");
+	return error_hint(err, "rerun with sudo, or with --top-level to share it");
+}
+
+static struct kernel *describe_kernel(const struct instance *instance, struct trace *trace)
+{
+	struct kernel *kernel = kernel_new(trace);
+	struct buf size = { 0 };
+	struct text text;
+	u64 size_kb;
+
+	kernel->big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
+	instance_read(instance, "events/header_page", &kernel->header_page);
+	instance_read(instance, "events/header_event", &kernel->header_event);
+	/* The kernel's long, which a 32-bit process on a 64-bit kernel does not share. */
+	kernel->long_size = strstr(buf_string(&kernel->header_page), "offset:8;\tsize:4;") ? 4 : 8;
+
+	instance_read(instance, "buffer_subbuf_size_kb", &size);
+	text = buf_text(&size);
+	kernel->page_size =
+		text_take_u64(&text, &size_kb) ? (u32)size_kb << 10 : (u32)getpagesize();
+	buf_release(&size);
+	return kernel;
+}
+
+static int enable_events(struct ftrace *ftrace, const struct ftrace_options *options,
+			 struct kernel *kernel, struct error *err)
+{
+	struct tracepoints all;
+	int ret = tracepoints_load(&all, ftrace->tracefs, err);
+
+	for (size_t i = 0; !ret && i < options->event_count; i++)
+		ret = tracepoints_choose(&all, options->events[i].pattern, err);
+	ret = ret ?: tracepoints_enable(&all, &ftrace->instance, kernel, err);
+	for (size_t i = 0; !ret && i < options->event_count; i++) {
+		if (options->events[i].filter)
+			ret = tracepoints_filter(&all, &options->events[i], &ftrace->instance,
+						 kernel->trace, err);
+	}
+	tracepoints_release(&all);
+
+	/* Other events than ours may point at the kernel's functions and strings. */
+	if (options->event_count) {
+		proc_read(&kernel->kallsyms, "/proc/kallsyms");
+		proc_read(&kernel->printk_formats, "%s/printk_formats", ftrace->tracefs);
+	}
+	return ret;
+}
+
+static int set_up(struct ftrace *ftrace, const struct ftrace_options *options, struct trace *trace,
+		  struct error *err)
+{
+	struct instance *instance = &ftrace->instance;
+	struct kernel *kernel;
+	int ret = mount_reach_tracefs(&ftrace->tracefs, &ftrace->mounted_privately, err);
+
+	ret = ret ?: options->top_level ? take_top_level(ftrace, err) : take_instance(ftrace, err);
+	if (ret < 0)
+		return ret;
+	kernel = describe_kernel(instance, trace);
+	ret = enable_events(ftrace, options, kernel, err);
+	ret = ret ?: buffers_open(instance, kernel, &ftrace->buffers, err);
+	if (ret < 0)
+		return ret;
+	ftrace->marker_fd = instance_open_file(instance, "trace_marker", O_WRONLY, err);
+	ftrace->copies_markers = !instance->is_top_level && instance_has(instance, COPY_OPTION);
+	return min(ftrace->marker_fd, 0);
+}
+
+int ftrace_open(const struct ftrace_options *options, struct trace *trace, struct ftrace **out,
+		struct error *err)
+{
+	struct ftrace *ftrace = xnew(struct ftrace);
+	struct error ignored;
+
+	ftrace->marker_fd = -1;
+	ftrace->buffer_kb = options->buffer_kb ?: default_buffer_kb();
+	if (set_up(ftrace, options, trace, err) < 0) {
+		ftrace_close(ftrace, &ignored);
+		return error_code(err);
+	}
+	*out = ftrace;
+	return 0;
+}
+
+int ftrace_close(struct ftrace *ftrace, struct error *err)
+{
+	int ret;
+
+	if (!ftrace)
+		return 0;
+	if (ftrace->instance.handle)
+		ftrace_stop(ftrace, err);
+	if (ftrace->marker_fd >= 0)
+		close(ftrace->marker_fd);
+	buffers_close(ftrace->buffers);
+	ret = instance_close(&ftrace->instance, err);
+	free(ftrace->tracefs);
+	free(ftrace);
+	return ret;
+}
+
+/* The kernel stops copying a marker at the first buffer that is off, so ours asks only while on. */
+int ftrace_start(struct ftrace *ftrace, struct error *err)
+{
+	int ret;
+
+	if (ftrace->instance.is_top_level)
+		buffers_skip_old(ftrace->buffers);
+	ret = instance_set(&ftrace->instance, "tracing_on", "1", err);
+	if (!ret && ftrace->copies_markers)
+		ret = instance_set(&ftrace->instance, COPY_OPTION, "1", err);
+	return ret;
+}
+
+int ftrace_stop(struct ftrace *ftrace, struct error *err)
+{
+	if (ftrace->copies_markers)
+		instance_set(&ftrace->instance, COPY_OPTION, "0", err);
+	return instance_set(&ftrace->instance, "tracing_on", "0", err);
+}
+
+/* A copy is made only of what the top level has taken. */
+static bool top_level_takes_markers(const char *tracefs)
+{
+	struct buf text = { 0 };
+	bool on = proc_read(&text, "%s/tracing_on", tracefs) && text_is(buf_text(&text), "1\n");
+
+	buf_release(&text);
+	return on;
+}
+
+static bool user_reaches_top_level(const struct ftrace *ftrace, const struct user *user)
+{
+	char *path = xasprintf("%s/trace_marker", ftrace->tracefs);
+	struct error ignored;
+	bool reaches = false;
+
+	if (!user_enter(user, &ignored)) {
+		reaches = !faccessat(AT_FDCWD, path, W_OK, AT_EACCESS);
+		user_leave(user);
+	}
+	free(path);
+	return reaches;
+}
+
+int ftrace_catch_markers(const struct ftrace *ftrace, const struct user *user)
+{
+	const char *path = ftrace->instance.path;
+	bool reaches = user_reaches_top_level(ftrace, user);
+
+	if (ftrace->instance.is_top_level)
+		return 0;
+	if (reaches && ftrace->copies_markers && !ftrace->mounted_privately &&
+	    top_level_takes_markers(ftrace->tracefs))
+		return 0;
+
+	/* The user gets this one file; the others stay closed to all but their owner. */
+	if (user->is_other && (fchown(ftrace->marker_fd, user->uid, (gid_t)-1) < 0 ||
+			       fchmod(ftrace->marker_fd, S_IWUSR) < 0 ||
+			       chmod(path, S_IRWXU | S_IXGRP | S_IXOTH) < 0))
+		return -errno;
+	return mount_divert_markers(path, !reaches);
+}

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: MIT
+#include "record/ftrace/tracepoints.h"
+
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+#include <tracefs.h>
+
+#include "base/alloc.h"
+#include "decode/decoder.h"
+#include "record/process/procfs.h"
+
+static bool is_decoded(const char *name)
+{
+	registry_for_each(decoder, record_decoders) {
+		for (const struct record_rule *rule = (*decoder)->rules; rule->event; rule++) {
+			if (!strcmp(rule->event, name))
+				return true;
+		}
+	}
+	return false;
+}
+
+int tracepoints_load(struct tracepoints *all, const char *tracefs, struct error *err)
+{
+	struct tracepoint *wakeup;
+	char *rest, *line;
+
+	*all = (struct tracepoints){ 0 };
+	if (!proc_read(&all->names, "%s/available_events", tracefs))
+		return error_errno(err, "cannot read %s/available_events", tracefs);
+	buf_put_byte(&all->names, '\0');
+	for (rest = all->names.data; (line = strsep(&rest, "\n"));) {
+		const char *system = strsep(&line, ":");
+
+		if (line)
+			vec_push(&all->list, (struct tracepoint){ system, line, is_decoded(line) });
+	}
+
+	/* It repeats sched_waking, which also names the waker. */
+	wakeup = tracepoints_find(all, "sched_wakeup");
+	if (wakeup && tracepoints_find(all, "sched_waking"))
+		wakeup->chosen = false;
+	return 0;
+}
+
+void tracepoints_release(struct tracepoints *all)
+{
+	buf_release(&all->names);
+	vec_release(&all->list);
+}
+
+struct tracepoint *tracepoints_find(const struct tracepoints *all, const char *name)
+{
+	vec_for_each(point, &all->list) {
+		if (!strcmp(point->name, name))
+			return point;
+	}
+	return NULL;
+}
+
+static bool part_matches(const char *part, const char *name)
+{
+	return !*part || !fnmatch(part, name, 0);
+}
+
+static bool matches(const char *pattern, const struct tracepoint *point)
+{
+	char *first = xstrdup(pattern), *second = first;
+	bool found;
+
+	strsep(&second, ":/");
+	if (second)
+		found = part_matches(first, point->system) && part_matches(second, point->name);
+	else
+		found = !strcmp(first, "all") || !fnmatch(first, point->system, 0) ||
+			!fnmatch(first, point->name, 0);
+	free(first);
+	return found;
+}
+
+int tracepoints_choose(struct tracepoints *all, const char *pattern, struct error *err)
+{
+	bool wanted = pattern[0] != '!';
+	const char *names = wanted ? pattern : pattern + 1;
+	/* Markers and the like need no enabling, so the kernel does not list them. */
+	bool found = wanted && text_is((struct text){ names, strcspn(names, ":/") }, "ftrace");
+
+	vec_for_each(point, &all->list) {
+		if (matches(names, point)) {
+			point->chosen = wanted;
+			found = true;
+		}
+	}
+	if (found)
+		return 0;
+	error_describe(err, -EINVAL, "no kernel event matches \"%s\"", pattern);
+	if (strchr(pattern, ','))
+		return error_hint(err, "give each event a -e of its own");
+	return error_hint(err, "the file available_events in tracefs lists them");
+}
+
+struct event_file {
+	char path[NAME_MAX * 2 + 32];
+};
+
+static struct event_file event_file(const struct tracepoint *point, const char *file)
+{
+	struct event_file result;
+
+	snprintf(result.path, sizeof(result.path), "events/%s/%s/%s", point->system, point->name,
+		 file);
+	return result;
+}
+
+static bool learn_format(const struct instance *instance, const struct tracepoint *point,
+			 struct kernel *kernel, struct buf *text)
+{
+	return instance_read(instance, event_file(point, "format").path, text) &&
+	       kernel_add_type(kernel, text_of(point->system), buf_text(text));
+}
+
+/* Markers, stack traces, trace_printk() and tracers: none is in available_events. */
+static void learn_builtin_formats(const struct instance *instance, struct kernel *kernel,
+				  struct buf *text)
+{
+	char **names = tracefs_system_events(instance->path, "ftrace");
+
+	for (char **name = names; name && *name; name++)
+		learn_format(instance, &(struct tracepoint){ "ftrace", *name }, kernel, text);
+	tracefs_list_free(names);
+}
+
+/* What somebody left enabled at the top level stays so, and is recorded too. */
+static void learn_enabled_formats(const struct instance *instance, struct kernel *kernel,
+				  struct buf *text)
+{
+	struct buf enabled = { 0 };
+	char *rest, *line;
+
+	instance_read(instance, "set_event", &enabled);
+	buf_put_byte(&enabled, '\0');
+	for (rest = enabled.data; (line = strsep(&rest, "\n"));) {
+		const char *system = strsep(&line, ":");
+
+		if (line)
+			learn_format(instance, &(struct tracepoint){ system, line }, kernel, text);
+	}
+	buf_release(&enabled);
+}
+
+static int enable(struct instance *instance, const struct tracepoint *point, struct error *err)
+{
+	if (instance->is_top_level &&
+	    instance_set(instance, event_file(point, "filter").path, "0", err))
+		return error_code(err);
+	return instance_set(instance, event_file(point, "enable").path, "1", err);
+}
+
+int tracepoints_enable(const struct tracepoints *all, struct instance *instance,
+		       struct kernel *kernel, struct error *err)
+{
+	struct buf text = { 0 };
+	int ret = 0;
+
+	learn_builtin_formats(instance, kernel, &text);
+	if (instance->is_top_level)
+		learn_enabled_formats(instance, kernel, &text);
+	vec_for_each(point, &all->list) {
+		if (!point->chosen)
+			continue;
+		if (learn_format(instance, point, kernel, &text))
+			ret = enable(instance, point, err);
+		else
+			ret = error_set(err, -EINVAL, "cannot read the format of %s:%s",
+					point->system, point->name);
+		if (ret < 0)
+			break;
+	}
+	buf_release(&text);
+	return ret;
+}
+
+int tracepoints_filter(const struct tracepoints *all, const struct event_choice *choice,
+		       struct instance *instance, struct trace *trace, struct error *err)
+{
+	struct error refusal = { .message = "no event that it is for is recorded" };
+	bool any_filtered = false;
+
+	vec_for_each(point, &all->list) {
+		if (!point->chosen || !matches(choice->pattern, point) ||
+		    instance_set_filter(instance, event_file(point, "filter").path, choice->filter,
+					&refusal) < 0)
+			continue;
+		any_filtered = true;
+		if (is_decoded(point->name))
+			trace_warn(trace,
+				   "%s was filtered, so figures that rest on it may be wrong",
+				   point->name);
+	}
+	if (any_filtered) {
+		trace_note(trace, "recorded with -e '%s' -f '%s'", choice->pattern, choice->filter);
+		return 0;
+	}
+	error_describe(err, -EINVAL, "cannot filter %s by \"%s\": %s", choice->pattern,
+		       choice->filter, refusal.message);
+	return error_hint(err, "the file events/SYSTEM/EVENT/format in tracefs lists the fields");
+}

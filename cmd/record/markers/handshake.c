@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: MIT
+#include "record/markers/handshake.h"
+
+#include <stdio.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+/* The directory keeps other users out. A chmod() afterwards could be led astray by a link. */
+static int bind_for_all(int fd, const struct sockaddr_un *address)
+{
+	mode_t saved = umask(0);
+	int ret = bind(fd, (const struct sockaddr *)address, sizeof(*address));
+
+	umask(saved);
+	return ret;
+}
+
+/*
+ * A process that outlives us knocks again at each fork and exec, and by then any
+ * user may make a directory of our directory's name. So the door's own name is a
+ * secret, given by a rename because /proc/net/unix shows the one that was bound.
+ */
+int door_open(struct door *door, struct session *session, const char *name)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	char path[sizeof(door->path)] = { 0 };
+	u64 secret;
+
+	_Static_assert(sizeof(door->path) == sizeof(address.sun_path), "a path must fit a pool");
+	if (getrandom(&secret, sizeof(secret), 0) < 0)
+		return error_errno(session->err, "cannot name a socket");
+	if (snprintf(path, sizeof(path), "%s/%s-%016llx", session->directory, name, secret) >=
+	    (int)sizeof(path)) {
+		error_describe(session->err, -ENAMETOOLONG, "%s is too long a path for a socket",
+			       session->directory);
+		return error_hint(session->err, "set TMPDIR to a shorter one");
+	}
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s", session->directory, name);
+	door->fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (door->fd < 0)
+		return error_errno(session->err, "cannot make a socket");
+	memcpy(door->path, path, sizeof(door->path));
+	if (bind_for_all(door->fd, &address) < 0 || rename(address.sun_path, path) < 0 ||
+	    listen(door->fd, SOMAXCONN) < 0)
+		return error_errno(session->err, "cannot listen on %s", address.sun_path);
+	session_watch(session, door->fd);
+	return 0;
+}
+
+bool door_accept(const struct door *door, const struct session *session, struct caller *caller)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	caller->fd = *door->path ? accept4(door->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK) : -1;
+	if (caller->fd < 0)
+		return false;
+	if (getsockopt(caller->fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
+	    (peer.uid != session->uid && peer.uid != 0)) {
+		close(caller->fd);
+		return false;
+	}
+	caller->pid = peer.pid;
+	return true;
+}
+
+void door_answer(const struct caller *caller, const struct welcome *welcome, int fd)
+{
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(fd))] = { 0 };
+	struct iovec body = { (void *)welcome, sizeof(*welcome) };
+	struct msghdr message = { .msg_iov = &body,
+				  .msg_iovlen = 1,
+				  .msg_control = control,
+				  .msg_controllen = sizeof(control) };
+	struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+
+	rights->cmsg_level = SOL_SOCKET;
+	rights->cmsg_type = SCM_RIGHTS;
+	rights->cmsg_len = CMSG_LEN(sizeof(fd));
+	memcpy(CMSG_DATA(rights), &fd, sizeof(fd));
+
+	/* It fails only for a caller that has hung up. */
+	if (fd >= 0)
+		sendmsg(caller->fd, &message, MSG_NOSIGNAL);
+	close(caller->fd);
+}
+
+void door_close(struct door *door, struct session *session)
+{
+	if (!*door->path)
+		return;
+	session_unwatch(session, door->fd);
+	close(door->fd);
+	*door->path = '\0';
+}

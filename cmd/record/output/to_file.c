@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT
+/* An ordinary recording: everything goes to one file as it comes. */
+#include "record/output/output.h"
+
+#include "base/alloc.h"
+#include "record/output/file.h"
+#include "write/tmk/tmk.h"
+
+/* The most that SIGKILL can cost, and how far a reader of the pipe lags. */
+#define FLUSH_INTERVAL_NS (500 * NSEC_PER_MSEC)
+
+struct file_store {
+	struct store store;
+	struct store_context context;
+	struct recording_file file;
+	struct sink *writer;
+	s64 flushed_ns;
+};
+
+#define file_store_of(pointer) container_of(pointer, struct file_store, store)
+
+static int put(struct sink *sink, const struct event *event)
+{
+	return sink_put(container_of(sink, struct file_store, store.sink)->writer, event);
+}
+
+/* An output that takes nothing should fail before the program has run. */
+static int ready(struct store *store)
+{
+	return tmk_writer_flush(file_store_of(store)->writer);
+}
+
+/* Only now, so that a mistyped command does not cost the previous recording. */
+static int started(struct store *store)
+{
+	struct file_store *self = file_store_of(store);
+
+	return recording_file_publish(&self->file, self->context.session->err);
+}
+
+static int tick(struct store *store, s64 until_ns)
+{
+	struct file_store *self = file_store_of(store);
+
+	if (until_ns - self->flushed_ns < FLUSH_INTERVAL_NS)
+		return 0;
+	self->flushed_ns = until_ns;
+	return tmk_writer_flush(self->writer);
+}
+
+static int finish(struct store *store, s64 end_ns, bool program_crashed)
+{
+	struct file_store *self = file_store_of(store);
+	int ret = tmk_writer_finish(self->writer);
+
+	self->context.result->bytes = tmk_writer_bytes(self->writer);
+	return ret;
+}
+
+static int conclude(struct store *store, const struct error *failure)
+{
+	struct file_store *self = file_store_of(store);
+	struct record_result *result = self->context.result;
+
+	if (failure) {
+		recording_file_blame(&self->file, self->context.session->err);
+		return 0;
+	}
+	result->path = self->file.path;
+	return recording_file_commit(&self->file, &result->bytes, self->context.session->err);
+}
+
+static void close_store(struct store *store)
+{
+	struct file_store *self = file_store_of(store);
+
+	if (self->writer)
+		tmk_writer_close(self->writer);
+	recording_file_close(&self->file);
+	free(self);
+}
+
+int file_store_open(const struct store_context *context, struct store **out)
+{
+	struct file_store *self = xnew(struct file_store);
+	struct session *session = context->session;
+	int ret;
+
+	self->store = (struct store){ .sink.put = put,
+				      .ready = ready,
+				      .started = started,
+				      .tick = tick,
+				      .finish = finish,
+				      .conclude = conclude,
+				      .close = close_store };
+	self->context = *context;
+	*out = &self->store;
+	ret = recording_file_open(&self->file, context->options->output, context->owner,
+				  session->err);
+	if (ret >= 0)
+		self->writer =
+			tmk_writer_open(session->trace, self->file.output.file, session->err);
+	return ret;
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* The program that a recording launches. */
+#ifndef RECORD_PROCESS_LAUNCH_H
+#define RECORD_PROCESS_LAUNCH_H
+
+#include "record/ftrace/ftrace.h"
+#include "record/process/privileges.h"
+
+/* Plus the signal's number: a shell's status for a program that was killed. */
+#define STATUS_SIGNALLED 128
+
+struct variable {
+	char *name, *value;
+};
+
+/* A zeroed one is ready to be filled in. It owns its strings. */
+struct program {
+	VEC(char *) wrapper; /* words that go before the command */
+	VEC(struct variable) variables;
+	VEC(char *) preloads;
+	bool keep_off_stdout; /* the recording goes there */
+
+	pid_t pid; /* 0 until launched */
+	bool not_executed; /* the launch failed in exec, and the error says why */
+	bool ended;
+	int wait_status;
+};
+
+/* The file that execvp() would run, to be freed; or NULL, with errno set. */
+char *program_find(const char *name);
+
+/* Returns once the command has been executed. ftrace may be NULL. */
+int program_launch(struct program *program, char *const *command, const struct user *user,
+		   const struct ftrace *ftrace, struct error *err);
+
+/* Takes note if it has ended, without waiting. */
+void program_check(struct program *program);
+
+/* Sends SIGTERM unless it has ended, and waits no longer than patience_ns. */
+void program_terminate(struct program *program, s64 patience_ns);
+
+/* As a shell would give it. */
+int program_status(const struct program *program);
+
+void program_release(struct program *program);
+
+#endif

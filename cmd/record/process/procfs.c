@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: MIT
+#include "record/process/procfs.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define READ_BYTES 4096
+
+/* PROC_PID_INIT_INO, fixed since Linux 3.8. */
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+
+/* sudo may put a monitor, and the user a wrapper or two, between itself and us. */
+#define SUDO_DISTANCE_MAX 8
+
+bool proc_read(struct buf *out, const char *path_format, ...)
+{
+	char path[PATH_MAX];
+	ssize_t count;
+	va_list args;
+	int fd;
+
+	va_start(args, path_format);
+	vsnprintf(path, sizeof(path), path_format, args);
+	va_end(args);
+
+	out->len = 0;
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	while ((count = read(fd, buf_reserve(out, READ_BYTES), READ_BYTES)) > 0)
+		out->len += (size_t)count;
+	close(fd);
+	return count == 0;
+}
+
+bool proc_is_alive(pid_t pid)
+{
+	struct buf status = { 0 };
+	/* A main thread that has left ahead of the others looks dead too. */
+	bool alive = proc_read(&status, "/proc/%d/status", pid) &&
+		     !(strstr(buf_string(&status), "\nState:\tZ") &&
+		       strstr(buf_string(&status), "\nThreads:\t1\n"));
+
+	buf_release(&status);
+	return alive;
+}
+
+bool proc_has_kernel_pids(void)
+{
+	struct stat status;
+
+	/* A kernel without the file has no namespaces. */
+	return stat("/proc/self/ns/pid", &status) < 0 || status.st_ino == INITIAL_PID_NAMESPACE;
+}
+
+/* The next entry that is a number, or 0. */
+static pid_t next_id(DIR *dir)
+{
+	const struct dirent *entry;
+
+	while (dir && (entry = readdir(dir))) {
+		struct text name = text_of(entry->d_name);
+		u64 id;
+
+		if (text_take_u64(&name, &id))
+			return (pid_t)id;
+	}
+	return 0;
+}
+
+static int send_threads(struct trace *trace, struct sink *sink, pid_t pid, struct buf *comm)
+{
+	struct event event = { .kind = EVENT_TASK,
+			       .cpu = NO_CPU,
+			       .task = { .pid = pid, .rank = RANK_KERNEL } };
+	char path[32];
+	DIR *threads;
+	int ret = 0;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	threads = opendir(path);
+	if (!threads)
+		return 0;
+	while (!ret && (event.tid = next_id(threads))) {
+		if (!proc_read(comm, "%s/%d/comm", path, event.tid) || !comm->len)
+			continue;
+		comm->len--; /* the newline */
+		event.name = trace_intern(trace, buf_text(comm));
+		ret = sink_put(sink, &event);
+	}
+	closedir(threads);
+	return ret;
+}
+
+int proc_send_tasks(struct trace *trace, struct sink *sink)
+{
+	DIR *processes = opendir("/proc");
+	struct buf comm = { 0 };
+	int ret = 0;
+	pid_t pid;
+
+	if (!processes)
+		return 0;
+	while (!ret && (pid = next_id(processes)))
+		ret = send_threads(trace, sink, pid, &comm);
+	closedir(processes);
+	buf_release(&comm);
+	return ret;
+}
+
+/* The parent, given the text of /proc/PID/status; 0 if there is none. */
+static s64 parent_in(struct text status)
+{
+	while (status.len) {
+		struct text line = text_take_until(&status, '\n');
+		s64 pid;
+
+		if (text_take_prefix(&line, "PPid:\t") && text_take_s64(&line, &pid))
+			return pid;
+	}
+	return 0;
+}
+
+bool proc_sudo_environment(struct buf *out)
+{
+	s64 pid = getppid();
+
+	for (int distance = 0; distance < SUDO_DISTANCE_MAX; distance++) {
+		struct text status;
+
+		if (!proc_read(out, "/proc/%lld/status", pid))
+			break;
+		status = buf_text(out);
+		if (text_take_prefix(&status, "Name:\tsudo\n"))
+			return proc_read(out, "/proc/%lld/environ", pid);
+		pid = parent_in(status);
+	}
+	return false;
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* What the recorder learns from /proc. */
+#ifndef RECORD_PROCESS_PROCFS_H
+#define RECORD_PROCESS_PROCFS_H
+
+#include <sys/types.h>
+
+#include "base/buf.h"
+#include "trace/trace.h"
+
+/* Replaces the contents of out with a whole file, however little stat() knows of it. */
+bool proc_read(struct buf *out, const char *path_format, ...) printf_like(2, 3);
+
+/* One that has ended and not been waited for is not. */
+bool proc_is_alive(pid_t pid);
+
+/* Whether our process ids are those in the kernel's records; not so in a container. */
+bool proc_has_kernel_pids(void);
+
+/* Sends an EVENT_TASK for every thread there is: kernel records do not name the process. */
+int proc_send_tasks(struct trace *trace, struct sink *sink);
+
+/* The environment, as NUL-ended strings, that the nearest sudo above us was given. */
+bool proc_sudo_environment(struct buf *out);
+
+#endif

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* The columns and cells that several views have in common: costs, thread states, threads. */
+#ifndef REPORT_TABLE_CELLS_H
+#define REPORT_TABLE_CELLS_H
+
+#include "analyze/totals.h"
+#include "report/table/table.h"
+
+static inline struct cell cell_total_costs(const struct block_costs *costs)
+{
+	return cell_costs(costs ? &costs->total : NULL);
+}
+
+static inline struct cell cell_self_costs(const struct block_costs *costs)
+{
+	return cell_costs(costs ? &costs->self : NULL);
+}
+
+/* The columns and the cells for the thread states. */
+/* clang-format off */
+#define STATE_COLUMNS(spare)                                       \
+	{ "running_ns", "running", COLUMN_DURATION, spare },       \
+	{ "runnable_ns", "runnable", COLUMN_DURATION, spare },     \
+	{ "blocked_ns", "blocked", COLUMN_DURATION, spare },       \
+	{ "gpu_wait_ns", "GPU wait", COLUMN_DURATION, spare },     \
+	{ "unknown_ns", NULL, COLUMN_DURATION }
+
+#define STATE_CELLS(trace, times)                                  \
+	cell_state(trace, times, STATE_RUNNING),                   \
+	cell_state(trace, times, STATE_RUNNABLE),                  \
+	cell_state(trace, times, STATE_BLOCKED),                   \
+	cell_state(trace, times, STATE_GPU_WAIT),                  \
+	cell_state(trace, times, STATE_UNKNOWN)
+/* clang-format on */
+
+/* times may be NULL. */
+static inline struct cell cell_state(const struct trace *trace, const struct times *times,
+				     enum thread_state state)
+{
+	return times ? cell_int(times_known(trace, times, state)) : CELL_UNKNOWN;
+}
+
+/* An id and a name. thread may be NULL. */
+#define THREAD_CELLS(trace, thread)                          \
+	((thread) ? cell_int((thread)->tid) : CELL_UNKNOWN), \
+		cell_name(trace, (thread) ? (thread)->task->name : 0)
+
+#endif

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: MIT */
+/* The other side of a table: opening one, and the renderers that print it. */
+#ifndef REPORT_TABLE_RENDER_H
+#define REPORT_TABLE_RENDER_H
+
+#include <stdio.h>
+
+#include "base/buf.h"
+#include "report/table/fields.h"
+
+struct table_options {
+	const struct renderer *renderer;
+	FILE *out; /* the caller checks it for errors */
+	const char *sort; /* see struct view's order; NULL for that */
+	const char *columns; /* text and CSV: keys with commas between, or NULL */
+	u64 limit; /* the most rows to print, or 0 */
+	int width; /* text: the terminal's, or 0 to cut nothing */
+	bool brief; /* text: the rows and the warnings alone */
+	void (*say)(const char *format, ...) printf_like(1, 2); /* CSV: gets the notes; optional */
+};
+
+/* What a table is, whatever its rows. */
+struct table_shape {
+	const char *name;
+	const struct column *columns;
+	const char *order;
+	bool plain_text;
+};
+
+struct row {
+	const struct row *parent;
+	u64 serial;
+	u32 depth, section;
+	struct cell cells[]; /* followed by all that they point to */
+};
+
+struct summary {
+	struct column column;
+	struct row *row; /* of one cell */
+};
+
+struct sort_key {
+	const struct table_field *field;
+	bool falling;
+};
+
+struct table_note {
+	char *text;
+	bool is_warning;
+};
+
+struct table {
+	struct table_shape shape;
+	struct table_options options;
+	struct trace *trace;
+	struct error *err;
+	int failure;
+
+	size_t column_count;
+	field_list fields;
+	VEC(const struct table_field *) chosen; /* by options.columns, if any */
+	VEC(struct sort_key) keys;
+	VEC(struct row *) held;
+	VEC(struct row *) ancestors; /* of the next nested row, by depth */
+	u64 row_count, printed_count;
+	bool prepared; /* fields, chosen and keys are there */
+	bool nested;
+	bool begun;
+	bool complete; /* at begin(): held has every row that will be printed */
+
+	VEC(struct summary) summaries;
+	VEC(struct table_note) notes; /* at end(), with the trace's and the losses */
+	const char *empty; /* what text says in place of no rows */
+	struct buf line; /* for the renderer; table_flush_line() prints it */
+	void *layout; /* for the renderer; freed with the table */
+};
+
+struct renderer {
+	const char *name;
+	size_t lookahead; /* how many rows to hold before begin() */
+	void (*begin)(struct table *table);
+	void (*row)(struct table *table, const struct row *row);
+	void (*end)(struct table *table);
+};
+
+extern const struct renderer text_renderer, json_renderer, csv_renderer;
+
+const struct renderer *renderer_find(const char *name); /* or NULL */
+
+/* Nothing is printed before the first row. shape's strings and err must outlive the table. */
+int table_open(const struct table_shape *shape, const struct table_options *options,
+	       struct trace *trace, struct table **out, struct error *err);
+
+/* Prints what is left, and the notes. empty may be NULL. */
+int table_end(struct table *table, const char *empty);
+void table_close(struct table *table);
+
+void table_flush_line(struct table *table);
+
+/* A number or a truth value, as JSON and CSV have it. Returns false, with nothing, for unknown. */
+bool render_scalar(struct buf *out, enum column_type type, struct cell cell);
+
+/* An array that describes each of the trace's cost columns. */
+void render_cost_columns_json(struct buf *out, const struct trace *trace);
+
+/* How many events the trace lost; unknown if it lost some and nothing says how many. */
+struct cell lost_events_cell(const struct trace *trace);
+
+#endif
