@@ -12,7 +12,7 @@ static void map_grow(struct map *map)
 
 	grown.slots = xcalloc(grown.capacity, sizeof(*grown.slots));
 	map_for_each(slot, map)
-		*map_probe(&grown, slot->a, slot->b) = *slot;
+		*map_find_slot(&grown, slot->a, slot->b) = *slot;
 	free(map->slots);
 	*map = grown;
 }
@@ -24,14 +24,14 @@ void *map_put(struct map *map, u64 a, u64 b, void *value)
 
 	if (2 * map->count >= map->capacity)
 		map_grow(map);
-	slot = map_probe(map, a, b);
+	slot = map_find_slot(map, a, b);
 	old = slot->value;
 	map->count += !old;
 	*slot = (struct map_slot){ a, b, value };
 	return old;
 }
 
-/* Moves later entries back, so that no probe is cut short by the hole and no tombstone is needed. */
+/* Moves later entries back, so that no search is cut short by the hole and no tombstone is needed. */
 static void close_hole(struct map *map, size_t hole)
 {
 	size_t mask = map->capacity - 1;
@@ -49,7 +49,7 @@ static void close_hole(struct map *map, size_t hole)
 
 void *map_remove(struct map *map, u64 a, u64 b)
 {
-	struct map_slot *slot = map->capacity ? map_probe(map, a, b) : NULL;
+	struct map_slot *slot = map->capacity ? map_find_slot(map, a, b) : NULL;
 	void *old = slot ? slot->value : NULL;
 
 	if (old) {

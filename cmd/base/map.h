@@ -24,7 +24,7 @@ static inline size_t map_home(const struct map *map, u64 a, u64 b)
 }
 
 /* The slot that holds the key, or the free one where it would go. */
-static inline struct map_slot *map_probe(const struct map *map, u64 a, u64 b)
+static inline struct map_slot *map_find_slot(const struct map *map, u64 a, u64 b)
 {
 	size_t i = map_home(map, a, b);
 
@@ -35,7 +35,7 @@ static inline struct map_slot *map_probe(const struct map *map, u64 a, u64 b)
 
 static inline void *map_get(const struct map *map, u64 a, u64 b)
 {
-	return map->capacity ? map_probe(map, a, b)->value : NULL;
+	return map->capacity ? map_find_slot(map, a, b)->value : NULL;
 }
 
 /* These return the value that the key had, or NULL. */

@@ -18,7 +18,7 @@ static u32 text_hash(struct text text)
 	return (u32)XXH3_64bits(text.ptr, text.len);
 }
 
-static struct strtab_slot *probe(const struct strtab *table, struct text text, u32 hash)
+static struct strtab_slot *find_slot(const struct strtab *table, struct text text, u32 hash)
 {
 	size_t mask = table->capacity - 1;
 
@@ -40,7 +40,7 @@ static void grow(struct strtab *table)
 	table->slots = xcalloc(table->capacity, sizeof(*old));
 	for (size_t i = 0; i < old_capacity; i++)
 		if (old[i].id)
-			*probe(table, strtab_text(table, old[i].id), old[i].hash) = old[i];
+			*find_slot(table, strtab_text(table, old[i].id), old[i].hash) = old[i];
 	free(old);
 }
 
@@ -54,7 +54,7 @@ str_id strtab_intern(struct strtab *table, struct text text)
 	if (unlikely(2 * table->strings.count >= table->capacity))
 		grow(table);
 	hash = text_hash(text);
-	slot = probe(table, text, hash);
+	slot = find_slot(table, text, hash);
 	if (unlikely(!slot->id)) {
 		vec_push(&table->strings, arena_copy_text(&table->arena, text));
 		*slot = (struct strtab_slot){ hash, (str_id)table->strings.count };
@@ -64,7 +64,7 @@ str_id strtab_intern(struct strtab *table, struct text text)
 
 str_id strtab_find(const struct strtab *table, struct text text)
 {
-	return table->capacity && text.ptr ? probe(table, text, text_hash(text))->id : 0;
+	return table->capacity && text.ptr ? find_slot(table, text, text_hash(text))->id : 0;
 }
 
 void strtab_release(struct strtab *table)

@@ -11,7 +11,7 @@ struct instance {
 	union {
 		const struct record_decoder *records;
 		const struct marker_dialect *dialect;
-		const struct probe_decoder *probes;
+		const struct ext_decoder *exts;
 	};
 };
 
@@ -29,7 +29,7 @@ struct decode {
 	struct sink sink;
 	struct decoding shared; /* what each decoder's starts as */
 	bool keep_raw;
-	instance_list records, dialects, probes;
+	instance_list records, dialects, exts;
 	VEC(struct binding *) bindings; /* by record type; each list ends in one with no rule */
 	struct arena arena;
 };
@@ -101,21 +101,21 @@ int decode_marker(struct decoding *decoding, const struct event *raw, struct tex
 	return sink_put(decoding->next, &message);
 }
 
-static struct instance *find_probe_decoder(struct decode *stage, u32 kind)
+static struct instance *find_ext_decoder(struct decode *stage, u32 kind)
 {
-	vec_for_each(decoder, &stage->probes)
-		if (kind >= decoder->probes->first_kind && kind <= decoder->probes->last_kind)
+	vec_for_each(decoder, &stage->exts)
+		if (kind >= decoder->exts->first_kind && kind <= decoder->exts->last_kind)
 			return decoder;
 	return NULL;
 }
 
-int decode_probe(struct decoding *decoding, const struct event *probe)
+int decode_ext(struct decoding *decoding, const struct event *ext)
 {
-	struct instance *decoder = find_probe_decoder(decoding->stage, probe->probe.kind);
+	struct instance *decoder = find_ext_decoder(decoding->stage, ext->ext.kind);
 
 	if (!decoder)
-		return sink_put(decoding->next, probe);
-	return decoder->probes->decode(&decoder->decoding, probe);
+		return sink_put(decoding->next, ext);
+	return decoder->exts->decode(&decoder->decoding, ext);
 }
 
 static int decode_put(struct sink *sink, const struct event *event)
@@ -133,8 +133,8 @@ static int decode_put(struct sink *sink, const struct event *event)
 	}
 	if (event->kind == EVENT_RECORD)
 		return decode_record(stage, event);
-	decoder = find_probe_decoder(stage, event->probe.kind);
-	return decoder ? decoder->probes->decode(&decoder->decoding, event) : 0;
+	decoder = find_ext_decoder(stage, event->ext.kind);
+	return decoder ? decoder->exts->decode(&decoder->decoding, event) : 0;
 }
 
 static struct instance *add_instance(struct decode *stage, instance_list *list, size_t state_size,
@@ -166,9 +166,9 @@ static void add_decoders(struct decode *stage)
 		added = add_instance(stage, &stage->dialects, (*row)->state_size, (*row)->release);
 		added->dialect = *row;
 	}
-	registry_for_each(row, probe_decoders) {
-		added = add_instance(stage, &stage->probes, (*row)->state_size, (*row)->release);
-		added->probes = *row;
+	registry_for_each(row, ext_decoders) {
+		added = add_instance(stage, &stage->exts, (*row)->state_size, (*row)->release);
+		added->exts = *row;
 	}
 	vec_sort(&stage->dialects, by_dialect_order);
 }
@@ -201,7 +201,7 @@ void decode_close(struct sink *decode)
 	stage = container_of(decode, struct decode, sink);
 	release_instances(&stage->records);
 	release_instances(&stage->dialects);
-	release_instances(&stage->probes);
+	release_instances(&stage->exts);
 	vec_release(&stage->bindings);
 	arena_release(&stage->arena);
 	free(stage);

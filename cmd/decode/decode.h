@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The stage that turns kernel records, marker text and probes into typed events. */
+/* The stage that turns kernel records, marker text and extension records into typed events. */
 #ifndef DECODE_DECODE_H
 #define DECODE_DECODE_H
 

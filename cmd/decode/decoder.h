@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The three ways to teach the decode stage something: a record, a marker dialect, a probe. */
+/* The three ways to teach the decode stage something: a record, a marker dialect, an extension record. */
 #ifndef DECODE_DECODER_H
 #define DECODE_DECODER_H
 
@@ -47,22 +47,22 @@ struct marker_dialect {
 	void (*release)(void *state);
 };
 
-/* Some kinds of EVENT_PROBE: REGISTER(probe_decoders, ...). */
-struct probe_decoder {
+/* Some kinds of EVENT_EXT: REGISTER(ext_decoders, ...). */
+struct ext_decoder {
 	u32 first_kind, last_kind;
-	int (*decode)(struct decoding *decoding, const struct event *probe);
+	int (*decode)(struct decoding *decoding, const struct event *ext);
 	size_t state_size;
 	void (*release)(void *state);
 };
 
 REGISTRY_DECLARE(record_decoders, const struct record_decoder);
 REGISTRY_DECLARE(marker_dialects, const struct marker_dialect);
-REGISTRY_DECLARE(probe_decoders, const struct probe_decoder);
+REGISTRY_DECLARE(ext_decoders, const struct ext_decoder);
 
 /* Offers text to the dialects. Returns 0 or -errno. */
 int decode_marker(struct decoding *decoding, const struct event *raw, struct text text);
 
-/* Hands a probe that came as marker text to its decoder. One that has none is passed on. */
-int decode_probe(struct decoding *decoding, const struct event *probe);
+/* Hands an extension record that came as marker text to its decoder. One that has none is passed on. */
+int decode_ext(struct decoding *decoding, const struct event *ext);
 
 #endif

@@ -162,14 +162,14 @@ static void put_word(struct buf *out, u64 word)
 	buf_put_byte(out, (u8)MARKER_DIGITS[word % BIT(MARKER_DIGIT_BITS)]);
 }
 
-static void put_probe(const struct line *line, const struct event *event)
+static void put_ext(const struct line *line, const struct event *event)
 {
-	start_instant(line, MARKER_PROBE);
-	buf_printf(line->out, "|%u|", event->probe.kind);
-	for (u32 i = 0; i < event->probe.count; i++) {
+	start_instant(line, MARKER_EXT);
+	buf_printf(line->out, "|%u|", event->ext.kind);
+	for (u32 i = 0; i < event->ext.count; i++) {
 		if (i)
 			buf_put_byte(line->out, ',');
-		put_word(line->out, event->probe.words[i]);
+		put_word(line->out, event->ext.words[i]);
 	}
 	if (event->site || event->name || event->text.ptr)
 		put_site(line);
@@ -183,7 +183,7 @@ static void put_frame(const struct line *line, const struct event *event)
 }
 
 static void (*const composers[EVENT_KIND_COUNT])(const struct line *, const struct event *) = {
-	[EVENT_PROBE] = put_probe,	 [EVENT_BEGIN] = put_begin,	[EVENT_END] = put_end,
+	[EVENT_EXT] = put_ext,		 [EVENT_BEGIN] = put_begin,	[EVENT_END] = put_end,
 	[EVENT_ASYNC_BEGIN] = put_async, [EVENT_ASYNC_END] = put_async, [EVENT_FRAME] = put_frame,
 	[EVENT_MESSAGE] = put_message,	 [EVENT_COUNTER] = put_counter,
 };

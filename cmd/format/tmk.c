@@ -27,7 +27,7 @@ _Static_assert(WAKE_WAKING == 0 && WAKE_WAKEUP == 1 && WAKE_NEW == 2,
 
 const struct tmk_kind tmk_kinds[EVENT_KIND_COUNT] = {
 	[EVENT_RECORD]		= { 1, ATTRIBUTES(MEMBER(record.type, TMK_MEMBER_RECORD_TYPE)) },
-	[EVENT_PROBE]		= { 2, ATTRIBUTES(NUMBER(probe.kind)) }, /* its words are values */
+	[EVENT_EXT]		= { 2, ATTRIBUTES(NUMBER(ext.kind)) }, /* its words are values */
 	[EVENT_LOST]		= { 3, VALUES(NUMBER(lost.count), TIME(lost.until_ns)) },
 	[EVENT_BEGIN]		= { 4, SPAN_PLACE, VALUES(NUMBER(span.id)) },
 	[EVENT_END]		= { 5, SPAN_PLACE, VALUES(NUMBER(span.id)) },

@@ -124,7 +124,7 @@ struct observer {
 	void (*gpu_submit)(struct observer *self, const struct gpu_job *job);
 	void (*gpu_job)(struct observer *self, const struct gpu_job *job); /* done or given up */
 
-	bool wants_raw; /* event() also gets EVENT_RECORD and EVENT_PROBE */
+	bool wants_raw; /* event() also gets EVENT_RECORD and EVENT_EXT */
 	struct model *model; /* set by model_observe() */
 };
 

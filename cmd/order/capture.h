@@ -30,7 +30,7 @@ int capture_survey(struct capture *capture);
 void capture_cut(struct capture *capture, const struct cut_options *options);
 
 enum replay_flags {
-	REPLAY_RAW = BIT(0), /* include EVENT_RECORD and EVENT_PROBE */
+	REPLAY_RAW = BIT(0), /* include EVENT_RECORD and EVENT_EXT */
 	/*
 	 * Let this pass be the survey too, if there has been none, so the facts
 	 * are complete only afterwards. If it meets an event out of order, the sink

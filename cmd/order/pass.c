@@ -102,7 +102,7 @@ static int put_decoded(struct sink *sink, const struct event *event)
 	if (unlikely(event_has_time(event) && !has_sane_times(event)))
 		return skip_insane(pass);
 	if (unlikely(event_is_raw(event) && !pass->wants_raw))
-		return 0; /* a probe that nothing decodes */
+		return 0; /* an extension record that nothing decodes */
 	if (pass->mode != PASS_REPLAY)
 		facts_add_decoded(pass->capture->trace, event);
 	return likely(event_has_time(event)) ? place(pass, event) : send(pass, event);

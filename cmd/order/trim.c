@@ -226,7 +226,7 @@ static int put_timed(struct cut *cut, const struct event *event)
 	switch (event->kind) {
 	case EVENT_RECORD:
 		return put_record(cut, event);
-	case EVENT_PROBE:
+	case EVENT_EXT:
 		return 0;
 	case EVENT_SWITCH:
 	case EVENT_WAKE:

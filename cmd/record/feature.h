@@ -74,8 +74,8 @@ int session_catch_up(struct session *session, s64 until_ns);
 void session_watch(struct session *session, int fd);
 void session_unwatch(struct session *session, int fd);
 
-/* Runs probe in a child process as the program's user; returns its result, 0 or -errno. */
-int session_as_user(struct session *session, int (*probe)(void *context), void *context);
+/* Runs check in a child process as the program's user; returns its result, 0 or -errno. */
+int session_as_user(struct session *session, int (*check)(void *context), void *context);
 
 /* For good, in a child process that the feature has forked and will wait for. */
 int session_become_user(struct session *session);

@@ -53,9 +53,9 @@ void session_unwatch(struct session *session, int fd)
 	}
 }
 
-int session_as_user(struct session *session, int (*probe)(void *context), void *context)
+int session_as_user(struct session *session, int (*check)(void *context), void *context)
 {
-	return user_call(stream_of(session, session)->user, probe, context);
+	return user_call(stream_of(session, session)->user, check, context);
 }
 
 int session_become_user(struct session *session)

@@ -5,7 +5,7 @@
 
 static const char *const kind_names[EVENT_KIND_COUNT] = {
 	[EVENT_RECORD] = "record",
-	[EVENT_PROBE] = "probe",
+	[EVENT_EXT] = "probe",
 	[EVENT_LOST] = "lost",
 	[EVENT_BEGIN] = "begin",
 	[EVENT_END] = "end",
@@ -54,9 +54,9 @@ static struct text payload_of(const struct event *event)
 {
 	if (event->kind == EVENT_RECORD)
 		return (struct text){ (const char *)event->record.data, event->record.size };
-	if (event->kind == EVENT_PROBE)
-		return (struct text){ (const char *)event->probe.words,
-				      event->probe.count * sizeof(u64) };
+	if (event->kind == EVENT_EXT)
+		return (struct text){ (const char *)event->ext.words,
+				      event->ext.count * sizeof(u64) };
 	return TEXT_NONE;
 }
 
@@ -96,8 +96,8 @@ struct event *event_unpack(void *packed)
 	at += costs_size(event);
 	if (event->kind == EVENT_RECORD)
 		event->record.data = (const void *)at;
-	if (event->kind == EVENT_PROBE)
-		event->probe.words = (const void *)at;
+	if (event->kind == EVENT_EXT)
+		event->ext.words = (const void *)at;
 	at += padded(payload_of(event).len);
 	if (event->text.ptr)
 		event->text.ptr = at;

@@ -2,7 +2,7 @@
 /*
  * The one stream that readers produce and everything else consumes.
  *
- * A reader gives what it observed: raw kernel records and probes, or typed
+ * A reader gives what it observed: raw kernel records and extension records, or typed
  * events where its format has nothing rawer. decode/ adds typed events for
  * the raw ones, flagged EVENT_DECODED; a .tmk file holds all but those.
  */
@@ -21,7 +21,7 @@
 /* Each comment names the members that the kind uses beyond ts, cpu and tid. */
 enum event_kind {
 	EVENT_RECORD, /* record */
-	EVENT_PROBE, /* probe, name, site, text: the library's record for all but basic markers */
+	EVENT_EXT, /* ext, name, site, text: the library's record for all but basic markers */
 	EVENT_LOST, /* lost; ts is where the gap starts */
 
 	EVENT_BEGIN, /* name, text, site, stack, span.id */
@@ -91,7 +91,7 @@ enum task_rank {
 	RANK_CHOSEN = 2, /* a name that the program set through the library */
 };
 
-#define PROBE_WORDS_MAX 72
+#define EXT_WORDS_MAX 72
 
 struct event {
 	s64 ts; /* ns on the capture's clock */
@@ -110,8 +110,8 @@ struct event {
 		struct {
 			const u64 *words;
 			u32 count;
-			u32 kind; /* enum tracemark_probe, in lib/protocol/ext_record.h */
-		} probe;
+			u32 kind; /* enum tracemark_ext_kind, in lib/protocol/ext_record.h */
+		} ext;
 		struct {
 			s64 count; /* -1 if unknown; 0 where a cut left the rest out */
 			s64 until_ns;
@@ -157,7 +157,7 @@ struct event {
 
 static inline bool event_is_raw(const struct event *event)
 {
-	return event->kind == EVENT_RECORD || event->kind == EVENT_PROBE;
+	return event->kind == EVENT_RECORD || event->kind == EVENT_EXT;
 }
 
 static inline bool event_has_time(const struct event *event)

@@ -20,8 +20,7 @@ bool tracemark_is_enabled(void)
 
 static bool is_edge(const struct mark *mark)
 {
-	return mark->kind == POOL_BEGIN || mark->kind == POOL_END ||
-	       mark->probe & TRACEMARK_PROBE_EDGE;
+	return mark->kind == POOL_BEGIN || mark->kind == POOL_END || mark->ext & TRACEMARK_EXT_EDGE;
 }
 
 /* Whatever the gate says. */
@@ -190,26 +189,26 @@ void tracemark_snapshot(void)
 bool tracemark_probe(unsigned int kind, const struct tracemark_site *site, const uint64_t *words,
 		     size_t count, const char *text, size_t length)
 {
-	return emit(&(struct mark){ .kind = POOL_PROBE,
-				    .probe = kind,
+	return emit(&(struct mark){ .kind = POOL_EXT,
+				    .ext = kind,
 				    .site = site,
 				    .words = words,
-				    .count = min(count, TRACEMARK_PROBE_WORDS_MAX),
+				    .count = min(count, TRACEMARK_EXT_WORDS_MAX),
 				    .text = text,
 				    .length = length });
 }
 
-static slow_path bool probe_word_slowly(unsigned int kind, uint64_t word)
+static slow_path bool ext_word_slowly(unsigned int kind, uint64_t word)
 {
 	return tracemark_probe(kind, NULL, &word, 1, NULL, 0);
 }
 
 bool tracemark_probe_word(unsigned int kind, uint64_t word)
 {
-	uint64_t head = pool_head(POOL_PROBE, kind, POOL_RECORD_WORDS_MIN + 1, 0);
+	uint64_t head = pool_head(POOL_EXT, kind, POOL_RECORD_WORDS_MIN + 1, 0);
 
-	if (likely(!(kind & TRACEMARK_PROBE_ORDERED) && lane_is_current()) &&
+	if (likely(!(kind & TRACEMARK_EXT_ORDERED) && lane_is_current()) &&
 	    lane_write_quickly(head, true, word))
 		return true;
-	return probe_word_slowly(kind, word);
+	return ext_word_slowly(kind, word);
 }

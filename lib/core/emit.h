@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * How the library's other files, and the libraries built on it, emit probes.
+ * How the library's other files, and the libraries built on it, emit extension records.
  *
  * Test tracemark_enabled() first. Everything here keeps errno, uses no heap
  * memory and no lock, and may be called from a signal handler, from inside
  * malloc(), before constructors and after a thread's destructors. The gate is
- * open until the library has started, which the first probe or
+ * open until the library has started, which the first extension record or
  * tracemark_is_enabled() makes it do.
  *
  * A process may hold two copies of the core, one linked statically and one
@@ -19,29 +19,29 @@
 
 #include "lib/protocol/ext_record.h"
 
-#define TRACEMARK_PROBE_WORDS_MAX 72
+#define TRACEMARK_EXT_WORDS_MAX 72
 #define TRACEMARK_TEXT_MAX 1024
 
 /*
  * Add this to a kind for a timestamp that is taken after every earlier
- * instruction and before every later one, at about twice the price. Probes are
+ * instruction and before every later one, at about twice the price. Extension records are
  * then in order across threads: emit an acquisition after it, a release before.
  */
-#define TRACEMARK_PROBE_ORDERED 0x100u
+#define TRACEMARK_EXT_ORDERED 0x100u
 
-/* Add this to the kind of a probe that begins or ends a block, so that its costs are counted. */
-#define TRACEMARK_PROBE_EDGE 0x200u
+/* Add this to the kind of an extension record that begins or ends a block, so that its costs are counted. */
+#define TRACEMARK_EXT_EDGE 0x200u
 
 /*
  * site and text may be NULL. The words always arrive whole; the text is cut at
  * TRACEMARK_TEXT_MAX, and on trace_marker to the room that is left in the line.
- * Returns false if the probe was dropped.
+ * Returns false if the extension record was dropped.
  */
 TRACEMARK_API bool tracemark_probe(unsigned int kind, const struct tracemark_site *site,
 				   const uint64_t *words, size_t count, const char *text,
 				   size_t length);
 
-/* A probe of one word and nothing else, at the cost of one edge of a block. */
+/* An extension record of one word and nothing else, at the cost of one edge of a block. */
 TRACEMARK_API bool tracemark_probe_word(unsigned int kind, uint64_t word);
 
 /* 0 while idle; otherwise a number that changes when another recorder attaches. */

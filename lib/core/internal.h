@@ -57,7 +57,7 @@ static inline uint64_t token_for(uint32_t site_id)
 /* One marker on its way to a transport. */
 struct mark {
 	enum pool_record_kind kind;
-	unsigned int probe; /* its kind and flags */
+	unsigned int ext; /* its kind and flags */
 	const struct tracemark_site *site;
 	const uint64_t *words;
 	size_t count;

@@ -141,7 +141,7 @@ __attribute__((noinline)) static int send_dump(void)
 	numbers++;
 	for (int column = 0; column < COLUMN_COUNT; column++)
 		words[1 + column] = strtoull(numbers, &numbers, 10);
-	tracemark_probe(TRACEMARK_PROBE_SIMULATED, NULL, words, 1 + COLUMN_COUNT, NULL, 0);
+	tracemark_probe(TRACEMARK_EXT_SIMULATED, NULL, words, 1 + COLUMN_COUNT, NULL, 0);
 	return 0;
 }
 

@@ -27,7 +27,7 @@ static void step(int (*action)(void))
 
 	if (ret < 0) {
 		phase = THREAD_GAVE_UP;
-		tracemark_probe_word(TRACEMARK_PROBE_UNCOUNTED, (uint64_t)-ret);
+		tracemark_probe_word(TRACEMARK_EXT_UNCOUNTED, (uint64_t)-ret);
 	}
 	errno = saved_errno;
 }

@@ -152,7 +152,7 @@ static void send_counts(void)
 		*enabled_ns = group->end.enabled_ns - group->start.enabled_ns;
 		*running_ns += group->end.running_ns - group->start.running_ns;
 	}
-	tracemark_probe(TRACEMARK_PROBE_COUNTED, NULL, words,
+	tracemark_probe(TRACEMARK_EXT_COUNTED, NULL, words,
 			TRACEMARK_COUNTED_HEADER_WORDS + (size_t)__builtin_popcount(wanted), NULL,
 			0);
 }
@@ -169,7 +169,7 @@ static int perf_stop(void)
 		    group->end.count != group->count) {
 			/* This stretch is lost; the next has new counters. */
 			perf_close();
-			tracemark_probe_word(TRACEMARK_PROBE_UNCOUNTED, EBADF);
+			tracemark_probe_word(TRACEMARK_EXT_UNCOUNTED, EBADF);
 			return 0;
 		}
 	}

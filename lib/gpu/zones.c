@@ -149,7 +149,7 @@ uint32_t tracemark_gpu_begin_from(struct tracemark_gpu *gpu, const struct tracem
 	slot = slot_take(gpu);
 	if (slot == TRACEMARK_GPU_NO_SLOT) {
 		__atomic_store_n(&gpu->dropped, true, __ATOMIC_RELAXED);
-		tracemark_probe(TRACEMARK_PROBE_GPU_DROPPED, NULL, NULL, 0, NULL, 0);
+		tracemark_probe(TRACEMARK_EXT_GPU_DROPPED, NULL, NULL, 0, NULL, 0);
 		return slot;
 	}
 	gpu->zones[slot].site = site;
@@ -188,7 +188,7 @@ static void zone_send(const struct tracemark_gpu *gpu, uint32_t slot, const uint
 	if (words[1] < words[0])
 		words[1] = words[0];
 	memcpy(words + TRACEMARK_SPAN_WORDS, gpu->stacks[slot], zone->depth * sizeof(words[0]));
-	tracemark_probe(TRACEMARK_PROBE_GPU_ZONE, zone->site, words,
+	tracemark_probe(TRACEMARK_EXT_GPU_ZONE, zone->site, words,
 			TRACEMARK_SPAN_WORDS + zone->depth, gpu->track, strlen(gpu->track));
 }
 

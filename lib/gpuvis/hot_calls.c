@@ -33,7 +33,7 @@ static void burst_send(struct burst *burst)
 				   burst->count };
 
 	if (burst->count)
-		tracemark_probe(TRACEMARK_PROBE_HOT_CALLS, &site, words, TRACEMARK_COUNT_OF(words),
+		tracemark_probe(TRACEMARK_EXT_HOT_CALLS, &site, words, TRACEMARK_COUNT_OF(words),
 				NULL, 0);
 	burst->count = 0;
 }

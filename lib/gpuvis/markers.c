@@ -70,6 +70,5 @@ int tracemark_gpuvis_send(enum tracemark_gpuvis_form form, unsigned int ctx, flo
 	if (length && text[length - 1] == '\n')
 		length--;
 	length += (size_t)put_token(text + length, form, ctx, duration_ms);
-	return tracemark_probe(TRACEMARK_PROBE_GPUVIS, NULL, NULL, 0, text, length) ? (int)length :
-										      0;
+	return tracemark_probe(TRACEMARK_EXT_GPUVIS, NULL, NULL, 0, text, length) ? (int)length : 0;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The memory probes, for the macros and for the malloc hooks alike. */
+/* The memory extension records, for the macros and for the malloc hooks alike. */
 #include "lib/instrument/instrument.h"
 
 void tracemark_send_alloc(const struct tracemark_site *site, uint64_t heap, uintptr_t address,
@@ -13,14 +13,13 @@ void tracemark_send_alloc(const struct tracemark_site *site, uint64_t heap, uint
 	words[count++] = size;
 	if (caller)
 		count += tracemark_stack_capture(words + count, caller);
-	tracemark_probe(TRACEMARK_PROBE_ALLOC | TRACEMARK_PROBE_ORDERED, site, words, count, NULL,
-			0);
+	tracemark_probe(TRACEMARK_EXT_ALLOC | TRACEMARK_EXT_ORDERED, site, words, count, NULL, 0);
 }
 
 void tracemark_send_free(const struct tracemark_site *site, uint64_t heap, uintptr_t address)
 {
 	const uint64_t words[] = { address, heap };
 
-	tracemark_probe(TRACEMARK_PROBE_FREE | TRACEMARK_PROBE_ORDERED, site, words,
+	tracemark_probe(TRACEMARK_EXT_FREE | TRACEMARK_EXT_ORDERED, site, words,
 			TRACEMARK_COUNT_OF(words), NULL, 0);
 }

@@ -211,7 +211,7 @@ static bool announce(const struct tracemark_object *object)
 	}
 	if (announced.bits[index / 8] & 1 << index % 8)
 		return true;
-	if (!tracemark_probe(TRACEMARK_PROBE_OBJECT, NULL, words, TRACEMARK_COUNT_OF(words),
+	if (!tracemark_probe(TRACEMARK_EXT_OBJECT, NULL, words, TRACEMARK_COUNT_OF(words),
 			     object->path, strlen(object->path)))
 		return false;
 	announced.bits[index / 8] |= (uint8_t)(1 << index % 8);

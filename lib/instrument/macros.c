@@ -21,7 +21,7 @@ __attribute__((noinline)) void tracemark_stack(const struct tracemark_site *site
 	if (!tracemark_is_enabled())
 		return;
 	depth = tracemark_stack_capture(locations, __builtin_return_address(0));
-	tracemark_probe(TRACEMARK_PROBE_STACK, site, locations, depth, NULL, 0);
+	tracemark_probe(TRACEMARK_EXT_STACK, site, locations, depth, NULL, 0);
 }
 
 void tracemark_free(const struct tracemark_site *site, uintptr_t address)
@@ -35,6 +35,6 @@ void tracemark_lock(const struct tracemark_site *site, uintptr_t address, enum t
 	const uint64_t words[] = { address, op };
 
 	if (tracemark_enabled())
-		tracemark_probe(TRACEMARK_PROBE_LOCK | TRACEMARK_PROBE_ORDERED, site, words,
+		tracemark_probe(TRACEMARK_EXT_LOCK | TRACEMARK_EXT_ORDERED, site, words,
 				TRACEMARK_COUNT_OF(words), NULL, 0);
 }

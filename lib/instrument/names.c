@@ -39,7 +39,7 @@ static TRACEMARK_PRINTF(2, 0) void send_formatted(unsigned int kind, const char 
 
 void tracemark_thread_name_resend(void)
 {
-	send_text(TRACEMARK_PROBE_THREAD_NAME, thread_name);
+	send_text(TRACEMARK_EXT_THREAD_NAME, thread_name);
 }
 
 void tracemark_thread_namef(const char *format, ...)
@@ -62,13 +62,13 @@ void tracemark_frame_labelf(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	send_formatted(TRACEMARK_PROBE_FRAME_LABEL, format, args);
+	send_formatted(TRACEMARK_EXT_FRAME_LABEL, format, args);
 	va_end(args);
 }
 
 void tracemark_frame_label(const char *label)
 {
-	send_text(TRACEMARK_PROBE_FRAME_LABEL, label);
+	send_text(TRACEMARK_EXT_FRAME_LABEL, label);
 }
 
 void tracemark_annotatef(const char *format, ...)
@@ -76,11 +76,11 @@ void tracemark_annotatef(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	send_formatted(TRACEMARK_PROBE_ANNOTATE, format, args);
+	send_formatted(TRACEMARK_EXT_ANNOTATE, format, args);
 	va_end(args);
 }
 
 void tracemark_annotate(const char *text)
 {
-	send_text(TRACEMARK_PROBE_ANNOTATE, text);
+	send_text(TRACEMARK_EXT_ANNOTATE, text);
 }

@@ -167,7 +167,7 @@ void __cyg_profile_func_enter(void *function, void *caller)
 
 	if (limits.min_ns)
 		call->start_ns = tracemark_monotonic_ns();
-	else if (!tracemark_probe_word(TRACEMARK_PROBE_CALL | TRACEMARK_PROBE_EDGE, call->location))
+	else if (!tracemark_probe_word(TRACEMARK_EXT_CALL | TRACEMARK_EXT_EDGE, call->location))
 		call->location = 0;
 }
 
@@ -177,7 +177,7 @@ static __attribute__((noinline)) void send_if_long(uint64_t location, uint64_t s
 	const uint64_t words[] = { start_ns, now, now, location };
 
 	if (now - start_ns >= limits.min_ns)
-		tracemark_probe(TRACEMARK_PROBE_WHOLE_CALL, NULL, words, TRACEMARK_COUNT_OF(words),
+		tracemark_probe(TRACEMARK_EXT_WHOLE_CALL, NULL, words, TRACEMARK_COUNT_OF(words),
 				NULL, 0);
 }
 
@@ -204,7 +204,7 @@ void __cyg_profile_func_exit(void *function, void *caller)
 	if (limits.min_ns)
 		send_if_long(call.location, call.start_ns);
 	else
-		tracemark_probe_word(TRACEMARK_PROBE_RETURN | TRACEMARK_PROBE_EDGE, call.location);
+		tracemark_probe_word(TRACEMARK_EXT_RETURN | TRACEMARK_EXT_EDGE, call.location);
 }
 
 /* Another library may be loaded where this one was. */

@@ -66,8 +66,7 @@ static void send_from(const void *lock, uint64_t op, const void *caller)
 		count += 1;
 	else if (caller && (*call = location_of(caller)))
 		count += 2;
-	tracemark_probe(TRACEMARK_PROBE_LOCK | TRACEMARK_PROBE_ORDERED, NULL, words, count, NULL,
-			0);
+	tracemark_probe(TRACEMARK_EXT_LOCK | TRACEMARK_EXT_ORDERED, NULL, words, count, NULL, 0);
 }
 
 static void send(const void *lock, uint64_t op)

@@ -3,7 +3,7 @@
  * Cost counters: what the recorder asks of the library, and what comes back.
  *
  * Just before each edge of a block, a thread sends what it has run up since its
- * previous edge. Each probe names its counters, so that any part of a recording
+ * previous edge. Each extension record names its counters, so that any part of a recording
  * can be read without the rest.
  */
 #ifndef TRACEMARK_LIB_PROTOCOL_EXT_COSTS_H
@@ -22,16 +22,16 @@
 #define TRACEMARK_CORE_KINDS_MAX 4
 
 /* A set has bit n for counter n, and the values that follow one are in that order. */
-enum tracemark_costs_probe {
+enum tracemark_ext_costs {
 	/* set, values */
-	TRACEMARK_PROBE_SIMULATED = TRACEMARK_PROBE_COSTS,
+	TRACEMARK_EXT_SIMULATED = TRACEMARK_EXT_COSTS,
 	/*
 	 * set, kinds of core, ns enabled, ns running, values. The times are those of
 	 * the hardware counters; running time and values are summed over the cores.
 	 */
-	TRACEMARK_PROBE_COUNTED,
+	TRACEMARK_EXT_COUNTED,
 	/* errno: this thread's costs are missing */
-	TRACEMARK_PROBE_UNCOUNTED,
+	TRACEMARK_EXT_UNCOUNTED,
 };
 
 #define TRACEMARK_COUNTED_HEADER_WORDS 4

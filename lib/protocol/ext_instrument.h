@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The probes for functions, memory, locks, call stacks, GPU zones and names. All permanent. */
+/* The extension records for functions, memory, locks, call stacks, GPU zones and names. All permanent. */
 #ifndef TRACEMARK_LIB_PROTOCOL_EXT_INSTRUMENT_H
 #define TRACEMARK_LIB_PROTOCOL_EXT_INSTRUMENT_H
 
@@ -8,25 +8,25 @@
 #include "lib/protocol/ext_record.h"
 
 /* Each comment lists the words. Times are nanoseconds of CLOCK_MONOTONIC. */
-enum tracemark_program_probe {
+enum tracemark_ext_instrument {
 	/* id, file size, modification time; the text is the path */
-	TRACEMARK_PROBE_OBJECT = TRACEMARK_PROBE_PROGRAM,
-	TRACEMARK_PROBE_CALL, /* location of the function */
-	TRACEMARK_PROBE_RETURN, /* the same */
-	TRACEMARK_PROBE_WHOLE_CALL, /* start, end, now, location of the function */
-	TRACEMARK_PROBE_STACK, /* a stack, for the block that the thread begins next */
-	TRACEMARK_PROBE_ALLOC, /* address, heap, size, perhaps a stack */
-	TRACEMARK_PROBE_FREE, /* address, heap */
+	TRACEMARK_EXT_OBJECT = TRACEMARK_EXT_INSTRUMENT,
+	TRACEMARK_EXT_CALL, /* location of the function */
+	TRACEMARK_EXT_RETURN, /* the same */
+	TRACEMARK_EXT_WHOLE_CALL, /* start, end, now, location of the function */
+	TRACEMARK_EXT_STACK, /* a stack, for the block that the thread begins next */
+	TRACEMARK_EXT_ALLOC, /* address, heap, size, perhaps a stack */
+	TRACEMARK_EXT_FREE, /* address, heap */
 	/* address, operation; perhaps the lock's location, or else 0 and a return address's */
-	TRACEMARK_PROBE_LOCK,
-	TRACEMARK_PROBE_GPU_ZONE, /* start, end, now, perhaps a stack; the text is the track */
-	TRACEMARK_PROBE_GPU_DROPPED, /* none: a zone found no free query */
-	TRACEMARK_PROBE_THREAD_NAME, /* these three have only a text */
-	TRACEMARK_PROBE_FRAME_LABEL,
-	TRACEMARK_PROBE_ANNOTATE,
-	TRACEMARK_PROBE_GPUVIS, /* only a text, in gpuvis's dialect */
-	TRACEMARK_PROBE_HOT_CALLS, /* start, end, now, count */
-	TRACEMARK_PROBE_PROGRAM_LAST = TRACEMARK_PROBE_HOT_CALLS,
+	TRACEMARK_EXT_LOCK,
+	TRACEMARK_EXT_GPU_ZONE, /* start, end, now, perhaps a stack; the text is the track */
+	TRACEMARK_EXT_GPU_DROPPED, /* none: a zone found no free query */
+	TRACEMARK_EXT_THREAD_NAME, /* these three have only a text */
+	TRACEMARK_EXT_FRAME_LABEL,
+	TRACEMARK_EXT_ANNOTATE,
+	TRACEMARK_EXT_GPUVIS, /* only a text, in gpuvis's dialect */
+	TRACEMARK_EXT_HOT_CALLS, /* start, end, now, count */
+	TRACEMARK_EXT_INSTRUMENT_LAST = TRACEMARK_EXT_HOT_CALLS,
 };
 
 /* How many words come before those that are optional. */
@@ -53,7 +53,7 @@ enum tracemark_program_probe {
 /*
  * A location is the id of an executable or library, and an address as its file
  * gives it; 0 is unknown. It means the same in every process, whatever was
- * loaded where. A thread sends TRACEMARK_PROBE_OBJECT before it first uses an id.
+ * loaded where. A thread sends TRACEMARK_EXT_OBJECT before it first uses an id.
  */
 static inline uint64_t tracemark_location(uint32_t object, uint32_t address)
 {

@@ -16,13 +16,13 @@
 #define MARKER_FRAME "frame"
 #define MARKER_MESSAGE "message"
 #define MARKER_OPEN "open"
-#define MARKER_PROBE "probe"
+#define MARKER_EXT "probe"
 #define MARKER_SITE "site"
 #define MARKER_SNAPSHOT "snapshot"
 #define MARKER_SPAN "span"
 #define MARKER_THREAD "thread"
 
-/* Words are in base 64, so that the most that a probe can have fit in one marker. */
+/* Words are in base 64, so that the most that an extension record can have fit in one marker. */
 #define MARKER_DIGITS "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_"
 #define MARKER_DIGIT_BITS 6
 

@@ -113,8 +113,8 @@ enum pool_record_kind {
 	POOL_FRAME,
 	POOL_SNAPSHOT,
 	POOL_LOST, /* how many records the thread dropped, and the timestamp of the first */
-	POOL_PROBE, /* the detail is its kind: just words */
-	POOL_PROBE_TEXT, /* the same, with a text before the words */
+	POOL_EXT, /* the detail is its kind: just words */
+	POOL_EXT_TEXT, /* the same, with a text before the words */
 };
 
 /* The detail of a begin or a message. */

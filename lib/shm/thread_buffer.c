@@ -12,7 +12,7 @@
 #include "lib/protocol/handshake.h"
 #include "lib/shm/thread_buffer.h"
 
-#define RECORD_WORDS_MAX (POOL_RECORD_WORDS_MIN + PACKED_WORDS_MAX + TRACEMARK_PROBE_WORDS_MAX)
+#define RECORD_WORDS_MAX (POOL_RECORD_WORDS_MIN + PACKED_WORDS_MAX + TRACEMARK_EXT_WORDS_MAX)
 #define LOST_WORDS (POOL_RECORD_WORDS_MIN + 2)
 
 /* The kernel puts more than this on the stack between a handler and what it interrupts. */
@@ -243,10 +243,10 @@ static bool write_record(struct pool *pool, struct lane *lane, struct mark *mark
 	words = (uint32_t)(pack_words_or_text(record + POOL_RECORD_WORDS_MIN, mark, known.signature,
 					      &form) -
 			   record);
-	if (kind == POOL_PROBE && form == POOL_TEXT)
-		kind = POOL_PROBE_TEXT;
-	record[0] = pool_head(kind, mark->kind == POOL_PROBE ? mark->probe : form, words, known.id);
-	record[1] = read_clock(lane->clock, mark->probe & TRACEMARK_PROBE_ORDERED);
+	if (kind == POOL_EXT && form == POOL_TEXT)
+		kind = POOL_EXT_TEXT;
+	record[0] = pool_head(kind, mark->kind == POOL_EXT ? mark->ext : form, words, known.id);
+	record[1] = read_clock(lane->clock, mark->ext & TRACEMARK_EXT_ORDERED);
 	commit(lane, words);
 	return true;
 }

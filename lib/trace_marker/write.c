@@ -154,12 +154,12 @@ static void compose_message(struct line *line, const char *text, size_t length)
 	put_last_field(line, text, length);
 }
 
-static void compose_probe(struct line *line, const struct mark *mark)
+static void compose_ext(struct line *line, const struct mark *mark)
 {
 	static const struct tracemark_site nowhere;
 
-	start_instant(line, MARKER_PROBE "|");
-	line_put_decimal(line, (uint8_t)mark->probe);
+	start_instant(line, MARKER_EXT "|");
+	line_put_decimal(line, (uint8_t)mark->ext);
 	line_put_literal(line, "|");
 	for (size_t i = 0; i < mark->count; i++) {
 		if (i)
@@ -278,7 +278,7 @@ static bool write_expanded(const struct mark *mark, const char *text, size_t len
 		start_instant(&line, MARKER_SNAPSHOT);
 		break;
 	default:
-		compose_probe(&line, mark);
+		compose_ext(&line, mark);
 	}
 	return send_line(&line);
 }

@@ -196,15 +196,15 @@ static void repeats(void)
 	}
 }
 
-static void biggest_probe(void)
+static void biggest_ext(void)
 {
 	static const struct tracemark_site site = { "name", "function", "file.c", 4 };
-	uint64_t words[TRACEMARK_PROBE_WORDS_MAX];
+	uint64_t words[TRACEMARK_EXT_WORDS_MAX];
 	char text[2 * TRACEMARK_TEXT_MAX];
 
 	memset(words, 0xff, sizeof(words));
 	memset(text, 'x', sizeof(text));
-	check(tracemark_probe(TRACEMARK_PROBE_CORE, &site, words, TRACEMARK_PROBE_WORDS_MAX, text,
+	check(tracemark_probe(TRACEMARK_EXT_CORE, &site, words, TRACEMARK_EXT_WORDS_MAX, text,
 			      sizeof(text)));
 }
 
@@ -344,7 +344,7 @@ int main(int argc, char **argv)
 		SCENARIO(overlap),
 		SCENARIO(names),
 		SCENARIO(formats),
-		SCENARIO(biggest_probe),
+		SCENARIO(biggest_ext),
 		SCENARIO(mute),
 		SCENARIO(status),
 		SCENARIO(durations),

@@ -123,12 +123,12 @@ static bool decode_reading(struct fixture *fixture, u64 core_kinds, u64 enabled_
 			running_ns,
 			1000,
 			50 };
-	struct event probe = { .kind = EVENT_PROBE,
-			       .probe = { words, ARRAY_SIZE(words), TRACEMARK_PROBE_COUNTED } };
+	struct event ext = { .kind = EVENT_EXT,
+			     .ext = { words, ARRAY_SIZE(words), TRACEMARK_EXT_COUNTED } };
 	struct error err;
 	struct sink *decode = decode_open(fixture->trace, false, &fixture->sink, &err);
 
-	assert_int_equal(sink_put(decode, &probe), 0);
+	assert_int_equal(sink_put(decode, &ext), 0);
 	decode_close(decode);
 	assert_int_equal(cost(fixture, "page-faults"), 50);
 	assert_false(fixture->trace->cost_columns[1].estimated);

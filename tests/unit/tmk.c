@@ -77,8 +77,8 @@ static void send_every_kind(struct trace *trace, struct sink *sink)
 		  .task = { 9, RANK_CHOSEN, name(trace, "game") } },
 		{ .kind = EVENT_RECORD, .buffer = buffer, .flags = EVENT_IN_INTERRUPT,
 		  .record = { add_kernel(trace), record_data, sizeof(record_data) } },
-		{ .kind = EVENT_PROBE, .name = block, .site = sites[0], .text = text,
-		  .probe = { words, ARRAY_SIZE(words), UNKNOWN_PROBE } },
+		{ .kind = EVENT_EXT, .name = block, .site = sites[0], .text = text,
+		  .ext = { words, ARRAY_SIZE(words), UNKNOWN_PROBE } },
 		{ .kind = EVENT_LOST, .buffer = buffer, .lost = { 5, START_NS + 3500 } },
 		{ .kind = EVENT_FRAME },
 		{ .kind = EVENT_FRAME_LABEL, .text = text_of("menu") },
@@ -165,9 +165,9 @@ static void spell_references(struct transcript *self, struct event *event)
 		spell_bytes(self, event->record.data, event->record.size);
 		event->record.type = NULL;
 		event->record.data = NULL;
-	} else if (event->kind == EVENT_PROBE) {
-		spell_bytes(self, event->probe.words, event->probe.count * sizeof(u64));
-		event->probe.words = NULL;
+	} else if (event->kind == EVENT_EXT) {
+		spell_bytes(self, event->ext.words, event->ext.count * sizeof(u64));
+		event->ext.words = NULL;
 	} else if (event->kind >= EVENT_BEGIN && event->kind <= EVENT_MESSAGE) {
 		string = &event->span.track;
 	} else if (event->kind == EVENT_TASK) {

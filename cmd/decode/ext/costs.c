@@ -61,12 +61,12 @@ static int column_of(struct decoding *decoding, int counter, enum cost_source so
 	return index;
 }
 
-static int decode_counts(struct decoding *decoding, const struct event *probe, u32 header_words,
+static int decode_counts(struct decoding *decoding, const struct event *ext, u32 header_words,
 			 enum cost_source source, struct coverage coverage)
 {
-	struct event event = event_decoded(probe, EVENT_COSTS);
-	const u64 *value = probe->probe.words + header_words;
-	u64 set = probe->probe.words[0];
+	struct event event = event_decoded(ext, EVENT_COSTS);
+	const u64 *value = ext->ext.words + header_words;
+	u64 set = ext->ext.words[0];
 	struct costs costs;
 
 	costs.known = 0;
@@ -89,24 +89,23 @@ static int decode_counts(struct decoding *decoding, const struct event *probe, u
 	return costs.known ? sink_put(decoding->next, &event) : 0;
 }
 
-static bool has_values(const struct event *probe, u32 header_words)
+static bool has_values(const struct event *ext, u32 header_words)
 {
-	return probe->probe.count >= header_words &&
-	       probe->probe.count - header_words >=
-		       (u32)__builtin_popcountll(probe->probe.words[0]);
+	return ext->ext.count >= header_words &&
+	       ext->ext.count - header_words >= (u32)__builtin_popcountll(ext->ext.words[0]);
 }
 
-static int decode_costs(struct decoding *decoding, const struct event *probe)
+static int decode_costs(struct decoding *decoding, const struct event *ext)
 {
-	const u64 *words = probe->probe.words;
-	u32 kind = probe->probe.kind;
+	const u64 *words = ext->ext.words;
+	u32 kind = ext->ext.kind;
 
-	if (kind == TRACEMARK_PROBE_SIMULATED && has_values(probe, 1))
-		return decode_counts(decoding, probe, 1, COST_SIMULATED, coverage_of(1, 0, 0));
-	if (kind == TRACEMARK_PROBE_COUNTED && has_values(probe, TRACEMARK_COUNTED_HEADER_WORDS))
-		return decode_counts(decoding, probe, TRACEMARK_COUNTED_HEADER_WORDS, COST_HARDWARE,
+	if (kind == TRACEMARK_EXT_SIMULATED && has_values(ext, 1))
+		return decode_counts(decoding, ext, 1, COST_SIMULATED, coverage_of(1, 0, 0));
+	if (kind == TRACEMARK_EXT_COUNTED && has_values(ext, TRACEMARK_COUNTED_HEADER_WORDS))
+		return decode_counts(decoding, ext, TRACEMARK_COUNTED_HEADER_WORDS, COST_HARDWARE,
 				     coverage_of(words[1], words[2], words[3]));
-	if (kind == TRACEMARK_PROBE_UNCOUNTED && probe->probe.count)
+	if (kind == TRACEMARK_EXT_UNCOUNTED && ext->ext.count)
 		trace_warn(decoding->trace,
 			   "some costs are missing: a thread could not read its counters (%s)",
 			   strerror((u8)words[0]));
@@ -115,10 +114,10 @@ static int decode_costs(struct decoding *decoding, const struct event *probe)
 	return 0;
 }
 
-static const struct probe_decoder cost_decoder = {
-	.first_kind = TRACEMARK_PROBE_SIMULATED,
-	.last_kind = TRACEMARK_PROBE_UNCOUNTED,
+static const struct ext_decoder cost_decoder = {
+	.first_kind = TRACEMARK_EXT_SIMULATED,
+	.last_kind = TRACEMARK_EXT_UNCOUNTED,
 	.decode = decode_costs,
 	.state_size = sizeof(struct cost_decoder),
 };
-REGISTER(probe_decoders, cost_decoder);
+REGISTER(ext_decoders, cost_decoder);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Functions, memory, locks, call stacks, GPU zones and names: from probes to typed events. */
+/* Functions, memory, locks, call stacks, GPU zones and names: from extension records to typed events. */
 #include "decode/ext/instrument.h"
 
 #include "decode/decoder.h"
 
-/* A probe's stamp and the program's own reading of the same clock are closer than this. */
+/* An extension record's stamp and the program's own reading of the same clock are closer than this. */
 #define SAME_CLOCK_NS NSEC_PER_SEC
 
 struct program_state {
@@ -13,14 +13,14 @@ struct program_state {
 };
 
 static const u8 required_words[] = {
-	[TRACEMARK_PROBE_CALL] = 1,
-	[TRACEMARK_PROBE_RETURN] = 1,
-	[TRACEMARK_PROBE_WHOLE_CALL] = TRACEMARK_SPAN_WORDS + 1,
-	[TRACEMARK_PROBE_ALLOC] = TRACEMARK_ALLOC_WORDS,
-	[TRACEMARK_PROBE_FREE] = TRACEMARK_FREE_WORDS,
-	[TRACEMARK_PROBE_LOCK] = TRACEMARK_LOCK_WORDS,
-	[TRACEMARK_PROBE_GPU_ZONE] = TRACEMARK_SPAN_WORDS,
-	[TRACEMARK_PROBE_HOT_CALLS] = TRACEMARK_SPAN_WORDS + 1,
+	[TRACEMARK_EXT_CALL] = 1,
+	[TRACEMARK_EXT_RETURN] = 1,
+	[TRACEMARK_EXT_WHOLE_CALL] = TRACEMARK_SPAN_WORDS + 1,
+	[TRACEMARK_EXT_ALLOC] = TRACEMARK_ALLOC_WORDS,
+	[TRACEMARK_EXT_FREE] = TRACEMARK_FREE_WORDS,
+	[TRACEMARK_EXT_LOCK] = TRACEMARK_LOCK_WORDS,
+	[TRACEMARK_EXT_GPU_ZONE] = TRACEMARK_SPAN_WORDS,
+	[TRACEMARK_EXT_HOT_CALLS] = TRACEMARK_SPAN_WORDS + 1,
 };
 
 static const struct lock_event lock_ops[] = {
@@ -33,28 +33,28 @@ static const struct lock_event lock_ops[] = {
 	[TRACEMARK_OP_COND_WOKEN] = { .op = LOCK_COND_WOKEN },
 };
 
-static bool is_whole(const struct event *probe)
+static bool is_whole(const struct event *ext)
 {
-	u32 kind = probe->probe.kind;
+	u32 kind = ext->ext.kind;
 
-	return kind >= ARRAY_SIZE(required_words) || probe->probe.count >= required_words[kind];
+	return kind >= ARRAY_SIZE(required_words) || ext->ext.count >= required_words[kind];
 }
 
-static struct locations locations_from(const struct event *probe, size_t first)
+static struct locations locations_from(const struct event *ext, size_t first)
 {
-	return (struct locations){ probe->probe.words + first, probe->probe.count - first };
+	return (struct locations){ ext->ext.words + first, ext->ext.count - first };
 }
 
-/* The program's times are CLOCK_MONOTONIC. On another clock, its "now" is the probe's stamp. */
-static bool take_span(const struct trace *trace, const struct event *probe, struct event *out)
+/* The program's times are CLOCK_MONOTONIC. On another clock, its "now" is the extension record's stamp. */
+static bool take_span(const struct trace *trace, const struct event *ext, struct event *out)
 {
 	const char *clock = trace_meta(trace, META_CLOCK);
-	const u64 *words = probe->probe.words;
+	const u64 *words = ext->ext.words;
 	s64 start_ns = (s64)words[0], end_ns = (s64)words[1], now_ns = (s64)words[2], skew_ns;
 
 	if (words[0] > words[1] || words[1] >= LIMIT_TIME_NS || words[2] >= LIMIT_TIME_NS)
 		return false;
-	skew_ns = add_saturating(probe->ts, -now_ns);
+	skew_ns = add_saturating(ext->ts, -now_ns);
 	if (clock && strcmp(clock, "mono") == 0 && skew_ns > -SAME_CLOCK_NS &&
 	    skew_ns < SAME_CLOCK_NS)
 		skew_ns = 0;
@@ -66,9 +66,9 @@ static bool take_span(const struct trace *trace, const struct event *probe, stru
 	return true;
 }
 
-static bool take_memory(const struct event *probe, enum event_kind kind, struct event *out)
+static bool take_memory(const struct event *ext, enum event_kind kind, struct event *out)
 {
-	const u64 *words = probe->probe.words;
+	const u64 *words = ext->ext.words;
 
 	out->kind = (u8)kind;
 	out->name = 0;
@@ -78,9 +78,9 @@ static bool take_memory(const struct event *probe, enum event_kind kind, struct 
 	return words[1] <= TRACEMARK_HEAP_CUSTOM;
 }
 
-static bool take_lock(const struct event *probe, struct event *out)
+static bool take_lock(const struct event *ext, struct event *out)
 {
-	const u64 *words = probe->probe.words;
+	const u64 *words = ext->ext.words;
 
 	if (words[1] >= ARRAY_SIZE(lock_ops))
 		return false;
@@ -90,99 +90,98 @@ static bool take_lock(const struct event *probe, struct event *out)
 	return true;
 }
 
-static bool take_text(const struct event *probe, enum event_kind kind, struct event *out)
+static bool take_text(const struct event *ext, enum event_kind kind, struct event *out)
 {
 	out->kind = (u8)kind;
-	out->text = probe->text;
-	return probe->text.len > 0;
+	out->text = ext->text;
+	return ext->text.len > 0;
 }
 
-bool probe_program_event(struct trace *trace, const struct event *probe, struct event *out,
-			 struct locations *locations)
+bool ext_instrument_event(struct trace *trace, const struct event *ext, struct event *out,
+			  struct locations *locations)
 {
-	if (unlikely(!is_whole(probe)))
+	if (unlikely(!is_whole(ext)))
 		return false;
-	*out = event_decoded(probe, EVENT_BEGIN);
-	out->name = probe->name;
-	out->site = probe->site;
+	*out = event_decoded(ext, EVENT_BEGIN);
+	out->name = ext->name;
+	out->site = ext->site;
 	locations->count = 0;
 
-	switch (probe->probe.kind) {
-	case TRACEMARK_PROBE_CALL:
-		*locations = locations_from(probe, 0);
+	switch (ext->ext.kind) {
+	case TRACEMARK_EXT_CALL:
+		*locations = locations_from(ext, 0);
 		return true;
-	case TRACEMARK_PROBE_RETURN:
+	case TRACEMARK_EXT_RETURN:
 		out->kind = EVENT_END;
-		*locations = locations_from(probe, 0);
+		*locations = locations_from(ext, 0);
 		return true;
-	case TRACEMARK_PROBE_WHOLE_CALL:
-		*locations = locations_from(probe, TRACEMARK_SPAN_WORDS);
-		return take_span(trace, probe, out);
-	case TRACEMARK_PROBE_STACK:
+	case TRACEMARK_EXT_WHOLE_CALL:
+		*locations = locations_from(ext, TRACEMARK_SPAN_WORDS);
+		return take_span(trace, ext, out);
+	case TRACEMARK_EXT_STACK:
 		out->kind = EVENT_STACK;
-		*locations = locations_from(probe, 0);
+		*locations = locations_from(ext, 0);
 		return true;
-	case TRACEMARK_PROBE_ALLOC:
-		*locations = locations_from(probe, TRACEMARK_ALLOC_WORDS);
-		return take_memory(probe, EVENT_ALLOC, out);
-	case TRACEMARK_PROBE_FREE:
-		return take_memory(probe, EVENT_FREE, out);
-	case TRACEMARK_PROBE_LOCK:
-		*locations = locations_from(probe, TRACEMARK_LOCK_WORDS);
-		return take_lock(probe, out);
-	case TRACEMARK_PROBE_GPU_ZONE:
-		*locations = locations_from(probe, TRACEMARK_SPAN_WORDS);
+	case TRACEMARK_EXT_ALLOC:
+		*locations = locations_from(ext, TRACEMARK_ALLOC_WORDS);
+		return take_memory(ext, EVENT_ALLOC, out);
+	case TRACEMARK_EXT_FREE:
+		return take_memory(ext, EVENT_FREE, out);
+	case TRACEMARK_EXT_LOCK:
+		*locations = locations_from(ext, TRACEMARK_LOCK_WORDS);
+		return take_lock(ext, out);
+	case TRACEMARK_EXT_GPU_ZONE:
+		*locations = locations_from(ext, TRACEMARK_SPAN_WORDS);
 		out->flags |= EVENT_ON_GPU | EVENT_OVERLAPS;
-		out->span.track =
-			trace_intern(trace, probe->text.len ? probe->text : text_of("GPU"));
-		return probe->name && take_span(trace, probe, out);
-	case TRACEMARK_PROBE_THREAD_NAME:
+		out->span.track = trace_intern(trace, ext->text.len ? ext->text : text_of("GPU"));
+		return ext->name && take_span(trace, ext, out);
+	case TRACEMARK_EXT_THREAD_NAME:
 		out->kind = EVENT_TASK;
-		out->name = probe->text.len ? trace_intern(trace, probe->text) : 0;
+		out->name = ext->text.len ? trace_intern(trace, ext->text) : 0;
 		out->task.rank = RANK_CHOSEN;
 		return out->name != 0;
-	case TRACEMARK_PROBE_FRAME_LABEL:
-		return take_text(probe, EVENT_FRAME_LABEL, out);
-	case TRACEMARK_PROBE_ANNOTATE:
-		return take_text(probe, EVENT_ANNOTATE, out);
+	case TRACEMARK_EXT_FRAME_LABEL:
+		return take_text(ext, EVENT_FRAME_LABEL, out);
+	case TRACEMARK_EXT_ANNOTATE:
+		return take_text(ext, EVENT_ANNOTATE, out);
 	default:
 		return false;
 	}
 }
 
-static int decode_hot_calls(struct decoding *decoding, const struct event *probe)
+static int decode_hot_calls(struct decoding *decoding, const struct event *ext)
 {
 	struct program_state *state = decoding->state;
-	struct event span = event_decoded(probe, EVENT_SPAN);
+	struct event span = event_decoded(ext, EVENT_SPAN);
 
-	if (!probe->name || !is_whole(probe) || !take_span(decoding->trace, probe, &span))
+	if (!ext->name || !is_whole(ext) || !take_span(decoding->trace, ext, &span))
 		return 0;
 	state->text.len = 0;
-	buf_printf(&state->text, "%s calls:%llu", trace_string(decoding->trace, probe->name),
-		   probe->probe.words[TRACEMARK_SPAN_WORDS]);
+	buf_printf(&state->text, "%s calls:%llu", trace_string(decoding->trace, ext->name),
+		   ext->ext.words[TRACEMARK_SPAN_WORDS]);
 	span.flags |= EVENT_OVERLAPS;
-	span.name = probe->name;
-	span.site = probe->site;
+	span.name = ext->name;
+	span.site = ext->site;
 	span.text = buf_text(&state->text);
 	return sink_put(decoding->next, &span);
 }
 
-static int decode_gpuvis_text(struct decoding *decoding, const struct event *probe)
+static int decode_gpuvis_text(struct decoding *decoding, const struct event *ext)
 {
 	struct program_state *state = decoding->state;
 	int ret;
 
-	/* The text could spell another such probe, and so on for as long as a line may be. */
-	if (state->in_gpuvis_text || !probe->text.len)
+	/* The text could spell another such extension record, and so on for as long as a line may be. */
+	if (state->in_gpuvis_text || !ext->text.len)
 		return 0;
 	state->in_gpuvis_text = true;
-	ret = decode_marker(decoding, probe, probe->text);
+	ret = decode_marker(decoding, ext, ext->text);
 	state->in_gpuvis_text = false;
 	return ret;
 }
 
 /* Markers that went to another tool's recording: nobody was there to read the symbols. */
-static void do_without_symbols(struct decoding *decoding, const struct event *probe,
+static void do_without_symbols(struct decoding *decoding, const struct event *ext,
 			       struct event *event, u64 location)
 {
 	struct program_state *state = decoding->state;
@@ -192,33 +191,33 @@ static void do_without_symbols(struct decoding *decoding, const struct event *pr
 	trace_note(
 		decoding->trace,
 		"call stacks and names of functions are missing: only \"tracemark record\" resolves them");
-	if (!probe_is_call(probe))
+	if (!ext_is_call(ext))
 		return;
 	state->text.len = 0;
 	buf_printf(&state->text, "%#x", tracemark_location_address(location));
 	event->name = trace_intern(decoding->trace, buf_text(&state->text));
 }
 
-static int decode_program(struct decoding *decoding, const struct event *probe)
+static int decode_program(struct decoding *decoding, const struct event *ext)
 {
 	struct locations locations;
 	struct event event;
 
-	switch (probe->probe.kind) {
-	case TRACEMARK_PROBE_HOT_CALLS:
-		return decode_hot_calls(decoding, probe);
-	case TRACEMARK_PROBE_GPUVIS:
-		return decode_gpuvis_text(decoding, probe);
-	case TRACEMARK_PROBE_GPU_DROPPED:
+	switch (ext->ext.kind) {
+	case TRACEMARK_EXT_HOT_CALLS:
+		return decode_hot_calls(decoding, ext);
+	case TRACEMARK_EXT_GPUVIS:
+		return decode_gpuvis_text(decoding, ext);
+	case TRACEMARK_EXT_GPU_DROPPED:
 		trace_warn(
 			decoding->trace,
 			"GPU zones are missing: too many were waiting for their results; collect them more often");
 		return 0;
 	}
-	if (!probe_program_event(decoding->trace, probe, &event, &locations))
+	if (!ext_instrument_event(decoding->trace, ext, &event, &locations))
 		return 0;
 	if (locations.count)
-		do_without_symbols(decoding, probe, &event, locations.items[0]);
+		do_without_symbols(decoding, ext, &event, locations.items[0]);
 	return sink_put(decoding->next, &event);
 }
 
@@ -227,11 +226,11 @@ static void program_release(void *state)
 	buf_release(&((struct program_state *)state)->text);
 }
 
-static const struct probe_decoder program_decoder = {
-	.first_kind = TRACEMARK_PROBE_PROGRAM,
-	.last_kind = TRACEMARK_PROBE_PROGRAM_LAST,
+static const struct ext_decoder program_decoder = {
+	.first_kind = TRACEMARK_EXT_INSTRUMENT,
+	.last_kind = TRACEMARK_EXT_INSTRUMENT_LAST,
 	.decode = decode_program,
 	.state_size = sizeof(struct program_state),
 	.release = program_release,
 };
-REGISTER(probe_decoders, program_decoder);
+REGISTER(ext_decoders, program_decoder);

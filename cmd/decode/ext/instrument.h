@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The probes of lib/protocol/ext_instrument.h, for the decoder and for the recorder's symbols. */
+/* The extension records of lib/protocol/ext_instrument.h, for the decoder and for the recorder's symbols. */
 #ifndef DECODE_EXT_INSTRUMENT_H
 #define DECODE_EXT_INSTRUMENT_H
 
@@ -12,15 +12,14 @@ struct locations {
 	size_t count;
 };
 
-/* Whether the probe's location is that of a function, and not a stack or a lock. */
-static inline bool probe_is_call(const struct event *probe)
+/* Whether the extension record's location is that of a function, and not a stack or a lock. */
+static inline bool ext_is_call(const struct event *ext)
 {
-	return probe->probe.kind >= TRACEMARK_PROBE_CALL &&
-	       probe->probe.kind <= TRACEMARK_PROBE_WHOLE_CALL;
+	return ext->ext.kind >= TRACEMARK_EXT_CALL && ext->ext.kind <= TRACEMARK_EXT_WHOLE_CALL;
 }
 
-/* The typed event that a probe stands for, less its locations. False if it stands for none. */
-bool probe_program_event(struct trace *trace, const struct event *probe, struct event *out,
-			 struct locations *locations);
+/* The typed event that an extension record stands for, less its locations. False if it stands for none. */
+bool ext_instrument_event(struct trace *trace, const struct event *ext, struct event *out,
+			  struct locations *locations);
 
 #endif

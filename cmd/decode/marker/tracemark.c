@@ -317,21 +317,21 @@ static int decode_inferred(struct marker *marker, enum event_kind kind)
 }
 
 /* "kind|words", then perhaps "|site", then perhaps "|text" */
-static bool parse_probe(struct trace *trace, const struct event *raw, struct text fields,
-			struct marker_probe *out)
+static bool parse_ext(struct trace *trace, const struct event *raw, struct text fields,
+		      struct marker_ext *out)
 {
 	struct event *event = &out->event;
 	struct text words, name;
 	u64 kind;
 
-	*event = event_decoded(raw, EVENT_PROBE);
+	*event = event_decoded(raw, EVENT_EXT);
 	if (!take_number(&fields, &kind) || kind > UINT8_MAX)
 		return false;
-	event->probe.kind = (u32)kind;
-	event->probe.words = out->words;
-	for (words = text_take_until(&fields, '|'); words.len; event->probe.count++)
-		if (event->probe.count == PROBE_WORDS_MAX ||
-		    !take_word(&words, ',', &out->words[event->probe.count]))
+	event->ext.kind = (u32)kind;
+	event->ext.words = out->words;
+	for (words = text_take_until(&fields, '|'); words.len; event->ext.count++)
+		if (event->ext.count == EXT_WORDS_MAX ||
+		    !take_word(&words, ',', &out->words[event->ext.count]))
 			return false;
 	if (!fields.len)
 		return true;
@@ -343,13 +343,13 @@ static bool parse_probe(struct trace *trace, const struct event *raw, struct tex
 	return true;
 }
 
-static int decode_probe_marker(struct marker *marker)
+static int decode_ext_marker(struct marker *marker)
 {
-	struct marker_probe probe;
+	struct marker_ext ext;
 
-	if (!parse_probe(marker->decoding->trace, marker->raw, marker->fields, &probe))
+	if (!parse_ext(marker->decoding->trace, marker->raw, marker->fields, &ext))
 		return 0;
-	return claim_pid(marker) ?: decode_probe(marker->decoding, &probe.event) ?: MARKER_TAKEN;
+	return claim_pid(marker) ?: decode_ext(marker->decoding, &ext.event) ?: MARKER_TAKEN;
 }
 
 static int send_message(struct marker *marker, struct text field)
@@ -369,8 +369,8 @@ static int decode_instant(struct marker *marker)
 
 	if (!text_take_prefix(fields, MARKER_TAG))
 		return 0;
-	if (text_take_prefix(fields, MARKER_PROBE "|"))
-		return decode_probe_marker(marker);
+	if (text_take_prefix(fields, MARKER_EXT "|"))
+		return decode_ext_marker(marker);
 	if (text_take_prefix(fields, MARKER_SPAN "|"))
 		return decode_span(marker);
 	if (text_is(*fields, MARKER_FRAME)) {
@@ -428,11 +428,11 @@ bool marker_take_instant(struct text *text)
 	       atrace_take_header(text, &pid) && text_take_prefix(text, MARKER_TAG);
 }
 
-bool marker_parse_probe(struct trace *trace, const struct event *raw, struct text text,
-			struct marker_probe *out)
+bool marker_parse_ext(struct trace *trace, const struct event *raw, struct text text,
+		      struct marker_ext *out)
 {
-	return marker_take_instant(&text) && text_take_prefix(&text, MARKER_PROBE "|") &&
-	       parse_probe(trace, raw, text, out);
+	return marker_take_instant(&text) && text_take_prefix(&text, MARKER_EXT "|") &&
+	       parse_ext(trace, raw, text, out);
 }
 
 static void release(void *state)

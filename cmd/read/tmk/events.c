@@ -148,10 +148,10 @@ static bool complete_event(struct tmk_shape *shape)
 		event->record.size = (u32)event->text.len;
 		event->text = TEXT_NONE;
 		return event->record.type && event->record.data;
-	case EVENT_PROBE:
-		event->probe.words = shape->values;
-		event->probe.count = shape->value_count;
-		return shape->value_count <= PROBE_WORDS_MAX;
+	case EVENT_EXT:
+		event->ext.words = shape->values;
+		event->ext.count = shape->value_count;
+		return shape->value_count <= EXT_WORDS_MAX;
 	case EVENT_COSTS:
 	case EVENT_PROFILE_SELF:
 	case EVENT_PROFILE_CALL:

@@ -190,20 +190,19 @@ static bool read_text(struct pool_reader *reader, struct pool_site_info *info, u
 	return true;
 }
 
-static bool read_probe(struct pool_reader *reader, u64 head, struct cursor *body,
-		       struct event *event)
+static bool read_ext(struct pool_reader *reader, u64 head, struct cursor *body, struct event *event)
 {
-	if (pool_head_kind(head) == POOL_PROBE_TEXT)
+	if (pool_head_kind(head) == POOL_EXT_TEXT)
 		read_text(reader, NULL, POOL_TEXT, body, event);
 	if (!event->text.len)
 		event->text = TEXT_NONE;
 	if (event->name && !trace_text(reader->trace, event->name).len)
 		event->name = 0;
-	event->kind = EVENT_PROBE;
-	event->probe.kind = pool_head_detail(head);
-	event->probe.words = reader->probe_words;
-	while (cursor_left(body) && event->probe.count < PROBE_WORDS_MAX)
-		reader->probe_words[event->probe.count++] = take_pool_word(body);
+	event->kind = EVENT_EXT;
+	event->ext.kind = pool_head_detail(head);
+	event->ext.words = reader->ext_words;
+	while (cursor_left(body) && event->ext.count < EXT_WORDS_MAX)
+		reader->ext_words[event->ext.count++] = take_pool_word(body);
 	return !cursor_left(body);
 }
 
@@ -264,9 +263,9 @@ static bool read_body(struct pool_reader *reader, struct chunk_cursor *cursor,
 	case POOL_LOST:
 		read_loss(reader, cursor, body, event);
 		return !info;
-	case POOL_PROBE:
-	case POOL_PROBE_TEXT:
-		return read_probe(reader, head, body, event);
+	case POOL_EXT:
+	case POOL_EXT_TEXT:
+		return read_ext(reader, head, body, event);
 	default:
 		return false;
 	}
@@ -298,14 +297,14 @@ static inline struct repeat *repeat_slot(struct pool_reader *reader,
 	return &reader->repeats[(head + cursor->writer) * HASH_MULTIPLIER >> (64 - REPEAT_BITS)];
 }
 
-/* Whether the head says all of a record but its time and a probe's words. A text does not last. */
+/* Whether the head says all of a record but its time and an extension record's words. A text does not last. */
 static bool can_repeat(u64 head, const struct event *event)
 {
 	if (event->text.ptr)
 		return false;
 	if (event->kind == EVENT_BEGIN || event->kind == EVENT_END)
 		return pool_head_words(head) == POOL_RECORD_WORDS_MIN;
-	return pool_head_kind(head) == POOL_PROBE;
+	return pool_head_kind(head) == POOL_EXT;
 }
 
 static __attribute__((noinline)) int send_record(struct pool_reader *reader,
@@ -380,7 +379,7 @@ static inline const struct event *read_repeat(struct pool_reader *reader,
 		     words > cursor->end - cursor->at))
 		return NULL;
 	for (u32 i = POOL_RECORD_WORDS_MIN; i < words; i++)
-		reader->probe_words[i - POOL_RECORD_WORDS_MIN] = read_once(&record[i]);
+		reader->ext_words[i - POOL_RECORD_WORDS_MIN] = read_once(&record[i]);
 	cursor->at += words;
 	repeat->event.ts = cursor->ns;
 	return &repeat->event;

@@ -52,7 +52,7 @@ struct pool_reader {
 	bool snapshot_wanted;
 	heap_t ready; /* cursors, by the time of their next record */
 	struct buf text;
-	u64 probe_words[PROBE_WORDS_MAX];
+	u64 ext_words[EXT_WORDS_MAX];
 	u64 sources_seen;
 	struct event blank; /* gcc copies this faster than it clears one */
 	struct repeat repeats[1 << REPEAT_BITS];

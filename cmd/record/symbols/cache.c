@@ -19,18 +19,18 @@ static struct text base_name(struct text path)
 	return (struct text){ slash + 1, path.len - (size_t)(slash + 1 - path.ptr) };
 }
 
-void places_add_object(struct places *places, const struct event *probe)
+void places_add_object(struct places *places, const struct event *ext)
 {
 	struct trace *trace = places->reader.session->trace;
-	const u64 *words = probe->probe.words;
+	const u64 *words = ext->ext.words;
 	struct object_file file;
 	struct object *object;
 	int ret;
 
-	if (probe->probe.count < TRACEMARK_OBJECT_WORDS || !probe->text.len ||
+	if (ext->ext.count < TRACEMARK_OBJECT_WORDS || !ext->text.len ||
 	    places->objects.count >= OBJECTS_MAX || map_get(&places->objects, (u32)words[0], 0))
 		return;
-	file = (struct object_file){ (u32)words[0], probe->tid, words[1], words[2], probe->text };
+	file = (struct object_file){ (u32)words[0], ext->tid, words[1], words[2], ext->text };
 	object = arena_new(&places->arena, struct object);
 	object->name = trace_intern(trace, base_name(file.path));
 	map_put(&places->objects, file.id, 0, object);

@@ -22,8 +22,8 @@ struct places {
 	VEC(u32) frames;
 };
 
-/* Takes a TRACEMARK_PROBE_OBJECT. */
-void places_add_object(struct places *places, const struct event *probe);
+/* Takes a TRACEMARK_EXT_OBJECT. */
+void places_add_object(struct places *places, const struct event *ext);
 
 struct place *places_look_up(struct places *places, enum image_query query, u64 location);
 u32 places_stack(struct places *places, struct locations locations);

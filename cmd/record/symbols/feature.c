@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Replaces each probe that holds locations by the event that it stands for,
+ * Replaces each extension record that holds locations by the event that it stands for,
  * with names, so that the file needs nothing from this machine.
  */
 #include "decode/marker/tracemark.h"
@@ -14,7 +14,7 @@ struct symbols {
 	struct places places;
 	struct name_filter filter;
 	struct event edge; /* the last call or return */
-	u64 seen; /* a bit for each kind of probe */
+	u64 seen; /* a bit for each kind of extension record */
 	bool any_call;
 };
 
@@ -37,25 +37,24 @@ static inline int put_call(struct symbols *symbols, struct event *call, u64 loca
 	return sink_put(symbols->next, call);
 }
 
-static bool is_edge(const struct event *probe)
+static bool is_edge(const struct event *ext)
 {
-	u32 kind = probe->probe.kind;
+	u32 kind = ext->ext.kind;
 
-	return (kind == TRACEMARK_PROBE_CALL || kind == TRACEMARK_PROBE_RETURN) &&
-	       probe->probe.count;
+	return (kind == TRACEMARK_EXT_CALL || kind == TRACEMARK_EXT_RETURN) && ext->ext.count;
 }
 
 /* There may be tens of millions of these a second: too many to build a whole event for each. */
-static int put_edge(struct symbols *symbols, const struct event *probe)
+static int put_edge(struct symbols *symbols, const struct event *ext)
 {
 	struct event *edge = &symbols->edge;
 
-	edge->ts = probe->ts;
-	edge->kind = probe->probe.kind == TRACEMARK_PROBE_CALL ? EVENT_BEGIN : EVENT_END;
-	edge->buffer = probe->buffer;
-	edge->cpu = probe->cpu;
-	edge->tid = probe->tid;
-	return put_call(symbols, edge, probe->probe.words[0]);
+	edge->ts = ext->ts;
+	edge->kind = ext->ext.kind == TRACEMARK_EXT_CALL ? EVENT_BEGIN : EVENT_END;
+	edge->buffer = ext->buffer;
+	edge->cpu = ext->cpu;
+	edge->tid = ext->tid;
+	return put_call(symbols, edge, ext->ext.words[0]);
 }
 
 static void name_lock(struct places *places, struct event *lock, struct locations locations)
@@ -71,25 +70,25 @@ static void name_lock(struct places *places, struct event *lock, struct location
 	lock->site = caller->count ? caller->sites[caller->count - 1] : 0;
 }
 
-/* raw is the probe itself, or the kernel's record that held it. */
-static int put_probe(struct symbols *symbols, const struct event *raw, const struct event *probe)
+/* raw is the extension record itself, or the kernel's record that held it. */
+static int put_ext(struct symbols *symbols, const struct event *raw, const struct event *ext)
 {
-	u32 kind = probe->probe.kind;
+	u32 kind = ext->ext.kind;
 	struct locations locations;
 	struct event event;
 
-	if (kind < TRACEMARK_PROBE_PROGRAM || kind > TRACEMARK_PROBE_PROGRAM_LAST)
+	if (kind < TRACEMARK_EXT_INSTRUMENT || kind > TRACEMARK_EXT_INSTRUMENT_LAST)
 		return sink_put(symbols->next, raw);
 	symbols->seen |= 1ULL << kind;
-	if (unlikely(kind == TRACEMARK_PROBE_OBJECT)) {
-		places_add_object(&symbols->places, probe);
+	if (unlikely(kind == TRACEMARK_EXT_OBJECT)) {
+		places_add_object(&symbols->places, ext);
 		return 0;
 	}
-	if (!probe_program_event(symbols->trace, probe, &event, &locations) || !locations.count)
+	if (!ext_instrument_event(symbols->trace, ext, &event, &locations) || !locations.count)
 		return sink_put(symbols->next, raw);
 
 	event.flags &= ~EVENT_DECODED;
-	if (probe_is_call(probe))
+	if (ext_is_call(ext))
 		return put_call(symbols, &event, locations.items[0]);
 	if (event.kind == EVENT_LOCK)
 		name_lock(&symbols->places, &event, locations);
@@ -101,12 +100,12 @@ static int put_probe(struct symbols *symbols, const struct event *raw, const str
 static int put_marker(struct symbols *symbols, const struct event *raw)
 {
 	struct text text = field_text(&raw->record, raw->record.type->marker);
-	struct marker_probe parsed;
+	struct marker_ext parsed;
 
 	if (text.len && text.ptr[text.len - 1] == '\n')
 		text.len--;
-	if (marker_parse_probe(symbols->trace, raw, text, &parsed))
-		return put_probe(symbols, raw, &parsed.event);
+	if (marker_parse_ext(symbols->trace, raw, text, &parsed))
+		return put_ext(symbols, raw, &parsed.event);
 	return sink_put(symbols->next, raw);
 }
 
@@ -114,8 +113,8 @@ static int symbols_put(struct sink *sink, const struct event *event)
 {
 	struct symbols *symbols = container_of(sink, struct symbols, sink);
 
-	if (event->kind == EVENT_PROBE)
-		return is_edge(event) ? put_edge(symbols, event) : put_probe(symbols, event, event);
+	if (event->kind == EVENT_EXT)
+		return is_edge(event) ? put_edge(symbols, event) : put_ext(symbols, event, event);
 	if (event->kind == EVENT_RECORD && event->record.type->marker.present)
 		return put_marker(symbols, event);
 	return sink_put(symbols->next, event);
@@ -140,7 +139,7 @@ static int symbols_prepare(struct session *session, void *state)
 	return patterns ? name_filter_prepare(&symbols->filter, session, patterns) : 0;
 }
 
-static bool has_seen(const struct symbols *symbols, enum tracemark_program_probe kind)
+static bool has_seen(const struct symbols *symbols, enum tracemark_ext_instrument kind)
 {
 	return symbols->seen >> kind & 1;
 }
@@ -155,11 +154,11 @@ static int symbols_finish(struct session *session, void *state)
 		trace_warn(
 			session->trace,
 			"--functions saw no call: build the program with -finstrument-functions, and link it dynamically");
-	if (options->allocs && !has_seen(symbols, TRACEMARK_PROBE_ALLOC))
+	if (options->allocs && !has_seen(symbols, TRACEMARK_EXT_ALLOC))
 		trace_warn(
 			session->trace,
 			"--allocs saw no allocation; note that it cannot see into a program that is linked statically or has a malloc of its own");
-	if (options->locks && !has_seen(symbols, TRACEMARK_PROBE_LOCK))
+	if (options->locks && !has_seen(symbols, TRACEMARK_EXT_LOCK))
 		trace_warn(
 			session->trace,
 			"--locks saw no pthread lock; note that it cannot see into a program that is linked statically");

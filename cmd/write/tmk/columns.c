@@ -65,7 +65,7 @@ static inline u32 value_count(const struct event *event)
 
 	while (count && !word_at(event, kind->values[count - 1].offset))
 		count--;
-	return event->kind == EVENT_PROBE ? event->probe.count : count;
+	return event->kind == EVENT_EXT ? event->ext.count : count;
 }
 
 static u32 shape_parts(const struct event *event, struct text bytes)
@@ -235,8 +235,8 @@ static out_of_line bool add_any(struct columns *columns, const struct event *eve
 
 	for (u32 i = 0, count = (u32)shape->key.sizes; i < count; i++)
 		put_value(columns, at++,
-			  event->kind == EVENT_PROBE ? event->probe.words[i] :
-						       word_at(event, members[i].offset));
+			  event->kind == EVENT_EXT ? event->ext.words[i] :
+						     word_at(event, members[i].offset));
 	if (event->costs)
 		costs_for_each(column, event->costs)
 			put_value(columns, at++, event->costs->value[column]);

@@ -272,7 +272,7 @@ struct tracks *tracks_new(struct model *model, struct track_format *format)
 	tracks->blocks = block_tracks_new(tracks);
 	tracks->gpu = gpu_tracks_new(tracks);
 	tracks->events = event_tracks_new(tracks);
-	tracks->probes = probe_tracks_new(tracks);
+	tracks->memory_locks = memory_lock_tracks_new(tracks);
 	return tracks;
 }
 
@@ -291,7 +291,7 @@ void tracks_free(struct tracks *tracks)
 	block_tracks_free(tracks->blocks);
 	free(tracks->gpu);
 	free(tracks->events);
-	probe_tracks_free(tracks->probes);
+	memory_lock_tracks_free(tracks->memory_locks);
 	vec_for_each(track, &tracks->all)
 		free(*track);
 	vec_release(&tracks->all);

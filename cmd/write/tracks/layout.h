@@ -35,7 +35,7 @@ struct tracks {
 	struct block_tracks *blocks;
 	struct gpu_tracks *gpu;
 	struct event_tracks *events;
-	struct probe_tracks *probes;
+	struct memory_lock_tracks *memory_locks;
 };
 
 const struct track *tracks_thread(struct tracks *tracks, s32 tid);
@@ -70,7 +70,7 @@ struct block_tracks *block_tracks_new(struct tracks *tracks);
 void block_tracks_free(struct block_tracks *blocks);
 struct gpu_tracks *gpu_tracks_new(struct tracks *tracks);
 struct event_tracks *event_tracks_new(struct tracks *tracks);
-struct probe_tracks *probe_tracks_new(struct tracks *tracks);
-void probe_tracks_free(struct probe_tracks *probes);
+struct memory_lock_tracks *memory_lock_tracks_new(struct tracks *tracks);
+void memory_lock_tracks_free(struct memory_lock_tracks *memory_locks);
 
 #endif

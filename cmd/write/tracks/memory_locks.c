@@ -5,7 +5,7 @@
 #include "model/memory.h"
 #include "write/tracks/layout.h"
 
-struct probe_tracks {
+struct memory_lock_tracks {
 	struct tracks *tracks;
 	struct memory_tracker memory;
 	struct lock_tracker locks;
@@ -13,13 +13,13 @@ struct probe_tracks {
 
 static void on_memory_counter(struct memory_tracker *self, const struct event *counter)
 {
-	tracks_sample(container_of(self, struct probe_tracks, memory)->tracks, CATEGORY_MEMORY,
-		      counter);
+	tracks_sample(container_of(self, struct memory_lock_tracks, memory)->tracks,
+		      CATEGORY_MEMORY, counter);
 }
 
 static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait)
 {
-	struct tracks *tracks = container_of(self, struct probe_tracks, locks)->tracks;
+	struct tracks *tracks = container_of(self, struct memory_lock_tracks, locks)->tracks;
 	struct slice slice = { .category = CATEGORY_LOCK,
 			       .start_ns = wait->start_ns,
 			       .end_ns = wait->end_ns };
@@ -39,29 +39,29 @@ static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait
 	tracks_whole(tracks, &slice);
 }
 
-struct probe_tracks *probe_tracks_new(struct tracks *tracks)
+struct memory_lock_tracks *memory_lock_tracks_new(struct tracks *tracks)
 {
-	struct probe_tracks *probes = xnew(struct probe_tracks);
+	struct memory_lock_tracks *memory_locks = xnew(struct memory_lock_tracks);
 
-	probes->tracks = tracks;
-	probes->memory.counter = on_memory_counter;
-	probes->locks.waited = on_lock_wait;
+	memory_locks->tracks = tracks;
+	memory_locks->memory.counter = on_memory_counter;
+	memory_locks->locks.waited = on_lock_wait;
 	if (trace_has(tracks->trace, EVENT_ALLOC))
-		memory_tracker_observe(&probes->memory, tracks->model);
+		memory_tracker_observe(&memory_locks->memory, tracks->model);
 	if (trace_has(tracks->trace, EVENT_LOCK))
-		lock_tracker_observe(&probes->locks, tracks->model);
-	return probes;
+		lock_tracker_observe(&memory_locks->locks, tracks->model);
+	return memory_locks;
 }
 
 void tracks_finish(struct tracks *tracks)
 {
 	if (trace_has(tracks->trace, EVENT_LOCK))
-		lock_tracker_finish(&tracks->probes->locks);
+		lock_tracker_finish(&tracks->memory_locks->locks);
 }
 
-void probe_tracks_free(struct probe_tracks *probes)
+void memory_lock_tracks_free(struct memory_lock_tracks *memory_locks)
 {
-	memory_tracker_release(&probes->memory);
-	lock_tracker_release(&probes->locks);
-	free(probes);
+	memory_tracker_release(&memory_locks->memory);
+	lock_tracker_release(&memory_locks->locks);
+	free(memory_locks);
 }
