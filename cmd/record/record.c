@@ -16,7 +16,7 @@
 #define SETTLING_NS (5 * NSEC_PER_MSEC)
 
 /* How long a program gets to act on a signal. */
-#define GRACE_NS (2 * NSEC_PER_SEC)
+#define EXIT_TIMEOUT_NS (2 * NSEC_PER_SEC)
 
 struct recorder {
 	const struct record_options *options;
@@ -237,13 +237,13 @@ static bool is_over(struct recorder *recorder, s64 now_ns)
 		kill(program->pid, number);
 	if (number && !recorder->stop_signal) {
 		recorder->stop_signal = number;
-		recorder->deadline_ns = now_ns + GRACE_NS;
+		recorder->deadline_ns = now_ns + EXIT_TIMEOUT_NS;
 	} else if (now_ns >= recorder->deadline_ns) {
 		if (recorder->terminated)
 			return true;
 		kill(program->pid, SIGTERM);
 		recorder->terminated = true;
-		recorder->deadline_ns = now_ns + GRACE_NS;
+		recorder->deadline_ns = now_ns + EXIT_TIMEOUT_NS;
 	}
 	return false;
 }
@@ -283,7 +283,7 @@ static void recorder_tidy(struct recorder *recorder)
 	stream_release(&recorder->stream);
 	/* After a failure, the program would hold on to the instance. */
 	if (program->pid && !recorder->terminated)
-		program_terminate(program, GRACE_NS);
+		program_terminate(program, EXIT_TIMEOUT_NS);
 	if (program->pid && !program->ended)
 		session_say(session, "%s (process %d) is still running",
 			    recorder->options->command[0], program->pid);

@@ -20,7 +20,7 @@ bool tracemark_is_enabled(void)
 
 static bool is_edge(const struct mark *mark)
 {
-	return mark->kind == POOL_BEGIN || mark->kind == POOL_END || mark->ext & TRACEMARK_EXT_EDGE;
+	return mark->kind == SHM_BEGIN || mark->kind == SHM_END || mark->ext & TRACEMARK_EXT_EDGE;
 }
 
 /* Whatever the gate says. */
@@ -33,8 +33,8 @@ static bool write_mark(struct mark *mark)
 	mark->saved_errno = errno;
 	if (counted)
 		tracemark_costs_before();
-	if (transport == TRANSPORT_POOL)
-		written = tracemark_lane_write(mark);
+	if (transport == TRANSPORT_SHM)
+		written = tracemark_buffer_write(mark);
 	else if (transport == TRANSPORT_MARKER)
 		written = tracemark_marker_write(mark);
 	if (counted)
@@ -62,13 +62,13 @@ static inline uint32_t quick_site_id(const struct tracemark_site *site)
 {
 	const struct known_site *known = site_find_quickly(site);
 
-	return likely(known && lane_is_current()) ? known->id : 0;
+	return likely(known && buffer_is_current()) ? known->id : 0;
 }
 
 uint64_t tracemark_begin_text(const struct tracemark_site *site, const char *text, size_t length)
 {
 	return emit_begin(
-		&(struct mark){ .kind = POOL_BEGIN, .site = site, .text = text, .length = length });
+		&(struct mark){ .kind = SHM_BEGIN, .site = site, .text = text, .length = length });
 }
 
 static bool writes_bare_markers(void)
@@ -79,7 +79,7 @@ static bool writes_bare_markers(void)
 
 static slow_path uint64_t begin_slowly(const struct tracemark_site *site)
 {
-	return emit_begin(&(struct mark){ .kind = POOL_BEGIN, .site = site });
+	return emit_begin(&(struct mark){ .kind = SHM_BEGIN, .site = site });
 }
 
 uint64_t tracemark_begin(const struct tracemark_site *site)
@@ -87,7 +87,7 @@ uint64_t tracemark_begin(const struct tracemark_site *site)
 	uint32_t id = quick_site_id(site);
 
 	if (likely(id) &&
-	    lane_write_quickly(pool_head(POOL_BEGIN, 0, POOL_RECORD_WORDS_MIN, id), false, 0))
+	    buffer_write_quickly(shm_head(SHM_BEGIN, 0, SHM_RECORD_WORDS_MIN, id), false, 0))
 		return token_for(id);
 	if (writes_bare_markers() && tracemark_enabled())
 		return tracemark_marker_begin(site);
@@ -101,14 +101,14 @@ uint64_t tracemark_beginf(const struct tracemark_site *site, const char *format,
 
 	va_start(arguments, format);
 	token = emit_begin(
-		&(struct mark){ .kind = POOL_BEGIN, .site = site, .arguments = &arguments });
+		&(struct mark){ .kind = SHM_BEGIN, .site = site, .arguments = &arguments });
 	va_end(arguments);
 	return token;
 }
 
 static slow_path void leave_slowly(const struct tracemark_site *site, uint32_t id)
 {
-	write_mark(&(struct mark){ .kind = POOL_END, .site = site, .site_id = id });
+	write_mark(&(struct mark){ .kind = SHM_END, .site = site, .site_id = id });
 }
 
 void tracemark_leave(const struct tracemark_site *site, uint64_t token)
@@ -118,7 +118,7 @@ void tracemark_leave(const struct tracemark_site *site, uint64_t token)
 	if (unlikely(token >> 32 != tracemark_process.generation))
 		return;
 	if (likely(id) &&
-	    lane_write_quickly(pool_head(POOL_END, 0, POOL_RECORD_WORDS_MIN, id), false, 0))
+	    buffer_write_quickly(shm_head(SHM_END, 0, SHM_RECORD_WORDS_MIN, id), false, 0))
 		return;
 	if (writes_bare_markers())
 		tracemark_marker_end(site);
@@ -126,40 +126,40 @@ void tracemark_leave(const struct tracemark_site *site, uint64_t token)
 		leave_slowly(site, id);
 }
 
-static slow_path void mark_slowly(enum pool_record_kind kind, const struct tracemark_site *site,
+static slow_path void mark_slowly(enum shm_record_kind kind, const struct tracemark_site *site,
 				  bool has_word, uint64_t word)
 {
 	emit(&(struct mark){ .kind = kind, .site = site, .words = &word, .count = has_word });
 }
 
-static inline void mark_site(enum pool_record_kind kind, const struct tracemark_site *site,
+static inline void mark_site(enum shm_record_kind kind, const struct tracemark_site *site,
 			     bool has_word, uint64_t word)
 {
 	uint32_t id = quick_site_id(site);
-	uint64_t head = pool_head(kind, 0, POOL_RECORD_WORDS_MIN + has_word, id);
+	uint64_t head = shm_head(kind, 0, SHM_RECORD_WORDS_MIN + has_word, id);
 
-	if (unlikely(!id) || !lane_write_quickly(head, has_word, word))
+	if (unlikely(!id) || !buffer_write_quickly(head, has_word, word))
 		mark_slowly(kind, site, has_word, word);
 }
 
 void tracemark_end(const struct tracemark_site *site)
 {
-	mark_site(POOL_END, site, false, 0);
+	mark_site(SHM_END, site, false, 0);
 }
 
 void tracemark_async_begin(const struct tracemark_site *site, uint64_t id)
 {
-	mark_site(POOL_ASYNC_BEGIN, site, true, id);
+	mark_site(SHM_ASYNC_BEGIN, site, true, id);
 }
 
 void tracemark_async_end(const struct tracemark_site *site, uint64_t id)
 {
-	mark_site(POOL_ASYNC_END, site, true, id);
+	mark_site(SHM_ASYNC_END, site, true, id);
 }
 
 void tracemark_counter(const struct tracemark_site *site, int64_t value)
 {
-	mark_site(POOL_COUNTER, site, true, (uint64_t)value);
+	mark_site(SHM_COUNTER, site, true, (uint64_t)value);
 }
 
 void tracemark_messagef(const struct tracemark_site *site, const char *format, ...)
@@ -167,29 +167,29 @@ void tracemark_messagef(const struct tracemark_site *site, const char *format, .
 	va_list arguments;
 
 	va_start(arguments, format);
-	emit(&(struct mark){ .kind = POOL_MESSAGE, .site = site, .arguments = &arguments });
+	emit(&(struct mark){ .kind = SHM_MESSAGE, .site = site, .arguments = &arguments });
 	va_end(arguments);
 }
 
 void tracemark_message_text(const struct tracemark_site *site, const char *text, size_t length)
 {
-	emit(&(struct mark){ .kind = POOL_MESSAGE, .site = site, .text = text, .length = length });
+	emit(&(struct mark){ .kind = SHM_MESSAGE, .site = site, .text = text, .length = length });
 }
 
 void tracemark_frame(void)
 {
-	emit(&(struct mark){ .kind = POOL_FRAME });
+	emit(&(struct mark){ .kind = SHM_FRAME });
 }
 
 void tracemark_snapshot(void)
 {
-	emit(&(struct mark){ .kind = POOL_SNAPSHOT });
+	emit(&(struct mark){ .kind = SHM_SNAPSHOT });
 }
 
 bool tracemark_probe(unsigned int kind, const struct tracemark_site *site, const uint64_t *words,
 		     size_t count, const char *text, size_t length)
 {
-	return emit(&(struct mark){ .kind = POOL_EXT,
+	return emit(&(struct mark){ .kind = SHM_EXT,
 				    .ext = kind,
 				    .site = site,
 				    .words = words,
@@ -205,10 +205,10 @@ static slow_path bool ext_word_slowly(unsigned int kind, uint64_t word)
 
 bool tracemark_probe_word(unsigned int kind, uint64_t word)
 {
-	uint64_t head = pool_head(POOL_EXT, kind, POOL_RECORD_WORDS_MIN + 1, 0);
+	uint64_t head = shm_head(SHM_EXT, kind, SHM_RECORD_WORDS_MIN + 1, 0);
 
-	if (likely(!(kind & TRACEMARK_EXT_ORDERED) && lane_is_current()) &&
-	    lane_write_quickly(head, true, word))
+	if (likely(!(kind & TRACEMARK_EXT_ORDERED) && buffer_is_current()) &&
+	    buffer_write_quickly(head, true, word))
 		return true;
 	return ext_word_slowly(kind, word);
 }

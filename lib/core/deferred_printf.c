@@ -12,20 +12,20 @@
 
 uint32_t tracemark_signature(const char *format)
 {
-	struct conversion conversion;
+	struct printf_spec spec;
 	uint32_t signature = 0;
 	unsigned int conversions = 0, count = 0;
 
 	if (strnlen(format, TRACEMARK_TEXT_MAX) == TRACEMARK_TEXT_MAX)
 		return SIGNATURE_NOT_DEFERRED;
-	for (; (format = strchr(format, '%')); format += conversion.length) {
-		if (++conversions > CONVERSIONS_MAX || !conversion_parse(format, &conversion))
+	for (; (format = strchr(format, '%')); format += spec.length) {
+		if (++conversions > CONVERSIONS_MAX || !printf_spec_parse(format, &spec))
 			return SIGNATURE_NOT_DEFERRED;
-		if (conversion.type == ARGUMENT_NONE)
+		if (spec.type == ARGUMENT_NONE)
 			continue;
 		if (count == SIGNATURE_ARGUMENTS_MAX)
 			return SIGNATURE_NOT_DEFERRED;
-		signature |= (uint32_t)conversion.type << SIGNATURE_BITS * count++;
+		signature |= (uint32_t)spec.type << SIGNATURE_BITS * count++;
 	}
 	return signature;
 }
@@ -35,7 +35,7 @@ uint64_t *tracemark_pack_text(uint64_t *to, const char *text, size_t length)
 {
 	*to++ = length;
 	memcpy(to, text, length);
-	return to + pool_words_for(length);
+	return to + shm_words_for(length);
 }
 
 /* A format's strings share *room. With a precision, a string need not end in a NUL. */
@@ -46,7 +46,7 @@ static uint64_t *pack_string(uint64_t *to, const char *string, size_t precision,
 	if (!string)
 		string = precision < strlen("(null)") ? "" : "(null)";
 	length = strnlen(string, min(precision, *room + 1));
-	length = tracemark_cut(string, length, *room);
+	length = utf8_truncate(string, length, *room);
 	*room -= length;
 	return tracemark_pack_text(to, string, length);
 }
@@ -96,5 +96,5 @@ size_t tracemark_expand(const struct mark *mark, char text[EXPANSION_BYTES])
 
 	errno = mark->saved_errno;
 	length = vsnprintf(text, EXPANSION_BYTES, mark->site->name, *mark->arguments);
-	return length < 0 ? 0 : tracemark_cut(text, (size_t)length, TRACEMARK_TEXT_MAX);
+	return length < 0 ? 0 : utf8_truncate(text, (size_t)length, TRACEMARK_TEXT_MAX);
 }

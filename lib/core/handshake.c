@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The process's side of welcome.h. */
+/* The process's side of handshake.h. */
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
@@ -13,7 +13,7 @@
 #include "lib/protocol/handshake.h"
 
 /* A recorder that is stopped or stuck holds the program up no longer than this. */
-#define PATIENCE_MS 5000
+#define TIMEOUT_MS 5000
 #define NSEC_PER_MSEC 1000000
 
 static int connect_to(const char *socket_path)
@@ -37,18 +37,18 @@ static bool await_answer(int fd)
 	uint64_t start_ns = clock_ns(CLOCK_MONOTONIC), waited_ms = 0;
 	struct pollfd answer = { .fd = fd, .events = POLLIN };
 
-	while (waited_ms < PATIENCE_MS) {
-		if (poll(&answer, 1, (int)(PATIENCE_MS - waited_ms)) > 0)
+	while (waited_ms < TIMEOUT_MS) {
+		if (poll(&answer, 1, (int)(TIMEOUT_MS - waited_ms)) > 0)
 			return true;
 		waited_ms = (clock_ns(CLOCK_MONOTONIC) - start_ns) / NSEC_PER_MSEC;
 	}
 	return false;
 }
 
-static int receive(int socket_fd, struct welcome *welcome)
+static int receive(int socket_fd, struct handshake *handshake)
 {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-	struct iovec body = { welcome, sizeof(*welcome) };
+	struct iovec body = { handshake, sizeof(*handshake) };
 	struct msghdr message = { .msg_iov = &body,
 				  .msg_iovlen = 1,
 				  .msg_control = control,
@@ -56,7 +56,7 @@ static int receive(int socket_fd, struct welcome *welcome)
 	const struct cmsghdr *rights;
 	int fd;
 
-	*welcome = (struct welcome){ 0 };
+	*handshake = (struct handshake){ 0 };
 	if (!await_answer(socket_fd))
 		return -ETIMEDOUT;
 	if (recvmsg(socket_fd, &message, MSG_CMSG_CLOEXEC) < 0)
@@ -69,14 +69,14 @@ static int receive(int socket_fd, struct welcome *welcome)
 }
 
 /* A marker is no cancellation point, so these two keep the calls above from being one. */
-int tracemark_recorder_join(const char *socket_path, struct welcome *welcome)
+int tracemark_recorder_join(const char *socket_path, struct handshake *handshake)
 {
 	int cancel_state, socket_fd, ret;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	ret = socket_fd = connect_to(socket_path);
 	if (socket_fd >= 0) {
-		ret = receive(socket_fd, welcome);
+		ret = receive(socket_fd, handshake);
 		close(socket_fd);
 	}
 	pthread_setcancelstate(cancel_state, NULL);

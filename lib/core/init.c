@@ -57,19 +57,19 @@ void tracemark_stop(void)
 	use_transport(TRANSPORT_NONE, NULL);
 }
 
-/* Returns the gate, or NULL if the recorder has gone or its pool is of no use. */
+/* Returns the gate, or NULL if the recorder has gone or its segment is of no use. */
 static const uint32_t *join_recorder(enum transport *transport)
 {
-	struct welcome welcome;
-	int fd = tracemark_recorder_join(tracemark_process.recorder, &welcome);
+	struct handshake handshake;
+	int fd = tracemark_recorder_join(tracemark_process.recorder, &handshake);
 
 	if (fd < 0)
 		return NULL;
-	if (welcome.kind != WELCOME_TRACE_MARKER) {
-		*transport = TRANSPORT_POOL;
-		return tracemark_pool_adopt(fd);
+	if (handshake.kind != HANDSHAKE_TRACE_MARKER) {
+		*transport = TRANSPORT_SHM;
+		return tracemark_shm_adopt(fd);
 	}
-	tracemark_process.min_duration_ns = welcome.min_duration_ns;
+	tracemark_process.min_duration_ns = handshake.min_duration_ns;
 	tracemark_marker_open(fd);
 	*transport = TRANSPORT_MARKER;
 	return &gate_open;
@@ -120,9 +120,9 @@ static void decide(void)
 	tracemark_sites_init();
 	if (setting && strcmp(setting, "off") == 0)
 		tracemark_stop();
-	else if (!use_recorder(secure_getenv(WELCOME_VARIABLE)) &&
+	else if (!use_recorder(secure_getenv(HANDSHAKE_VARIABLE)) &&
 		 !use_top_level(setting && strcmp(setting, "on") == 0))
-		use_transport(TRANSPORT_POOL, tracemark_pool_offer());
+		use_transport(TRANSPORT_SHM, tracemark_shm_offer());
 }
 
 static void decide_once(void)
@@ -142,19 +142,19 @@ void tracemark_start(void)
 		decide_once();
 }
 
-static void leave_parents_pool(void)
+static void leave_parents_segment(void)
 {
-	enum transport transport = TRANSPORT_POOL;
+	enum transport transport = TRANSPORT_SHM;
 	const uint32_t *gate = NULL;
 
 	tracemark_stop();
-	tracemark_pool_forget(tracemark_lanes_forget());
+	tracemark_shm_forget(tracemark_buffers_forget());
 	if (tracemark_process.recorder[0])
 		gate = join_recorder(&transport);
 	if (!gate) {
 		tracemark_process.recorder[0] = '\0';
-		transport = TRANSPORT_POOL;
-		gate = tracemark_pool_offer();
+		transport = TRANSPORT_SHM;
+		gate = tracemark_shm_offer();
 	}
 	use_transport(transport, gate);
 }
@@ -167,8 +167,8 @@ static void after_fork_in_child(void)
 	tracemark_process.generation++;
 	tracemark_sites_forget();
 	tracemark_pending = NULL;
-	if (tracemark_process.transport == TRANSPORT_POOL)
-		leave_parents_pool();
+	if (tracemark_process.transport == TRANSPORT_SHM)
+		leave_parents_segment();
 	errno = saved_errno;
 }
 
@@ -187,7 +187,7 @@ __attribute__((destructor(101))) static void destruct(void)
 {
 	int saved_errno = errno;
 
-	tracemark_pool_withdraw();
+	tracemark_shm_withdraw();
 	tracemark_marker_close();
 	errno = saved_errno;
 }

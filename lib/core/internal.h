@@ -33,7 +33,7 @@ enum transport {
 	TRANSPORT_DECIDING,
 	TRANSPORT_NONE,
 	TRANSPORT_MARKER,
-	TRANSPORT_POOL, /* also while idle, waiting for a recorder to attach */
+	TRANSPORT_SHM, /* also while idle, waiting for a recorder to attach */
 };
 
 /* Set at start-up and in the child of a fork, when there is one thread. */
@@ -42,13 +42,13 @@ struct process {
 	uint32_t generation; /* of forks, from 1: a child does not end its parent's blocks */
 	pid_t pid;
 	bool counts_costs;
-	uint64_t min_duration_ns; /* on trace_marker; the recorder applies it to the pool */
-	char recorder[POOL_SOCKET_BYTES]; /* its socket; empty unless it launched us */
+	uint64_t min_duration_ns; /* on trace_marker; the recorder applies it to the segment */
+	char recorder[SHM_SOCKET_BYTES]; /* its socket; empty unless it launched us */
 };
 
 extern struct process tracemark_process;
 
-/* A block's token is the generation, then the site's id in the pool, or 0. */
+/* A block's token is the generation, then the site's id in the segment, or 0. */
 static inline uint64_t token_for(uint32_t site_id)
 {
 	return (uint64_t)tracemark_process.generation << 32 | site_id;
@@ -56,7 +56,7 @@ static inline uint64_t token_for(uint32_t site_id)
 
 /* One marker on its way to a transport. */
 struct mark {
-	enum pool_record_kind kind;
+	enum shm_record_kind kind;
 	unsigned int ext; /* its kind and flags */
 	const struct tracemark_site *site;
 	const uint64_t *words;
@@ -65,7 +65,7 @@ struct mark {
 	size_t length;
 	va_list *arguments; /* for the site's name as a format, in place of a text */
 	int saved_errno; /* for %m */
-	uint32_t site_id; /* set by the pool, or given to it by the end of a block */
+	uint32_t site_id; /* set by the segment, or given to it by the end of a block */
 };
 
 /* start.c */
@@ -85,8 +85,9 @@ bool tracemark_is_kept(const struct kept_descriptor *kept, int fd);
 void tracemark_let_go(struct kept_descriptor *kept);
 
 /* recorder.c */
-struct welcome;
-int tracemark_recorder_join(const char *socket_path, struct welcome *welcome); /* fd or -errno */
+struct handshake;
+int tracemark_recorder_join(const char *socket_path,
+			    struct handshake *handshake); /* fd or -errno */
 bool tracemark_recorder_is_gone(const char *socket_path);
 
 /* top_level.c: the top-level trace_marker, or -errno. */
@@ -108,18 +109,18 @@ void tracemark_marker_set_pid(pid_t pid);
 bool tracemark_marker_write(const struct mark *mark);
 uint64_t tracemark_marker_begin(const struct tracemark_site *site); /* with no text; a token */
 void tracemark_marker_end(const struct tracemark_site *site);
-bool tracemark_marker_write_tie(int fd, uint64_t tie);
+bool tracemark_marker_write_tid_key(int fd, uint64_t tid_key);
 
-/* pool.c and lane.c: the shared-memory transport. These two return the gate, or NULL. */
-const uint32_t *tracemark_pool_adopt(int fd);
-const uint32_t *tracemark_pool_offer(void);
-void tracemark_pool_withdraw(void);
-void tracemark_pool_forget(bool unmap);
-struct pool *tracemark_pool(void);
-struct pool_chunk *tracemark_pool_claim(struct pool *pool, bool is_new_thread);
-uint32_t tracemark_pool_describe(struct pool *pool, const struct tracemark_site *site);
-bool tracemark_lane_write(struct mark *mark);
-bool tracemark_lanes_forget(void);
+/* shm/: the shared-memory transport. These two return the gate, or NULL. */
+const uint32_t *tracemark_shm_adopt(int fd);
+const uint32_t *tracemark_shm_offer(void);
+void tracemark_shm_withdraw(void);
+void tracemark_shm_forget(bool unmap);
+struct shm_segment *tracemark_segment(void);
+struct shm_chunk *tracemark_shm_claim(struct shm_segment *segment, bool is_new_thread);
+uint32_t tracemark_shm_describe(struct shm_segment *segment, const struct tracemark_site *site);
+bool tracemark_buffer_write(struct mark *mark);
+bool tracemark_buffers_forget(void);
 
 /* Whether a thread of this process has ended. We install no destructor to be told. */
 bool tracemark_thread_is_gone(uint32_t tid);

@@ -18,7 +18,7 @@ struct known_site {
 	uint64_t key; /* 0 in a free slot; once set, the slot does not change */
 	uint32_t id;
 	union {
-		/* For the pool: of its name as a format. */
+		/* For the segment: of its name as a format. */
 		uint32_t signature;
 		/* For trace_marker: of its name, or 0 if that needs care. */
 		uint32_t verbatim_length;

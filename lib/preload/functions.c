@@ -33,7 +33,7 @@ static __thread struct {
 static struct {
 	size_t depth;
 	uint64_t min_ns;
-	const volatile uint64_t *mutes;
+	const volatile uint64_t *deny_list;
 } limits;
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -50,16 +50,16 @@ static uint64_t number_from(const char *variable)
 	return value ? strtoull(value, NULL, 10) : 0;
 }
 
-static const uint64_t *mutes_map(const char *path)
+static const uint64_t *deny_list_map(const char *path)
 {
 	int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-	void *mutes;
+	void *deny_list;
 
 	if (fd < 0)
 		return NULL;
-	mutes = mmap(NULL, TRACEMARK_MUTES_BYTES, PROT_READ, MAP_SHARED, fd, 0);
+	deny_list = mmap(NULL, TRACEMARK_DENY_LIST_BYTES, PROT_READ, MAP_SHARED, fd, 0);
 	close(fd);
-	return mutes == MAP_FAILED ? NULL : mutes;
+	return deny_list == MAP_FAILED ? NULL : deny_list;
 }
 
 static void thread_stop(void *calls)
@@ -75,7 +75,7 @@ static void process_start(void)
 
 	limits.depth = depth && depth < DEPTH_MAX ? depth : DEPTH_MAX;
 	limits.min_ns = number_from(TRACEMARK_ENV_FUNCTION_MIN_NS);
-	limits.mutes = mutes_map(secure_getenv(TRACEMARK_ENV_FUNCTION_MUTES));
+	limits.deny_list = deny_list_map(secure_getenv(TRACEMARK_ENV_FUNCTION_DENY_LIST));
 	pthread_key_create(&calls_key, thread_stop);
 }
 
@@ -139,7 +139,7 @@ static inline uint64_t location_if_wanted(uintptr_t function)
 {
 	uint64_t location = tracemark_object_locate(object_of(function), function);
 
-	if (limits.mutes && limits.mutes[tracemark_mute_slot(location)] == location)
+	if (limits.deny_list && limits.deny_list[tracemark_deny_list_slot(location)] == location)
 		return 0;
 	return location;
 }

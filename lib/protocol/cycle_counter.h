@@ -18,7 +18,7 @@ static inline uint64_t clock_ns(clockid_t clock)
 /* TICKS_CLOCKSOURCE is the name under which the kernel uses the counter, if it trusts it. */
 #if defined(__x86_64__)
 
-#define TICKS_CLOCK POOL_CLOCK_X86_TSC
+#define TICKS_CLOCK SHM_CLOCK_X86_TSC
 #define TICKS_CLOCKSOURCE "tsc"
 
 static inline uint64_t ticks_read(void)
@@ -33,7 +33,7 @@ static inline void ticks_fence(void)
 
 #elif defined(__aarch64__)
 
-#define TICKS_CLOCK POOL_CLOCK_ARM64_CNTVCT
+#define TICKS_CLOCK SHM_CLOCK_ARM64_CNTVCT
 #define TICKS_CLOCKSOURCE "arch_sys_counter"
 
 static inline uint64_t ticks_read(void)
@@ -51,7 +51,7 @@ static inline void ticks_fence(void)
 
 #else
 
-#define TICKS_CLOCK POOL_CLOCK_MONOTONIC
+#define TICKS_CLOCK SHM_CLOCK_MONOTONIC
 #define TICKS_CLOCKSOURCE ""
 
 static inline uint64_t ticks_read(void)

@@ -73,19 +73,19 @@ static inline uint32_t tracemark_location_address(uint64_t location)
 /* How the recorder sets up the function hooks. */
 #define TRACEMARK_ENV_FUNCTION_DEPTH "TRACEMARK_FUNCTION_DEPTH"
 #define TRACEMARK_ENV_FUNCTION_MIN_NS "TRACEMARK_FUNCTION_MIN_NS"
-#define TRACEMARK_ENV_FUNCTION_MUTES "TRACEMARK_FUNCTION_MUTES"
+#define TRACEMARK_ENV_FUNCTION_DENY_LIST "TRACEMARK_FUNCTION_MUTES"
 #define TRACEMARK_ENV_STACKS "TRACEMARK_STACKS"
 
 /*
  * Only the recorder knows functions by name. It lists those that it is told to
  * leave out in a file of locations, so that the program can stop sending them.
  */
-#define TRACEMARK_MUTE_BITS 16
-#define TRACEMARK_MUTES_BYTES (sizeof(uint64_t) << TRACEMARK_MUTE_BITS)
+#define TRACEMARK_DENY_LIST_BITS 16
+#define TRACEMARK_DENY_LIST_BYTES (sizeof(uint64_t) << TRACEMARK_DENY_LIST_BITS)
 
-static inline uint32_t tracemark_mute_slot(uint64_t location)
+static inline uint32_t tracemark_deny_list_slot(uint64_t location)
 {
-	return (uint32_t)(location * 0x9e3779b97f4a7c15ULL >> (64 - TRACEMARK_MUTE_BITS));
+	return (uint32_t)(location * 0x9e3779b97f4a7c15ULL >> (64 - TRACEMARK_DENY_LIST_BITS));
 }
 
 #endif

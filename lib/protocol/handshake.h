@@ -10,14 +10,14 @@
 
 #include <stdint.h>
 
-#define WELCOME_VARIABLE "TRACEMARK_RECORDER"
+#define HANDSHAKE_VARIABLE "TRACEMARK_RECORDER"
 
-enum welcome_kind {
-	WELCOME_TRACE_MARKER = 1,
-	WELCOME_POOL = 2, /* see pool.h */
+enum handshake_kind {
+	HANDSHAKE_TRACE_MARKER = 1,
+	HANDSHAKE_SHM = 2, /* see shm_layout.h */
 };
 
-struct welcome {
+struct handshake {
 	uint32_t kind; /* of the descriptor */
 	uint32_t unused;
 	uint64_t min_duration_ns;

@@ -12,8 +12,8 @@
 #include <string.h>
 
 #define CONVERSIONS_MAX 16 /* in one format, %% included */
-#define CONVERSION_FLAGS_MAX 5
-#define CONVERSION_DIGITS_MAX 2 /* of a width or a precision */
+#define PRINTF_SPEC_FLAGS_MAX 5
+#define PRINTF_SPEC_DIGITS_MAX 2 /* of a width or a precision */
 
 /* What va_arg() must fetch. */
 enum argument_type {
@@ -28,7 +28,7 @@ enum argument_type {
 	ARGUMENT_COUNTED_STRING, /* %.*s: an int, then the string */
 };
 
-struct conversion {
+struct printf_spec {
 	size_t length; /* of all of it, from the % on */
 	size_t style_length; /* of the %, the flags, the width and a numeric precision */
 	enum argument_type type;
@@ -36,22 +36,22 @@ struct conversion {
 	char letter;
 };
 
-static inline bool conversion_is_one_of(char c, const char *set)
+static inline bool printf_spec_is_one_of(char c, const char *set)
 {
 	return c && strchr(set, c);
 }
 
-static inline const char *conversion_skip(const char *at, const char *set, size_t most)
+static inline const char *printf_spec_skip(const char *at, const char *set, size_t most)
 {
-	for (; most && conversion_is_one_of(*at, set); most--)
+	for (; most && printf_spec_is_one_of(*at, set); most--)
 		at++;
 	return at;
 }
 
 /* Reads a length modifier, as the type of a signed integer. */
-static inline const char *conversion_take_size(const char *at, struct conversion *out)
+static inline const char *printf_spec_take_size(const char *at, struct printf_spec *out)
 {
-	const char *end = conversion_skip(at, "h", 2);
+	const char *end = printf_spec_skip(at, "h", 2);
 
 	out->narrowings = (int)(end - at);
 	out->type = ARGUMENT_INT;
@@ -61,7 +61,7 @@ static inline const char *conversion_take_size(const char *at, struct conversion
 		out->type = ARGUMENT_LONG_LONG;
 		return at + (at[0] == 'j' ? 1 : 2);
 	}
-	if (conversion_is_one_of(at[0], "lzt")) {
+	if (printf_spec_is_one_of(at[0], "lzt")) {
 		out->type = ARGUMENT_LONG;
 		return at + 1;
 	}
@@ -69,21 +69,21 @@ static inline const char *conversion_take_size(const char *at, struct conversion
 }
 
 /* Parses the conversion that starts at percent, in a C string. False if it is not on the list. */
-static inline bool conversion_parse(const char *percent, struct conversion *out)
+static inline bool printf_spec_parse(const char *percent, struct printf_spec *out)
 {
-	const char *at = conversion_skip(percent + 1, "-+ #0", CONVERSION_FLAGS_MAX);
+	const char *at = printf_spec_skip(percent + 1, "-+ #0", PRINTF_SPEC_FLAGS_MAX);
 	bool counted, has_precision, has_size;
 	const char *letter;
 
-	at = conversion_skip(at, "0123456789", CONVERSION_DIGITS_MAX);
+	at = printf_spec_skip(at, "0123456789", PRINTF_SPEC_DIGITS_MAX);
 	counted = at[0] == '.' && at[1] == '*';
 	has_precision = at[0] == '.' && !counted;
 	if (has_precision)
-		at = conversion_skip(at + 1, "0123456789", CONVERSION_DIGITS_MAX);
+		at = printf_spec_skip(at + 1, "0123456789", PRINTF_SPEC_DIGITS_MAX);
 	out->style_length = (size_t)(at - percent);
 	if (counted)
 		at += 2;
-	letter = conversion_take_size(at, out);
+	letter = printf_spec_take_size(at, out);
 	has_size = letter != at;
 	out->letter = *letter;
 	out->length = (size_t)(letter + 1 - percent);
@@ -94,11 +94,11 @@ static inline bool conversion_parse(const char *percent, struct conversion *out)
 	}
 	if (counted)
 		return false;
-	if (conversion_is_one_of(*letter, "uoxX") && out->type == ARGUMENT_LONG)
+	if (printf_spec_is_one_of(*letter, "uoxX") && out->type == ARGUMENT_LONG)
 		out->type = ARGUMENT_UNSIGNED_LONG;
-	if (conversion_is_one_of(*letter, "diuoxX"))
+	if (printf_spec_is_one_of(*letter, "diuoxX"))
 		return true;
-	if (conversion_is_one_of(*letter, "aAeEfFgG")) {
+	if (printf_spec_is_one_of(*letter, "aAeEfFgG")) {
 		out->type = ARGUMENT_DOUBLE;
 		return !has_size || (*at == 'l' && letter == at + 1);
 	}
@@ -108,7 +108,7 @@ static inline bool conversion_parse(const char *percent, struct conversion *out)
 	}
 	if (*letter == 'p')
 		out->type = ARGUMENT_POINTER;
-	return conversion_is_one_of(*letter, "cp") && !has_size && !has_precision;
+	return printf_spec_is_one_of(*letter, "cp") && !has_size && !has_precision;
 }
 
 #endif

@@ -8,7 +8,7 @@
 #define UTF8_CONTINUATIONS_MAX 3
 
 /* How much of a text to keep so that it fits in most bytes and no character is split. */
-static inline size_t tracemark_cut(const char *text, size_t length, size_t most)
+static inline size_t utf8_truncate(const char *text, size_t length, size_t most)
 {
 	if (length <= most)
 		return length;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A lane is a thread's place in the pool. A signal handler that interrupts a
- * marker finds the lane busy, and takes the next one.
+ * A buffer is a thread's place in the segment. A signal handler that interrupts a
+ * marker finds the buffer busy, and takes the next one.
  */
 #ifndef TRACEMARK_LIB_SHM_THREAD_BUFFER_H
 #define TRACEMARK_LIB_SHM_THREAD_BUFFER_H
@@ -11,32 +11,32 @@
 
 #pragma GCC visibility push(hidden)
 
-#define LANES 3
+#define BUFFERS_PER_THREAD 3
 #define QUICK_WORDS_MAX 3
 
-struct lane {
+struct thread_buffer {
 	uintptr_t busy; /* an address on the stack of the marker that is being written, or 0 */
-	struct pool_chunk *chunk;
+	struct shm_chunk *chunk;
 	uint32_t used; /* words */
 	uint32_t quick_until; /* a quick record may start below this; 0 where none may */
 	uint32_t recording; /* the gate's value when the chunk was claimed */
 	uint32_t clock;
-	uint64_t dropped, dropped_since; /* not yet reported in a POOL_LOST */
+	uint64_t dropped, dropped_since; /* not yet reported in a SHM_LOST */
 };
 
-struct lanes {
-	struct lane lane[LANES];
+struct buffers {
+	struct thread_buffer buffer[BUFFERS_PER_THREAD];
 	uint32_t tid; /* 0 before the first chunk */
-	uint32_t tied_in; /* the recording in which tie is good */
-	uint64_t tie;
+	uint32_t tid_key_recording; /* the recording in which tid key is good */
+	uint64_t tid_key;
 };
 
-extern __thread struct lanes tracemark_lanes;
+extern __thread struct buffers tracemark_buffers;
 
 /* The recorder's CPU read these lines last, and to take each back only when needed would stall. */
-static inline void lane_prefetch(const uint64_t *record)
+static inline void buffer_prefetch(const uint64_t *record)
 {
-	uintptr_t ahead = (uintptr_t)record + POOL_PREFETCH_BYTES;
+	uintptr_t ahead = (uintptr_t)record + SHM_PREFETCH_BYTES;
 
 #ifdef __x86_64__
 	__asm__ volatile("prefetchw (%0)" : : "r"(ahead)); /* the builtin needs -mprfchw for this */
@@ -45,43 +45,43 @@ static inline void lane_prefetch(const uint64_t *record)
 #endif
 }
 
-/* Whether the gate is open, and for the recording that lane_write_quickly() would write to. */
-static inline bool lane_is_current(void)
+/* Whether the gate is open, and for the recording that buffer_write_quickly() would write to. */
+static inline bool buffer_is_current(void)
 {
-	return tracemark_recording() == tracemark_lanes.lane[0].recording;
+	return tracemark_recording() == tracemark_buffers.buffer[0].recording;
 }
 
 /*
  * The whole of a marker, in the common case: no call and no atomic operation.
- * If it returns false, tracemark_lane_write() has to do it.
+ * If it returns false, tracemark_buffer_write() has to do it.
  */
-static inline __attribute__((always_inline)) bool lane_write_quickly(uint64_t head, bool has_word,
-								     uint64_t word)
+static inline __attribute__((always_inline)) bool buffer_write_quickly(uint64_t head, bool has_word,
+								       uint64_t word)
 {
-	struct lane *lane = &tracemark_lanes.lane[0];
-	struct pool_chunk *chunk;
+	struct thread_buffer *buffer = &tracemark_buffers.buffer[0];
+	struct shm_chunk *chunk;
 	uint32_t used;
 
-	if (unlikely(lane->busy))
+	if (unlikely(buffer->busy))
 		return false;
-	lane->busy = (uintptr_t)__builtin_dwarf_cfa();
+	buffer->busy = (uintptr_t)__builtin_dwarf_cfa();
 	signal_fence();
-	chunk = lane->chunk;
-	used = lane->used;
-	if (unlikely(used >= lane->quick_until)) {
-		lane->busy = 0;
+	chunk = buffer->chunk;
+	used = buffer->used;
+	if (unlikely(used >= buffer->quick_until)) {
+		buffer->busy = 0;
 		return false;
 	}
-	lane_prefetch(&chunk->data[used]);
+	buffer_prefetch(&chunk->data[used]);
 	chunk->data[used] = head;
 	chunk->data[used + 1] = ticks_read();
 	if (has_word)
 		chunk->data[used + 2] = word;
-	used += POOL_RECORD_WORDS_MIN + has_word;
-	lane->used = used;
+	used += SHM_RECORD_WORDS_MIN + has_word;
+	buffer->used = used;
 	store_release(&chunk->header.used, used);
 	signal_fence();
-	lane->busy = 0;
+	buffer->busy = 0;
 	return true;
 }
 

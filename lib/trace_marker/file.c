@@ -21,13 +21,13 @@ void tracemark_marker_close(void)
 /* Replaces lost_fd, which is no longer ours. Returns the descriptor to use, or -1. */
 static int reopen(int lost_fd)
 {
-	struct welcome welcome;
+	struct handshake handshake;
 	int fd, rival = lost_fd;
 
 	if (!compare_swap(&kept->fd, &rival, -1) && rival >= 0)
 		return rival;
 	fd = tracemark_process.recorder[0] ?
-		     tracemark_recorder_join(tracemark_process.recorder, &welcome) :
+		     tracemark_recorder_join(tracemark_process.recorder, &handshake) :
 		     tracemark_top_level_open(false);
 	if (fd < 0) {
 		if (fd != -EMFILE && fd != -ENFILE)

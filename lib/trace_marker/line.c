@@ -41,7 +41,7 @@ static size_t fitting_length(const char *text, size_t length, size_t room)
 	}
 	if (kept == length)
 		return length;
-	kept = tracemark_cut(text, length, kept);
+	kept = utf8_truncate(text, length, kept);
 	while (kept && text[kept - 1] == ' ')
 		kept--;
 	return kept;

@@ -61,7 +61,7 @@ static inline bool pending_push(const char *name, size_t name_length, const char
 	block->text_length = 0;
 	if (text) {
 		block->text_length =
-			(uint32_t)tracemark_cut(text, text_length, sizeof(block->text));
+			(uint32_t)utf8_truncate(text, text_length, sizeof(block->text));
 		memcpy(block->text, text, block->text_length);
 	}
 	block->start_ns = clock_ns(CLOCK_MONOTONIC);

@@ -254,27 +254,27 @@ static bool write_expanded(const struct mark *mark, const char *text, size_t len
 	struct line line;
 
 	switch (mark->kind) {
-	case POOL_BEGIN:
+	case SHM_BEGIN:
 		return write_begin(&line, mark->site, text, length);
-	case POOL_END:
+	case SHM_END:
 		return write_end(&line, mark->site);
-	case POOL_ASYNC_BEGIN:
+	case SHM_ASYNC_BEGIN:
 		declare_site(&line, mark->site);
 		compose_number(&line, 'S', name_of(mark->site), mark->words[0]);
 		break;
-	case POOL_ASYNC_END:
+	case SHM_ASYNC_END:
 		compose_number(&line, 'F', name_of(mark->site), mark->words[0]);
 		break;
-	case POOL_COUNTER:
+	case SHM_COUNTER:
 		compose_number(&line, 'C', name_of(mark->site), mark->words[0]);
 		break;
-	case POOL_MESSAGE:
+	case SHM_MESSAGE:
 		compose_message(&line, text ? text : "", length);
 		break;
-	case POOL_FRAME:
+	case SHM_FRAME:
 		start_instant(&line, MARKER_FRAME);
 		break;
-	case POOL_SNAPSHOT:
+	case SHM_SNAPSHOT:
 		start_instant(&line, MARKER_SNAPSHOT);
 		break;
 	default:
@@ -297,11 +297,11 @@ bool tracemark_marker_write(const struct mark *mark)
 				 write_expanded(mark, mark->text, mark->length);
 }
 
-bool tracemark_marker_write_tie(int fd, uint64_t tie)
+bool tracemark_marker_write_tid_key(int fd, uint64_t tid_key)
 {
 	struct line line;
 
 	start_instant(&line, MARKER_THREAD "|");
-	line_put_decimal(&line, tie);
+	line_put_decimal(&line, tid_key);
 	return write_once(fd, line.bytes, line.length);
 }

@@ -179,9 +179,9 @@ int main(int argc, char **argv)
 				chosen[chosen_count++] = &loops[i];
 
 	/* The bare writes go to the very file that the library writes to. */
-	if (getenv(WELCOME_VARIABLE))
-		marker_fd =
-			tracemark_recorder_join(getenv(WELCOME_VARIABLE), &(struct welcome){ 0 });
+	if (getenv(HANDSHAKE_VARIABLE))
+		marker_fd = tracemark_recorder_join(getenv(HANDSHAKE_VARIABLE),
+						    &(struct handshake){ 0 });
 	batch = atoi(argv[2]);
 	compare_loops(atoi(argv[1]) > 1 ? THREADS_MAX : 1);
 	return 0;

@@ -23,7 +23,7 @@ static int check_event(struct sink *sink, const struct event *event)
 	struct checker *checker = container_of(sink, struct checker, sink);
 
 	free(event_dup(event));
-	if (event->ts < 0 || event->ts > LAST_NS || event->text.len > POOL_TEXT_MAX ||
+	if (event->ts < 0 || event->ts > LAST_NS || event->text.len > SHM_TEXT_MAX ||
 	    event->name > checker->trace->strings.strings.count)
 		abort();
 	if (event->kind == EVENT_LOST || event->flags & EVENT_DISPLACED)
@@ -34,58 +34,58 @@ static int check_event(struct sink *sink, const struct event *event)
 	return 0;
 }
 
-static int identify(struct pool_reader *reader, const struct pool_source *source,
-		    const struct pool_chunk_header *header, s64 first_ns, s32 *tid)
+static int identify(struct shm_reader *reader, const struct shm_source *source,
+		    const struct shm_chunk_header *header, s64 first_ns, s32 *tid)
 {
 	*tid = 1 + (s32)(header->tid % CHUNKS);
 	return 0;
 }
 
-static void fill(struct pool *pool, struct cursor input)
+static void fill(struct shm_segment *segment, struct cursor input)
 {
 	struct text part = cursor_text(&input, min(cursor_left(&input), DICTIONARY_BYTES));
-	size_t chunk_bytes = min(cursor_left(&input) / CHUNKS, POOL_CHUNK_BYTES);
+	size_t chunk_bytes = min(cursor_left(&input) / CHUNKS, SHM_CHUNK_BYTES);
 
-	memcpy(pool->dictionary, part.ptr, part.len);
+	memcpy(segment->dictionary, part.ptr, part.len);
 	for (int i = 0; i < CHUNKS; i++) {
-		memcpy(&pool->chunks[i], cursor_take(&input, chunk_bytes), chunk_bytes);
-		pool->header.claimed[0] |= BIT(i);
+		memcpy(&segment->chunks[i], cursor_take(&input, chunk_bytes), chunk_bytes);
+		segment->header.claimed[0] |= BIT(i);
 	}
 }
 
-static void drain(struct pool_reader *reader, struct pool_source *source, s64 until_ns)
+static void drain(struct shm_reader *reader, struct shm_source *source, s64 until_ns)
 {
-	pool_source_scan(source);
-	pool_reader_queue(reader, source, until_ns);
-	pool_reader_send(reader, until_ns);
-	pool_source_recycle(source);
+	shm_source_scan(source);
+	shm_reader_queue(reader, source, until_ns);
+	shm_reader_send(reader, until_ns);
+	shm_source_recycle(source);
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-	struct pool *pool = mmap(NULL, sizeof(*pool), PROT_READ | PROT_WRITE,
-				 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct shm_segment *segment = mmap(NULL, sizeof(*segment), PROT_READ | PROT_WRITE,
+					   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct trace *trace = trace_new();
 	struct checker checker = { .sink.put = check_event, .trace = trace };
 	struct sink *min_duration = min_duration_open(2, &checker.sink);
-	struct pool_reader reader = { .trace = trace,
-				      .sink = size % 2 ? min_duration : &checker.sink,
-				      .identify = identify };
-	struct pool_source source;
+	struct shm_reader reader = { .trace = trace,
+				     .sink = size % 2 ? min_duration : &checker.sink,
+				     .identify = identify };
+	struct shm_source source;
 
 	tick_clock_add(&reader.clock, (struct clock_sample){ 0, 0 });
 	tick_clock_add(&reader.clock, (struct clock_sample){ 3 * LAST_NS, LAST_NS });
-	pool_source_init(&source, pool, 1);
-	fill(pool, cursor_of(data, size));
+	shm_source_init(&source, segment, 1);
+	fill(segment, cursor_of(data, size));
 	drain(&reader, &source, LAST_NS / 2);
 	drain(&reader, &source, S64_MAX);
-	pool_reader_send_drops(&reader, &source);
+	shm_reader_send_drops(&reader, &source);
 	min_duration_flush(min_duration);
 
 	min_duration_close(min_duration);
-	pool_source_release(&source);
-	pool_reader_release(&reader);
+	shm_source_release(&source);
+	shm_reader_release(&reader);
 	trace_free(trace);
-	munmap(pool, sizeof(*pool));
+	munmap(segment, sizeof(*segment));
 	return 0;
 }

@@ -173,18 +173,19 @@ static void plugins(void)
 /* A wild pointer: random words land all over the shared memory while it is being read. */
 static void scribble(void)
 {
-	struct pool *pool =
-		(struct pool *)((char *)tracemark_gate - offsetof(struct pool, header.gate));
+	struct shm_segment *segment =
+		(struct shm_segment *)((char *)tracemark_gate -
+				       offsetof(struct shm_segment, header.gate));
 
 	for (int round = 0; round < 40; round++) {
 		work((void *)200);
 		for (int i = 0; i < 20; i++) {
-			uint32_t *chunk = (uint32_t *)&pool->chunks[random() % 4];
+			uint32_t *chunk = (uint32_t *)&segment->chunks[random() % 4];
 
-			chunk[random() % (POOL_CHUNK_BYTES / sizeof(*chunk))] =
+			chunk[random() % (SHM_CHUNK_BYTES / sizeof(*chunk))] =
 				(uint32_t)random() >> i;
 		}
-		pool->dictionary[random() % 32] = (uint64_t)random();
+		segment->dictionary[random() % 32] = (uint64_t)random();
 		usleep(2000);
 	}
 }

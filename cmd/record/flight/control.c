@@ -11,7 +11,7 @@
 #define BACKLOG 16
 
 /* The recording waits meanwhile, so a client must speak, and listen, at once. */
-#define PATIENCE_MS 250
+#define TIMEOUT_MS 250
 
 struct reply {
 	u8 is_last;
@@ -79,7 +79,7 @@ static bool receive_request(struct control_request *request)
 	const struct cmsghdr *header;
 	ssize_t size;
 
-	if (TEMP_FAILURE_RETRY(poll(&readable, 1, PATIENCE_MS)) != 1)
+	if (TEMP_FAILURE_RETRY(poll(&readable, 1, TIMEOUT_MS)) != 1)
 		return false;
 	size = recvmsg(request->connection, &message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
 	header = size < 0 ? NULL : CMSG_FIRSTHDR(&message);
@@ -128,7 +128,7 @@ static void send_reply(int connection, bool is_last, int code, const char *text,
 	reply.content.code = code;
 	snprintf(reply.content.message, sizeof(reply.content.message), "%s", text);
 	snprintf(reply.content.hint, sizeof(reply.content.hint), "%s", hint);
-	if (poll(&(struct pollfd){ connection, POLLOUT }, 1, PATIENCE_MS) == 1)
+	if (poll(&(struct pollfd){ connection, POLLOUT }, 1, TIMEOUT_MS) == 1)
 		send(connection, &reply, sizeof(reply), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 

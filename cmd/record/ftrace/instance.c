@@ -16,7 +16,7 @@
 #define PARSE_ERROR "parse_error: "
 
 /* Time for a program that is on its way out to close the marker file. */
-#define REMOVAL_PATIENCE_NS (200 * NSEC_PER_MSEC)
+#define REMOVAL_TIMEOUT_NS (200 * NSEC_PER_MSEC)
 #define REMOVAL_RETRY_US 10000
 
 static int fail_on_file(const struct instance *instance, const char *verb, const char *file,
@@ -130,9 +130,9 @@ static void switch_off(const char *tracefs, const char *name)
 	tracefs_instance_free(handle);
 }
 
-static int remove_instance(const char *tracefs, const char *path, s64 patience_ns)
+static int remove_instance(const char *tracefs, const char *path, s64 timeout_ns)
 {
-	s64 deadline_ns = monotonic_ns() + patience_ns;
+	s64 deadline_ns = monotonic_ns() + timeout_ns;
 
 	while (rmdir(path) < 0) {
 		int ret = -errno;
@@ -297,7 +297,7 @@ int instance_close(struct instance *instance, struct error *err)
 	if (instance->is_top_level) {
 		ret = restore_settings(instance, err);
 	} else {
-		ret = remove_instance(instance->tracefs, instance->path, REMOVAL_PATIENCE_NS);
+		ret = remove_instance(instance->tracefs, instance->path, REMOVAL_TIMEOUT_NS);
 		if (ret == -EBUSY)
 			error_describe(err, ret,
 				       "a process that is still running has %s open; "

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * How markers reach a recording. A process that we launched is handed either
- * trace_marker or a pool of shared memory; one that is running has a pool.
+ * trace_marker or a segment of shared memory; one that is running has a segment.
  */
 #include <signal.h>
 #include <sys/resource.h>
@@ -19,8 +19,8 @@
 #include "record/shm/segment.h"
 #include "record/shm/threads.h"
 
-#define POOL_DRAIN_INTERVAL_NS (10 * NSEC_PER_MSEC)
-#define CALLERS_PER_DRAIN 256
+#define SHM_DRAIN_INTERVAL_NS (10 * NSEC_PER_MSEC)
+#define CONNECTIONS_PER_DRAIN 256
 
 /* What a block costs on trace_marker, roughly, and when that is worth a word. */
 #define MARKER_BLOCK_COST_NS 1200
@@ -28,19 +28,19 @@
 #define DISTORTING_PERCENT 10
 
 struct client {
-	struct pool_file file; /* its descriptor is kept only if we attached, for the lock */
-	struct pool_source source;
+	struct shm_file file; /* its descriptor is kept only if we attached, for the lock */
+	struct shm_source source;
 	u32 recording;
 	bool has_ended;
 };
 
 struct markers {
 	struct session *session;
-	struct door marker_door, pool_door;
+	struct listener marker_listener, shm_listener;
 	VEC(struct client *) clients;
-	enum pool_clock clock;
-	struct pool_reader reader;
-	struct pool_threads threads;
+	enum shm_clock clock;
+	struct shm_reader reader;
+	struct shm_threads threads;
 	struct sink *min_duration;
 
 	/* The filter that watches trace_marker. */
@@ -48,31 +48,31 @@ struct markers {
 	s64 start_ns, marker_blocks;
 };
 
-static int identify(struct pool_reader *reader, const struct pool_source *source,
-		    const struct pool_chunk_header *header, s64 first_ns, s32 *tid)
+static int identify(struct shm_reader *reader, const struct shm_source *source,
+		    const struct shm_chunk_header *header, s64 first_ns, s32 *tid)
 {
 	struct markers *markers = container_of(reader, struct markers, reader);
 
-	return pool_threads_identify(&markers->threads, source, header, first_ns, tid);
+	return shm_threads_identify(&markers->threads, source, header, first_ns, tid);
 }
 
 static void set_gate(struct client *client, u32 value)
 {
-	__atomic_store_n(&client->file.pool->header.gate, value, __ATOMIC_RELEASE);
+	__atomic_store_n(&client->file.segment->header.gate, value, __ATOMIC_RELEASE);
 }
 
-static struct client *add_client(struct markers *markers, struct pool_file file, pid_t pid)
+static struct client *add_client(struct markers *markers, struct shm_file file, pid_t pid)
 {
-	struct pool_header *header = &file.pool->header;
+	struct shm_header *header = &file.segment->header;
 	struct client *client = xnew(struct client);
 
 	client->file = file;
-	pool_source_init(&client->source, file.pool, pid);
+	shm_source_init(&client->source, file.segment, pid);
 	client->recording = header->recordings + 1 ?: 1;
 	header->recordings = client->recording;
 	header->clock = markers->clock;
 	header->heartbeat_ns = (u64)monotonic_ns();
-	memcpy(header->marker_socket, markers->marker_door.path, sizeof(header->marker_socket));
+	memcpy(header->marker_socket, markers->marker_listener.path, sizeof(header->marker_socket));
 	set_gate(client, client->recording);
 	vec_push(&markers->clients, client);
 	return client;
@@ -82,17 +82,17 @@ static void free_client(struct client *client)
 {
 	set_gate(client, 0);
 	if (client->file.fd >= 0)
-		pool_file_trim(&client->file, client->source.cursors.count);
-	pool_source_release(&client->source);
-	pool_file_close(&client->file);
+		shm_file_trim(&client->file, client->source.cursors.count);
+	shm_source_release(&client->source);
+	shm_file_close(&client->file);
 	free(client);
 }
 
 static int attach(struct markers *markers)
 {
 	struct session *session = markers->session;
-	pool_file_list files = { 0 };
-	int ret = pool_files_attach(session->pid, &files, session->err);
+	shm_file_list files = { 0 };
+	int ret = shm_files_attach(session->pid, &files, session->err);
 
 	vec_for_each(file, &files)
 		add_client(markers, *file, session->pid);
@@ -117,7 +117,7 @@ static int prepare(struct session *session, void *state)
 
 	markers->session = session;
 	markers->start_ns = monotonic_ns();
-	markers->clock = tick_clock_is_trusted() ? TICKS_CLOCK : POOL_CLOCK_MONOTONIC;
+	markers->clock = tick_clock_is_trusted() ? TICKS_CLOCK : SHM_CLOCK_MONOTONIC;
 	if (session->options.min_duration_ns)
 		markers->min_duration =
 			min_duration_open(session->options.min_duration_ns, session->sink);
@@ -125,58 +125,61 @@ static int prepare(struct session *session, void *state)
 	markers->reader.sink = markers->min_duration ?: session->sink;
 	markers->reader.identify = identify;
 	tick_clock_add(&markers->reader.clock, tick_clock_read());
-	pool_threads_init(&markers->threads, session);
+	shm_threads_init(&markers->threads, session);
 	if (session->options.fast)
-		session->drain_interval_ns =
-			min(session->drain_interval_ns, POOL_DRAIN_INTERVAL_NS);
+		session->drain_interval_ns = min(session->drain_interval_ns, SHM_DRAIN_INTERVAL_NS);
 
 	if (session->has_ftrace)
-		ret = door_open(&markers->marker_door, session, "marker");
+		ret = listener_open(&markers->marker_listener, session, "marker");
 	if (ret < 0 || session->attached)
 		return ret ?: attach(markers);
 	if (session->options.fast)
-		ret = door_open(&markers->pool_door, session, "pool");
-	session_setenv(session, WELCOME_VARIABLE,
-		       session->options.fast ? markers->pool_door.path : markers->marker_door.path);
+		ret = listener_open(&markers->shm_listener, session, "pool");
+	session_setenv(session, HANDSHAKE_VARIABLE,
+		       session->options.fast ? markers->shm_listener.path :
+					       markers->marker_listener.path);
 	return ret;
 }
 
-/* The caller runs on without markers if there is no memory for it, and so does the recording. */
-static void hand_out_pool(struct markers *markers, const struct caller *caller)
+/* The client runs on without markers if there is no memory for it, and so does the recording. */
+static void hand_out_segment(struct markers *markers, const struct connection *connection)
 {
-	const struct welcome welcome = { .kind = WELCOME_POOL };
-	struct pool_file file;
+	const struct handshake handshake = { .kind = HANDSHAKE_SHM };
+	struct shm_file file;
 	struct error err;
 
-	if (pool_file_create(&file, &err) < 0) {
+	if (shm_file_create(&file, &err) < 0) {
 		trace_warn(markers->session->trace, "%s", err.message);
-		door_answer(caller, &welcome, -1);
+		listener_answer(connection, &handshake, -1);
 		return;
 	}
-	add_client(markers, (struct pool_file){ file.pool, -1 }, caller->pid);
-	door_answer(caller, &welcome, file.fd);
+	add_client(markers, (struct shm_file){ file.segment, -1 }, connection->pid);
+	listener_answer(connection, &handshake, file.fd);
 	close(file.fd);
 }
 
-static void answer_doors(struct markers *markers)
+static void answer_listeners(struct markers *markers)
 {
 	const struct session *session = markers->session;
-	const struct welcome welcome = { .kind = WELCOME_TRACE_MARKER,
-					 .min_duration_ns = (u64)session->options.min_duration_ns };
-	struct caller caller;
+	const struct handshake handshake = { .kind = HANDSHAKE_TRACE_MARKER,
+					     .min_duration_ns =
+						     (u64)session->options.min_duration_ns };
+	struct connection connection;
 
-	for (int i = 0;
-	     i < CALLERS_PER_DRAIN && door_accept(&markers->marker_door, session, &caller); i++)
-		door_answer(&caller, &welcome, session->marker_fd);
-	for (int i = 0; i < CALLERS_PER_DRAIN && door_accept(&markers->pool_door, session, &caller);
+	for (int i = 0; i < CONNECTIONS_PER_DRAIN &&
+			listener_accept(&markers->marker_listener, session, &connection);
 	     i++)
-		hand_out_pool(markers, &caller);
+		listener_answer(&connection, &handshake, session->marker_fd);
+	for (int i = 0; i < CONNECTIONS_PER_DRAIN &&
+			listener_accept(&markers->shm_listener, session, &connection);
+	     i++)
+		hand_out_segment(markers, &connection);
 }
 
-/* A process closes its own gate when its pool is full and it takes us for dead. */
+/* A process closes its own gate when its segment is full and it takes us for dead. */
 static void show_signs_of_life(struct markers *markers, struct client *client)
 {
-	struct pool_header *header = &client->file.pool->header;
+	struct shm_header *header = &client->file.segment->header;
 
 	__atomic_store_n(&header->heartbeat_ns, (u64)monotonic_ns(), __ATOMIC_RELAXED);
 	if (__atomic_load_n(&header->gate, __ATOMIC_RELAXED) == client->recording)
@@ -196,12 +199,12 @@ static void scan_client(struct markers *markers, struct client *client, bool is_
 	show_signs_of_life(markers, client);
 	if (is_last)
 		set_gate(client, 0);
-	pool_source_scan(&client->source);
+	shm_source_scan(&client->source);
 }
 
 static void warn_of_refusal(struct markers *markers, const struct client *client)
 {
-	u32 refusal = client->file.pool->header.refusal;
+	u32 refusal = client->file.segment->header.refusal;
 
 	if (refusal)
 		trace_warn(
@@ -221,13 +224,13 @@ static int retire_clients(struct markers *markers, bool is_last)
 	vec_for_each(slot, &markers->clients) {
 		struct client *client = *slot;
 
-		pool_source_recycle(&client->source);
+		shm_source_recycle(&client->source);
 		if (!client->has_ended || (client->source.has_unread && !is_last)) {
 			markers->clients.items[kept++] = client;
 			continue;
 		}
 		warn_of_refusal(markers, client);
-		ret = ret ?: pool_reader_send_drops(&markers->reader, &client->source);
+		ret = ret ?: shm_reader_send_drops(&markers->reader, &client->source);
 		free_client(client);
 	}
 	markers->clients.count = kept;
@@ -237,17 +240,17 @@ static int retire_clients(struct markers *markers, bool is_last)
 static int drain(struct session *session, void *state, s64 until_ns)
 {
 	struct markers *markers = state;
-	struct pool_reader *reader = &markers->reader;
+	struct shm_reader *reader = &markers->reader;
 	bool is_last = until_ns == S64_MAX;
 	int ret;
 
-	answer_doors(markers);
+	answer_listeners(markers);
 	vec_for_each(client, &markers->clients)
 		scan_client(markers, *client, is_last);
 	tick_clock_add(&reader->clock, tick_clock_read());
 	vec_for_each(client, &markers->clients)
-		pool_reader_queue(reader, &(*client)->source, until_ns);
-	ret = pool_reader_send(reader, until_ns);
+		shm_reader_queue(reader, &(*client)->source, until_ns);
+	ret = shm_reader_send(reader, until_ns);
 	session->snapshot_wanted |= reader->snapshot_wanted;
 	reader->snapshot_wanted = false;
 	ret = ret ?: retire_clients(markers, is_last);
@@ -259,7 +262,7 @@ static int drain(struct session *session, void *state, s64 until_ns)
 static void watch_marker(struct markers *markers, s32 tid, struct text text)
 {
 	s32 pid;
-	u64 tie;
+	u64 tid_key;
 
 	if (text.len && text.ptr[0] == 'E') {
 		markers->marker_blocks +=
@@ -267,9 +270,9 @@ static void watch_marker(struct markers *markers, s32 tid, struct text text)
 	} else if (marker_take_instant(&text)) {
 		if (text_take_prefix(&text, MARKER_SNAPSHOT))
 			markers->session->snapshot_wanted = true;
-		else if (text_take_prefix(&text, MARKER_THREAD "|") && text_take_u64(&text, &tie) &&
-			 tie)
-			pool_threads_tie(&markers->threads, tie, tid);
+		else if (text_take_prefix(&text, MARKER_THREAD "|") &&
+			 text_take_u64(&text, &tid_key) && tid_key)
+			shm_threads_add_tid_key(&markers->threads, tid_key, tid);
 	}
 }
 
@@ -323,13 +326,13 @@ static void release(struct session *session, void *state)
 {
 	struct markers *markers = state;
 
-	door_close(&markers->marker_door, session);
-	door_close(&markers->pool_door, session);
+	listener_close(&markers->marker_listener, session);
+	listener_close(&markers->shm_listener, session);
 	vec_for_each(client, &markers->clients)
 		free_client(*client);
 	vec_release(&markers->clients);
-	pool_reader_release(&markers->reader);
-	pool_threads_release(&markers->threads);
+	shm_reader_release(&markers->reader);
+	shm_threads_release(&markers->threads);
 	min_duration_close(markers->min_duration);
 }
 

@@ -20,16 +20,17 @@ static int bind_for_all(int fd, const struct sockaddr_un *address)
 
 /*
  * A process that outlives us knocks again at each fork and exec, and by then any
- * user may make a directory of our directory's name. So the door's own name is a
+ * user may make a directory of our directory's name. So the listener's own name is a
  * secret, given by a rename because /proc/net/unix shows the one that was bound.
  */
-int door_open(struct door *door, struct session *session, const char *name)
+int listener_open(struct listener *listener, struct session *session, const char *name)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	char path[sizeof(door->path)] = { 0 };
+	char path[sizeof(listener->path)] = { 0 };
 	u64 secret;
 
-	_Static_assert(sizeof(door->path) == sizeof(address.sun_path), "a path must fit a pool");
+	_Static_assert(sizeof(listener->path) == sizeof(address.sun_path),
+		       "a path must fit a segment");
 	if (getrandom(&secret, sizeof(secret), 0) < 0)
 		return error_errno(session->err, "cannot name a socket");
 	if (snprintf(path, sizeof(path), "%s/%s-%016llx", session->directory, name, secret) >=
@@ -39,38 +40,41 @@ int door_open(struct door *door, struct session *session, const char *name)
 		return error_hint(session->err, "set TMPDIR to a shorter one");
 	}
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s", session->directory, name);
-	door->fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (door->fd < 0)
+	listener->fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (listener->fd < 0)
 		return error_errno(session->err, "cannot make a socket");
-	memcpy(door->path, path, sizeof(door->path));
-	if (bind_for_all(door->fd, &address) < 0 || rename(address.sun_path, path) < 0 ||
-	    listen(door->fd, SOMAXCONN) < 0)
+	memcpy(listener->path, path, sizeof(listener->path));
+	if (bind_for_all(listener->fd, &address) < 0 || rename(address.sun_path, path) < 0 ||
+	    listen(listener->fd, SOMAXCONN) < 0)
 		return error_errno(session->err, "cannot listen on %s", address.sun_path);
-	session_watch(session, door->fd);
+	session_watch(session, listener->fd);
 	return 0;
 }
 
-bool door_accept(const struct door *door, const struct session *session, struct caller *caller)
+bool listener_accept(const struct listener *listener, const struct session *session,
+		     struct connection *connection)
 {
 	struct ucred peer;
 	socklen_t size = sizeof(peer);
 
-	caller->fd = *door->path ? accept4(door->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK) : -1;
-	if (caller->fd < 0)
+	connection->fd = *listener->path ?
+				 accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK) :
+				 -1;
+	if (connection->fd < 0)
 		return false;
-	if (getsockopt(caller->fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
+	if (getsockopt(connection->fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
 	    (peer.uid != session->uid && peer.uid != 0)) {
-		close(caller->fd);
+		close(connection->fd);
 		return false;
 	}
-	caller->pid = peer.pid;
+	connection->pid = peer.pid;
 	return true;
 }
 
-void door_answer(const struct caller *caller, const struct welcome *welcome, int fd)
+void listener_answer(const struct connection *connection, const struct handshake *handshake, int fd)
 {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(fd))] = { 0 };
-	struct iovec body = { (void *)welcome, sizeof(*welcome) };
+	struct iovec body = { (void *)handshake, sizeof(*handshake) };
 	struct msghdr message = { .msg_iov = &body,
 				  .msg_iovlen = 1,
 				  .msg_control = control,
@@ -82,17 +86,17 @@ void door_answer(const struct caller *caller, const struct welcome *welcome, int
 	rights->cmsg_len = CMSG_LEN(sizeof(fd));
 	memcpy(CMSG_DATA(rights), &fd, sizeof(fd));
 
-	/* It fails only for a caller that has hung up. */
+	/* It fails only for a client that has hung up. */
 	if (fd >= 0)
-		sendmsg(caller->fd, &message, MSG_NOSIGNAL);
-	close(caller->fd);
+		sendmsg(connection->fd, &message, MSG_NOSIGNAL);
+	close(connection->fd);
 }
 
-void door_close(struct door *door, struct session *session)
+void listener_close(struct listener *listener, struct session *session)
 {
-	if (!*door->path)
+	if (!*listener->path)
 		return;
-	session_unwatch(session, door->fd);
-	close(door->fd);
-	*door->path = '\0';
+	session_unwatch(session, listener->fd);
+	close(listener->fd);
+	*listener->path = '\0';
 }

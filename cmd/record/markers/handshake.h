@@ -8,24 +8,26 @@
 #include "record/feature.h"
 
 /* A zeroed one is closed. */
-struct door {
-	char path[POOL_SOCKET_BYTES];
+struct listener {
+	char path[SHM_SOCKET_BYTES];
 	int fd;
 };
 
-struct caller {
+struct connection {
 	int fd;
 	pid_t pid; /* in our PID namespace; 0 if it has none there */
 };
 
-int door_open(struct door *door, struct session *session, const char *name);
+int listener_open(struct listener *listener, struct session *session, const char *name);
 
 /* The next process that is waiting, if any. Those of other users are turned away. */
-bool door_accept(const struct door *door, const struct session *session, struct caller *caller);
+bool listener_accept(const struct listener *listener, const struct session *session,
+		     struct connection *connection);
 
-/* Sends the welcome and a copy of fd, unless that is -1, and hangs up. */
-void door_answer(const struct caller *caller, const struct welcome *welcome, int fd);
+/* Sends the handshake and a copy of fd, unless that is -1, and hangs up. */
+void listener_answer(const struct connection *connection, const struct handshake *handshake,
+		     int fd);
 
-void door_close(struct door *door, struct session *session);
+void listener_close(struct listener *listener, struct session *session);
 
 #endif

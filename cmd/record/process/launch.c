@@ -197,9 +197,9 @@ void program_check(struct program *program)
 			waitpid(program->pid, &program->wait_status, WNOHANG) == program->pid;
 }
 
-void program_terminate(struct program *program, s64 patience_ns)
+void program_terminate(struct program *program, s64 timeout_ns)
 {
-	s64 deadline_ns = monotonic_ns() + patience_ns;
+	s64 deadline_ns = monotonic_ns() + timeout_ns;
 
 	if (!program->ended)
 		kill(program->pid, SIGTERM);

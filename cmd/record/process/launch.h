@@ -36,8 +36,8 @@ int program_launch(struct program *program, char *const *command, const struct u
 /* Takes note if it has ended, without waiting. */
 void program_check(struct program *program);
 
-/* Sends SIGTERM unless it has ended, and waits no longer than patience_ns. */
-void program_terminate(struct program *program, s64 patience_ns);
+/* Sends SIGTERM unless it has ended, and waits no longer than timeout_ns. */
+void program_terminate(struct program *program, s64 timeout_ns);
 
 /* As a shell would give it. */
 int program_status(const struct program *program);

@@ -14,7 +14,7 @@
 /* Some literal text, then one conversion. */
 struct piece {
 	struct text literal;
-	struct conversion conversion;
+	struct printf_spec spec;
 	char specifier[SPECIFIER_BYTES]; /* rebuilt by us, for the type that we pass */
 };
 
@@ -26,7 +26,7 @@ struct format {
 
 static bool is_integer(char letter)
 {
-	return conversion_is_one_of(letter, "diuoxX");
+	return printf_spec_is_one_of(letter, "diuoxX");
 }
 
 /* string must outlive the result. */
@@ -37,31 +37,31 @@ struct format *format_compile(const char *string)
 
 	while ((percent = strchr(string, '%'))) {
 		struct piece *piece = &format->pieces[format->count];
-		const struct conversion *conversion;
+		const struct printf_spec *spec;
 
 		if (format->count++ == CONVERSIONS_MAX ||
-		    !conversion_parse(percent, &piece->conversion)) {
+		    !printf_spec_parse(percent, &piece->spec)) {
 			free(format);
 			return NULL;
 		}
-		conversion = &piece->conversion;
+		spec = &piece->spec;
 		piece->literal = (struct text){ string, (size_t)(percent - string) };
 		snprintf(piece->specifier, sizeof(piece->specifier), "%.*s%s%c",
-			 (int)conversion->style_length, percent,
-			 is_integer(conversion->letter) ? "ll" : "", conversion->letter);
-		string = percent + conversion->length;
+			 (int)spec->style_length, percent, is_integer(spec->letter) ? "ll" : "",
+			 spec->letter);
+		string = percent + spec->length;
 	}
 	format->tail = text_of(string);
 	return format;
 }
 
-void take_pool_text(struct cursor *cursor, struct buf *out)
+void take_shm_text(struct cursor *cursor, struct buf *out)
 {
-	u64 length = take_pool_word(cursor);
+	u64 length = take_shm_word(cursor);
 	const u8 *bytes = NULL;
 
-	if (length <= POOL_TEXT_MAX)
-		bytes = cursor_take(cursor, pool_words_for(length) * sizeof(u64));
+	if (length <= SHM_TEXT_MAX)
+		bytes = cursor_take(cursor, shm_words_for(length) * sizeof(u64));
 	if (bytes)
 		buf_put(out, bytes, length);
 	else
@@ -69,11 +69,11 @@ void take_pool_text(struct cursor *cursor, struct buf *out)
 }
 
 /* The program widened its argument with its sign; this undoes that as printf would. */
-static u64 narrow(u64 word, const struct conversion *conversion, bool is_signed)
+static u64 narrow(u64 word, const struct printf_spec *spec, bool is_signed)
 {
-	unsigned int unused_bits = 64 - (32 >> conversion->narrowings);
+	unsigned int unused_bits = 64 - (32 >> spec->narrowings);
 
-	if (conversion->type != ARGUMENT_INT)
+	if (spec->type != ARGUMENT_INT)
 		return word;
 	word <<= unused_bits;
 	return is_signed ? (u64)((s64)word >> unused_bits) : word >> unused_bits;
@@ -95,26 +95,26 @@ static void put_decimal(struct buf *out, u64 value, bool is_signed)
 	buf_put(out, first, (size_t)(end - first));
 }
 
-/* A specifier is made only of what conversion_parse() accepted. */
+/* A specifier is made only of what printf_spec_parse() accepted. */
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
 
 static void put_number(struct buf *out, const struct piece *piece, u64 word)
 {
-	const struct conversion *conversion = &piece->conversion;
-	bool is_signed = conversion->letter == 'd' || conversion->letter == 'i';
+	const struct printf_spec *spec = &piece->spec;
+	bool is_signed = spec->letter == 'd' || spec->letter == 'i';
 	double real;
 
-	if ((is_signed || conversion->letter == 'u') && conversion->style_length == 1) {
-		put_decimal(out, narrow(word, conversion, is_signed), is_signed);
-	} else if (conversion->type == ARGUMENT_DOUBLE) {
+	if ((is_signed || spec->letter == 'u') && spec->style_length == 1) {
+		put_decimal(out, narrow(word, spec, is_signed), is_signed);
+	} else if (spec->type == ARGUMENT_DOUBLE) {
 		memcpy(&real, &word, sizeof(real));
 		buf_printf(out, piece->specifier, real);
-	} else if (conversion->letter == 'p') {
+	} else if (spec->letter == 'p') {
 		buf_printf(out, piece->specifier, (void *)(uintptr_t)word);
-	} else if (conversion->letter == 'c') {
+	} else if (spec->letter == 'c') {
 		buf_printf(out, piece->specifier, (int)(u8)word);
 	} else {
-		buf_printf(out, piece->specifier, narrow(word, conversion, is_signed));
+		buf_printf(out, piece->specifier, narrow(word, spec, is_signed));
 	}
 }
 
@@ -122,11 +122,11 @@ static void put_string(struct buf *out, const struct piece *piece, struct cursor
 {
 	struct buf string = { 0 };
 
-	if (piece->conversion.style_length == 1) {
-		take_pool_text(arguments, out);
+	if (piece->spec.style_length == 1) {
+		take_shm_text(arguments, out);
 		return;
 	}
-	take_pool_text(arguments, &string);
+	take_shm_text(arguments, &string);
 	buf_printf(out, piece->specifier, buf_string(&string));
 	buf_release(&string);
 }
@@ -137,14 +137,14 @@ bool format_expand(const struct format *format, struct cursor *arguments, struct
 	for (const struct piece *piece = format->pieces; piece < format->pieces + format->count;
 	     piece++) {
 		buf_put_text(out, piece->literal);
-		if (piece->conversion.letter == '%')
+		if (piece->spec.letter == '%')
 			buf_put_byte(out, '%');
-		else if (piece->conversion.letter == 's')
+		else if (piece->spec.letter == 's')
 			put_string(out, piece, arguments);
 		else
-			put_number(out, piece, take_pool_word(arguments));
+			put_number(out, piece, take_shm_word(arguments));
 	}
 	buf_put_text(out, format->tail);
-	out->len = tracemark_cut(out->data, out->len, POOL_TEXT_MAX);
+	out->len = utf8_truncate(out->data, out->len, SHM_TEXT_MAX);
 	return !arguments->overrun;
 }

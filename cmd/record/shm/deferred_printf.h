@@ -14,7 +14,7 @@ struct format *format_compile(const char *string);
 /* Replaces the contents of out. False if the arguments fall short. */
 bool format_expand(const struct format *format, struct cursor *arguments, struct buf *out);
 
-static inline u64 take_pool_word(struct cursor *cursor)
+static inline u64 take_shm_word(struct cursor *cursor)
 {
 	const u8 *bytes = cursor_take(cursor, sizeof(u64));
 	u64 word = 0;
@@ -24,7 +24,7 @@ static inline u64 take_pool_word(struct cursor *cursor)
 	return word;
 }
 
-/* Appends a text of the pool to out; a bad one sets the cursor's overrun. */
-void take_pool_text(struct cursor *cursor, struct buf *out);
+/* Appends a text of the segment to out; a bad one sets the cursor's overrun. */
+void take_shm_text(struct cursor *cursor, struct buf *out);
 
 #endif

@@ -10,8 +10,8 @@
 #define read_once(pointer) __atomic_load_n(pointer, __ATOMIC_RELAXED)
 
 struct chunk_cursor {
-	struct pool_source *source;
-	struct pool_chunk *chunk;
+	struct shm_source *source;
+	struct shm_chunk *chunk;
 	u32 at, end; /* words */
 	s64 ns; /* of the record at "at", once it is queued */
 	u64 writer; /* the source and the thread; 0 until that is identified */
@@ -21,16 +21,16 @@ struct chunk_cursor {
 	bool is_damaged;
 };
 
-struct pool_site_info {
+struct shm_site_info {
 	str_id name;
 	u32 site;
 	struct format *format; /* NULL until it is needed */
 };
 
-static void scan_chunk(struct pool_source *source, size_t index)
+static void scan_chunk(struct shm_source *source, size_t index)
 {
 	struct chunk_cursor *cursor = vec_at(&source->cursors, index);
-	struct pool_chunk *chunk = &source->pool->chunks[index];
+	struct shm_chunk *chunk = &source->segment->chunks[index];
 	u32 used;
 
 	cursor->source = source;
@@ -38,25 +38,25 @@ static void scan_chunk(struct pool_source *source, size_t index)
 
 	/* In this order: a closed chunk does not grow. */
 	cursor->is_closed =
-		__atomic_load_n(&chunk->header.owner, __ATOMIC_ACQUIRE) == POOL_CHUNK_CLOSED;
+		__atomic_load_n(&chunk->header.owner, __ATOMIC_ACQUIRE) == SHM_CHUNK_CLOSED;
 	used = __atomic_load_n(&chunk->header.used, __ATOMIC_ACQUIRE);
-	cursor->end = max(cursor->at, min(used, (u32)POOL_CHUNK_WORDS));
+	cursor->end = max(cursor->at, min(used, (u32)SHM_CHUNK_WORDS));
 	if (cursor->is_damaged)
 		cursor->at = cursor->end;
-	cursor->counts_ticks = read_once(&chunk->header.clock) != POOL_CLOCK_MONOTONIC;
+	cursor->counts_ticks = read_once(&chunk->header.clock) != SHM_CLOCK_MONOTONIC;
 }
 
-void pool_source_scan(struct pool_source *source)
+void shm_source_scan(struct shm_source *source)
 {
-	for (size_t i = 0; i < POOL_CLAIM_WORDS; i++) {
-		u64 bits = __atomic_load_n(&source->pool->header.claimed[i], __ATOMIC_ACQUIRE);
+	for (size_t i = 0; i < SHM_CLAIM_WORDS; i++) {
+		u64 bits = __atomic_load_n(&source->segment->header.claimed[i], __ATOMIC_ACQUIRE);
 
 		for (; bits; bits &= bits - 1)
 			scan_chunk(source, i * 64 + (size_t)__builtin_ctzll(bits));
 	}
 }
 
-void pool_source_recycle(struct pool_source *source)
+void shm_source_recycle(struct shm_source *source)
 {
 	source->has_unread = false;
 	vec_for_each(cursor, &source->cursors) {
@@ -68,36 +68,36 @@ void pool_source_recycle(struct pool_source *source)
 		cursor->chunk->header.used = 0;
 		cursor->chunk->header.owner = 0;
 		*cursor = (struct chunk_cursor){ 0 };
-		__atomic_fetch_and(&source->pool->header.claimed[index / 64], ~(1ULL << index % 64),
-				   __ATOMIC_RELEASE);
+		__atomic_fetch_and(&source->segment->header.claimed[index / 64],
+				   ~(1ULL << index % 64), __ATOMIC_RELEASE);
 	}
 }
 
-void pool_source_init(struct pool_source *source, struct pool *pool, pid_t pid)
+void shm_source_init(struct shm_source *source, struct shm_segment *segment, pid_t pid)
 {
-	*source = (struct pool_source){ .pool = pool, .pid = pid };
-	source->drops_reported = read_once(&pool->header.dropped);
-	pool_source_scan(source);
+	*source = (struct shm_source){ .segment = segment, .pid = pid };
+	source->drops_reported = read_once(&segment->header.dropped);
+	shm_source_scan(source);
 	vec_for_each(cursor, &source->cursors)
 		cursor->at = cursor->end;
-	pool_source_recycle(source);
+	shm_source_recycle(source);
 }
 
 static void free_site(void *value)
 {
-	struct pool_site_info *info = value;
+	struct shm_site_info *info = value;
 
 	free(info->format);
 	free(info);
 }
 
-void pool_source_release(struct pool_source *source)
+void shm_source_release(struct shm_source *source)
 {
 	vec_release(&source->cursors);
 	map_release(&source->sites, free_site);
 }
 
-static str_id intern_copy(struct pool_reader *reader, const char **strings, size_t length)
+static str_id intern_copy(struct shm_reader *reader, const char **strings, size_t length)
 {
 	reader->text.len = 0;
 	buf_put(&reader->text, *strings, length);
@@ -106,28 +106,27 @@ static str_id intern_copy(struct pool_reader *reader, const char **strings, size
 }
 
 /* Honest entries do not overlap, which bounds what a process can make us keep. */
-static struct pool_site_info *read_site(struct pool_reader *reader, struct pool_source *source,
-					u32 id)
+static struct shm_site_info *read_site(struct shm_reader *reader, struct shm_source *source, u32 id)
 {
-	struct pool_site_info *info;
-	struct pool_site entry;
+	struct shm_site_info *info;
+	struct shm_site entry;
 	const char *strings;
 	struct site site;
 	size_t words;
 
-	if (id >= POOL_DICTIONARY_WORDS - pool_words_for(sizeof(entry)))
+	if (id >= SHM_DICTIONARY_WORDS - shm_words_for(sizeof(entry)))
 		return NULL;
-	memcpy(&entry, &source->pool->dictionary[id], sizeof(entry));
+	memcpy(&entry, &source->segment->dictionary[id], sizeof(entry));
 	__atomic_signal_fence(__ATOMIC_SEQ_CST); /* the compiler may not read it again */
-	words = pool_words_for(sizeof(entry) + entry.name_length + entry.function_length +
-			       entry.file_length);
-	if (words > POOL_DICTIONARY_WORDS - max(id, source->dictionary_words_read) ||
-	    entry.name_length > POOL_TEXT_MAX || source->sites.count >= POOL_SITES_MAX)
+	words = shm_words_for(sizeof(entry) + entry.name_length + entry.function_length +
+			      entry.file_length);
+	if (words > SHM_DICTIONARY_WORDS - max(id, source->dictionary_words_read) ||
+	    entry.name_length > SHM_TEXT_MAX || source->sites.count >= SHM_SITES_MAX)
 		return NULL;
 	source->dictionary_words_read += words;
 
 	info = map_get_or_new(&source->sites, id, 0, sizeof(*info));
-	strings = (const char *)&source->pool->dictionary[id] + sizeof(entry);
+	strings = (const char *)&source->segment->dictionary[id] + sizeof(entry);
 	info->name = intern_copy(reader, &strings, entry.name_length);
 	site = (struct site){ .line = entry.line };
 	site.function =
@@ -137,7 +136,7 @@ static struct pool_site_info *read_site(struct pool_reader *reader, struct pool_
 	return info;
 }
 
-static inline s64 convert_time(struct pool_reader *reader, const struct chunk_cursor *cursor,
+static inline s64 convert_time(struct shm_reader *reader, const struct chunk_cursor *cursor,
 			       u64 stamp)
 {
 	s64 first_ns, last_ns;
@@ -150,13 +149,13 @@ static inline s64 convert_time(struct pool_reader *reader, const struct chunk_cu
 }
 
 /* Finds the time of the cursor's next record. False if it has none that is due. */
-static inline bool advance(struct pool_reader *reader, struct chunk_cursor *cursor, s64 until_ns)
+static inline bool advance(struct shm_reader *reader, struct chunk_cursor *cursor, s64 until_ns)
 {
 	s64 ns;
 
-	if (cursor->end - cursor->at < POOL_RECORD_WORDS_MIN)
+	if (cursor->end - cursor->at < SHM_RECORD_WORDS_MIN)
 		return false;
-	__builtin_prefetch((const char *)&cursor->chunk->data[cursor->at] + POOL_PREFETCH_BYTES);
+	__builtin_prefetch((const char *)&cursor->chunk->data[cursor->at] + SHM_PREFETCH_BYTES);
 	ns = convert_time(reader, cursor, read_once(&cursor->chunk->data[cursor->at + 1]));
 	if (ns > until_ns)
 		return false;
@@ -164,7 +163,7 @@ static inline bool advance(struct pool_reader *reader, struct chunk_cursor *curs
 	return true;
 }
 
-void pool_reader_queue(struct pool_reader *reader, struct pool_source *source, s64 until_ns)
+void shm_reader_queue(struct shm_reader *reader, struct shm_source *source, s64 until_ns)
 {
 	vec_for_each(cursor, &source->cursors)
 		if (advance(reader, cursor, until_ns))
@@ -172,14 +171,14 @@ void pool_reader_queue(struct pool_reader *reader, struct pool_source *source, s
 				  (s64)read_once(&cursor->chunk->header.serial), cursor);
 }
 
-static bool read_text(struct pool_reader *reader, struct pool_site_info *info, unsigned int form,
+static bool read_text(struct shm_reader *reader, struct shm_site_info *info, unsigned int form,
 		      struct cursor *body, struct event *event)
 {
-	if (form == POOL_TEXT) {
+	if (form == SHM_TEXT) {
 		reader->text.len = 0;
-		take_pool_text(body, &reader->text);
+		take_shm_text(body, &reader->text);
 	} else {
-		if (form != POOL_ARGUMENTS || !info)
+		if (form != SHM_ARGUMENTS || !info)
 			return false;
 		if (!info->format)
 			info->format = format_compile(trace_string(reader->trace, info->name));
@@ -190,27 +189,27 @@ static bool read_text(struct pool_reader *reader, struct pool_site_info *info, u
 	return true;
 }
 
-static bool read_ext(struct pool_reader *reader, u64 head, struct cursor *body, struct event *event)
+static bool read_ext(struct shm_reader *reader, u64 head, struct cursor *body, struct event *event)
 {
-	if (pool_head_kind(head) == POOL_EXT_TEXT)
-		read_text(reader, NULL, POOL_TEXT, body, event);
+	if (shm_head_kind(head) == SHM_EXT_TEXT)
+		read_text(reader, NULL, SHM_TEXT, body, event);
 	if (!event->text.len)
 		event->text = TEXT_NONE;
 	if (event->name && !trace_text(reader->trace, event->name).len)
 		event->name = 0;
 	event->kind = EVENT_EXT;
-	event->ext.kind = pool_head_detail(head);
+	event->ext.kind = shm_head_detail(head);
 	event->ext.words = reader->ext_words;
 	while (cursor_left(body) && event->ext.count < EXT_WORDS_MAX)
-		reader->ext_words[event->ext.count++] = take_pool_word(body);
+		reader->ext_words[event->ext.count++] = take_shm_word(body);
 	return !cursor_left(body);
 }
 
-static void read_loss(struct pool_reader *reader, struct chunk_cursor *cursor, struct cursor *body,
+static void read_loss(struct shm_reader *reader, struct chunk_cursor *cursor, struct cursor *body,
 		      struct event *event)
 {
-	u64 count = take_pool_word(body);
-	s64 since_ns = convert_time(reader, cursor, take_pool_word(body));
+	u64 count = take_shm_word(body);
+	s64 since_ns = convert_time(reader, cursor, take_shm_word(body));
 
 	cursor->source->drops_reported += count;
 	event->kind = EVENT_LOST;
@@ -220,58 +219,58 @@ static void read_loss(struct pool_reader *reader, struct chunk_cursor *cursor, s
 }
 
 /* Completes an event that has its time, thread, name and site. False if the record is malformed. */
-static bool read_body(struct pool_reader *reader, struct chunk_cursor *cursor,
-		      struct pool_site_info *info, u64 head, struct cursor *body,
+static bool read_body(struct shm_reader *reader, struct chunk_cursor *cursor,
+		      struct shm_site_info *info, u64 head, struct cursor *body,
 		      struct event *event)
 {
-	unsigned int form = pool_head_detail(head);
+	unsigned int form = shm_head_detail(head);
 
-	switch (pool_head_kind(head)) {
-	case POOL_BEGIN:
+	switch (shm_head_kind(head)) {
+	case SHM_BEGIN:
 		event->kind = EVENT_BEGIN;
-		if (unlikely(form != POOL_NO_TEXT)) {
+		if (unlikely(form != SHM_NO_TEXT)) {
 			if (!read_text(reader, info, form, body, event))
 				return false;
 			if (text_equal(event->text, trace_text(reader->trace, event->name)))
 				event->text = TEXT_NONE;
 		}
 		return info;
-	case POOL_END:
+	case SHM_END:
 		event->kind = EVENT_END;
 		event->site = 0;
 		return info;
-	case POOL_ASYNC_BEGIN:
-	case POOL_ASYNC_END:
-		event->kind = pool_head_kind(head) == POOL_ASYNC_END ? EVENT_ASYNC_END :
-								       EVENT_ASYNC_BEGIN;
-		event->span.id = take_pool_word(body);
+	case SHM_ASYNC_BEGIN:
+	case SHM_ASYNC_END:
+		event->kind =
+			shm_head_kind(head) == SHM_ASYNC_END ? EVENT_ASYNC_END : EVENT_ASYNC_BEGIN;
+		event->span.id = take_shm_word(body);
 		event->span.scope = cursor->source->pid;
 		return info;
-	case POOL_COUNTER:
+	case SHM_COUNTER:
 		event->kind = EVENT_COUNTER;
 		event->site = 0;
-		event->counter.value = (s64)take_pool_word(body);
+		event->counter.value = (s64)take_shm_word(body);
 		return info;
-	case POOL_MESSAGE:
+	case SHM_MESSAGE:
 		event->kind = EVENT_MESSAGE;
 		event->name = 0;
 		event->text = text_of("");
-		return form == POOL_NO_TEXT || read_text(reader, info, form, body, event);
-	case POOL_FRAME:
+		return form == SHM_NO_TEXT || read_text(reader, info, form, body, event);
+	case SHM_FRAME:
 		event->kind = EVENT_FRAME;
 		return !info;
-	case POOL_LOST:
+	case SHM_LOST:
 		read_loss(reader, cursor, body, event);
 		return !info;
-	case POOL_EXT:
-	case POOL_EXT_TEXT:
+	case SHM_EXT:
+	case SHM_EXT_TEXT:
 		return read_ext(reader, head, body, event);
 	default:
 		return false;
 	}
 }
 
-static int send_loss(struct pool_reader *reader, s32 tid, s64 ns, s64 count)
+static int send_loss(struct shm_reader *reader, s32 tid, s64 ns, s64 count)
 {
 	struct event event = { .kind = EVENT_LOST, .ts = ns, .cpu = NO_CPU, .tid = tid };
 
@@ -281,7 +280,7 @@ static int send_loss(struct pool_reader *reader, s32 tid, s64 ns, s64 count)
 }
 
 /* Records have no mark to find the next one by, so the rest of the chunk goes too. */
-static int give_up_chunk(struct pool_reader *reader, struct chunk_cursor *cursor)
+static int give_up_chunk(struct shm_reader *reader, struct chunk_cursor *cursor)
 {
 	cursor->is_damaged = true;
 	cursor->at = cursor->end;
@@ -291,7 +290,7 @@ static int give_up_chunk(struct pool_reader *reader, struct chunk_cursor *cursor
 	return send_loss(reader, cursor->tid, cursor->ns, -1);
 }
 
-static inline struct repeat *repeat_slot(struct pool_reader *reader,
+static inline struct repeat *repeat_slot(struct shm_reader *reader,
 					 const struct chunk_cursor *cursor, u64 head)
 {
 	return &reader->repeats[(head + cursor->writer) * HASH_MULTIPLIER >> (64 - REPEAT_BITS)];
@@ -303,21 +302,21 @@ static bool can_repeat(u64 head, const struct event *event)
 	if (event->text.ptr)
 		return false;
 	if (event->kind == EVENT_BEGIN || event->kind == EVENT_END)
-		return pool_head_words(head) == POOL_RECORD_WORDS_MIN;
-	return pool_head_kind(head) == POOL_EXT;
+		return shm_head_words(head) == SHM_RECORD_WORDS_MIN;
+	return shm_head_kind(head) == SHM_EXT;
 }
 
-static __attribute__((noinline)) int send_record(struct pool_reader *reader,
+static __attribute__((noinline)) int send_record(struct shm_reader *reader,
 						 struct chunk_cursor *cursor)
 {
 	const uint64_t *record = &cursor->chunk->data[cursor->at];
 	struct event event = reader->blank;
 	u64 head = read_once(record);
-	u32 words = pool_head_words(head), id = pool_head_site(head);
-	struct pool_site_info *info = NULL;
+	u32 words = shm_head_words(head), id = shm_head_site(head);
+	struct shm_site_info *info = NULL;
 	struct cursor body;
 
-	if (unlikely(words < POOL_RECORD_WORDS_MIN || words > cursor->end - cursor->at))
+	if (unlikely(words < SHM_RECORD_WORDS_MIN || words > cursor->end - cursor->at))
 		return give_up_chunk(reader, cursor);
 	event.ts = cursor->ns;
 	event.tid = cursor->tid;
@@ -329,12 +328,12 @@ static __attribute__((noinline)) int send_record(struct pool_reader *reader,
 		event.name = info->name;
 		event.site = info->site;
 	}
-	if (unlikely(pool_head_kind(head) == POOL_SNAPSHOT)) {
+	if (unlikely(shm_head_kind(head) == SHM_SNAPSHOT)) {
 		reader->snapshot_wanted = true;
 		return 0;
 	}
-	body = cursor_of(record + POOL_RECORD_WORDS_MIN,
-			 (words - POOL_RECORD_WORDS_MIN) * sizeof(u64));
+	body = cursor_of(record + SHM_RECORD_WORDS_MIN,
+			 (words - SHM_RECORD_WORDS_MIN) * sizeof(u64));
 	if (unlikely(!read_body(reader, cursor, info, head, &body, &event) || body.overrun))
 		return give_up_chunk(reader, cursor);
 	if (can_repeat(head, &event))
@@ -342,10 +341,10 @@ static __attribute__((noinline)) int send_record(struct pool_reader *reader,
 	return sink_put(reader->sink, &event);
 }
 
-static int identify_thread(struct pool_reader *reader, struct chunk_cursor *cursor)
+static int identify_thread(struct shm_reader *reader, struct chunk_cursor *cursor)
 {
-	struct pool_chunk_header header = cursor->chunk->header;
-	struct pool_source *source = cursor->source;
+	struct shm_chunk_header header = cursor->chunk->header;
+	struct shm_source *source = cursor->source;
 	int ret;
 
 	__atomic_signal_fence(__ATOMIC_SEQ_CST); /* the compiler may not read it again */
@@ -367,26 +366,26 @@ static s64 next_rival_ns(const heap_t *ready)
 }
 
 /* The bulk of most recordings. Returns NULL if no record like this one was sent lately. */
-static inline const struct event *read_repeat(struct pool_reader *reader,
+static inline const struct event *read_repeat(struct shm_reader *reader,
 					      struct chunk_cursor *cursor)
 {
 	const uint64_t *record = &cursor->chunk->data[cursor->at];
 	u64 head = read_once(record);
 	struct repeat *repeat = repeat_slot(reader, cursor, head);
-	u32 words = pool_head_words(head);
+	u32 words = shm_head_words(head);
 
 	if (unlikely(repeat->head != head || repeat->writer != cursor->writer ||
 		     words > cursor->end - cursor->at))
 		return NULL;
-	for (u32 i = POOL_RECORD_WORDS_MIN; i < words; i++)
-		reader->ext_words[i - POOL_RECORD_WORDS_MIN] = read_once(&record[i]);
+	for (u32 i = SHM_RECORD_WORDS_MIN; i < words; i++)
+		reader->ext_words[i - SHM_RECORD_WORDS_MIN] = read_once(&record[i]);
 	cursor->at += words;
 	repeat->event.ts = cursor->ns;
 	return &repeat->event;
 }
 
 /* Sends the first cursor's records for as long as they come before all others. */
-static int send_run(struct pool_reader *reader, s64 until_ns)
+static int send_run(struct shm_reader *reader, s64 until_ns)
 {
 	struct chunk_cursor *cursor = reader->ready.items[0].value;
 	s64 rival_ns = next_rival_ns(&reader->ready);
@@ -405,7 +404,7 @@ static int send_run(struct pool_reader *reader, s64 until_ns)
 	return 0;
 }
 
-int pool_reader_send(struct pool_reader *reader, s64 until_ns)
+int shm_reader_send(struct shm_reader *reader, s64 until_ns)
 {
 	int ret = 0;
 
@@ -419,9 +418,9 @@ int pool_reader_send(struct pool_reader *reader, s64 until_ns)
 	return min(ret, 0);
 }
 
-int pool_reader_send_drops(struct pool_reader *reader, struct pool_source *source)
+int shm_reader_send_drops(struct shm_reader *reader, struct shm_source *source)
 {
-	u64 count = read_once(&source->pool->header.dropped) - source->drops_reported;
+	u64 count = read_once(&source->segment->header.dropped) - source->drops_reported;
 
 	if (!count)
 		return 0;
@@ -430,7 +429,7 @@ int pool_reader_send_drops(struct pool_reader *reader, struct pool_source *sourc
 			 count < DROPS_MAX ? (s64)count : -1);
 }
 
-void pool_reader_release(struct pool_reader *reader)
+void shm_reader_release(struct shm_reader *reader)
 {
 	tick_clock_release(&reader->clock);
 	vec_release(&reader->ready);

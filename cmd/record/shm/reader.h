@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Turns the pools of any number of processes into one stream in time order.
- * A process can change its pool at any moment, so each value is read once, and
+ * Turns the segments of any number of processes into one stream in time order.
+ * A process can change its segment at any moment, so each value is read once, and
  * checked after that.
  */
 #ifndef RECORD_SHM_READER_H
@@ -15,13 +15,13 @@
 #include "trace/trace.h"
 
 /* One copy of the library in one process. */
-struct pool_source {
-	struct pool *pool;
+struct shm_source {
+	struct shm_segment *segment;
 	pid_t pid; /* in our PID namespace; 0 if it has none there */
 
 	u64 number; /* from 1, once it has a record */
 	VEC(struct chunk_cursor) cursors; /* by chunk, up to the highest that was ever claimed */
-	struct map sites; /* struct pool_site_info by id */
+	struct map sites; /* struct shm_site_info by id */
 	size_t dictionary_words_read;
 	u64 drops_reported;
 	bool has_unread; /* after a drain: there are records past its limit */
@@ -40,13 +40,13 @@ struct repeat {
 };
 
 /* Zeroed but for its first three members. */
-struct pool_reader {
+struct shm_reader {
 	struct trace *trace;
 	struct sink *sink;
 
 	/* Gives the id, in the recording, of the thread that wrote a chunk from first_ns on. */
-	int (*identify)(struct pool_reader *reader, const struct pool_source *source,
-			const struct pool_chunk_header *header, s64 first_ns, s32 *tid);
+	int (*identify)(struct shm_reader *reader, const struct shm_source *source,
+			const struct shm_chunk_header *header, s64 first_ns, s32 *tid);
 
 	struct tick_clock clock;
 	bool snapshot_wanted;
@@ -58,22 +58,22 @@ struct pool_reader {
 	struct repeat repeats[1 << REPEAT_BITS];
 };
 
-/* What the pool already holds belongs to an earlier recording, and is passed over. */
-void pool_source_init(struct pool_source *source, struct pool *pool, pid_t pid);
-void pool_source_release(struct pool_source *source);
+/* What the segment already holds belongs to an earlier recording, and is passed over. */
+void shm_source_init(struct shm_source *source, struct shm_segment *segment, pid_t pid);
+void shm_source_release(struct shm_source *source);
 
 /*
  * A drain: scan every source, add a sample to the clock, which is thus later
  * than every record seen, queue every source, send, and recycle every source.
  */
-void pool_source_scan(struct pool_source *source);
-void pool_reader_queue(struct pool_reader *reader, struct pool_source *source, s64 until_ns);
-int pool_reader_send(struct pool_reader *reader, s64 until_ns);
-void pool_source_recycle(struct pool_source *source);
+void shm_source_scan(struct shm_source *source);
+void shm_reader_queue(struct shm_reader *reader, struct shm_source *source, s64 until_ns);
+int shm_reader_send(struct shm_reader *reader, s64 until_ns);
+void shm_source_recycle(struct shm_source *source);
 
 /* For the end of a source: the drops that no thread lived to report. */
-int pool_reader_send_drops(struct pool_reader *reader, struct pool_source *source);
+int shm_reader_send_drops(struct shm_reader *reader, struct shm_source *source);
 
-void pool_reader_release(struct pool_reader *reader);
+void shm_reader_release(struct shm_reader *reader);
 
 #endif

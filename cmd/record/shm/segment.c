@@ -12,10 +12,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#define IDLE_POOL_LINK "/memfd:" POOL_NAME " (deleted)"
+#define IDLE_SHM_LINK "/memfd:" SHM_NAME " (deleted)"
 #define PROC_PATH_BYTES 64
 
-static int grow_and_map(struct pool_file *file)
+static int grow_and_map(struct shm_file *file)
 {
 	void *memory;
 
@@ -25,63 +25,65 @@ static int grow_and_map(struct pool_file *file)
 		errno = EPERM;
 		return -1;
 	}
-	if (ftruncate(file->fd, sizeof(*file->pool)) < 0)
+	if (ftruncate(file->fd, sizeof(*file->segment)) < 0)
 		return -1;
-	memory = mmap(NULL, sizeof(*file->pool), PROT_READ | PROT_WRITE, MAP_SHARED, file->fd, 0);
+	memory =
+		mmap(NULL, sizeof(*file->segment), PROT_READ | PROT_WRITE, MAP_SHARED, file->fd, 0);
 	if (memory == MAP_FAILED)
 		return -1;
-	file->pool = memory;
+	file->segment = memory;
 	return 0;
 }
 
-int pool_file_create(struct pool_file *file, struct error *err)
+int shm_file_create(struct shm_file *file, struct error *err)
 {
 	/* Under another name, so that a second recorder does not take it for an idle one. */
-	*file = (struct pool_file){ .fd = memfd_create(POOL_NAME "-recording",
-						       MFD_CLOEXEC | MFD_ALLOW_SEALING) };
+	*file = (struct shm_file){ .fd = memfd_create(SHM_NAME "-recording",
+						      MFD_CLOEXEC | MFD_ALLOW_SEALING) };
 	if (file->fd < 0 || grow_and_map(file) < 0) {
 		error_describe_errno(err, "cannot make shared memory for markers");
-		pool_file_close(file);
+		shm_file_close(file);
 		return error_code(err);
 	}
-	file->pool->header.magic = POOL_MAGIC;
-	file->pool->header.version = POOL_VERSION;
+	file->segment->header.magic = SHM_MAGIC;
+	file->segment->header.version = SHM_VERSION;
 	return 0;
 }
 
-static bool links_to_pool(int directory, const char *name)
+static bool links_to_segment(int directory, const char *name)
 {
-	char target[sizeof(IDLE_POOL_LINK)];
+	char target[sizeof(IDLE_SHM_LINK)];
 
 	return readlinkat(directory, name, target, sizeof(target)) == sizeof(target) - 1 &&
-	       !memcmp(target, IDLE_POOL_LINK, sizeof(target) - 1);
+	       !memcmp(target, IDLE_SHM_LINK, sizeof(target) - 1);
 }
 
 /*
  * The process may put another file in the descriptor's place at any moment, and
  * we may be root: take hold of the file without opening it, and look again.
  */
-static int open_if_pool(int directory, const char *name)
+static int open_if_segment(int directory, const char *name)
 {
 	char path[PROC_PATH_BYTES];
 	struct statfs filesystem;
 	struct stat status;
 	int handle, fd = -1;
 
-	if (!links_to_pool(directory, name))
+	if (!links_to_segment(directory, name))
 		return -1;
 	handle = openat(directory, name, O_PATH | O_CLOEXEC);
 	if (handle < 0)
 		return -1;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
-	if (links_to_pool(AT_FDCWD, path) && !fstat(handle, &status) && S_ISREG(status.st_mode) &&
-	    !status.st_nlink && !fstatfs(handle, &filesystem) && filesystem.f_type == TMPFS_MAGIC)
+	if (links_to_segment(AT_FDCWD, path) && !fstat(handle, &status) &&
+	    S_ISREG(status.st_mode) && !status.st_nlink && !fstatfs(handle, &filesystem) &&
+	    filesystem.f_type == TMPFS_MAGIC)
 		fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
 	close(handle);
 	return fd;
 }
 
-static bool is_listed(const pool_file_list *files, int fd)
+static bool is_listed(const shm_file_list *files, int fd)
 {
 	struct stat status, other;
 
@@ -92,15 +94,15 @@ static bool is_listed(const pool_file_list *files, int fd)
 	return false;
 }
 
-/* Returns 1 if the file is now mapped, and 0 if it is no pool. */
-static int take_over(struct pool_file *file, pid_t pid, struct error *err)
+/* Returns 1 if the file is now mapped, and 0 if it is no segment. */
+static int take_over(struct shm_file *file, pid_t pid, struct error *err)
 {
-	struct pool_header header;
+	struct shm_header header;
 
 	if (pread(file->fd, &header, sizeof(header), 0) != sizeof(header) ||
-	    header.magic != POOL_MAGIC)
+	    header.magic != SHM_MAGIC)
 		return 0;
-	if (header.version != POOL_VERSION) {
+	if (header.version != SHM_VERSION) {
 		error_describe(err, -EPROTO, "process %d has another version of libtracemark", pid);
 		return error_hint(err, "record it with the tracemark that came with that library");
 	}
@@ -113,25 +115,25 @@ static int take_over(struct pool_file *file, pid_t pid, struct error *err)
 	return 1;
 }
 
-static int attach_from(DIR *links, pid_t pid, pool_file_list *files, struct error *err)
+static int attach_from(DIR *links, pid_t pid, shm_file_list *files, struct error *err)
 {
 	const struct dirent *entry;
 	int ret = 0;
 
 	while (ret >= 0 && (entry = readdir(links))) {
-		struct pool_file file = { .fd = open_if_pool(dirfd(links), entry->d_name) };
+		struct shm_file file = { .fd = open_if_segment(dirfd(links), entry->d_name) };
 
 		ret = file.fd < 0 || is_listed(files, file.fd) ? 0 : take_over(&file, pid, err);
 		if (ret > 0)
 			vec_push(files, file);
 		else
-			pool_file_close(&file);
+			shm_file_close(&file);
 	}
 	closedir(links);
 	return min(ret, 0);
 }
 
-int pool_files_attach(pid_t pid, pool_file_list *files, struct error *err)
+int shm_files_attach(pid_t pid, shm_file_list *files, struct error *err)
 {
 	char path[PROC_PATH_BYTES];
 	DIR *links;
@@ -152,25 +154,25 @@ int pool_files_attach(pid_t pid, pool_file_list *files, struct error *err)
 }
 
 /* We claim each chunk first, as a thread may yet need one for the end of a block. */
-void pool_file_trim(struct pool_file *file, size_t count)
+void shm_file_trim(struct shm_file *file, size_t count)
 {
 	for (size_t index = 0; index < count; index++) {
-		uint64_t *claimed = &file->pool->header.claimed[index / 64];
+		uint64_t *claimed = &file->segment->header.claimed[index / 64];
 		u64 bit = 1ULL << index % 64;
 
 		if (__atomic_fetch_or(claimed, bit, __ATOMIC_ACQUIRE) & bit)
 			continue;
 		fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-			  (off_t)offsetof(struct pool, chunks[index]), POOL_CHUNK_BYTES);
+			  (off_t)offsetof(struct shm_segment, chunks[index]), SHM_CHUNK_BYTES);
 		__atomic_fetch_and(claimed, ~bit, __ATOMIC_RELEASE);
 	}
 }
 
-void pool_file_close(struct pool_file *file)
+void shm_file_close(struct shm_file *file)
 {
-	if (file->pool)
-		munmap(file->pool, sizeof(*file->pool));
+	if (file->segment)
+		munmap(file->segment, sizeof(*file->segment));
 	if (file->fd >= 0)
 		close(file->fd);
-	*file = (struct pool_file){ .fd = -1 };
+	*file = (struct shm_file){ .fd = -1 };
 }

@@ -9,32 +9,32 @@
 /* No real id is this high, so those that we make up start here. */
 #define KERNEL_PID_LIMIT (1 << 22)
 
-#define UNUSED_TIES_MAX 65536
+#define UNUSED_TID_KEYS_MAX 65536
 
-struct pool_thread {
+struct shm_thread {
 	s32 tid;
-	u64 tie;
+	u64 tid_key;
 	str_id name; /* in its last chunk */
 };
 
-void pool_threads_init(struct pool_threads *threads, struct session *session)
+void shm_threads_init(struct shm_threads *threads, struct session *session)
 {
 	threads->session = session;
 	threads->sees_recorded_ids = !session->has_ftrace || proc_has_kernel_pids();
 }
 
-void pool_threads_tie(struct pool_threads *threads, u64 tie, s32 tid)
+void shm_threads_add_tid_key(struct shm_threads *threads, u64 tid_key, s32 tid)
 {
 	s32 *slot;
 
-	if (threads->ties.count >= UNUSED_TIES_MAX)
+	if (threads->tid_keys.count >= UNUSED_TID_KEYS_MAX)
 		return;
-	slot = map_get_or_new(&threads->ties, tie, 0, sizeof(*slot));
+	slot = map_get_or_new(&threads->tid_keys, tid_key, 0, sizeof(*slot));
 	*slot = tid;
 }
 
 /* NSpid lists a thread's ids, from our namespace to its own. */
-static bool has_own_id(struct pool_threads *threads, pid_t pid, s32 tid, u32 own_id)
+static bool has_own_id(struct shm_threads *threads, pid_t pid, s32 tid, u32 own_id)
 {
 	struct text ids;
 	u64 id = 0;
@@ -50,7 +50,7 @@ static bool has_own_id(struct pool_threads *threads, pid_t pid, s32 tid, u32 own
 }
 
 /* 0 if the thread has ended. */
-static s32 search_proc(struct pool_threads *threads, pid_t pid, u32 own_id)
+static s32 search_proc(struct shm_threads *threads, pid_t pid, u32 own_id)
 {
 	const struct dirent *entry;
 	char path[sizeof("/proc/-2147483648/task")];
@@ -71,12 +71,12 @@ static s32 search_proc(struct pool_threads *threads, pid_t pid, u32 own_id)
 	return found;
 }
 
-static s32 find_tid(struct pool_threads *threads, pid_t pid, const struct pool_chunk_header *header)
+static s32 find_tid(struct shm_threads *threads, pid_t pid, const struct shm_chunk_header *header)
 {
-	s32 *tied = map_remove(&threads->ties, header->tie, 0);
-	s32 tid = tied ? *tied : 0;
+	s32 *known = map_remove(&threads->tid_keys, header->tid_key, 0);
+	s32 tid = known ? *known : 0;
 
-	free(tied);
+	free(known);
 	if (tid <= 0 && pid && threads->sees_recorded_ids) {
 		if (header->pid == (u32)pid)
 			tid = header->tid < KERNEL_PID_LIMIT ? (s32)header->tid : 0;
@@ -94,7 +94,7 @@ static s32 find_tid(struct pool_threads *threads, pid_t pid, const struct pool_c
 }
 
 /* 0 if it cannot be read. */
-static str_id read_name(struct pool_threads *threads, pid_t pid, s32 tid)
+static str_id read_name(struct shm_threads *threads, pid_t pid, s32 tid)
 {
 	struct text name;
 
@@ -104,7 +104,7 @@ static str_id read_name(struct pool_threads *threads, pid_t pid, s32 tid)
 	return trace_intern(threads->session->trace, text_take_until(&name, '\n'));
 }
 
-static int introduce(struct pool_threads *threads, pid_t pid, const struct pool_thread *thread,
+static int introduce(struct shm_threads *threads, pid_t pid, const struct shm_thread *thread,
 		     bool is_leader)
 {
 	struct event event = { .kind = EVENT_TASK, .cpu = NO_CPU, .tid = thread->tid };
@@ -123,25 +123,25 @@ static int introduce(struct pool_threads *threads, pid_t pid, const struct pool_
 	return sink_put(threads->session->sink, &event);
 }
 
-int pool_threads_identify(struct pool_threads *threads, const struct pool_source *source,
-			  const struct pool_chunk_header *header, s64 first_ns, s32 *tid)
+int shm_threads_identify(struct shm_threads *threads, const struct shm_source *source,
+			 const struct shm_chunk_header *header, s64 first_ns, s32 *tid)
 {
-	struct pool_thread *thread =
+	struct shm_thread *thread =
 		map_get_or_new(&threads->known, (u32)source->pid,
 			       (u64)header->pid << 32 | header->tid, sizeof(*thread));
 	struct text name = { header->thread_name,
 			     strnlen(header->thread_name, sizeof(header->thread_name)) };
 	str_id name_id = trace_intern(threads->session->trace, name);
-	bool is_new = !thread->tid || thread->tie != header->tie;
+	bool is_new = !thread->tid || thread->tid_key != header->tid_key;
 
 	if (is_new) {
-		/* The tie was written before the thread's first record. */
-		int ret = header->tie ? session_catch_up(threads->session, first_ns) : 0;
+		/* The tid key was written before the thread's first record. */
+		int ret = header->tid_key ? session_catch_up(threads->session, first_ns) : 0;
 
 		if (ret < 0)
 			return ret;
 		thread->tid = find_tid(threads, source->pid, header);
-		thread->tie = header->tie;
+		thread->tid_key = header->tid_key;
 	}
 	*tid = thread->tid;
 	if (!is_new && thread->name == name_id)
@@ -150,9 +150,9 @@ int pool_threads_identify(struct pool_threads *threads, const struct pool_source
 	return introduce(threads, source->pid, thread, header->tid == header->pid);
 }
 
-void pool_threads_release(struct pool_threads *threads)
+void shm_threads_release(struct shm_threads *threads)
 {
-	map_release(&threads->ties, free);
+	map_release(&threads->tid_keys, free);
 	map_release(&threads->known, free);
 	buf_release(&threads->file);
 }

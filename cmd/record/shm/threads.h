@@ -9,22 +9,22 @@
 #include "record/feature.h"
 #include "record/shm/reader.h"
 
-struct pool_threads {
+struct shm_threads {
 	struct session *session;
 	bool sees_recorded_ids; /* /proc here shows the ids that the recording uses */
-	struct map ties; /* an s32 tid by the number in its "tm:thread" marker */
-	struct map known; /* struct pool_thread by pid and the thread's own id */
+	struct map tid_keys; /* an s32 tid by the number in its "tm:thread" marker */
+	struct map known; /* struct shm_thread by pid and the thread's own id */
 	s32 invented;
 	struct buf file;
 };
 
-void pool_threads_init(struct pool_threads *threads, struct session *session);
-void pool_threads_tie(struct pool_threads *threads, u64 tie, s32 tid);
+void shm_threads_init(struct shm_threads *threads, struct session *session);
+void shm_threads_add_tid_key(struct shm_threads *threads, u64 tid_key, s32 tid);
 
-/* For pool_reader.identify. It sends an EVENT_TASK for a thread that is new or renamed. */
-int pool_threads_identify(struct pool_threads *threads, const struct pool_source *source,
-			  const struct pool_chunk_header *header, s64 first_ns, s32 *tid);
+/* For shm_reader.identify. It sends an EVENT_TASK for a thread that is new or renamed. */
+int shm_threads_identify(struct shm_threads *threads, const struct shm_source *source,
+			 const struct shm_chunk_header *header, s64 first_ns, s32 *tid);
 
-void pool_threads_release(struct pool_threads *threads);
+void shm_threads_release(struct shm_threads *threads);
 
 #endif

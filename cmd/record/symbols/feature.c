@@ -28,7 +28,7 @@ static inline int put_call(struct symbols *symbols, struct event *call, u64 loca
 		place->unwanted = !name_filter_keeps(&symbols->filter,
 						     trace_string(symbols->trace, place->name));
 		if (place->unwanted)
-			name_filter_mute(&symbols->filter, location);
+			name_filter_deny(&symbols->filter, location);
 	}
 	if (place->unwanted)
 		return 0;

@@ -9,19 +9,20 @@
 #include "base/alloc.h"
 #include "lib/protocol/ext_instrument.h"
 
-#define MUTES_MODE 0444
+#define DENY_LIST_MODE 0444
 
-static int mutes_create(struct name_filter *filter, struct session *session)
+static int deny_list_create(struct name_filter *filter, struct session *session)
 {
 	char *path = xasprintf("%s/muted-functions", session->directory);
-	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, MUTES_MODE);
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, DENY_LIST_MODE);
 	int ret = 0;
 
-	if (fd < 0 || fchmod(fd, MUTES_MODE) < 0 || ftruncate(fd, TRACEMARK_MUTES_BYTES) < 0)
+	if (fd < 0 || fchmod(fd, DENY_LIST_MODE) < 0 ||
+	    ftruncate(fd, TRACEMARK_DENY_LIST_BYTES) < 0)
 		ret = error_errno(session->err, "cannot create %s", path);
 	else
-		session_setenv(session, TRACEMARK_ENV_FUNCTION_MUTES, path);
-	filter->mutes_fd = max(fd, 0);
+		session_setenv(session, TRACEMARK_ENV_FUNCTION_DENY_LIST, path);
+	filter->deny_list_fd = max(fd, 0);
 	free(path);
 	return ret;
 }
@@ -38,7 +39,7 @@ int name_filter_prepare(struct name_filter *filter, struct session *session, con
 		else if (pattern.len)
 			vec_push(&filter->keep, xmemdup(pattern.ptr, pattern.len));
 	}
-	return mutes_create(filter, session);
+	return deny_list_create(filter, session);
 }
 
 bool name_filter_keeps(const struct name_filter *filter, const char *name)
@@ -52,12 +53,13 @@ bool name_filter_keeps(const struct name_filter *filter, const char *name)
 	return !filter->keep.count;
 }
 
-void name_filter_mute(const struct name_filter *filter, u64 location)
+void name_filter_deny(const struct name_filter *filter, u64 location)
 {
-	off_t slot = (off_t)(tracemark_mute_slot(location) * sizeof(location));
+	off_t slot = (off_t)(tracemark_deny_list_slot(location) * sizeof(location));
 
 	/* A failure costs only time, since the recorder drops the calls in any case. */
-	if (filter->mutes_fd && pwrite(filter->mutes_fd, &location, sizeof(location), slot) < 0)
+	if (filter->deny_list_fd &&
+	    pwrite(filter->deny_list_fd, &location, sizeof(location), slot) < 0)
 		return;
 }
 
@@ -69,6 +71,6 @@ void name_filter_release(struct name_filter *filter)
 		free(*pattern);
 	vec_release(&filter->keep);
 	vec_release(&filter->drop);
-	if (filter->mutes_fd)
-		close(filter->mutes_fd);
+	if (filter->deny_list_fd)
+		close(filter->deny_list_fd);
 }

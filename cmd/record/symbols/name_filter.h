@@ -8,7 +8,7 @@
 /* A zeroed one keeps everything. */
 struct name_filter {
 	VEC(char *) keep, drop;
-	int mutes_fd; /* 0 if there is none */
+	int deny_list_fd; /* 0 if there is none */
 };
 
 /* patterns are as in a shell, with commas between them; one that starts with ! drops. */
@@ -16,7 +16,7 @@ int name_filter_prepare(struct name_filter *filter, struct session *session, con
 bool name_filter_keeps(const struct name_filter *filter, const char *name);
 
 /* From now on the program may leave out the calls of this function. */
-void name_filter_mute(const struct name_filter *filter, u64 location);
+void name_filter_deny(const struct name_filter *filter, u64 location);
 void name_filter_release(struct name_filter *filter);
 
 #endif
