@@ -105,7 +105,8 @@ int cli_parse_time(const struct trace *trace, const char *option, const char *st
 		return cli_misuse(
 			"--%s takes a time from the start, such as 1.5s, or a timestamp, such as @5.38; not \"%s\"",
 			option + strspn(option, "-"), string);
-	if (trace->facts.start_ns != TIME_UNKNOWN)
-		*ns = add_saturating(*ns, *ns < 0 ? trace->facts.end_ns : trace->facts.start_ns);
+	if (trace->summary.start_ns != TIME_UNKNOWN)
+		*ns = add_saturating(*ns,
+				     *ns < 0 ? trace->summary.end_ns : trace->summary.start_ns);
 	return EXIT_DONE;
 }

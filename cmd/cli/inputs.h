@@ -23,7 +23,7 @@ int cli_open_capture(int argc, char **argv, const string_list *offsets, struct c
 void cli_print_warnings(const struct trace *trace);
 
 /*
- * A time on the command line, for a surveyed trace: "1.5s" counts from the
+ * A time on the command line, for a scanned trace: "1.5s" counts from the
  * start of the capture, "-1.5s" back from its end, and "@5.38" is a timestamp.
  * Leaves *ns alone if string is NULL. Prints any failure, and returns an exit status.
  */

@@ -10,9 +10,9 @@ int cli_report_failed(const struct error *err)
 	return err->code == ERROR_MISUSE ? EXIT_MISUSE : EXIT_FAILED;
 }
 
-int cli_survey(struct capture *capture, struct error *err)
+int cli_scan(struct capture *capture, struct error *err)
 {
-	if (capture_survey(capture) < 0)
+	if (capture_scan(capture) < 0)
 		return cli_fail(err);
 	return EXIT_DONE;
 }
@@ -30,7 +30,7 @@ int cli_select(struct report *report, const struct report_flags *flags, struct e
 	if (!flags->since && !flags->until)
 		return EXIT_DONE;
 
-	status = cli_survey(report->capture, err);
+	status = cli_scan(report->capture, err);
 	if (!status)
 		status = cli_parse_time(selection->trace, "since", flags->since,
 					&selection->since_ns);

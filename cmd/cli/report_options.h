@@ -41,7 +41,7 @@ struct report_flags {
 /* clang-format on */
 
 /* These print any failure, and return an exit status. */
-int cli_survey(struct capture *capture, struct error *err);
+int cli_scan(struct capture *capture, struct error *err);
 int cli_select(struct report *report, const struct report_flags *flags, struct error *err);
 int cli_report_failed(const struct error *err);
 

@@ -3,9 +3,9 @@
 
 #include <zlib.h>
 
-_Static_assert(EVENT_DISPLACED == 2 && EVENT_IN_INTERRUPT == 4 && EVENT_INFERRED == 8 &&
+_Static_assert(EVENT_BACKDATED == 2 && EVENT_IN_INTERRUPT == 4 && EVENT_INFERRED == 8 &&
 		       EVENT_WRITTEN_AT_END == 16 && EVENT_OVERLAPS == 32 && EVENT_ON_GPU == 64 &&
-		       EVENT_TALLIED == 128,
+		       EVENT_PRECOUNTED == 128,
 	       "event flags are stored as they are");
 _Static_assert(WAKE_WAKING == 0 && WAKE_WAKEUP == 1 && WAKE_NEW == 2,
 	       "kinds of wake-up are stored as they are");
@@ -56,7 +56,7 @@ const struct tmk_kind tmk_kinds[EVENT_KIND_COUNT] = {
 	[EVENT_STACK]		= { 20 },
 	[EVENT_TASK]		= { 21, ATTRIBUTES(NUMBER(task.pid), CHOICE(task.rank, RANK_CHOSEN),
 						   STRING(task.process_name)) },
-	[EVENT_TALLY]		= { 22, VALUES(NUMBER(tally)) },
+	[EVENT_RECORD_COUNT]		= { 22, VALUES(NUMBER(record_count)) },
 	[EVENT_PROFILE_SELF]	= { 23 },
 	[EVENT_PROFILE_CALL]	= { 24, ATTRIBUTES(STRING(call.callee)), VALUES(NUMBER(call.count)) },
 };

@@ -99,7 +99,7 @@ static void frames_release(struct view_run *run)
 
 static bool has_timeline(const struct trace *trace)
 {
-	return trace->facts.start_ns != TIME_UNKNOWN;
+	return trace->summary.start_ns != TIME_UNKNOWN;
 }
 
 const struct view page_frames = {

@@ -40,20 +40,20 @@ static void add_notes(struct buf *out, const struct trace *trace, bool warnings)
 
 static void add_capture(struct buf *out, const struct trace *trace)
 {
-	const struct facts *facts = &trace->facts;
+	const struct trace_summary *summary = &trace->summary;
 
 	json_open(out, '{');
 	json_string(json_key(out, "name"), trace->name);
 	json_string(json_key(out, "format"), trace->format);
 	json_string(json_key(out, "command"), trace_meta(trace, META_COMMAND));
 	json_string(json_key(out, "uname"), trace_meta(trace, META_UNAME));
-	json_integer(json_key(out, "events"), (s64)facts->events);
-	json_integer(json_key(out, "duration_ns"), facts->start_ns == TIME_UNKNOWN ?
+	json_integer(json_key(out, "events"), (s64)summary->events);
+	json_integer(json_key(out, "duration_ns"), summary->start_ns == TIME_UNKNOWN ?
 							   TIME_UNKNOWN :
-							   facts->end_ns - facts->start_ns);
-	json_integer(json_key(out, "cpus"), (s64)facts->by_cpu.count);
+							   summary->end_ns - summary->start_ns);
+	json_integer(json_key(out, "cpus"), (s64)summary->by_cpu.count);
 	json_integer_if(json_key(out, "lost_events"), trace_knows_lost_events(trace),
-			facts->lost_events);
+			summary->lost_events);
 	json_bool(json_key(out, "is_distorted"), trace_meta(trace, META_DISTORTED));
 	add_notes(json_key(out, "warnings"), trace, true);
 	add_notes(json_key(out, "notes"), trace, false);
@@ -83,12 +83,12 @@ static void write_page(struct page *page, const struct trace *base, FILE *out)
 static void add_selection(struct page *page)
 {
 	const struct selection *selection = &page->report->selection;
-	const struct facts *facts = &page->trace->facts;
-	s64 start_ns = min(max(facts->start_ns, selection->since_ns), facts->end_ns);
-	s64 end_ns = max(min(facts->end_ns, selection->until_ns), start_ns);
+	const struct trace_summary *summary = &page->trace->summary;
+	s64 start_ns = min(max(summary->start_ns, selection->since_ns), summary->end_ns);
+	s64 end_ns = max(min(summary->end_ns, selection->until_ns), start_ns);
 	struct buf *out = &page->data;
 
-	page->origin_ns = facts->start_ns;
+	page->origin_ns = summary->start_ns;
 	json_integer(json_key(out, "origin_ns"), page->origin_ns);
 	json_open(json_key(out, "selection"), '{');
 	json_integer(json_key(out, "start"), start_ns - page->origin_ns);
@@ -116,7 +116,7 @@ static int add_explanation(struct page *page)
 
 static int add_report(struct page *page)
 {
-	bool has_timeline = page->trace->facts.start_ns != TIME_UNKNOWN;
+	bool has_timeline = page->trace->summary.start_ns != TIME_UNKNOWN;
 	int ret;
 
 	if (!has_timeline)
@@ -133,7 +133,7 @@ int html_write_report(const struct report *report, FILE *out, struct error *err)
 	struct page page = { .report = report,
 			     .trace = capture_trace(report->capture),
 			     .err = err };
-	int ret = capture_survey(report->capture);
+	int ret = capture_scan(report->capture);
 
 	json_open(&page.data, '{');
 	if (ret == 0)

@@ -91,7 +91,7 @@ static bool has_table(const struct page *page, const struct view *view)
 /* Where not all fit, the slowest are worth more than the first. */
 static const char *order_of(const struct page *page, const struct view *view)
 {
-	const u64 *events = page->trace->facts.by_kind;
+	const u64 *events = page->trace->summary.by_kind;
 	u64 rows = 0;
 
 	if (is_named(view, "frames"))

@@ -370,7 +370,7 @@ static void timeline_init(struct timeline *timeline, const struct page *page)
 	timeline->observer = (struct observer){ .stretch = on_stretch, .cpu_slice = on_cpu_slice };
 	timeline->trace = trace;
 	timeline->set.budget_bytes = TIMELINE_BYTES;
-	timeline->set.duration_ns = trace->facts.end_ns - trace->facts.start_ns;
+	timeline->set.duration_ns = trace->summary.end_ns - trace->summary.start_ns;
 	timeline->set.window_count = page->window_count;
 	memcpy(timeline->set.windows, page->windows, sizeof(page->windows));
 	timeline->label_key = trace_intern(trace, text_of("name"));

@@ -5,12 +5,12 @@
 
 #define DEFAULT_FRAME_BLOCK "frame"
 
-static enum frame_source source_from_facts(const struct model *model)
+static enum frame_source source_from_summary(const struct model *model)
 {
 	const struct trace *trace = model->trace;
 
 	/* One mark alone makes no frame. */
-	if (trace->facts.by_kind[EVENT_FRAME] > 1 || !trace->facts.complete)
+	if (trace->summary.by_kind[EVENT_FRAME] > 1 || !trace->summary.complete)
 		return FRAMES_MARKS;
 	if (trace_span_count(trace, model->frame_block))
 		return FRAMES_BLOCKS;
@@ -23,7 +23,7 @@ void frames_choose_source(struct model *model, const char *frame_block)
 {
 	model->frame_block = trace_intern(model->trace,
 					  text_of(frame_block ? frame_block : DEFAULT_FRAME_BLOCK));
-	model->frame_source = frame_block ? FRAMES_BLOCKS : source_from_facts(model);
+	model->frame_source = frame_block ? FRAMES_BLOCKS : source_from_summary(model);
 }
 
 struct frame *frame_begin(struct model *model, struct tracked_thread *thread,
@@ -84,7 +84,7 @@ void frames_abandon(struct model *model, struct tracked_thread *thread)
 void frames_vblank(struct model *model, const struct event *event)
 {
 	if (model->frame_source != FRAMES_VBLANKS ||
-	    event->vblank.crtc != model->trace->facts.busiest_crtc)
+	    event->vblank.crtc != model->trace->summary.busiest_crtc)
 		return;
 	frame_end(model, model->vblank_frame, true);
 	model->vblank_frame = frame_begin(model, NULL, NULL);

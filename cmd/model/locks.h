@@ -44,7 +44,7 @@ struct lock_hold {
 
 /*
  * Embed a zeroed one, set the callbacks that you want, and call
- * lock_tracker_observe(). The facts must be complete, to know each process.
+ * lock_tracker_observe(). The summary must be complete, to know each process.
  * What a callback is given lasts only for the call.
  */
 struct lock_tracker {

@@ -25,7 +25,7 @@ struct allocation {
 
 /*
  * Embed a zeroed one, set the callbacks that you want, and call
- * memory_tracker_observe(). The facts must be complete, to know each process.
+ * memory_tracker_observe(). The summary must be complete, to know each process.
  */
 struct memory_tracker {
 	/* The block that it is made in is allocation->thread->top. */

@@ -8,7 +8,7 @@ static inline struct tracked_thread *writer_of(struct model *model, const struct
 {
 	struct tracked_thread *thread = thread_seen(model, marker->tid);
 
-	if (unlikely(marker->flags & (EVENT_DISPLACED | EVENT_INFERRED)) ||
+	if (unlikely(marker->flags & (EVENT_BACKDATED | EVENT_INFERRED)) ||
 	    marker->kind == EVENT_SPAN)
 		return thread;
 	if (unlikely(thread->thread.state != STATE_RUNNING))

@@ -141,7 +141,7 @@ struct model_options {
 
 enum frame_source { FRAMES_NONE, FRAMES_MARKS, FRAMES_BLOCKS, FRAMES_VBLANKS };
 
-/* options may be NULL. Survey first, unless live: the facts say what frames are. */
+/* options may be NULL. Scan first, unless live: the summary says what frames are. */
 struct model *model_new(struct trace *trace, const struct model_options *options,
 			struct error *err);
 void model_free(struct model *model);
@@ -196,7 +196,7 @@ static inline void times_add(struct times *sum, const struct times *more)
 }
 
 /*
- * A state's time as a report may give it, once the facts are complete:
+ * A state's time as a report may give it, once the summary is complete:
  * TIME_UNKNOWN where the capture cannot tell, and with no scheduler events all
  * of the time is STATE_UNKNOWN.
  */

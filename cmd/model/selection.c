@@ -17,7 +17,7 @@ struct selection_state {
 	const struct selection *selection;
 	VEC(u8) names, threads; /* enum match, by str_id and by thread index */
 	struct map inside; /* by span serial */
-	struct span clipped; /* of the span that is ending, if the range cuts it */
+	struct span clipped; /* of the span that is ending, if the range clips it */
 };
 
 bool name_matches(const char *pattern, struct text name)
@@ -80,11 +80,11 @@ s64 selection_overlap(const struct selection *selection, s64 start_ns, s64 end_n
 
 s64 selection_length(const struct selection *selection)
 {
-	const struct facts *facts = &selection->trace->facts;
+	const struct trace_summary *summary = &selection->trace->summary;
 
-	if (facts->start_ns == TIME_UNKNOWN)
+	if (summary->start_ns == TIME_UNKNOWN)
 		return 0;
-	return selection_overlap(selection, facts->start_ns, facts->end_ns);
+	return selection_overlap(selection, summary->start_ns, summary->end_ns);
 }
 
 bool selection_touches(const struct selection *selection, s64 start_ns, s64 end_ns)
@@ -138,7 +138,7 @@ bool selection_has_frame(const struct selection *selection, const struct frame *
 	       (!frame->thread || selection_has_thread(selection, frame->thread->tid));
 }
 
-static bool is_cut(const struct selection *selection, const struct span *span)
+static bool is_clipped(const struct selection *selection, const struct span *span)
 {
 	return span->start_ns < selection->since_ns || span->end_ns > selection->until_ns;
 }
@@ -150,7 +150,7 @@ const struct span *selection_clip(const struct selection *selection, const struc
 	if (!selection_touches(selection, span->start_ns, span->end_ns) ||
 	    !has_span_thread(selection, span))
 		return NULL;
-	return is_cut(selection, span) ? &selection->state->clipped : span;
+	return is_clipped(selection, span) ? &selection->state->clipped : span;
 }
 
 static void clip(struct span *part, const struct span *span, const struct selection *selection,
@@ -197,7 +197,7 @@ static void on_span_end(struct observer *self, const struct span *span)
 
 	if (!selection_touches(state->selection, span->start_ns, span->end_ns))
 		return;
-	if (is_cut(state->selection, span)) {
+	if (is_clipped(state->selection, span)) {
 		clip(&state->clipped, span, state->selection, inside_of(state, span));
 		part = &state->clipped;
 	}

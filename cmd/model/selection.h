@@ -46,7 +46,7 @@ bool selection_has_frame(const struct selection *selection, const struct frame *
 /* How much of start_ns to end_ns is selected. */
 s64 selection_overlap(const struct selection *selection, s64 start_ns, s64 end_ns);
 
-/* How long the selected part of the capture is, once the facts are complete. */
+/* How long the selected part of the capture is, once the summary is complete. */
 s64 selection_length(const struct selection *selection);
 
 static inline bool selection_has_range(const struct selection *selection)
@@ -56,7 +56,7 @@ static inline bool selection_has_range(const struct selection *selection)
 
 /*
  * From span_end(): the part of the span that is selected by thread and time,
- * or NULL. One that the range cuts comes back incomplete and without costs.
+ * or NULL. One that the range clips comes back incomplete and without costs.
  */
 const struct span *selection_clip(const struct selection *selection, const struct span *span);
 

@@ -6,34 +6,34 @@
 
 #define LIVE_WINDOW_NS (250 * NSEC_PER_MSEC)
 
-int capture_survey(struct capture *capture)
+int capture_scan(struct capture *capture)
 {
-	return capture->trace->facts.complete ? 0 : pass_run(capture, PASS_SURVEY, false, NULL);
+	return capture->trace->summary.complete ? 0 : pass_run(capture, PASS_SCAN, false, NULL);
 }
 
-void capture_cut(struct capture *capture, const struct cut_options *options)
+void capture_trim(struct capture *capture, const struct trim_options *options)
 {
-	capture->cut = options;
+	capture->trim = options;
 }
 
 int capture_replay(struct capture *capture, unsigned int flags, struct sink *sink)
 {
 	bool wants_raw = flags & REPLAY_RAW;
-	struct sink *cut;
+	struct sink *trim;
 	int ret;
 
-	if ((flags & REPLAY_HOPEFUL) && !capture->trace->facts.complete && !capture->cut)
-		return pass_run(capture, PASS_SURVEY, wants_raw, sink);
-	ret = capture_survey(capture);
+	if ((flags & REPLAY_SINGLE_PASS) && !capture->trace->summary.complete && !capture->trim)
+		return pass_run(capture, PASS_SCAN, wants_raw, sink);
+	ret = capture_scan(capture);
 	if (ret < 0)
 		return ret;
-	if (!capture->cut)
+	if (!capture->trim)
 		return pass_run(capture, PASS_REPLAY, wants_raw, sink);
-	cut = cut_open(capture->trace, capture->cut, sink);
-	ret = pass_run(capture, PASS_REPLAY, wants_raw, cut);
+	trim = trim_open(capture->trace, capture->trim, sink);
+	ret = pass_run(capture, PASS_REPLAY, wants_raw, trim);
 	if (!ret)
-		ret = cut_finish(cut);
-	cut_close(cut);
+		ret = trim_finish(trim);
+	trim_close(trim);
 	return ret;
 }
 
@@ -79,7 +79,7 @@ static int open_member(struct capture *capture, const char *path, bool live)
 	member->reader = reader_find(&member->input, capture->err);
 	if (!member->reader || (member->reader->open && member->reader->open(&member->source) < 0))
 		return error_prefix(capture->err, "cannot read %s", member->input.name);
-	if (member->input.cut)
+	if (member->input.truncated)
 		source_damaged(&member->source, "the compressed file is cut short or damaged");
 	return 0;
 }
@@ -88,12 +88,12 @@ static int open_member(struct capture *capture, const char *path, bool live)
 static int learn_clock(struct capture *capture, struct member *member, struct input_clock *clock)
 {
 	struct trace *trace = capture->trace;
-	int ret = pass_skim(capture, member);
+	int ret = pass_scan_input(capture, member);
 
 	*clock = clock_of_input(trace, member->input.name, member->reader->name);
 	if (!ret)
-		ret = trace->facts.first_ns != TIME_UNKNOWN;
-	facts_reset(&trace->facts);
+		ret = trace->summary.first_ns != TIME_UNKNOWN;
+	summary_reset(&trace->summary);
 	return ret;
 }
 

@@ -23,25 +23,25 @@ int capture_open(const struct capture_options *options, struct capture **out, st
 void capture_close(struct capture *capture);
 struct trace *capture_trace(struct capture *capture);
 
-/* Reads everything once, to learn the facts, the names and what is out of order. */
-int capture_survey(struct capture *capture);
+/* Reads everything once, to learn the summary, the names and what is out of order. */
+int capture_scan(struct capture *capture);
 
-/* Narrows every later replay; options must outlive the capture. The facts stay those of the whole. */
-void capture_cut(struct capture *capture, const struct cut_options *options);
+/* Narrows every later replay; options must outlive the capture. The summary stays that of the whole. */
+void capture_trim(struct capture *capture, const struct trim_options *options);
 
 enum replay_flags {
 	REPLAY_RAW = BIT(0), /* include EVENT_RECORD and EVENT_EXT */
 	/*
-	 * Let this pass be the survey too, if there has been none, so the facts
+	 * Let this pass be the scan too, if there has been none, so the summary
 	 * are complete only afterwards. If it meets an event out of order, the sink
 	 * gets no more and the result is REPLAY_AGAIN: start over with a fresh one.
 	 */
-	REPLAY_HOPEFUL = BIT(1),
+	REPLAY_SINGLE_PASS = BIT(1),
 };
 
 #define REPLAY_AGAIN 1
 
-/* Sends the whole stream to sink, after a survey if there has been none. */
+/* Sends the whole stream to sink, after a scan if there has been none. */
 int capture_replay(struct capture *capture, unsigned int flags, struct sink *sink);
 
 /*

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * An event that is in order goes straight through. The survey puts all others
+ * An event that is in order goes straight through. The scan puts all others
  * in the sorter, and each later pass skips them where it meets them and takes
  * them from the sorter where they belong. Which is which depends only on the
  * input, so the passes agree.
@@ -20,7 +20,7 @@ struct pass {
 	bool wants_raw;
 	bool failed_downstream; /* so the error is not about the input */
 	s64 newest_ns; /* of the events that were in order */
-	s64 straight_ns; /* what is decoded with this time is in order; TIME_UNKNOWN if nothing is */
+	s64 in_order_ns; /* what is decoded with this time is in order; TIME_UNKNOWN if nothing is */
 	s64 next_late_ns;
 };
 
@@ -70,8 +70,8 @@ static out_of_line int take_late(struct pass *pass, const struct event *event)
 
 static inline int place(struct pass *pass, const struct event *event)
 {
-	if (unlikely(event->ts != pass->straight_ns || event->kind == EVENT_SPAN ||
-		     (event->flags & EVENT_DISPLACED)))
+	if (unlikely(event->ts != pass->in_order_ns || event->kind == EVENT_SPAN ||
+		     (event->flags & EVENT_BACKDATED)))
 		return take_late(pass, event);
 	if (unlikely(pass->next_late_ns < event->ts) && send_late(pass, event->ts) < 0)
 		return error_code(pass->capture->err);
@@ -104,7 +104,7 @@ static int put_decoded(struct sink *sink, const struct event *event)
 	if (unlikely(event_is_raw(event) && !pass->wants_raw))
 		return 0; /* an extension record that nothing decodes */
 	if (pass->mode != PASS_REPLAY)
-		facts_add_decoded(pass->capture->trace, event);
+		summary_add_decoded(pass->capture->trace, event);
 	return likely(event_has_time(event)) ? place(pass, event) : send(pass, event);
 }
 
@@ -138,11 +138,11 @@ static int put_observed(struct sink *sink, const struct event *event)
 	if (unlikely(!time_within_limit(event->ts) || !time_within_limit(ts)))
 		return skip_insane(pass);
 	if (pass->mode != PASS_REPLAY)
-		facts_add_observed(pass->capture->trace, event, ts);
-	in_order = ts >= pass->newest_ns && !(event->flags & EVENT_DISPLACED);
+		summary_add_observed(pass->capture->trace, event, ts);
+	in_order = ts >= pass->newest_ns && !(event->flags & EVENT_BACKDATED);
 	if (likely(in_order))
 		pass->newest_ns = ts;
-	pass->straight_ns = in_order ? ts : TIME_UNKNOWN;
+	pass->in_order_ns = in_order ? ts : TIME_UNKNOWN;
 	if (!event_is_raw(event))
 		return sink_put(&pass->decoded, event);
 	if (unlikely(pass->wants_raw || !in_order) && place_raw(pass, event) < 0)
@@ -206,7 +206,7 @@ static struct pass pass_of(struct capture *capture, enum pass_mode mode, bool wa
 			      .next_late_ns = mode == PASS_REPLAY ? S64_MIN : S64_MAX };
 }
 
-int pass_skim(struct capture *capture, struct member *member)
+int pass_scan_input(struct capture *capture, struct member *member)
 {
 	struct pass pass = pass_of(capture, PASS_LIVE, false, NULL);
 
@@ -226,6 +226,6 @@ int pass_run(struct capture *capture, enum pass_mode mode, bool wants_raw, struc
 		return ret;
 	if (mode == PASS_REPLAY)
 		return send_late(&pass, S64_MAX);
-	facts_finish(capture->trace);
+	summary_finish(capture->trace);
 	return pass.out == out ? 0 : REPLAY_AGAIN;
 }

@@ -20,19 +20,19 @@ struct capture {
 	struct member *members;
 	size_t count;
 	struct sorter *late;
-	const struct cut_options *cut;
+	const struct trim_options *trim;
 };
 
 enum pass_mode {
-	PASS_SURVEY, /* gathers facts and late events */
+	PASS_SCAN, /* gathers the summary and late events */
 	PASS_REPLAY, /* merges the late events in */
-	PASS_LIVE, /* gathers facts, and leaves ordering to the sink */
+	PASS_LIVE, /* gathers the summary, and leaves ordering to the sink */
 };
 
 /* Reads every input into out, which may be NULL. Returns 0, REPLAY_AGAIN or -errno. */
 int pass_run(struct capture *capture, enum pass_mode mode, bool wants_raw, struct sink *out);
 
 /* Reads one input only for what it adds to the trace. */
-int pass_skim(struct capture *capture, struct member *member);
+int pass_scan_input(struct capture *capture, struct member *member);
 
 #endif

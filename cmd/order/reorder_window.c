@@ -49,7 +49,7 @@ static int window_put(struct sink *sink, const struct event *event)
 	window->sequence++;
 	heap_push(&window->held, event->ts, is_span ? S64_MAX - window->sequence : window->sequence,
 		  event_dup(event));
-	if (event->flags & EVENT_DISPLACED && !is_span)
+	if (event->flags & EVENT_BACKDATED && !is_span)
 		return window_flush(sink, S64_MIN);
 	return window_flush(sink, event->ts - window->window_ns);
 }

@@ -3,46 +3,46 @@
 
 #include "base/units.h"
 
-static struct loss *find_loss(struct facts *facts, u16 buffer, s32 cpu)
+static struct loss *find_loss(struct trace_summary *summary, u16 buffer, s32 cpu)
 {
-	vec_for_each(loss, &facts->losses)
+	vec_for_each(loss, &summary->losses)
 		if (loss->buffer == buffer && loss->cpu == cpu)
 			return loss;
-	vec_push(&facts->losses, (struct loss){ .buffer = buffer, .cpu = cpu });
-	return &vec_last(&facts->losses);
+	vec_push(&summary->losses, (struct loss){ .buffer = buffer, .cpu = cpu });
+	return &vec_last(&summary->losses);
 }
 
-void facts_add_loss(struct facts *facts, const struct event *lost)
+void summary_add_loss(struct trace_summary *summary, const struct event *lost)
 {
 	s64 count = max(lost->lost.count, 0);
 	struct loss *loss;
 
 	if (!lost->lost.count)
 		return;
-	loss = find_loss(facts, lost->buffer, lost->cpu);
+	loss = find_loss(summary, lost->buffer, lost->cpu);
 	loss->uncounted |= !count;
 	loss->count = add_saturating(loss->count, count);
-	facts->lost_events = add_saturating(facts->lost_events, count);
+	summary->lost_events = add_saturating(summary->lost_events, count);
 }
 
-void facts_add_vblank(struct facts *facts, u32 crtc)
+void summary_add_vblank(struct trace_summary *summary, u32 crtc)
 {
-	if (crtc < FACTS_CRTCS &&
-	    ++facts->vblanks_by_crtc[crtc] > facts->vblanks_by_crtc[facts->busiest_crtc])
-		facts->busiest_crtc = crtc;
+	if (crtc < SUMMARY_CRTCS &&
+	    ++summary->vblanks_by_crtc[crtc] > summary->vblanks_by_crtc[summary->busiest_crtc])
+		summary->busiest_crtc = crtc;
 }
 
 static void warn_of_losses(struct trace *trace)
 {
-	const struct facts *facts = &trace->facts;
+	const struct trace_summary *summary = &trace->summary;
 	const char *effect = "blocks may be missing, and time in the gaps counts as unknown";
 	bool uncounted = false;
 
-	vec_for_each(loss, &facts->losses)
+	vec_for_each(loss, &summary->losses)
 		uncounted |= loss->uncounted;
-	if (facts->lost_events)
+	if (summary->lost_events)
 		trace_warn(trace, "%s%s events were lost while recording: %s",
-			   uncounted ? "at least " : "", format_count(facts->lost_events).text,
+			   uncounted ? "at least " : "", format_count(summary->lost_events).text,
 			   effect);
 	else if (uncounted)
 		trace_warn(trace, "an unknown number of events were lost while recording: %s",
@@ -51,29 +51,29 @@ static void warn_of_losses(struct trace *trace)
 
 static void name_typed_events(struct trace *trace)
 {
-	struct facts *facts = &trace->facts;
+	struct trace_summary *summary = &trace->summary;
 
 	for (int kind = 0; kind < EVENT_KIND_COUNT; kind++) {
 		str_id name;
 
-		if (!facts->observed_by_kind[kind])
+		if (!summary->observed_by_kind[kind])
 			continue;
 		name = trace_intern(trace, text_of(event_kind_name(kind)));
-		*vec_at(&facts->by_type, name) += facts->observed_by_kind[kind];
+		*vec_at(&summary->by_type, name) += summary->observed_by_kind[kind];
 	}
 }
 
-void facts_finish(struct trace *trace)
+void summary_finish(struct trace *trace)
 {
-	struct facts *facts = &trace->facts;
+	struct trace_summary *summary = &trace->summary;
 	const char *distortion = trace_meta(trace, META_DISTORTED);
 	size_t first_note = trace->notes.count;
 
-	if (facts->first_ns != TIME_UNKNOWN &&
-	    (facts->start_ns == TIME_UNKNOWN || facts->first_ns < facts->start_ns))
-		facts->start_ns = facts->first_ns;
-	facts->end_ns = max(facts->end_ns, facts->last_ns);
-	facts->complete = true;
+	if (summary->first_ns != TIME_UNKNOWN &&
+	    (summary->start_ns == TIME_UNKNOWN || summary->first_ns < summary->start_ns))
+		summary->start_ns = summary->first_ns;
+	summary->end_ns = max(summary->end_ns, summary->last_ns);
+	summary->complete = true;
 	name_typed_events(trace);
 	cost_columns_add_derived(trace);
 	warn_of_losses(trace);

@@ -1,72 +1,72 @@
 /* SPDX-License-Identifier: MIT */
-/* Gathers trace->facts from a stream. This runs for every event, so it is inline. */
+/* Gathers trace->summary from a stream. This runs for every event, so it is inline. */
 #ifndef ORDER_SUMMARY_H
 #define ORDER_SUMMARY_H
 
 #include "trace/trace.h"
 
-void facts_add_loss(struct facts *facts, const struct event *lost);
-void facts_add_vblank(struct facts *facts, u32 crtc);
+void summary_add_loss(struct trace_summary *summary, const struct event *lost);
+void summary_add_vblank(struct trace_summary *summary, u32 crtc);
 
-/* Sets facts.complete, and adds the notes that follow from the facts. */
-void facts_finish(struct trace *trace);
+/* Sets summary.complete, and adds the notes that follow from the summary. */
+void summary_finish(struct trace *trace);
 
 /* Counts an event as its reader gave it. */
-static inline void facts_add_observed(struct trace *trace, const struct event *event, s64 ts)
+static inline void summary_add_observed(struct trace *trace, const struct event *event, s64 ts)
 {
-	struct facts *facts = &trace->facts;
+	struct trace_summary *summary = &trace->summary;
 
 	if (unlikely(event->kind == EVENT_LOST))
 		return;
-	if (unlikely(ts < facts->first_ns || facts->first_ns == TIME_UNKNOWN))
-		facts->first_ns = ts;
-	facts->last_ns = max(facts->last_ns, ts);
-	if (unlikely(event->flags & EVENT_TALLIED))
+	if (unlikely(ts < summary->first_ns || summary->first_ns == TIME_UNKNOWN))
+		summary->first_ns = ts;
+	summary->last_ns = max(summary->last_ns, ts);
+	if (unlikely(event->flags & EVENT_PRECOUNTED))
 		return;
-	facts->events++;
+	summary->events++;
 	if (event->kind == EVENT_RECORD)
-		++*vec_at(&facts->by_type, event->record.type->name);
+		++*vec_at(&summary->by_type, event->record.type->name);
 	else
-		facts->observed_by_kind[event->kind]++;
+		summary->observed_by_kind[event->kind]++;
 	if (event->cpu >= 0)
-		++*vec_at(&facts->by_cpu, (size_t)event->cpu);
-	++*vec_at(&facts->by_buffer, event->buffer);
+		++*vec_at(&summary->by_cpu, (size_t)event->cpu);
+	++*vec_at(&summary->by_buffer, event->buffer);
 }
 
 /* Counts an event as the model will get it. */
-static inline void facts_add_decoded(struct trace *trace, const struct event *event)
+static inline void summary_add_decoded(struct trace *trace, const struct event *event)
 {
-	struct facts *facts = &trace->facts;
+	struct trace_summary *summary = &trace->summary;
 
-	facts->by_kind[event->kind]++;
+	summary->by_kind[event->kind]++;
 	switch (event->kind) {
 	case EVENT_SPAN:
-		facts->end_ns = max(facts->end_ns, event->ts + event->span.duration_ns);
+		summary->end_ns = max(summary->end_ns, event->ts + event->span.duration_ns);
 		/* fall through */
 	case EVENT_BEGIN:
 	case EVENT_ASYNC_BEGIN:
-		++*vec_at(&facts->spans_by_name, event->name);
+		++*vec_at(&summary->spans_by_name, event->name);
 		break;
 	case EVENT_VBLANK:
-		facts_add_vblank(facts, event->vblank.crtc);
+		summary_add_vblank(summary, event->vblank.crtc);
 		break;
 	case EVENT_LOST:
-		facts_add_loss(facts, event);
+		summary_add_loss(summary, event);
 		return;
 	case EVENT_TASK:
 		trace_apply_task(trace, event);
 		return;
-	case EVENT_TALLY:
-		facts->events += event->tally;
-		*vec_at(&facts->by_type, event->name) += event->tally;
+	case EVENT_RECORD_COUNT:
+		summary->events += event->record_count;
+		*vec_at(&summary->by_type, event->name) += event->record_count;
 		return;
 	case EVENT_PROFILE_SELF:
 	case EVENT_PROFILE_CALL:
 		return;
 	}
-	if (unlikely(event->ts < facts->start_ns || facts->start_ns == TIME_UNKNOWN))
-		facts->start_ns = event->ts;
-	facts->end_ns = max(facts->end_ns, event->ts);
+	if (unlikely(event->ts < summary->start_ns || summary->start_ns == TIME_UNKNOWN))
+		summary->start_ns = event->ts;
+	summary->end_ns = max(summary->end_ns, event->ts);
 }
 
 #endif

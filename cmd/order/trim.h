@@ -5,7 +5,7 @@
 
 #include "trace/trace.h"
 
-struct cut_options {
+struct trim_options {
 	s64 since_ns, until_ns; /* S64_MIN and S64_MAX for no bound */
 	const s32 *pids;
 	size_t pid_count; /* 0 for all */
@@ -13,13 +13,13 @@ struct cut_options {
 
 /*
  * Takes a decoded stream, with or without its raw events, and keeps names and
- * the spans that cross the cut. Whatever is kept from a raw event that is not
+ * the spans that cross the trim. Whatever is kept from a raw event that is not
  * loses EVENT_DECODED, so that a writer of raw events stores it.
  */
-struct sink *cut_open(struct trace *trace, const struct cut_options *options, struct sink *next);
+struct sink *trim_open(struct trace *trace, const struct trim_options *options, struct sink *next);
 
-/* Enters the cut if the stream has not reached it. Events may still follow. */
-int cut_finish(struct sink *cut);
-void cut_close(struct sink *cut);
+/* Enters the trim if the stream has not reached it. Events may still follow. */
+int trim_finish(struct sink *trim);
+void trim_close(struct sink *trim);
 
 #endif

@@ -31,7 +31,7 @@ static int describe_unknown(const struct input *input, struct error *err)
 {
 	struct buf names = { 0 };
 
-	if (input->cut)
+	if (input->truncated)
 		return error_set(err, -EINVAL, "the compressed file is cut short or damaged");
 	if (!input->head.len)
 		return error_set(err, -EINVAL, "the file is empty");

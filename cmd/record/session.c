@@ -127,7 +127,7 @@ static int merge_put(struct sink *sink, const struct event *event)
 	struct stream *stream = stream_of(sink, merge);
 
 	if (unlikely(event->ts >= stream->kernel_due_ns) && event_has_time(event) &&
-	    !(event->flags & EVENT_DISPLACED)) {
+	    !(event->flags & EVENT_BACKDATED)) {
 		int ret = session_catch_up(&stream->session, event->ts);
 
 		if (ret < 0)

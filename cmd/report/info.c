@@ -10,13 +10,13 @@
 #define COUNT_WIDTH 13
 
 /* How many events there are of one type, or from one CPU or buffer. */
-struct tally {
+struct event_count {
 	struct text name; /* none for a CPU */
 	size_t index;
 	u64 count;
 };
 
-typedef VEC(struct tally) tally_list;
+typedef VEC(struct event_count) event_count_list;
 
 enum grouping { BY_TYPE, BY_CPU, BY_BUFFER };
 
@@ -27,37 +27,37 @@ static struct text buffer_name(const struct trace *trace, size_t index)
 
 static int most_first(const void *left, const void *right)
 {
-	const struct tally *a = left, *b = right;
+	const struct event_count *a = left, *b = right;
 
 	return a->count != b->count ? compare(b->count, a->count) : text_compare(a->name, b->name);
 }
 
-static tally_list tallies_of(const u64 *counts, size_t length)
+static event_count_list counts_of(const u64 *counts, size_t length)
 {
-	tally_list list = { 0 };
+	event_count_list list = { 0 };
 
 	for (size_t i = 0; i < length; i++)
 		if (counts[i])
-			vec_push(&list, (struct tally){ .index = i, .count = counts[i] });
+			vec_push(&list, (struct event_count){ .index = i, .count = counts[i] });
 	return list;
 }
 
-static tally_list tallies(const struct trace *trace, enum grouping grouping)
+static event_count_list counts(const struct trace *trace, enum grouping grouping)
 {
-	const struct facts *facts = &trace->facts;
-	tally_list list;
+	const struct trace_summary *summary = &trace->summary;
+	event_count_list list;
 
 	if (grouping == BY_CPU)
-		return tallies_of(facts->by_cpu.items, facts->by_cpu.count);
+		return counts_of(summary->by_cpu.items, summary->by_cpu.count);
 	if (grouping == BY_BUFFER) {
-		list = tallies_of(facts->by_buffer.items, facts->by_buffer.count);
-		vec_for_each(tally, &list)
-			tally->name = buffer_name(trace, tally->index);
+		list = counts_of(summary->by_buffer.items, summary->by_buffer.count);
+		vec_for_each(event_count, &list)
+			event_count->name = buffer_name(trace, event_count->index);
 		return list;
 	}
-	list = tallies_of(facts->by_type.items, facts->by_type.count);
-	vec_for_each(tally, &list)
-		tally->name = text_of(trace_string(trace, (str_id)tally->index));
+	list = counts_of(summary->by_type.items, summary->by_type.count);
+	vec_for_each(event_count, &list)
+		event_count->name = text_of(trace_string(trace, (str_id)event_count->index));
 	vec_sort(&list, most_first);
 	return list;
 }
@@ -71,35 +71,36 @@ static void text_line(struct buf *out, const char *label, const char *value)
 	buf_put_byte(out, '\n');
 }
 
-static void text_times(const struct facts *facts, struct buf *out)
+static void text_times(const struct trace_summary *summary, struct buf *out)
 {
-	if (facts->first_ns == TIME_UNKNOWN) {
+	if (summary->first_ns == TIME_UNKNOWN) {
 		text_line(out, "time", "no timeline");
 		return;
 	}
 	buf_printf(out, "%-*s%s, from %s to %s\n", LABEL_WIDTH, "time",
-		   format_duration(facts->last_ns - facts->first_ns).text,
-		   format_timestamp(facts->first_ns).text, format_timestamp(facts->last_ns).text);
+		   format_duration(summary->last_ns - summary->first_ns).text,
+		   format_timestamp(summary->first_ns).text,
+		   format_timestamp(summary->last_ns).text);
 }
 
-static void text_tallies(const struct trace *trace, enum grouping grouping, const char *title,
-			 struct buf *out)
+static void text_counts(const struct trace *trace, enum grouping grouping, const char *title,
+			struct buf *out)
 {
-	tally_list list = tallies(trace, grouping);
+	event_count_list list = counts(trace, grouping);
 
 	/* Without instances there is nothing to tell apart. */
 	if (grouping == BY_BUFFER && list.count == 1 && !list.items[0].index)
 		list.count = 0;
 	if (list.count)
 		buf_printf(out, "\n%s\n", title);
-	vec_for_each(tally, &list) {
-		buf_printf(out, "%*s  ", COUNT_WIDTH, format_count((s64)tally->count).text);
+	vec_for_each(event_count, &list) {
+		buf_printf(out, "%*s  ", COUNT_WIDTH, format_count((s64)event_count->count).text);
 		if (grouping == BY_CPU)
-			buf_printf(out, "CPU %zu", tally->index);
-		else if (grouping == BY_BUFFER && !tally->index)
+			buf_printf(out, "CPU %zu", event_count->index);
+		else if (grouping == BY_BUFFER && !event_count->index)
 			buf_put_string(out, "(top level)");
 		else
-			escape_terminal(out, tally->name);
+			escape_terminal(out, event_count->name);
 		buf_put_byte(out, '\n');
 	}
 	vec_release(&list);
@@ -107,9 +108,9 @@ static void text_tallies(const struct trace *trace, enum grouping grouping, cons
 
 static void text_losses(const struct trace *trace, struct buf *out)
 {
-	if (trace->facts.losses.count)
+	if (trace->summary.losses.count)
 		buf_put_string(out, "\nLost events\n");
-	vec_for_each(loss, &trace->facts.losses) {
+	vec_for_each(loss, &trace->summary.losses) {
 		buf_printf(out, "%*s  ", COUNT_WIDTH,
 			   loss->count ? format_count(loss->count).text : "unknown");
 		if (loss->cpu == NO_CPU)
@@ -157,17 +158,17 @@ void info_text(const struct trace *trace, struct buf *out)
 	text_line(out, "command", trace_meta(trace, META_COMMAND));
 	text_line(out, "kernel", trace_meta(trace, META_UNAME));
 	text_line(out, "clock", trace_meta(trace, META_CLOCK) ?: "unknown");
-	text_times(&trace->facts, out);
-	text_line(out, "events", format_count((s64)trace->facts.events).text);
+	text_times(&trace->summary, out);
+	text_line(out, "events", format_count((s64)trace->summary.events).text);
 	text_line(out, "lost", lost.known ? format_count(lost.integer).text : "an unknown number");
 	text_line(out, "truncated", trace->truncated ? "yes" : "no");
 	vec_for_each(note, &trace->notes)
 		if (!note->is_warning)
 			text_line(out, "note", trace_string(trace, note->text));
 
-	text_tallies(trace, BY_TYPE, "Events by type", out);
-	text_tallies(trace, BY_CPU, "Events by CPU", out);
-	text_tallies(trace, BY_BUFFER, "Events by buffer", out);
+	text_counts(trace, BY_TYPE, "Events by type", out);
+	text_counts(trace, BY_CPU, "Events by CPU", out);
+	text_counts(trace, BY_BUFFER, "Events by buffer", out);
 	text_losses(trace, out);
 	text_cost_columns(trace, out);
 }
@@ -178,18 +179,18 @@ static struct buf *member(struct buf *out, const char *key)
 	return json_spaced_key(out, "\n ", key);
 }
 
-static void add_tallies(struct buf *out, const struct trace *trace, enum grouping grouping)
+static void add_counts(struct buf *out, const struct trace *trace, enum grouping grouping)
 {
-	tally_list list = tallies(trace, grouping);
+	event_count_list list = counts(trace, grouping);
 
 	json_open(out, '{');
-	vec_for_each(tally, &list) {
+	vec_for_each(event_count, &list) {
 		json_spaced_item(out, " ");
 		if (grouping == BY_CPU)
-			buf_printf(out, "\"%zu\"", tally->index);
+			buf_printf(out, "\"%zu\"", event_count->index);
 		else
-			json_text(out, tally->name);
-		buf_printf(out, ": %llu", tally->count);
+			json_text(out, event_count->name);
+		buf_printf(out, ": %llu", event_count->count);
 	}
 	json_close(out, '}');
 	vec_release(&list);
@@ -198,7 +199,7 @@ static void add_tallies(struct buf *out, const struct trace *trace, enum groupin
 static void add_losses(struct buf *out, const struct trace *trace)
 {
 	json_open(out, '[');
-	vec_for_each(loss, &trace->facts.losses) {
+	vec_for_each(loss, &trace->summary.losses) {
 		json_open(json_spaced_item(out, " "), '{');
 		json_text(json_spaced_key(out, " ", "buffer"), buffer_name(trace, loss->buffer));
 		json_integer_if(json_spaced_key(out, " ", "cpu"), loss->cpu != NO_CPU, loss->cpu);
@@ -220,22 +221,22 @@ static void add_notes(struct buf *out, const struct trace *trace, bool warnings)
 
 void info_json(const struct trace *trace, struct buf *out)
 {
-	const struct facts *facts = &trace->facts;
+	const struct trace_summary *summary = &trace->summary;
 
 	json_open(out, '{');
 	json_string(member(out, "format"), trace->format);
 	json_string(member(out, "command"), trace_meta(trace, META_COMMAND));
 	json_string(member(out, "kernel"), trace_meta(trace, META_UNAME));
 	json_string(member(out, "clock"), trace_meta(trace, META_CLOCK));
-	json_integer(member(out, "first_ns"), facts->first_ns);
-	json_integer(member(out, "last_ns"), facts->last_ns);
-	buf_printf(member(out, "events"), "%llu", facts->events);
+	json_integer(member(out, "first_ns"), summary->first_ns);
+	json_integer(member(out, "last_ns"), summary->last_ns);
+	buf_printf(member(out, "events"), "%llu", summary->events);
 	json_integer_if(member(out, "lost_events"), trace_knows_lost_events(trace),
-			facts->lost_events);
+			summary->lost_events);
 	json_bool(member(out, "truncated"), trace->truncated);
-	add_tallies(member(out, "events_by_type"), trace, BY_TYPE);
-	add_tallies(member(out, "events_by_cpu"), trace, BY_CPU);
-	add_tallies(member(out, "events_by_buffer"), trace, BY_BUFFER);
+	add_counts(member(out, "events_by_type"), trace, BY_TYPE);
+	add_counts(member(out, "events_by_cpu"), trace, BY_CPU);
+	add_counts(member(out, "events_by_buffer"), trace, BY_BUFFER);
 	add_losses(member(out, "losses"), trace);
 	render_cost_columns_json(member(out, "cost_columns"), trace);
 	add_notes(member(out, "warnings"), trace, true);

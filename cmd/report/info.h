@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The facts of a surveyed trace, as "tracemark info" prints them. */
+/* The summary of a scanned trace, as "tracemark info" prints them. */
 #ifndef REPORT_INFO_H
 #define REPORT_INFO_H
 

@@ -60,7 +60,7 @@ static void explain_empty(struct buf *out, const struct view *view, const struct
 		return;
 	}
 	buf_put_string(out, view->empty ? view->empty : "nothing to show");
-	if (!run->trace->facts.complete)
+	if (!run->trace->summary.complete)
 		return;
 	registry_for_each(other, views) {
 		if (!strcmp((*other)->name, view->name) || !(*other)->has_data ||
@@ -158,7 +158,7 @@ static bool may_hope(const struct report *report, const struct report_item *item
 	if (report->selection.thread || report->selection.process)
 		return false;
 	for (size_t i = 0; i < count; i++) {
-		if (!items[i].view->hopeful)
+		if (!items[i].view->single_pass)
 			return false;
 	}
 	return true;
@@ -170,10 +170,10 @@ int report_run(const struct report *report, const struct report_item *items, siz
 	const struct trace *trace = capture_trace(report->capture);
 	int ret = REPLAY_AGAIN;
 
-	if (!trace->facts.complete && may_hope(report, items, count))
-		ret = run_pass(report, items, count, REPLAY_HOPEFUL, err);
+	if (!trace->summary.complete && may_hope(report, items, count))
+		ret = run_pass(report, items, count, REPLAY_SINGLE_PASS, err);
 	if (ret != REPLAY_AGAIN)
 		return ret;
-	ret = capture_survey(report->capture);
+	ret = capture_scan(report->capture);
 	return ret < 0 ? ret : run_pass(report, items, count, 0, err);
 }

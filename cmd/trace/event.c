@@ -28,7 +28,7 @@ static const char *const kind_names[EVENT_KIND_COUNT] = {
 	[EVENT_LOCK] = "lock",
 	[EVENT_STACK] = "stack",
 	[EVENT_TASK] = "task",
-	[EVENT_TALLY] = "tally",
+	[EVENT_RECORD_COUNT] = "tally",
 	[EVENT_PROFILE_SELF] = "profile_self",
 	[EVENT_PROFILE_CALL] = "profile_call",
 };

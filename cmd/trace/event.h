@@ -49,7 +49,7 @@ enum event_kind {
 
 	/* The rest have no time: ts is ignored and they are never reordered. */
 	EVENT_TASK, /* task, name: what is known of thread tid; 0 leaves a thing as it was */
-	EVENT_TALLY, /* name, tally: the source held this many records of this type */
+	EVENT_RECORD_COUNT, /* name, record_count: the source held this many records of this type */
 	EVENT_PROFILE_SELF, /* name, site, costs: a function's own costs, which add up */
 	EVENT_PROFILE_CALL, /* name, call, costs: what name's calls to a function cost, inclusive */
 
@@ -58,13 +58,13 @@ enum event_kind {
 
 enum event_flags {
 	EVENT_DECODED = BIT(0), /* concluded from a raw event, so not to be stored */
-	EVENT_DISPLACED = BIT(1), /* ts is not when it was written, and may lie ahead */
+	EVENT_BACKDATED = BIT(1), /* ts is not when it was written, and may lie ahead */
 	EVENT_IN_INTERRUPT = BIT(2), /* tid was merely interrupted */
 	EVENT_INFERRED = BIT(3), /* an edge that was never seen: the span counts as incomplete */
 	EVENT_WRITTEN_AT_END = BIT(4), /* of two equal spans, the later one is the parent */
 	EVENT_OVERLAPS = BIT(5), /* a span that takes no part in its thread's nesting */
 	EVENT_ON_GPU = BIT(6), /* a span that the GPU ran for tid, on span.track */
-	EVENT_TALLIED = BIT(7), /* counted by an EVENT_TALLY, not by itself */
+	EVENT_PRECOUNTED = BIT(7), /* counted by an EVENT_RECORD_COUNT, not by itself */
 };
 
 /* Why a thread left its CPU. These numbers are stored in .tmk files. */
@@ -113,7 +113,7 @@ struct event {
 			u32 kind; /* enum tracemark_ext_kind, in lib/protocol/ext_record.h */
 		} ext;
 		struct {
-			s64 count; /* -1 if unknown; 0 where a cut left the rest out */
+			s64 count; /* -1 if unknown; 0 where a trim left the rest out */
 			s64 until_ns;
 		} lost; /* cpu is set for a kernel buffer, tid for a thread's own */
 		struct {
@@ -147,7 +147,7 @@ struct event {
 			u8 rank;
 			str_id process_name;
 		} task;
-		u64 tally;
+		u64 record_count;
 		struct {
 			u64 count;
 			str_id callee;
@@ -187,11 +187,13 @@ static inline struct event event_of_task(s32 tid, str_id name, s32 pid, enum tas
 			       .task = { .pid = pid, .rank = (u8)rank } };
 }
 
-static inline struct event event_of_tally(str_id type, u64 count)
+static inline struct event event_of_record_count(str_id type, u64 count)
 {
-	return (struct event){
-		.kind = EVENT_TALLY, .cpu = NO_CPU, .tid = NO_TID, .name = type, .tally = count
-	};
+	return (struct event){ .kind = EVENT_RECORD_COUNT,
+			       .cpu = NO_CPU,
+			       .tid = NO_TID,
+			       .name = type,
+			       .record_count = count };
 }
 
 const char *event_kind_name(enum event_kind kind);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Which begin an end belongs to: the rules that the model and the cut share. */
+/* Which begin an end belongs to: the rules that the model and the trim share. */
 #ifndef TRACE_PAIRING_H
 #define TRACE_PAIRING_H
 

@@ -13,21 +13,21 @@ struct trace *trace_new(void)
 	trace->name = "the trace";
 	trace->format = "tmk";
 	trace_buffer(trace, text_of(""));
-	facts_reset(&trace->facts);
+	summary_reset(&trace->summary);
 	return trace;
 }
 
-void facts_reset(struct facts *facts)
+void summary_reset(struct trace_summary *summary)
 {
-	vec_release(&facts->by_type);
-	vec_release(&facts->by_cpu);
-	vec_release(&facts->by_buffer);
-	vec_release(&facts->spans_by_name);
-	vec_release(&facts->losses);
-	*facts = (struct facts){ .first_ns = TIME_UNKNOWN,
-				 .last_ns = TIME_UNKNOWN,
-				 .start_ns = TIME_UNKNOWN,
-				 .end_ns = TIME_UNKNOWN };
+	vec_release(&summary->by_type);
+	vec_release(&summary->by_cpu);
+	vec_release(&summary->by_buffer);
+	vec_release(&summary->spans_by_name);
+	vec_release(&summary->losses);
+	*summary = (struct trace_summary){ .first_ns = TIME_UNKNOWN,
+					   .last_ns = TIME_UNKNOWN,
+					   .start_ns = TIME_UNKNOWN,
+					   .end_ns = TIME_UNKNOWN };
 }
 
 void trace_free(struct trace *trace)
@@ -44,7 +44,7 @@ void trace_free(struct trace *trace)
 	vec_release(&trace->buffers);
 	vec_release(&trace->meta);
 	vec_release(&trace->notes);
-	facts_reset(&trace->facts);
+	summary_reset(&trace->summary);
 	free(trace);
 }
 
@@ -124,9 +124,9 @@ str_id trace_process_name(const struct trace *trace, s32 pid)
 
 bool trace_knows_lost_events(const struct trace *trace)
 {
-	vec_for_each(loss, &trace->facts.losses)
+	vec_for_each(loss, &trace->summary.losses)
 		if (loss->uncounted)
-			return trace->facts.lost_events != 0;
+			return trace->summary.lost_events != 0;
 	return true;
 }
 

@@ -34,7 +34,7 @@ static inline s32 task_process(const struct task *task)
 struct note {
 	str_id text;
 	bool is_warning; /* figures are missing or distorted, not merely explained */
-	bool concluded; /* it follows from the facts, so a file need not store it */
+	bool concluded; /* it follows from the summary, so a file need not store it */
 };
 
 struct meta {
@@ -56,10 +56,10 @@ struct loss {
 	bool uncounted; /* there were more, and the kernel did not say how many */
 };
 
-#define FACTS_CRTCS 32
+#define SUMMARY_CRTCS 32
 
-/* Gathered by the first pass over the input; see capture_survey(). */
-struct facts {
+/* Gathered by the first pass over the input; see capture_scan(). */
+struct trace_summary {
 	bool complete; /* that pass has ended */
 	u64 events; /* as observed, before decoding */
 	s64 first_ns, last_ns; /* of those; TIME_UNKNOWN if there are none */
@@ -72,7 +72,7 @@ struct facts {
 	VEC(u64) spans_by_name; /* begun, by str_id */
 	VEC(struct loss) losses;
 	s64 lost_events;
-	u64 vblanks_by_crtc[FACTS_CRTCS];
+	u64 vblanks_by_crtc[SUMMARY_CRTCS];
 	u32 busiest_crtc;
 };
 
@@ -90,12 +90,12 @@ struct trace {
 	u32 cost_column_count;
 	VEC(struct meta) meta;
 	VEC(struct note) notes;
-	struct facts facts;
+	struct trace_summary summary;
 };
 
 struct trace *trace_new(void);
 void trace_free(struct trace *trace);
-void facts_reset(struct facts *facts);
+void summary_reset(struct trace_summary *summary);
 
 static inline str_id trace_intern(struct trace *trace, struct text text)
 {
@@ -142,7 +142,7 @@ void trace_note(struct trace *trace, const char *format, ...) printf_like(2, 3);
 
 static inline bool trace_has(const struct trace *trace, enum event_kind kind)
 {
-	return trace->facts.by_kind[kind] > 0;
+	return trace->summary.by_kind[kind] > 0;
 }
 
 static inline bool trace_has_spans(const struct trace *trace)
@@ -157,7 +157,9 @@ bool trace_knows_lost_events(const struct trace *trace);
 /* How many spans of this name began. */
 static inline u64 trace_span_count(const struct trace *trace, str_id name)
 {
-	return name < trace->facts.spans_by_name.count ? trace->facts.spans_by_name.items[name] : 0;
+	return name < trace->summary.spans_by_name.count ?
+		       trace->summary.spans_by_name.items[name] :
+		       0;
 }
 
 #endif

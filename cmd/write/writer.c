@@ -45,7 +45,7 @@ int writer_convert_file(const struct writer *writer, const char *path, FILE *out
 	if (ret < 0)
 		return ret;
 	conversion.trace = capture_trace(conversion.capture);
-	ret = capture_survey(conversion.capture);
+	ret = capture_scan(conversion.capture);
 	if (ret >= 0)
 		ret = writer->write(&conversion);
 	capture_close(conversion.capture);

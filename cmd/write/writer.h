@@ -10,7 +10,7 @@
 
 #define DEFAULT_MIN_PERCENT 1.0
 
-/* What "tracemark convert" asks of a writer. The capture has been surveyed, and cut if asked. */
+/* What "tracemark convert" asks of a writer. The capture has been scanned, and trimmed if asked. */
 struct conversion {
 	struct capture *capture;
 	struct trace *trace;

@@ -26,7 +26,7 @@ static int check_event(struct sink *sink, const struct event *event)
 	if (event->ts < 0 || event->ts > LAST_NS || event->text.len > SHM_TEXT_MAX ||
 	    event->name > checker->trace->strings.strings.count)
 		abort();
-	if (event->kind == EVENT_LOST || event->flags & EVENT_DISPLACED)
+	if (event->kind == EVENT_LOST || event->flags & EVENT_BACKDATED)
 		return 0;
 	if (event->ts < checker->latest_ns)
 		abort();

@@ -247,7 +247,7 @@ static void find_causes(struct study *study, const struct frame_extent *extent,
 		if (cause.block_count == 1)
 			compare_block_use(study->trace, slow, typical, &cause);
 		frame->lost_events |=
-			cause.blind_spot == BLIND_GAP && study->trace->facts.losses.count;
+			cause.blind_spot == BLIND_GAP && study->trace->summary.losses.count;
 		vec_push(&frame->causes, cause);
 	}
 	suspects_release(&suspects);
@@ -346,7 +346,7 @@ int explain(struct capture *capture, const struct explain_options *options, stru
 	    struct error *err)
 {
 	frame_extents chosen = { 0 };
-	int ret = capture_survey(capture);
+	int ret = capture_scan(capture);
 
 	*out = (struct explanation){ .trace = capture_trace(capture),
 				     .noun = options->model.frame_block };

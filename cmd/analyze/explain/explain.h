@@ -94,7 +94,7 @@ struct explanation {
 	VEC(const char *) notes; /* what the capture lacks, beyond the trace's own notes */
 };
 
-/* Reads the capture twice after its survey. Release the result even after a failure. */
+/* Reads the capture twice after its scan. Release the result even after a failure. */
 int explain(struct capture *capture, const struct explain_options *options, struct explanation *out,
 	    struct error *err);
 void explanation_release(struct explanation *explanation);

@@ -91,24 +91,24 @@ static int parse_pids(pid_list *pids)
 	return EXIT_DONE;
 }
 
-static int parse_times(const struct trace *trace, struct cut_options *cut)
+static int parse_times(const struct trace *trace, struct trim_options *trim)
 {
-	const struct facts *facts = &trace->facts;
-	int status = cli_parse_time(trace, "since", since, &cut->since_ns);
+	const struct trace_summary *summary = &trace->summary;
+	int status = cli_parse_time(trace, "since", since, &trim->since_ns);
 
 	if (!status)
-		status = cli_parse_time(trace, "until", until, &cut->until_ns);
+		status = cli_parse_time(trace, "until", until, &trim->until_ns);
 	if (status || (!since && !until))
 		return status;
-	if (cut->since_ns >= cut->until_ns)
+	if (trim->since_ns >= trim->until_ns)
 		return cli_misuse("--since %s is not before --until %s", since, until);
-	if (facts->start_ns == TIME_UNKNOWN)
+	if (summary->start_ns == TIME_UNKNOWN)
 		return cli_misuse("%s has no timeline to cut", trace->name);
-	if (cut->since_ns > facts->end_ns || cut->until_ns < facts->start_ns)
+	if (trim->since_ns > summary->end_ns || trim->until_ns < summary->start_ns)
 		return cli_misuse("that leaves nothing: %s lasts %s, from @%s to @%s", trace->name,
-				  format_duration(facts->end_ns - facts->start_ns).text,
-				  format_timestamp(facts->start_ns).text,
-				  format_timestamp(facts->end_ns).text);
+				  format_duration(summary->end_ns - summary->start_ns).text,
+				  format_timestamp(summary->start_ns).text,
+				  format_timestamp(summary->end_ns).text);
 	return EXIT_DONE;
 }
 
@@ -150,22 +150,22 @@ static int write_output(const struct writer *writer)
 
 static int convert(const struct writer *writer, const pid_list *pids)
 {
-	struct cut_options cut = { S64_MIN, S64_MAX, pids->items, pids->count };
+	struct trim_options trim = { S64_MIN, S64_MAX, pids->items, pids->count };
 	struct capture *capture = conversion.capture;
 	int status;
 
 	conversion.trace = capture_trace(capture);
-	if (capture_survey(capture) < 0 ||
+	if (capture_scan(capture) < 0 ||
 	    (costs_path &&
 	     cost_join_open(costs_path, capture, &conversion.model.costs, conversion.err) < 0))
 		return cli_fail(conversion.err);
 
-	status = parse_times(conversion.trace, &cut);
+	status = parse_times(conversion.trace, &trim);
 	if (status)
 		return status;
 	warn_of_unknown_pids(conversion.trace, pids);
 	if (since || until || pids->count)
-		capture_cut(capture, &cut);
+		capture_trim(capture, &trim);
 	return write_output(writer);
 }
 

@@ -30,7 +30,7 @@ static int refuse_frameless(const struct trace *trace, struct error *err)
 			err, -ENOENT,
 			"%s has no frames: no two frame marks, and no block called \"frame\"",
 			trace->name);
-	if (trace->facts.spans_by_name.count)
+	if (trace->summary.spans_by_name.count)
 		return error_hint(
 			err,
 			"pick a block from \"tracemark report\", and name it with --frame-block");

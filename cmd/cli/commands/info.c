@@ -41,8 +41,8 @@ static int run_info(int argc, char **argv)
 	status = cli_open_capture(argc, argv, NULL, &capture, &err);
 	if (status)
 		return status;
-	status = capture_survey(capture) < 0 ? cli_fail(&err) :
-					       print_info(capture_trace(capture), &err);
+	status = capture_scan(capture) < 0 ? cli_fail(&err) :
+					     print_info(capture_trace(capture), &err);
 	capture_close(capture);
 	return status;
 }

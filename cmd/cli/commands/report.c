@@ -86,7 +86,7 @@ static int narrow(struct report *report, struct error *err)
 	int status = cli_select(report, &flags, err);
 
 	if (!status && (at || frame != NO_FRAME))
-		status = cli_survey(report->capture, err);
+		status = cli_scan(report->capture, err);
 	if (!status)
 		status = cli_parse_time(report->selection.trace, "at", at, &report->options.at_ns);
 	if (!status && frame != NO_FRAME &&

@@ -59,7 +59,7 @@ static bool take_span(const struct trace *trace, const struct event *ext, struct
 	    skew_ns < SAME_CLOCK_NS)
 		skew_ns = 0;
 	out->kind = EVENT_SPAN;
-	out->flags |= EVENT_DISPLACED | EVENT_WRITTEN_AT_END;
+	out->flags |= EVENT_BACKDATED | EVENT_WRITTEN_AT_END;
 	out->cpu = NO_CPU;
 	out->ts = add_saturating(start_ns, skew_ns);
 	out->span.duration_ns = end_ns - start_ns;

@@ -85,7 +85,7 @@ static void describe_block(struct gpuvis *gpuvis, const struct gpuvis_tokens *to
 				  in_ns && duration_ns < 0 };
 
 	event->kind = EVENT_SPAN;
-	event->flags |= EVENT_DISPLACED | (duration_ns < 0 ? EVENT_WRITTEN_AT_END : 0);
+	event->flags |= EVENT_BACKDATED | (duration_ns < 0 ? EVENT_WRITTEN_AT_END : 0);
 	if (!fit_around_children(roots, &block))
 		event->flags |= EVENT_OVERLAPS;
 	event->ts = block.start_ns;
@@ -127,7 +127,7 @@ static void place(const struct gpuvis_tokens *tokens, struct event *event)
 	if (tokens->present & BIT(GPUVIS_TID))
 		event->tid = (s32)tokens->values[GPUVIS_TID];
 	if (event->ts != written_ns || event->tid != writer)
-		event->flags |= EVENT_DISPLACED;
+		event->flags |= EVENT_BACKDATED;
 }
 
 static int decode_gpuvis(struct decoding *decoding, const struct event *raw, struct text text)

@@ -291,7 +291,7 @@ static int decode_span(struct marker *marker)
 		event.ts = (s64)start_ns;
 	else
 		event.ts = add_saturating(event.ts, -(s64)duration_ns);
-	event.flags |= EVENT_DISPLACED | EVENT_WRITTEN_AT_END;
+	event.flags |= EVENT_BACKDATED | EVENT_WRITTEN_AT_END;
 	event.span.duration_ns = (s64)duration_ns;
 	set_name(marker, text_take_until(&marker->fields, '|'), &event);
 	if (marker->fields.len)

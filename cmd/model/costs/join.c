@@ -229,7 +229,7 @@ static void describe_join(struct cost_join *join, const char *path, bool by_name
 			"the runs differ: \"%.200s\" ran %llu times here and %llu in %s, whose totals are shown",
 			trace_string(join->trace, uneven->name), uneven->count,
 			uneven->source_count, path);
-	if (join->source->truncated || join->source->facts.lost_events)
+	if (join->source->truncated || join->source->summary.lost_events)
 		trace_warn(join->trace, "%s is cut short or lost events, so its costs are too low",
 			   path);
 }
@@ -238,7 +238,7 @@ static int read_source(struct cost_join *join, struct capture *source, const cha
 		       struct error *err)
 {
 	struct observer reader = { .span_begin = match_source_span, .span_end = take_source_span };
-	int ret = capture_survey(source);
+	int ret = capture_scan(source);
 	bool by_name;
 
 	join->source = capture_trace(source);
@@ -257,7 +257,7 @@ static int read_source(struct cost_join *join, struct capture *source, const cha
 	return 0;
 }
 
-/* By names, since a cut capture numbers its paths differently. */
+/* By names, since a trimmed capture numbers its paths differently. */
 static struct node *find_node(struct cost_join *join, const struct path *path)
 {
 	struct node *node = NULL;
@@ -294,7 +294,7 @@ int cost_join_open(const char *path, struct capture *capture, struct cost_suppli
 	join->supplier.supply = supply;
 	join->trace = capture_trace(capture);
 	if (ret >= 0)
-		ret = capture_survey(capture);
+		ret = capture_scan(capture);
 	if (ret >= 0)
 		ret = observe(join, capture, (struct observer){ .span_begin = count_span }, err);
 	if (ret >= 0)

@@ -10,7 +10,7 @@
  * which is joined by function name. Each total in it is shared evenly among the
  * blocks that match, to the last unit.
  *
- * Call this before capture_cut(), with the capture's err. It reads the capture
+ * Call this before capture_trim(), with the capture's err. It reads the capture
  * once, and adds columns and notes to its trace. The supplier then serves any
  * number of passes.
  */

@@ -42,7 +42,7 @@ static enum reader_match android_match(struct text head)
 }
 
 /* Finds the names, and the methods that each thread was in when tracing began. */
-static int survey(struct android *android, struct source *source)
+static int scan(struct android *android, struct source *source)
 {
 	struct method_record record;
 	u64 count = 0;
@@ -82,7 +82,7 @@ static int android_open(struct source *source)
 	ret = method_trace_open(&android->file);
 	if (ret < 0)
 		return ret;
-	ret = survey(android, source);
+	ret = scan(android, source);
 	method_trace_part_overloads(&android->file);
 	if (!android->file.shared_clock)
 		trace_note(source->trace,
@@ -103,9 +103,9 @@ static int send_tallies(struct android *android, struct trace *trace)
 
 	for (int action = 0; action < METHOD_ACTION_COUNT && ret >= 0; action++) {
 		str_id name = trace_intern(trace, text_of(names[action]));
-		struct event event = event_of_tally(name, android->records[action]);
+		struct event event = event_of_record_count(name, android->records[action]);
 
-		if (event.tally)
+		if (event.record_count)
 			ret = sink_put(android->sink, &event);
 	}
 	return ret;
@@ -130,7 +130,7 @@ static int switch_to(struct android *android, s32 tid)
 {
 	struct event event = { .ts = android->now_ns,
 			       .kind = EVENT_SWITCH,
-			       .flags = EVENT_TALLIED,
+			       .flags = EVENT_PRECOUNTED,
 			       .tid = android->running,
 			       .sched_switch = { .next_tid = tid, .reason = LEAVE_UNKNOWN } };
 
@@ -146,7 +146,7 @@ static int send_edge(struct android *android, const struct method_record *record
 	const struct method *method = method_trace_method(&android->file, method_id);
 	struct event event = { .ts = android->now_ns,
 			       .kind = (u8)kind,
-			       .flags = flags | EVENT_TALLIED,
+			       .flags = flags | EVENT_PRECOUNTED,
 			       .cpu = android->file.shared_clock ? NO_CPU : 0,
 			       .tid = event_tid(record->tid),
 			       .name = method->name };

@@ -125,7 +125,7 @@ static int put_unpaired(struct chrome_records *records, const struct chrome_task
 	for (size_t i = 0; i < task->held.count && ret >= 0; i++) {
 		struct event event = { .ts = task->held.items[i].ts,
 				       .kind = EVENT_BEGIN,
-				       .flags = EVENT_TALLIED,
+				       .flags = EVENT_PRECOUNTED,
 				       .cpu = NO_CPU,
 				       .tid = task->tid,
 				       .name = task->held.items[i].name };
@@ -373,7 +373,7 @@ static const struct phase {
 static int put_timed(struct chrome_records *records, const struct chrome_record *record,
 		     const struct phase *phase)
 {
-	struct event event = { .flags = EVENT_TALLIED, .cpu = NO_CPU };
+	struct event event = { .flags = EVENT_PRECOUNTED, .cpu = NO_CPU };
 	struct chrome_task *task;
 	int ret;
 
@@ -385,7 +385,7 @@ static int put_timed(struct chrome_records *records, const struct chrome_record 
 	records->task = task;
 	event.tid = task->tid;
 	if (records->has_kernel_events)
-		event.flags |= EVENT_DISPLACED;
+		event.flags |= EVENT_BACKDATED;
 	return ret < 0 ? ret : phase->put(records, record, &event);
 }
 
@@ -424,9 +424,9 @@ int chrome_records_finish(struct chrome_records *records)
 		if (ret >= 0)
 			ret = put_unpaired(records, slot->value);
 	for (str_id phase = 0; phase < records->tallies.count && ret >= 0; phase++) {
-		struct event event = event_of_tally(phase, records->tallies.items[phase]);
+		struct event event = event_of_record_count(phase, records->tallies.items[phase]);
 
-		if (event.tally)
+		if (event.record_count)
 			ret = sink_put(records->sink, &event);
 	}
 	return ret;

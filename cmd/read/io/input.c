@@ -129,7 +129,7 @@ static int spool(struct input *input, int (*fill)(struct input *, int fd, struct
 	ret = fill(input, fd, err);
 	close(input->fd);
 	input->fd = fd;
-	input->cut = ret > 0;
+	input->truncated = ret > 0;
 	return ret < 0 ? ret : read_head(input, err);
 }
 

@@ -20,7 +20,7 @@ struct input {
 	int fd; /* a pipe or a compressed file was spooled here */
 	u64 size;
 	struct text head; /* the first bytes, by which the format is found */
-	bool cut; /* the compressed stream ended early or was damaged */
+	bool truncated; /* the compressed stream ended early or was damaged */
 	bool live; /* a pipe read as it fills: size is unknown, and reads only go forward */
 	u64 live_offset; /* how far that pipe has been read */
 	struct input_waiter *waiter; /* or NULL */

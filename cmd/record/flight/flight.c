@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- *   put -> backlog -> gate -> decode -> cut -> output -> a .tmk writer, when saving
+ *   put -> backlog -> evicted -> decode -> trim -> output -> a .tmk writer, when saving
  *
- * The cut starts at no time of its own. It follows what is open until the gate,
+ * The trim starts at no time of its own. It follows what is open until the eviction,
  * while saving, comes to the start of the window.
  */
 #include "record/flight/flight.h"
@@ -14,8 +14,8 @@
 #include "write/tmk/tmk.h"
 
 struct flight {
-	struct sink input, gate, output;
-	struct sink *decode, *cut, *writer;
+	struct sink input, evicted, output;
+	struct sink *decode, *trim, *writer;
 	struct backlog backlog;
 	struct trace *trace;
 	struct error *err;
@@ -39,7 +39,7 @@ static int input_put(struct sink *sink, const struct event *event)
 	       (backlog->bytes > flight->memory_bytes ||
 		backlog_oldest_end_ns(backlog) < backlog->last_ns - flight->window_ns)) {
 		flight->forgotten_ns = backlog_oldest_end_ns(backlog);
-		ret = backlog_take_oldest(backlog, &flight->gate);
+		ret = backlog_take_oldest(backlog, &flight->evicted);
 	}
 	return ret;
 }
@@ -72,16 +72,16 @@ static int enter_window(struct flight *flight, s64 first_ns)
 	int ret = send_tasks(flight);
 
 	flight->first_ns = first_ns;
-	return ret < 0 ? ret : cut_finish(flight->cut);
+	return ret < 0 ? ret : trim_finish(flight->trim);
 }
 
-static int gate_put(struct sink *sink, const struct event *event)
+static int evicted_put(struct sink *sink, const struct event *event)
 {
-	struct flight *flight = container_of(sink, struct flight, gate);
+	struct flight *flight = container_of(sink, struct flight, evicted);
 	int ret = 0;
 
 	if (flight->first_ns == TIME_UNKNOWN && event_has_time(event) &&
-	    !(event->flags & EVENT_DISPLACED) && event->ts >= flight->since_ns)
+	    !(event->flags & EVENT_BACKDATED) && event->ts >= flight->since_ns)
 		ret = enter_window(flight, event->ts);
 	return ret < 0 ? ret : sink_put(flight->decode, event);
 }
@@ -102,11 +102,11 @@ static int output_put(struct sink *sink, const struct event *event)
 struct flight *flight_open(struct trace *trace, s64 window_ns, size_t memory_bytes,
 			   struct error *err)
 {
-	const struct cut_options never = { .since_ns = S64_MAX, .until_ns = S64_MAX };
+	const struct trim_options never = { .since_ns = S64_MAX, .until_ns = S64_MAX };
 	struct flight *flight = xnew(struct flight);
 
 	*flight = (struct flight){ .input = { input_put },
-				   .gate = { gate_put },
+				   .evicted = { evicted_put },
 				   .output = { output_put },
 				   .trace = trace,
 				   .err = err,
@@ -115,8 +115,8 @@ struct flight *flight_open(struct trace *trace, s64 window_ns, size_t memory_byt
 				   .forgotten_ns = S64_MIN,
 				   .since_ns = S64_MAX,
 				   .first_ns = TIME_UNKNOWN };
-	flight->cut = cut_open(trace, &never, &flight->output);
-	flight->decode = decode_open(trace, true, flight->cut, err);
+	flight->trim = trim_open(trace, &never, &flight->output);
+	flight->decode = decode_open(trace, true, flight->trim, err);
 	return flight;
 }
 
@@ -125,7 +125,7 @@ void flight_close(struct flight *flight)
 	if (!flight)
 		return;
 	decode_close(flight->decode);
-	cut_close(flight->cut);
+	trim_close(flight->trim);
 	backlog_release(&flight->backlog);
 	free(flight);
 }
@@ -142,7 +142,7 @@ int flight_save(struct flight *flight, s64 end_ns, FILE *out, struct flight_exte
 	flight->since_ns = end_ns - flight->window_ns;
 	extent->short_of_memory = flight->forgotten_ns > flight->since_ns;
 	flight->writer = tmk_writer_open(flight->trace, out, flight->err);
-	ret = backlog_take_all(&flight->backlog, &flight->gate);
+	ret = backlog_take_all(&flight->backlog, &flight->evicted);
 	/* Nothing happened in the window, but blocks may be open all through it. */
 	if (ret >= 0 && flight->first_ns == TIME_UNKNOWN)
 		ret = enter_window(flight, flight->since_ns);

@@ -97,7 +97,7 @@ void backlog_add(struct backlog *backlog, const struct event *event)
 	put_changes(&backlog->open, &backlog->last_added[event->kind], packed);
 	buf_put(&backlog->open, packed + 1, size - sizeof(*event));
 
-	if (event_has_time(event) && !(event->flags & EVENT_DISPLACED))
+	if (event_has_time(event) && !(event->flags & EVENT_BACKDATED))
 		backlog->last_ns = max(backlog->last_ns, event->ts);
 	if (backlog->open.len >= BLOCK_BYTES)
 		close_block(backlog);

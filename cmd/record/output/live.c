@@ -32,7 +32,7 @@ static int put_decoded(struct sink *sink, const struct event *event)
 {
 	struct live_store *self = container_of(sink, struct live_store, decoded);
 
-	facts_add_decoded(self->trace, event);
+	summary_add_decoded(self->trace, event);
 	return sink_put(self->window, event);
 }
 

@@ -29,7 +29,7 @@ static struct event event_for(const struct held_thread *thread, const struct hel
 {
 	struct event event = { .ts = begin->ns,
 			       .kind = EVENT_BEGIN,
-			       .flags = EVENT_DISPLACED,
+			       .flags = EVENT_BACKDATED,
 			       .cpu = NO_CPU,
 			       .tid = thread->tid,
 			       .name = begin->name,

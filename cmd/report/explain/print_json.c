@@ -121,7 +121,7 @@ void explanation_print_json(const struct explanation *explanation, FILE *out)
 	word_verdict(explanation, &verdict);
 	json_text(key(&json, "sentence"), buf_text(&verdict));
 	json_integer_if(key(&json, "lost_events"), trace_knows_lost_events(trace),
-			trace->facts.lost_events);
+			trace->summary.lost_events);
 	json_open(key(&json, "notes"), '[');
 	vec_for_each(note, &trace->notes)
 		json_text(item(&json), trace_text(trace, note->text));

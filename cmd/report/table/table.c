@@ -304,7 +304,7 @@ void table_summary(struct table *table, const struct column *column, struct cell
 
 struct cell lost_events_cell(const struct trace *trace)
 {
-	return cell_int_if(trace_knows_lost_events(trace), trace->facts.lost_events);
+	return cell_int_if(trace_knows_lost_events(trace), trace->summary.lost_events);
 }
 
 static void add_trace_notes(struct table *table)

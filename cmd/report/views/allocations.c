@@ -216,7 +216,7 @@ static int allocations_finish(struct view_run *run)
 	}
 	table_summary(run->table, &count, cell_int(view->count));
 	table_summary(run->table, &bytes, cell_int(view->bytes));
-	if (run->trace->facts.losses.count)
+	if (run->trace->summary.losses.count)
 		table_note(run->table, "an allocation whose free was lost is listed as live");
 	return 0;
 }

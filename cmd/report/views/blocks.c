@@ -53,7 +53,7 @@ static const struct view blocks_view = {
 	.order = "total_ns,name",
 	.state_size = sizeof(struct blocks),
 	.observer = { .span_end = on_span_end, .stray_end = on_stray_end },
-	.hopeful = true,
+	.single_pass = true,
 	.has_data = trace_has_spans,
 	.empty = "the capture has no blocks",
 	.finish = blocks_finish,

@@ -76,7 +76,7 @@ static const struct view costs_view = {
 	.order = "self_costs,name",
 	.state_size = sizeof(struct costs_view),
 	.observer = { .span_end = on_span_end, .event = on_event },
-	.hopeful = true,
+	.single_pass = true,
 	.has_data = trace_has_costs,
 	.empty = "the capture has no costs; record with --cache or --perf-events",
 	.finish = costs_finish,

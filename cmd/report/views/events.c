@@ -82,7 +82,7 @@ static void put_row(struct events *events, const struct event *event, const char
 	add_row(events, event, name);
 }
 
-/* An async end that was never seen, and the loss that marks a cut, did not happen. */
+/* An async end that was never seen, and the loss that marks a trim, did not happen. */
 static bool was_observed(const struct event *event)
 {
 	if (event->kind == EVENT_ASYNC_END)

@@ -161,7 +161,7 @@ static const struct view gpu_view = {
 	.order = "busy_ns,jobs",
 	.state_size = sizeof(struct gpu),
 	.observer = { .event = on_event, .gpu_job = on_job },
-	.hopeful = true,
+	.single_pass = true,
 	.has_data = has_gpu_events,
 	.empty = NO_GPU_JOBS,
 	.finish = gpu_finish,

@@ -208,7 +208,7 @@ static const struct view span_groups_view = {
 	.order = "total_ns,name,text,tid",
 	.state_size = sizeof(struct spans),
 	.observer = { .span_end = group_span },
-	.hopeful = true,
+	.single_pass = true,
 	.has_data = trace_has_spans,
 	.empty = "there is no such block",
 	.start = spans_start,

@@ -293,7 +293,7 @@ static const struct view tree_view = {
 	.order = "total_ns,name",
 	.state_size = sizeof(struct tree),
 	.observer = { .span_end = merge_span },
-	.hopeful = true,
+	.single_pass = true,
 	.variant = tree_variant,
 	.has_data = trace_has_spans,
 	.empty = "there are no blocks to show",

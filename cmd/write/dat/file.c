@@ -21,8 +21,8 @@ int dat_file_open(struct dat_file *file, struct conversion *conversion)
 	vec_for_each(kernel, &trace->kernels)
 		while (file->pages.page_size < min((*kernel)->page_size, DAT_PAGE_SIZE_MAX))
 			file->pages.page_size *= 2;
-	if (trace->facts.start_ns != TIME_UNKNOWN)
-		file->base_ns = min(trace->facts.start_ns, 0);
+	if (trace->summary.start_ns != TIME_UNKNOWN)
+		file->base_ns = min(trace->summary.start_ns, 0);
 	return pages_open(&file->pages);
 }
 

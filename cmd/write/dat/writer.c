@@ -9,7 +9,7 @@ static int write_dat(struct conversion *conversion)
 	struct dat_file file;
 	int ret;
 
-	if (trace->facts.first_ns == TIME_UNKNOWN && trace_has(trace, EVENT_PROFILE_SELF)) {
+	if (trace->summary.first_ns == TIME_UNKNOWN && trace_has(trace, EVENT_PROFILE_SELF)) {
 		error_set(conversion->err, -EINVAL,
 			  "%s is a profile, and trace.dat holds only timelines", trace->name);
 		return error_hint(conversion->err, "convert it to tmk, callgrind or dot");

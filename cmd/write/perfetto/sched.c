@@ -77,7 +77,8 @@ static void write_process_tree(struct perfetto_sched *writer, const struct model
 		if (task->tid <= 0 || task->pid <= 0)
 			continue;
 		packet = packet_open(out);
-		proto_int(out, PACKET_TIMESTAMP, writer->trace->facts.start_ns + writer->shift_ns);
+		proto_int(out, PACKET_TIMESTAMP,
+			  writer->trace->summary.start_ns + writer->shift_ns);
 		tree = proto_open(out, PACKET_PROCESS_TREE);
 		if (task->tid == task->pid)
 			put_process(out, writer->trace, task->pid);

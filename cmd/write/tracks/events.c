@@ -56,7 +56,7 @@ static void write_loss(struct tracks *tracks, const struct event *event)
 	str_id row = event->cpu == NO_CPU ? tracks_name(tracks, "lost on thread %d", event->tid) :
 					    tracks_name(tracks, "lost on CPU %d", event->cpu);
 
-	slice.end_ns = max(event->ts, min(event->lost.until_ns, tracks->trace->facts.end_ns));
+	slice.end_ns = max(event->ts, min(event->lost.until_ns, tracks->trace->summary.end_ns));
 	tracks_place(tracks, losses, row, &slice);
 	if (event->lost.count < 0) {
 		slice.label = text_of("lost events");
@@ -89,7 +89,7 @@ static void on_event(struct observer *self, const struct event *event)
 		write_vblank(tracks, event);
 		break;
 	case EVENT_LOST:
-		if (event->lost.count) /* else it is the end of a cut */
+		if (event->lost.count) /* else it is the end of a trim */
 			write_loss(tracks, event);
 		break;
 	default:

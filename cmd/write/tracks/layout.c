@@ -250,7 +250,7 @@ str_id tracks_name(struct tracks *tracks, const char *format, ...)
 
 s64 tracks_shift_ns(struct trace *trace)
 {
-	s64 start_ns = trace->facts.start_ns;
+	s64 start_ns = trace->summary.start_ns;
 
 	if (start_ns == TIME_UNKNOWN || start_ns >= 0)
 		return 0;

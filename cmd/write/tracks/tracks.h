@@ -101,7 +101,7 @@ struct track_format {
 
 struct tracks;
 
-/* Observes model, whose trace must have been surveyed. */
+/* Observes model, whose trace must have been scanned. */
 struct tracks *tracks_new(struct model *model, struct track_format *format);
 void tracks_finish(struct tracks *tracks); /* after the model's run */
 void tracks_free(struct tracks *tracks);

@@ -57,9 +57,9 @@ void fuzz_view(struct capture *capture, const struct view *view, const struct vi
 	struct report_item item = { view, { .out = nowhere(), .width = 80 }, options };
 	struct report report = REPORT_INIT;
 
-	if (capture_survey(capture) < 0)
+	if (capture_scan(capture) < 0)
 		return;
-	item.table.renderer = renderers[trace->facts.events % ARRAY_SIZE(renderers)];
+	item.table.renderer = renderers[trace->summary.events % ARRAY_SIZE(renderers)];
 	report.capture = capture;
 	report.selection.trace = trace;
 	report_run(&report, &item, 1, err);
@@ -69,17 +69,17 @@ static void fuzz_writer(struct capture *capture, const struct writer *writer, st
 {
 	struct conversion conversion = { capture, capture_trace(capture), .out = nowhere(),
 					 .err = err };
-	struct cut_options middle = { 0 };
+	struct trim_options middle = { 0 };
 
-	if (capture_survey(capture) < 0)
+	if (capture_scan(capture) < 0)
 		return;
-	if (conversion.trace->facts.events % 2) {
-		const struct facts *facts = &conversion.trace->facts;
-		s64 third_ns = facts->end_ns / 3 - facts->start_ns / 3;
+	if (conversion.trace->summary.events % 2) {
+		const struct trace_summary *summary = &conversion.trace->summary;
+		s64 third_ns = summary->end_ns / 3 - summary->start_ns / 3;
 
-		middle = (struct cut_options){ facts->start_ns + third_ns,
-					       facts->end_ns - third_ns };
-		capture_cut(capture, &middle);
+		middle = (struct trim_options){ summary->start_ns + third_ns,
+						summary->end_ns - third_ns };
+		capture_trim(capture, &middle);
 	}
 	writer->write(&conversion);
 }
