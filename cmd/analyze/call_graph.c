@@ -26,7 +26,7 @@ static void add_span(struct calls *calls, const struct span *span)
 
 void call_graph_add_span(struct call_graph *graph, const struct span *span)
 {
-	const struct path *parent = span->path->parent;
+	const struct call_path *parent = span->path->parent;
 
 	graph->has_spans = true;
 	totals_add(&graph->all, span, false);

@@ -13,7 +13,7 @@ void call_tree_release(struct call_tree *tree)
 	vec_release(&tree->nodes);
 }
 
-const struct totals *call_tree_node(const struct call_tree *tree, const struct path *path)
+const struct totals *call_tree_node(const struct call_tree *tree, const struct call_path *path)
 {
 	const struct totals *node;
 
@@ -23,7 +23,7 @@ const struct totals *call_tree_node(const struct call_tree *tree, const struct p
 	return node->count || node->incomplete ? node : NULL;
 }
 
-void path_names(const struct path *path, name_list *names)
+void path_names(const struct call_path *path, name_list *names)
 {
 	names->count = path->depth + 1;
 	vec_reserve(names, names->count);

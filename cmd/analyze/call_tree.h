@@ -14,9 +14,9 @@ void call_tree_add(struct call_tree *tree, const struct span *span); /* from spa
 void call_tree_release(struct call_tree *tree);
 
 /* NULL if no span on this path was added. */
-const struct totals *call_tree_node(const struct call_tree *tree, const struct path *path);
+const struct totals *call_tree_node(const struct call_tree *tree, const struct call_path *path);
 
 /* Replaces *names with those of the path, root first. */
-void path_names(const struct path *path, name_list *names);
+void path_names(const struct call_path *path, name_list *names);
 
 #endif

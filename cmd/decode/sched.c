@@ -92,7 +92,7 @@ static int decode_switch(struct decoding *decoding, const struct event *raw,
 	event.sched_switch.next_tid = (s32)field_int(record, fields[NEXT_PID]);
 	event.sched_switch.prev_prio = (s32)field_int(record, fields[PREV_PRIO]);
 	event.sched_switch.next_prio = (s32)field_int(record, fields[NEXT_PRIO]);
-	event.sched_switch.reason =
+	event.sched_switch.prev_state =
 		(u8)task_state_reason(states, (u64)field_int(record, fields[PREV_STATE]));
 
 	ret = name_thread(decoding, raw, event.tid, fields[PREV_COMM]);

@@ -13,19 +13,19 @@ struct task_states {
 /* Learns them from the table of letters in the event's print format. */
 struct task_states task_states_of(struct text format);
 
-static inline enum leave_reason task_state_reason(const struct task_states *states, u64 state)
+static inline enum prev_state task_state_reason(const struct task_states *states, u64 state)
 {
 	if (state & states->unknown)
-		return LEAVE_UNKNOWN;
+		return PREV_UNKNOWN;
 	if (state & states->dead)
-		return LEAVE_DEAD;
+		return PREV_DEAD;
 	if (state & states->idle)
-		return LEAVE_IDLE;
+		return PREV_IDLE;
 	if (state & states->stopped)
-		return LEAVE_STOPPED;
+		return PREV_STOPPED;
 	if (state & states->uninterruptible)
-		return LEAVE_UNINTERRUPTIBLE;
-	return state & states->sleeping ? LEAVE_SLEEPING : LEAVE_RUNNABLE;
+		return PREV_UNINTERRUPTIBLE;
+	return state & states->sleeping ? PREV_SLEEPING : PREV_RUNNABLE;
 }
 
 #endif

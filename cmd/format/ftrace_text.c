@@ -104,14 +104,14 @@ void ftrace_print_switch(struct buf *out, const struct event *event, struct text
 			 struct text next_comm)
 {
 	static const char letters[] = {
-		[LEAVE_RUNNABLE] = 'R', [LEAVE_SLEEPING] = 'S', [LEAVE_UNINTERRUPTIBLE] = 'D',
-		[LEAVE_STOPPED] = 'T',	[LEAVE_DEAD] = 'X',	[LEAVE_IDLE] = 'I',
-		[LEAVE_UNKNOWN] = '?',
+		[PREV_RUNNABLE] = 'R', [PREV_SLEEPING] = 'S', [PREV_UNINTERRUPTIBLE] = 'D',
+		[PREV_STOPPED] = 'T',  [PREV_DEAD] = 'X',     [PREV_IDLE] = 'I',
+		[PREV_UNKNOWN] = '?',
 	};
 
 	buf_printf(out, "prev_comm=%.*s prev_pid=%d prev_prio=%d prev_state=%c",
 		   TEXT_ARGS(prev_comm), event->tid, event->sched_switch.prev_prio,
-		   letters[min(event->sched_switch.reason, LEAVE_UNKNOWN)]);
+		   letters[min(event->sched_switch.prev_state, PREV_UNKNOWN)]);
 	buf_printf(out, " ==> next_comm=%.*s next_pid=%d next_prio=%d", TEXT_ARGS(next_comm),
 		   event->sched_switch.next_tid, event->sched_switch.next_prio);
 }

@@ -44,7 +44,7 @@ const struct tmk_kind tmk_kinds[EVENT_KIND_COUNT] = {
 	[EVENT_SWITCH]		= { 15, ATTRIBUTES(NUMBER(sched_switch.next_tid),
 						   NUMBER(sched_switch.prev_prio),
 						   NUMBER(sched_switch.next_prio),
-						   CHOICE(sched_switch.reason, LEAVE_UNKNOWN)) },
+						   CHOICE(sched_switch.prev_state, PREV_UNKNOWN)) },
 	[EVENT_WAKE]		= { 16, ATTRIBUTES(NUMBER(wake.tid), NUMBER(wake.prio),
 						   NUMBER(wake.target_cpu),
 						   CHOICE(wake.kind, WAKE_NEW)) },

@@ -54,7 +54,7 @@ static double find_threshold(const struct flame *flame)
 	}
 }
 
-static void write_node(const struct flame *flame, const struct path *path, s64 parent,
+static void write_node(const struct flame *flame, const struct call_path *path, s64 parent,
 		       struct buf *out)
 {
 	const struct totals *node = call_tree_node(&flame->tree, path);
@@ -77,7 +77,7 @@ static void write_nodes(const struct flame *flame, double threshold, struct buf 
 
 	json_open(out, '[');
 	for (size_t i = 0; i < flame->tree.nodes.count; i++) {
-		const struct path *path = model_path_at(flame->run.observer.model, i);
+		const struct call_path *path = model_path_at(flame->run.observer.model, i);
 		s64 parent = path->parent ? places[path->parent->index] : LEFT_OUT;
 
 		places[i] = LEFT_OUT;

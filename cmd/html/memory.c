@@ -79,7 +79,7 @@ static int memory_start(struct view_run *run)
 static void write_lifetime(struct page *page, const struct lifetime *lifetime)
 {
 	const struct allocation *allocation = &lifetime->allocation;
-	const struct path *path = allocation->path;
+	const struct call_path *path = allocation->path;
 	struct buf *out = &page->data;
 
 	json_open(out, '{');

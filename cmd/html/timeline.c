@@ -23,7 +23,7 @@ struct placed_lane {
 };
 
 struct state {
-	struct stretch stretch; /* its pointers but for the threads are stale */
+	struct state_interval interval; /* its pointers but for the threads are stale */
 	s64 job_done_ns; /* of the job that ended a GPU wait, or TIME_UNKNOWN */
 };
 
@@ -174,16 +174,16 @@ static void on_sample(struct track_format *self, const struct sample *sample)
 				sample->is_real ? sample->real : (double)sample->value);
 }
 
-static u32 state_key(const struct stretch *stretch)
+static u32 state_key(const struct state_interval *interval)
 {
-	if (stretch->state == STATE_BLOCKED && stretch->reason == LEAVE_UNINTERRUPTIBLE)
+	if (interval->state == STATE_BLOCKED && interval->prev_state == PREV_UNINTERRUPTIBLE)
 		return STATE_UNINTERRUPTIBLE;
-	return stretch->state;
+	return interval->state;
 }
 
 static void add_state(struct timeline *timeline, const struct state *latest)
 {
-	const struct stretch *state = &latest->stretch;
+	const struct state_interval *state = &latest->interval;
 
 	if (!state->thread || state->thread->tid <= 0 ||
 	    !selection_touches(timeline->selection, state->start_ns, state->end_ns) ||
@@ -200,22 +200,22 @@ static void add_state(struct timeline *timeline, const struct state *latest)
 		 state->start_ns, state->end_ns, state_key(state), 0);
 }
 
-/* A stretch also ends at each block's edge; the page draws a state in one piece. */
-static void on_stretch(struct observer *self, const struct stretch *stretch)
+/* An interval also ends at each block's edge; the page draws a state in one piece. */
+static void on_interval(struct observer *self, const struct state_interval *interval)
 {
 	struct timeline *timeline = container_of(self, struct timeline, observer);
-	struct state *latest = vec_at(&timeline->states, stretch->thread->index);
-	struct stretch *state = &latest->stretch;
+	struct state *latest = vec_at(&timeline->states, interval->thread->index);
+	struct state_interval *state = &latest->interval;
 	s64 start_ns = state->start_ns;
 
-	if (!state->thread || state->woken || state->end_ns != stretch->start_ns ||
-	    state_key(state) != state_key(stretch) || state->cpu != stretch->cpu) {
+	if (!state->thread || state->woken || state->end_ns != interval->start_ns ||
+	    state_key(state) != state_key(interval) || state->cpu != interval->cpu) {
 		add_state(timeline, latest);
-		start_ns = stretch->start_ns;
+		start_ns = interval->start_ns;
 	}
-	*state = *stretch;
+	*state = *interval;
 	state->start_ns = start_ns;
-	latest->job_done_ns = stretch->job ? stretch->job->done_ns : TIME_UNKNOWN;
+	latest->job_done_ns = interval->job ? interval->job->done_ns : TIME_UNKNOWN;
 }
 
 static void on_cpu_slice(struct observer *self, const struct cpu_slice *slice)
@@ -367,7 +367,8 @@ static void timeline_init(struct timeline *timeline, const struct page *page)
 						  .instant = on_instant,
 						  .sample = on_sample,
 						  .max_depth = DEPTH_MAX };
-	timeline->observer = (struct observer){ .stretch = on_stretch, .cpu_slice = on_cpu_slice };
+	timeline->observer =
+		(struct observer){ .interval = on_interval, .cpu_slice = on_cpu_slice };
 	timeline->trace = trace;
 	timeline->set.budget_bytes = TIMELINE_BYTES;
 	timeline->set.duration_ns = trace->summary.end_ns - trace->summary.start_ns;

@@ -70,7 +70,7 @@ void frames_mark(struct model *model, struct tracked_thread *thread)
 {
 	if (model->frame_source != FRAMES_MARKS)
 		return;
-	thread_settle(model, thread, NULL);
+	thread_account_time(model, thread, NULL);
 	frame_end(model, thread->frame, true);
 	frame_begin(model, thread, NULL);
 }

@@ -18,7 +18,7 @@ struct open_span {
 
 struct tracked_thread {
 	struct thread thread;
-	enum leave_reason reason;
+	enum prev_state prev_state;
 	bool has_exited; /* its id may be used again */
 	bool in_fence_wait;
 	s64 left_cpu_ns;
@@ -59,7 +59,7 @@ struct model {
 	s64 now;
 	struct arena arena;
 	VEC(struct observer *) observers;
-	bool wants_events, wants_stretches, wants_raw;
+	bool wants_events, wants_intervals, wants_raw;
 
 	struct map threads_by_tid;
 	VEC(struct tracked_thread *) threads;
@@ -75,7 +75,7 @@ struct model {
 	struct map async_spans;
 	heap_t known_ends;
 	struct map paths_by_name; /* by parent and name */
-	VEC(struct path *) paths;
+	VEC(struct call_path *) paths;
 	struct cost_supplier *costs;
 
 	enum frame_source frame_source;
@@ -101,8 +101,8 @@ static inline struct tracked_thread *tracked(struct thread *thread)
 
 /* threads.c */
 struct tracked_thread *thread_add(struct model *model, s32 tid);
-void thread_report_stretch(struct model *model, struct tracked_thread *thread,
-			   const struct stretch *ending);
+void thread_report_interval(struct model *model, struct tracked_thread *thread,
+			    const struct state_interval *ending);
 void thread_found_running(struct model *model, struct tracked_thread *thread,
 			  const struct event *marker);
 void threads_switch(struct model *model, const struct event *event);
@@ -124,20 +124,20 @@ static inline struct tracked_thread *thread_seen(struct model *model, s32 tid)
 }
 
 /* Charges the time since the last call to the thread's state and block. ending may be NULL. */
-static inline void thread_settle(struct model *model, struct tracked_thread *tracked_thread,
-				 const struct stretch *ending)
+static inline void thread_account_time(struct model *model, struct tracked_thread *tracked_thread,
+				       const struct state_interval *ending)
 {
 	struct thread *thread = &tracked_thread->thread;
-	s64 elapsed = model->now - thread->settled_ns;
+	s64 elapsed = model->now - thread->accounted_ns;
 
 	if (elapsed <= 0)
 		return;
 	thread->times.ns[thread->state] += elapsed;
 	if (thread->top)
 		thread->top->self_times.ns[thread->state] += elapsed;
-	if (model->wants_stretches)
-		thread_report_stretch(model, tracked_thread, ending);
-	thread->settled_ns = model->now;
+	if (model->wants_intervals)
+		thread_report_interval(model, tracked_thread, ending);
+	thread->accounted_ns = model->now;
 }
 
 /* spans.c */

@@ -28,7 +28,7 @@ struct lock_state {
 	VEC(struct holder) holders;
 	waiter_list waiters;
 	waiter_list sleepers; /* in a condition wait */
-	s64 settled_ns; /* the waiters' blames go up to here */
+	s64 accounted_ns; /* the waiters' blames go up to here */
 };
 
 static str_id block_of(const struct span *span)
@@ -68,11 +68,11 @@ static void blame(struct waiter *waiter, struct lock_blame more)
 static void settle(struct lock_state *lock, s64 now, const struct thread *moved,
 		   const struct span *former)
 {
-	s64 ns = now - lock->settled_ns;
+	s64 ns = now - lock->accounted_ns;
 
 	if (ns <= 0)
 		return;
-	lock->settled_ns = now;
+	lock->accounted_ns = now;
 	vec_for_each(waiter, &lock->waiters) {
 		vec_for_each(holder, &lock->holders) {
 			const struct thread *thread = holder->thread;
@@ -312,7 +312,7 @@ static void take_lock_event(struct lock_tracker *tracker, const struct event *ev
 		lock = map_get_or_new(&tracker->locks, (u64)pid, event->lock.address,
 				      sizeof(*lock));
 		lock->id = (struct lock_id){ pid, event->lock.address };
-		lock->settled_ns = event->ts;
+		lock->accounted_ns = event->ts;
 	}
 	/* A macro's name, which comes with a site, is better than that of a variable. */
 	if (event->name && (event->site || !lock->id.name))
@@ -336,7 +336,7 @@ static void on_event(struct observer *self, const struct event *event)
 		take_lock_event(tracker, event);
 	else if (event->kind == EVENT_LOST)
 		open_gap(tracker, event);
-	else if (event->kind == EVENT_SWITCH && event->sched_switch.reason == LEAVE_DEAD)
+	else if (event->kind == EVENT_SWITCH && event->sched_switch.prev_state == PREV_DEAD)
 		bury(tracker, model_thread(self->model, event->tid), event->ts);
 }
 

@@ -19,7 +19,7 @@ struct allocation {
 	s64 ts;
 	struct heap *heap;
 	const struct thread *thread;
-	const struct path *path; /* of the thread's innermost block, or NULL */
+	const struct call_path *path; /* of the thread's innermost block, or NULL */
 	u32 site, stack;
 };
 

@@ -179,7 +179,7 @@ void model_observe(struct model *model, struct observer *observer)
 	observer->model = model;
 	vec_push(&model->observers, observer);
 	model->wants_events |= observer->event != NULL;
-	model->wants_stretches |= observer->stretch != NULL;
+	model->wants_intervals |= observer->interval != NULL;
 	model->wants_raw |= observer->wants_raw;
 }
 
@@ -190,7 +190,7 @@ int model_finish(struct model *model)
 	spans_end_known(model, S64_MAX);
 	end_ns = model->now;
 	vec_for_each(each, &model->threads) {
-		model->now = max((*each)->thread.last_ns, (*each)->thread.settled_ns);
+		model->now = max((*each)->thread.last_ns, (*each)->thread.accounted_ns);
 		spans_abandon(model, *each);
 		frames_abandon(model, *each);
 	}
@@ -263,7 +263,7 @@ size_t model_path_count(const struct model *model)
 	return model->paths.count;
 }
 
-const struct path *model_path_at(const struct model *model, size_t index)
+const struct call_path *model_path_at(const struct model *model, size_t index)
 {
 	return model->paths.items[index];
 }

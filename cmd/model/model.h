@@ -23,8 +23,8 @@ struct times {
 };
 
 /* A node of the call tree: one per distinct chain of names, shared by all threads. */
-struct path {
-	const struct path *parent; /* NULL for a root */
+struct call_path {
+	const struct call_path *parent; /* NULL for a root */
 	str_id name;
 	u32 index; /* dense from 0, parents first */
 	u32 depth; /* 0 for a root */
@@ -48,7 +48,7 @@ struct span {
 	u64 id;
 	struct thread *thread; /* that began it */
 	struct span *parent;
-	const struct path *path;
+	const struct call_path *path;
 	struct buf text; /* see span_text() */
 	struct buf annotations; /* one per line */
 	s64 start_ns;
@@ -68,7 +68,7 @@ struct thread {
 	struct span *top; /* the innermost open block, or NULL */
 	s64 first_ns, last_ns; /* when it was seen */
 	enum thread_state state;
-	s64 settled_ns; /* times covers first_ns up to here */
+	s64 accounted_ns; /* times covers first_ns up to here */
 	struct times times;
 	s64 on_cpu_ns; /* the part of its running time that lay between two switches */
 	u64 switches; /* how many such parts there were */
@@ -76,12 +76,12 @@ struct thread {
 };
 
 /* A time for which a thread's state and innermost block did not change. */
-struct stretch {
+struct state_interval {
 	const struct thread *thread;
 	const struct span *span; /* or NULL */
 	s64 start_ns, end_ns;
 	enum thread_state state;
-	enum leave_reason reason; /* why it last left a CPU */
+	enum prev_state prev_state; /* why it last left a CPU */
 	s32 cpu; /* where it ran; if runnable, the one that it waited for */
 	bool woken; /* a wake-up ended it */
 	const struct thread *waker; /* NULL if an interrupt did that */
@@ -94,7 +94,7 @@ struct cpu_slice {
 	const struct thread *thread; /* NULL for idle */
 	s64 start_ns, end_ns;
 	s32 prio;
-	enum leave_reason reason;
+	enum prev_state prev_state;
 	s64 wake_latency_ns; /* from wake-up to start_ns; TIME_UNKNOWN if it was not just woken */
 };
 
@@ -117,7 +117,7 @@ struct observer {
 	void (*span_begin)(struct observer *self, const struct span *span);
 	void (*span_end)(struct observer *self, const struct span *span);
 	void (*stray_end)(struct observer *self, const struct event *end); /* it had no begin */
-	void (*stretch)(struct observer *self, const struct stretch *stretch);
+	void (*interval)(struct observer *self, const struct state_interval *interval);
 	void (*cpu_slice)(struct observer *self, const struct cpu_slice *slice);
 	void (*frame_begin)(struct observer *self, const struct frame *frame);
 	void (*frame_end)(struct observer *self, const struct frame *frame);
@@ -166,12 +166,12 @@ struct thread *model_thread(const struct model *model, s32 tid); /* NULL if not 
 size_t model_thread_count(const struct model *model);
 struct thread *model_thread_at(const struct model *model, size_t index);
 size_t model_path_count(const struct model *model);
-const struct path *model_path_at(const struct model *model, size_t index);
+const struct call_path *model_path_at(const struct model *model, size_t index);
 
-/* The thread's time in a state up to now, which may be past settled_ns. */
+/* The thread's time in a state up to now, which may be past accounted_ns. */
 static inline s64 thread_time(const struct thread *thread, enum thread_state state, s64 now)
 {
-	return thread->times.ns[state] + (thread->state == state ? now - thread->settled_ns : 0);
+	return thread->times.ns[state] + (thread->state == state ? now - thread->accounted_ns : 0);
 }
 
 /* What this occurrence called itself: "mesh 3" for the name "mesh %d". */

@@ -167,7 +167,7 @@ static void clip(struct span *part, const struct span *span, const struct select
 	}
 	part->self_ns = part->end_ns - part->start_ns - times_total(&inside->children_times);
 	part->self_times = inside->self_times;
-	/* A span that overlaps others has no stretches, so its states are not known. */
+	/* A span that overlaps others has no intervals, so its states are not known. */
 	part->self_times.ns[STATE_UNKNOWN] += part->self_ns - times_total(&inside->self_times);
 	if (part->self_times.ns[STATE_UNKNOWN] < 0)
 		part->self_times = (struct times){ .ns[STATE_UNKNOWN] = part->self_ns };
@@ -181,13 +181,13 @@ static struct inside *inside_of(struct selection_state *state, const struct span
 	return map_get_or_new(&state->inside, span->serial, 0, sizeof(struct inside));
 }
 
-static void on_stretch(struct observer *self, const struct stretch *stretch)
+static void on_interval(struct observer *self, const struct state_interval *interval)
 {
 	struct selection_state *state = container_of(self, struct selection_state, observer);
-	s64 ns = selection_overlap(state->selection, stretch->start_ns, stretch->end_ns);
+	s64 ns = selection_overlap(state->selection, interval->start_ns, interval->end_ns);
 
-	if (ns && stretch->span)
-		inside_of(state, stretch->span)->self_times.ns[stretch->state] += ns;
+	if (ns && interval->span)
+		inside_of(state, interval->span)->self_times.ns[interval->state] += ns;
 }
 
 static void on_span_end(struct observer *self, const struct span *span)
@@ -216,7 +216,7 @@ void selection_attach(struct selection *selection, struct model *model)
 	selection->state = xnew(struct selection_state);
 	selection->state->selection = selection;
 	if (has_range) {
-		selection->state->observer.stretch = on_stretch;
+		selection->state->observer.interval = on_interval;
 		selection->state->observer.span_end = on_span_end;
 		model_observe(model, &selection->state->observer);
 	}

@@ -9,23 +9,25 @@ static struct open_span *opened(struct span *span)
 	return (struct open_span *)span;
 }
 
-static struct path *path_add(struct model *model, const struct path *parent, str_id name)
+static struct call_path *path_add(struct model *model, const struct call_path *parent, str_id name)
 {
-	struct path *node = arena_new(&model->arena, struct path);
+	struct call_path *node = arena_new(&model->arena, struct call_path);
 
-	*node = (struct path){ parent, name, (u32)model->paths.count,
-			       parent ? parent->depth + 1 : 0 };
-	for (const struct path *above = parent; above && !node->recursive; above = above->parent)
+	*node = (struct call_path){ parent, name, (u32)model->paths.count,
+				    parent ? parent->depth + 1 : 0 };
+	for (const struct call_path *above = parent; above && !node->recursive;
+	     above = above->parent)
 		node->recursive = above->name == name;
 	map_put(&model->paths_by_name, parent ? parent->index + 1ULL : 0, name, node);
 	vec_push(&model->paths, node);
 	return node;
 }
 
-static inline const struct path *path_find(struct model *model, const struct path *parent,
-					   str_id name)
+static inline const struct call_path *path_find(struct model *model, const struct call_path *parent,
+						str_id name)
 {
-	struct path *node = map_get(&model->paths_by_name, parent ? parent->index + 1ULL : 0, name);
+	struct call_path *node =
+		map_get(&model->paths_by_name, parent ? parent->index + 1ULL : 0, name);
 
 	return likely(node) ? node : path_add(model, parent, name);
 }
@@ -109,7 +111,7 @@ void spans_begin(struct model *model, struct tracked_thread *owner, const struct
 		return;
 	}
 	if (!(event->flags & EVENT_ON_GPU))
-		thread_settle(model, owner, NULL);
+		thread_account_time(model, owner, NULL);
 	open = span_new(model, thread, nests ? thread->top : NULL, event);
 	if (likely(nests))
 		thread->top = &open->span;
@@ -183,8 +185,8 @@ static void close_overlapping(struct model *model, struct open_span *open, bool 
 
 	on_its_thread &= !(span->flags & SPAN_ON_GPU) && !tracked(thread)->has_exited;
 	if (on_its_thread)
-		thread_settle(model, tracked(thread), NULL);
-	on_its_thread &= thread->settled_ns == model->now;
+		thread_account_time(model, tracked(thread), NULL);
+	on_its_thread &= thread->accounted_ns == model->now;
 	for (int state = 0; state < STATE_UNKNOWN; state++) {
 		span->times.ns[state] =
 			on_its_thread ? thread->times.ns[state] - span->times.ns[state] : 0;
@@ -219,7 +221,7 @@ void spans_end(struct model *model, struct tracked_thread *owner, const struct e
 		notify(model, stray_end, event);
 		return;
 	}
-	thread_settle(model, owner, NULL);
+	thread_account_time(model, owner, NULL);
 	while (unlikely(thread->top != span))
 		cut_short(model, thread);
 	pop_block(model, thread, event->flags & EVENT_INFERRED ? SPAN_NO_END : 0);
@@ -259,7 +261,7 @@ void spans_end_known(struct model *model, s64 until_ns)
 			continue;
 		}
 		open->is_due = true;
-		thread_settle(model, tracked(thread), NULL);
+		thread_account_time(model, tracked(thread), NULL);
 		pop_due_blocks(model, thread);
 	}
 }
@@ -267,7 +269,7 @@ void spans_end_known(struct model *model, s64 until_ns)
 void spans_abandon(struct model *model, struct tracked_thread *thread)
 {
 	if (!thread->has_exited)
-		thread_settle(model, thread, NULL);
+		thread_account_time(model, thread, NULL);
 	while (thread->thread.top)
 		pop_block(model, &thread->thread,
 			  flags_at_forced_end(model, opened(thread->thread.top)));
@@ -288,7 +290,7 @@ void spans_abandon_async(struct model *model)
 		if (!(*each)->is_open)
 			continue;
 		span->flags |= SPAN_NO_END;
-		model->now = max(span->thread->last_ns, span->thread->settled_ns);
+		model->now = max(span->thread->last_ns, span->thread->accounted_ns);
 		close_overlapping(model, *each, true);
 	}
 }

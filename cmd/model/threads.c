@@ -27,33 +27,33 @@ struct tracked_thread *thread_add(struct model *model, s32 tid)
 		vec_push(&model->threads, thread);
 	}
 	thread->thread.state = STATE_UNKNOWN;
-	thread->thread.settled_ns = model->now;
-	thread->reason = LEAVE_UNKNOWN;
+	thread->thread.accounted_ns = model->now;
+	thread->prev_state = PREV_UNKNOWN;
 	thread->woken_ns = TIME_UNKNOWN;
 	thread->has_exited = thread->in_fence_wait = false;
 	thread->next_stack = 0;
 	return thread;
 }
 
-void thread_report_stretch(struct model *model, struct tracked_thread *thread,
-			   const struct stretch *ending)
+void thread_report_interval(struct model *model, struct tracked_thread *thread,
+			    const struct state_interval *ending)
 {
-	struct stretch stretch = ending ? *ending : (struct stretch){ 0 };
+	struct state_interval interval = ending ? *ending : (struct state_interval){ 0 };
 
-	stretch.thread = &thread->thread;
-	stretch.span = thread->thread.top;
-	stretch.start_ns = thread->thread.settled_ns;
-	stretch.end_ns = model->now;
-	stretch.state = thread->thread.state;
-	stretch.reason = thread->reason;
-	stretch.cpu = thread->thread.cpu;
-	notify(model, stretch, &stretch);
+	interval.thread = &thread->thread;
+	interval.span = thread->thread.top;
+	interval.start_ns = thread->thread.accounted_ns;
+	interval.end_ns = model->now;
+	interval.state = thread->thread.state;
+	interval.prev_state = thread->prev_state;
+	interval.cpu = thread->thread.cpu;
+	notify(model, interval, &interval);
 }
 
 static inline void change_state(struct model *model, struct tracked_thread *thread,
 				enum thread_state state)
 {
-	thread_settle(model, thread, NULL);
+	thread_account_time(model, thread, NULL);
 	thread->thread.state = state;
 }
 
@@ -75,11 +75,11 @@ void thread_found_running(struct model *model, struct tracked_thread *thread,
 
 static enum thread_state state_off_cpu(const struct tracked_thread *thread)
 {
-	switch (thread->reason) {
-	case LEAVE_RUNNABLE:
+	switch (thread->prev_state) {
+	case PREV_RUNNABLE:
 		return STATE_RUNNABLE;
-	case LEAVE_DEAD:
-	case LEAVE_UNKNOWN:
+	case PREV_DEAD:
+	case PREV_UNKNOWN:
 		return STATE_UNKNOWN;
 	default:
 		return thread->in_fence_wait ? STATE_GPU_WAIT : STATE_BLOCKED;
@@ -92,15 +92,15 @@ static void switch_out(struct model *model, struct tracked_thread *thread,
 	if (unlikely(thread->thread.state != STATE_RUNNING))
 		thread->thread.state = STATE_UNKNOWN;
 	thread->thread.cpu = event->cpu;
-	thread_settle(model, thread, NULL);
-	thread->reason = event->sched_switch.reason;
+	thread_account_time(model, thread, NULL);
+	thread->prev_state = event->sched_switch.prev_state;
 	thread->thread.state = state_off_cpu(thread);
 	thread->left_cpu_ns = model->now;
-	if (thread->reason == LEAVE_RUNNABLE || thread->woken_ns < model->now - WAKE_RACE_NS)
+	if (thread->prev_state == PREV_RUNNABLE || thread->woken_ns < model->now - WAKE_RACE_NS)
 		thread->woken_ns = TIME_UNKNOWN;
 	if (unlikely(model->now < model->blind_until_ns))
 		thread->thread.state = STATE_UNKNOWN;
-	if (unlikely(thread->reason == LEAVE_DEAD)) {
+	if (unlikely(thread->prev_state == PREV_DEAD)) {
 		spans_abandon(model, thread);
 		frames_abandon(model, thread);
 		thread->has_exited = true;
@@ -145,7 +145,7 @@ static void end_slice(struct model *model, struct cpu *cpu, struct tracked_threa
 				model->now - cpu->slice.start_ns))
 		return;
 	cpu->slice.end_ns = model->now;
-	cpu->slice.reason = event->sched_switch.reason;
+	cpu->slice.prev_state = event->sched_switch.prev_state;
 	if (running) {
 		running->thread.on_cpu_ns =
 			add_saturating(running->thread.on_cpu_ns, model->now - cpu->slice.start_ns);
@@ -227,7 +227,7 @@ static const struct thread *waker_of(struct model *model, const struct event *wa
 
 void threads_wake(struct model *model, const struct event *event)
 {
-	struct stretch ending = { .woken = true };
+	struct state_interval ending = { .woken = true };
 	struct buffer_state *buffer = vec_at(&model->buffers, event->buffer);
 	const struct cpu *signal = waking_signal(model, event);
 	struct tracked_thread *thread;
@@ -243,12 +243,12 @@ void threads_wake(struct model *model, const struct event *event)
 	if (thread->thread.state == STATE_RUNNING || thread->thread.state == STATE_RUNNABLE)
 		return;
 	ending.waker = waker_of(model, event);
-	if (signal && thread->thread.state == STATE_BLOCKED && thread->reason != LEAVE_IDLE &&
+	if (signal && thread->thread.state == STATE_BLOCKED && thread->prev_state != PREV_IDLE &&
 	    (signal->signal_in_interrupt || signal->has_job))
 		thread->thread.state = STATE_GPU_WAIT;
 	if (signal && signal->has_job && thread->thread.state == STATE_GPU_WAIT)
 		ending.job = &signal->job;
-	thread_settle(model, thread, &ending);
+	thread_account_time(model, thread, &ending);
 	if (model->now < model->blind_until_ns)
 		return;
 	thread->thread.state = STATE_RUNNABLE;

@@ -68,14 +68,14 @@ enum event_flags {
 };
 
 /* Why a thread left its CPU. These numbers are stored in .tmk files. */
-enum leave_reason {
-	LEAVE_RUNNABLE = 0,
-	LEAVE_SLEEPING = 1,
-	LEAVE_UNINTERRUPTIBLE = 2,
-	LEAVE_STOPPED = 3,
-	LEAVE_DEAD = 4,
-	LEAVE_IDLE = 5, /* a kernel thread with nothing to do */
-	LEAVE_UNKNOWN = 6, /* off the CPU, and the source does not say why */
+enum prev_state {
+	PREV_RUNNABLE = 0,
+	PREV_SLEEPING = 1,
+	PREV_UNINTERRUPTIBLE = 2,
+	PREV_STOPPED = 3,
+	PREV_DEAD = 4,
+	PREV_IDLE = 5, /* a kernel thread with nothing to do */
+	PREV_UNKNOWN = 6, /* off the CPU, and the source does not say why */
 };
 
 enum wake_kind {
@@ -130,7 +130,7 @@ struct event {
 		struct {
 			s32 next_tid;
 			s32 prev_prio, next_prio;
-			u8 reason;
+			u8 prev_state;
 		} sched_switch;
 		struct {
 			s32 tid;

@@ -58,7 +58,7 @@ static void write_tree(struct folded *folded, const struct model *model)
 	name_list names = { 0 };
 
 	for (size_t i = 0; i < model_path_count(model); i++) {
-		const struct path *path = model_path_at(model, i);
+		const struct call_path *path = model_path_at(model, i);
 		const struct totals *node = call_tree_node(&folded->tree, path);
 
 		if (!node)

@@ -91,7 +91,7 @@ static void send_every_kind(struct trace *trace, struct sink *sink)
 		{ .kind = EVENT_FREE, .memory = { 0x7f0000001000, 0, HEAP_CUSTOM } },
 		{ .kind = EVENT_LOCK, .name = name(trace, "lock"), .site = sites[0],
 		  .lock = { 0x601040, LOCK_ACQUIRED, true } },
-		{ .kind = EVENT_SWITCH, .sched_switch = { 11, -1, 120, LEAVE_UNINTERRUPTIBLE } },
+		{ .kind = EVENT_SWITCH, .sched_switch = { 11, -1, 120, PREV_UNINTERRUPTIBLE } },
 		{ .kind = EVENT_WAKE, .wake = { 10, 120, 1, WAKE_WAKEUP } },
 		{ .kind = EVENT_COSTS, .costs = &costs },
 		{ .kind = EVENT_COSTS, .costs = &some_costs },

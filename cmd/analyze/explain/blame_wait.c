@@ -11,14 +11,14 @@ static s64 total_length(const interval_list *list)
 	return intervals_overlap(list, S64_MIN, S64_MAX);
 }
 
-/* A tally may keep only its first waits; this scales what was found in them to all. */
-static s64 scale_to_all(const struct tally_entry *entry, s64 ns)
+/* A breakdown may keep only its first waits; this scales what was found in them to all. */
+static s64 scale_to_all(const struct breakdown_entry *entry, s64 ns)
 {
 	return (s64)((double)ns / (double)total_length(&entry->waits) * (double)entry->ns);
 }
 
-static void tally_cpu_users(const struct history *history, struct interval wait,
-			    struct tally *users)
+static void add_cpu_users(const struct history *history, struct cpu_range wait,
+			  struct breakdown *users)
 {
 	const past_slices *slices;
 
@@ -27,39 +27,39 @@ static void tally_cpu_users(const struct history *history, struct interval wait,
 	slices = &history->slices.items[wait.cpu];
 	for (size_t i = vec_first_ending_after(slices, wait.start_ns);
 	     i < slices->count && slices->items[i].when.start_ns < wait.end_ns; i++)
-		tally_add(users, &(struct activity){ CAUSE_CPU, .waker = slices->items[i].tid },
-			  interval_clip(slices->items[i].when, wait.start_ns, wait.end_ns), true);
+		breakdown_add(users, &(struct activity){ CAUSE_CPU, .waker = slices->items[i].tid },
+			      range_clip(slices->items[i].when, wait.start_ns, wait.end_ns), true);
 }
 
 static str_id main_block(const struct history *history, s32 tid, const interval_list *during)
 {
-	struct tally tally = { 0 };
+	struct breakdown breakdown = { 0 };
 	str_id block;
 
-	history_tally(history, tid, during, &tally);
-	block = tally_main_block(&tally);
-	tally_release(&tally);
+	history_breakdown(history, tid, during, &breakdown);
+	block = breakdown_main_block(&breakdown);
+	breakdown_release(&breakdown);
 	return block;
 }
 
-static void blame_cpu(const struct history *history, const struct tally_entry *entry,
+static void blame_cpu(const struct history *history, const struct breakdown_entry *entry,
 		      struct cause *cause)
 {
-	const struct tally_entry *rival;
-	struct tally users = { 0 };
+	const struct breakdown_entry *rival;
+	struct breakdown users = { 0 };
 
 	vec_for_each(wait, &entry->waits)
-		tally_cpu_users(history, *wait, &users);
+		add_cpu_users(history, *wait, &users);
 	vec_for_each(user, &users.entries)
 		cause->rival_count += (*user)->activity.waker != 0;
-	rival = tally_largest(&users);
+	rival = breakdown_largest(&users);
 	if (rival)
 		cause->other_ns = scale_to_all(entry, rival->ns);
 	if (rival && rival->activity.waker) {
 		cause->other_tid = rival->activity.waker;
 		cause->other_block = main_block(history, cause->other_tid, &rival->waits);
 	}
-	tally_release(&users);
+	breakdown_release(&users);
 }
 
 static struct activity job_origin(const struct gpu_job *job)
@@ -82,7 +82,7 @@ static bool same_process(const struct history *history, s32 a, s32 b)
 }
 
 static void describe_jobs(const struct history *history, const struct gpu_ring *ring,
-			  const struct tally_entry *entry, const struct activity *origin,
+			  const struct breakdown_entry *entry, const struct activity *origin,
 			  struct cause *cause)
 {
 	vec_for_each(job, &history->jobs) {
@@ -101,13 +101,13 @@ static void describe_jobs(const struct history *history, const struct gpu_ring *
 }
 
 /* The job that ended the wait may have been quick: what counts is what held the ring meanwhile. */
-static void blame_gpu(const struct history *history, const struct tally_entry *entry,
+static void blame_gpu(const struct history *history, const struct breakdown_entry *entry,
 		      struct cause *cause)
 {
 	const struct gpu_model *gpu = model_gpu(history->observer.model);
 	const struct gpu_ring *ring = entry->activity.ring;
-	const struct tally_entry *largest;
-	struct tally origins = { 0 };
+	const struct breakdown_entry *largest;
+	struct breakdown origins = { 0 };
 
 	if (!ring && gpu_ring_count(gpu) == 1)
 		ring = gpu_ring_at(gpu, 0);
@@ -117,18 +117,20 @@ static void blame_gpu(const struct history *history, const struct tally_entry *e
 	vec_for_each(job, &history->jobs) {
 		struct activity origin = job_origin(job);
 
-		tally_add(&origins, &origin,
-			  (struct interval){ 0, job_overlap(job, ring, &entry->waits) }, false);
+		breakdown_add(&origins, &origin,
+			      (struct cpu_range){ 0, job_overlap(job, ring, &entry->waits) },
+			      false);
 	}
-	largest = tally_largest(&origins);
+	largest = breakdown_largest(&origins);
 	if (largest) {
 		cause->other_ns = scale_to_all(entry, largest->ns);
 		describe_jobs(history, ring, entry, &largest->activity, cause);
 	}
-	tally_release(&origins);
+	breakdown_release(&origins);
 }
 
-static s64 lock_overlap(const struct past_lock_wait *wait, s32 tid, const struct tally_entry *entry)
+static s64 lock_overlap(const struct past_lock_wait *wait, s32 tid,
+			const struct breakdown_entry *entry)
 {
 	if (wait->waiter != tid)
 		return 0;
@@ -142,20 +144,20 @@ static struct activity lock_origin(const struct past_lock_wait *wait)
 
 /* The longest of a thread's waits for the lock that took most of an entry's time, or NULL. */
 static const struct past_lock_wait *main_lock_wait(const struct history *history, s32 tid,
-						   const struct tally_entry *entry)
+						   const struct breakdown_entry *entry)
 {
 	const struct past_lock_wait *longest = NULL;
-	const struct tally_entry *largest;
-	struct tally locks = { 0 };
+	const struct breakdown_entry *largest;
+	struct breakdown locks = { 0 };
 	s64 longest_ns = 0, lock_ns = 0;
 
 	vec_for_each(wait, &history->lock_waits) {
 		struct activity origin = lock_origin(wait);
 
-		tally_add(&locks, &origin, (struct interval){ 0, lock_overlap(wait, tid, entry) },
-			  false);
+		breakdown_add(&locks, &origin,
+			      (struct cpu_range){ 0, lock_overlap(wait, tid, entry) }, false);
 	}
-	largest = tally_largest(&locks);
+	largest = breakdown_largest(&locks);
 	vec_for_each(wait, &history->lock_waits) {
 		s64 ns = lock_overlap(wait, tid, entry);
 
@@ -167,11 +169,11 @@ static const struct past_lock_wait *main_lock_wait(const struct history *history
 			longest_ns = ns;
 		}
 	}
-	tally_release(&locks);
+	breakdown_release(&locks);
 	return lock_ns >= total_length(&entry->waits) / 2 ? longest : NULL;
 }
 
-static void blame_lock(const struct history *history, const struct tally_entry *entry,
+static void blame_lock(const struct history *history, const struct breakdown_entry *entry,
 		       struct cause *cause)
 {
 	const struct past_lock_wait *longest = main_lock_wait(history, cause->tid, entry);
@@ -189,29 +191,29 @@ static void blame_lock(const struct history *history, const struct tally_entry *
 }
 
 static struct cause blame_link(const struct history *history, s32 tid,
-			       const struct tally_entry *entry, int links_left);
+			       const struct breakdown_entry *entry, int links_left);
 
-static void blame_waker(const struct history *history, const struct tally_entry *entry,
+static void blame_waker(const struct history *history, const struct breakdown_entry *entry,
 			struct cause *cause, int links_left)
 {
-	const struct tally_entry *largest;
-	struct tally meanwhile = { 0 };
+	const struct breakdown_entry *largest;
+	struct breakdown meanwhile = { 0 };
 
-	history_tally(history, cause->other_tid, &entry->waits, &meanwhile);
-	cause->other_block = tally_main_block(&meanwhile);
-	largest = tally_largest(&meanwhile);
+	history_breakdown(history, cause->other_tid, &entry->waits, &meanwhile);
+	cause->other_block = breakdown_main_block(&meanwhile);
+	largest = breakdown_largest(&meanwhile);
 	if (largest && links_left) {
 		cause->then = xnew(struct cause);
 		*cause->then = blame_link(history, cause->other_tid, largest, links_left - 1);
 	}
-	tally_release(&meanwhile);
+	breakdown_release(&meanwhile);
 }
 
 static struct cause blame_link(const struct history *history, s32 tid,
-			       const struct tally_entry *entry, int links_left)
+			       const struct breakdown_entry *entry, int links_left)
 {
 	struct cause cause = { .kind = entry->activity.kind,
-			       .blind_spot = entry->activity.blind_spot,
+			       .missing_data = entry->activity.missing_data,
 			       .tid = tid,
 			       .block = entry->activity.block,
 			       .time_ns = entry->ns,
@@ -229,7 +231,7 @@ static struct cause blame_link(const struct history *history, s32 tid,
 	return cause;
 }
 
-struct cause blame(const struct history *history, s32 tid, const struct tally_entry *entry)
+struct cause blame(const struct history *history, s32 tid, const struct breakdown_entry *entry)
 {
 	return blame_link(history, tid, entry, CHAIN_MAX);
 }

@@ -5,8 +5,8 @@
 
 #include "analyze/explain/history.h"
 
-/* The cause that an entry of thread tid's tally stands for, with its chain. */
-struct cause blame(const struct history *history, s32 tid, const struct tally_entry *entry);
+/* The cause that an entry of thread tid's breakdown stands for, with its chain. */
+struct cause blame(const struct history *history, s32 tid, const struct breakdown_entry *entry);
 void cause_release(struct cause *cause);
 
 #endif

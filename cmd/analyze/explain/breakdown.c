@@ -4,34 +4,34 @@
 /* A few of one kind of wait show its cause as well as all would. */
 #define WAITS_MAX 4096
 
-static void classify_blocked(const struct trace *trace, const struct stretch *stretch,
+static void classify_blocked(const struct trace *trace, const struct state_interval *interval,
 			     struct activity *activity)
 {
-	if (stretch->reason == LEAVE_UNINTERRUPTIBLE) {
+	if (interval->prev_state == PREV_UNINTERRUPTIBLE) {
 		activity->kind = CAUSE_IO;
-	} else if (!stretch->woken) {
-		activity->blind_spot = BLIND_NO_WAKEUP;
-	} else if (!stretch->waker) {
+	} else if (!interval->woken) {
+		activity->missing_data = MISSING_WAKEUP;
+	} else if (!interval->waker) {
 		activity->kind = CAUSE_SLEEP;
 	} else if (trace_meta(trace, META_NO_IRQ_FLAGS)) {
-		activity->blind_spot = BLIND_NO_IRQ_FLAGS;
+		activity->missing_data = MISSING_IRQ_FLAGS;
 	} else {
 		activity->kind = CAUSE_THREAD;
-		activity->waker = stretch->waker->tid;
+		activity->waker = interval->waker->tid;
 	}
 }
 
-struct activity activity_of(const struct trace *trace, const struct stretch *stretch)
+struct activity activity_of(const struct trace *trace, const struct state_interval *interval)
 {
-	struct activity activity = { CAUSE_UNKNOWN, BLIND_NONE,
-				     stretch->span ? stretch->span->name : 0, NO_TID };
+	struct activity activity = { CAUSE_UNKNOWN, MISSING_NOTHING,
+				     interval->span ? interval->span->name : 0, NO_TID };
 
-	activity.path = stretch->span ? stretch->span->path : NULL;
+	activity.path = interval->span ? interval->span->path : NULL;
 	if (!trace_has(trace, EVENT_SWITCH)) {
-		activity.blind_spot = BLIND_NO_SCHEDULER;
+		activity.missing_data = MISSING_SCHEDULER;
 		return activity;
 	}
-	switch (stretch->state) {
+	switch (interval->state) {
 	case STATE_RUNNING:
 		activity.kind = CAUSE_CODE;
 		break;
@@ -40,20 +40,20 @@ struct activity activity_of(const struct trace *trace, const struct stretch *str
 		break;
 	case STATE_GPU_WAIT:
 		activity.kind = CAUSE_GPU;
-		activity.ring = stretch->job ? stretch->job->ring : NULL;
+		activity.ring = interval->job ? interval->job->ring : NULL;
 		break;
 	case STATE_BLOCKED:
-		classify_blocked(trace, stretch, &activity);
+		classify_blocked(trace, interval, &activity);
 		break;
 	default:
-		activity.blind_spot = BLIND_GAP;
+		activity.missing_data = MISSING_EVENTS;
 	}
 	return activity;
 }
 
 static u64 what_key(const struct activity *activity)
 {
-	return (u64)activity->block << 16 | (u64)activity->kind << 8 | activity->blind_spot;
+	return (u64)activity->block << 16 | (u64)activity->kind << 8 | activity->missing_data;
 }
 
 static u64 whom_key(const struct activity *activity)
@@ -66,7 +66,7 @@ bool activity_equal(const struct activity *a, const struct activity *b)
 	return what_key(a) == what_key(b) && whom_key(a) == whom_key(b);
 }
 
-const struct path *path_common(const struct path *a, const struct path *b)
+const struct call_path *path_common(const struct call_path *a, const struct call_path *b)
 {
 	while (a && b && a != b) {
 		if (a->depth > b->depth)
@@ -78,28 +78,29 @@ const struct path *path_common(const struct path *a, const struct path *b)
 }
 
 /* The caller adds some time to it. */
-static struct tally_entry *entry_of(struct tally *tally, const struct activity *activity)
+static struct breakdown_entry *entry_of(struct breakdown *breakdown,
+					const struct activity *activity)
 {
-	struct tally_entry *entry = map_get_or_new(&tally->by_activity, what_key(activity),
-						   whom_key(activity), sizeof(*entry));
+	struct breakdown_entry *entry = map_get_or_new(&breakdown->by_activity, what_key(activity),
+						       whom_key(activity), sizeof(*entry));
 
 	if (!entry->ns) {
 		entry->activity = *activity;
-		vec_push(&tally->entries, entry);
+		vec_push(&breakdown->entries, entry);
 	}
 	return entry;
 }
 
-void tally_add(struct tally *tally, const struct activity *activity, struct interval interval,
-	       bool keep_waits)
+void breakdown_add(struct breakdown *breakdown, const struct activity *activity,
+		   struct cpu_range interval, bool keep_waits)
 {
-	struct tally_entry *entry;
+	struct breakdown_entry *entry;
 
-	if (interval_length(interval) <= 0)
+	if (range_length(interval) <= 0)
 		return;
-	entry = entry_of(tally, activity);
+	entry = entry_of(breakdown, activity);
 	entry->activity.path = path_common(entry->activity.path, activity->path);
-	entry->ns = add_saturating(entry->ns, interval_length(interval));
+	entry->ns = add_saturating(entry->ns, range_length(interval));
 	entry->count++;
 	entry->last_ns = interval.end_ns;
 	if (keep_waits && activity->kind != CAUSE_CODE && entry->waits.count < WAITS_MAX)
@@ -108,14 +109,15 @@ void tally_add(struct tally *tally, const struct activity *activity, struct inte
 
 static int earliest_first(const void *a, const void *b)
 {
-	return compare(((const struct interval *)a)->start_ns,
-		       ((const struct interval *)b)->start_ns);
+	return compare(((const struct cpu_range *)a)->start_ns,
+		       ((const struct cpu_range *)b)->start_ns);
 }
 
-const struct tally_entry *tally_merge(struct tally *tally, const struct activity *activity,
-				      const struct tally_entry *more)
+const struct breakdown_entry *breakdown_merge(struct breakdown *breakdown,
+					      const struct activity *activity,
+					      const struct breakdown_entry *more)
 {
-	struct tally_entry *entry = entry_of(tally, activity);
+	struct breakdown_entry *entry = entry_of(breakdown, activity);
 
 	entry->ns = add_saturating(entry->ns, more->ns);
 	if (entry->waits.count >= WAITS_MAX || !more->waits.count)
@@ -126,17 +128,18 @@ const struct tally_entry *tally_merge(struct tally *tally, const struct activity
 	return entry;
 }
 
-const struct tally_entry *tally_find(const struct tally *tally, const struct activity *activity)
+const struct breakdown_entry *breakdown_find(const struct breakdown *breakdown,
+					     const struct activity *activity)
 {
-	return map_get(&tally->by_activity, what_key(activity), whom_key(activity));
+	return map_get(&breakdown->by_activity, what_key(activity), whom_key(activity));
 }
 
-const struct tally_entry *tally_largest(const struct tally *tally)
+const struct breakdown_entry *breakdown_largest(const struct breakdown *breakdown)
 {
-	const struct tally_entry *largest = NULL;
+	const struct breakdown_entry *largest = NULL;
 	s64 largest_ns = 0;
 
-	vec_for_each(entry, &tally->entries) {
+	vec_for_each(entry, &breakdown->entries) {
 		if ((*entry)->ns <= largest_ns)
 			continue;
 		largest = *entry;
@@ -145,27 +148,27 @@ const struct tally_entry *tally_largest(const struct tally *tally)
 	return largest;
 }
 
-str_id tally_main_block(const struct tally *tally)
+str_id breakdown_main_block(const struct breakdown *breakdown)
 {
-	struct tally by_block = { 0 };
-	const struct tally_entry *largest;
+	struct breakdown by_block = { 0 };
+	const struct breakdown_entry *largest;
 	str_id block;
 
-	vec_for_each(entry, &tally->entries)
-		tally_add(&by_block, &(struct activity){ .block = (*entry)->activity.block },
-			  (struct interval){ 0, (*entry)->ns }, false);
-	largest = tally_largest(&by_block);
+	vec_for_each(entry, &breakdown->entries)
+		breakdown_add(&by_block, &(struct activity){ .block = (*entry)->activity.block },
+			      (struct cpu_range){ 0, (*entry)->ns }, false);
+	largest = breakdown_largest(&by_block);
 	block = largest ? largest->activity.block : 0;
-	tally_release(&by_block);
+	breakdown_release(&by_block);
 	return block;
 }
 
-void tally_release(struct tally *tally)
+void breakdown_release(struct breakdown *breakdown)
 {
-	vec_for_each(entry, &tally->entries)
+	vec_for_each(entry, &breakdown->entries)
 		vec_release(&(*entry)->waits);
-	vec_release(&tally->entries);
-	map_release(&tally->by_activity, free);
+	vec_release(&breakdown->entries);
+	map_release(&breakdown->by_activity, free);
 }
 
 size_t intervals_search(const void *items, size_t count, size_t item_size, s64 ns)
@@ -174,7 +177,7 @@ size_t intervals_search(const void *items, size_t count, size_t item_size, s64 n
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		const struct interval *interval =
+		const struct cpu_range *interval =
 			(const void *)((const char *)items + middle * item_size);
 
 		if (interval->end_ns > ns)
@@ -191,6 +194,6 @@ s64 intervals_overlap(const interval_list *list, s64 start_ns, s64 end_ns)
 
 	for (size_t i = vec_first_ending_after(list, start_ns);
 	     i < list->count && list->items[i].start_ns < end_ns; i++)
-		sum += interval_length(interval_clip(list->items[i], start_ns, end_ns));
+		sum += range_length(range_clip(list->items[i], start_ns, end_ns));
 	return sum;
 }

@@ -5,24 +5,25 @@
 
 #include "analyze/explain/explain.h"
 
-/* What a thread was doing, as far as its own stretch tells. */
+/* What a thread was doing, as far as its own interval tells. */
 struct activity {
 	u8 kind; /* enum cause_kind */
-	u8 blind_spot;
+	u8 missing_data;
 	str_id block;
 	s32 waker; /* thread; else NO_TID */
 	const struct gpu_ring *ring; /* gpu, if known */
-	const struct path *path; /* not part of its identity; in a tally, what all have in common */
+	const struct call_path
+		*path; /* not part of its identity; in a breakdown, what all have in common */
 };
 
-struct interval {
+struct cpu_range {
 	s64 start_ns, end_ns;
 	s32 cpu;
 };
 
-typedef VEC(struct interval) interval_list;
+typedef VEC(struct cpu_range) interval_list;
 
-struct tally_entry {
+struct breakdown_entry {
 	struct activity activity;
 	s64 ns;
 	u64 count; /* of intervals */
@@ -31,39 +32,42 @@ struct tally_entry {
 };
 
 /* A zeroed one is empty. */
-struct tally {
+struct breakdown {
 	struct map by_activity;
-	VEC(struct tally_entry *) entries; /* in order of first appearance */
+	VEC(struct breakdown_entry *) entries; /* in order of first appearance */
 };
 
-struct activity activity_of(const struct trace *trace, const struct stretch *stretch);
+struct activity activity_of(const struct trace *trace, const struct state_interval *interval);
 bool activity_equal(const struct activity *a, const struct activity *b);
 
 /* The deepest path that both are, or lie inside; NULL if there is none. */
-const struct path *path_common(const struct path *a, const struct path *b);
+const struct call_path *path_common(const struct call_path *a, const struct call_path *b);
 
-void tally_add(struct tally *tally, const struct activity *activity, struct interval interval,
-	       bool keep_waits);
+void breakdown_add(struct breakdown *breakdown, const struct activity *activity,
+		   struct cpu_range interval, bool keep_waits);
 
-/* Adds another tally's entry under this activity, and returns the sum. */
-const struct tally_entry *tally_merge(struct tally *tally, const struct activity *activity,
-				      const struct tally_entry *more);
-const struct tally_entry *tally_find(const struct tally *tally, const struct activity *activity);
-const struct tally_entry *tally_largest(const struct tally *tally); /* NULL if it is empty */
+/* Adds another breakdown's entry under this activity, and returns the sum. */
+const struct breakdown_entry *breakdown_merge(struct breakdown *breakdown,
+					      const struct activity *activity,
+					      const struct breakdown_entry *more);
+const struct breakdown_entry *breakdown_find(const struct breakdown *breakdown,
+					     const struct activity *activity);
+const struct breakdown_entry *breakdown_largest(
+	const struct breakdown *breakdown); /* NULL if it is empty */
 
 /* The block with the most time, whatever the thread did in it; 0 for outside all blocks. */
-str_id tally_main_block(const struct tally *tally);
-void tally_release(struct tally *tally);
+str_id breakdown_main_block(const struct breakdown *breakdown);
+void breakdown_release(struct breakdown *breakdown);
 
 /* The part of an interval that lies between two times; not positive in length if there is none. */
-static inline struct interval interval_clip(struct interval interval, s64 start_ns, s64 end_ns)
+static inline struct cpu_range range_clip(struct cpu_range interval, s64 start_ns, s64 end_ns)
 {
 	interval.start_ns = max(interval.start_ns, start_ns);
 	interval.end_ns = min(interval.end_ns, end_ns);
 	return interval;
 }
 
-static inline s64 interval_length(struct interval interval)
+static inline s64 range_length(struct cpu_range interval)
 {
 	return interval.end_ns - interval.start_ns;
 }

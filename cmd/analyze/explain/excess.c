@@ -9,19 +9,19 @@
 
 struct comparison {
 	const struct slow_frame *frame;
-	const struct tally *slow, *typical;
+	const struct breakdown *slow, *typical;
 	u64 typical_frames;
-	VEC(struct suspect) grown; /* all that took longer than usual */
-	struct suspects *out;
+	VEC(struct candidate) grown; /* all that took longer than usual */
+	struct candidates *out;
 };
 
-static s64 usual_ns(const struct comparison *comparison, const struct tally_entry *typical)
+static s64 usual_ns(const struct comparison *comparison, const struct breakdown_entry *typical)
 {
 	return typical ? (s64)mean_of((u64)typical->ns, comparison->typical_frames) : 0;
 }
 
 /* An activity, whoever or whatever ended it. */
-static struct activity place_of(const struct tally_entry *entry)
+static struct activity place_of(const struct breakdown_entry *entry)
 {
 	struct activity place = entry->activity;
 
@@ -30,27 +30,28 @@ static struct activity place_of(const struct tally_entry *entry)
 	return place;
 }
 
-static void add_to_place(struct tally *places, const struct tally_entry *entry, s64 ns)
+static void add_to_place(struct breakdown *places, const struct breakdown_entry *entry, s64 ns)
 {
 	struct activity place = place_of(entry);
 
-	tally_add(places, &place, (struct interval){ 0, ns }, false);
+	breakdown_add(places, &place, (struct cpu_range){ 0, ns }, false);
 }
 
-static const struct tally_entry *find_place(const struct tally *places,
-					    const struct tally_entry *entry)
+static const struct breakdown_entry *find_place(const struct breakdown *places,
+						const struct breakdown_entry *entry)
 {
 	struct activity place = place_of(entry);
 
-	return tally_find(places, &place);
+	return breakdown_find(places, &place);
 }
 
 static void find_grown(struct comparison *comparison)
 {
 	vec_for_each(each, &comparison->slow->entries) {
-		const struct tally_entry *entry = *each;
-		const struct tally_entry *usual = tally_find(comparison->typical, &entry->activity);
-		struct suspect suspect = {
+		const struct breakdown_entry *entry = *each;
+		const struct breakdown_entry *usual =
+			breakdown_find(comparison->typical, &entry->activity);
+		struct candidate candidate = {
 			.entry = entry,
 			.time_ns = entry->ns,
 			.excess_ns = entry->ns - usual_ns(comparison, usual),
@@ -62,56 +63,56 @@ static void find_grown(struct comparison *comparison)
 			.position = comparison->grown.count,
 		};
 
-		if (suspect.excess_ns > 0)
-			vec_push(&comparison->grown, suspect);
+		if (candidate.excess_ns > 0)
+			vec_push(&comparison->grown, candidate);
 	}
 }
 
 /* Which worker of a pool ends a wait is chance: only what the wait grew as a whole is excess. */
 static void discount_turns(struct comparison *comparison)
 {
-	struct tally slow = { 0 }, typical = { 0 }, grown = { 0 };
+	struct breakdown slow = { 0 }, typical = { 0 }, grown = { 0 };
 
 	vec_for_each(entry, &comparison->slow->entries)
 		add_to_place(&slow, *entry, (*entry)->ns);
 	vec_for_each(entry, &comparison->typical->entries)
 		add_to_place(&typical, *entry, (*entry)->ns);
-	vec_for_each(suspect, &comparison->grown)
-		add_to_place(&grown, suspect->entry, suspect->excess_ns);
-	vec_for_each(suspect, &comparison->grown) {
-		s64 gross_ns = find_place(&grown, suspect->entry)->ns;
-		s64 net_ns = find_place(&slow, suspect->entry)->ns -
-			     usual_ns(comparison, find_place(&typical, suspect->entry));
+	vec_for_each(candidate, &comparison->grown)
+		add_to_place(&grown, candidate->entry, candidate->excess_ns);
+	vec_for_each(candidate, &comparison->grown) {
+		s64 gross_ns = find_place(&grown, candidate->entry)->ns;
+		s64 net_ns = find_place(&slow, candidate->entry)->ns -
+			     usual_ns(comparison, find_place(&typical, candidate->entry));
 
 		if (net_ns < gross_ns)
-			suspect->excess_ns = (s64)((double)suspect->excess_ns / (double)gross_ns *
-						   (double)max(net_ns, 0));
+			candidate->excess_ns = (s64)((double)candidate->excess_ns /
+						     (double)gross_ns * (double)max(net_ns, 0));
 	}
-	tally_release(&slow);
-	tally_release(&typical);
-	tally_release(&grown);
+	breakdown_release(&slow);
+	breakdown_release(&typical);
+	breakdown_release(&grown);
 }
 
 /*
  * A loop that waits for a vblank or a tick, and comes late, waits for the next.
  * So the frame lasts whole periods, and ends in its usual wait of less than one.
  */
-static struct suspect *find_pacing_wait(const struct comparison *comparison)
+static struct candidate *find_pacing_wait(const struct comparison *comparison)
 {
 	const struct slow_frame *frame = comparison->frame;
 	s64 period_ns = frame->median_ns, slack_ns = period_ns / (100 / PACING_SLACK_PERCENT);
-	struct suspect *last = NULL;
+	struct candidate *last = NULL;
 
 	if (!slack_ns || frame->duration_ns - period_ns < period_ns - slack_ns ||
 	    (frame->duration_ns + slack_ns) % period_ns > 2 * slack_ns)
 		return NULL;
-	vec_for_each(suspect, &comparison->grown) {
-		const struct tally_entry *entry = suspect->entry;
+	vec_for_each(candidate, &comparison->grown) {
+		const struct breakdown_entry *entry = candidate->entry;
 
 		if (entry->activity.kind != CAUSE_CODE && entry->activity.kind != CAUSE_CPU &&
-		    suspect->excess_ns > slack_ns && suspect->excess_ns < entry->ns &&
+		    candidate->excess_ns > slack_ns && candidate->excess_ns < entry->ns &&
 		    (!last || entry->last_ns > last->entry->last_ns))
-			last = suspect;
+			last = candidate;
 	}
 	if (!last || last->time_ns - slack_ns > period_ns ||
 	    last->entry->last_ns < frame->start_ns + frame->duration_ns - slack_ns ||
@@ -120,14 +121,14 @@ static struct suspect *find_pacing_wait(const struct comparison *comparison)
 	return last;
 }
 
-static bool same_kind(const struct tally_entry *a, const struct tally_entry *b)
+static bool same_kind(const struct breakdown_entry *a, const struct breakdown_entry *b)
 {
 	return a->activity.kind == b->activity.kind &&
-	       a->activity.blind_spot == b->activity.blind_spot;
+	       a->activity.missing_data == b->activity.missing_data;
 }
 
 /* Counting what shrank too, so that noise in many blocks does not add up to a cause. */
-static s64 unnamed_excess(const struct comparison *comparison, const struct tally_entry *like)
+static s64 unnamed_excess(const struct comparison *comparison, const struct breakdown_entry *like)
 {
 	s64 excess_ns = 0;
 
@@ -143,15 +144,15 @@ static s64 unnamed_excess(const struct comparison *comparison, const struct tall
 }
 
 /* Uses up the parts of one kind, from the largest on, which also stands for them in the pool. */
-static struct suspect pool_parts(struct comparison *comparison, struct suspect *largest)
+static struct candidate pool_parts(struct comparison *comparison, struct candidate *largest)
 {
-	const struct suspect *end = comparison->grown.items + comparison->grown.count;
+	const struct candidate *end = comparison->grown.items + comparison->grown.count;
 	const struct activity *chief = &largest->entry->activity;
-	struct suspect pool = { .inside = chief->path, .position = largest->position };
-	struct tally blocks = { 0 }, wakers = { 0 };
-	const struct interval once = { 0, 1 };
+	struct candidate pool = { .inside = chief->path, .position = largest->position };
+	struct breakdown blocks = { 0 }, wakers = { 0 };
+	const struct cpu_range once = { 0, 1 };
 
-	for (struct suspect *part = largest; part < end; part++) {
+	for (struct candidate *part = largest; part < end; part++) {
 		const struct activity *activity = &part->entry->activity;
 
 		if (!part->excess_ns || !same_kind(part->entry, largest->entry))
@@ -159,23 +160,23 @@ static struct suspect pool_parts(struct comparison *comparison, struct suspect *
 		pool.time_ns += part->time_ns;
 		pool.excess_ns += part->excess_ns;
 		pool.inside = path_common(pool.inside, activity->path);
-		tally_add(&blocks, &(struct activity){ .block = activity->block }, once, false);
-		tally_add(&wakers, &(struct activity){ .waker = activity->waker }, once, false);
+		breakdown_add(&blocks, &(struct activity){ .block = activity->block }, once, false);
+		breakdown_add(&wakers, &(struct activity){ .waker = activity->waker }, once, false);
 		if (activity->waker == chief->waker && activity->ring == chief->ring)
-			pool.entry = tally_merge(&comparison->out->pools, chief, part->entry);
+			pool.entry = breakdown_merge(&comparison->out->pools, chief, part->entry);
 		part->excess_ns = 0;
 	}
 	pool.excess_ns = min(pool.excess_ns, unnamed_excess(comparison, largest->entry));
 	pool.block_count = (u32)blocks.entries.count;
 	pool.waker_count = (u32)wakers.entries.count;
-	tally_release(&blocks);
-	tally_release(&wakers);
+	breakdown_release(&blocks);
+	breakdown_release(&wakers);
 	return pool;
 }
 
 static int largest_first(const void *a, const void *b)
 {
-	const struct suspect *x = a, *y = b;
+	const struct candidate *x = a, *y = b;
 
 	return x->excess_ns != y->excess_ns ? compare(y->excess_ns, x->excess_ns) :
 					      compare(x->position, y->position);
@@ -184,34 +185,35 @@ static int largest_first(const void *a, const void *b)
 /* Names the large ones, then pools the rest by kind: a stall may be spread over many blocks. */
 static void pick(struct comparison *comparison, s64 least_ns)
 {
-	struct suspects *out = comparison->out;
+	struct candidates *out = comparison->out;
 
-	vec_for_each(suspect, &comparison->grown) {
-		if (!suspect->is_pacing &&
-		    (suspect->excess_ns < least_ns || out->list.count >= SINGLE_CAUSES_MAX))
+	vec_for_each(candidate, &comparison->grown) {
+		if (!candidate->is_pacing &&
+		    (candidate->excess_ns < least_ns || out->list.count >= SINGLE_CAUSES_MAX))
 			continue;
-		vec_push(&out->list, *suspect);
-		suspect->excess_ns = 0;
+		vec_push(&out->list, *candidate);
+		candidate->excess_ns = 0;
 	}
-	vec_for_each(suspect, &comparison->grown) {
-		struct suspect pool;
+	vec_for_each(candidate, &comparison->grown) {
+		struct candidate pool;
 
-		if (!suspect->excess_ns)
+		if (!candidate->excess_ns)
 			continue;
-		pool = pool_parts(comparison, suspect);
+		pool = pool_parts(comparison, candidate);
 		if (pool.excess_ns >= least_ns)
 			vec_push(&out->list, pool);
 	}
 }
 
-void suspects_find(struct suspects *out, const struct slow_frame *frame, const struct tally *slow,
-		   const struct tally *typical, u64 typical_frames)
+void candidates_find(struct candidates *out, const struct slow_frame *frame,
+		     const struct breakdown *slow, const struct breakdown *typical,
+		     u64 typical_frames)
 {
 	struct comparison comparison = { frame, slow, typical, typical_frames, .out = out };
 	s64 excess_ns = frame->duration_ns - frame->median_ns;
-	struct suspect *pacing;
+	struct candidate *pacing;
 
-	*out = (struct suspects){ 0 };
+	*out = (struct candidates){ 0 };
 	find_grown(&comparison);
 	discount_turns(&comparison);
 	vec_sort(&comparison.grown, largest_first);
@@ -225,8 +227,8 @@ void suspects_find(struct suspects *out, const struct slow_frame *frame, const s
 	vec_release(&comparison.grown);
 }
 
-void suspects_release(struct suspects *suspects)
+void candidates_release(struct candidates *candidates)
 {
-	vec_release(&suspects->list);
-	tally_release(&suspects->pools);
+	vec_release(&candidates->list);
+	breakdown_release(&candidates->pools);
 }

@@ -15,131 +15,132 @@ struct block_use {
 };
 
 /* Of one slow frame, or of all the typical frames of a loop together. */
-struct account {
+struct frame_totals {
 	u64 frame_count;
 	bool lost_events;
-	struct tally tally;
+	struct breakdown breakdown;
 	struct map blocks; /* block_use by name */
 };
 
-struct watch {
+struct frame_window {
 	struct frame_extent frame;
-	struct account *account;
+	struct frame_totals *totals;
 };
 
 /* One thread's frames, in order of start. */
-struct watch_list {
-	VEC(struct watch) watches;
+struct window_list {
+	VEC(struct frame_window) windows;
 	size_t first_open;
 	s64 charged_ns; /* the thread's time is accounted for up to here */
 };
 
-struct study {
+struct analysis {
 	struct observer observer;
 	struct lock_tracker locks;
 	const struct trace *trace;
-	struct map watches_by_tid;
-	struct map accounts; /* by is_slow, and then index or loop */
+	struct map windows_by_tid;
+	struct map totals; /* by is_slow, and then index or loop */
 	struct history history;
 };
 
-static struct account *account_of(struct study *study, const struct frame_extent *frame,
-				  bool is_slow)
+static struct frame_totals *totals_of(struct analysis *analysis, const struct frame_extent *frame,
+				      bool is_slow)
 {
-	return map_get_or_new(&study->accounts, is_slow, is_slow ? frame->index : frame->loop,
-			      sizeof(struct account));
+	return map_get_or_new(&analysis->totals, is_slow, is_slow ? frame->index : frame->loop,
+			      sizeof(struct frame_totals));
 }
 
 /* Adds to the frames that it overlaps what has not been added yet of a thread's interval. */
-static void charge(struct watch_list *list, const struct activity *activity, struct interval when)
+static void charge(struct window_list *list, const struct activity *activity, struct cpu_range when)
 {
 	when.start_ns = max(when.start_ns, list->charged_ns);
 	list->charged_ns = max(list->charged_ns, when.end_ns);
-	for (size_t i = list->first_open; i < list->watches.count; i++) {
-		const struct watch *watch = &list->watches.items[i];
+	for (size_t i = list->first_open; i < list->windows.count; i++) {
+		const struct frame_window *window = &list->windows.items[i];
 
-		if (watch->frame.start_ns >= when.end_ns)
+		if (window->frame.start_ns >= when.end_ns)
 			break;
-		if (watch->frame.end_ns <= when.start_ns && i == list->first_open)
+		if (window->frame.end_ns <= when.start_ns && i == list->first_open)
 			list->first_open++;
-		tally_add(&watch->account->tally, activity,
-			  interval_clip(when, watch->frame.start_ns, watch->frame.end_ns),
-			  watch->frame.is_slow && activity->blind_spot != BLIND_NO_SCHEDULER);
+		breakdown_add(&window->totals->breakdown, activity,
+			      range_clip(when, window->frame.start_ns, window->frame.end_ns),
+			      window->frame.is_slow && activity->missing_data != MISSING_SCHEDULER);
 	}
 }
 
 /* The thread's list, unless all that is left on it begins at or after a time. */
-static struct watch_list *watches_before(const struct study *study, s32 tid, s64 ns)
+static struct window_list *windows_before(const struct analysis *analysis, s32 tid, s64 ns)
 {
-	struct watch_list *list = map_get(&study->watches_by_tid, (u32)tid, 0);
+	struct window_list *list = map_get(&analysis->windows_by_tid, (u32)tid, 0);
 
-	if (!list || list->first_open == list->watches.count)
+	if (!list || list->first_open == list->windows.count)
 		return NULL;
-	return list->watches.items[list->first_open].frame.start_ns < ns ? list : NULL;
+	return list->windows.items[list->first_open].frame.start_ns < ns ? list : NULL;
 }
 
-static void on_stretch(struct observer *self, const struct stretch *stretch)
+static void on_interval(struct observer *self, const struct state_interval *interval)
 {
-	struct study *study = container_of(self, struct study, observer);
-	struct watch_list *list = watches_before(study, stretch->thread->tid, stretch->end_ns);
+	struct analysis *analysis = container_of(self, struct analysis, observer);
+	struct window_list *list =
+		windows_before(analysis, interval->thread->tid, interval->end_ns);
 	struct activity activity;
 
 	if (!list)
 		return;
-	activity = activity_of(study->trace, stretch);
+	activity = activity_of(analysis->trace, interval);
 	charge(list, &activity,
-	       (struct interval){ stretch->start_ns, stretch->end_ns, stretch->cpu });
+	       (struct cpu_range){ interval->start_ns, interval->end_ns, interval->cpu });
 }
 
-/* Without scheduler events nothing ends a stretch at a lock, so this splits the one under way. */
+/* Without scheduler events nothing ends an interval at a lock, so this splits the one under way. */
 static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait)
 {
-	struct study *study = container_of(self, struct study, locks);
+	struct analysis *analysis = container_of(self, struct analysis, locks);
 	const struct thread *thread = wait->waiter;
-	struct watch_list *list = watches_before(study, thread->tid, wait->end_ns);
+	struct window_list *list = windows_before(analysis, thread->tid, wait->end_ns);
 	struct activity activity;
 
 	if (!list || !wait->holder)
 		return;
-	activity = activity_of(study->trace, &(struct stretch){ thread, thread->top });
-	charge(list, &activity, (struct interval){ thread->settled_ns, wait->start_ns });
+	activity = activity_of(analysis->trace, &(struct state_interval){ thread, thread->top });
+	charge(list, &activity, (struct cpu_range){ thread->accounted_ns, wait->start_ns });
 	activity.kind = CAUSE_THREAD;
-	activity.blind_spot = BLIND_NONE;
+	activity.missing_data = MISSING_NOTHING;
 	activity.waker = wait->holder->thread->tid;
-	charge(list, &activity, (struct interval){ wait->start_ns, wait->end_ns });
+	charge(list, &activity, (struct cpu_range){ wait->start_ns, wait->end_ns });
 }
 
 /* A frame mark may be among the markers that a thread dropped. */
 static void on_event(struct observer *self, const struct event *event)
 {
-	struct study *study = container_of(self, struct study, observer);
-	struct watch_list *list;
+	struct analysis *analysis = container_of(self, struct analysis, observer);
+	struct window_list *list;
 
 	if (event->kind != EVENT_LOST || event->tid == NO_TID)
 		return;
-	list = map_get(&study->watches_by_tid, (u32)event->tid, 0);
+	list = map_get(&analysis->windows_by_tid, (u32)event->tid, 0);
 	if (!list)
 		return;
-	vec_for_each(watch, &list->watches)
-		if (watch->frame.start_ns <= event->lost.until_ns &&
-		    watch->frame.end_ns > event->ts)
-			watch->account->lost_events = true;
+	vec_for_each(window, &list->windows)
+		if (window->frame.start_ns <= event->lost.until_ns &&
+		    window->frame.end_ns > event->ts)
+			window->totals->lost_events = true;
 }
 
 static void on_span_end(struct observer *self, const struct span *span)
 {
-	struct study *study = container_of(self, struct study, observer);
-	struct watch_list *list = map_get(&study->watches_by_tid, (u32)span->thread->tid, 0);
+	struct analysis *analysis = container_of(self, struct analysis, observer);
+	struct window_list *list = map_get(&analysis->windows_by_tid, (u32)span->thread->tid, 0);
 
-	for (size_t i = list ? list->first_open : 0; list && i < list->watches.count; i++) {
-		const struct watch *watch = &list->watches.items[i];
+	for (size_t i = list ? list->first_open : 0; list && i < list->windows.count; i++) {
+		const struct frame_window *window = &list->windows.items[i];
 		struct block_use *use;
 
-		if (watch->frame.start_ns > span->start_ns)
+		if (window->frame.start_ns > span->start_ns)
 			break;
-		if (watch->frame.end_ns < span->end_ns)
+		if (window->frame.end_ns < span->end_ns)
 			continue;
-		use = map_get_or_new(&watch->account->blocks, span->name, 0, sizeof(*use));
+		use = map_get_or_new(&window->totals->blocks, span->name, 0, sizeof(*use));
 		use->calls++;
 		costs_add(&use->self_costs, &span->self_costs);
 	}
@@ -151,7 +152,7 @@ static int earliest_first(const void *a, const void *b)
 		       ((const struct frame_extent *)b)->start_ns);
 }
 
-static void watch_frames(struct study *study, const frame_extents *chosen)
+static void add_windows(struct analysis *analysis, const frame_extents *chosen)
 {
 	frame_extents frames = { 0 };
 
@@ -159,21 +160,21 @@ static void watch_frames(struct study *study, const frame_extents *chosen)
 		vec_push(&frames, *frame);
 	vec_sort(&frames, earliest_first);
 	vec_for_each(frame, &frames) {
-		struct watch_list *list =
-			map_get_or_new(&study->watches_by_tid, (u32)frame->tid, 0, sizeof(*list));
-		struct account *account = account_of(study, frame, frame->is_slow);
+		struct window_list *list = map_get_or_new(&analysis->windows_by_tid,
+							  (u32)frame->tid, 0, sizeof(*list));
+		struct frame_totals *totals = totals_of(analysis, frame, frame->is_slow);
 
-		account->frame_count++;
+		totals->frame_count++;
 		list->charged_ns = S64_MIN;
-		vec_push(&list->watches, (struct watch){ *frame, account });
+		vec_push(&list->windows, (struct frame_window){ *frame, totals });
 		if (frame->is_slow)
-			history_want(&study->history, frame->start_ns, frame->end_ns);
+			history_want(&analysis->history, frame->start_ns, frame->end_ns);
 	}
 	vec_release(&frames);
 }
 
 static void compare_costs(const struct trace *trace, struct costs slow, struct costs sum,
-			  const struct account *typical, struct cause *cause)
+			  const struct frame_totals *typical, struct cause *cause)
 {
 	/* The columns that count trouble, not work; the first of a row that exists stands for it. */
 	static const char *const signs[][4] = {
@@ -199,13 +200,13 @@ static void compare_costs(const struct trace *trace, struct costs slow, struct c
 	}
 }
 
-static void compare_block_use(const struct trace *trace, const struct account *slow,
-			      const struct account *typical, struct cause *cause)
+static void compare_block_use(const struct trace *trace, const struct frame_totals *slow,
+			      const struct frame_totals *typical, struct cause *cause)
 {
 	const struct block_use *use = map_get(&slow->blocks, cause->block, 0);
 	const struct block_use *usual = map_get(&typical->blocks, cause->block, 0);
 
-	if (!use || (cause->kind != CAUSE_CODE && cause->blind_spot != BLIND_NO_SCHEDULER))
+	if (!use || (cause->kind != CAUSE_CODE && cause->missing_data != MISSING_SCHEDULER))
 		return;
 	cause->calls = use->calls;
 	if (!usual)
@@ -214,56 +215,59 @@ static void compare_block_use(const struct trace *trace, const struct account *s
 	compare_costs(trace, use->self_costs, usual->self_costs, typical, cause);
 }
 
-static struct cause cause_of(const struct study *study, s32 tid, const struct suspect *suspect)
+static struct cause cause_of(const struct analysis *analysis, s32 tid,
+			     const struct candidate *candidate)
 {
-	struct cause cause = blame(&study->history, tid, suspect->entry);
+	struct cause cause = blame(&analysis->history, tid, candidate->entry);
 
-	cause.time_ns = suspect->time_ns;
-	cause.typical_ns = suspect->time_ns - suspect->excess_ns;
-	cause.is_pacing = suspect->is_pacing;
-	cause.block_count = suspect->block_count;
-	cause.waker_count = suspect->waker_count;
-	if (suspect->block_count > 1 && suspect->inside)
-		cause.inside = suspect->inside->name;
+	cause.time_ns = candidate->time_ns;
+	cause.typical_ns = candidate->time_ns - candidate->excess_ns;
+	cause.is_pacing = candidate->is_pacing;
+	cause.block_count = candidate->block_count;
+	cause.waker_count = candidate->waker_count;
+	if (candidate->block_count > 1 && candidate->inside)
+		cause.inside = candidate->inside->name;
 	if (cause.kind != CAUSE_CODE && cause.kind != CAUSE_UNKNOWN) {
-		cause.waits = suspect->count;
-		cause.typical_waits = suspect->typical_count;
+		cause.waits = candidate->count;
+		cause.typical_waits = candidate->typical_count;
 	}
 	return cause;
 }
 
-static void find_causes(struct study *study, const struct frame_extent *extent,
+static void find_causes(struct analysis *analysis, const struct frame_extent *extent,
 			struct slow_frame *frame)
 {
-	const struct account *slow = account_of(study, extent, true);
-	const struct account *typical = account_of(study, extent, false);
-	struct suspects suspects;
+	const struct frame_totals *slow = totals_of(analysis, extent, true);
+	const struct frame_totals *typical = totals_of(analysis, extent, false);
+	struct candidates candidates;
 
 	frame->lost_events = slow->lost_events;
-	suspects_find(&suspects, frame, &slow->tally, &typical->tally, typical->frame_count);
-	vec_for_each(suspect, &suspects.list) {
-		struct cause cause = cause_of(study, frame->tid, suspect);
+	candidates_find(&candidates, frame, &slow->breakdown, &typical->breakdown,
+			typical->frame_count);
+	vec_for_each(candidate, &candidates.list) {
+		struct cause cause = cause_of(analysis, frame->tid, candidate);
 
 		if (cause.block_count == 1)
-			compare_block_use(study->trace, slow, typical, &cause);
-		frame->lost_events |=
-			cause.blind_spot == BLIND_GAP && study->trace->summary.losses.count;
+			compare_block_use(analysis->trace, slow, typical, &cause);
+		frame->lost_events |= cause.missing_data == MISSING_EVENTS &&
+				      analysis->trace->summary.losses.count;
 		vec_push(&frame->causes, cause);
 	}
-	suspects_release(&suspects);
+	candidates_release(&candidates);
 }
 
-/* A thread's stretches cover only the time for which it was seen. */
-static void account_for_unseen(struct account *account, s64 duration_ns)
+/* A thread's intervals cover only the time for which it was seen. */
+static void account_for_unseen(struct frame_totals *totals, s64 duration_ns)
 {
-	const struct activity unseen = { CAUSE_UNKNOWN, BLIND_GAP, 0, NO_TID };
+	const struct activity unseen = { CAUSE_UNKNOWN, MISSING_EVENTS, 0, NO_TID };
 
-	vec_for_each(entry, &account->tally.entries)
+	vec_for_each(entry, &totals->breakdown.entries)
 		duration_ns -= (*entry)->ns;
-	tally_add(&account->tally, &unseen, (struct interval){ 0, duration_ns }, false);
+	breakdown_add(&totals->breakdown, &unseen, (struct cpu_range){ 0, duration_ns }, false);
 }
 
-static void conclude(struct study *study, const frame_extents *chosen, struct explanation *out)
+static void conclude(struct analysis *analysis, const frame_extents *chosen,
+		     struct explanation *out)
 {
 	vec_for_each(extent, chosen) {
 		struct slow_frame frame = { extent->index,     extent->tid,
@@ -272,54 +276,55 @@ static void conclude(struct study *study, const frame_extents *chosen, struct ex
 
 		if (!extent->is_slow)
 			continue;
-		account_for_unseen(account_of(study, extent, true), frame.duration_ns);
-		find_causes(study, extent, &frame);
+		account_for_unseen(totals_of(analysis, extent, true), frame.duration_ns);
+		find_causes(analysis, extent, &frame);
 		vec_push(&out->frames, frame);
 	}
-	if (study->history.overflowed)
+	if (analysis->history.overflowed)
 		vec_push(
 			&out->notes,
 			"too much happened during these frames to follow every wait to its source; ask for one with --frame");
 }
 
-static void free_watches(void *value)
+static void free_windows(void *value)
 {
-	vec_release(&((struct watch_list *)value)->watches);
+	vec_release(&((struct window_list *)value)->windows);
 	free(value);
 }
 
-static void free_account(void *value)
+static void free_totals(void *value)
 {
-	struct account *account = value;
+	struct frame_totals *totals = value;
 
-	tally_release(&account->tally);
-	map_release(&account->blocks, free);
-	free(account);
+	breakdown_release(&totals->breakdown);
+	map_release(&totals->blocks, free);
+	free(totals);
 }
 
-static int study_frames(struct capture *capture, const struct explain_options *options,
-			const frame_extents *chosen, struct explanation *out, struct error *err)
+static int analyze_frames(struct capture *capture, const struct explain_options *options,
+			  const frame_extents *chosen, struct explanation *out, struct error *err)
 {
-	struct study study = { .observer = { .stretch = on_stretch, .span_end = on_span_end },
-			       .locks.waited = on_lock_wait,
-			       .trace = out->trace };
+	struct analysis analysis = { .observer = { .interval = on_interval,
+						   .span_end = on_span_end },
+				     .locks.waited = on_lock_wait,
+				     .trace = out->trace };
 	struct model *model = model_new(capture_trace(capture), &options->model, err);
 	int ret;
 
-	watch_frames(&study, chosen);
+	add_windows(&analysis, chosen);
 	if (trace_has(out->trace, EVENT_LOST))
-		study.observer.event = on_event;
-	model_observe(model, &study.observer);
+		analysis.observer.event = on_event;
+	model_observe(model, &analysis.observer);
 	if (trace_has(out->trace, EVENT_LOCK) && !trace_has(out->trace, EVENT_SWITCH))
-		lock_tracker_observe(&study.locks, model);
-	history_observe(&study.history, model);
+		lock_tracker_observe(&analysis.locks, model);
+	history_observe(&analysis.history, model);
 	ret = model_run(model, capture, 0);
 	if (!ret)
-		conclude(&study, chosen, out);
-	history_release(&study.history);
-	lock_tracker_release(&study.locks);
-	map_release(&study.watches_by_tid, free_watches);
-	map_release(&study.accounts, free_account);
+		conclude(&analysis, chosen, out);
+	history_release(&analysis.history);
+	lock_tracker_release(&analysis.locks);
+	map_release(&analysis.windows_by_tid, free_windows);
+	map_release(&analysis.totals, free_totals);
 	model_free(model);
 	return ret;
 }
@@ -357,7 +362,7 @@ int explain(struct capture *capture, const struct explain_options *options, stru
 	if (!ret && out->frame_count)
 		note_what_is_lacking(out);
 	if (!ret && chosen.count)
-		ret = study_frames(capture, options, &chosen, out, err);
+		ret = analyze_frames(capture, options, &chosen, out, err);
 	vec_release(&chosen);
 	return ret;
 }

@@ -18,12 +18,12 @@ enum cause_kind {
 };
 
 /* What kept a cause from being known. */
-enum blind_spot {
-	BLIND_NONE,
-	BLIND_NO_SCHEDULER,
-	BLIND_GAP, /* events were lost, or the thread had not been seen yet */
-	BLIND_NO_WAKEUP,
-	BLIND_NO_IRQ_FLAGS, /* the waker may only have been interrupted */
+enum missing_data {
+	MISSING_NOTHING,
+	MISSING_SCHEDULER,
+	MISSING_EVENTS, /* events were lost, or the thread had not been seen yet */
+	MISSING_WAKEUP,
+	MISSING_IRQ_FLAGS, /* the waker may only have been interrupted */
 };
 
 /* A counter that was well above its usual value. */
@@ -35,7 +35,7 @@ struct cost_excess {
 /* One way in which a thread spent time. Absent threads are NO_TID, and absent names 0. */
 struct cause {
 	enum cause_kind kind;
-	enum blind_spot blind_spot;
+	enum missing_data missing_data;
 	s32 tid;
 	str_id block;
 	s64 time_ns, typical_ns; /* typical_ns is 0 further down a chain */

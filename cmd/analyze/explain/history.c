@@ -10,7 +10,7 @@ void history_want(struct history *history, s64 start_ns, s64 end_ns)
 	if (wanted->count && start_ns <= vec_last(wanted).end_ns)
 		vec_last(wanted).end_ns = max(vec_last(wanted).end_ns, end_ns);
 	else
-		vec_push(wanted, (struct interval){ start_ns, end_ns });
+		vec_push(wanted, (struct cpu_range){ start_ns, end_ns });
 }
 
 /* Whether to keep something of this size that happened between two times. */
@@ -25,16 +25,16 @@ static bool admit(struct history *history, s64 start_ns, s64 end_ns, size_t size
 	return !history->overflowed;
 }
 
-static void on_stretch(struct observer *self, const struct stretch *stretch)
+static void on_interval(struct observer *self, const struct state_interval *interval)
 {
 	struct history *history = container_of(self, struct history, observer);
-	struct past_stretch past = { { stretch->start_ns, stretch->end_ns, stretch->cpu } };
-	past_stretches *list;
+	struct past_interval past = { { interval->start_ns, interval->end_ns, interval->cpu } };
+	past_intervals *list;
 
-	if (!admit(history, stretch->start_ns, stretch->end_ns, sizeof(past)))
+	if (!admit(history, interval->start_ns, interval->end_ns, sizeof(past)))
 		return;
-	past.activity = activity_of(model_trace(self->model), stretch);
-	list = map_get_or_new(&history->stretches, (u32)stretch->thread->tid, 0, sizeof(*list));
+	past.activity = activity_of(model_trace(self->model), interval);
+	list = map_get_or_new(&history->intervals, (u32)interval->thread->tid, 0, sizeof(*list));
 	vec_push(list, past);
 }
 
@@ -78,7 +78,7 @@ static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait
 
 void history_observe(struct history *history, struct model *model)
 {
-	history->observer = (struct observer){ .stretch = on_stretch,
+	history->observer = (struct observer){ .interval = on_interval,
 					       .cpu_slice = on_cpu_slice,
 					       .gpu_job = on_gpu_job };
 	model_observe(model, &history->observer);
@@ -87,25 +87,25 @@ void history_observe(struct history *history, struct model *model)
 		lock_tracker_observe(&history->locks, model);
 }
 
-void history_tally(const struct history *history, s32 tid, const interval_list *during,
-		   struct tally *tally)
+void history_breakdown(const struct history *history, s32 tid, const interval_list *during,
+		       struct breakdown *breakdown)
 {
-	const past_stretches *list = map_get(&history->stretches, (u32)tid, 0);
+	const past_intervals *list = map_get(&history->intervals, (u32)tid, 0);
 
 	if (!list)
 		return;
 	vec_for_each(interval, during)
 		for (size_t i = vec_first_ending_after(list, interval->start_ns);
 		     i < list->count && list->items[i].when.start_ns < interval->end_ns; i++)
-			tally_add(tally, &list->items[i].activity,
-				  interval_clip(list->items[i].when, interval->start_ns,
-						interval->end_ns),
-				  true);
+			breakdown_add(breakdown, &list->items[i].activity,
+				      range_clip(list->items[i].when, interval->start_ns,
+						 interval->end_ns),
+				      true);
 }
 
-static void free_stretches(void *value)
+static void free_intervals(void *value)
 {
-	vec_release((past_stretches *)value);
+	vec_release((past_intervals *)value);
 	free(value);
 }
 
@@ -113,7 +113,7 @@ void history_release(struct history *history)
 {
 	lock_tracker_release(&history->locks);
 	vec_release(&history->wanted);
-	map_release(&history->stretches, free_stretches);
+	map_release(&history->intervals, free_intervals);
 	vec_for_each(list, &history->slices)
 		vec_release(list);
 	vec_release(&history->slices);

@@ -6,23 +6,23 @@
 #include "analyze/explain/breakdown.h"
 #include "model/locks.h"
 
-struct past_stretch {
-	struct interval when;
+struct past_interval {
+	struct cpu_range when;
 	struct activity activity;
 };
 
 struct past_slice {
-	struct interval when;
+	struct cpu_range when;
 	s32 tid; /* 0 for idle */
 };
 
 struct past_lock_wait {
-	struct interval when;
+	struct cpu_range when;
 	s32 waiter, holder;
 	str_id lock, holder_block;
 };
 
-typedef VEC(struct past_stretch) past_stretches;
+typedef VEC(struct past_interval) past_intervals;
 typedef VEC(struct past_slice) past_slices;
 
 /* Zero it, add the times of interest, then observe. It refers to the model's rings. */
@@ -30,7 +30,7 @@ struct history {
 	struct observer observer;
 	struct lock_tracker locks;
 	interval_list wanted; /* disjoint, in time order */
-	struct map stretches; /* past_stretches by tid */
+	struct map intervals; /* past_intervals by tid */
 	VEC(past_slices) slices; /* by CPU */
 	VEC(struct gpu_job) jobs;
 	VEC(struct past_lock_wait) lock_waits;
@@ -44,7 +44,7 @@ void history_observe(struct history *history, struct model *model);
 void history_release(struct history *history);
 
 /* Adds what a thread did during some intervals. */
-void history_tally(const struct history *history, s32 tid, const interval_list *during,
-		   struct tally *tally);
+void history_breakdown(const struct history *history, s32 tid, const interval_list *during,
+		       struct breakdown *breakdown);
 
 #endif

@@ -22,7 +22,7 @@ struct cost_join {
 	struct arena arena;
 	struct map children; /* struct node by parent and name */
 	VEC(struct node *) nodes; /* parents first */
-	VEC(const struct path *) chain;
+	VEC(const struct call_path *) chain;
 
 	/* While the source is read. */
 	struct trace *source;
@@ -36,7 +36,7 @@ static struct node *child_of(const struct cost_join *join, const struct node *pa
 	return map_get(&join->children, (uintptr_t)parent, name);
 }
 
-static struct node *parent_node(const struct cost_join *join, const struct path *path)
+static struct node *parent_node(const struct cost_join *join, const struct call_path *path)
 {
 	return path->parent ? join->by_path.items[path->parent->index] : NULL;
 }
@@ -258,7 +258,7 @@ static int read_source(struct cost_join *join, struct capture *source, const cha
 }
 
 /* By names, since a trimmed capture numbers its paths differently. */
-static struct node *find_node(struct cost_join *join, const struct path *path)
+static struct node *find_node(struct cost_join *join, const struct call_path *path)
 {
 	struct node *node = NULL;
 

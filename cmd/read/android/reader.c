@@ -132,7 +132,7 @@ static int switch_to(struct android *android, s32 tid)
 			       .kind = EVENT_SWITCH,
 			       .flags = EVENT_PRECOUNTED,
 			       .tid = android->running,
-			       .sched_switch = { .next_tid = tid, .reason = LEAVE_UNKNOWN } };
+			       .sched_switch = { .next_tid = tid, .prev_state = PREV_UNKNOWN } };
 
 	if (tid == android->running)
 		return 0;

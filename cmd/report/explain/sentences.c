@@ -190,17 +190,17 @@ static void say_thread_wait(struct phrase *phrase, const struct cause *cause)
 static void say_unknown(struct phrase *phrase, const struct cause *cause)
 {
 	static const char *const reasons[] = {
-		[BLIND_NONE] = "",
-		[BLIND_NO_SCHEDULER] = ", running or waiting",
-		[BLIND_GAP] = ", where events were lost or not recorded",
-		[BLIND_NO_WAKEUP] = ", and no wake-up was recorded",
-		[BLIND_NO_IRQ_FLAGS] = ", until a thread or an interrupt woke it",
+		[MISSING_NOTHING] = "",
+		[MISSING_SCHEDULER] = ", running or waiting",
+		[MISSING_EVENTS] = ", where events were lost or not recorded",
+		[MISSING_WAKEUP] = ", and no wake-up was recorded",
+		[MISSING_IRQ_FLAGS] = ", until a thread or an interrupt woke it",
 	};
 
-	if (cause->blind_spot >= BLIND_NO_WAKEUP)
+	if (cause->missing_data >= MISSING_WAKEUP)
 		say(phrase, "blocked ");
 	say_place_or_none(phrase, "in ", cause);
-	say(phrase, "%s", reasons[cause->blind_spot]);
+	say(phrase, "%s", reasons[cause->missing_data]);
 }
 
 static void say_activity(struct phrase *phrase, const struct cause *cause)

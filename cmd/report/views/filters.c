@@ -97,13 +97,13 @@ static void charge(struct filters *filters, const struct thread *thread, enum th
 	}
 }
 
-static void on_stretch(struct observer *self, const struct stretch *stretch)
+static void on_interval(struct observer *self, const struct state_interval *interval)
 {
-	charge(view_state(self, struct filters), stretch->thread, stretch->state, stretch->start_ns,
-	       stretch->end_ns);
+	charge(view_state(self, struct filters), interval->thread, interval->state,
+	       interval->start_ns, interval->end_ns);
 }
 
-/* A thread's stretch ends at its own edges, but those of the others are still open. */
+/* A thread's interval ends at its own edges, but those of the others are still open. */
 static void charge_all_threads(struct filters *filters)
 {
 	const struct model *model = filters->run.observer.model;
@@ -111,7 +111,7 @@ static void charge_all_threads(struct filters *filters)
 	for (size_t i = 0; i < model_thread_count(model); i++) {
 		const struct thread *thread = model_thread_at(model, i);
 
-		charge(filters, thread, thread->state, thread->settled_ns, model_now(model));
+		charge(filters, thread, thread->state, thread->accounted_ns, model_now(model));
 	}
 }
 
@@ -271,7 +271,9 @@ static const struct view filters_view = {
 	.columns = columns,
 	.order = "filter,inside_ns,running_while_waiting_ns,tid",
 	.state_size = sizeof(struct filters),
-	.observer = { .span_begin = on_span_begin, .span_end = on_span_end, .stretch = on_stretch },
+	.observer = { .span_begin = on_span_begin,
+		      .span_end = on_span_end,
+		      .interval = on_interval },
 	.empty = "the capture has no blocks",
 	.start = filters_start,
 	.finish = filters_finish,

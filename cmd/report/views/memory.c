@@ -49,7 +49,7 @@ static bool account(struct memory_tracker *tracker, const struct allocation *all
 {
 	struct memory_view *view = container_of(tracker, struct memory_view, tracker);
 	const struct selection *selection = view->run.selection;
-	const struct path *path = allocation->path;
+	const struct call_path *path = allocation->path;
 	struct block_usage *own;
 
 	if (!selection_has_time(selection, allocation->ts) ||

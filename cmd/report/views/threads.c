@@ -31,12 +31,12 @@ static const struct column columns[] = {
 	{ 0 },
 };
 
-static void on_stretch(struct observer *self, const struct stretch *stretch)
+static void on_interval(struct observer *self, const struct state_interval *interval)
 {
 	struct threads *threads = view_state(self, struct threads);
 
-	vec_at(&threads->in_range, stretch->thread->index)->times.ns[stretch->state] +=
-		selection_overlap(threads->run.selection, stretch->start_ns, stretch->end_ns);
+	vec_at(&threads->in_range, interval->thread->index)->times.ns[interval->state] +=
+		selection_overlap(threads->run.selection, interval->start_ns, interval->end_ns);
 }
 
 static void on_cpu_slice(struct observer *self, const struct cpu_slice *slice)
@@ -56,7 +56,7 @@ static void on_cpu_slice(struct observer *self, const struct cpu_slice *slice)
 static int threads_start(struct view_run *run)
 {
 	if (selection_has_range(run->selection)) {
-		run->observer.stretch = on_stretch;
+		run->observer.interval = on_interval;
 		run->observer.cpu_slice = on_cpu_slice;
 	}
 	return 0;

@@ -7,7 +7,7 @@
 
 #define NO_PATH UINT32_MAX
 
-static bool is_too_small(const struct view_run *run, const struct path *path, s64 total_ns)
+static bool is_too_small(const struct view_run *run, const struct call_path *path, s64 total_ns)
 {
 	const struct view_options *options = run->options;
 
@@ -17,7 +17,7 @@ static bool is_too_small(const struct view_run *run, const struct path *path, s6
 	       options->min_percent * (double)selection_length(run->selection);
 }
 
-static bool name_is_selected(const struct view_run *run, const struct path *path)
+static bool name_is_selected(const struct view_run *run, const struct call_path *path)
 {
 	return selection_has_name(run->selection, trace_text(run->trace, path->name));
 }
@@ -69,7 +69,7 @@ static u32 link_branches(struct tree *tree)
 	u32 first_root = NO_PATH;
 
 	for (size_t i = 0; i < count; i++) {
-		const struct path *path = model_path_at(model, i);
+		const struct call_path *path = model_path_at(model, i);
 
 		branches[i].first_child = NO_PATH;
 		branches[i].under_match =
@@ -77,7 +77,7 @@ static u32 link_branches(struct tree *tree)
 			name_is_selected(&tree->run, path);
 	}
 	for (size_t i = count; i--;) {
-		const struct path *path = model_path_at(model, i);
+		const struct call_path *path = model_path_at(model, i);
 		u32 *first =
 			path->parent ? &branches[path->parent->index].first_child : &first_root;
 
@@ -93,7 +93,7 @@ static u32 link_branches(struct tree *tree)
 	return first_root;
 }
 
-static void add_tree_row(struct tree *tree, const struct path *path, const struct totals *node)
+static void add_tree_row(struct tree *tree, const struct call_path *path, const struct totals *node)
 {
 	const struct trace *trace = tree->run.trace;
 	s64 total_ns = times_total(&node->times);
@@ -119,7 +119,7 @@ static void add_tree_row(struct tree *tree, const struct path *path, const struc
 static void add_siblings(struct tree *tree, u32 first)
 {
 	for (u32 i = first; i != NO_PATH; i = tree->branches[i].next_sibling) {
-		const struct path *path = model_path_at(tree->run.observer.model, i);
+		const struct call_path *path = model_path_at(tree->run.observer.model, i);
 		const struct totals *node = call_tree_node(&tree->calls, path);
 
 		if (is_too_small(&tree->run, path, times_total(&node->times)))
@@ -150,7 +150,7 @@ static void tree_release(struct view_run *run)
 /* A call that has ended, and waits for its root to end so that parents can come first. */
 struct call {
 	u64 serial;
-	const struct path *path;
+	const struct call_path *path;
 	s64 start_ns;
 	char *text; /* NULL if its name says it all */
 	size_t text_len;
@@ -230,7 +230,7 @@ static void flush_calls(struct calls_in_order *view, call_list *calls, size_t fi
 	calls->count = first;
 }
 
-static bool is_under_match(const struct view_run *run, const struct path *path)
+static bool is_under_match(const struct view_run *run, const struct call_path *path)
 {
 	while (path && !name_is_selected(run, path))
 		path = path->parent;

@@ -67,8 +67,8 @@ static void line_end(struct system_events *events)
 /* Viewers have no unknown state. */
 static void put_switch(struct system_events *events, struct event event)
 {
-	if (event.sched_switch.reason >= LEAVE_UNKNOWN)
-		event.sched_switch.reason = LEAVE_SLEEPING;
+	if (event.sched_switch.prev_state >= PREV_UNKNOWN)
+		event.sched_switch.prev_state = PREV_SLEEPING;
 	line_begin(events, &event, "sched_switch");
 	ftrace_print_switch(&events->line, &event, plain_comm(events, event.tid, &events->comms[0]),
 			    plain_comm(events, event.sched_switch.next_tid, &events->comms[1]));

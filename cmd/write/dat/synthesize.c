@@ -37,8 +37,8 @@ static const struct made_type switch_type = {
 };
 
 static const u8 task_states[] = {
-	[LEAVE_RUNNABLE] = 0, [LEAVE_SLEEPING] = 0x01, [LEAVE_UNINTERRUPTIBLE] = 0x02,
-	[LEAVE_STOPPED] = 0x04, [LEAVE_DEAD] = 0x10, [LEAVE_UNKNOWN] = 0x40, [LEAVE_IDLE] = 0x80,
+	[PREV_RUNNABLE] = 0, [PREV_SLEEPING] = 0x01, [PREV_UNINTERRUPTIBLE] = 0x02,
+	[PREV_STOPPED] = 0x04, [PREV_DEAD] = 0x10, [PREV_UNKNOWN] = 0x40, [PREV_IDLE] = 0x80,
 };
 
 #define WAKE_TYPE(name) {						\
@@ -113,7 +113,7 @@ int dat_add_sched(struct dat_file *file, const struct event *event)
 	if (event->kind == EVENT_SWITCH) {
 		dat_record_start(file, &switch_type, event);
 		put_thread(file, event->tid, event->sched_switch.prev_prio);
-		dat_record_int(file, task_states[event->sched_switch.reason], sizeof(s64));
+		dat_record_int(file, task_states[event->sched_switch.prev_state], sizeof(s64));
 		put_thread(file, event->sched_switch.next_tid, event->sched_switch.next_prio);
 	} else {
 		dat_record_start(file, &wake_types[event->wake.kind], event);

@@ -13,9 +13,9 @@
 #define STATE_ENCODING_RELEASE "4.14.0-or-later"
 
 static const u8 prev_states[] = {
-	[LEAVE_RUNNABLE] = 0x00, [LEAVE_SLEEPING] = 0x01, [LEAVE_UNINTERRUPTIBLE] = 0x02,
-	[LEAVE_STOPPED] = 0x04,	 [LEAVE_DEAD] = 0x10,	  [LEAVE_IDLE] = 0x80,
-	[LEAVE_UNKNOWN] = 0x01,
+	[PREV_RUNNABLE] = 0x00, [PREV_SLEEPING] = 0x01, [PREV_UNINTERRUPTIBLE] = 0x02,
+	[PREV_STOPPED] = 0x04,	[PREV_DEAD] = 0x10,	[PREV_IDLE] = 0x80,
+	[PREV_UNKNOWN] = 0x01,
 };
 
 struct perfetto_sched {
@@ -114,7 +114,7 @@ static void put_switch(struct buf *out, struct trace *trace, const struct event 
 	proto_int(out, SWITCH_PREV_PID, event->tid);
 	proto_int(out, SWITCH_PREV_PRIO, event->sched_switch.prev_prio);
 	proto_int(out, SWITCH_PREV_STATE,
-		  prev_states[min(event->sched_switch.reason, LEAVE_UNKNOWN)]);
+		  prev_states[min(event->sched_switch.prev_state, PREV_UNKNOWN)]);
 	proto_string(out, SWITCH_NEXT_COMM, scheduling_comm(trace, event->sched_switch.next_tid));
 	proto_int(out, SWITCH_NEXT_PID, event->sched_switch.next_tid);
 	proto_int(out, SWITCH_NEXT_PRIO, event->sched_switch.next_prio);

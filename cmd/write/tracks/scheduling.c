@@ -21,7 +21,7 @@ static void invent_switch(struct scheduling *scheduling, s32 cpu, s64 ts, s32 ti
 	struct event event = { .kind = EVENT_SWITCH, .ts = ts, .cpu = cpu, .tid = now->tid };
 
 	event.sched_switch.prev_prio = now->prio;
-	event.sched_switch.reason = now->tid ? LEAVE_UNKNOWN : LEAVE_RUNNABLE;
+	event.sched_switch.prev_state = now->tid ? PREV_UNKNOWN : PREV_RUNNABLE;
 	event.sched_switch.next_tid = tid;
 	event.sched_switch.next_prio = prio;
 	put_switch(scheduling, &event);
