@@ -12,7 +12,7 @@
 
 #define TMK_CHUNK_HEADER_BYTES 16 /* u32 each: kind, stored size, plain size, checksum */
 #define TMK_CHUNK_EVENTS_MAX (1 << 20)
-#define TMK_CHUNK_SHAPES_MAX (1 << 14)
+#define TMK_CHUNK_TEMPLATES_MAX (1 << 14)
 
 enum tmk_chunk {
 	TMK_CHUNK_DEFINITIONS = 1,
@@ -35,9 +35,9 @@ enum tmk_definition {
 	TMK_TRUNCATED = 12,
 };
 
-enum tmk_column { TMK_SHAPES, TMK_CHOICES, TMK_TIMES, TMK_VALUES, TMK_COLUMN_COUNT };
+enum tmk_column { TMK_TEMPLATES, TMK_CHOICES, TMK_TIMES, TMK_VALUES, TMK_COLUMN_COUNT };
 
-/* Which of its optional parts a shape has. They follow in this order. */
+/* Which of its optional parts a template has. They follow in this order. */
 enum tmk_part {
 	TMK_HAS_BYTES = BIT(0),
 	TMK_HAS_ATTRIBUTES = BIT(1),
@@ -67,7 +67,7 @@ struct tmk_member {
 #define TMK_VALUES_MAX 2
 
 /*
- * How a kind of event is stored. Attributes belong to a shape, which many events share;
+ * How a kind of event is stored. Attributes belong to a template, which many events share;
  * values, of 64 bits each, to one event. New members go at the end of either list.
  */
 struct tmk_kind {

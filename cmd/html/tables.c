@@ -22,14 +22,14 @@ static const char *const column_types[] = {
 
 static void begin_table(struct table *table)
 {
-	const struct view *view = view_find(table->shape.name, &(struct view_options){ 0 });
+	const struct view *view = view_find(table->schema.name, &(struct view_options){ 0 });
 	struct buf *out = &table->line;
 
 	json_open(out, '{');
 	json_string(json_key(out, "summary"), view ? view->summary : "");
 	json_string(json_key(out, "order"), table->options.sort);
 	json_open(json_key(out, "columns"), '[');
-	for (const struct column *column = table->shape.columns; column->key || column->title;
+	for (const struct column *column = table->schema.columns; column->key || column->title;
 	     column++) {
 		if (!column->key)
 			continue;

@@ -18,7 +18,7 @@
 	"use sudo; or, for a group named tracing: sudo chgrp -R tracing %s && sudo chmod -R " \
 	"g+rwX %s"
 
-struct checkup {
+struct doctor {
 	struct user user;
 	char *tracefs; /* NULL if out of reach */
 	bool denied; /* it is mounted, and closed to us */
@@ -26,38 +26,38 @@ struct checkup {
 	struct buf text;
 };
 
-#define found(what, verdict, ...) (error_describe(what, 0, __VA_ARGS__), verdict)
+#define found(what, health, ...) (error_describe(what, 0, __VA_ARGS__), health)
 
-static enum verdict check_mount(struct checkup *checkup, struct error *what)
+static enum health check_mount(struct doctor *doctor, struct error *what)
 {
 	bool mounted;
-	int ret = mount_reach_tracefs(&checkup->tracefs, &mounted, what);
+	int ret = mount_reach_tracefs(&doctor->tracefs, &mounted, what);
 
-	checkup->denied = ret == -EACCES;
-	if (checkup->denied)
-		return found(what, VERDICT_GOOD, "tracefs is mounted");
+	doctor->denied = ret == -EACCES;
+	if (doctor->denied)
+		return found(what, HEALTH_GOOD, "tracefs is mounted");
 	if (ret == -EPERM && geteuid())
 		error_hint(what, "use sudo; or: sudo mount -t tracefs tracefs " TRACEFS_USUAL_PATH);
 	if (ret < 0)
-		return VERDICT_BAD;
+		return HEALTH_BAD;
 	if (mounted)
-		return found(what, VERDICT_GOOD,
+		return found(what, HEALTH_GOOD,
 			     "tracefs is not mounted; tracemark mounts it for itself");
-	return found(what, VERDICT_GOOD, "tracefs is at %s", checkup->tracefs);
+	return found(what, HEALTH_GOOD, "tracefs is at %s", doctor->tracefs);
 }
 
-static enum verdict check_lockdown(struct checkup *checkup, struct error *what)
+static enum health check_lockdown(struct doctor *doctor, struct error *what)
 {
-	if (!proc_read(&checkup->text, LOCKDOWN_FILE) ||
-	    !strstr(buf_string(&checkup->text), "[confidentiality]"))
-		return found(what, VERDICT_GOOD,
+	if (!proc_read(&doctor->text, LOCKDOWN_FILE) ||
+	    !strstr(buf_string(&doctor->text), "[confidentiality]"))
+		return found(what, HEALTH_GOOD,
 			     "no kernel lockdown that forbids tracing is in sight");
 	error_describe(what, 0, "the kernel is locked down, which closes tracefs even to root");
 	error_hint(what, "boot with lockdown=integrity in place of lockdown=confidentiality");
-	free(checkup->tracefs);
-	checkup->tracefs = NULL;
-	checkup->denied = false;
-	return VERDICT_BAD;
+	free(doctor->tracefs);
+	doctor->tracefs = NULL;
+	doctor->denied = false;
+	return HEALTH_BAD;
 }
 
 static int try_instance(const char *tracefs, struct error *what)
@@ -82,56 +82,56 @@ static bool may_write(const char *tracefs, const char *file)
 	return allowed;
 }
 
-static enum verdict check_permissions(struct checkup *checkup, struct error *what)
+static enum health check_permissions(struct doctor *doctor, struct error *what)
 {
-	const char *tracefs = checkup->tracefs ?: TRACEFS_USUAL_PATH;
+	const char *tracefs = doctor->tracefs ?: TRACEFS_USUAL_PATH;
 
-	if (!checkup->tracefs) {
+	if (!doctor->tracefs) {
 		error_describe(what, 0, "you cannot enter tracefs");
 	} else if (!try_instance(tracefs, what)) {
-		return found(what, VERDICT_GOOD, "you can record in a private ftrace instance");
+		return found(what, HEALTH_GOOD, "you can record in a private ftrace instance");
 	} else if (may_write(tracefs, "trace_clock") && may_write(tracefs, "events/sched/enable") &&
 		   may_write(tracefs, "trace_marker")) {
 		error_describe(what, 0,
 			       "you can record in the top-level buffer, while nobody else uses it");
 		error_hint(what, "use sudo for a private ftrace instance");
-		return VERDICT_LIMITED;
+		return HEALTH_LIMITED;
 	}
 	if (geteuid())
 		error_hint(what, GROUP_FIX, tracefs, tracefs);
 	else
 		error_hint(what, "mount tracefs for writing; a container needs the host's, "
 				 "and its root to be the host's");
-	return VERDICT_BAD;
+	return HEALTH_BAD;
 }
 
-static enum verdict check_events(struct checkup *checkup, struct error *what)
+static enum health check_events(struct doctor *doctor, struct error *what)
 {
 	static const char *const needed[] = { "sched_switch", "sched_waking", "sched_wakeup_new",
 					      "task_newtask", "task_rename" };
 
-	if (tracepoints_load(&checkup->tracepoints, checkup->tracefs, what) < 0) {
+	if (tracepoints_load(&doctor->tracepoints, doctor->tracefs, what) < 0) {
 		error_hint(what, "use sudo, and a kernel with CONFIG_EVENT_TRACING");
-		return VERDICT_BAD;
+		return HEALTH_BAD;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
-		if (tracepoints_find(&checkup->tracepoints, needed[i]))
+		if (tracepoints_find(&doctor->tracepoints, needed[i]))
 			continue;
 		error_describe(what, 0, "the kernel has no %s event", needed[i]);
 		error_hint(what, "use Linux 4.3 or later, with CONFIG_EVENT_TRACING");
-		return VERDICT_LIMITED;
+		return HEALTH_LIMITED;
 	}
-	return found(what, VERDICT_GOOD, "the scheduler's events are there");
+	return found(what, HEALTH_GOOD, "the scheduler's events are there");
 }
 
-static enum verdict check_gpu_events(struct checkup *checkup, struct error *what)
+static enum health check_gpu_events(struct doctor *doctor, struct error *what)
 {
-	struct buf *systems = &checkup->text;
+	struct buf *systems = &doctor->text;
 	const char *last = "";
 	bool has_driver = false;
 
 	systems->len = 0;
-	vec_for_each(point, &checkup->tracepoints.list) {
+	vec_for_each(point, &doctor->tracepoints.list) {
 		if (!point->chosen || !strcmp(point->system, last) ||
 		    !strcmp(point->system, "sched") || !strcmp(point->system, "task"))
 			continue;
@@ -140,69 +140,69 @@ static enum verdict check_gpu_events(struct checkup *checkup, struct error *what
 		buf_printf(systems, "%s%s", systems->len ? ", " : "", last);
 	}
 	if (has_driver)
-		return found(what, VERDICT_GOOD, "GPU events come from %s", buf_string(systems));
+		return found(what, HEALTH_GOOD, "GPU events come from %s", buf_string(systems));
 	error_describe(what, 0, "no GPU driver with known events is loaded");
 	error_hint(what, "load the GPU's driver; if it has no events, "
 			 "use tracemark/vulkan.h or tracemark/opengl.h");
-	return VERDICT_LIMITED;
+	return HEALTH_LIMITED;
 }
 
-static enum verdict check_clock(struct checkup *checkup, struct error *what)
+static enum health check_clock(struct doctor *doctor, struct error *what)
 {
 	struct text source;
 
-	if (checkup->tracefs && proc_read(&checkup->text, "%s/trace_clock", checkup->tracefs) &&
-	    !strstr(buf_string(&checkup->text), "mono")) {
+	if (doctor->tracefs && proc_read(&doctor->text, "%s/trace_clock", doctor->tracefs) &&
+	    !strstr(buf_string(&doctor->text), "mono")) {
 		error_describe(what, 0, "ftrace cannot use the monotonic clock");
 		error_hint(what, "use Linux 3.17 or later");
-		return VERDICT_BAD;
+		return HEALTH_BAD;
 	}
-	proc_read(&checkup->text, CLOCKSOURCE_FILE);
-	source = text_trim(buf_text(&checkup->text));
+	proc_read(&doctor->text, CLOCKSOURCE_FILE);
+	source = text_trim(buf_text(&doctor->text));
 	if (!text_is(source, "hpet") && !text_is(source, "acpi_pm") && !text_is(source, "jiffies"))
-		return found(what, VERDICT_GOOD, "the monotonic clock%s%.*s",
+		return found(what, HEALTH_GOOD, "the monotonic clock%s%.*s",
 			     source.len ? ", from " : "", TEXT_ARGS(source));
 	error_describe(what, 0, "the clock source is %.*s, which makes every event slow or coarse",
 		       TEXT_ARGS(source));
 	error_hint(what, "see why in \"dmesg | grep -i clocksource\"; "
 			 "a better one can be written to " CLOCKSOURCE_FILE);
-	return VERDICT_LIMITED;
+	return HEALTH_LIMITED;
 }
 
-static int try_counters(const struct checkup *checkup, u32 set, struct error *what)
+static int try_counters(const struct doctor *doctor, u32 set, struct error *what)
 {
 	struct counter_plan plan;
 	int ret;
 
 	counter_plan_init(&plan);
 	plan.set = set;
-	ret = user_call(&checkup->user, counter_plan_try, &plan);
+	ret = user_call(&doctor->user, counter_plan_try, &plan);
 	return ret < 0 ? counters_explain(ret, what) : 0;
 }
 
-static enum verdict check_counters(struct checkup *checkup, struct error *what)
+static enum health check_counters(struct doctor *doctor, struct error *what)
 {
-	if (try_counters(checkup, BIT(TRACEMARK_COST_IR) | BIT(TRACEMARK_COST_D1MR), what) < 0) {
+	if (try_counters(doctor, BIT(TRACEMARK_COST_IR) | BIT(TRACEMARK_COST_D1MR), what) < 0) {
 		error_prefix(what, "--cache=hw is unavailable");
-		return VERDICT_LIMITED;
+		return HEALTH_LIMITED;
 	}
-	return found(what, VERDICT_GOOD, "--cache=hw can count cache misses");
+	return found(what, HEALTH_GOOD, "--cache=hw can count cache misses");
 }
 
-static enum verdict check_valgrind(struct checkup *checkup, struct error *what)
+static enum health check_valgrind(struct doctor *doctor, struct error *what)
 {
 	char *path = simulator_find(what);
 
 	if (!path)
-		return VERDICT_LIMITED;
+		return HEALTH_LIMITED;
 	error_describe(what, 0, "--cache=sim can use %s", path);
 	free(path);
-	return VERDICT_GOOD;
+	return HEALTH_GOOD;
 }
 
 static const struct {
 	const char *subject;
-	enum verdict (*run)(struct checkup *checkup, struct error *what);
+	enum health (*run)(struct doctor *doctor, struct error *what);
 	enum { NEEDS_NOTHING, NEEDS_MOUNT, NEEDS_ACCESS } needs;
 } checks[] = {
 	{ "mount", check_mount },
@@ -215,27 +215,27 @@ static const struct {
 	{ "valgrind", check_valgrind },
 };
 
-enum verdict checkup_run(void (*report)(const struct finding *finding))
+enum health doctor_run(void (*report)(const struct finding *finding))
 {
-	enum verdict worst = VERDICT_GOOD;
-	struct checkup checkup = { 0 };
+	enum health worst = HEALTH_GOOD;
+	struct doctor doctor = { 0 };
 
-	user_invoking(&checkup.user);
+	user_invoking(&doctor.user);
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
 		struct finding finding = { .subject = checks[i].subject };
 
-		if (checkup.tracefs || checks[i].needs == NEEDS_NOTHING ||
-		    (checks[i].needs == NEEDS_MOUNT && checkup.denied))
-			finding.verdict = checks[i].run(&checkup, &finding.what);
+		if (doctor.tracefs || checks[i].needs == NEEDS_NOTHING ||
+		    (checks[i].needs == NEEDS_MOUNT && doctor.denied))
+			finding.health = checks[i].run(&doctor, &finding.what);
 		else
-			finding.verdict = found(&finding.what, VERDICT_LIMITED,
-						"not checked: tracefs is out of reach");
-		worst = max(worst, finding.verdict);
+			finding.health = found(&finding.what, HEALTH_LIMITED,
+					       "not checked: tracefs is out of reach");
+		worst = max(worst, finding.health);
 		report(&finding);
 	}
-	user_release(&checkup.user);
-	tracepoints_release(&checkup.tracepoints);
-	buf_release(&checkup.text);
-	free(checkup.tracefs);
+	user_release(&doctor.user);
+	tracepoints_release(&doctor.tracepoints);
+	buf_release(&doctor.text);
+	free(doctor.tracefs);
 	return worst;
 }

@@ -5,19 +5,19 @@
 
 #include "base/error.h"
 
-enum verdict {
-	VERDICT_GOOD,
-	VERDICT_LIMITED, /* some option or some data is not to be had */
-	VERDICT_BAD, /* no kernel events can be recorded */
+enum health {
+	HEALTH_GOOD,
+	HEALTH_LIMITED, /* some option or some data is not to be had */
+	HEALTH_BAD, /* no kernel events can be recorded */
 };
 
 struct finding {
 	const char *subject;
-	enum verdict verdict;
+	enum health health;
 	struct error what; /* the message is what was found, and the hint is the fix */
 };
 
 /* Returns the worst verdict. */
-enum verdict checkup_run(void (*report)(const struct finding *finding));
+enum health doctor_run(void (*report)(const struct finding *finding));
 
 #endif

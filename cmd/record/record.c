@@ -27,7 +27,7 @@ struct recorder {
 	struct scratch_dir directory;
 	struct ftrace *ftrace;
 	struct program program;
-	struct stream stream;
+	struct session_state state;
 
 	s64 start_ns;
 	s64 deadline_ns; /* when the program is next urged to end, or given up on */
@@ -36,14 +36,14 @@ struct recorder {
 	size_t notes_seen; /* of the trace's */
 };
 
-/* Calls one of the optional callbacks of each store, up to the first that fails. */
-#define call_stores(recorder, callback, ...)                                         \
-	({                                                                           \
-		int outcome = 0;                                                     \
-		vec_for_each(store, &(recorder)->stream.stores)                      \
-			if (outcome >= 0 && (*store)->callback)                      \
-				outcome = (*store)->callback(*store, ##__VA_ARGS__); \
-		min(outcome, 0);                                                     \
+/* Calls one of the optional callbacks of each output, up to the first that fails. */
+#define call_outputs(recorder, callback, ...)                                          \
+	({                                                                             \
+		int outcome = 0;                                                       \
+		vec_for_each(output, &(recorder)->state.outputs)                       \
+			if (outcome >= 0 && (*output)->callback)                       \
+				outcome = (*output)->callback(*output, ##__VA_ARGS__); \
+		min(outcome, 0);                                                       \
 	})
 
 static int find_users(struct recorder *recorder)
@@ -88,7 +88,7 @@ static bool can_do_without_ftrace(const struct record_options *options)
 static int open_ftrace(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
-	struct session *session = &recorder->stream.session;
+	struct session *session = &recorder->state.session;
 	struct error *err = recorder->err;
 	int ret = ftrace_open(&options->ftrace, recorder->trace, &recorder->ftrace, err);
 
@@ -108,44 +108,46 @@ static int open_ftrace(struct recorder *recorder)
 		session_say(session, "removed what an earlier recording had left in ftrace");
 	session->has_ftrace = true;
 	session->marker_fd = recorder->ftrace->marker_fd;
-	recorder->stream.buffers = recorder->ftrace->buffers;
+	recorder->state.buffers = recorder->ftrace->buffers;
 	return 0;
 }
 
-static int add_store(struct recorder *recorder,
-		     int (*open_store)(const struct store_context *context, struct store **out))
+static int add_output(struct recorder *recorder,
+		      int (*open_output)(const struct output_context *context,
+					 struct record_output **out))
 {
-	const struct store_context context = { recorder->options, recorder->result,
-					       &recorder->stream.session, &recorder->owner };
-	struct store *store;
-	int ret = open_store(&context, &store);
+	const struct output_context context = { recorder->options, recorder->result,
+						&recorder->state.session, &recorder->owner };
+	struct record_output *output;
+	int ret = open_output(&context, &output);
 
-	vec_push(&recorder->stream.stores, store);
+	vec_push(&recorder->state.outputs, output);
 	return ret;
 }
 
-static int open_stores(struct recorder *recorder)
+static int open_outputs(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
-	int ret = options->live ? add_store(recorder, live_store_open) : 0;
+	int ret = options->live ? add_output(recorder, live_output_open) : 0;
 
 	if (ret < 0)
 		return ret;
-	return add_store(recorder, options->flight.window_ns ? flight_store_open : file_store_open);
+	return add_output(recorder,
+			  options->flight.window_ns ? flight_output_open : file_output_open);
 }
 
 static int recorder_open(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
-	struct session *session = &recorder->stream.session;
+	struct session *session = &recorder->state.session;
 	int ret = find_users(recorder);
 
 	if (ret < 0)
 		return ret;
-	recorder->stream = (struct stream){ .user = &recorder->runner,
-					    .program = &recorder->program,
-					    .result = recorder->result,
-					    .say = options->say };
+	recorder->state = (struct session_state){ .user = &recorder->runner,
+						  .program = &recorder->program,
+						  .result = recorder->result,
+						  .say = options->say };
 	*session = (struct session){ .trace = recorder->trace,
 				     .options = options->features,
 				     .err = recorder->err,
@@ -158,7 +160,7 @@ static int recorder_open(struct recorder *recorder)
 	recorder->program.keep_off_stdout = !strcmp(options->output, "-");
 	describe_recording(recorder);
 
-	ret = open_stores(recorder);
+	ret = open_outputs(recorder);
 	ret = ret ?: open_ftrace(recorder);
 	ret = ret ?: scratch_dir_create(&recorder->directory, &recorder->runner, recorder->err);
 	session->directory = recorder->directory.path;
@@ -173,7 +175,7 @@ static void say_new_warnings(struct recorder *recorder)
 		const struct note *note = &trace->notes.items[recorder->notes_seen++];
 
 		if (note->is_warning)
-			session_say(&recorder->stream.session, "%s",
+			session_say(&recorder->state.session, "%s",
 				    trace_string(trace, note->text));
 	}
 }
@@ -181,14 +183,14 @@ static void say_new_warnings(struct recorder *recorder)
 static int recorder_start(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
-	struct session *session = &recorder->stream.session;
+	struct session *session = &recorder->state.session;
 	int ret = recorder->ftrace ? ftrace_start(recorder->ftrace, recorder->err) : 0;
 
-	ret = ret ?: stream_open(&recorder->stream);
+	ret = ret ?: session_open(&recorder->state);
 	/* With tracing on already, no thread can slip between this list and task_newtask. */
 	if (!ret && recorder->ftrace && proc_has_kernel_pids())
 		ret = proc_send_tasks(recorder->trace, session->sink);
-	ret = ret ?: call_stores(recorder, ready);
+	ret = ret ?: call_outputs(recorder, ready);
 	if (!ret && options->command) {
 		ret = program_launch(&recorder->program, options->command, &recorder->runner,
 				     recorder->ftrace, recorder->err);
@@ -198,7 +200,7 @@ static int recorder_start(struct recorder *recorder)
 	recorder->deadline_ns = options->duration_ns ?
 					add_saturating(recorder->start_ns, options->duration_ns) :
 					S64_MAX;
-	ret = ret ?: call_stores(recorder, started);
+	ret = ret ?: call_outputs(recorder, started);
 	say_new_warnings(recorder);
 	if (!ret && options->started)
 		options->started();
@@ -207,8 +209,8 @@ static int recorder_start(struct recorder *recorder)
 
 static bool stop_is_wanted(const struct recorder *recorder)
 {
-	vec_for_each(store, &recorder->stream.stores) {
-		if ((*store)->wants_stop)
+	vec_for_each(output, &recorder->state.outputs) {
+		if ((*output)->wants_stop)
 			return true;
 	}
 	return false;
@@ -260,27 +262,27 @@ static int recorder_run(struct recorder *recorder)
 	int ret = 0;
 
 	while (now_ns = monotonic_ns(), !is_over(recorder, now_ns)) {
-		ret = stream_drain(&recorder->stream, now_ns - SETTLING_NS);
-		ret = ret < 0 ? ret : call_stores(recorder, tick, now_ns - SETTLING_NS);
+		ret = session_drain(&recorder->state, now_ns - SETTLING_NS);
+		ret = ret < 0 ? ret : call_outputs(recorder, tick, now_ns - SETTLING_NS);
 		if (ret < 0)
 			return ret;
-		stream_wait(&recorder->stream, now_ns);
+		session_wait(&recorder->state, now_ns);
 	}
 	recorder->result->duration_ns = now_ns - recorder->start_ns;
 	if (recorder->ftrace)
 		ret = ftrace_stop(recorder->ftrace, recorder->err);
-	ret = ret ?: stream_finish(&recorder->stream);
-	return ret < 0 ? ret : call_stores(recorder, finish, now_ns, program_crashed(recorder));
+	ret = ret ?: session_finish(&recorder->state);
+	return ret < 0 ? ret : call_outputs(recorder, finish, now_ns, program_crashed(recorder));
 }
 
 /* Undoes all that needs root. */
 static void recorder_tidy(struct recorder *recorder)
 {
 	struct program *program = &recorder->program;
-	struct session *session = &recorder->stream.session;
+	struct session *session = &recorder->state.session;
 	struct error err;
 
-	stream_release(&recorder->stream);
+	session_release(&recorder->state);
 	/* After a failure, the program would hold on to the instance. */
 	if (program->pid && !recorder->terminated)
 		program_terminate(program, EXIT_TIMEOUT_NS);
@@ -325,12 +327,12 @@ int record_run(const struct record_options *options, struct record_result *resul
 	if (ret >= 0)
 		signals_allow_stop();
 	ret = user_become(&recorder.owner, err) ?: ret;
-	ret = call_stores(&recorder, conclude, ret < 0 ? err : NULL) ?: ret;
+	ret = call_outputs(&recorder, conclude, ret < 0 ? err : NULL) ?: ret;
 	result->status = exit_status(&recorder, ret);
 
-	vec_for_each(store, &recorder.stream.stores)
-		(*store)->close(*store);
-	vec_release(&recorder.stream.stores);
+	vec_for_each(output, &recorder.state.outputs)
+		(*output)->close(*output);
+	vec_release(&recorder.state.outputs);
 	program_release(&recorder.program);
 	user_release(&recorder.owner);
 	user_release(&recorder.runner);

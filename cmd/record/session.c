@@ -17,37 +17,37 @@ static const struct record_feature *const features[] = {
 	&symbols_feature,
 };
 
-#define stream_of(pointer, member) container_of(pointer, struct stream, member)
+#define state_of(pointer, member) container_of(pointer, struct session_state, member)
 
 void session_setenv(struct session *session, const char *name, const char *value)
 {
-	vec_push(&stream_of(session, session)->program->variables,
+	vec_push(&state_of(session, session)->program->variables,
 		 (struct variable){ xstrdup(name), xstrdup(value) });
 }
 
 void session_preload(struct session *session, const char *path)
 {
-	vec_push(&stream_of(session, session)->program->preloads, xstrdup(path));
+	vec_push(&state_of(session, session)->program->preloads, xstrdup(path));
 }
 
 void session_wrap(struct session *session, const char *const *argv)
 {
 	for (; *argv; argv++)
-		vec_push(&stream_of(session, session)->program->wrapper, xstrdup(*argv));
+		vec_push(&state_of(session, session)->program->wrapper, xstrdup(*argv));
 }
 
 void session_watch(struct session *session, int fd)
 {
-	vec_push(&stream_of(session, session)->watched, (struct pollfd){ fd, POLLIN });
+	vec_push(&state_of(session, session)->watched, (struct pollfd){ fd, POLLIN });
 }
 
 void session_unwatch(struct session *session, int fd)
 {
-	struct stream *stream = stream_of(session, session);
+	struct session_state *state = state_of(session, session);
 
-	vec_for_each(watched, &stream->watched) {
+	vec_for_each(watched, &state->watched) {
 		if (watched->fd == fd) {
-			*watched = stream->watched.items[--stream->watched.count];
+			*watched = state->watched.items[--state->watched.count];
 			return;
 		}
 	}
@@ -55,12 +55,12 @@ void session_unwatch(struct session *session, int fd)
 
 int session_as_user(struct session *session, int (*check)(void *context), void *context)
 {
-	return user_call(stream_of(session, session)->user, check, context);
+	return user_call(state_of(session, session)->user, check, context);
 }
 
 int session_become_user(struct session *session)
 {
-	return user_become(stream_of(session, session)->user, session->err);
+	return user_become(state_of(session, session)->user, session->err);
 }
 
 void session_say(struct session *session, const char *format, ...)
@@ -71,7 +71,7 @@ void session_say(struct session *session, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
-	stream_of(session, session)->say(message);
+	state_of(session, session)->say(message);
 }
 
 static out_of_line void add_loss(struct record_result *result, const struct event *event)
@@ -92,14 +92,14 @@ static out_of_line void add_loss(struct record_result *result, const struct even
 		loss->count = add_saturating(loss->count, event->lost.count);
 }
 
-static inline int store_event(struct stream *stream, const struct event *event)
+static inline int output_event(struct session_state *state, const struct event *event)
 {
 	if (unlikely(event->kind == EVENT_LOST))
-		add_loss(stream->result, event);
+		add_loss(state->result, event);
 	else
-		stream->result->events += event_has_time(event);
-	vec_for_each(store, &stream->stores) {
-		int ret = sink_put(&(*store)->sink, event);
+		state->result->events += event_has_time(event);
+	vec_for_each(output, &state->outputs) {
+		int ret = sink_put(&(*output)->sink, event);
 
 		if (unlikely(ret < 0))
 			return ret;
@@ -109,41 +109,41 @@ static inline int store_event(struct stream *stream, const struct event *event)
 
 static int count_put(struct sink *sink, const struct event *event)
 {
-	return store_event(stream_of(sink, count), event);
+	return output_event(state_of(sink, count), event);
 }
 
 int session_catch_up(struct session *session, s64 until_ns)
 {
-	struct stream *stream = stream_of(session, session);
-	int ret = stream->buffers ? buffers_send(stream->buffers, until_ns, stream->filtered) : 0;
+	struct session_state *state = state_of(session, session);
+	int ret = state->buffers ? buffers_send(state->buffers, until_ns, state->filtered) : 0;
 
-	stream->kernel_due_ns = stream->buffers ? buffers_next_ns(stream->buffers) : S64_MAX;
+	state->kernel_due_ns = state->buffers ? buffers_next_ns(state->buffers) : S64_MAX;
 	return ret;
 }
 
 /* A feature's event goes in behind the kernel's older ones, so nothing is copied or sorted. */
 static int merge_put(struct sink *sink, const struct event *event)
 {
-	struct stream *stream = stream_of(sink, merge);
+	struct session_state *state = state_of(sink, merge);
 
-	if (unlikely(event->ts >= stream->kernel_due_ns) && event_has_time(event) &&
+	if (unlikely(event->ts >= state->kernel_due_ns) && event_has_time(event) &&
 	    !(event->flags & EVENT_BACKDATED)) {
-		int ret = session_catch_up(&stream->session, event->ts);
+		int ret = session_catch_up(&state->session, event->ts);
 
 		if (ret < 0)
 			return ret;
 	}
-	return event_is_raw(event) ? sink_put(stream->filtered, event) : store_event(stream, event);
+	return event_is_raw(event) ? sink_put(state->filtered, event) : output_event(state, event);
 }
 
-int stream_open(struct stream *stream)
+int session_open(struct session_state *state)
 {
-	struct session *session = &stream->session;
+	struct session *session = &state->session;
 
-	stream->merge.put = merge_put;
-	stream->count.put = count_put;
-	stream->filtered = &stream->count;
-	session->sink = &stream->merge;
+	state->merge.put = merge_put;
+	state->count.put = count_put;
+	state->filtered = &state->count;
+	session->sink = &state->merge;
 	session->drain_interval_ns = DRAIN_INTERVAL_NS;
 
 	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
@@ -153,66 +153,66 @@ int stream_open(struct stream *stream)
 		if (running.feature->wanted && !running.feature->wanted(session))
 			continue;
 		running.state = xcalloc(1, running.feature->state_size ?: 1);
-		vec_push(&stream->features, running);
+		vec_push(&state->features, running);
 		ret = running.feature->prepare ? running.feature->prepare(session, running.state) :
 						 0;
 		if (ret < 0)
 			return ret;
 	}
-	vec_for_each(running, &stream->features) {
+	vec_for_each(running, &state->features) {
 		if (running->feature->filter)
-			stream->filtered =
-				running->feature->filter(session, running->state, stream->filtered);
+			state->filtered =
+				running->feature->filter(session, running->state, state->filtered);
 	}
 	return 0;
 }
 
-void stream_release(struct stream *stream)
+void session_release(struct session_state *state)
 {
-	while (stream->features.count) {
-		struct running_feature running = stream->features.items[--stream->features.count];
+	while (state->features.count) {
+		struct running_feature running = state->features.items[--state->features.count];
 
 		if (running.feature->release)
-			running.feature->release(&stream->session, running.state);
+			running.feature->release(&state->session, running.state);
 		free(running.state);
 	}
-	vec_release(&stream->features);
-	vec_release(&stream->watched);
+	vec_release(&state->features);
+	vec_release(&state->watched);
 }
 
-void stream_wait(struct stream *stream, s64 last_round_ns)
+void session_wait(struct session_state *state, s64 last_round_ns)
 {
-	s64 left_ns = last_round_ns + stream->session.drain_interval_ns - monotonic_ns();
+	s64 left_ns = last_round_ns + state->session.drain_interval_ns - monotonic_ns();
 	struct timespec timeout = { left_ns / NSEC_PER_SEC, left_ns % NSEC_PER_SEC };
 
 	if (left_ns > 0)
-		ppoll(stream->watched.items, stream->watched.count, &timeout, NULL);
+		ppoll(state->watched.items, state->watched.count, &timeout, NULL);
 }
 
-int stream_drain(struct stream *stream, s64 until_ns)
+int session_drain(struct session_state *state, s64 until_ns)
 {
-	int ret = stream->buffers ? buffers_refill(stream->buffers, stream->filtered) : 0;
+	int ret = state->buffers ? buffers_refill(state->buffers, state->filtered) : 0;
 
-	stream->kernel_due_ns = S64_MIN;
-	vec_for_each(running, &stream->features) {
+	state->kernel_due_ns = S64_MIN;
+	vec_for_each(running, &state->features) {
 		if (ret >= 0 && running->feature->drain)
-			ret = running->feature->drain(&stream->session, running->state, until_ns);
+			ret = running->feature->drain(&state->session, running->state, until_ns);
 	}
-	return ret < 0 ? ret : session_catch_up(&stream->session, until_ns);
+	return ret < 0 ? ret : session_catch_up(&state->session, until_ns);
 }
 
-int stream_finish(struct stream *stream)
+int session_finish(struct session_state *state)
 {
-	int ret = stream_drain(stream, S64_MAX);
+	int ret = session_drain(state, S64_MAX);
 
-	if (ret >= 0 && stream->buffers)
-		ret = buffers_finish(stream->buffers, stream->filtered);
+	if (ret >= 0 && state->buffers)
+		ret = buffers_finish(state->buffers, state->filtered);
 	/* Outermost filter first, so that what one lets go of still passes through the others. */
-	for (size_t i = stream->features.count; ret >= 0 && i--;) {
-		const struct running_feature *running = &stream->features.items[i];
+	for (size_t i = state->features.count; ret >= 0 && i--;) {
+		const struct running_feature *running = &state->features.items[i];
 
 		if (running->feature->finish)
-			ret = running->feature->finish(&stream->session, running->state);
+			ret = running->feature->finish(&state->session, running->state);
 	}
 	return ret;
 }

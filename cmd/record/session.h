@@ -2,7 +2,7 @@
 /*
  * The session that features see, and the way of its events:
  *
- *   features -> merge -> features' filters -> count -> stores
+ *   features -> merge -> features' filters -> count -> outputs
  *                 ^
  *          kernel's buffers
  *
@@ -22,12 +22,12 @@ struct running_feature {
 };
 
 /* The owner zeroes it and sets the first group of members. */
-struct stream {
+struct session_state {
 	struct session session;
 	const struct user *user; /* the program's */
 	struct program *program;
 	struct buffers *buffers; /* NULL without ftrace */
-	VEC(struct store *) stores;
+	VEC(struct record_output *) outputs;
 	struct record_result *result;
 	void (*say)(const char *message);
 
@@ -38,17 +38,17 @@ struct stream {
 	s64 kernel_due_ns; /* the kernel's buffers hold nothing older for this round */
 };
 
-/* Prepares the features. Release the stream after a failure too. */
-int stream_open(struct stream *stream);
-void stream_release(struct stream *stream);
+/* Prepares the features. Release it after a failure too. */
+int session_open(struct session_state *state);
+void session_release(struct session_state *state);
 
 /* Sleeps until the next round is due, a watched descriptor is readable or a signal comes. */
-void stream_wait(struct stream *stream, s64 last_round_ns);
+void session_wait(struct session_state *state, s64 last_round_ns);
 
-/* Moves everything stamped up to until_ns to the stores. */
-int stream_drain(struct stream *stream, s64 until_ns);
+/* Moves everything stamped up to until_ns to the outputs. */
+int session_drain(struct session_state *state, s64 until_ns);
 
 /* The last round, once tracing is off. */
-int stream_finish(struct stream *stream);
+int session_finish(struct session_state *state);
 
 #endif

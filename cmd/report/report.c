@@ -17,11 +17,11 @@ const struct view *view_find(const char *name, const struct view_options *option
 static int open_table(const struct report_item *item, struct view_run *run)
 {
 	const struct view *view = item->view;
-	struct table_shape shape = { view->name, view->columns, view->order, view->plain_text };
+	struct table_schema schema = { view->name, view->columns, view->order, view->plain_text };
 
 	if (run->table || !item->table.renderer)
 		return 0;
-	return table_open(&shape, &item->table, run->trace, &run->table, run->err);
+	return table_open(&schema, &item->table, run->trace, &run->table, run->err);
 }
 
 int view_start(const struct report_item *item, const struct selection *selection,
@@ -74,7 +74,7 @@ static void explain_empty(struct buf *out, const struct view *view, const struct
 static bool shows_states(const struct table *table)
 {
 	for (size_t i = 0; i < table->column_count; i++) {
-		if (text_is(text_of(table->shape.columns[i].key), "blocked_ns"))
+		if (text_is(text_of(table->schema.columns[i].key), "blocked_ns"))
 			return table->row_count > 0;
 	}
 	return false;

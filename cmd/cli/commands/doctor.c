@@ -3,11 +3,11 @@
 #include "cli/command.h"
 #include "record/doctor.h"
 
-static void print_line(const char *verdict, const char *subject, const char *text)
+static void print_line(const char *health, const char *subject, const char *text)
 {
 	struct buf line = { 0 };
 
-	buf_printf(&line, "%-5s %-12s ", verdict, subject);
+	buf_printf(&line, "%-5s %-12s ", health, subject);
 	escape_terminal(&line, text_of(text));
 	puts(buf_string(&line));
 	buf_release(&line);
@@ -16,13 +16,13 @@ static void print_line(const char *verdict, const char *subject, const char *tex
 static void print_finding(const struct finding *finding)
 {
 	static const char *const words[] = {
-		[VERDICT_GOOD] = "ok",
-		[VERDICT_LIMITED] = "note",
-		[VERDICT_BAD] = "FAIL",
+		[HEALTH_GOOD] = "ok",
+		[HEALTH_LIMITED] = "note",
+		[HEALTH_BAD] = "FAIL",
 	};
 
-	print_line(words[finding->verdict], finding->subject, finding->what.message);
-	if (finding->verdict != VERDICT_GOOD && finding->what.hint[0])
+	print_line(words[finding->health], finding->subject, finding->what.message);
+	if (finding->health != HEALTH_GOOD && finding->what.hint[0])
 		print_line("", "  fix:", finding->what.hint);
 }
 
@@ -30,7 +30,7 @@ static int run(int argc, char **argv)
 {
 	if (argc)
 		return cli_misuse("unexpected \"%s\"", argv[0]);
-	if (checkup_run(print_finding) != VERDICT_BAD)
+	if (doctor_run(print_finding) != HEALTH_BAD)
 		return EXIT_DONE;
 	puts("\n\"tracemark record\" still records markers, but no scheduler or GPU events.");
 	return EXIT_FAILED;

@@ -9,7 +9,7 @@
 /* A __data_loc has 16 bits each for offset and length, so a longer line keeps only its text. */
 #define SCANNED_BYTES_MAX 4096
 /* An event that nobody decodes may have other labels on every line. */
-#define SHAPES_MAX 8
+#define FORMATS_MAX 8
 /* A made-up address, so that tools which look up a marker's writer find the usual name. */
 #define MARKER_IP 0xffffffff81000000ULL
 
@@ -40,7 +40,7 @@ static const struct layout mark_layout = { .system = "ftrace",
 					   .print = "\"%s\", REC->buf" };
 
 /* A record type: an event with some of its layout's fields. */
-struct shape {
+struct synthetic_format {
 	const struct record_type *type;
 	u32 present;
 	u16 offsets[LAYOUT_FIELDS_MAX];
@@ -49,7 +49,7 @@ struct shape {
 
 struct known_event {
 	const struct layout *layout;
-	VEC(struct shape) shapes;
+	VEC(struct synthetic_format) formats;
 };
 
 struct records {
@@ -83,8 +83,8 @@ static void describe_field(struct buf *format, const struct c_type *type, const 
 		   type->suffix, offset, type->size, type->is_signed);
 }
 
-static void shape_define(struct records *records, struct shape *shape, struct text name,
-			 const struct layout *layout)
+static void format_define(struct records *records, struct synthetic_format *synthetic,
+			  struct text name, const struct layout *layout)
 {
 	static const struct c_type trailing_text = { "char", "[]" };
 	struct buf format = { 0 };
@@ -95,40 +95,41 @@ static void shape_define(struct records *records, struct shape *shape, struct te
 	for (size_t i = 0; i < LAYOUT_FIELDS_MAX; i++) {
 		const struct c_type *type = &c_types[layout->fields[i].type];
 
-		if (!(shape->present & BIT(i)))
+		if (!(synthetic->present & BIT(i)))
 			continue;
 		offset = (offset + type->alignment - 1) / type->alignment * type->alignment;
-		shape->offsets[i] = (u16)offset;
+		synthetic->offsets[i] = (u16)offset;
 		describe_field(&format, type, layout->fields[i].name, offset);
 		offset += type->size;
 	}
-	shape->size = (u16)offset;
+	synthetic->size = (u16)offset;
 	if (!layout->patterns[0])
 		describe_field(&format, &trailing_text,
 			       is_marker(layout) ? "buf" : LAYOUT_TEXT_FIELD, offset);
 	buf_printf(&format, "\nprint fmt: %s\n",
 		   layout->print ?: "\"%s\", REC->" LAYOUT_TEXT_FIELD);
-	shape->type = kernel_add_type(records->kernel, text_of(layout->system), buf_text(&format));
+	synthetic->type =
+		kernel_add_type(records->kernel, text_of(layout->system), buf_text(&format));
 	buf_release(&format);
 }
 
 /* NULL if there are too many. */
-static const struct shape *shape_find(struct records *records, str_id name, u32 present)
+static const struct synthetic_format *format_find(struct records *records, str_id name, u32 present)
 {
 	struct known_event *event = &records->events.items[name];
 
-	vec_for_each(shape, &event->shapes) {
-		if (shape->present == present)
-			return shape;
+	vec_for_each(synthetic, &event->formats) {
+		if (synthetic->present == present)
+			return synthetic;
 	}
-	if (present && !event->layout->events && event->shapes.count >= SHAPES_MAX)
-		return shape_find(records, name, 0);
+	if (present && !event->layout->events && event->formats.count >= FORMATS_MAX)
+		return format_find(records, name, 0);
 	if (records->type_count == RECORD_TYPES_MAX)
 		return NULL;
-	vec_push(&event->shapes, (struct shape){ .present = present });
-	shape_define(records, &vec_last(&event->shapes), strtab_text(&records->names, name),
-		     event->layout);
-	return &vec_last(&event->shapes);
+	vec_push(&event->formats, (struct synthetic_format){ .present = present });
+	format_define(records, &vec_last(&event->formats), strtab_text(&records->names, name),
+		      event->layout);
+	return &vec_last(&event->formats);
 }
 
 static void put_zeroes(struct buf *data, size_t until)
@@ -146,25 +147,25 @@ static void store_le(struct buf *data, size_t offset, u64 value, size_t size)
 }
 
 /* Strings go at the end, so whatever trails the fixed part must be there already. */
-static void store_values(struct buf *data, const struct layout *layout, const struct shape *shape,
-			 const struct values *values)
+static void store_values(struct buf *data, const struct layout *layout,
+			 const struct synthetic_format *synthetic, const struct values *values)
 {
 	for (size_t i = 0; i < LAYOUT_FIELDS_MAX; i++) {
 		enum value_type type = layout->fields[i].type;
 		const struct text *text = &values->texts[i];
 
-		if (!(shape->present & BIT(i)))
+		if (!(synthetic->present & BIT(i)))
 			continue;
 		if (type == VALUE_COMM) {
 			for (size_t at = 0; at < min(text->len, FTRACE_COMM_BYTES - 1); at++)
-				data->data[shape->offsets[i] + at] = text->ptr[at];
+				data->data[synthetic->offsets[i] + at] = text->ptr[at];
 		} else if (type == VALUE_STRING) {
-			store_le(data, shape->offsets[i], (text->len + 1) << 16 | data->len,
+			store_le(data, synthetic->offsets[i], (text->len + 1) << 16 | data->len,
 				 c_types[type].size);
 			buf_put_text(data, *text);
 			buf_put_byte(data, '\0');
 		} else {
-			store_le(data, shape->offsets[i], (u64)values->numbers[i],
+			store_le(data, synthetic->offsets[i], (u64)values->numbers[i],
 				 c_types[type].size);
 		}
 	}
@@ -202,7 +203,7 @@ int records_make(struct records *records, const struct event_line *line, struct 
 	str_id name = strtab_intern(&records->names, line->name);
 	struct known_event *event = vec_at(&records->events, name);
 	struct buf *data = &records->data;
-	const struct shape *shape;
+	const struct synthetic_format *synthetic;
 	struct values values = { 0 };
 	struct text text;
 
@@ -212,26 +213,26 @@ int records_make(struct records *records, const struct event_line *line, struct 
 	text = scan_payload(event->layout, line, &values);
 	if (!text.ptr)
 		return -EINVAL;
-	shape = shape_find(records, name, values.present);
-	if (!shape)
+	synthetic = format_find(records, name, values.present);
+	if (!synthetic)
 		return -E2BIG;
 
 	data->len = 0;
-	buf_put_le(data, shape->type->id, sizeof(u16));
+	buf_put_le(data, synthetic->type->id, sizeof(u16));
 	buf_put_byte(data, line->context.flags);
 	buf_put_byte(data, line->context.preempt_count);
 	buf_put_le(data, (u32)line->tid, sizeof(s32));
-	put_zeroes(data, shape->size);
+	put_zeroes(data, synthetic->size);
 	if (!event->layout->patterns[0]) {
 		buf_put_text(data, text);
 		if (is_marker(event->layout))
 			buf_put_byte(data, '\n');
 		buf_put_byte(data, '\0');
 	}
-	store_values(data, event->layout, shape, &values);
+	store_values(data, event->layout, synthetic, &values);
 	put_zeroes(data, (data->len + sizeof(u32) - 1) / sizeof(u32) * sizeof(u32));
 
-	*record = (struct record){ shape->type, (const u8 *)data->data, (u32)data->len };
+	*record = (struct record){ synthetic->type, (const u8 *)data->data, (u32)data->len };
 	return 0;
 }
 
@@ -253,7 +254,7 @@ void records_free(struct records *records)
 	if (!records)
 		return;
 	vec_for_each(event, &records->events)
-		vec_release(&event->shapes);
+		vec_release(&event->formats);
 	vec_release(&records->events);
 	strtab_release(&records->names);
 	arena_release(&records->arena);

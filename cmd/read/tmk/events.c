@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
- * A chunk of events. Each shape is turned into a struct event once, and every event
- * of that shape is the same struct with another time and other values.
+ * A chunk of events. Each template is turned into a struct event once, and every event
+ * of that template is the same struct with another time and other values.
  */
 #include "base/alloc.h"
 #include "read/tmk/tmk.h"
 
 #define VALUES_MAX 256
 
-struct tmk_shape {
+struct tmk_template {
 	struct event event;
 	const struct tmk_kind *kind; /* NULL if its events are skipped */
 	u32 value_count;
@@ -42,30 +42,30 @@ static void store_member(struct event *event, const struct tmk_member *member, s
 		memcpy(to, &value, sizeof(value));
 }
 
-static void set_attribute(const struct tmk_names *names, struct tmk_shape *shape,
+static void set_attribute(const struct tmk_names *names, struct tmk_template *tmpl,
 			  const struct tmk_member *member, s64 value, struct cursor *in)
 {
 	switch (member->type) {
 	case TMK_MEMBER_RECORD_TYPE:
 		if (value > 0 && (u64)value <= names->types.count)
-			shape->event.record.type = names->types.items[value - 1];
+			tmpl->event.record.type = names->types.items[value - 1];
 		return;
 	case TMK_MEMBER_STRING:
 		value = tmk_lookup(&names->strings, (u64)value, in);
 		break;
 	case TMK_MEMBER_CHOICE:
 		if ((u64)value > member->last_choice) {
-			shape->kind = NULL;
+			tmpl->kind = NULL;
 			return;
 		}
 		break;
 	default:
 		break;
 	}
-	store_member(&shape->event, member, value);
+	store_member(&tmpl->event, member, value);
 }
 
-static void read_attributes(const struct tmk_names *names, struct tmk_shape *shape,
+static void read_attributes(const struct tmk_names *names, struct tmk_template *tmpl,
 			    struct cursor *in)
 {
 	u64 count = take_varint(in);
@@ -73,28 +73,28 @@ static void read_attributes(const struct tmk_names *names, struct tmk_shape *sha
 	for (u64 i = 0; i < count && !in->overrun; i++) {
 		s64 value = unzigzag(take_varint(in));
 
-		if (shape->kind && i < shape->kind->attribute_count)
-			set_attribute(names, shape, &shape->kind->attributes[i], value, in);
+		if (tmpl->kind && i < tmpl->kind->attribute_count)
+			set_attribute(names, tmpl, &tmpl->kind->attributes[i], value, in);
 	}
 }
 
-static void set_kind(struct tmk_shape *shape, u64 number)
+static void set_kind(struct tmk_template *tmpl, u64 number)
 {
 	for (int kind = 0; number && kind < EVENT_KIND_COUNT; kind++) {
 		if (tmk_kinds[kind].number == number) {
-			shape->kind = &tmk_kinds[kind];
-			shape->event.kind = (u8)kind;
+			tmpl->kind = &tmk_kinds[kind];
+			tmpl->event.kind = (u8)kind;
 			return;
 		}
 	}
 }
 
-static void make_room_for_values(struct tmk_events *events, struct tmk_shape *shape)
+static void make_room_for_values(struct tmk_events *events, struct tmk_template *tmpl)
 {
-	size_t count = shape->value_count + (u32)__builtin_popcount(shape->cost_mask);
+	size_t count = tmpl->value_count + (u32)__builtin_popcount(tmpl->cost_mask);
 
 	if (count)
-		shape->values = arena_alloc(&events->arena, count * sizeof(u64));
+		tmpl->values = arena_alloc(&events->arena, count * sizeof(u64));
 }
 
 /* A part that a later version adds is a length and as many bytes. */
@@ -104,16 +104,16 @@ static void skip_unknown_parts(u64 parts, struct cursor *in)
 		cursor_take(in, take_varint(in));
 }
 
-static void read_parts(struct tmk_events *events, struct tmk_shape *shape, struct cursor *in)
+static void read_parts(struct tmk_events *events, struct tmk_template *tmpl, struct cursor *in)
 {
 	const struct tmk_names *names = events->names;
-	struct event *event = &shape->event;
+	struct event *event = &tmpl->event;
 	u64 parts = take_varint(in);
 
 	if (parts & TMK_HAS_BYTES)
 		event->text = cursor_text(in, take_varint(in));
 	if (parts & TMK_HAS_ATTRIBUTES)
-		read_attributes(names, shape, in);
+		read_attributes(names, tmpl, in);
 	if (likely(parts < TMK_HAS_VALUES))
 		return;
 
@@ -121,7 +121,7 @@ static void read_parts(struct tmk_events *events, struct tmk_shape *shape, struc
 		u64 count = take_varint(in);
 
 		in->overrun |= count > VALUES_MAX;
-		shape->value_count = (u32)min(count, VALUES_MAX);
+		tmpl->value_count = (u32)min(count, VALUES_MAX);
 	}
 	if (parts & TMK_HAS_NAME)
 		event->name = tmk_take_id(&names->strings, in);
@@ -130,17 +130,17 @@ static void read_parts(struct tmk_events *events, struct tmk_shape *shape, struc
 	if (parts & TMK_HAS_STACK)
 		event->stack = tmk_take_id(&names->stacks, in);
 	if (parts & TMK_HAS_COSTS) {
-		shape->cost_mask = (u32)take_varint(in);
-		event->costs = shape->costs = arena_new(&events->arena, struct costs);
+		tmpl->cost_mask = (u32)take_varint(in);
+		event->costs = tmpl->costs = arena_new(&events->arena, struct costs);
 	}
 	skip_unknown_parts(parts, in);
-	make_room_for_values(events, shape);
+	make_room_for_values(events, tmpl);
 }
 
 /* Returns whether the event has what its kind cannot do without. */
-static bool complete_event(struct tmk_shape *shape)
+static bool complete_event(struct tmk_template *tmpl)
 {
-	struct event *event = &shape->event;
+	struct event *event = &tmpl->event;
 
 	switch (event->kind) {
 	case EVENT_RECORD:
@@ -149,9 +149,9 @@ static bool complete_event(struct tmk_shape *shape)
 		event->text = TEXT_NONE;
 		return event->record.type && event->record.data;
 	case EVENT_EXT:
-		event->ext.words = shape->values;
-		event->ext.count = shape->value_count;
-		return shape->value_count <= EXT_WORDS_MAX;
+		event->ext.words = tmpl->values;
+		event->ext.count = tmpl->value_count;
+		return tmpl->value_count <= EXT_WORDS_MAX;
 	case EVENT_COSTS:
 	case EVENT_PROFILE_SELF:
 	case EVENT_PROFILE_CALL:
@@ -161,30 +161,30 @@ static bool complete_event(struct tmk_shape *shape)
 	}
 }
 
-static struct tmk_shape *read_shape(struct tmk_events *events, struct cursor *in)
+static struct tmk_template *read_template(struct tmk_events *events, struct cursor *in)
 {
-	struct tmk_shape *shape;
+	struct tmk_template *tmpl;
 	struct event *event;
 	s64 cpu;
 
-	if (events->shape_count == TMK_CHUNK_SHAPES_MAX)
+	if (events->template_count == TMK_CHUNK_TEMPLATES_MAX)
 		return NULL;
-	shape = &events->shapes[events->shape_count++];
-	*shape = (struct tmk_shape){ 0 };
-	event = &shape->event;
+	tmpl = &events->templates[events->template_count++];
+	*tmpl = (struct tmk_template){ 0 };
+	event = &tmpl->event;
 
-	set_kind(shape, take_varint(in));
+	set_kind(tmpl, take_varint(in));
 	event->flags = (u8)(take_varint(in) & ~EVENT_DECODED);
 	event->buffer = (u16)tmk_lookup(&events->names->buffers, take_varint(in), in);
 	cpu = unzigzag(take_varint(in));
 	event->cpu = (s32)cpu;
 	event->tid = (s32)unzigzag(take_varint(in));
-	read_parts(events, shape, in);
+	read_parts(events, tmpl, in);
 
 	if (in->overrun || cpu < NO_CPU || cpu >= LIMIT_CPUS ||
-	    (shape->kind && !complete_event(shape)))
+	    (tmpl->kind && !complete_event(tmpl)))
 		return NULL;
-	return shape;
+	return tmpl;
 }
 
 static inline u64 take_value(u64 *last, struct cursor *in)
@@ -192,37 +192,37 @@ static inline u64 take_value(u64 *last, struct cursor *in)
 	return *last += (u64)unzigzag(take_varint(in));
 }
 
-static void read_costs(const struct tmk_names *names, struct tmk_shape *shape, struct cursor *in)
+static void read_costs(const struct tmk_names *names, struct tmk_template *tmpl, struct cursor *in)
 {
-	u64 *last = shape->values + shape->value_count;
+	u64 *last = tmpl->values + tmpl->value_count;
 
-	for (u32 left = shape->cost_mask; left; left &= left - 1) {
+	for (u32 left = tmpl->cost_mask; left; left &= left - 1) {
 		int column = names->cost_columns[__builtin_ctz(left)] - 1;
 		u64 value = take_value(last++, in);
 
 		if (column >= 0) {
-			shape->costs->known |= BIT(column);
-			shape->costs->value[column] = value;
+			tmpl->costs->known |= BIT(column);
+			tmpl->costs->value[column] = value;
 		}
 	}
 }
 
-static inline void read_values(const struct tmk_names *names, struct tmk_shape *shape,
+static inline void read_values(const struct tmk_names *names, struct tmk_template *tmpl,
 			       struct cursor *in)
 {
-	const struct tmk_kind *kind = shape->kind;
+	const struct tmk_kind *kind = tmpl->kind;
 
-	for (u32 i = 0; i < shape->value_count; i++) {
-		u64 value = take_value(&shape->values[i], in);
+	for (u32 i = 0; i < tmpl->value_count; i++) {
+		u64 value = take_value(&tmpl->values[i], in);
 
 		if (!kind || i >= kind->value_count)
 			continue;
-		memcpy((char *)&shape->event + kind->values[i].offset, &value, sizeof(value));
+		memcpy((char *)&tmpl->event + kind->values[i].offset, &value, sizeof(value));
 		if (kind->values[i].type == TMK_MEMBER_TIME && !time_within_limit((s64)value))
 			in->overrun = true;
 	}
-	if (shape->cost_mask)
-		read_costs(names, shape, in);
+	if (tmpl->cost_mask)
+		read_costs(names, tmpl, in);
 }
 
 /* Returns the number of events. Columns that a later version adds are skipped. */
@@ -246,42 +246,43 @@ static u64 split_columns(struct cursor *in, struct cursor columns[TMK_COLUMN_COU
 	return in->overrun ? 0 : count;
 }
 
-/* A chunk's shapes outgrow the fastest cache, so the next is fetched while this one is used. */
-static inline void prefetch_next_shape(const struct tmk_events *events, struct cursor choices)
+/* A chunk's templates outgrow the fastest cache, so the next is fetched while this one is used. */
+static inline void prefetch_next_template(const struct tmk_events *events, struct cursor choices)
 {
 	u64 choice = take_varint(&choices);
 
-	if (likely(choice - 1 < events->shape_count)) {
-		const struct tmk_shape *shape = &events->shapes[choice - 1];
+	if (likely(choice - 1 < events->template_count)) {
+		const struct tmk_template *tmpl = &events->templates[choice - 1];
 
-		__builtin_prefetch(&shape->event);
-		__builtin_prefetch(&shape->event.record);
-		__builtin_prefetch(&shape->values);
+		__builtin_prefetch(&tmpl->event);
+		__builtin_prefetch(&tmpl->event.record);
+		__builtin_prefetch(&tmpl->values);
 	}
 }
 
 /* NULL if the chunk is malformed. */
-static inline struct tmk_shape *next_event(struct tmk_events *events, struct cursor *columns,
-					   s64 *now_ns)
+static inline struct tmk_template *next_event(struct tmk_events *events, struct cursor *columns,
+					      s64 *now_ns)
 {
 	u64 choice = take_varint(&columns[TMK_CHOICES]);
-	struct tmk_shape *shape;
+	struct tmk_template *tmpl;
 
-	if (unlikely(choice > events->shape_count))
+	if (unlikely(choice > events->template_count))
 		return NULL;
-	shape = choice ? &events->shapes[choice - 1] : read_shape(events, &columns[TMK_SHAPES]);
-	if (unlikely(!shape))
+	tmpl = choice ? &events->templates[choice - 1] :
+			read_template(events, &columns[TMK_TEMPLATES]);
+	if (unlikely(!tmpl))
 		return NULL;
-	prefetch_next_shape(events, columns[TMK_CHOICES]);
+	prefetch_next_template(events, columns[TMK_CHOICES]);
 
 	*now_ns = (s64)((u64)*now_ns + (u64)unzigzag(take_varint(&columns[TMK_TIMES])));
-	shape->event.ts = *now_ns;
-	if (shape->values)
-		read_values(events->names, shape, &columns[TMK_VALUES]);
+	tmpl->event.ts = *now_ns;
+	if (tmpl->values)
+		read_values(events->names, tmpl, &columns[TMK_VALUES]);
 	if (unlikely(columns[TMK_CHOICES].overrun | columns[TMK_TIMES].overrun |
 		     columns[TMK_VALUES].overrun | !time_within_limit(*now_ns)))
 		return NULL;
-	return shape;
+	return tmpl;
 }
 
 int tmk_send_events(struct tmk_events *events, struct text chunk, struct sink *sink)
@@ -291,18 +292,19 @@ int tmk_send_events(struct tmk_events *events, struct text chunk, struct sink *s
 	s64 now_ns = 0;
 	int ret = 0;
 
-	if (!events->shapes)
-		events->shapes = xrealloc(NULL, TMK_CHUNK_SHAPES_MAX, sizeof(*events->shapes));
-	events->shape_count = 0;
+	if (!events->templates)
+		events->templates =
+			xrealloc(NULL, TMK_CHUNK_TEMPLATES_MAX, sizeof(*events->templates));
+	events->template_count = 0;
 	arena_release(&events->arena);
 
 	for (; count && ret >= 0; count--) {
-		const struct tmk_shape *shape = next_event(events, columns, &now_ns);
+		const struct tmk_template *tmpl = next_event(events, columns, &now_ns);
 
-		if (unlikely(!shape))
+		if (unlikely(!tmpl))
 			break;
-		if (likely(shape->kind))
-			ret = sink_put(sink, &shape->event);
+		if (likely(tmpl->kind))
+			ret = sink_put(sink, &tmpl->event);
 		else
 			events->skipped = true;
 	}
@@ -312,6 +314,6 @@ int tmk_send_events(struct tmk_events *events, struct text chunk, struct sink *s
 
 void tmk_events_release(struct tmk_events *events)
 {
-	free(events->shapes);
+	free(events->templates);
 	arena_release(&events->arena);
 }

@@ -39,9 +39,9 @@ void tmk_names_release(struct tmk_names *names);
 /* Zero it and set names; release it after use. */
 struct tmk_events {
 	const struct tmk_names *names;
-	struct tmk_shape *shapes;
-	size_t shape_count;
-	struct arena arena; /* for the shapes of one chunk */
+	struct tmk_template *templates;
+	size_t template_count;
+	struct arena arena; /* for the templates of one chunk */
 	bool skipped; /* there were events that this version does not know */
 	bool malformed;
 };

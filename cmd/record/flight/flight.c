@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- *   put -> backlog -> evicted -> decode -> trim -> output -> a .tmk writer, when saving
+ *   put -> ring -> evicted -> decode -> trim -> output -> a .tmk writer, when saving
  *
  * The trim starts at no time of its own. It follows what is open until the eviction,
  * while saving, comes to the start of the window.
@@ -16,7 +16,7 @@
 struct flight {
 	struct sink input, evicted, output;
 	struct sink *decode, *trim, *writer;
-	struct backlog backlog;
+	struct flight_ring ring;
 	struct trace *trace;
 	struct error *err;
 	s64 window_ns;
@@ -31,15 +31,14 @@ struct flight {
 static int input_put(struct sink *sink, const struct event *event)
 {
 	struct flight *flight = container_of(sink, struct flight, input);
-	struct backlog *backlog = &flight->backlog;
+	struct flight_ring *ring = &flight->ring;
 	int ret = 0;
 
-	backlog_add(backlog, event);
-	while (ret >= 0 &&
-	       (backlog->bytes > flight->memory_bytes ||
-		backlog_oldest_end_ns(backlog) < backlog->last_ns - flight->window_ns)) {
-		flight->forgotten_ns = backlog_oldest_end_ns(backlog);
-		ret = backlog_take_oldest(backlog, &flight->evicted);
+	flight_ring_add(ring, event);
+	while (ret >= 0 && (ring->bytes > flight->memory_bytes ||
+			    flight_ring_oldest_end_ns(ring) < ring->last_ns - flight->window_ns)) {
+		flight->forgotten_ns = flight_ring_oldest_end_ns(ring);
+		ret = flight_ring_take_oldest(ring, &flight->evicted);
 	}
 	return ret;
 }
@@ -126,7 +125,7 @@ void flight_close(struct flight *flight)
 		return;
 	decode_close(flight->decode);
 	trim_close(flight->trim);
-	backlog_release(&flight->backlog);
+	flight_ring_release(&flight->ring);
 	free(flight);
 }
 
@@ -142,7 +141,7 @@ int flight_save(struct flight *flight, s64 end_ns, FILE *out, struct flight_exte
 	flight->since_ns = end_ns - flight->window_ns;
 	extent->short_of_memory = flight->forgotten_ns > flight->since_ns;
 	flight->writer = tmk_writer_open(flight->trace, out, flight->err);
-	ret = backlog_take_all(&flight->backlog, &flight->evicted);
+	ret = flight_ring_take_all(&flight->ring, &flight->evicted);
 	/* Nothing happened in the window, but blocks may be open all through it. */
 	if (ret >= 0 && flight->first_ns == TIME_UNKNOWN)
 		ret = enter_window(flight, flight->since_ns);

@@ -25,16 +25,16 @@ struct snapshot {
 	char *path; /* NULL if it goes to the client */
 };
 
-struct flight_store {
-	struct store store;
-	struct store_context context;
+struct flight_output {
+	struct record_output output;
+	struct output_context context;
 	const struct flight_options *options;
 	struct flight *flight;
 	struct sink *decode, *triggers; /* NULL without triggers */
 	struct trigger_listener listener;
 
 	struct snapshot wanted, saving;
-	struct saver saver;
+	struct snapshot_writer writer;
 	s64 last_save_ns;
 	s64 files; /* begun under the output's name */
 	s64 saved, saved_unasked, missed;
@@ -45,11 +45,11 @@ struct flight_store {
 	struct buf log; /* lines, each ended by a NUL, that a stopper gets to see */
 };
 
-#define flight_store_of(pointer) container_of(pointer, struct flight_store, store)
+#define flight_output_of(pointer) container_of(pointer, struct flight_output, output)
 
 static int put(struct sink *sink, const struct event *event)
 {
-	struct flight_store *self = container_of(sink, struct flight_store, store.sink);
+	struct flight_output *self = container_of(sink, struct flight_output, output.sink);
 	int ret = sink_put(flight_sink(self->flight), event);
 
 	return ret < 0 || !self->decode ? ret : sink_put(self->decode, event);
@@ -60,7 +60,7 @@ static int put(struct sink *sink, const struct event *event)
  * after the last snapshot loses nothing: the moment is still in the next.
  * So does leaving it to a snapshot that is already waiting. Takes over reason.
  */
-static void want_unasked(struct flight_store *self, char *reason, s64 delay_ns)
+static void want_unasked(struct flight_output *self, char *reason, s64 delay_ns)
 {
 	s64 window_ns = self->options->window_ns;
 	s64 due_ns = max(monotonic_ns() + min(delay_ns, window_ns / 4),
@@ -78,7 +78,7 @@ static void want_unasked(struct flight_store *self, char *reason, s64 delay_ns)
 	}
 }
 
-static void want_now(struct flight_store *self, const char *reason)
+static void want_now(struct flight_output *self, const char *reason)
 {
 	self->wanted.reason = self->wanted.reason ?: xstrdup(reason);
 	self->wanted.due_ns = monotonic_ns();
@@ -87,30 +87,31 @@ static void want_now(struct flight_store *self, const char *reason)
 static void on_trigger(struct trigger_listener *listener, const struct trigger *trigger,
 		       s64 duration_ns)
 {
-	want_unasked(container_of(listener, struct flight_store, listener),
+	want_unasked(container_of(listener, struct flight_output, listener),
 		     xasprintf("%.*s took %s", TEXT_ARGS(trigger->name),
 			       format_duration(duration_ns).text),
 		     AFTERMATH_NS);
 }
 
-static void take_program_request(struct flight_store *self)
+static void take_program_request(struct flight_output *self)
 {
 	if (self->context.session->snapshot_wanted)
 		want_unasked(self, xstrdup("the program asked"), 0);
 	self->context.session->snapshot_wanted = false;
 }
 
-static void take_client_request(struct flight_store *self)
+static void take_client_request(struct flight_output *self)
 {
 	struct control_request request;
 
 	/* Others wait in the socket's queue. */
-	if (self->control_fd < 0 || self->wanted.client.connection >= 0 || self->store.wants_stop ||
+	if (self->control_fd < 0 || self->wanted.client.connection >= 0 ||
+	    self->output.wants_stop ||
 	    !control_accept(self->control_fd, self->context.owner->uid, &request))
 		return;
 	if (request.verb == CONTROL_STOP) {
 		self->stopper = request;
-		self->store.wants_stop = true;
+		self->output.wants_stop = true;
 	} else {
 		want_now(self, "on request");
 		self->wanted.client = request;
@@ -129,7 +130,7 @@ static char *numbered_path(const char *path, s64 number)
 	return xasprintf("%.*s-%lld%s", (int)(dot - path), path, number, dot);
 }
 
-static void tell(struct flight_store *self, char *message)
+static void tell(struct flight_output *self, char *message)
 {
 	session_say(self->context.session, "%s", message);
 	if (self->control_fd >= 0)
@@ -137,7 +138,7 @@ static void tell(struct flight_store *self, char *message)
 	free(message);
 }
 
-static void report_saved(struct flight_store *self, const struct flight_extent *extent)
+static void report_saved(struct flight_output *self, const struct flight_extent *extent)
 {
 	const struct snapshot *snapshot = &self->saving;
 	char *message = xasprintf(
@@ -160,7 +161,7 @@ static void report_saved(struct flight_store *self, const struct flight_extent *
 }
 
 /* A snapshot that fails does not end the recording: there may be room for the next. */
-static void end_save(struct flight_store *self, const struct error *failure)
+static void end_save(struct flight_output *self, const struct error *failure)
 {
 	if (self->saving.client.connection >= 0) {
 		control_answer(&self->saving.client, failure);
@@ -173,11 +174,12 @@ static void end_save(struct flight_store *self, const struct error *failure)
 	self->saving = (struct snapshot){ .client = NO_REQUEST };
 }
 
-static void collect_save(struct flight_store *self, bool wait)
+static void collect_save(struct flight_output *self, bool wait)
 {
 	struct flight_extent extent;
 	struct error err = { 0 };
-	int ret = self->saver.pid ? saver_collect(&self->saver, wait, &extent, &err) : 0;
+	int ret =
+		self->writer.pid ? snapshot_writer_collect(&self->writer, wait, &extent, &err) : 0;
 
 	if (ret > 0)
 		report_saved(self, &extent);
@@ -185,7 +187,7 @@ static void collect_save(struct flight_store *self, bool wait)
 		end_save(self, ret < 0 ? &err : NULL);
 }
 
-static void begin_save(struct flight_store *self, s64 end_ns)
+static void begin_save(struct flight_output *self, s64 end_ns)
 {
 	struct snapshot *snapshot = &self->saving;
 	struct error err = { 0 };
@@ -195,29 +197,29 @@ static void begin_save(struct flight_store *self, s64 end_ns)
 	self->last_save_ns = end_ns;
 	if (snapshot->client.file < 0)
 		snapshot->path = numbered_path(self->context.options->output, ++self->files);
-	if (saver_start(&self->saver,
-			&(struct save_job){ self->flight, self->context.session->err,
-					    self->context.owner, end_ns, snapshot->path,
-					    snapshot->client.file },
-			&err) < 0)
+	if (snapshot_writer_start(&self->writer,
+				  &(struct save_job){ self->flight, self->context.session->err,
+						      self->context.owner, end_ns, snapshot->path,
+						      snapshot->client.file },
+				  &err) < 0)
 		end_save(self, &err);
 }
 
-static int tick(struct store *store, s64 until_ns)
+static int tick(struct record_output *output, s64 until_ns)
 {
-	struct flight_store *self = flight_store_of(store);
+	struct flight_output *self = flight_output_of(output);
 
 	collect_save(self, false);
 	take_program_request(self);
 	take_client_request(self);
 	if (signals_take_snapshot())
 		want_now(self, "SIGUSR1");
-	if (self->wanted.reason && self->wanted.due_ns <= until_ns && !self->saver.pid)
+	if (self->wanted.reason && self->wanted.due_ns <= until_ns && !self->writer.pid)
 		begin_save(self, until_ns);
 	return 0;
 }
 
-static void explain_quiet_triggers(struct flight_store *self)
+static void explain_quiet_triggers(struct flight_output *self)
 {
 	const struct trigger *unseen = self->triggers ? triggers_unseen(self->triggers) : NULL;
 
@@ -233,9 +235,9 @@ static void explain_quiet_triggers(struct flight_store *self)
 		tell(self, xstrdup("no trigger fired, so nothing was saved"));
 }
 
-static int finish(struct store *store, s64 end_ns, bool program_crashed)
+static int finish(struct record_output *output, s64 end_ns, bool program_crashed)
 {
-	struct flight_store *self = flight_store_of(store);
+	struct flight_output *self = flight_output_of(output);
 
 	collect_save(self, true);
 	take_program_request(self);
@@ -257,7 +259,7 @@ static int finish(struct store *store, s64 end_ns, bool program_crashed)
 }
 
 /* The recorder's own summary has nowhere to go, so the stopper gets the gist. */
-static void answer_stopper(struct flight_store *self, const struct error *failure)
+static void answer_stopper(struct flight_output *self, const struct error *failure)
 {
 	const struct record_result *result = self->context.result;
 	struct error losses = { 0 };
@@ -279,9 +281,9 @@ static void answer_stopper(struct flight_store *self, const struct error *failur
 }
 
 /* Only now may "stop" return: whoever ran it expects ftrace to be as it was. */
-static int conclude(struct store *store, const struct error *failure)
+static int conclude(struct record_output *output, const struct error *failure)
 {
-	struct flight_store *self = flight_store_of(store);
+	struct flight_output *self = flight_output_of(output);
 
 	if (self->control_fd >= 0)
 		close(self->control_fd);
@@ -291,9 +293,9 @@ static int conclude(struct store *store, const struct error *failure)
 	return 0;
 }
 
-static void close_store(struct store *store)
+static void close_output(struct record_output *output)
 {
-	struct flight_store *self = flight_store_of(store);
+	struct flight_output *self = flight_output_of(output);
 
 	collect_save(self, true);
 	free(self->wanted.reason);
@@ -305,7 +307,7 @@ static void close_store(struct store *store)
 }
 
 /* Better now than when the slow frame has come and gone. */
-static int check_output(const struct store_context *context)
+static int check_output(const struct output_context *context)
 {
 	struct recording_file file;
 	int ret = recording_file_open(&file, context->options->output, context->owner,
@@ -315,19 +317,19 @@ static int check_output(const struct store_context *context)
 	return ret;
 }
 
-int flight_store_open(const struct store_context *context, struct store **out)
+int flight_output_open(const struct output_context *context, struct record_output **out)
 {
 	const struct flight_options *options = &context->options->flight;
-	struct flight_store *self = xnew(struct flight_store);
+	struct flight_output *self = xnew(struct flight_output);
 	struct trace *trace = context->session->trace;
 	struct error *err = context->session->err;
 
-	*self = (struct flight_store){
-		.store = { .sink.put = put,
-			   .tick = tick,
-			   .finish = finish,
-			   .conclude = conclude,
-			   .close = close_store },
+	*self = (struct flight_output){
+		.output = { .sink.put = put,
+			    .tick = tick,
+			    .finish = finish,
+			    .conclude = conclude,
+			    .close = close_output },
 		.context = *context,
 		.options = options,
 		.flight = flight_open(trace, options->window_ns, options->memory_bytes, err),
@@ -338,7 +340,7 @@ int flight_store_open(const struct store_context *context, struct store **out)
 		.control_fd = -1,
 		.stopper = NO_REQUEST,
 	};
-	*out = &self->store;
+	*out = &self->output;
 	if (options->trigger_count) {
 		self->triggers = triggers_open(trace, options->triggers, options->trigger_count,
 					       &self->listener, err);

@@ -22,8 +22,8 @@
 typedef u16 word_mask;
 _Static_assert(EVENT_WORDS <= sizeof(word_mask) * 8, "a mask has a bit for each word");
 
-struct backlog_block {
-	struct backlog_block *next;
+struct flight_ring_block {
+	struct flight_ring_block *next;
 	s64 end_ns;
 	size_t size, plain_size;
 	char data[];
@@ -37,25 +37,25 @@ static size_t checked(size_t zstd_result)
 	return zstd_result;
 }
 
-static void close_block(struct backlog *backlog)
+static void close_block(struct flight_ring *ring)
 {
-	size_t size = ZSTD_compressBound(backlog->open.len);
-	char *packed = buf_reserve(&backlog->scratch, size);
-	struct backlog_block *block;
+	size_t size = ZSTD_compressBound(ring->open.len);
+	char *packed = buf_reserve(&ring->scratch, size);
+	struct flight_ring_block *block;
 
-	backlog->compressor = backlog->compressor ?: ZSTD_createCCtx();
-	if (!backlog->compressor)
+	ring->compressor = ring->compressor ?: ZSTD_createCCtx();
+	if (!ring->compressor)
 		alloc_failed();
-	size = checked(ZSTD_compressCCtx(backlog->compressor, packed, size, backlog->open.data,
-					 backlog->open.len, COMPRESSION_LEVEL));
+	size = checked(ZSTD_compressCCtx(ring->compressor, packed, size, ring->open.data,
+					 ring->open.len, COMPRESSION_LEVEL));
 	block = xmalloc(sizeof(*block) + size);
-	*block = (struct backlog_block){ NULL, backlog->last_ns, size, backlog->open.len };
+	*block = (struct flight_ring_block){ NULL, ring->last_ns, size, ring->open.len };
 	memcpy(block->data, packed, size);
 
-	*(backlog->oldest ? &backlog->newest->next : &backlog->oldest) = block;
-	backlog->newest = block;
-	backlog->bytes += size;
-	backlog->open.len = 0;
+	*(ring->oldest ? &ring->newest->next : &ring->oldest) = block;
+	ring->newest = block;
+	ring->bytes += size;
+	ring->open.len = 0;
 }
 
 static void put_changes(struct buf *out, union event_words *last, const struct event *event)
@@ -86,32 +86,32 @@ static void take_changes(struct cursor *in, union event_words *last)
 		last->words[__builtin_ctz(mask)] += (u64)unzigzag(cursor_varint(in));
 }
 
-void backlog_add(struct backlog *backlog, const struct event *event)
+void flight_ring_add(struct flight_ring *ring, const struct event *event)
 {
 	size_t size = event_packed_size(event);
 	const struct event *packed = event;
 
 	if (size > sizeof(*event))
-		packed = event_pack(buf_reserve(&backlog->packed, size), event);
-	buf_put_byte(&backlog->open, event->kind);
-	put_changes(&backlog->open, &backlog->last_added[event->kind], packed);
-	buf_put(&backlog->open, packed + 1, size - sizeof(*event));
+		packed = event_pack(buf_reserve(&ring->packed, size), event);
+	buf_put_byte(&ring->open, event->kind);
+	put_changes(&ring->open, &ring->last_added[event->kind], packed);
+	buf_put(&ring->open, packed + 1, size - sizeof(*event));
 
 	if (event_has_time(event) && !(event->flags & EVENT_BACKDATED))
-		backlog->last_ns = max(backlog->last_ns, event->ts);
-	if (backlog->open.len >= BLOCK_BYTES)
-		close_block(backlog);
+		ring->last_ns = max(ring->last_ns, event->ts);
+	if (ring->open.len >= BLOCK_BYTES)
+		close_block(ring);
 }
 
-s64 backlog_oldest_end_ns(const struct backlog *backlog)
+s64 flight_ring_oldest_end_ns(const struct flight_ring *ring)
 {
-	return backlog->oldest ? backlog->oldest->end_ns : S64_MAX;
+	return ring->oldest ? ring->oldest->end_ns : S64_MAX;
 }
 
 /* Valid until the next is added or taken. */
-static const struct event *take_event(struct backlog *backlog, struct cursor *in)
+static const struct event *take_event(struct flight_ring *ring, struct cursor *in)
 {
-	union event_words *last = &backlog->last_taken[cursor_u8(in)];
+	union event_words *last = &ring->last_taken[cursor_u8(in)];
 	struct event *packed;
 	size_t rest;
 
@@ -119,59 +119,59 @@ static const struct event *take_event(struct backlog *backlog, struct cursor *in
 	rest = event_packed_size(&last->event) - sizeof(*packed);
 	if (!rest)
 		return &last->event;
-	packed = (struct event *)buf_reserve(&backlog->packed, sizeof(*packed) + rest);
+	packed = (struct event *)buf_reserve(&ring->packed, sizeof(*packed) + rest);
 	*packed = last->event;
 	memcpy(packed + 1, cursor_take(in, rest), rest);
 	return event_unpack(packed);
 }
 
-static int send_events(struct backlog *backlog, const char *data, size_t size, struct sink *sink)
+static int send_events(struct flight_ring *ring, const char *data, size_t size, struct sink *sink)
 {
 	struct cursor in = cursor_of(data, size);
 	int ret = 0;
 
 	while (ret >= 0 && cursor_left(&in))
-		ret = sink_put(sink, take_event(backlog, &in));
+		ret = sink_put(sink, take_event(ring, &in));
 	return ret;
 }
 
-static void drop_oldest(struct backlog *backlog)
+static void drop_oldest(struct flight_ring *ring)
 {
-	struct backlog_block *block = backlog->oldest;
+	struct flight_ring_block *block = ring->oldest;
 
-	backlog->oldest = block->next;
-	backlog->bytes -= block->size;
+	ring->oldest = block->next;
+	ring->bytes -= block->size;
 	free(block);
 }
 
-int backlog_take_oldest(struct backlog *backlog, struct sink *sink)
+int flight_ring_take_oldest(struct flight_ring *ring, struct sink *sink)
 {
-	const struct backlog_block *block = backlog->oldest;
-	char *plain = buf_reserve(&backlog->scratch, block->plain_size);
+	const struct flight_ring_block *block = ring->oldest;
+	char *plain = buf_reserve(&ring->scratch, block->plain_size);
 	size_t size = checked(ZSTD_decompress(plain, block->plain_size, block->data, block->size));
 
-	drop_oldest(backlog);
-	return send_events(backlog, plain, size, sink);
+	drop_oldest(ring);
+	return send_events(ring, plain, size, sink);
 }
 
-int backlog_take_all(struct backlog *backlog, struct sink *sink)
+int flight_ring_take_all(struct flight_ring *ring, struct sink *sink)
 {
 	int ret = 0;
 
-	while (ret >= 0 && backlog->oldest)
-		ret = backlog_take_oldest(backlog, sink);
+	while (ret >= 0 && ring->oldest)
+		ret = flight_ring_take_oldest(ring, sink);
 	if (ret >= 0)
-		ret = send_events(backlog, backlog->open.data, backlog->open.len, sink);
-	backlog->open.len = 0;
+		ret = send_events(ring, ring->open.data, ring->open.len, sink);
+	ring->open.len = 0;
 	return ret;
 }
 
-void backlog_release(struct backlog *backlog)
+void flight_ring_release(struct flight_ring *ring)
 {
-	while (backlog->oldest)
-		drop_oldest(backlog);
-	buf_release(&backlog->open);
-	buf_release(&backlog->scratch);
-	buf_release(&backlog->packed);
-	ZSTD_freeCCtx(backlog->compressor);
+	while (ring->oldest)
+		drop_oldest(ring);
+	buf_release(&ring->open);
+	buf_release(&ring->scratch);
+	buf_release(&ring->packed);
+	ZSTD_freeCCtx(ring->compressor);
 }

@@ -13,8 +13,8 @@ union event_words {
 	u64 words[EVENT_WORDS];
 };
 
-struct backlog {
-	struct backlog_block *oldest, *newest;
+struct flight_ring {
+	struct flight_ring_block *oldest, *newest;
 	size_t bytes; /* in those blocks */
 	struct buf open; /* events that are not in a block yet */
 	s64 last_ns; /* of all events so far */
@@ -23,15 +23,15 @@ struct backlog {
 	struct ZSTD_CCtx_s *compressor;
 };
 
-void backlog_add(struct backlog *backlog, const struct event *event);
+void flight_ring_add(struct flight_ring *ring, const struct event *event);
 
 /* When the oldest block ends; S64_MAX if there is none. */
-s64 backlog_oldest_end_ns(const struct backlog *backlog);
+s64 flight_ring_oldest_end_ns(const struct flight_ring *ring);
 
 /* These remove events and send them to sink. */
-int backlog_take_oldest(struct backlog *backlog, struct sink *sink);
-int backlog_take_all(struct backlog *backlog, struct sink *sink);
+int flight_ring_take_oldest(struct flight_ring *ring, struct sink *sink);
+int flight_ring_take_all(struct flight_ring *ring, struct sink *sink);
 
-void backlog_release(struct backlog *backlog);
+void flight_ring_release(struct flight_ring *ring);
 
 #endif

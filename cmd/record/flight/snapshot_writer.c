@@ -49,7 +49,8 @@ static int save(const struct save_job *job, struct flight_extent *extent)
 	return job->path ? save_to_path(job, extent) : save_to_target(job, extent);
 }
 
-int saver_start(struct saver *saver, const struct save_job *job, struct error *err)
+int snapshot_writer_start(struct snapshot_writer *writer, const struct save_job *job,
+			  struct error *err)
 {
 	struct save_outcome *outcome = mmap(NULL, sizeof(*outcome), PROT_READ | PROT_WRITE,
 					    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -67,25 +68,26 @@ int saver_start(struct saver *saver, const struct save_job *job, struct error *e
 		outcome->err = *job->flight_err;
 		_exit(EXIT_FAILURE);
 	}
-	*saver = (struct saver){ pid, outcome };
+	*writer = (struct snapshot_writer){ pid, outcome };
 	return 0;
 }
 
-int saver_collect(struct saver *saver, bool wait, struct flight_extent *extent, struct error *err)
+int snapshot_writer_collect(struct snapshot_writer *writer, bool wait, struct flight_extent *extent,
+			    struct error *err)
 {
 	int status = 0, ret = 1;
 
-	if (!TEMP_FAILURE_RETRY(waitpid(saver->pid, &status, wait ? 0 : WNOHANG)))
+	if (!TEMP_FAILURE_RETRY(waitpid(writer->pid, &status, wait ? 0 : WNOHANG)))
 		return 0;
-	*extent = saver->outcome->extent;
+	*extent = writer->outcome->extent;
 	if (WIFSIGNALED(status)) {
 		ret = error_set(err, -EINTR, "saving a snapshot ended in %s",
 				strsignal(WTERMSIG(status)));
 	} else if (status) {
-		*err = saver->outcome->err;
+		*err = writer->outcome->err;
 		ret = error_code(err);
 	}
-	munmap(saver->outcome, sizeof(*saver->outcome));
-	*saver = (struct saver){ 0 };
+	munmap(writer->outcome, sizeof(*writer->outcome));
+	*writer = (struct snapshot_writer){ 0 };
 	return ret;
 }

@@ -15,14 +15,16 @@ struct save_job {
 	int fd;
 };
 
-struct saver {
+struct snapshot_writer {
 	pid_t pid; /* 0 when idle */
 	struct save_outcome *outcome; /* shared with the child */
 };
 
-int saver_start(struct saver *saver, const struct save_job *job, struct error *err);
+int snapshot_writer_start(struct snapshot_writer *writer, const struct save_job *job,
+			  struct error *err);
 
 /* Returns 1 if the snapshot is saved, 0 if it is not yet, or -errno. Unless 0, it is idle again. */
-int saver_collect(struct saver *saver, bool wait, struct flight_extent *extent, struct error *err);
+int snapshot_writer_collect(struct snapshot_writer *writer, bool wait, struct flight_extent *extent,
+			    struct error *err);
 
 #endif

@@ -11,9 +11,9 @@
 /* Spans that are written at their end nest properly if they are shorter than this. */
 #define ORDERING_WINDOW_NS (250 * NSEC_PER_MSEC)
 
-/* store.sink -> decode -> decoded -> window -> model */
-struct live_store {
-	struct store store;
+/* output.sink -> decode -> decoded -> window -> model */
+struct live_output {
+	struct record_output output;
 	struct sink decoded;
 	struct sink *decode, *window;
 	struct trace *trace;
@@ -21,41 +21,41 @@ struct live_store {
 	struct live *live;
 };
 
-#define live_store_of(pointer) container_of(pointer, struct live_store, store)
+#define live_output_of(pointer) container_of(pointer, struct live_output, output)
 
 static int put(struct sink *sink, const struct event *event)
 {
-	return sink_put(container_of(sink, struct live_store, store.sink)->decode, event);
+	return sink_put(container_of(sink, struct live_output, output.sink)->decode, event);
 }
 
 static int put_decoded(struct sink *sink, const struct event *event)
 {
-	struct live_store *self = container_of(sink, struct live_store, decoded);
+	struct live_output *self = container_of(sink, struct live_output, decoded);
 
 	summary_add_decoded(self->trace, event);
 	return sink_put(self->window, event);
 }
 
-static int tick(struct store *store, s64 until_ns)
+static int tick(struct record_output *output, s64 until_ns)
 {
-	struct live_store *self = live_store_of(store);
+	struct live_output *self = live_output_of(output);
 	int ret = window_flush(self->window, until_ns - ORDERING_WINDOW_NS);
 
 	return ret < 0 ? ret : live_tick(self->live);
 }
 
-static int finish(struct store *store, s64 end_ns, bool program_crashed)
+static int finish(struct record_output *output, s64 end_ns, bool program_crashed)
 {
-	struct live_store *self = live_store_of(store);
+	struct live_output *self = live_output_of(output);
 	int ret = window_flush(self->window, S64_MAX);
 
 	ret = ret < 0 ? ret : model_finish(self->model);
 	return ret < 0 ? ret : live_finish(self->live);
 }
 
-static void close_store(struct store *store)
+static void close_output(struct record_output *output)
 {
-	struct live_store *self = live_store_of(store);
+	struct live_output *self = live_output_of(output);
 
 	live_close(self->live);
 	decode_close(self->decode);
@@ -64,19 +64,19 @@ static void close_store(struct store *store)
 	free(self);
 }
 
-int live_store_open(const struct store_context *context, struct store **out)
+int live_output_open(const struct output_context *context, struct record_output **out)
 {
-	struct live_store *self = xnew(struct live_store);
+	struct live_output *self = xnew(struct live_output);
 	struct error *err = context->session->err;
 
-	self->store = (struct store){
-		.sink.put = put, .tick = tick, .finish = finish, .close = close_store
+	self->output = (struct record_output){
+		.sink.put = put, .tick = tick, .finish = finish, .close = close_output
 	};
 	self->decoded.put = put_decoded;
 	self->trace = context->session->trace;
 	self->model = model_new(self->trace, NULL, err);
 	self->window = window_open(ORDERING_WINDOW_NS, model_sink(self->model));
 	self->decode = decode_open(self->trace, false, &self->decoded, err);
-	*out = &self->store;
+	*out = &self->output;
 	return live_open(self->model, NULL, context->options->live, &self->live, err);
 }

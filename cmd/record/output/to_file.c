@@ -9,38 +9,38 @@
 /* The most that SIGKILL can cost, and how far a reader of the pipe lags. */
 #define FLUSH_INTERVAL_NS (500 * NSEC_PER_MSEC)
 
-struct file_store {
-	struct store store;
-	struct store_context context;
+struct file_output {
+	struct record_output output;
+	struct output_context context;
 	struct recording_file file;
 	struct sink *writer;
 	s64 flushed_ns;
 };
 
-#define file_store_of(pointer) container_of(pointer, struct file_store, store)
+#define file_output_of(pointer) container_of(pointer, struct file_output, output)
 
 static int put(struct sink *sink, const struct event *event)
 {
-	return sink_put(container_of(sink, struct file_store, store.sink)->writer, event);
+	return sink_put(container_of(sink, struct file_output, output.sink)->writer, event);
 }
 
 /* An output that takes nothing should fail before the program has run. */
-static int ready(struct store *store)
+static int ready(struct record_output *output)
 {
-	return tmk_writer_flush(file_store_of(store)->writer);
+	return tmk_writer_flush(file_output_of(output)->writer);
 }
 
 /* Only now, so that a mistyped command does not cost the previous recording. */
-static int started(struct store *store)
+static int started(struct record_output *output)
 {
-	struct file_store *self = file_store_of(store);
+	struct file_output *self = file_output_of(output);
 
 	return recording_file_publish(&self->file, self->context.session->err);
 }
 
-static int tick(struct store *store, s64 until_ns)
+static int tick(struct record_output *output, s64 until_ns)
 {
-	struct file_store *self = file_store_of(store);
+	struct file_output *self = file_output_of(output);
 
 	if (until_ns - self->flushed_ns < FLUSH_INTERVAL_NS)
 		return 0;
@@ -48,18 +48,18 @@ static int tick(struct store *store, s64 until_ns)
 	return tmk_writer_flush(self->writer);
 }
 
-static int finish(struct store *store, s64 end_ns, bool program_crashed)
+static int finish(struct record_output *output, s64 end_ns, bool program_crashed)
 {
-	struct file_store *self = file_store_of(store);
+	struct file_output *self = file_output_of(output);
 	int ret = tmk_writer_finish(self->writer);
 
 	self->context.result->bytes = tmk_writer_bytes(self->writer);
 	return ret;
 }
 
-static int conclude(struct store *store, const struct error *failure)
+static int conclude(struct record_output *output, const struct error *failure)
 {
-	struct file_store *self = file_store_of(store);
+	struct file_output *self = file_output_of(output);
 	struct record_result *result = self->context.result;
 
 	if (failure) {
@@ -70,9 +70,9 @@ static int conclude(struct store *store, const struct error *failure)
 	return recording_file_commit(&self->file, &result->bytes, self->context.session->err);
 }
 
-static void close_store(struct store *store)
+static void close_output(struct record_output *output)
 {
-	struct file_store *self = file_store_of(store);
+	struct file_output *self = file_output_of(output);
 
 	if (self->writer)
 		tmk_writer_close(self->writer);
@@ -80,21 +80,21 @@ static void close_store(struct store *store)
 	free(self);
 }
 
-int file_store_open(const struct store_context *context, struct store **out)
+int file_output_open(const struct output_context *context, struct record_output **out)
 {
-	struct file_store *self = xnew(struct file_store);
+	struct file_output *self = xnew(struct file_output);
 	struct session *session = context->session;
 	int ret;
 
-	self->store = (struct store){ .sink.put = put,
-				      .ready = ready,
-				      .started = started,
-				      .tick = tick,
-				      .finish = finish,
-				      .conclude = conclude,
-				      .close = close_store };
+	self->output = (struct record_output){ .sink.put = put,
+					       .ready = ready,
+					       .started = started,
+					       .tick = tick,
+					       .finish = finish,
+					       .conclude = conclude,
+					       .close = close_output };
 	self->context = *context;
-	*out = &self->store;
+	*out = &self->output;
 	ret = recording_file_open(&self->file, context->options->output, context->owner,
 				  session->err);
 	if (ret >= 0)

@@ -221,9 +221,9 @@ static void summarise(const struct diff *diff, struct table *table)
 
 int diff_print(struct diff *diff, const struct table_options *options, struct error *err)
 {
-	static const struct table_shape all = { "diff", block_change_columns,
-						"regression,new_total_ns,new_costs,name" };
-	static const struct table_shape one = { "diff-histogram", histogram_columns };
+	static const struct table_schema all = { "diff", block_change_columns,
+						 "regression,new_total_ns,new_costs,name" };
+	static const struct table_schema one = { "diff-histogram", histogram_columns };
 	const char *block = diff->options.block;
 	struct histogram histograms[SIDE_COUNT];
 	struct table *table;

@@ -18,11 +18,11 @@ static inline struct cell cell_self_costs(const struct block_costs *costs)
 
 /* The columns and the cells for the thread states. */
 /* clang-format off */
-#define STATE_COLUMNS(spare)                                       \
-	{ "running_ns", "running", COLUMN_DURATION, spare },       \
-	{ "runnable_ns", "runnable", COLUMN_DURATION, spare },     \
-	{ "blocked_ns", "blocked", COLUMN_DURATION, spare },       \
-	{ "gpu_wait_ns", "GPU wait", COLUMN_DURATION, spare },     \
+#define STATE_COLUMNS(drop_priority)                                       \
+	{ "running_ns", "running", COLUMN_DURATION, drop_priority },       \
+	{ "runnable_ns", "runnable", COLUMN_DURATION, drop_priority },     \
+	{ "blocked_ns", "blocked", COLUMN_DURATION, drop_priority },       \
+	{ "gpu_wait_ns", "GPU wait", COLUMN_DURATION, drop_priority },     \
 	{ "unknown_ns", NULL, COLUMN_DURATION }
 
 #define STATE_CELLS(trace, times)                                  \

@@ -87,7 +87,7 @@ static void put_cell(struct table *table, enum column_type type, struct cell cel
 
 static void json_begin(struct table *table)
 {
-	buf_printf(&table->line, "{\"view\": \"%s\", \"rows\": [", table->shape.name);
+	buf_printf(&table->line, "{\"view\": \"%s\", \"rows\": [", table->schema.name);
 }
 
 static void json_row(struct table *table, const struct row *row)
@@ -96,7 +96,7 @@ static void json_row(struct table *table, const struct row *row)
 
 	buf_put_string(&table->line, table->printed_count ? ",\n{" : "\n{");
 	for (size_t i = 0; i < table->column_count; i++) {
-		const struct column *column = &table->shape.columns[i];
+		const struct column *column = &table->schema.columns[i];
 
 		if (!column->key)
 			continue;

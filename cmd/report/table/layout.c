@@ -14,13 +14,13 @@
 #define TEXT_WIDTH_MIN 6
 #define BAR_WIDTH 40
 
-/* Spare columns go before text gets less of the width than this. */
+/* Columns that may be dropped go before text gets less of the width than this. */
 #define TEXT_PERCENT 30
 #define NESTED_TEXT_PERCENT 55
 
-#define PRIORITY_STEP 16 /* of a column's spare, leaving room to rank its costs */
+#define PRIORITY_STEP 16 /* of a column's drop_priority, leaving room to rank its costs */
 #define PRIORITY_ALL_ZERO (1 << 16)
-#define SPARE_IF_ZERO 2 /* from here on, a column of zeroes is left out even if there is room */
+#define DROP_IF_ZERO 2 /* from here on, a column of zeroes is left out even if there is room */
 
 static void format_time(struct buf *out, s64 ns)
 {
@@ -117,7 +117,7 @@ static int cost_rank(const struct trace *trace, int cost)
 
 static int field_priority(const struct table *table, const struct table_field *field)
 {
-	int priority = field->column->spare * PRIORITY_STEP;
+	int priority = field->column->drop_priority * PRIORITY_STEP;
 
 	if (table->chosen.count ||
 	    (table->options.sort && table->keys.count && table->keys.items[0].field == field))
@@ -177,7 +177,7 @@ static void add_slot(struct layout *layout, const struct table *table,
 		slot.indented &= !layout->slots[i].indented;
 	if (!measure(table, &slot) && !may_appear && !table->chosen.count)
 		return;
-	if (slot.all_zero && slot.priority >= SPARE_IF_ZERO * PRIORITY_STEP)
+	if (slot.all_zero && slot.priority >= DROP_IF_ZERO * PRIORITY_STEP)
 		return;
 	if (slot.all_zero && slot.priority)
 		slot.priority += PRIORITY_ALL_ZERO;

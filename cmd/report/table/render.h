@@ -20,7 +20,7 @@ struct table_options {
 };
 
 /* What a table is, whatever its rows. */
-struct table_shape {
+struct table_schema {
 	const char *name;
 	const struct column *columns;
 	const char *order;
@@ -50,7 +50,7 @@ struct table_note {
 };
 
 struct table {
-	struct table_shape shape;
+	struct table_schema schema;
 	struct table_options options;
 	struct trace *trace;
 	struct error *err;
@@ -88,7 +88,7 @@ extern const struct renderer text_renderer, json_renderer, csv_renderer;
 const struct renderer *renderer_find(const char *name); /* or NULL */
 
 /* Nothing is printed before the first row. shape's strings and err must outlive the table. */
-int table_open(const struct table_shape *shape, const struct table_options *options,
+int table_open(const struct table_schema *schema, const struct table_options *options,
 	       struct trace *trace, struct table **out, struct error *err);
 
 /* Prints what is left, and the notes. empty may be NULL. */

@@ -112,7 +112,7 @@ static int add_sort_keys(struct table *table, const char *keys, bool strict)
 					 field,
 					 falling || (!rising && falls_by_default(field->type)) });
 		else if (strict)
-			return error_prefix(table->err, "cannot sort %s", table->shape.name);
+			return error_prefix(table->err, "cannot sort %s", table->schema.name);
 	}
 	return 0;
 }
@@ -134,7 +134,7 @@ static int choose_fields(struct table *table)
 static bool has_cost_columns(const struct table *table)
 {
 	for (size_t i = 0; i < table->column_count; i++) {
-		if (column_has_costs(&table->shape.columns[i]))
+		if (column_has_costs(&table->schema.columns[i]))
 			return true;
 	}
 	return false;
@@ -148,24 +148,24 @@ static int prepare(struct table *table)
 	table->prepared = true;
 	if (has_cost_columns(table))
 		cost_columns_add_derived(table->trace);
-	fields_init(&table->fields, table->shape.columns, table->trace);
+	fields_init(&table->fields, table->schema.columns, table->trace);
 	table->failure = add_sort_keys(table, table->options.sort, true);
 	if (!table->failure)
 		table->failure = choose_fields(table);
-	add_sort_keys(table, table->shape.order, false);
+	add_sort_keys(table, table->schema.order, false);
 	return table->failure;
 }
 
-int table_open(const struct table_shape *shape, const struct table_options *options,
+int table_open(const struct table_schema *schema, const struct table_options *options,
 	       struct trace *trace, struct table **out, struct error *err)
 {
 	struct table *table = xnew(struct table);
 
-	table->shape = *shape;
+	table->schema = *schema;
 	table->options = *options;
 	table->trace = trace;
 	table->err = err;
-	table->column_count = columns_count(shape->columns);
+	table->column_count = columns_count(schema->columns);
 	if (!has_cost_columns(table) && prepare(table) < 0) {
 		table_close(table);
 		return error_code(err);
@@ -252,7 +252,7 @@ static void add_row(struct table *table, const struct cell *cells, u32 depth, u3
 	table->row_count++;
 	if (prepare(table) < 0 || (!table->keys.count && limit && table->row_count > limit))
 		return;
-	row = row_new(table->trace, table->shape.columns, cells, table->column_count);
+	row = row_new(table->trace, table->schema.columns, cells, table->column_count);
 	row->serial = table->row_count;
 	row->depth = depth;
 	row->section = section;

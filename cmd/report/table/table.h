@@ -31,7 +31,7 @@ struct column {
 	const char *key; /* for JSON, CSV and --sort; permanent. NULL is for text alone */
 	const char *title; /* for text; NULL keeps the column out of it */
 	enum column_type type;
-	u8 spare; /* a narrow terminal drops the highest first; 0 always stays */
+	u8 drop_priority; /* a narrow terminal drops the highest first; 0 always stays */
 };
 
 /* A zeroed cell is unknown. */

@@ -144,7 +144,7 @@ static void print_plain_row(struct table *table, const struct row *row)
 
 static bool is_plain(const struct table *table)
 {
-	return table->shape.plain_text && !table->chosen.count;
+	return table->schema.plain_text && !table->chosen.count;
 }
 
 static void text_begin(struct table *table)

@@ -79,7 +79,7 @@ static u16 copied_type_id(struct dat_file *file, const struct record_type *type)
 	return id;
 }
 
-static u16 made_type_id(struct dat_file *file, const struct made_type *type)
+static u16 synthetic_type_id(struct dat_file *file, const struct synthetic_type *type)
 {
 	u16 id = known_id(file, type);
 
@@ -154,11 +154,11 @@ void dat_record_int(struct dat_file *file, s64 value, size_t size)
 	pages_put(&file->pages, &file->record, (u64)value, size);
 }
 
-void dat_record_start(struct dat_file *file, const struct made_type *type,
+void dat_record_start(struct dat_file *file, const struct synthetic_type *type,
 		      const struct event *event)
 {
 	file->record.len = 0;
-	dat_record_int(file, made_type_id(file, type), sizeof(u16));
+	dat_record_int(file, synthetic_type_id(file, type), sizeof(u16));
 	dat_record_int(file, event->flags & EVENT_IN_INTERRUPT ? RECORD_IN_HARDIRQ : 0, sizeof(u8));
 	dat_record_int(file, 0, sizeof(u8));
 	dat_record_int(file, event->tid == NO_TID ? 0 : event->tid, sizeof(s32));

@@ -7,7 +7,7 @@
 #include "write/writer.h"
 
 /* A type of record that we make, with the layout that a 64-bit kernel gives it. */
-struct made_type {
+struct synthetic_type {
 	const char *system, *name;
 	const char *fields; /* the lines of its format after the common ones */
 	const char *print_format;
@@ -26,7 +26,7 @@ struct dat_file {
 	s64 base_ns; /* subtracted from every time, since none may be negative */
 
 	VEC(struct file_type) types; /* by id in the file; without a system where there is none */
-	struct map ids; /* of the types in use, by their record_type or made_type */
+	struct map ids; /* of the types in use, by their record_type or synthetic_type */
 	VEC(bool) uses_kernel;
 	struct buf record; /* the one being made */
 	u64 too_long; /* how many records were cut or left out */
@@ -42,7 +42,7 @@ struct model *dat_file_new_model(struct dat_file *file);
 int dat_file_copy(struct dat_file *file, const struct event *event);
 
 /* Makes a record with event's time, CPU, thread and context: start, append each field, add. */
-void dat_record_start(struct dat_file *file, const struct made_type *type,
+void dat_record_start(struct dat_file *file, const struct synthetic_type *type,
 		      const struct event *event);
 void dat_record_int(struct dat_file *file, s64 value, size_t size);
 int dat_record_add(struct dat_file *file, const struct event *event);

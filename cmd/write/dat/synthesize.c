@@ -13,14 +13,14 @@
 	"\tfield:" declaration ";\toffset:" #offset ";\tsize:" #size ";\tsigned:" #is_signed ";\n"
 
 /* clang-format off */
-static const struct made_type print_type = {
+static const struct synthetic_type print_type = {
 	"ftrace", "print",
 	FIELD("u64 ip", 8, 8, 0)
 	FIELD("char buf[]", 16, 0, 1),
 	"\"%ps: %s\", (void *)REC->ip, REC->buf",
 };
 
-static const struct made_type switch_type = {
+static const struct synthetic_type switch_type = {
 	"sched", "sched_switch",
 	FIELD("char prev_comm[16]", 8, 16, 1)
 	FIELD("pid_t prev_pid", 24, 4, 1)
@@ -51,7 +51,7 @@ static const u8 task_states[] = {
 	"REC->comm, REC->pid, REC->prio, REC->target_cpu",		\
 }
 
-static const struct made_type wake_types[] = {
+static const struct synthetic_type wake_types[] = {
 	[WAKE_WAKING] = WAKE_TYPE("sched_waking"),
 	[WAKE_WAKEUP] = WAKE_TYPE("sched_wakeup"),
 	[WAKE_NEW] = WAKE_TYPE("sched_wakeup_new"),
@@ -69,7 +69,7 @@ static const struct made_type wake_types[] = {
 	"REC->entity, REC->id, REC->fence, __get_str(name), REC->job_count, REC->hw_job_count",	\
 }
 
-static const struct made_type job_types[] = {
+static const struct synthetic_type job_types[] = {
 	[GPU_SUBMIT] = JOB_TYPE("drm_sched_job"),
 	[GPU_RUN] = JOB_TYPE("drm_run_job"),
 	[GPU_DONE] = {

@@ -108,7 +108,7 @@ static int write_events(struct tmk_writer *writer)
 
 	for (int i = 0; i < TMK_COLUMN_COUNT; i++)
 		add_frame(writer, buf_text(&columns->bytes[i]),
-			  i == TMK_SHAPES ? LEVEL_FOR_TEXT : LEVEL_FOR_NUMBERS);
+			  i == TMK_TEMPLATES ? LEVEL_FOR_TEXT : LEVEL_FOR_NUMBERS);
 	columns_clear(columns);
 	return end_chunk(writer, TMK_CHUNK_EVENTS);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* This is the recorder's hot path: an event of a known shape is one lookup and a few varints. */
+/* This is the recorder's hot path: an event of a known template is one lookup and a few varints. */
 #include "write/tmk/columns.h"
 
 #ifndef __clang_analyzer__
@@ -16,7 +16,7 @@
 _Static_assert(offsetof(struct event, stack) + sizeof(u32) - KEY_HEAD_START ==
 		       KEY_HEAD_WORDS * sizeof(u64),
 	       "the head of a key has no padding");
-_Static_assert(CHUNK_SHAPES <= TMK_CHUNK_SHAPES_MAX && CHUNK_EVENTS <= TMK_CHUNK_EVENTS_MAX,
+_Static_assert(CHUNK_TEMPLATES <= TMK_CHUNK_TEMPLATES_MAX && CHUNK_EVENTS <= TMK_CHUNK_EVENTS_MAX,
 	       "chunks are within the format's limits");
 
 void columns_init(struct columns *columns, struct definitions *definitions)
@@ -57,7 +57,7 @@ static s64 attribute_number(struct columns *columns, const struct event *event,
 		       value;
 }
 
-/* Values that a shape lacks are zero, so those at the end need not be stored. */
+/* Values that a template lacks are zero, so those at the end need not be stored. */
 static inline u32 value_count(const struct event *event)
 {
 	const struct tmk_kind *kind = &tmk_kinds[event->kind];
@@ -68,7 +68,7 @@ static inline u32 value_count(const struct event *event)
 	return event->kind == EVENT_EXT ? event->ext.count : count;
 }
 
-static u32 shape_parts(const struct event *event, struct text bytes)
+static u32 template_parts(const struct event *event, struct text bytes)
 {
 	return (bytes.ptr ? TMK_HAS_BYTES : 0) |
 	       (tmk_kinds[event->kind].attribute_count ? TMK_HAS_ATTRIBUTES : 0) |
@@ -77,22 +77,22 @@ static u32 shape_parts(const struct event *event, struct text bytes)
 	       (event->costs ? TMK_HAS_COSTS : 0);
 }
 
-static void put_shape(struct columns *columns, struct shape *shape, const struct event *event,
-		      struct text bytes)
+static void put_template(struct columns *columns, struct chunk_template *tmpl,
+			 const struct event *event, struct text bytes)
 {
 	const struct tmk_kind *kind = &tmk_kinds[event->kind];
 	struct definitions *definitions = columns->definitions;
-	struct buf *out = &columns->bytes[TMK_SHAPES];
+	struct buf *out = &columns->bytes[TMK_TEMPLATES];
 
 	buf_put_varint(out, kind->number);
 	buf_put_varint(out, event->flags);
 	buf_put_varint(out, define_buffer(definitions, event->buffer));
 	buf_put_varint(out, zigzag(event->cpu));
 	buf_put_varint(out, zigzag(event->tid));
-	buf_put_varint(out, shape_parts(event, bytes));
+	buf_put_varint(out, template_parts(event, bytes));
 	if (bytes.ptr) {
 		buf_put_varint(out, bytes.len);
-		shape->bytes_at = (u32)out->len;
+		tmpl->bytes_at = (u32)out->len;
 		buf_put_text(out, bytes);
 	}
 	if (kind->attribute_count)
@@ -111,18 +111,19 @@ static void put_shape(struct columns *columns, struct shape *shape, const struct
 		buf_put_varint(out, event->costs->known);
 }
 
-static struct shape *add_shape(struct columns *columns, const struct shape_key *key,
-			       const struct event *event, struct text bytes)
+static struct chunk_template *add_template(struct columns *columns, const struct template_key *key,
+					   const struct event *event, struct text bytes)
 {
-	struct shape *shape = &columns->shapes[columns->shape_count++];
+	struct chunk_template *tmpl = &columns->templates[columns->template_count++];
 	u32 values = value_count(event) + (u32)__builtin_popcountll(key->cost_mask);
 
-	*shape = (struct shape){ *key, .number = (u16)columns->shape_count, .successor = shape };
-	shape->values_at = (u32)columns->last_values.count;
+	*tmpl = (struct chunk_template){ *key, .number = (u16)columns->template_count,
+					 .successor = tmpl };
+	tmpl->values_at = (u32)columns->last_values.count;
 	for (; values; values--)
 		vec_push(&columns->last_values, 0);
-	put_shape(columns, shape, event, bytes);
-	return shape;
+	put_template(columns, tmpl, event, bytes);
+	return tmpl;
 }
 
 /* The kernel leaves old bytes after a marker's text, which would make equal markers differ. */
@@ -139,11 +140,11 @@ static struct text record_bytes(const struct record *record)
 	return bytes;
 }
 
-static inline struct shape_key key_of(const struct columns *columns, const struct event *event,
-				      struct text bytes)
+static inline struct template_key key_of(const struct columns *columns, const struct event *event,
+					 struct text bytes)
 {
 	const u64 *masks = columns->attribute_masks[event->kind];
-	struct shape_key key;
+	struct template_key key;
 
 #pragma GCC unroll 3
 	for (size_t i = 0; i < KEY_HEAD_WORDS; i++)
@@ -156,7 +157,7 @@ static inline struct shape_key key_of(const struct columns *columns, const struc
 	return key;
 }
 
-static inline size_t key_hash(struct shape_key key, struct text bytes)
+static inline size_t key_hash(struct template_key key, struct text bytes)
 {
 	static const u64 odd[] = { 0x9e3779b185ebca87, 0xc2b2ae3d27d4eb4f, 0x165667b19e3779f9,
 				   0x85ebca77c2b2ae63, 0x27d4eb2f165667c5 };
@@ -169,10 +170,11 @@ static inline size_t key_hash(struct shape_key key, struct text bytes)
 	return (size_t)((hash ^ hash >> 32) * odd[0] >> 32);
 }
 
-static inline bool shape_matches(const struct columns *columns, const struct shape *shape,
-				 struct shape_key key, struct text bytes)
+static inline bool template_matches(const struct columns *columns,
+				    const struct chunk_template *tmpl, struct template_key key,
+				    struct text bytes)
 {
-	const struct shape_key *known = &shape->key;
+	const struct template_key *known = &tmpl->key;
 
 	return known->head[0] == key.head[0] && known->head[1] == key.head[1] &&
 	       known->head[2] == key.head[2] && known->attributes[0] == key.attributes[0] &&
@@ -180,27 +182,28 @@ static inline bool shape_matches(const struct columns *columns, const struct sha
 	       known->attributes[2] == key.attributes[2] && known->sizes == key.sizes &&
 	       known->cost_mask == key.cost_mask &&
 	       (!bytes.len ||
-		!memcmp(columns->bytes[TMK_SHAPES].data + shape->bytes_at, bytes.ptr, bytes.len));
+		!memcmp(columns->bytes[TMK_TEMPLATES].data + tmpl->bytes_at, bytes.ptr, bytes.len));
 }
 
-static struct shape *find_shape(struct columns *columns, const struct event *event)
+static struct chunk_template *find_template(struct columns *columns, const struct event *event)
 {
 	struct text bytes =
 		event->kind == EVENT_RECORD ? record_bytes(&event->record) : event->text;
-	struct shape_key key = key_of(columns, event, bytes);
+	struct template_key key = key_of(columns, event, bytes);
 
 	for (size_t i = key_hash(key, bytes);; i++) {
 		u16 *slot = &columns->slots[i % ARRAY_SIZE(columns->slots)];
 		u16 number = *slot;
 
 		if (unlikely(!number)) {
-			*slot = (u16)(columns->shape_count + 1);
+			*slot = (u16)(columns->template_count + 1);
 			buf_put_byte(&columns->bytes[TMK_CHOICES], 0);
-			return add_shape(columns, &key, event, bytes);
+			return add_template(columns, &key, event, bytes);
 		}
-		if (likely(shape_matches(columns, &columns->shapes[number - 1], key, bytes))) {
+		if (likely(template_matches(columns, &columns->templates[number - 1], key,
+					    bytes))) {
 			buf_put_varint(&columns->bytes[TMK_CHOICES], number);
-			return &columns->shapes[number - 1];
+			return &columns->templates[number - 1];
 		}
 	}
 }
@@ -225,15 +228,15 @@ static inline void put_value(struct columns *columns, size_t at, u64 value)
 static out_of_line bool add_any(struct columns *columns, const struct event *event)
 {
 	const struct tmk_member *members = tmk_kinds[event->kind].values;
-	struct shape *shape = find_shape(columns, event);
-	size_t at = shape->values_at;
+	struct chunk_template *tmpl = find_template(columns, event);
+	size_t at = tmpl->values_at;
 
-	if (columns->last_shape)
-		columns->last_shape->successor = shape;
-	columns->last_shape = shape;
+	if (columns->last_template)
+		columns->last_template->successor = tmpl;
+	columns->last_template = tmpl;
 	put_time(columns, event_has_time(event) ? event->ts : columns->last_ns);
 
-	for (u32 i = 0, count = (u32)shape->key.sizes; i < count; i++)
+	for (u32 i = 0, count = (u32)tmpl->key.sizes; i < count; i++)
 		put_value(columns, at++,
 			  event->kind == EVENT_EXT ? event->ext.words[i] :
 						     word_at(event, members[i].offset));
@@ -241,16 +244,17 @@ static out_of_line bool add_any(struct columns *columns, const struct event *eve
 		costs_for_each(column, event->costs)
 			put_value(columns, at++, event->costs->value[column]);
 
-	return ++columns->event_count == CHUNK_EVENTS || columns->shape_count == CHUNK_SHAPES ||
-	       columns->bytes[TMK_SHAPES].len + columns->bytes[TMK_VALUES].len +
+	return ++columns->event_count == CHUNK_EVENTS ||
+	       columns->template_count == CHUNK_TEMPLATES ||
+	       columns->bytes[TMK_TEMPLATES].len + columns->bytes[TMK_VALUES].len +
 			       columns->definitions->pending.len >=
 		       CHUNK_BYTES;
 }
 
-/* Whether event is a block's plain begin or end, with just this shape. */
-static inline bool is_plain_edge(const struct event *event, const struct shape *shape)
+/* Whether event is a block's plain begin or end, with just this template. */
+static inline bool is_plain_edge(const struct event *event, const struct chunk_template *tmpl)
 {
-	const struct shape_key *key = &shape->key;
+	const struct template_key *key = &tmpl->key;
 	u64 differs = key->sizes | key->cost_mask | key->attributes[0] | key->attributes[1] |
 		      key->attributes[2];
 
@@ -265,11 +269,12 @@ static inline bool is_plain_edge(const struct event *event, const struct shape *
 
 bool columns_add(struct columns *columns, const struct event *event)
 {
-	struct shape *guess = columns->last_shape ? columns->last_shape->successor : NULL;
+	struct chunk_template *guess =
+		columns->last_template ? columns->last_template->successor : NULL;
 
 	if (!guess || !is_plain_edge(event, guess))
 		return add_any(columns, event);
-	columns->last_shape = guess;
+	columns->last_template = guess;
 	buf_put_varint(&columns->bytes[TMK_CHOICES], guess->number);
 	put_time(columns, event->ts);
 	return ++columns->event_count == CHUNK_EVENTS;
@@ -279,9 +284,9 @@ void columns_clear(struct columns *columns)
 {
 	for (int i = 0; i < TMK_COLUMN_COUNT; i++)
 		columns->bytes[i].len = 0;
-	columns->event_count = columns->shape_count = 0;
+	columns->event_count = columns->template_count = 0;
 	columns->last_ns = 0;
-	columns->last_shape = NULL;
+	columns->last_template = NULL;
 	columns->last_values.count = 0;
 	memset(columns->slots, 0, sizeof(columns->slots));
 }

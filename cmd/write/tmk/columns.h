@@ -6,25 +6,25 @@
 #include "format/tmk.h"
 #include "write/tmk/definitions.h"
 
-#define CHUNK_SHAPES 8192
+#define CHUNK_TEMPLATES 8192
 
-/* A shape is told by the bytes of struct event from kind to stack, and the first of its union. */
+/* A template is told by the bytes of struct event from kind to stack, and the first of its union. */
 #define KEY_HEAD_WORDS 3
 #define KEY_UNION_WORDS 3
 
-struct shape_key {
+struct template_key {
 	u64 head[KEY_HEAD_WORDS];
 	u64 attributes[KEY_UNION_WORDS];
 	u64 sizes; /* of its bytes and values */
 	u64 cost_mask;
 };
 
-struct shape {
-	struct shape_key key;
-	u32 bytes_at; /* in the column of shapes */
+struct chunk_template {
+	struct template_key key;
+	u32 bytes_at; /* in the column of templates */
 	u32 values_at; /* in last_values */
 	u16 number;
-	struct shape *successor; /* what followed it last time, and so is the best guess */
+	struct chunk_template *successor; /* what followed it last time, and so is the best guess */
 };
 
 struct columns {
@@ -35,10 +35,10 @@ struct columns {
 	s64 last_ns;
 	VEC(u64) last_values;
 	u64 attribute_masks[EVENT_KIND_COUNT][KEY_UNION_WORDS];
-	struct shape *last_shape;
-	u32 shape_count;
-	struct shape shapes[CHUNK_SHAPES];
-	u16 slots[4 * CHUNK_SHAPES]; /* a hash table of shape numbers */
+	struct chunk_template *last_template;
+	u32 template_count;
+	struct chunk_template templates[CHUNK_TEMPLATES];
+	u16 slots[4 * CHUNK_TEMPLATES]; /* a hash table of template numbers */
 };
 
 void columns_init(struct columns *columns, struct definitions *definitions);
