@@ -5,7 +5,7 @@
 #include "decode/decoder.h"
 
 /* A decoder of any of the three kinds, with its state for this pass. */
-struct instance {
+struct running_decoder {
 	struct decoding decoding;
 	void (*release)(void *state);
 	union {
@@ -15,7 +15,7 @@ struct instance {
 	};
 };
 
-typedef VEC(struct instance) instance_list;
+typedef VEC(struct running_decoder) instance_list;
 
 /* How records of one type are decoded, worked out when the first of them comes. */
 struct binding {
@@ -101,7 +101,7 @@ int decode_marker(struct decoding *decoding, const struct event *raw, struct tex
 	return sink_put(decoding->next, &message);
 }
 
-static struct instance *find_ext_decoder(struct decode *stage, u32 kind)
+static struct running_decoder *find_ext_decoder(struct decode *stage, u32 kind)
 {
 	vec_for_each(decoder, &stage->exts)
 		if (kind >= decoder->exts->first_kind && kind <= decoder->exts->last_kind)
@@ -111,7 +111,7 @@ static struct instance *find_ext_decoder(struct decode *stage, u32 kind)
 
 int decode_ext(struct decoding *decoding, const struct event *ext)
 {
-	struct instance *decoder = find_ext_decoder(decoding->stage, ext->ext.kind);
+	struct running_decoder *decoder = find_ext_decoder(decoding->stage, ext->ext.kind);
 
 	if (!decoder)
 		return sink_put(decoding->next, ext);
@@ -121,7 +121,7 @@ int decode_ext(struct decoding *decoding, const struct event *ext)
 static int decode_put(struct sink *sink, const struct event *event)
 {
 	struct decode *stage = container_of(sink, struct decode, sink);
-	struct instance *decoder;
+	struct running_decoder *decoder;
 
 	if (!event_is_raw(event))
 		return sink_put(stage->shared.next, event);
@@ -137,10 +137,10 @@ static int decode_put(struct sink *sink, const struct event *event)
 	return decoder ? decoder->exts->decode(&decoder->decoding, event) : 0;
 }
 
-static struct instance *add_instance(struct decode *stage, instance_list *list, size_t state_size,
-				     void (*release)(void *state))
+static struct running_decoder *add_instance(struct decode *stage, instance_list *list,
+					    size_t state_size, void (*release)(void *state))
 {
-	struct instance *instance = vec_at(list, list->count);
+	struct running_decoder *instance = vec_at(list, list->count);
 
 	instance->decoding = stage->shared;
 	instance->decoding.state = arena_alloc(&stage->arena, state_size);
@@ -150,13 +150,13 @@ static struct instance *add_instance(struct decode *stage, instance_list *list, 
 
 static int by_dialect_order(const void *a, const void *b)
 {
-	return compare(((const struct instance *)a)->dialect->order,
-		       ((const struct instance *)b)->dialect->order);
+	return compare(((const struct running_decoder *)a)->dialect->order,
+		       ((const struct running_decoder *)b)->dialect->order);
 }
 
 static void add_decoders(struct decode *stage)
 {
-	struct instance *added;
+	struct running_decoder *added;
 
 	registry_for_each(row, record_decoders) {
 		added = add_instance(stage, &stage->records, (*row)->state_size, (*row)->release);

@@ -3,7 +3,7 @@
 
 #include "lib/protocol/marker_grammar.h"
 
-struct line {
+struct event_marker {
 	struct buf *out;
 	const struct trace *trace;
 	const struct event *event;
@@ -27,7 +27,7 @@ static bool is_plain(struct text text)
 	return text.len;
 }
 
-static void put_field(const struct line *line, const char *before, struct text text)
+static void put_field(const struct event_marker *line, const char *before, struct text text)
 {
 	buf_put_string(line->out, before);
 	for (size_t i = 0; i < text.len; i++) {
@@ -38,13 +38,13 @@ static void put_field(const struct line *line, const char *before, struct text t
 	}
 }
 
-static void put_name(const struct line *line, const char *before, str_id name)
+static void put_name(const struct event_marker *line, const char *before, str_id name)
 {
 	put_field(line, before, trace_text(line->trace, name));
 }
 
 /* Only a name that is not plain needs the tag. */
-static void put_tagged_name(const struct line *line, str_id name)
+static void put_tagged_name(const struct event_marker *line, str_id name)
 {
 	put_name(line, is_plain(trace_text(line->trace, name)) ? "|" : "|" MARKER_TAG, name);
 }
@@ -56,18 +56,18 @@ static s32 marker_process(const struct trace *trace, const struct event *event)
 	return task ? max(task->pid, 0) : 0;
 }
 
-static void start(const struct line *line, char letter)
+static void start(const struct event_marker *line, char letter)
 {
 	buf_printf(line->out, "%c|%d", letter, marker_process(line->trace, line->event));
 }
 
-static void start_instant(const struct line *line, const char *verb)
+static void start_instant(const struct event_marker *line, const char *verb)
 {
 	start(line, 'I');
 	buf_printf(line->out, "|" MARKER_TAG "%s", verb);
 }
 
-static void put_site(const struct line *line)
+static void put_site(const struct event_marker *line)
 {
 	const struct event *event = line->event;
 	struct site site = trace_site(line->trace, event->site);
@@ -83,7 +83,7 @@ bool marker_text_site(struct buf *out, struct map *declared, const struct trace 
 {
 	u32 pid = (u32)marker_process(trace, begin);
 	u32 *site = map_get_or_new(declared, begin->name, pid, sizeof(*site));
-	struct line line = { out, trace, begin };
+	struct event_marker line = { out, trace, begin };
 
 	if (*site == begin->site)
 		return false;
@@ -93,7 +93,7 @@ bool marker_text_site(struct buf *out, struct map *declared, const struct trace 
 	return true;
 }
 
-static void put_begin(const struct line *line, const struct event *event)
+static void put_begin(const struct event_marker *line, const struct event *event)
 {
 	struct text name = trace_text(line->trace, event->name);
 
@@ -110,7 +110,7 @@ static void put_begin(const struct line *line, const struct event *event)
 		put_field(line, "|" MARKER_TAG, name);
 }
 
-static void put_end(const struct line *line, const struct event *event)
+static void put_end(const struct event_marker *line, const struct event *event)
 {
 	if (event->flags & EVENT_INFERRED) {
 		start_instant(line, MARKER_CLOSE);
@@ -122,7 +122,7 @@ static void put_end(const struct line *line, const struct event *event)
 		put_name(line, "|" MARKER_TAG, event->name);
 }
 
-static void put_async(const struct line *line, const struct event *event)
+static void put_async(const struct event_marker *line, const struct event *event)
 {
 	const char *letters = event->span.track ? "GH" : "SF";
 
@@ -138,14 +138,14 @@ static void put_async(const struct line *line, const struct event *event)
 	buf_printf(line->out, "|%lld", (s64)event->span.id);
 }
 
-static void put_message(const struct line *line, const struct event *event)
+static void put_message(const struct event_marker *line, const struct event *event)
 {
 	start(line, 'I');
 	put_field(line, is_plain(event->text) ? "|" : "|" MARKER_TAG MARKER_MESSAGE " ",
 		  event->text);
 }
 
-static void put_counter(const struct line *line, const struct event *event)
+static void put_counter(const struct event_marker *line, const struct event *event)
 {
 	start(line, 'C');
 	put_tagged_name(line, event->name);
@@ -162,7 +162,7 @@ static void put_word(struct buf *out, u64 word)
 	buf_put_byte(out, (u8)MARKER_DIGITS[word % BIT(MARKER_DIGIT_BITS)]);
 }
 
-static void put_ext(const struct line *line, const struct event *event)
+static void put_ext(const struct event_marker *line, const struct event *event)
 {
 	start_instant(line, MARKER_EXT);
 	buf_printf(line->out, "|%u|", event->ext.kind);
@@ -177,12 +177,13 @@ static void put_ext(const struct line *line, const struct event *event)
 		put_field(line, "|", event->text);
 }
 
-static void put_frame(const struct line *line, const struct event *event)
+static void put_frame(const struct event_marker *line, const struct event *event)
 {
 	start_instant(line, MARKER_FRAME);
 }
 
-static void (*const composers[EVENT_KIND_COUNT])(const struct line *, const struct event *) = {
+static void (*const composers[EVENT_KIND_COUNT])(const struct event_marker *,
+						 const struct event *) = {
 	[EVENT_EXT] = put_ext,		 [EVENT_BEGIN] = put_begin,	[EVENT_END] = put_end,
 	[EVENT_ASYNC_BEGIN] = put_async, [EVENT_ASYNC_END] = put_async, [EVENT_FRAME] = put_frame,
 	[EVENT_MESSAGE] = put_message,	 [EVENT_COUNTER] = put_counter,
@@ -190,7 +191,7 @@ static void (*const composers[EVENT_KIND_COUNT])(const struct line *, const stru
 
 bool marker_text(struct buf *out, const struct trace *trace, const struct event *event)
 {
-	struct line line = { out, trace, event };
+	struct event_marker line = { out, trace, event };
 
 	if (composers[event->kind])
 		composers[event->kind](&line, event);

@@ -18,7 +18,7 @@ struct block {
 	struct slowest slowest;
 };
 
-struct blocks {
+struct block_panel {
 	struct view_run run;
 	VEC(struct block *) by_name;
 	size_t values_kept;
@@ -26,7 +26,7 @@ struct blocks {
 
 static void on_span_end(struct observer *self, const struct span *span)
 {
-	struct blocks *blocks = view_state(self, struct blocks);
+	struct block_panel *blocks = view_state(self, struct block_panel);
 	struct occurrence occurrence;
 	struct block **block;
 
@@ -54,7 +54,7 @@ static void write_numbers(const s64 *numbers, size_t count, struct buf *out)
 	json_close(out, ']');
 }
 
-static void write_block(struct page *page, struct block *block)
+static void write_block(struct html_page *page, struct block *block)
 {
 	struct distribution *durations = &block->durations;
 	struct buf *out = &page->data;
@@ -86,8 +86,8 @@ static int compare_blocks(const void *a, const void *b)
 
 static int blocks_finish(struct view_run *run)
 {
-	struct blocks *blocks = container_of(run, struct blocks, run);
-	struct page *page = run->context;
+	struct block_panel *blocks = container_of(run, struct block_panel, run);
+	struct html_page *page = run->context;
 
 	vec_sort(&blocks->by_name, compare_blocks);
 	json_open(json_key(&page->data, "blocks"), '[');
@@ -100,7 +100,7 @@ static int blocks_finish(struct view_run *run)
 
 static void blocks_release(struct view_run *run)
 {
-	struct blocks *blocks = container_of(run, struct blocks, run);
+	struct block_panel *blocks = container_of(run, struct block_panel, run);
 
 	vec_for_each(block, &blocks->by_name) {
 		if (*block)
@@ -111,7 +111,7 @@ static void blocks_release(struct view_run *run)
 }
 
 const struct view page_blocks = {
-	.state_size = sizeof(struct blocks),
+	.state_size = sizeof(struct block_panel),
 	.observer = { .span_end = on_span_end },
 	.has_data = trace_has_spans,
 	.finish = blocks_finish,

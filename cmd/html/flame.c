@@ -94,7 +94,7 @@ static void write_nodes(const struct flame *flame, double threshold, struct buf 
 static int flame_finish(struct view_run *run)
 {
 	struct flame *flame = container_of(run, struct flame, run);
-	struct buf *out = &((struct page *)run->context)->data;
+	struct buf *out = &((struct html_page *)run->context)->data;
 	double threshold;
 
 	weights_list(&flame->weights, run->trace);

@@ -6,7 +6,7 @@
 
 #define POINTS_MAX 16384
 
-struct frames {
+struct frame_chart {
 	struct view_run run;
 	struct distribution durations;
 	struct slowest slowest;
@@ -19,7 +19,7 @@ static struct occurrence slower(struct occurrence a, struct occurrence b)
 	return b.duration_ns > a.duration_ns ? b : a;
 }
 
-static void halve_points(struct frames *frames)
+static void halve_points(struct frame_chart *frames)
 {
 	struct occurrence *points = frames->points.items;
 
@@ -29,7 +29,7 @@ static void halve_points(struct frames *frames)
 	frames->halvings++;
 }
 
-static void add_point(struct frames *frames, struct occurrence frame)
+static void add_point(struct frame_chart *frames, struct occurrence frame)
 {
 	if (frames->durations.count >> frames->halvings == POINTS_MAX)
 		halve_points(frames);
@@ -41,7 +41,7 @@ static void add_point(struct frames *frames, struct occurrence frame)
 
 static void on_frame_end(struct observer *self, const struct frame *frame)
 {
-	struct frames *frames = view_state(self, struct frames);
+	struct frame_chart *frames = view_state(self, struct frame_chart);
 	const struct selection *selection = frames->run.selection;
 	struct occurrence occurrence = { .start_ns = frame->start_ns, .id = (s64)frame->index };
 
@@ -56,7 +56,7 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 }
 
 /* A window reaches one frame of its own length to either side. */
-static void choose_windows(struct page *page, const struct slowest *slowest)
+static void choose_windows(struct html_page *page, const struct slowest *slowest)
 {
 	page->window_count = min(slowest->count, LANE_WINDOWS_MAX);
 	for (size_t i = 0; i < page->window_count; i++) {
@@ -70,8 +70,8 @@ static void choose_windows(struct page *page, const struct slowest *slowest)
 
 static int frames_finish(struct view_run *run)
 {
-	struct frames *frames = container_of(run, struct frames, run);
-	struct page *page = run->context;
+	struct frame_chart *frames = container_of(run, struct frame_chart, run);
+	struct html_page *page = run->context;
 	struct buf *out = &page->data;
 
 	choose_windows(page, &frames->slowest);
@@ -91,7 +91,7 @@ static int frames_finish(struct view_run *run)
 
 static void frames_release(struct view_run *run)
 {
-	struct frames *frames = container_of(run, struct frames, run);
+	struct frame_chart *frames = container_of(run, struct frame_chart, run);
 
 	distribution_release(&frames->durations);
 	vec_release(&frames->points);
@@ -103,7 +103,7 @@ static bool has_timeline(const struct trace *trace)
 }
 
 const struct view page_frames = {
-	.state_size = sizeof(struct frames),
+	.state_size = sizeof(struct frame_chart),
 	.observer = { .frame_end = on_frame_end },
 	.has_data = has_timeline,
 	.finish = frames_finish,

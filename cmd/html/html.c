@@ -61,7 +61,7 @@ static void add_capture(struct buf *out, const struct trace *trace)
 }
 
 /* The captures come last, since any pass may add to their notes. */
-static void write_page(struct page *page, const struct trace *base, FILE *out)
+static void write_page(struct html_page *page, const struct trace *base, FILE *out)
 {
 	const char *template = (const char *)page_template;
 	const char *placeholder = strstr(template, DATA_PLACEHOLDER);
@@ -80,7 +80,7 @@ static void write_page(struct page *page, const struct trace *base, FILE *out)
 	fputs(placeholder + strlen(DATA_PLACEHOLDER), out);
 }
 
-static void add_selection(struct page *page)
+static void add_selection(struct html_page *page)
 {
 	const struct selection *selection = &page->report->selection;
 	const struct trace_summary *summary = &page->trace->summary;
@@ -99,7 +99,7 @@ static void add_selection(struct page *page)
 	json_close(out, '}');
 }
 
-static int add_explanation(struct page *page)
+static int add_explanation(struct html_page *page)
 {
 	struct explain_options options = { page->report->model, .frame = -1, .top = VERDICTS_MAX };
 	int ret = explain(page->report->capture, &options, &page->explanation, page->err);
@@ -114,7 +114,7 @@ static int add_explanation(struct page *page)
 	return 0;
 }
 
-static int add_report(struct page *page)
+static int add_report(struct html_page *page)
 {
 	bool has_timeline = page->trace->summary.start_ns != TIME_UNKNOWN;
 	int ret;
@@ -130,9 +130,9 @@ static int add_report(struct page *page)
 
 int html_write_report(const struct report *report, FILE *out, struct error *err)
 {
-	struct page page = { .report = report,
-			     .trace = capture_trace(report->capture),
-			     .err = err };
+	struct html_page page = { .report = report,
+				  .trace = capture_trace(report->capture),
+				  .err = err };
 	int ret = capture_scan(report->capture);
 
 	json_open(&page.data, '{');
@@ -147,7 +147,7 @@ int html_write_report(const struct report *report, FILE *out, struct error *err)
 
 int html_write_diff(struct diff *diff, FILE *out, struct error *err)
 {
-	struct page page = { .trace = diff->trace, .err = err };
+	struct html_page page = { .trace = diff->trace, .err = err };
 	int ret;
 
 	json_open(&page.data, '{');

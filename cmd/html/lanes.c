@@ -8,16 +8,16 @@
 #define MERGED_ITEM_BYTES 40
 #define FINEST_RESOLUTION_NS NSEC_PER_USEC
 
-struct lane *lane_new(struct lane_set *set, bool is_counter)
+struct timeline_lane *lane_new(struct lane_set *set, bool is_counter)
 {
-	struct lane *lane = xnew(struct lane);
+	struct timeline_lane *lane = xnew(struct timeline_lane);
 
 	lane->is_counter = is_counter;
 	vec_push(&set->lanes, lane);
 	return lane;
 }
 
-static void item_release(const struct lane *lane, struct lane_item *item)
+static void item_release(const struct timeline_lane *lane, struct lane_item *item)
 {
 	if (lane->is_counter)
 		return;
@@ -66,7 +66,7 @@ static void merge_keys(struct lane_item *into, const struct lane_item *from)
 	}
 }
 
-static void merge(struct lane_set *set, const struct lane *lane, struct lane_item *into,
+static void merge(struct lane_set *set, const struct timeline_lane *lane, struct lane_item *into,
 		  const struct lane_item *from)
 {
 	set->bytes = set->bytes - into->bytes + MERGED_ITEM_BYTES;
@@ -84,7 +84,7 @@ static void merge(struct lane_set *set, const struct lane *lane, struct lane_ite
 	}
 }
 
-static void merge_lane(struct lane_set *set, struct lane *lane)
+static void merge_lane(struct lane_set *set, struct timeline_lane *lane)
 {
 	struct lane_item *kept = lane->items.items;
 
@@ -147,7 +147,7 @@ static void fit_budget(struct lane_set *set)
 	}
 }
 
-static void add_item(struct lane_set *set, struct lane *lane, struct lane_item *item,
+static void add_item(struct lane_set *set, struct timeline_lane *lane, struct lane_item *item,
 		     struct text details)
 {
 	if (lane->items.count && may_merge(set, &vec_last(&lane->items), item)) {
@@ -162,8 +162,8 @@ static void add_item(struct lane_set *set, struct lane *lane, struct lane_item *
 		fit_budget(set);
 }
 
-void lane_add_slice(struct lane_set *set, struct lane *lane, struct time_window time, u32 key,
-		    size_t key_bytes, struct text details)
+void lane_add_slice(struct lane_set *set, struct timeline_lane *lane, struct time_window time,
+		    u32 key, size_t key_bytes, struct text details)
 {
 	struct lane_item item = { .start_ns = time.start_ns,
 				  .end_ns = time.end_ns,
@@ -176,7 +176,7 @@ void lane_add_slice(struct lane_set *set, struct lane *lane, struct time_window 
 	add_item(set, lane, &item, details);
 }
 
-void lane_add_sample(struct lane_set *set, struct lane *lane, s64 ts, double value)
+void lane_add_sample(struct lane_set *set, struct timeline_lane *lane, s64 ts, double value)
 {
 	struct lane_item item = { .start_ns = ts,
 				  .end_ns = ts,
@@ -210,7 +210,7 @@ static void write_slice(const struct lane_item *item, struct buf *out)
 	}
 }
 
-void lane_write(const struct lane *lane, s64 origin_ns, struct buf *out)
+void lane_write(const struct timeline_lane *lane, s64 origin_ns, struct buf *out)
 {
 	s64 previous_ns = origin_ns;
 

@@ -30,7 +30,7 @@ struct lane_item {
 };
 
 /* Items that do not overlap, in time order. */
-struct lane {
+struct timeline_lane {
 	bool is_counter;
 	VEC(struct lane_item) items;
 };
@@ -48,18 +48,18 @@ struct lane_set {
 
 	/* Neighbours that fit in this much time are merged; 0 keeps them all. */
 	s64 resolution_ns, window_resolution_ns;
-	VEC(struct lane *) lanes;
+	VEC(struct timeline_lane *) lanes;
 };
 
-struct lane *lane_new(struct lane_set *set, bool is_counter);
+struct timeline_lane *lane_new(struct lane_set *set, bool is_counter);
 void lane_set_release(struct lane_set *set);
 
 /* key_bytes is this item's share of its key's name. */
-void lane_add_slice(struct lane_set *set, struct lane *lane, struct time_window time, u32 key,
-		    size_t key_bytes, struct text details);
-void lane_add_sample(struct lane_set *set, struct lane *lane, s64 ts, double value);
+void lane_add_slice(struct lane_set *set, struct timeline_lane *lane, struct time_window time,
+		    u32 key, size_t key_bytes, struct text details);
+void lane_add_sample(struct lane_set *set, struct timeline_lane *lane, s64 ts, double value);
 
 /* A JSON array of the items, whose times count from origin_ns; see page/types.d.ts. */
-void lane_write(const struct lane *lane, s64 origin_ns, struct buf *out);
+void lane_write(const struct timeline_lane *lane, s64 origin_ns, struct buf *out);
 
 #endif

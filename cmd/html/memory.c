@@ -76,7 +76,7 @@ static int memory_start(struct view_run *run)
 	return 0;
 }
 
-static void write_lifetime(struct page *page, const struct lifetime *lifetime)
+static void write_lifetime(struct html_page *page, const struct lifetime *lifetime)
 {
 	const struct allocation *allocation = &lifetime->allocation;
 	const struct call_path *path = allocation->path;
@@ -117,7 +117,7 @@ static void write_stacks(struct memory *memory, struct buf *out)
 static int memory_finish(struct view_run *run)
 {
 	struct memory *memory = container_of(run, struct memory, run);
-	struct page *page = run->context;
+	struct html_page *page = run->context;
 	struct buf *out = &page->data;
 
 	memory_tracker_for_each(&memory->tracker, keep_live);

@@ -10,7 +10,7 @@
 #include "report/diff/diff.h"
 #include "report/report.h"
 
-struct page {
+struct html_page {
 	const struct report *report;
 	struct trace *trace;
 	struct error *err;
@@ -27,10 +27,10 @@ struct page {
 extern const struct view page_frames, page_blocks, page_flame, page_memory;
 
 /* These take one pass each, in this order. */
-int page_add_tables(struct page *page);
-int page_add_timeline(struct page *page);
+int page_add_tables(struct html_page *page);
+int page_add_timeline(struct html_page *page);
 
-int page_add_diff_table(struct page *page, struct diff *diff);
+int page_add_diff_table(struct html_page *page, struct diff *diff);
 
 /* Collects what is printed to a stream. Closing it adds that to out as one JSON value. */
 struct printed {

@@ -79,7 +79,7 @@ static bool is_named(const struct view *view, const char *name)
 }
 
 /* The page draws each block's histogram itself, and the timeline stands for the events. */
-static bool has_table(const struct page *page, const struct view *view)
+static bool has_table(const struct html_page *page, const struct view *view)
 {
 	if (is_named(view, "histogram") || is_named(view, "events"))
 		return false;
@@ -89,7 +89,7 @@ static bool has_table(const struct page *page, const struct view *view)
 }
 
 /* Where not all fit, the slowest are worth more than the first. */
-static const char *order_of(const struct page *page, const struct view *view)
+static const char *order_of(const struct html_page *page, const struct view *view)
 {
 	const u64 *events = page->trace->summary.by_kind;
 	u64 rows = 0;
@@ -103,7 +103,7 @@ static const char *order_of(const struct page *page, const struct view *view)
 
 typedef VEC(struct report_item) item_list;
 
-static void list_tables(const struct page *page, item_list *items)
+static void list_tables(const struct html_page *page, item_list *items)
 {
 	registry_for_each(registered, views) {
 		struct report_item item = { view_find((*registered)->name,
@@ -118,7 +118,7 @@ static void list_tables(const struct page *page, item_list *items)
 	}
 }
 
-static void list_other_parts(struct page *page, item_list *items)
+static void list_other_parts(struct html_page *page, item_list *items)
 {
 	static const struct view *const parts[] = { &page_frames, &page_blocks, &page_flame,
 						    &page_memory };
@@ -128,7 +128,7 @@ static void list_other_parts(struct page *page, item_list *items)
 			vec_push(items, (struct report_item){ .view = parts[i], .context = page });
 }
 
-int page_add_tables(struct page *page)
+int page_add_tables(struct html_page *page)
 {
 	item_list items = { 0 };
 	struct printed *tables;
@@ -154,7 +154,7 @@ int page_add_tables(struct page *page)
 	return ret;
 }
 
-int page_add_diff_table(struct page *page, struct diff *diff)
+int page_add_diff_table(struct html_page *page, struct diff *diff)
 {
 	struct table_options options = { .renderer = &page_renderer, .limit = SUMMED_ROWS_MAX };
 	struct diff all_blocks = *diff;

@@ -19,7 +19,7 @@ struct placed_lane {
 	enum lane_type type;
 	u32 owner; /* a track's id; a tid for states; a CPU's number */
 	u32 depth;
-	struct lane *lane;
+	struct timeline_lane *lane;
 };
 
 struct state {
@@ -45,10 +45,11 @@ struct timeline {
 };
 
 /* NULL if there are too many. */
-static struct lane *find_lane(struct timeline *timeline, enum lane_type type, u32 owner, u32 depth)
+static struct timeline_lane *find_lane(struct timeline *timeline, enum lane_type type, u32 owner,
+				       u32 depth)
 {
 	u64 place = (u64)depth * LANE_TYPE_COUNT + type;
-	struct lane *lane = map_get(&timeline->lanes_by_place, owner, place);
+	struct timeline_lane *lane = map_get(&timeline->lanes_by_place, owner, place);
 
 	if (lane)
 		return lane;
@@ -83,8 +84,8 @@ static struct buf *detail(struct timeline *timeline, str_id key)
 	return &timeline->details;
 }
 
-static void add_item(struct timeline *timeline, struct lane *lane, s64 start_ns, s64 end_ns,
-		     u32 key, size_t key_bytes)
+static void add_item(struct timeline *timeline, struct timeline_lane *lane, s64 start_ns,
+		     s64 end_ns, u32 key, size_t key_bytes)
 {
 	if (timeline->details.len)
 		json_close(&timeline->details, ']');
@@ -164,7 +165,7 @@ static void on_instant(struct track_format *self, const struct slice *slice)
 static void on_sample(struct track_format *self, const struct sample *sample)
 {
 	struct timeline *timeline = timeline_of(self);
-	struct lane *lane;
+	struct timeline_lane *lane;
 
 	if (!selection_has_time(timeline->selection, sample->ts))
 		return;
@@ -358,7 +359,7 @@ static void write_timeline(struct timeline *timeline, s64 origin_ns, struct buf 
 	map_release(&references.tasks, NULL);
 }
 
-static void timeline_init(struct timeline *timeline, const struct page *page)
+static void timeline_init(struct timeline *timeline, const struct html_page *page)
 {
 	struct trace *trace = page->trace;
 
@@ -392,7 +393,7 @@ static void timeline_release(struct timeline *timeline)
 	buf_release(&timeline->details);
 }
 
-int page_add_timeline(struct page *page)
+int page_add_timeline(struct html_page *page)
 {
 	struct model *model = model_new(page->trace, &page->report->model, page->err);
 	struct selection selection = page->report->selection;

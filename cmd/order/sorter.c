@@ -18,7 +18,7 @@ struct entry {
 	struct event event;
 };
 
-struct key {
+struct time_key {
 	s64 ts;
 	struct entry *entry;
 };
@@ -35,7 +35,7 @@ struct sorter {
 	s64 sequence;
 	char *batch;
 	size_t batch_bytes;
-	VEC(struct key) keys;
+	VEC(struct time_key) keys;
 	size_t position; /* in keys, when everything fitted in one batch */
 	int fd;
 	u64 file_bytes;
@@ -77,7 +77,7 @@ static int compare_ties(const struct entry *a, const struct entry *b)
 
 static int compare_keys(const void *a, const void *b)
 {
-	const struct key *x = a, *y = b;
+	const struct time_key *x = a, *y = b;
 
 	return x->ts != y->ts ? compare(x->ts, y->ts) : compare_ties(x->entry, y->entry);
 }
@@ -138,7 +138,7 @@ int sorter_add(struct sorter *sorter, const struct event *event)
 	entry->sequence = ++sorter->sequence;
 	event_pack(&entry->event, event);
 	sorter->batch_bytes += size;
-	vec_push(&sorter->keys, (struct key){ event->ts, entry });
+	vec_push(&sorter->keys, (struct time_key){ event->ts, entry });
 	return 0;
 }
 

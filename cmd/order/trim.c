@@ -10,7 +10,7 @@
 #include "base/heap.h"
 #include "trace/pairing.h"
 
-struct open_span {
+struct crossing_span {
 	struct event *begin; /* a copy; NULL once it has been sent, or if it is not to be */
 	s64 sequence;
 	str_id name;
@@ -18,7 +18,7 @@ struct open_span {
 	bool kept;
 };
 
-typedef VEC(struct open_span) span_stack;
+typedef VEC(struct crossing_span) span_stack;
 
 struct trim {
 	struct sink sink;
@@ -86,8 +86,8 @@ static int open_span(struct trim *trim, span_stack *stack, const struct event *b
 	bool kept = trim->phase != AFTER && keeps_thread(trim, begin->tid);
 	struct event *copy = kept && trim->phase == BEFORE ? event_dup(begin) : NULL;
 
-	vec_push(stack,
-		 (struct open_span){ copy, ++trim->sequence, begin->name, begin->span.id, kept });
+	vec_push(stack, (struct crossing_span){ copy, ++trim->sequence, begin->name, begin->span.id,
+						kept });
 	return kept && trim->phase == INSIDE ? send_typed(trim, begin, false) : 0;
 }
 

@@ -11,7 +11,7 @@
 #define ROOT 1
 
 /* Returns 1, 0 if the ring has run dry, or -errno. */
-static int ring_turn_page(struct ring_merge *merge, struct ring *ring)
+static int ring_turn_page(struct cpu_merge *merge, struct ring_buffer *ring)
 {
 	struct text bytes;
 	int ret;
@@ -31,8 +31,8 @@ static int ring_turn_page(struct ring_merge *merge, struct ring *ring)
 }
 
 /* Completes ring->next from its data. False for a record that must be skipped. */
-static inline __attribute__((always_inline)) bool ring_describe(struct ring_merge *merge,
-								struct ring *ring)
+static inline __attribute__((always_inline)) bool ring_describe(struct cpu_merge *merge,
+								struct ring_buffer *ring)
 {
 	const struct kernel *kernel = merge->kernel;
 	struct event *event = &ring->next;
@@ -60,7 +60,7 @@ static inline __attribute__((always_inline)) bool ring_describe(struct ring_merg
 	return true;
 }
 
-static int ring_advance_slowly(struct ring_merge *merge, struct ring *ring)
+static int ring_advance_slowly(struct cpu_merge *merge, struct ring_buffer *ring)
 {
 	int ret;
 
@@ -74,7 +74,7 @@ static int ring_advance_slowly(struct ring_merge *merge, struct ring *ring)
 	return ret;
 }
 
-static inline int ring_advance(struct ring_merge *merge, struct ring *ring)
+static inline int ring_advance(struct cpu_merge *merge, struct ring_buffer *ring)
 {
 	if (likely(subbuf_next(&ring->subbuf, &ring->next.record) && ring_describe(merge, ring)))
 		return 0;
@@ -96,13 +96,14 @@ static inline struct contender tree_update(struct contender *tree, size_t leaves
 	return tree[ROOT] = best;
 }
 
-static inline bool ring_has_loss(const struct ring *ring)
+static inline bool ring_has_loss(const struct ring_buffer *ring)
 {
 	return ring->lost | ring->lost_uncounted;
 }
 
 /* The gap runs from the present, which is when the ring was last known to be whole. */
-static int ring_send_loss(const struct ring_merge *merge, struct ring *ring, struct sink *sink)
+static int ring_send_loss(const struct cpu_merge *merge, struct ring_buffer *ring,
+			  struct sink *sink)
 {
 	struct event event = { .kind = EVENT_LOST,
 			       .ts = merge->now_ns,
@@ -120,7 +121,7 @@ static int ring_send_loss(const struct ring_merge *merge, struct ring *ring, str
 }
 
 /* Asks the dry rings for more, and builds the tree. */
-static int start_run(struct ring_merge *merge)
+static int start_run(struct cpu_merge *merge)
 {
 	size_t leaves = 1;
 
@@ -130,7 +131,7 @@ static int start_run(struct ring_merge *merge)
 		*vec_at(&merge->tree, node) = (struct contender){ .ts = DRY };
 
 	for (size_t i = 0; i < merge->rings.count; i++) {
-		struct ring *ring = merge->rings.items[i];
+		struct ring_buffer *ring = merge->rings.items[i];
 		int ret = 0;
 
 		if (!ring->begun || ring->next.ts == DRY) {
@@ -147,13 +148,13 @@ static int start_run(struct ring_merge *merge)
 	return 0;
 }
 
-static int send_records(struct ring_merge *merge, s64 until_ns, struct sink *sink)
+static int send_records(struct cpu_merge *merge, s64 until_ns, struct sink *sink)
 {
 	struct contender *tree = merge->tree.items, first = tree[ROOT];
 	size_t leaves = merge->tree.count / 2;
 
 	while (first.ts <= until_ns) {
-		struct ring *ring = merge->rings.items[first.ring];
+		struct ring_buffer *ring = merge->rings.items[first.ring];
 		int ret = sink_put(sink, &ring->next);
 
 		merge->now_ns = first.ts;
@@ -169,13 +170,13 @@ static int send_records(struct ring_merge *merge, s64 until_ns, struct sink *sin
 	return 0;
 }
 
-int ring_merge_run(struct ring_merge *merge, s64 until_ns, struct sink *sink)
+int cpu_merge_run(struct cpu_merge *merge, s64 until_ns, struct sink *sink)
 {
 	int ret = start_run(merge);
 
-	if (!merge->started && ring_merge_next_ns(merge) != DRY) {
+	if (!merge->started && cpu_merge_next_ns(merge) != DRY) {
 		merge->started = true;
-		merge->now_ns = ring_merge_next_ns(merge);
+		merge->now_ns = cpu_merge_next_ns(merge);
 	}
 	vec_for_each(ring, &merge->rings)
 		if (ret >= 0 && merge->started && ring_has_loss(*ring))
@@ -183,12 +184,12 @@ int ring_merge_run(struct ring_merge *merge, s64 until_ns, struct sink *sink)
 	return ret < 0 ? ret : send_records(merge, min(until_ns, DRY - 1), sink);
 }
 
-s64 ring_merge_next_ns(const struct ring_merge *merge)
+s64 cpu_merge_next_ns(const struct cpu_merge *merge)
 {
 	return merge->tree.count ? merge->tree.items[ROOT].ts : DRY;
 }
 
-void ring_merge_release(struct ring_merge *merge)
+void cpu_merge_release(struct cpu_merge *merge)
 {
 	vec_release(&merge->rings);
 	vec_release(&merge->tree);

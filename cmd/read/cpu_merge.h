@@ -7,15 +7,15 @@
 #include "trace/event.h"
 
 /* One CPU of one ftrace buffer. Embed a zeroed one, set the first four members, and add it. */
-struct ring {
+struct ring_buffer {
 	s32 cpu;
 	u16 buffer;
 
 	/* Returns 1 with a sub-buffer that lasts until the next call, 0 if there is none, or -errno. */
-	int (*next_subbuf)(struct ring *ring, struct text *bytes);
+	int (*next_subbuf)(struct ring_buffer *ring, struct text *bytes);
 
 	/* Optional, for a clock that does not count nanoseconds from zero. */
-	s64 (*time_to_ns)(const struct ring *ring, u64 time);
+	s64 (*time_to_ns)(const struct ring_buffer *ring, u64 time);
 
 	struct subbuf subbuf;
 	struct event next; /* an EVENT_RECORD; its ts is S64_MAX while the ring is dry */
@@ -33,12 +33,12 @@ struct contender {
 };
 
 /* Zero it and set kernel. Add rings with vec_push(); they stay their owner's. */
-struct ring_merge {
+struct cpu_merge {
 	struct kernel *kernel;
-	VEC(struct ring *) rings;
+	VEC(struct ring_buffer *) rings;
 
 	/* Optional: a chance to add the format for an id that the kernel does not know yet. */
-	const struct record_type *(*find_type)(struct ring_merge *merge, u16 id);
+	const struct record_type *(*find_type)(struct cpu_merge *merge, u16 id);
 
 	/* What was skipped, for the owner to tell the user. */
 	u64 damaged_subbufs;
@@ -53,10 +53,10 @@ struct ring_merge {
  * Sends EVENT_RECORD and EVENT_LOST up to until_ns, and keeps what is later for the next
  * call. Each call asks again the rings that had run dry.
  */
-int ring_merge_run(struct ring_merge *merge, s64 until_ns, struct sink *sink);
+int cpu_merge_run(struct cpu_merge *merge, s64 until_ns, struct sink *sink);
 
 /* When the earliest record that is being kept was written; S64_MAX if there is none. */
-s64 ring_merge_next_ns(const struct ring_merge *merge);
-void ring_merge_release(struct ring_merge *merge);
+s64 cpu_merge_next_ns(const struct cpu_merge *merge);
+void cpu_merge_release(struct cpu_merge *merge);
 
 #endif

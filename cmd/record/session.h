@@ -26,7 +26,7 @@ struct session_state {
 	struct session session;
 	const struct user *user; /* the program's */
 	struct program *program;
-	struct buffers *buffers; /* NULL without ftrace */
+	struct cpu_buffers *buffers; /* NULL without ftrace */
 	VEC(struct record_output *) outputs;
 	struct record_result *result;
 	void (*say)(const char *message);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The summary of a scanned trace, as "tracemark info" prints them. */
+/* The summary of a scanned trace, as "tracemark info" prints it. */
 #ifndef REPORT_INFO_H
 #define REPORT_INFO_H
 

@@ -111,7 +111,7 @@ int live_finish(struct live *live)
 	return draw(live, true);
 }
 
-struct follower {
+struct live_follower {
 	struct sink sink;
 	struct model *model;
 	struct live *live;
@@ -119,7 +119,7 @@ struct follower {
 
 static int follower_put(struct sink *sink, const struct event *event)
 {
-	struct follower *follower = container_of(sink, struct follower, sink);
+	struct live_follower *follower = container_of(sink, struct live_follower, sink);
 	int ret = sink_put(model_sink(follower->model), event);
 
 	return ret < 0 ? ret : live_tick(follower->live);
@@ -127,12 +127,12 @@ static int follower_put(struct sink *sink, const struct event *event)
 
 static int follower_idle(struct sink *sink)
 {
-	return live_tick(container_of(sink, struct follower, sink)->live);
+	return live_tick(container_of(sink, struct live_follower, sink)->live);
 }
 
 int live_follow(const struct report *report, const struct table_options *table, struct error *err)
 {
-	struct follower follower = {
+	struct live_follower follower = {
 		.sink.put = follower_put,
 		.model = model_new(capture_trace(report->capture), &report->model, err),
 	};

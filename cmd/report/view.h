@@ -46,7 +46,7 @@ struct view {
 	const char *order;
 	size_t state_size; /* zeroed; begins with struct view_run */
 	struct observer observer;
-	bool single_pass; /* needs no facts and adds no row before finish(): shares the scan's pass */
+	bool single_pass; /* needs no summary and adds no row before finish(): shares the scan */
 	bool plain_text; /* text is the one titled column, uncut and bare; notes follow a # */
 
 	/* All optional. */

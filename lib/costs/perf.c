@@ -13,7 +13,7 @@
 
 #define HIGH_FD 1024
 
-struct group {
+struct counter_group {
 	uint32_t set;
 	unsigned int count;
 	int fds[TRACEMARK_COST_COUNT]; /* the leader's first */
@@ -21,16 +21,16 @@ struct group {
 	struct perf_reading start, end;
 };
 
-struct counters {
+struct thread_counters {
 	unsigned int group_count;
-	struct group groups[TRACEMARK_CORE_KINDS_MAX + 1];
+	struct counter_group groups[TRACEMARK_CORE_KINDS_MAX + 1];
 };
 
 static uint32_t wanted;
 static uint32_t core_types[TRACEMARK_CORE_KINDS_MAX];
 static unsigned int core_kinds;
 
-static __thread struct counters *counters;
+static __thread struct thread_counters *counters;
 
 static bool perf_configure(const char *setting)
 {
@@ -45,7 +45,7 @@ static bool perf_configure(const char *setting)
 }
 
 /* A daemon may close every descriptor, and then get the same numbers for its own files. */
-static bool is_ours(const struct group *group, unsigned int member)
+static bool is_ours(const struct counter_group *group, unsigned int member)
 {
 	uint64_t id;
 
@@ -58,7 +58,7 @@ static void perf_close(void)
 	if (!counters)
 		return;
 	for (unsigned int i = 0; i < counters->group_count; i++) {
-		const struct group *group = &counters->groups[i];
+		const struct counter_group *group = &counters->groups[i];
 
 		for (unsigned int member = 0; member < group->count; member++)
 			if (is_ours(group, member))
@@ -85,7 +85,7 @@ static int move_high(int fd)
 
 static int open_group(uint32_t set, uint32_t core_type)
 {
-	struct group *group = &counters->groups[counters->group_count];
+	struct counter_group *group = &counters->groups[counters->group_count];
 
 	if (!set)
 		return 0;
@@ -140,7 +140,7 @@ static void send_counts(void)
 	int hardware_count = __builtin_popcount(wanted & ~TRACEMARK_COSTS_SOFTWARE);
 
 	for (unsigned int i = 0; i < counters->group_count; i++) {
-		const struct group *group = &counters->groups[i];
+		const struct counter_group *group = &counters->groups[i];
 		bool software = group->set & TRACEMARK_COSTS_SOFTWARE;
 
 		/* In a set, the software counters come last. */
@@ -163,7 +163,7 @@ static int perf_stop(void)
 	if (!counters)
 		return 0;
 	for (unsigned int i = counters->group_count; i--;) {
-		struct group *group = &counters->groups[i];
+		struct counter_group *group = &counters->groups[i];
 
 		if (!is_ours(group, 0) || perf_group_read(group->fds[0], &group->end) < 0 ||
 		    group->end.count != group->count) {

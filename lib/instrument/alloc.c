@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The memory extension records, for the macros and for the malloc hooks alike. */
+/* The records of allocations, for the macros and for the malloc hooks alike. */
 #include "lib/instrument/instrument.h"
 
 void tracemark_send_alloc(const struct tracemark_site *site, uint64_t heap, uintptr_t address,

@@ -13,17 +13,18 @@
 #define DEPTH_MAX 4000
 /* As many as a stack of 8 MiB can hold; only the part in use takes memory. */
 #define CALLS_MAX (1 << 18)
-#define CALLS_BYTES (CALLS_MAX * sizeof(struct call))
+#define CALLS_BYTES (CALLS_MAX * sizeof(struct open_call))
 #define RECENT_OBJECTS 4
 
-struct call {
+struct open_call {
 	void *function;
 	uint64_t location; /* 0 if the call is left out */
 	uint64_t start_ns;
 };
 
 static __thread struct {
-	struct call *calls; /* that are open, so that the depth stays right after a longjmp() */
+	struct open_call
+		*calls; /* that are open, so that the depth stays right after a longjmp() */
 	size_t depth;
 	const struct tracemark_object *recent[RECENT_OBJECTS];
 	unsigned int next_recent;
@@ -146,7 +147,7 @@ static inline uint64_t location_if_wanted(uintptr_t function)
 
 void __cyg_profile_func_enter(void *function, void *caller)
 {
-	struct call *call;
+	struct open_call *call;
 	size_t depth;
 
 	if (unlikely(!self.calls) && (!tracemark_enabled() || !thread_start()))
@@ -184,7 +185,7 @@ static __attribute__((noinline)) void send_if_long(uint64_t location, uint64_t s
 void __cyg_profile_func_exit(void *function, void *caller)
 {
 	size_t depth = self.depth;
-	struct call call;
+	struct open_call call;
 
 	if (unlikely(depth > CALLS_MAX)) {
 		self.depth--;

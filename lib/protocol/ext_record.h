@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Extension records: records beyond the basic macros, as a kind, some words and a text.
+ * Extension records: those beyond the basic macros, as a kind, some words and a text.
  * Both transports carry any extension record without knowing what it means, and the
  * command gets it as EVENT_EXT. The numbers and the words are permanent.
  */

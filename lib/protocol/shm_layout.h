@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The shared memory between one process and a recorder: a header, a dictionary
- * of sites, and a segment of chunks. A thread claims a chunk, fills it with records
+ * of sites, and chunks. A thread claims a chunk, fills it with records
  * and closes it; the recorder reads chunks as they grow and frees closed ones.
  * The lowest free chunk is claimed first, so that only as much of the segment is
  * ever resident as the recorder has lagged behind.

@@ -23,7 +23,7 @@
 
 _Static_assert(TRACEMARK_TEXT_MAX == SHM_TEXT_MAX, "the recorder must take any text");
 
-__thread struct buffers tracemark_buffers;
+__thread struct thread_buffers tracemark_buffers;
 
 /*
  * A handler may leave by siglongjmp(), and the marker that it interrupted then
@@ -103,7 +103,7 @@ static uint64_t announce_tid_key(const struct shm_segment *segment)
 static void label_chunk(struct shm_segment *segment, const struct thread_buffer *buffer,
 			struct shm_chunk *chunk)
 {
-	struct buffers *self = &tracemark_buffers;
+	struct thread_buffers *self = &tracemark_buffers;
 
 	if (!self->tid)
 		self->tid = (uint32_t)syscall(SYS_gettid);
@@ -284,6 +284,6 @@ bool tracemark_buffers_forget(void)
 {
 	bool was_idle = !tracemark_buffers.buffer[0].busy;
 
-	tracemark_buffers = (struct buffers){ 0 };
+	tracemark_buffers = (struct thread_buffers){ 0 };
 	return was_idle;
 }

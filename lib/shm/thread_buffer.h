@@ -24,14 +24,14 @@ struct thread_buffer {
 	uint64_t dropped, dropped_since; /* not yet reported in a SHM_LOST */
 };
 
-struct buffers {
+struct thread_buffers {
 	struct thread_buffer buffer[BUFFERS_PER_THREAD];
 	uint32_t tid; /* 0 before the first chunk */
-	uint32_t tid_key_recording; /* the recording in which tid key is good */
+	uint32_t tid_key_recording; /* the recording in which tid_key is good */
 	uint64_t tid_key;
 };
 
-extern __thread struct buffers tracemark_buffers;
+extern __thread struct thread_buffers tracemark_buffers;
 
 /* The recorder's CPU read these lines last, and to take each back only when needed would stall. */
 static inline void buffer_prefetch(const uint64_t *record)

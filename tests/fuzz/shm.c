@@ -12,7 +12,7 @@
 
 enum { DICTIONARY_BYTES = 256, CHUNKS = 2, LAST_NS = 1000000 };
 
-struct checker {
+struct order_checker {
 	struct sink sink;
 	const struct trace *trace;
 	s64 latest_ns;
@@ -20,7 +20,7 @@ struct checker {
 
 static int check_event(struct sink *sink, const struct event *event)
 {
-	struct checker *checker = container_of(sink, struct checker, sink);
+	struct order_checker *checker = container_of(sink, struct order_checker, sink);
 
 	free(event_dup(event));
 	if (event->ts < 0 || event->ts > LAST_NS || event->text.len > SHM_TEXT_MAX ||
@@ -66,7 +66,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	struct shm_segment *segment = mmap(NULL, sizeof(*segment), PROT_READ | PROT_WRITE,
 					   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct trace *trace = trace_new();
-	struct checker checker = { .sink.put = check_event, .trace = trace };
+	struct order_checker checker = { .sink.put = check_event, .trace = trace };
 	struct sink *min_duration = min_duration_open(2, &checker.sink);
 	struct shm_reader reader = { .trace = trace,
 				     .sink = size % 2 ? min_duration : &checker.sink,

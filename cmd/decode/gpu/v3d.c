@@ -3,13 +3,13 @@
 #include "decode/gpu/gpu.h"
 
 enum { ID, DEVICE, IS_RENDER };
-enum queue { BIN, RENDER, TFU, CSD, QUEUE_COUNT };
+enum v3d_queue { BIN, RENDER, TFU, CSD, QUEUE_COUNT };
 
 /* As the driver names its schedulers. */
 static const char *const queue_names[] = { "v3d_bin", "v3d_render", "v3d_tfu", "v3d_csd" };
 
 static int send_job(struct decoding *decoding, const struct event *raw, const struct field *fields,
-		    enum queue queue, enum gpu_stage stage)
+		    enum v3d_queue queue, enum gpu_stage stage)
 {
 	u64 device = gpu_number(raw, fields[DEVICE]);
 

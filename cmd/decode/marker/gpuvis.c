@@ -15,20 +15,20 @@
 #define PAIR_KEYS (BEGIN_KEYS | BIT(GPUVIS_END_CTX) | BIT(GPUVIS_END_GCTX))
 #define GLOBAL_KEYS (BIT(GPUVIS_BEGIN_GCTX) | BIT(GPUVIS_END_GCTX))
 
-struct interval {
+struct gpuvis_range {
 	s64 start_ns, end_ns;
 	bool is_scope; /* as the header writes one: at its end, with lduration */
 };
 
 /* A thread's recent blocks that no later one has enclosed, oldest first. */
-typedef VEC(struct interval) root_list;
+typedef VEC(struct gpuvis_range) root_list;
 
-struct gpuvis {
+struct gpuvis_decoder {
 	struct buf label;
 	struct map roots; /* root_list by tid */
 };
 
-static void remember_root(root_list *roots, struct interval block)
+static void remember_root(root_list *roots, struct gpuvis_range block)
 {
 	if (roots->count == ROOTS_MAX) {
 		roots->count /= 2;
@@ -38,7 +38,7 @@ static void remember_root(root_list *roots, struct interval block)
 }
 
 /* Moves a block back to start_ns. It keeps its length as far as its last child allows. */
-static bool move_back(struct interval *block, s64 start_ns, s64 children_end_ns)
+static bool move_back(struct gpuvis_range *block, s64 start_ns, s64 children_end_ns)
 {
 	s64 late_ns = block->start_ns - start_ns;
 	s64 slide_ns = min(late_ns, max(block->end_ns - children_end_ns, 0));
@@ -55,12 +55,12 @@ static bool move_back(struct interval *block, s64 start_ns, s64 children_end_ns)
  * to start late, so a parent often starts within its first child. Scopes cannot
  * overlap like that. Returns false for a block that does, and cannot be mended.
  */
-static bool fit_around_children(root_list *roots, struct interval *block)
+static bool fit_around_children(root_list *roots, struct gpuvis_range *block)
 {
 	size_t kept = roots->count;
 
 	for (; kept && roots->items[kept - 1].end_ns > block->start_ns; kept--) {
-		const struct interval *other = &roots->items[kept - 1];
+		const struct gpuvis_range *other = &roots->items[kept - 1];
 
 		if (other->start_ns >= block->start_ns)
 			continue;
@@ -75,14 +75,14 @@ static bool fit_around_children(root_list *roots, struct interval *block)
 	return true;
 }
 
-static void describe_block(struct gpuvis *gpuvis, const struct gpuvis_tokens *tokens,
+static void describe_block(struct gpuvis_decoder *gpuvis, const struct gpuvis_tokens *tokens,
 			   struct event *event)
 {
 	bool in_ns = tokens->present & BIT(GPUVIS_LDURATION);
 	s64 duration_ns = tokens->values[in_ns ? GPUVIS_LDURATION : GPUVIS_DURATION];
 	root_list *roots = map_get_or_new(&gpuvis->roots, (u32)event->tid, 0, sizeof(*roots));
-	struct interval block = { event->ts + min(duration_ns, 0), event->ts + max(duration_ns, 0),
-				  in_ns && duration_ns < 0 };
+	struct gpuvis_range block = { event->ts + min(duration_ns, 0),
+				      event->ts + max(duration_ns, 0), in_ns && duration_ns < 0 };
 
 	event->kind = EVENT_SPAN;
 	event->flags |= EVENT_BACKDATED | (duration_ns < 0 ? EVENT_WRITTEN_AT_END : 0);
@@ -132,7 +132,7 @@ static void place(const struct gpuvis_tokens *tokens, struct event *event)
 
 static int decode_gpuvis(struct decoding *decoding, const struct event *raw, struct text text)
 {
-	struct gpuvis *gpuvis = decoding->state;
+	struct gpuvis_decoder *gpuvis = decoding->state;
 	struct event event = event_decoded(raw, EVENT_MESSAGE);
 	struct gpuvis_tokens tokens;
 
@@ -161,7 +161,7 @@ static void free_roots(void *roots)
 
 static void gpuvis_release(void *state)
 {
-	struct gpuvis *gpuvis = state;
+	struct gpuvis_decoder *gpuvis = state;
 
 	buf_release(&gpuvis->label);
 	map_release(&gpuvis->roots, free_roots);
@@ -170,7 +170,7 @@ static void gpuvis_release(void *state)
 static const struct marker_dialect gpuvis_dialect = {
 	.order = ATRACE_ORDER + 1,
 	.decode = decode_gpuvis,
-	.state_size = sizeof(struct gpuvis),
+	.state_size = sizeof(struct gpuvis_decoder),
 	.release = gpuvis_release,
 };
 REGISTER(marker_dialects, gpuvis_dialect);

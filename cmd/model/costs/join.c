@@ -5,8 +5,8 @@
 #include "model/costs/by_function.h"
 
 /* A call path of the capture that gets the costs. It outlasts any one model. */
-struct node {
-	struct node *parent;
+struct cost_node {
+	struct cost_node *parent;
 	str_id name;
 	bool recursive;
 	u64 count, source_count; /* of spans, here and in the source */
@@ -20,23 +20,24 @@ struct cost_join {
 	struct observer observer;
 	struct trace *trace;
 	struct arena arena;
-	struct map children; /* struct node by parent and name */
-	VEC(struct node *) nodes; /* parents first */
+	struct map children; /* struct cost_node by parent and name */
+	VEC(struct cost_node *) nodes; /* parents first */
 	VEC(const struct call_path *) chain;
 
 	/* While the source is read. */
 	struct trace *source;
-	VEC(struct node *) by_path;
+	VEC(struct cost_node *) by_path;
 	struct function_costs functions;
 	int columns[COST_COLUMNS_MAX]; /* ours, for each of the source's */
 };
 
-static struct node *child_of(const struct cost_join *join, const struct node *parent, str_id name)
+static struct cost_node *child_of(const struct cost_join *join, const struct cost_node *parent,
+				  str_id name)
 {
 	return map_get(&join->children, (uintptr_t)parent, name);
 }
 
-static struct node *parent_node(const struct cost_join *join, const struct call_path *path)
+static struct cost_node *parent_node(const struct cost_join *join, const struct call_path *path)
 {
 	return path->parent ? join->by_path.items[path->parent->index] : NULL;
 }
@@ -44,10 +45,10 @@ static struct node *parent_node(const struct cost_join *join, const struct call_
 static void count_span(struct observer *self, const struct span *span)
 {
 	struct cost_join *join = container_of(self, struct cost_join, observer);
-	struct node **node = vec_at(&join->by_path, span->path->index);
+	struct cost_node **node = vec_at(&join->by_path, span->path->index);
 
 	if (!*node) {
-		*node = arena_new(&join->arena, struct node);
+		*node = arena_new(&join->arena, struct cost_node);
 		(*node)->parent = parent_node(join, span->path);
 		(*node)->name = span->name;
 		(*node)->recursive = span->path->recursive;
@@ -60,8 +61,8 @@ static void count_span(struct observer *self, const struct span *span)
 static void match_source_span(struct observer *self, const struct span *span)
 {
 	struct cost_join *join = container_of(self, struct cost_join, observer);
-	struct node **node = vec_at(&join->by_path, span->path->index);
-	struct node *parent = parent_node(join, span->path);
+	struct cost_node **node = vec_at(&join->by_path, span->path->index);
+	struct cost_node *parent = parent_node(join, span->path);
 
 	if (!*node && (parent || !span->path->parent))
 		*node = child_of(join, parent,
@@ -85,7 +86,7 @@ static void add_translated(const struct cost_join *join, struct costs *sum,
 static void take_source_span(struct observer *self, const struct span *span)
 {
 	struct cost_join *join = container_of(self, struct cost_join, observer);
-	struct node *node = join->by_path.items[span->path->index];
+	struct cost_node *node = join->by_path.items[span->path->index];
 
 	if (!node)
 		return;
@@ -133,7 +134,7 @@ struct sharing {
 	u64 spans_done, outermost_done;
 };
 
-static void share_function(struct cost_join *join, struct node *node, struct sharing *sharing)
+static void share_function(struct cost_join *join, struct cost_node *node, struct sharing *sharing)
 {
 	const struct function_cost *function =
 		function_costs_find(&join->functions, trace_text(join->trace, node->name));
@@ -169,7 +170,7 @@ static void share_functions(struct cost_join *join)
 
 	/* Cachegrind knows no calls, so the blocks inside a block are all that can be added. */
 	for (size_t i = join->nodes.count; i-- && !join->functions.has_calls;) {
-		const struct node *node = join->nodes.items[i];
+		const struct cost_node *node = join->nodes.items[i];
 
 		if (node->parent)
 			costs_add(&node->parent->total, &node->total);
@@ -206,11 +207,11 @@ static int adopt_columns(struct cost_join *join, const char *path, struct error 
 static void describe_join(struct cost_join *join, const char *path, bool by_name)
 {
 	const char *key = by_name ? "function name" : "call path";
-	const struct node *uneven = NULL;
+	const struct cost_node *uneven = NULL;
 	size_t matched = 0;
 
 	vec_for_each(each, &join->nodes) {
-		const struct node *node = *each;
+		const struct cost_node *node = *each;
 
 		matched += node->self.known != 0;
 		if (!uneven && node->source_count && node->source_count != node->count)
@@ -258,9 +259,9 @@ static int read_source(struct cost_join *join, struct capture *source, const cha
 }
 
 /* By names, since a trimmed capture numbers its paths differently. */
-static struct node *find_node(struct cost_join *join, const struct call_path *path)
+static struct cost_node *find_node(struct cost_join *join, const struct call_path *path)
 {
-	struct node *node = NULL;
+	struct cost_node *node = NULL;
 
 	for (join->chain.count = 0; path; path = path->parent)
 		vec_push(&join->chain, path);
@@ -274,7 +275,7 @@ static struct node *find_node(struct cost_join *join, const struct call_path *pa
 static void supply(struct cost_supplier *self, struct span *span)
 {
 	struct cost_join *join = container_of(self, struct cost_join, supplier);
-	struct node *node = find_node(join, span->path);
+	struct cost_node *node = find_node(join, span->path);
 
 	if (!node)
 		return;

@@ -11,18 +11,18 @@
 #include "model/gpu/jobs.h"
 
 /* Where jobs with hidden addresses line up once they run. */
-static const struct key running_order = { GPU_SCHEDULER_BY_ORDER, 0 };
+static const struct gpu_key running_order = { GPU_SCHEDULER_BY_ORDER, 0 };
 
-static struct key key_of(const struct gpu_event *event)
+static struct gpu_key key_of(const struct gpu_event *event)
 {
 	switch (gpu_family_traits(event->family)->identity) {
 	case IDENTITY_FENCE:
 		/* The dma_fence tracepoints keep only 32 bits of each. */
-		return (struct key){ GPU_DMA_FENCE, event->context << 32 | (u32)event->seqno };
+		return (struct gpu_key){ GPU_DMA_FENCE, event->context << 32 | (u32)event->seqno };
 	case IDENTITY_ADDRESS:
-		return (struct key){ event->family, event->seqno };
+		return (struct gpu_key){ event->family, event->seqno };
 	default:
-		return (struct key){ event->context << 8 | event->family, event->seqno };
+		return (struct gpu_key){ event->context << 8 | event->family, event->seqno };
 	}
 }
 
@@ -86,7 +86,7 @@ static bool key_was_recycled(const struct job *job, const struct gpu_event *even
 
 static struct job *job_find_or_new(struct gpu_model *gpu, const struct event *event)
 {
-	struct key key = key_of(&event->gpu);
+	struct gpu_key key = key_of(&event->gpu);
 	struct job *job = job_find(gpu, key);
 
 	if (job && job->bare && event->gpu.family != GPU_DMA_FENCE) {
@@ -136,7 +136,8 @@ static void job_identify(struct gpu_model *gpu, struct job *job, const struct gp
 		job_enqueue(gpu, job, running_order);
 	} else if (traits->in_order && !job->queue) {
 		job_enqueue(gpu, job,
-			    (struct key){ (u64)event->ring << 8 | event->family, event->context });
+			    (struct gpu_key){ (u64)event->ring << 8 | event->family,
+					      event->context });
 	}
 }
 
@@ -173,7 +174,7 @@ static struct job *put_submit_or_run(struct gpu_model *gpu, const struct event *
 
 static struct job *longest_running(const struct gpu_model *gpu)
 {
-	struct queue *queue = map_get(&gpu->queues, running_order.space, running_order.id);
+	struct job_queue *queue = map_get(&gpu->queues, running_order.space, running_order.id);
 
 	return queue ? TAILQ_FIRST(&queue->jobs) : NULL;
 }

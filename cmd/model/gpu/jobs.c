@@ -9,7 +9,7 @@
 /* Retired jobs that are still known, for the later reports of their end. */
 #define RECENT_JOBS_MAX 256
 
-void job_add_key(struct gpu_model *gpu, struct job *job, struct key key)
+void job_add_key(struct gpu_model *gpu, struct job *job, struct gpu_key key)
 {
 	job->keys[job->key_count++] = key;
 	map_put(&gpu->jobs, key.space, key.id, job);
@@ -17,10 +17,10 @@ void job_add_key(struct gpu_model *gpu, struct job *job, struct key key)
 
 void job_set_ring(struct gpu_model *gpu, struct job *job, const struct gpu_event *event)
 {
-	struct ring *ring = map_get(&gpu->rings, event->device, event->ring);
+	struct ring_state *ring = map_get(&gpu->rings, event->device, event->ring);
 
 	if (!ring) {
-		ring = xnew(struct ring);
+		ring = xnew(struct ring_state);
 		ring->base.device = event->device;
 		ring->base.name = event->ring;
 		ring->last_done_ns = TIME_UNKNOWN;
@@ -30,9 +30,9 @@ void job_set_ring(struct gpu_model *gpu, struct job *job, const struct gpu_event
 	job->base.ring = &ring->base;
 }
 
-void job_enqueue(struct gpu_model *gpu, struct job *job, struct key key)
+void job_enqueue(struct gpu_model *gpu, struct job *job, struct gpu_key key)
 {
-	struct queue *queue = map_get_or_new(&gpu->queues, key.space, key.id, sizeof(*queue));
+	struct job_queue *queue = map_get_or_new(&gpu->queues, key.space, key.id, sizeof(*queue));
 
 	if (TAILQ_EMPTY(&queue->jobs)) {
 		queue->key = key;
@@ -44,7 +44,7 @@ void job_enqueue(struct gpu_model *gpu, struct job *job, struct key key)
 
 void job_dequeue(struct gpu_model *gpu, struct job *job)
 {
-	struct queue *queue = job->queue;
+	struct job_queue *queue = job->queue;
 
 	if (!queue)
 		return;
@@ -98,7 +98,7 @@ bool job_is_phantom(struct gpu_model *gpu, const struct job *job)
 
 void job_retire(struct gpu_model *gpu, struct job *job)
 {
-	struct ring *ring = job->ring;
+	struct ring_state *ring = job->ring;
 
 	job_close(gpu, job);
 	if (job_is_phantom(gpu, job))

@@ -9,11 +9,11 @@
 
 #define JOB_KEYS_MAX 2
 
-struct key {
+struct gpu_key {
 	u64 space, id;
 };
 
-struct ring {
+struct ring_state {
 	struct gpu_ring base;
 	bool listed;
 	s64 last_done_ns;
@@ -21,27 +21,27 @@ struct ring {
 
 struct job {
 	struct gpu_job base;
-	struct ring *ring;
-	struct key keys[JOB_KEYS_MAX];
+	struct ring_state *ring;
+	struct gpu_key keys[JOB_KEYS_MAX];
 	size_t key_count;
 	u32 submitted_by, run_by; /* a bit for each family that said so */
 	bool bare; /* nothing but a dma_fence */
 	bool retired;
-	struct queue *queue; /* or NULL */
+	struct job_queue *queue; /* or NULL */
 	TAILQ_ENTRY(job) in_queue, by_age;
 };
 
 TAILQ_HEAD(job_list, job);
 
 /* Open jobs that will finish in this order. It exists while it has any. */
-struct queue {
-	struct key key;
+struct job_queue {
+	struct gpu_key key;
 	struct job_list jobs;
 };
 
 /* The last thing that a thread or a CPU did to a job. */
 struct mention {
-	struct key key;
+	struct gpu_key key;
 	u64 serial; /* 0 for none */
 	u8 family, stage;
 };
@@ -53,7 +53,7 @@ struct gpu_model {
 	u32 families; /* a bit for each that has been seen */
 	struct map jobs, queues; /* by key */
 	struct map rings; /* by device and name */
-	VEC(struct ring *) listed_rings;
+	VEC(struct ring_state *) listed_rings;
 	struct job_list open, recent;
 	size_t open_count, recent_count;
 	struct map by_thread; /* struct mention of a submit or a run */
@@ -61,15 +61,15 @@ struct gpu_model {
 	VEC(bool) scheduled_drivers; /* by str_id: their fences belong to the scheduler's jobs */
 };
 
-static inline struct job *job_find(const struct gpu_model *gpu, struct key key)
+static inline struct job *job_find(const struct gpu_model *gpu, struct gpu_key key)
 {
 	return map_get(&gpu->jobs, key.space, key.id);
 }
 
 struct job *job_new(struct gpu_model *gpu, const struct gpu_event *event);
-void job_add_key(struct gpu_model *gpu, struct job *job, struct key key);
+void job_add_key(struct gpu_model *gpu, struct job *job, struct gpu_key key);
 void job_set_ring(struct gpu_model *gpu, struct job *job, const struct gpu_event *event);
-void job_enqueue(struct gpu_model *gpu, struct job *job, struct key key);
+void job_enqueue(struct gpu_model *gpu, struct job *job, struct gpu_key key);
 void job_dequeue(struct gpu_model *gpu, struct job *job);
 void job_end(struct gpu_model *gpu, struct job *job, const struct event *end);
 void job_retire(struct gpu_model *gpu, struct job *job);

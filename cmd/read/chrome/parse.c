@@ -16,7 +16,7 @@
 #define TOKEN_BYTES_MAX (32 << 20)
 
 /* The objects and arrays that we look into. */
-enum place {
+enum json_container {
 	IN_NOTHING,
 	IN_ROOT,
 	IN_EVENTS,
@@ -29,10 +29,10 @@ enum place {
 };
 
 static const struct {
-	enum place outer;
+	enum json_container outer;
 	const char *key; /* NULL for any */
 	bool is_array;
-	enum place inner;
+	enum json_container inner;
 } nestings[] = {
 	{ IN_EVENTS, NULL, false, IN_RECORD },
 	{ IN_RECORD, "args", false, IN_ARGS },
@@ -45,7 +45,7 @@ static const struct {
 };
 
 static const struct {
-	enum place place;
+	enum json_container place;
 	const char *key;
 } field_keys[CHROME_FIELD_COUNT] = {
 	[CHROME_PHASE] = { IN_RECORD, "ph" },	    [CHROME_NAME] = { IN_RECORD, "name" },
@@ -56,7 +56,7 @@ static const struct {
 	[CHROME_GLOBAL_ID] = { IN_ID2, "global" },
 };
 
-struct parser {
+struct json_parser {
 	struct source *source;
 	struct chrome_handler *handler;
 	yajl_handle yajl;
@@ -77,13 +77,13 @@ struct parser {
 	struct buf field_texts[CHROME_FIELD_COUNT], arg_texts[ARGS_MAX];
 };
 
-static enum place place(const struct parser *parser)
+static enum json_container place(const struct json_parser *parser)
 {
 	return parser->places.count ? vec_last(&parser->places) : IN_NOTHING;
 }
 
 /* Turns 0 or -errno into what yajl wants from a callback. */
-static int proceed(struct parser *parser, int status)
+static int proceed(struct json_parser *parser, int status)
 {
 	parser->status = status;
 	parser->token_bytes = 0;
@@ -91,7 +91,7 @@ static int proceed(struct parser *parser, int status)
 	return status >= 0;
 }
 
-static int keep_field(struct parser *parser, struct text value)
+static int keep_field(struct json_parser *parser, struct text value)
 {
 	for (int field = 0; field < CHROME_FIELD_COUNT; field++) {
 		struct buf *kept = &parser->field_texts[field];
@@ -112,7 +112,7 @@ static int keep_field(struct parser *parser, struct text value)
 	return 0;
 }
 
-static void keep_arg(struct parser *parser, struct text value)
+static void keep_arg(struct json_parser *parser, struct text value)
 {
 	size_t index = parser->record.arg_count, key_len = parser->key.len;
 	struct buf *kept = &parser->arg_texts[index];
@@ -129,7 +129,7 @@ static void keep_arg(struct parser *parser, struct text value)
 
 static int on_number(void *context, const char *bytes, size_t size)
 {
-	struct parser *parser = context;
+	struct json_parser *parser = context;
 	struct text value = { bytes, size };
 	int ret = 0;
 
@@ -161,7 +161,7 @@ static int on_null(void *context)
 
 static int on_key(void *context, const unsigned char *bytes, size_t size)
 {
-	struct parser *parser = context;
+	struct json_parser *parser = context;
 
 	proceed(parser, 0);
 	parser->key.len = 0;
@@ -171,9 +171,9 @@ static int on_key(void *context, const unsigned char *bytes, size_t size)
 	return true;
 }
 
-static int enter(struct parser *parser, bool is_array)
+static int enter(struct json_parser *parser, bool is_array)
 {
-	enum place inner = IN_IGNORED;
+	enum json_container inner = IN_IGNORED;
 
 	if (parser->places.count == LIMIT_NESTING)
 		return error_set(parser->source->err, -E2BIG, "its JSON nests more than %d deep",
@@ -205,7 +205,7 @@ static int on_array(void *context)
 
 static int on_close(void *context)
 {
-	struct parser *parser = context;
+	struct json_parser *parser = context;
 	bool is_record = place(parser) == IN_RECORD;
 
 	parser->finished = !--parser->places.count;
@@ -235,7 +235,7 @@ static yajl_handle open_yajl(const yajl_callbacks *functions, void *context)
 }
 
 /* The input from parser->offset on, as much as makes a block; empty at the end. */
-static int read_block(struct parser *parser, struct text *block)
+static int read_block(struct json_parser *parser, struct text *block)
 {
 	/* yajl scans a token from its start each time that more of it comes. */
 	size_t size = max(BLOCK_BYTES, parser->token_bytes);
@@ -249,7 +249,7 @@ static int read_block(struct parser *parser, struct text *block)
 
 static int on_system_piece(void *context, const unsigned char *bytes, size_t size)
 {
-	struct parser *parser = context;
+	struct json_parser *parser = context;
 	struct text piece = { (const char *)bytes, size };
 
 	return proceed(parser, parser->handler->system_text(parser->handler, piece));
@@ -271,7 +271,7 @@ static size_t string_piece(struct text block, bool *is_last)
 }
 
 /* Has a second yajl unescape the string at parser->offset in pieces. Returns 1 if it ended. */
-static int read_system_string(struct parser *parser)
+static int read_system_string(struct json_parser *parser)
 {
 	static const yajl_callbacks piece_callbacks = { .yajl_string = on_system_piece };
 	static const u8 quote = '"';
@@ -294,7 +294,7 @@ static int read_system_string(struct parser *parser)
 }
 
 /* Takes the value of systemTraceEvents past yajl, which would hold all of it. */
-static int read_system_value(struct parser *parser)
+static int read_system_value(struct json_parser *parser)
 {
 	static const char stand_in[] = ":null";
 	struct text block, rest;
@@ -316,7 +316,7 @@ static int read_system_value(struct parser *parser)
 	return ret;
 }
 
-static int malformed(struct parser *parser, struct text rest)
+static int malformed(struct json_parser *parser, struct text rest)
 {
 	u8 *reason = yajl_get_error(parser->yajl, 0, NULL, 0);
 	struct text words = text_trim(text_of((const char *)reason));
@@ -340,7 +340,7 @@ static int malformed(struct parser *parser, struct text rest)
 	return ret;
 }
 
-static int at_end(struct parser *parser)
+static int at_end(struct json_parser *parser)
 {
 	/* The format lets an array go without its bracket, so that a crash leaves a valid trace. */
 	if (parser->is_array && place(parser) == IN_EVENTS)
@@ -355,7 +355,7 @@ static int at_end(struct parser *parser)
 }
 
 /* Feeds a block to yajl, stopping at SYSTEM_KEY. Returns 1 if there is more, else 0 or -errno. */
-static int feed(struct parser *parser, struct text block)
+static int feed(struct json_parser *parser, struct text block)
 {
 	size_t key_len = strlen(SYSTEM_KEY);
 	/* Leave for the next block what could be the start of the key. */
@@ -429,7 +429,7 @@ static void report_preamble(struct source *source, struct text preamble)
 	bad_lines_report(&bad, source);
 }
 
-static void parser_free(struct parser *parser)
+static void parser_free(struct json_parser *parser)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(parser->field_texts); i++)
 		buf_release(&parser->field_texts[i]);
@@ -445,7 +445,7 @@ static void parser_free(struct parser *parser)
 int chrome_parse(struct source *source, struct chrome_handler *handler)
 {
 	ssize_t start = chrome_find_start(source->input->head);
-	struct parser *parser = xnew(struct parser);
+	struct json_parser *parser = xnew(struct json_parser);
 	struct text block;
 	int ret;
 

@@ -11,7 +11,7 @@ struct system_trace {
 	const struct reader *reader; /* NULL if there is no such text that we can read */
 };
 
-struct chrome {
+struct chrome_reader {
 	struct system_trace system;
 	bool pair_edges;
 };
@@ -124,7 +124,7 @@ static int discard(struct sink *sink, const struct event *event)
 
 static int chrome_open(struct source *source)
 {
-	struct chrome *chrome = xnew(struct chrome);
+	struct chrome_reader *chrome = xnew(struct chrome_reader);
 	struct chrome_pass pass = { .system = &chrome->system };
 	struct sink nowhere = { discard };
 	int ret;
@@ -142,7 +142,7 @@ static int chrome_open(struct source *source)
 
 static int chrome_read(struct source *source, struct sink *sink)
 {
-	struct chrome *chrome = source->state;
+	struct chrome_reader *chrome = source->state;
 	struct system_trace *system = &chrome->system;
 	struct chrome_pass pass = { .records = { .pair_edges = chrome->pair_edges,
 						 .has_kernel_events = system->reader } };
@@ -153,7 +153,7 @@ static int chrome_read(struct source *source, struct sink *sink)
 
 static void chrome_close(struct source *source)
 {
-	struct chrome *chrome = source->state;
+	struct chrome_reader *chrome = source->state;
 	struct system_trace *system = &chrome->system;
 
 	if (system->reader && system->reader->close)

@@ -32,7 +32,7 @@ static void read_samples(clock_samples *samples, struct cursor *option)
 		return;
 	}
 	for (u32 i = 0; i < count; i++)
-		vec_push(samples, (struct clock_sample){ .time = cursor_u64(option) });
+		vec_push(samples, (struct guest_clock_sample){ .time = cursor_u64(option) });
 	vec_for_each(sample, samples)
 		sample->offset = (s64)cursor_u64(option);
 	vec_for_each(sample, samples)
@@ -41,7 +41,7 @@ static void read_samples(clock_samples *samples, struct cursor *option)
 
 static int compare_samples(const void *left, const void *right)
 {
-	const struct clock_sample *a = left, *b = right;
+	const struct guest_clock_sample *a = left, *b = right;
 
 	return compare(a->time, b->time);
 }
@@ -85,7 +85,7 @@ static u64 multiply_shift(u64 a, u64 b, u64 shift)
 }
 
 /* How far the offset has moved on the way from sample to the one after it. */
-static s64 drift(const struct clock_sample *sample, u64 time)
+static s64 drift(const struct guest_clock_sample *sample, u64 time)
 {
 	double change = (double)sample[1].offset - (double)sample->offset;
 	double span = (double)(sample[1].time - sample->time);
@@ -96,7 +96,7 @@ static s64 drift(const struct clock_sample *sample, u64 time)
 
 static u64 guest_to_host(const clock_samples *samples, bool interpolate, u64 time)
 {
-	const struct clock_sample *sample = samples->items;
+	const struct guest_clock_sample *sample = samples->items;
 
 	if (samples->count < 2)
 		return samples->count ? time + (u64)sample->offset : time;

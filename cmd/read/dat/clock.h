@@ -7,13 +7,13 @@
 #include "base/strtab.h"
 
 /* From its time on, a guest's stamp becomes (stamp * scale >> fraction_bits) + offset. */
-struct clock_sample {
+struct guest_clock_sample {
 	u64 time;
 	s64 offset;
 	u64 scale, fraction_bits;
 };
 
-typedef VEC(struct clock_sample) clock_samples;
+typedef VEC(struct guest_clock_sample) clock_samples;
 
 /* A zeroed one changes nothing. The steps apply in this order, as in trace-cmd. */
 struct dat_clock {

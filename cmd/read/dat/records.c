@@ -9,9 +9,9 @@
 #define READ_BYTES (64 << 10)
 #define READ_BYTES_IN_ALL (16 << 20)
 
-struct pass {
+struct dat_pass {
 	struct dat *dat;
-	struct ring_merge merge;
+	struct cpu_merge merge;
 	size_t read_bytes;
 	u64 held_bytes; /* in the windows of all CPUs */
 	struct buf packed;
@@ -19,8 +19,8 @@ struct pass {
 };
 
 struct cpu_ring {
-	struct ring ring;
-	struct pass *pass;
+	struct ring_buffer ring;
+	struct dat_pass *pass;
 	const struct dat_cpu *cpu;
 	u64 offset, end; /* what is left to read */
 	struct buf window;
@@ -67,7 +67,7 @@ static bool window_fits(struct cpu_ring *self, size_t size)
 
 static int fill_packed(struct cpu_ring *self)
 {
-	struct pass *pass = self->pass;
+	struct dat_pass *pass = self->pass;
 	bool big_endian = pass->dat->kernel->big_endian;
 	u64 packed_size, size;
 	int ret = read_next(self, 2 * sizeof(u32), &pass->packed);
@@ -101,7 +101,7 @@ static int fill_plain(struct cpu_ring *self)
 	return read_next(self, size, &self->window);
 }
 
-static int next_subbuf(struct ring *ring, struct text *bytes)
+static int next_subbuf(struct ring_buffer *ring, struct text *bytes)
 {
 	struct cpu_ring *self = container_of(ring, struct cpu_ring, ring);
 
@@ -121,14 +121,14 @@ static int next_subbuf(struct ring *ring, struct text *bytes)
 	return 1;
 }
 
-static s64 time_to_ns(const struct ring *ring, u64 time)
+static s64 time_to_ns(const struct ring_buffer *ring, u64 time)
 {
 	const struct cpu_ring *self = container_of(ring, struct cpu_ring, ring);
 
 	return dat_clock_to_ns(&self->pass->dat->clock, ring->cpu, time);
 }
 
-static void cpu_ring_init(struct cpu_ring *self, struct pass *pass, const struct dat_cpu *cpu)
+static void cpu_ring_init(struct cpu_ring *self, struct dat_pass *pass, const struct dat_cpu *cpu)
 {
 	u64 file_size = pass->dat->source->input->size;
 
@@ -148,7 +148,8 @@ static void cpu_ring_init(struct cpu_ring *self, struct pass *pass, const struct
 }
 
 /* What only the statistics count has no time, and so goes at the end. */
-static int send_other_losses(const struct pass *pass, const struct ring *ring, struct sink *sink)
+static int send_other_losses(const struct dat_pass *pass, const struct ring_buffer *ring,
+			     struct sink *sink)
 {
 	const struct dat_stats *stats = map_get(&pass->dat->stats, ring->buffer, (u64)ring->cpu);
 	struct event event = { .ts = pass->merge.now_ns,
@@ -166,7 +167,7 @@ static int send_other_losses(const struct pass *pass, const struct ring *ring, s
 	return event.lost.count ? sink_put(sink, &event) : 0;
 }
 
-static void report_damage(const struct pass *pass)
+static void report_damage(const struct dat_pass *pass)
 {
 	struct source *source = pass->dat->source;
 
@@ -185,7 +186,7 @@ int dat_read_records(struct dat *dat, struct sink *sink)
 {
 	size_t count = dat->cpus.count;
 	struct cpu_ring *rings = xcalloc(count + 1, sizeof(*rings));
-	struct pass pass = { .dat = dat, .merge.kernel = dat->kernel };
+	struct dat_pass pass = { .dat = dat, .merge.kernel = dat->kernel };
 	u64 total = 0;
 	int ret;
 
@@ -198,13 +199,13 @@ int dat_read_records(struct dat *dat, struct sink *sink)
 		vec_push(&pass.merge.rings, &rings[i].ring);
 	}
 
-	ret = ring_merge_run(&pass.merge, S64_MAX, sink);
+	ret = cpu_merge_run(&pass.merge, S64_MAX, sink);
 	for (size_t i = 0; i < count && ret >= 0; i++)
 		ret = send_other_losses(&pass, &rings[i].ring, sink);
 	if (ret >= 0)
 		report_damage(&pass);
 
-	ring_merge_release(&pass.merge);
+	cpu_merge_release(&pass.merge);
 	buf_release(&pass.packed);
 	for (size_t i = 0; i < count; i++)
 		buf_release(&rings[i].window);

@@ -35,7 +35,7 @@ struct layout_field {
  * record has the fields whose labels are on the line, and then the whole text:
  * that suits events whose other fields change from one kernel to the next.
  */
-struct layout {
+struct text_layout {
 	const char *events; /* a shell pattern, with ksh's @(a|b) */
 	const char *system;
 	struct layout_field fields[LAYOUT_FIELDS_MAX];
@@ -51,12 +51,13 @@ struct values {
 };
 
 /* The layout of an event that is decoded, or NULL. */
-const struct layout *layout_find(const char *event);
+const struct text_layout *layout_find(const char *event);
 
 /* Makes a layout from the label=value pairs of an unknown event's first line, for filters. */
-const struct layout *layout_guess(struct text payload, struct arena *arena);
+const struct text_layout *layout_guess(struct text payload, struct arena *arena);
 
 /* Fills in zeroed values. Fails only if the layout has patterns and none fits. */
-bool layout_scan(const struct layout *layout, struct text payload, s32 tid, struct values *values);
+bool layout_scan(const struct text_layout *layout, struct text payload, s32 tid,
+		 struct values *values);
 
 #endif

@@ -5,7 +5,7 @@
 #include "read/ftrace/layout.h"
 
 /* The second pattern of a scheduler event is trace-cmd's plugin's; the third is its raw form. */
-static const struct layout layouts[] = {
+static const struct text_layout layouts[] = {
 	{ "sched_switch",
 	  "sched",
 	  { { "prev_comm", VALUE_COMM },
@@ -137,7 +137,7 @@ static const struct layout layouts[] = {
 	  { { "crtc", VALUE_INT }, { "seq", VALUE_U32 }, { "time", VALUE_S64 } } },
 };
 
-const struct layout *layout_find(const char *event)
+const struct text_layout *layout_find(const char *event)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++) {
 		if (!fnmatch(layouts[i].events, event, FNM_EXTMATCH))

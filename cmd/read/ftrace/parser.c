@@ -14,7 +14,7 @@ struct thread_columns {
 };
 
 /* One CPU of one instance. */
-struct stream {
+struct cpu_lines {
 	u16 buffer;
 	s32 cpu;
 	bool started;
@@ -22,7 +22,7 @@ struct stream {
 	s64 lost; /* since then; -1 for an unknown number */
 };
 
-struct parser {
+struct text_parser {
 	struct source *source;
 	struct sink *sink;
 	struct map threads; /* struct thread_columns by tid */
@@ -44,7 +44,7 @@ struct parser {
 	bool last_unreadable;
 };
 
-static int send_task(struct parser *parser, s32 tid, str_id name, s32 pid, enum task_rank rank)
+static int send_task(struct text_parser *parser, s32 tid, str_id name, s32 pid, enum task_rank rank)
 {
 	struct event event = event_of_task(tid, name, pid, rank);
 
@@ -62,7 +62,7 @@ static bool is_placeholder(struct text comm)
 }
 
 /* The comm column comes from a table of saved names, which may be stale. */
-static int learn_thread(struct parser *parser, const struct event_line *line)
+static int learn_thread(struct text_parser *parser, const struct event_line *line)
 {
 	struct trace *trace = parser->source->trace;
 	struct thread_columns *known;
@@ -83,11 +83,12 @@ static int learn_thread(struct parser *parser, const struct event_line *line)
 	return ret;
 }
 
-static struct stream *stream_of(struct parser *parser, struct text buffer_name, s32 cpu)
+static struct cpu_lines *stream_of(struct text_parser *parser, struct text buffer_name, s32 cpu)
 {
 	u16 buffer = buffer_name.len ? trace_buffer(parser->source->trace, buffer_name) :
 				       parser->unnamed_buffer;
-	struct stream *stream = map_get_or_new(&parser->streams, buffer, (u32)cpu, sizeof(*stream));
+	struct cpu_lines *stream =
+		map_get_or_new(&parser->streams, buffer, (u32)cpu, sizeof(*stream));
 
 	parser->unnamed_buffer = 0;
 	stream->buffer = buffer;
@@ -95,13 +96,13 @@ static struct stream *stream_of(struct parser *parser, struct text buffer_name, 
 	return stream;
 }
 
-static void note_loss(struct stream *stream, s64 count)
+static void note_loss(struct cpu_lines *stream, s64 count)
 {
 	stream->lost = add_saturating(max(stream->lost, 0), max(count, 0)) ?: -1;
 }
 
 /* A loss line has no time: the gap lies between the events of its CPU on either side. */
-static int send_loss(struct parser *parser, struct stream *stream, s64 until_ns)
+static int send_loss(struct text_parser *parser, struct cpu_lines *stream, s64 until_ns)
 {
 	struct event event = { .kind = EVENT_LOST,
 			       .ts = min(stream->started ? stream->last_ns : parser->first_ns,
@@ -118,7 +119,7 @@ static int send_loss(struct parser *parser, struct stream *stream, s64 until_ns)
 	return sink_put(parser->sink, &event);
 }
 
-static void reject_line(struct parser *parser, u64 number, struct text text)
+static void reject_line(struct text_parser *parser, u64 number, struct text text)
 {
 	bad_lines_add(&parser->unreadable, number, text_trim(text));
 	parser->last_unreadable = true;
@@ -136,9 +137,10 @@ static bool is_wake(struct text name)
 	return text_take_prefix(&name, "sched_wak");
 }
 
-static int send_record(struct parser *parser, const struct event_line *line, struct event *event)
+static int send_record(struct text_parser *parser, const struct event_line *line,
+		       struct event *event)
 {
-	struct stream *stream = stream_of(parser, line->buffer, line->cpu);
+	struct cpu_lines *stream = stream_of(parser, line->buffer, line->cpu);
 	int ret;
 
 	if (!parser->events++) {
@@ -163,7 +165,8 @@ static int send_record(struct parser *parser, const struct event_line *line, str
 	return ret ?: sink_put(parser->sink, event);
 }
 
-static int put_event(struct parser *parser, u64 number, struct text text, struct event_line *line)
+static int put_event(struct text_parser *parser, u64 number, struct text text,
+		     struct event_line *line)
 {
 	struct event event = { .kind = EVENT_RECORD };
 	int ret;
@@ -188,7 +191,7 @@ static int put_event(struct parser *parser, u64 number, struct text text, struct
 	return 0;
 }
 
-static int flush_stack(struct parser *parser)
+static int flush_stack(struct text_parser *parser)
 {
 	struct text text = buf_text(&parser->stack);
 	struct event_line line;
@@ -199,7 +202,7 @@ static int flush_stack(struct parser *parser)
 	return put_event(parser, parser->stack_number, text, &line);
 }
 
-static bool continue_stack(struct parser *parser, struct text text)
+static bool continue_stack(struct text_parser *parser, struct text text)
 {
 	struct text frame = text_trim(text);
 
@@ -210,7 +213,7 @@ static bool continue_stack(struct parser *parser, struct text text)
 	return true;
 }
 
-static void read_header_line(struct parser *parser, struct text text)
+static void read_header_line(struct text_parser *parser, struct text text)
 {
 	u64 kept, written;
 
@@ -226,7 +229,7 @@ static void read_header_line(struct parser *parser, struct text text)
 }
 
 /* Above the data, only what has the end of a timestamp in it can be a damaged event. */
-static bool is_title(const struct parser *parser, struct text text)
+static bool is_title(const struct text_parser *parser, struct text text)
 {
 	if (parser->events)
 		return false;
@@ -240,16 +243,16 @@ static bool is_title(const struct parser *parser, struct text text)
 	return true;
 }
 
-static void put_loss(struct parser *parser, const struct loss_line *loss)
+static void put_loss(struct text_parser *parser, const struct loss_line *loss)
 {
-	struct stream *stream = stream_of(parser, loss->buffer, loss->cpu);
+	struct cpu_lines *stream = stream_of(parser, loss->buffer, loss->cpu);
 
 	note_loss(stream, loss->count);
 	if (loss->takes_prefix)
 		parser->unnamed_buffer = stream->buffer;
 }
 
-static void put_other_line(struct parser *parser, u64 number, struct text text)
+static void put_other_line(struct text_parser *parser, u64 number, struct text text)
 {
 	struct loss_line loss;
 
@@ -269,7 +272,7 @@ static bool is_comment(struct text text)
 	return text_take_prefix(&text, "# ");
 }
 
-int parser_put_line(struct parser *parser, u64 number, struct text text)
+int parser_put_line(struct text_parser *parser, u64 number, struct text text)
 {
 	struct event_line line;
 
@@ -294,7 +297,7 @@ int parser_put_line(struct parser *parser, u64 number, struct text text)
 	return 0;
 }
 
-static int flush_losses(struct parser *parser)
+static int flush_losses(struct text_parser *parser)
 {
 	map_for_each(slot, &parser->streams) {
 		int ret = send_loss(parser, slot->value, parser->last_ns);
@@ -305,7 +308,7 @@ static int flush_losses(struct parser *parser)
 	return 0;
 }
 
-static int fail_without_events(struct parser *parser)
+static int fail_without_events(struct text_parser *parser)
 {
 	const struct bad_lines *bad =
 		parser->unreadable.count ? &parser->unreadable : &parser->titles;
@@ -324,7 +327,7 @@ static int fail_without_events(struct parser *parser)
 		"set the options context-info, noraw and noverbose, and a tracer other than function_graph");
 }
 
-static void report_flaws(struct parser *parser, bool unterminated)
+static void report_flaws(struct text_parser *parser, bool unterminated)
 {
 	struct source *source = parser->source;
 	bool is_short = parser->events + parser->unreadable.count < parser->promised_events;
@@ -354,7 +357,7 @@ static void report_flaws(struct parser *parser, bool unterminated)
 	}
 }
 
-int parser_finish(struct parser *parser, int status, bool unterminated)
+int parser_finish(struct text_parser *parser, int status, bool unterminated)
 {
 	if (!status)
 		status = flush_stack(parser);
@@ -372,9 +375,9 @@ int parser_finish(struct parser *parser, int status, bool unterminated)
 	return status;
 }
 
-struct parser *parser_new(struct source *source, struct sink *sink)
+struct text_parser *parser_new(struct source *source, struct sink *sink)
 {
-	struct parser *parser = xnew(struct parser);
+	struct text_parser *parser = xnew(struct text_parser);
 
 	parser->source = source;
 	parser->sink = sink;

@@ -32,12 +32,13 @@ static const struct c_type {
 };
 
 /* Both end in the marker's text. The first is trace-cmd's name for it, the second the kernel's. */
-static const struct layout print_layout = { .system = "ftrace",
-					    .fields = { { "ip", VALUE_HEX } },
-					    .print = "\"%ps: %s\", (void *)REC->ip, REC->buf" };
-static const struct layout mark_layout = { .system = "ftrace",
-					   .fields = { { "ip", VALUE_HEX } },
-					   .print = "\"%s\", REC->buf" };
+static const struct text_layout print_layout = { .system = "ftrace",
+						 .fields = { { "ip", VALUE_HEX } },
+						 .print =
+							 "\"%ps: %s\", (void *)REC->ip, REC->buf" };
+static const struct text_layout mark_layout = { .system = "ftrace",
+						.fields = { { "ip", VALUE_HEX } },
+						.print = "\"%s\", REC->buf" };
 
 /* A record type: an event with some of its layout's fields. */
 struct synthetic_format {
@@ -48,7 +49,7 @@ struct synthetic_format {
 };
 
 struct known_event {
-	const struct layout *layout;
+	const struct text_layout *layout;
 	VEC(struct synthetic_format) formats;
 };
 
@@ -61,13 +62,13 @@ struct records {
 	struct buf data;
 };
 
-static bool is_marker(const struct layout *layout)
+static bool is_marker(const struct text_layout *layout)
 {
 	return layout == &print_layout || layout == &mark_layout;
 }
 
-static const struct layout *choose_layout(struct records *records, struct text name,
-					  struct text payload)
+static const struct text_layout *choose_layout(struct records *records, struct text name,
+					       struct text payload)
 {
 	if (text_is(name, "print"))
 		return &print_layout;
@@ -84,7 +85,7 @@ static void describe_field(struct buf *format, const struct c_type *type, const 
 }
 
 static void format_define(struct records *records, struct synthetic_format *synthetic,
-			  struct text name, const struct layout *layout)
+			  struct text name, const struct text_layout *layout)
 {
 	static const struct c_type trailing_text = { "char", "[]" };
 	struct buf format = { 0 };
@@ -147,7 +148,7 @@ static void store_le(struct buf *data, size_t offset, u64 value, size_t size)
 }
 
 /* Strings go at the end, so whatever trails the fixed part must be there already. */
-static void store_values(struct buf *data, const struct layout *layout,
+static void store_values(struct buf *data, const struct text_layout *layout,
 			 const struct synthetic_format *synthetic, const struct values *values)
 {
 	for (size_t i = 0; i < LAYOUT_FIELDS_MAX; i++) {
@@ -182,7 +183,7 @@ static struct text without_writer(struct text payload)
 }
 
 /* Returns the text that the record keeps, or no text if the payload does not fit the layout. */
-static struct text scan_payload(const struct layout *layout, const struct event_line *line,
+static struct text scan_payload(const struct text_layout *layout, const struct event_line *line,
 				struct values *values)
 {
 	struct text payload = line->payload;

@@ -18,7 +18,7 @@
 #define DATA_STRING "var linuxPerfData = \""
 
 /* A place in the page. */
-struct page {
+struct systrace_cursor {
 	struct source *source;
 	bool cr_only;
 	u64 offset;
@@ -27,7 +27,7 @@ struct page {
 	char bytes[BLOCK_BYTES];
 };
 
-static int page_load(struct page *page)
+static int page_load(struct systrace_cursor *page)
 {
 	ssize_t got = input_read(page->source->input, page->offset, page->bytes, BLOCK_BYTES,
 				 page->source->err);
@@ -36,7 +36,7 @@ static int page_load(struct page *page)
 	return (int)min(got, 0);
 }
 
-static void page_advance(struct page *page, size_t count)
+static void page_advance(struct systrace_cursor *page, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		page->lines_before += page->block.ptr[i] == (page->cr_only ? '\r' : '\n');
@@ -44,7 +44,7 @@ static void page_advance(struct page *page, size_t count)
 }
 
 /* Moves past the next occurrence of word. Returns 1, 0 at the end of the page, or -errno. */
-static int page_skip_past(struct page *page, const char *word)
+static int page_skip_past(struct systrace_cursor *page, const char *word)
 {
 	for (;;) {
 		int ret = page_load(page);
@@ -73,7 +73,7 @@ static bool unwrap_line(struct text *line, bool in_string)
 }
 
 /* Reads from the page's place to the end of the data. Returns 1 if it has one, 0, or -errno. */
-static int read_data(struct page *page, struct parser *parser, bool in_string)
+static int read_data(struct systrace_cursor *page, struct text_parser *parser, bool in_string)
 {
 	struct lines lines = { .input = page->source->input,
 			       .offset = page->offset,
@@ -95,7 +95,7 @@ static int read_data(struct page *page, struct parser *parser, bool in_string)
 	return ret ?: last;
 }
 
-static int read_element(struct page *page, struct parser *parser)
+static int read_element(struct systrace_cursor *page, struct text_parser *parser)
 {
 	int ret = page_skip_past(page, ">");
 	const char *end;
@@ -112,7 +112,7 @@ static int read_element(struct page *page, struct parser *parser)
 }
 
 /* Returns 1 if all the data was whole, 0 if the page ends within it, or -errno. */
-static int read_page(struct page *page, struct parser *parser)
+static int read_page(struct systrace_cursor *page, struct text_parser *parser)
 {
 	/* The viewer's own scripts mention the elements, so start below them where that is marked. */
 	int ret = page_skip_past(page, BEGIN_COMMENT);
@@ -138,8 +138,8 @@ static int read_page(struct page *page, struct parser *parser)
 
 static int systrace_read(struct source *source, struct sink *sink)
 {
-	struct parser *parser = parser_new(source, sink);
-	struct page *page = xnew(struct page);
+	struct text_parser *parser = parser_new(source, sink);
+	struct systrace_cursor *page = xnew(struct systrace_cursor);
 	int ret;
 
 	page->source = source;

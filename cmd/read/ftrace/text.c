@@ -11,7 +11,7 @@ static enum reader_match text_match(struct text head)
 
 static int text_read(struct source *source, struct sink *sink)
 {
-	struct parser *parser = parser_new(source, sink);
+	struct text_parser *parser = parser_new(source, sink);
 	struct lines lines = { .input = source->input, .cr_only = input_is_cr_only(source->input) };
 	struct text line;
 	int ret;

@@ -101,12 +101,12 @@ static bool take_number(struct text *text, enum value_type type, s64 *number)
 	return text_take_hex(text, (u64 *)number) || text->ptr != rest.ptr;
 }
 
-static bool match(const struct layout *layout, const char *pattern, struct text text,
+static bool match(const struct text_layout *layout, const char *pattern, struct text text,
 		  struct values *values);
 
 /* Takes as little text as lets the rest of the pattern match. */
-static bool match_after_skip(const struct layout *layout, const char *pattern, struct text text,
-			     struct values *values, struct text *skipped)
+static bool match_after_skip(const struct text_layout *layout, const char *pattern,
+			     struct text text, struct values *values, struct text *skipped)
 {
 	for (size_t len = 0; len < text.len && len <= SKIP_BYTES_MAX; len++) {
 		struct text rest = { text.ptr + len, text.len - len };
@@ -119,7 +119,7 @@ static bool match_after_skip(const struct layout *layout, const char *pattern, s
 	return false;
 }
 
-static bool match(const struct layout *layout, const char *pattern, struct text text,
+static bool match(const struct text_layout *layout, const char *pattern, struct text text,
 		  struct values *values)
 {
 	while (*pattern) {
@@ -146,7 +146,7 @@ static bool match(const struct layout *layout, const char *pattern, struct text 
 	return !text.len || *text.ptr == ' ';
 }
 
-static bool scan_patterns(const struct layout *layout, struct text payload, s32 tid,
+static bool scan_patterns(const struct text_layout *layout, struct text payload, s32 tid,
 			  struct values *values)
 {
 	for (size_t p = 0; p < LAYOUT_PATTERNS_MAX && layout->patterns[p]; p++) {
@@ -233,7 +233,8 @@ static bool scan_value(const struct layout_field *field, struct text label, stru
 	return true;
 }
 
-static void scan_labels(const struct layout *layout, struct text payload, struct values *values)
+static void scan_labels(const struct text_layout *layout, struct text payload,
+			struct values *values)
 {
 	struct pairs pairs = pairs_of(payload);
 	struct text label, value;
@@ -247,7 +248,8 @@ static void scan_labels(const struct layout *layout, struct text payload, struct
 	}
 }
 
-bool layout_scan(const struct layout *layout, struct text payload, s32 tid, struct values *values)
+bool layout_scan(const struct text_layout *layout, struct text payload, s32 tid,
+		 struct values *values)
 {
 	if (layout->patterns[0])
 		return scan_patterns(layout, payload, tid, values);
@@ -256,7 +258,7 @@ bool layout_scan(const struct layout *layout, struct text payload, s32 tid, stru
 	return true;
 }
 
-static bool can_name_field(const struct layout *layout, size_t count, struct text label)
+static bool can_name_field(const struct text_layout *layout, size_t count, struct text label)
 {
 	for (size_t i = 0; i < count; i++) {
 		if (text_is(label, layout->fields[i].name))
@@ -277,9 +279,9 @@ static enum value_type guess_type(struct text value)
 	return VALUE_STRING;
 }
 
-const struct layout *layout_guess(struct text payload, struct arena *arena)
+const struct text_layout *layout_guess(struct text payload, struct arena *arena)
 {
-	struct layout *layout = arena_new(arena, struct layout);
+	struct text_layout *layout = arena_new(arena, struct text_layout);
 	struct pairs pairs = pairs_of(payload);
 	struct text label, value;
 	size_t count = 0;

@@ -2,7 +2,7 @@
 /*
  *   put -> ring -> evicted -> decode -> trim -> output -> a .tmk writer, when saving
  *
- * The trim starts at no time of its own. It follows what is open until the eviction,
+ * The trim starts at no time of its own. It follows what is open until the events,
  * while saving, comes to the start of the window.
  */
 #include "record/flight/flight.h"

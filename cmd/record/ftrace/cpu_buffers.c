@@ -9,16 +9,16 @@
 #include "read/cpu_merge.h"
 
 struct cpu_buffer {
-	struct ring ring;
-	struct buffers *buffers;
+	struct ring_buffer ring;
+	struct cpu_buffers *buffers;
 	int fd;
 	bool dry; /* it has had nothing left once in this round */
 	s64 lost_accounted; /* of the kernel's running total */
 	char page[];
 };
 
-struct buffers {
-	struct ring_merge merge;
+struct cpu_buffers {
+	struct cpu_merge merge;
 	struct instance *instance;
 	struct error *err;
 };
@@ -68,7 +68,7 @@ static void count_gap(struct cpu_buffer *cpu, struct text bytes)
 		cpu->lost_accounted += header.lost;
 }
 
-static int next_subbuf(struct ring *ring, struct text *bytes)
+static int next_subbuf(struct ring_buffer *ring, struct text *bytes)
 {
 	struct cpu_buffer *cpu = cpu_buffer_of(ring);
 	ssize_t size;
@@ -88,7 +88,7 @@ static int next_subbuf(struct ring *ring, struct text *bytes)
 	return 1;
 }
 
-static int add_cpu(struct buffers *buffers, int number, const char *file)
+static int add_cpu(struct cpu_buffers *buffers, int number, const char *file)
 {
 	int fd = instance_open_file(buffers->instance, file, O_RDONLY | O_NONBLOCK, buffers->err);
 	struct cpu_buffer *cpu;
@@ -104,13 +104,13 @@ static int add_cpu(struct buffers *buffers, int number, const char *file)
 	return 0;
 }
 
-int buffers_open(struct instance *instance, struct kernel *kernel, struct buffers **out,
+int buffers_open(struct instance *instance, struct kernel *kernel, struct cpu_buffers **out,
 		 struct error *err)
 {
-	struct buffers *buffers = xnew(struct buffers);
+	struct cpu_buffers *buffers = xnew(struct cpu_buffers);
 	char file[64];
 
-	*buffers = (struct buffers){ .merge.kernel = kernel, .instance = instance, .err = err };
+	*buffers = (struct cpu_buffers){ .merge.kernel = kernel, .instance = instance, .err = err };
 	for (int number = 0; number < LIMIT_CPUS; number++) {
 		snprintf(file, sizeof(file), "per_cpu/cpu%d/trace_pipe_raw", number);
 		if (number && !instance_has(instance, file))
@@ -124,7 +124,7 @@ int buffers_open(struct instance *instance, struct kernel *kernel, struct buffer
 	return 0;
 }
 
-void buffers_close(struct buffers *buffers)
+void buffers_close(struct cpu_buffers *buffers)
 {
 	if (!buffers)
 		return;
@@ -132,11 +132,11 @@ void buffers_close(struct buffers *buffers)
 		close(cpu_buffer_of(*ring)->fd);
 		free(cpu_buffer_of(*ring));
 	}
-	ring_merge_release(&buffers->merge);
+	cpu_merge_release(&buffers->merge);
 	free(buffers);
 }
 
-void buffers_skip_old(struct buffers *buffers)
+void buffers_skip_old(struct cpu_buffers *buffers)
 {
 	vec_for_each(ring, &buffers->merge.rings) {
 		struct cpu_buffer *cpu = cpu_buffer_of(*ring);
@@ -147,30 +147,30 @@ void buffers_skip_old(struct buffers *buffers)
 	}
 }
 
-int buffers_refill(struct buffers *buffers, struct sink *sink)
+int buffers_refill(struct cpu_buffers *buffers, struct sink *sink)
 {
 	vec_for_each(ring, &buffers->merge.rings)
 		cpu_buffer_of(*ring)->dry = false;
-	return ring_merge_run(&buffers->merge, S64_MIN, sink);
+	return cpu_merge_run(&buffers->merge, S64_MIN, sink);
 }
 
-s64 buffers_next_ns(const struct buffers *buffers)
+s64 buffers_next_ns(const struct cpu_buffers *buffers)
 {
-	return ring_merge_next_ns(&buffers->merge);
+	return cpu_merge_next_ns(&buffers->merge);
 }
 
-int buffers_send(struct buffers *buffers, s64 until_ns, struct sink *sink)
+int buffers_send(struct cpu_buffers *buffers, s64 until_ns, struct sink *sink)
 {
 	s64 next_ns = buffers_next_ns(buffers);
 
 	if (next_ns == S64_MAX || next_ns > until_ns)
 		return 0;
-	return ring_merge_run(&buffers->merge, until_ns, sink);
+	return cpu_merge_run(&buffers->merge, until_ns, sink);
 }
 
-int buffers_finish(struct buffers *buffers, struct sink *sink)
+int buffers_finish(struct cpu_buffers *buffers, struct sink *sink)
 {
-	struct ring_merge *merge = &buffers->merge;
+	struct cpu_merge *merge = &buffers->merge;
 
 	vec_for_each(ring, &merge->rings) {
 		s64 count = take_lost_count(cpu_buffer_of(*ring));
@@ -182,5 +182,5 @@ int buffers_finish(struct buffers *buffers, struct sink *sink)
 			   "left out %llu records of events that somebody else enabled "
 			   "meanwhile, and %llu damaged sub-buffers",
 			   merge->unknown_records, merge->damaged_subbufs);
-	return ring_merge_run(merge, S64_MAX, sink);
+	return cpu_merge_run(merge, S64_MAX, sink);
 }

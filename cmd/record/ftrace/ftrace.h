@@ -18,7 +18,7 @@ struct ftrace {
 	char *tracefs;
 	bool mounted_privately;
 	struct instance instance;
-	struct buffers *buffers;
+	struct cpu_buffers *buffers;
 	s64 buffer_kb;
 	int marker_fd;
 	bool copies_markers; /* the kernel brings top-level markers to the instance */

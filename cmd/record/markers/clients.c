@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * How markers reach a recording. A process that we launched is handed either
- * trace_marker or a segment of shared memory; one that is running has a segment.
+ * trace_marker or a segment of shared memory; a running one has its own.
  */
 #include <signal.h>
 #include <sys/resource.h>

@@ -12,10 +12,10 @@
 /* Simulated costs have no noise, but a few misses move with the layout of memory. */
 #define SIMULATED_COST_FLOOR 1000
 
-enum finding { FOUND_NOTHING, FOUND_DOUBT, FOUND_FALL, FOUND_RISE }; /* by weight */
+enum change_kind { FOUND_NOTHING, FOUND_DOUBT, FOUND_FALL, FOUND_RISE }; /* by weight */
 
 struct evidence {
-	enum finding finding;
+	enum change_kind finding;
 	const char *measure;
 	double percent;
 };

@@ -59,18 +59,18 @@ static const struct infix {
 	{ "%", OP_REMAINDER, PRODUCT },
 };
 
-struct node {
+struct expression_node {
 	enum operation operation;
-	struct node *left, *right;
+	struct expression_node *left, *right;
 	struct operand constant; /* its text has a NUL after it */
 	str_id field;
 	regex_t *regex;
 };
 
 struct expression {
-	struct node *root;
+	struct expression_node *root;
 	struct strtab fields;
-	VEC(struct node *) nodes;
+	VEC(struct expression_node *) nodes;
 	struct arena arena;
 	struct buf scratch;
 };
@@ -82,7 +82,7 @@ struct parse {
 	const char *problem;
 };
 
-static struct node *fail(struct parse *parse, const char *problem)
+static struct expression_node *fail(struct parse *parse, const char *problem)
 {
 	parse->problem = problem;
 	return NULL;
@@ -94,19 +94,19 @@ static bool take_token(struct parse *parse, const char *token)
 	return text_take_prefix(&parse->rest, token);
 }
 
-static struct node *node_new(struct parse *parse, enum operation operation, struct node *left,
-			     struct node *right)
+static struct expression_node *node_new(struct parse *parse, enum operation operation,
+					struct expression_node *left, struct expression_node *right)
 {
-	struct node *node = arena_new(&parse->expression->arena, struct node);
+	struct expression_node *node = arena_new(&parse->expression->arena, struct expression_node);
 
-	*node = (struct node){ operation, left, right };
+	*node = (struct expression_node){ operation, left, right };
 	vec_push(&parse->expression->nodes, node);
 	return node;
 }
 
-static struct node *constant_new(struct parse *parse, s64 number, struct text text)
+static struct expression_node *constant_new(struct parse *parse, s64 number, struct text text)
 {
-	struct node *node = node_new(parse, OP_CONSTANT, NULL, NULL);
+	struct expression_node *node = node_new(parse, OP_CONSTANT, NULL, NULL);
 
 	node->constant =
 		(struct operand){ true, number, arena_copy_text(&parse->expression->arena, text) };
@@ -114,7 +114,7 @@ static struct node *constant_new(struct parse *parse, s64 number, struct text te
 }
 
 /* From after the opening quote. A backslash is left for the pattern that the string may be. */
-static struct node *parse_string(struct parse *parse, char quote)
+static struct expression_node *parse_string(struct parse *parse, char quote)
 {
 	size_t available = parse->rest.len;
 	struct text string = text_take_until(&parse->rest, quote);
@@ -123,10 +123,10 @@ static struct node *parse_string(struct parse *parse, char quote)
 					fail(parse, "a quote is not closed");
 }
 
-static struct node *parse_number_or_field(struct parse *parse)
+static struct expression_node *parse_number_or_field(struct parse *parse)
 {
 	struct text *rest = &parse->rest, name;
-	struct node *node;
+	struct expression_node *node;
 	s64 number;
 
 	if (!rest->ptr)
@@ -141,11 +141,11 @@ static struct node *parse_number_or_field(struct parse *parse)
 	return node;
 }
 
-static struct node *parse_from(struct parse *parse, enum precedence lowest);
+static struct expression_node *parse_from(struct parse *parse, enum precedence lowest);
 
-static struct node *parse_operand(struct parse *parse)
+static struct expression_node *parse_operand(struct parse *parse)
 {
-	struct node *node;
+	struct expression_node *node;
 
 	if (++parse->operands > OPERANDS_MAX)
 		return fail(parse, "it is too long");
@@ -181,7 +181,7 @@ static const struct infix *take_infix(struct parse *parse, enum precedence lowes
 }
 
 /* As in libtraceevent, regular expressions are basic ones and ignore case. */
-static struct node *compile_pattern(struct parse *parse, struct node *node)
+static struct expression_node *compile_pattern(struct parse *parse, struct expression_node *node)
 {
 	const char *pattern = node->right->constant.text.ptr;
 	regex_t *regex;
@@ -197,13 +197,13 @@ static struct node *compile_pattern(struct parse *parse, struct node *node)
 	return node;
 }
 
-static struct node *parse_from(struct parse *parse, enum precedence lowest)
+static struct expression_node *parse_from(struct parse *parse, enum precedence lowest)
 {
-	struct node *node = parse_operand(parse);
+	struct expression_node *node = parse_operand(parse);
 	const struct infix *infix;
 
 	while (node && (infix = take_infix(parse, lowest))) {
-		struct node *right = parse_from(parse, infix->precedence + 1);
+		struct expression_node *right = parse_from(parse, infix->precedence + 1);
 
 		node = right ? node_new(parse, infix->operation, node, right) : NULL;
 		if (node && infix->operation >= OP_MATCH && infix->operation <= OP_GLOB)
@@ -256,7 +256,8 @@ static bool is_true(struct operand operand)
 	return operand.known && (operand.number || operand.text.len);
 }
 
-static bool matches(struct expression *expression, const struct node *node, struct text text)
+static bool matches(struct expression *expression, const struct expression_node *node,
+		    struct text text)
 {
 	const char *string;
 
@@ -312,7 +313,7 @@ static struct operand calculate(enum operation operation, u64 a, u64 b)
 	}
 }
 
-static struct operand apply(struct expression *expression, const struct node *node,
+static struct operand apply(struct expression *expression, const struct expression_node *node,
 			    struct operand left, struct operand right)
 {
 	enum operation operation = node->operation;
@@ -333,7 +334,7 @@ static struct operand apply(struct expression *expression, const struct node *no
 							compare(left.number, right.number)));
 }
 
-static struct operand evaluate(struct expression *expression, const struct node *node,
+static struct operand evaluate(struct expression *expression, const struct expression_node *node,
 			       const struct operand *fields)
 {
 	switch (node->operation) {

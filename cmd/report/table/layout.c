@@ -164,7 +164,7 @@ static bool measure(const struct table *table, struct slot *slot)
 	return known;
 }
 
-static void add_slot(struct layout *layout, const struct table *table,
+static void add_slot(struct table_layout *layout, const struct table *table,
 		     const struct table_field *field)
 {
 	struct slot slot = { .field = field, .priority = field_priority(table, field) };
@@ -185,7 +185,7 @@ static void add_slot(struct layout *layout, const struct table *table,
 }
 
 /* The width of the panel if no text is wider than text_width; the slots are set to match. */
-static int set_widths(struct layout *layout, enum panel panel, int text_width)
+static int set_widths(struct table_layout *layout, enum panel panel, int text_width)
 {
 	int total = -COLUMN_GAP;
 
@@ -201,7 +201,7 @@ static int set_widths(struct layout *layout, enum panel panel, int text_width)
 }
 
 /* Hides the slot that matters least, unless its priority is below least_priority. */
-static bool hide_one(struct layout *layout, enum panel panel, int least_priority)
+static bool hide_one(struct table_layout *layout, enum panel panel, int least_priority)
 {
 	struct slot *victim = NULL;
 	size_t shown = 0;
@@ -224,7 +224,7 @@ static int room_for(const struct table *table)
 	return table->options.width ? table->options.width : WIDTH_WITHOUT_TERMINAL;
 }
 
-static bool is_crowded(struct layout *layout, enum panel panel, const struct table *table)
+static bool is_crowded(struct table_layout *layout, enum panel panel, const struct table *table)
 {
 	int percent = table->nested ? NESTED_TEXT_PERCENT : TEXT_PERCENT;
 	int room = room_for(table);
@@ -232,7 +232,7 @@ static bool is_crowded(struct layout *layout, enum panel panel, const struct tab
 	return set_widths(layout, panel, max(room * percent / 100, TEXT_WIDTH_MIN)) > room;
 }
 
-static void fit(struct layout *layout, enum panel panel, const struct table *table)
+static void fit(struct table_layout *layout, enum panel panel, const struct table *table)
 {
 	int room = room_for(table), text_width = max(room, TEXT_WIDTH_MIN);
 	int narrowest = table->options.width ? TEXT_WIDTH_MIN : TEXT_WIDTH_UNCUT;
@@ -247,7 +247,7 @@ static void fit(struct layout *layout, enum panel panel, const struct table *tab
 }
 
 /* Text that streams may get longer than any so far, so the last such column takes what is left. */
-static void widen_last_text(struct layout *layout, int terminal)
+static void widen_last_text(struct table_layout *layout, int terminal)
 {
 	struct slot *last = NULL;
 	int left = terminal + COLUMN_GAP;
@@ -262,7 +262,7 @@ static void widen_last_text(struct layout *layout, int terminal)
 		last->width[PANEL_MAIN] += left;
 }
 
-static bool wants_cost_panel(struct layout *layout, const struct table *table)
+static bool wants_cost_panel(struct table_layout *layout, const struct table *table)
 {
 	bool has_costs = false, has_times = false;
 
@@ -275,7 +275,7 @@ static bool wants_cost_panel(struct layout *layout, const struct table *table)
 }
 
 /* The first column and the first text say which row is which, so both panels have them. */
-static void split_off_costs(struct layout *layout)
+static void split_off_costs(struct table_layout *layout)
 {
 	for (size_t i = 0; i < layout->count; i++) {
 		struct slot *slot = &layout->slots[i];
@@ -287,10 +287,10 @@ static void split_off_costs(struct layout *layout)
 	layout->has_cost_panel = true;
 }
 
-struct layout *layout_new(const struct table *table)
+struct table_layout *layout_new(const struct table *table)
 {
 	size_t most = table->fields.count + table->chosen.count;
-	struct layout *layout = xcalloc(1, sizeof(*layout) + most * sizeof(struct slot));
+	struct table_layout *layout = xcalloc(1, sizeof(*layout) + most * sizeof(struct slot));
 
 	vec_for_each(field, &table->chosen)
 		add_slot(layout, table, *field);

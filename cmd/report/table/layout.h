@@ -21,14 +21,14 @@ struct slot {
 };
 
 /* Costs that do not fit beside the times get a second panel, under the first. */
-struct layout {
+struct table_layout {
 	bool has_cost_panel;
 	size_t count;
 	struct slot slots[];
 };
 
 /* Goes by the rows that the table holds. free() the result. */
-struct layout *layout_new(const struct table *table);
+struct table_layout *layout_new(const struct table *table);
 
 static inline bool is_left_aligned(enum column_type type)
 {

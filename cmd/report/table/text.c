@@ -59,7 +59,7 @@ static void end_line(struct table *table)
 
 static void print_heading(struct table *table, enum panel panel)
 {
-	const struct layout *layout = table->layout;
+	const struct table_layout *layout = table->layout;
 	struct buf text = { 0 };
 	int total = -COLUMN_GAP;
 
@@ -80,7 +80,7 @@ static void print_heading(struct table *table, enum panel panel)
 
 static void print_row(struct table *table, enum panel panel, const struct row *row)
 {
-	const struct layout *layout = table->layout;
+	const struct table_layout *layout = table->layout;
 	struct buf text = { 0 };
 
 	for (const struct slot *slot = layout->slots; slot < layout->slots + layout->count;
@@ -196,7 +196,7 @@ static bool is_shown(const struct slot *slot)
 	return slot->width[PANEL_MAIN] || slot->width[PANEL_COSTS];
 }
 
-static u32 costs_shown(const struct layout *layout)
+static u32 costs_shown(const struct table_layout *layout)
 {
 	u32 shown = 0;
 
@@ -231,7 +231,7 @@ static void describe_costs(const struct table *table, struct buf *text)
 
 static void describe_hidden(const struct table *table, struct buf *text)
 {
-	const struct layout *layout = table->layout;
+	const struct table_layout *layout = table->layout;
 	bool costs = false;
 
 	for (const struct slot *slot = layout->slots; slot < layout->slots + layout->count;
@@ -278,7 +278,7 @@ static void add_footer(struct table *table, struct buf *text)
 
 static void text_end(struct table *table)
 {
-	const struct layout *layout = table->layout;
+	const struct table_layout *layout = table->layout;
 	struct buf text = { 0 };
 
 	if (layout && layout->has_cost_panel) {

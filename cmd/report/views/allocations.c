@@ -17,7 +17,7 @@ struct freed {
 };
 
 /* With --group-by stack, the allocations that one place made within one block. */
-struct group {
+struct allocation_group {
 	struct allocation first; /* but its size is that of them all */
 	s64 count;
 };
@@ -111,7 +111,7 @@ static void add_row(struct allocations *view, const struct allocation *allocatio
 static void take(struct allocations *view, const struct allocation *allocation,
 		 const struct release *release)
 {
-	struct group *group;
+	struct allocation_group *group;
 	s64 bytes;
 
 	view->count++;
@@ -206,7 +206,7 @@ static int allocations_finish(struct view_run *run)
 		flush(view, pending);
 	memory_tracker_for_each(&view->tracker, on_live);
 	map_for_each(slot, &view->groups) {
-		const struct group *group = slot->value;
+		const struct allocation_group *group = slot->value;
 
 		add_row(view, &group->first, group->count, NULL);
 	}

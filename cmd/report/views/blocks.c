@@ -2,14 +2,14 @@
 #include "report/block_row.h"
 #include "report/view.h"
 
-struct blocks {
+struct blocks_run {
 	struct view_run run;
 	struct block_set set;
 };
 
 static void on_span_end(struct observer *self, const struct span *span)
 {
-	struct blocks *blocks = view_state(self, struct blocks);
+	struct blocks_run *blocks = view_state(self, struct blocks_run);
 
 	span = selection_part(blocks->run.selection, span);
 	if (likely(span))
@@ -18,7 +18,7 @@ static void on_span_end(struct observer *self, const struct span *span)
 
 static void on_stray_end(struct observer *self, const struct event *end)
 {
-	struct blocks *blocks = view_state(self, struct blocks);
+	struct blocks_run *blocks = view_state(self, struct blocks_run);
 	struct text name = trace_text(blocks->run.trace, end->name);
 
 	if (end->name && selection_has_event(blocks->run.selection, end, name))
@@ -28,7 +28,7 @@ static void on_stray_end(struct observer *self, const struct event *end)
 /* The live table calls this every second, so it changes no figure. */
 static int blocks_finish(struct view_run *run)
 {
-	struct blocks *blocks = container_of(run, struct blocks, run);
+	struct blocks_run *blocks = container_of(run, struct blocks_run, run);
 
 	vec_for_each(block, &blocks->set.by_name) {
 		struct cell cells[BLOCK_COLUMN_COUNT];
@@ -43,7 +43,7 @@ static int blocks_finish(struct view_run *run)
 
 static void blocks_release(struct view_run *run)
 {
-	block_set_release(&container_of(run, struct blocks, run)->set);
+	block_set_release(&container_of(run, struct blocks_run, run)->set);
 }
 
 static const struct view blocks_view = {
@@ -51,7 +51,7 @@ static const struct view blocks_view = {
 	.summary = "each block's time, percentiles, thread states and costs",
 	.columns = block_columns,
 	.order = "total_ns,name",
-	.state_size = sizeof(struct blocks),
+	.state_size = sizeof(struct blocks_run),
 	.observer = { .span_end = on_span_end, .stray_end = on_stray_end },
 	.single_pass = true,
 	.has_data = trace_has_spans,

@@ -178,7 +178,7 @@ enum group_kind { GROUP_CLASS, GROUP_METHOD, GROUP_KIND_COUNT };
 
 static const char *const group_kinds[GROUP_KIND_COUNT] = { "class", "method" };
 
-struct group {
+struct block_group {
 	u64 blocks, calls;
 	struct times self_times;
 	struct costs self_costs;
@@ -211,7 +211,7 @@ static int groups_start(struct view_run *run)
 }
 
 static void add_group_row(struct graph_view *view, enum group_kind kind, str_id name,
-			  const struct group *group)
+			  const struct block_group *group)
 {
 	const struct trace *trace = view->run.trace;
 	struct cell cells[] = {
@@ -238,7 +238,7 @@ static void add_groups(struct graph_view *view, enum group_kind kind)
 		const struct calls *block = slot->value;
 		struct qualified_name parts = qualified_name_split(trace_text(trace, block->name));
 		struct text name = kind == GROUP_CLASS ? parts.class_name : parts.method;
-		struct group *group;
+		struct block_group *group;
 
 		if (!is_selected(&view->run, block))
 			continue;

@@ -13,7 +13,7 @@ struct counter {
 	s64 first_ns, last_ns;
 };
 
-struct counters {
+struct counters_run {
 	struct view_run run;
 	struct memory_tracker memory;
 	struct map by_name_and_pid; /* struct counter */
@@ -52,7 +52,7 @@ static void list_sample(struct view_run *run, const struct event *sample, double
 	table_row(run->table, cells);
 }
 
-static void merge_sample(struct counters *counters, const struct event *sample, double value)
+static void merge_sample(struct counters_run *counters, const struct event *sample, double value)
 {
 	const struct thread *thread = model_thread(counters->run.observer.model, sample->tid);
 	struct counter *counter =
@@ -72,7 +72,7 @@ static void merge_sample(struct counters *counters, const struct event *sample, 
 	counter->last_ns = sample->ts;
 }
 
-static void take_sample(struct counters *counters, const struct event *sample)
+static void take_sample(struct counters_run *counters, const struct event *sample)
 {
 	struct view_run *run = &counters->run;
 	double value =
@@ -89,17 +89,17 @@ static void take_sample(struct counters *counters, const struct event *sample)
 static void on_event(struct observer *self, const struct event *event)
 {
 	if (event->kind == EVENT_COUNTER)
-		take_sample(view_state(self, struct counters), event);
+		take_sample(view_state(self, struct counters_run), event);
 }
 
 static void on_memory_in_use(struct memory_tracker *self, const struct event *sample)
 {
-	take_sample(container_of(self, struct counters, memory), sample);
+	take_sample(container_of(self, struct counters_run, memory), sample);
 }
 
 static int counters_start(struct view_run *run)
 {
-	struct counters *counters = container_of(run, struct counters, run);
+	struct counters_run *counters = container_of(run, struct counters_run, run);
 
 	counters->memory.counter = on_memory_in_use;
 	if (trace_has(run->trace, EVENT_ALLOC))
@@ -129,14 +129,14 @@ static void add_counter_row(struct view_run *run, str_id name, s32 pid,
 
 static int counters_finish(struct view_run *run)
 {
-	map_for_each(slot, &container_of(run, struct counters, run)->by_name_and_pid)
+	map_for_each(slot, &container_of(run, struct counters_run, run)->by_name_and_pid)
 		add_counter_row(run, (str_id)slot->a, (s32)slot->b, slot->value);
 	return 0;
 }
 
 static void counters_release(struct view_run *run)
 {
-	struct counters *counters = container_of(run, struct counters, run);
+	struct counters_run *counters = container_of(run, struct counters_run, run);
 
 	memory_tracker_release(&counters->memory);
 	map_release(&counters->by_name_and_pid, free);
@@ -150,7 +150,7 @@ static bool has_counters(const struct trace *trace)
 static const struct view samples_view = {
 	.name = "counters",
 	.columns = sample_columns,
-	.state_size = sizeof(struct counters),
+	.state_size = sizeof(struct counters_run),
 	.observer = { .event = on_event },
 	.has_data = has_counters,
 	.empty = "the capture has no counters",
@@ -168,7 +168,7 @@ static const struct view counters_view = {
 	.summary = "each counter's range, mean and last value",
 	.columns = counter_columns,
 	.order = "name,pid",
-	.state_size = sizeof(struct counters),
+	.state_size = sizeof(struct counters_run),
 	.observer = { .event = on_event },
 	.variant = counters_variant,
 	.has_data = has_counters,

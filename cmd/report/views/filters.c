@@ -9,7 +9,7 @@
 #include "report/view.h"
 
 /* One thread and one filter. */
-struct account {
+struct filter_times {
 	u32 keys_on, waiting_keys_on;
 	s64 inside_ns, waiting_ns, running_while_waiting_ns;
 	s64 waits_since_ns; /* the filter's waited_ns when this thread began to wait */
@@ -20,7 +20,7 @@ struct thread_accounts {
 	s64 running_ns;
 	bool has_blocks;
 	u32 *depths; /* by key */
-	struct account *accounts; /* by filter */
+	struct filter_times *accounts; /* by filter */
 };
 
 struct filter_state {
@@ -29,7 +29,7 @@ struct filter_state {
 };
 
 /* The keys that blocks of one name turn on and off. */
-struct triggers {
+struct key_switches {
 	bool known;
 	VEC(size_t) starts, ends;
 };
@@ -39,7 +39,7 @@ struct filters {
 	struct filter_file file;
 	struct filter_state *states; /* by filter */
 	VEC(struct thread_accounts) by_thread;
-	VEC(struct triggers) by_name;
+	VEC(struct key_switches) by_name;
 };
 
 static const struct column columns[] = {
@@ -115,23 +115,23 @@ static void charge_all_threads(struct filters *filters)
 	}
 }
 
-static void begin_waiting(struct filters *filters, size_t filter, struct account *account)
+static void begin_waiting(struct filters *filters, size_t filter, struct filter_times *account)
 {
 	charge_all_threads(filters);
 	filters->states[filter].waiters++;
 	account->waits_since_ns = filters->states[filter].waited_ns;
 }
 
-static void end_waiting(struct filters *filters, size_t filter, struct account *account)
+static void end_waiting(struct filters *filters, size_t filter, struct filter_times *account)
 {
 	charge_all_threads(filters);
 	filters->states[filter].waiters--;
 	add_ns(&account->waiting_ns, filters->states[filter].waited_ns - account->waits_since_ns);
 }
 
-static const struct triggers *triggers_of(struct filters *filters, str_id name)
+static const struct key_switches *triggers_of(struct filters *filters, str_id name)
 {
-	struct triggers *triggers = vec_at(&filters->by_name, name);
+	struct key_switches *triggers = vec_at(&filters->by_name, name);
 	struct text text = trace_text(filters->run.trace, name);
 
 	for (size_t i = 0; !triggers->known && i < filters->file.keys.count; i++) {
@@ -147,7 +147,7 @@ static const struct triggers *triggers_of(struct filters *filters, str_id name)
 static void on_span_begin(struct observer *self, const struct span *span)
 {
 	struct filters *filters = view_state(self, struct filters);
-	const struct triggers *triggers = triggers_of(filters, span->name);
+	const struct key_switches *triggers = triggers_of(filters, span->name);
 
 	if (span->flags & SPAN_OVERLAPS)
 		return;
@@ -155,7 +155,7 @@ static void on_span_begin(struct observer *self, const struct span *span)
 	vec_for_each(index, &triggers->starts) {
 		const struct filter_key *key = &filters->file.keys.items[*index];
 		struct thread_accounts *own = accounts_of(filters, span->thread);
-		struct account *account = &own->accounts[key->filter];
+		struct filter_times *account = &own->accounts[key->filter];
 
 		if (own->depths[*index]++)
 			continue;
@@ -168,14 +168,14 @@ static void on_span_begin(struct observer *self, const struct span *span)
 static void on_span_end(struct observer *self, const struct span *span)
 {
 	struct filters *filters = view_state(self, struct filters);
-	const struct triggers *triggers = triggers_of(filters, span->name);
+	const struct key_switches *triggers = triggers_of(filters, span->name);
 
 	if (span->flags & SPAN_OVERLAPS)
 		return;
 	vec_for_each(index, &triggers->ends) {
 		const struct filter_key *key = &filters->file.keys.items[*index];
 		struct thread_accounts *own = accounts_of(filters, span->thread);
-		struct account *account = &own->accounts[key->filter];
+		struct filter_times *account = &own->accounts[key->filter];
 
 		if (!own->depths[*index] || --own->depths[*index])
 			continue;
@@ -202,7 +202,7 @@ static void add_row(struct filters *filters, size_t index, const struct thread *
 {
 	const struct filter *filter = &filters->file.filters.items[index];
 	const struct thread_accounts *own = accounts_of(filters, thread);
-	const struct account *account = &own->accounts[index];
+	const struct filter_times *account = &own->accounts[index];
 	s64 waited_ns = filters->states[index].waited_ns;
 	s64 waiting_ns =
 		add_saturating(account->waiting_ns,

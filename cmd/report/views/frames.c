@@ -18,7 +18,7 @@ struct ended_frame {
 	struct costs costs;
 };
 
-struct frames {
+struct frames_run {
 	struct view_run run;
 	struct frame_meter meter;
 	heap_t waiting; /* struct ended_frame, by index */
@@ -41,7 +41,7 @@ static const struct column columns[] = {
 	{ 0 },
 };
 
-static void add_row(struct frames *frames, const struct ended_frame *ended)
+static void add_row(struct frames_run *frames, const struct ended_frame *ended)
 {
 	const struct trace *trace = frames->run.trace;
 	const struct frame *frame = &ended->frame;
@@ -69,7 +69,7 @@ static void ended_frame_free(struct ended_frame *ended)
 	free(ended);
 }
 
-static void add_rows_that_are_due(struct frames *frames, size_t may_wait)
+static void add_rows_that_are_due(struct frames_run *frames, size_t may_wait)
 {
 	while (frames->waiting.count && (frames->waiting.count > may_wait ||
 					 (u64)frames->waiting.items[0].key <= frames->next_index)) {
@@ -84,13 +84,13 @@ static void add_rows_that_are_due(struct frames *frames, size_t may_wait)
 
 static int frames_start(struct view_run *run)
 {
-	frame_meter_observe(&container_of(run, struct frames, run)->meter, run->observer.model);
+	frame_meter_observe(&container_of(run, struct frames_run, run)->meter, run->observer.model);
 	return 0;
 }
 
 static void on_frame_end(struct observer *self, const struct frame *frame)
 {
-	struct frames *frames = view_state(self, struct frames);
+	struct frames_run *frames = view_state(self, struct frames_run);
 	const struct selection *selection = frames->run.selection;
 	struct ended_frame *ended = xnew(struct ended_frame);
 
@@ -111,7 +111,7 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 	add_rows_that_are_due(frames, WAITING_MAX);
 }
 
-static void summarise(struct frames *frames, struct cell slowest)
+static void summarise(struct frames_run *frames, struct cell slowest)
 {
 	static const char *const sources[] = { NULL, "marks", "blocks", "vblanks" };
 	static const struct column figures[] = {
@@ -142,7 +142,7 @@ static void summarise(struct frames *frames, struct cell slowest)
 
 static int frames_finish(struct view_run *run)
 {
-	struct frames *frames = container_of(run, struct frames, run);
+	struct frames_run *frames = container_of(run, struct frames_run, run);
 	s64 indexes[SLOWEST_COUNT];
 
 	add_rows_that_are_due(frames, 0);
@@ -160,7 +160,7 @@ static int frames_finish(struct view_run *run)
 
 static void frames_release(struct view_run *run)
 {
-	struct frames *frames = container_of(run, struct frames, run);
+	struct frames_run *frames = container_of(run, struct frames_run, run);
 
 	vec_for_each(item, &frames->waiting)
 		ended_frame_free(item->value);
@@ -179,7 +179,7 @@ static const struct view frames_view = {
 	.name = "frames",
 	.summary = "each frame in order, or with --sort duration the slowest first",
 	.columns = columns,
-	.state_size = sizeof(struct frames),
+	.state_size = sizeof(struct frames_run),
 	.observer = { .frame_end = on_frame_end },
 	.has_data = has_frames,
 	.empty =

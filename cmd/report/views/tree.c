@@ -148,7 +148,7 @@ static void tree_release(struct view_run *run)
 }
 
 /* A call that has ended, and waits for its root to end so that parents can come first. */
-struct call {
+struct ended_call {
 	u64 serial;
 	const struct call_path *path;
 	s64 start_ns;
@@ -157,7 +157,7 @@ struct call {
 	struct totals totals;
 };
 
-typedef VEC(struct call) call_list;
+typedef VEC(struct ended_call) call_list;
 
 struct calls_in_order {
 	struct view_run run;
@@ -182,7 +182,7 @@ static const struct column call_columns[] = {
 	{ 0 },
 };
 
-static void add_call_row(struct calls_in_order *view, const struct call *call, s32 tid)
+static void add_call_row(struct calls_in_order *view, const struct ended_call *call, s32 tid)
 {
 	const struct trace *trace = view->run.trace;
 	const struct totals *totals = &call->totals;
@@ -207,7 +207,7 @@ static void add_call_row(struct calls_in_order *view, const struct call *call, s
 	table_nested_row(view->run.table, cells, call->path->depth, 0);
 }
 
-static void call_release(struct call *call)
+static void call_release(struct ended_call *call)
 {
 	free(call->text);
 	totals_release(&call->totals);
@@ -215,13 +215,14 @@ static void call_release(struct call *call)
 
 static int compare_calls(const void *a, const void *b)
 {
-	return compare(((const struct call *)a)->serial, ((const struct call *)b)->serial);
+	return compare(((const struct ended_call *)a)->serial,
+		       ((const struct ended_call *)b)->serial);
 }
 
 /* Prints and forgets the calls from first on, which are a root and all under it. */
 static void flush_calls(struct calls_in_order *view, call_list *calls, size_t first, s32 tid)
 {
-	qsort(calls->items + first, calls->count - first, sizeof(struct call), compare_calls);
+	qsort(calls->items + first, calls->count - first, sizeof(struct ended_call), compare_calls);
 	for (size_t i = first; i < calls->count; i++) {
 		path_names(calls->items[i].path, &view->names);
 		add_call_row(view, &calls->items[i], tid);
@@ -243,13 +244,14 @@ static void list_span(struct observer *self, const struct span *span)
 	call_list *calls = vec_at(&view->by_thread, span->thread->index);
 	bool overlaps = span->flags & SPAN_OVERLAPS;
 	bool has_children = !overlaps && calls->count && vec_last(calls).serial > span->serial;
-	struct call call;
+	struct ended_call call;
 
 	span = selection_clip(view->run.selection, span);
 	if (!span || is_too_small(&view->run, span->path, span->end_ns - span->start_ns) ||
 	    (!has_children && !is_under_match(&view->run, span->path)))
 		return;
-	call = (struct call){ span->serial, span->path, span->start_ns, NULL, span->text.len };
+	call = (struct ended_call){ span->serial, span->path, span->start_ns, NULL,
+				    span->text.len };
 	if (span->text.len)
 		call.text = xmemdup(span->text.data, span->text.len);
 	totals_add(&call.totals, span, true);

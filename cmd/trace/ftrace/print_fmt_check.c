@@ -7,7 +7,7 @@
 #define NESTING_MAX 64
 #define WIDTH_MAX 256
 
-struct checker {
+struct print_fmt_checker {
 	const struct record_type *type;
 	struct text rest;
 	int depth;
@@ -15,7 +15,7 @@ struct checker {
 	bool after_choice; /* in this argument; libtraceevent then takes an index to be the choice's */
 };
 
-static bool check_expression(struct checker *checker);
+static bool check_expression(struct print_fmt_checker *checker);
 
 static bool take_one_of(struct text *text, const char *characters)
 {
@@ -69,21 +69,21 @@ int print_conversions(struct text format)
 	return total;
 }
 
-static bool accept(struct checker *checker, const char *token)
+static bool accept(struct print_fmt_checker *checker, const char *token)
 {
 	checker->rest = text_trim(checker->rest);
 	return text_take_prefix(&checker->rest, token);
 }
 
 /* A name or a number. */
-static struct text take_word(struct checker *checker)
+static struct text take_word(struct print_fmt_checker *checker)
 {
 	checker->rest = text_trim(checker->rest);
 	return text_take_name(&checker->rest);
 }
 
 /* One or more adjacent literals. Returns their conversions, or -1. */
-static int take_strings(struct checker *checker)
+static int take_strings(struct print_fmt_checker *checker)
 {
 	int total = -1;
 
@@ -103,7 +103,7 @@ static int take_strings(struct checker *checker)
 	return total;
 }
 
-static struct field take_field(struct checker *checker)
+static struct field take_field(struct print_fmt_checker *checker)
 {
 	struct text name = take_word(checker), format = checker->type->format;
 	struct field_info info;
@@ -114,7 +114,7 @@ static struct field take_field(struct checker *checker)
 	return (struct field){ .present = false };
 }
 
-static bool take_literal(struct checker *checker, u64 lowest, u64 highest)
+static bool take_literal(struct print_fmt_checker *checker, u64 lowest, u64 highest)
 {
 	struct text word = take_word(checker);
 	u64 value;
@@ -125,7 +125,7 @@ static bool take_literal(struct checker *checker, u64 lowest, u64 highest)
 	return text_take_u64(&word, &value) && value >= lowest && value <= highest;
 }
 
-static bool check_member(struct checker *checker)
+static bool check_member(struct print_fmt_checker *checker)
 {
 	struct field field = take_field(checker);
 
@@ -136,7 +136,7 @@ static bool check_member(struct checker *checker)
 }
 
 /* The arguments of __print_flags() or __print_symbolic(): a value, then { number, "name" }. */
-static bool check_names(struct checker *checker, bool has_separator)
+static bool check_names(struct print_fmt_checker *checker, bool has_separator)
 {
 	bool safe = !checker->constant && accept(checker, "(") && check_expression(checker);
 	int pairs = 0;
@@ -164,9 +164,9 @@ static bool is_type_word(struct text word)
 }
 
 /* What follows the opening parenthesis of a cast. Takes nothing unless it is one. */
-static bool take_cast(struct checker *checker)
+static bool take_cast(struct print_fmt_checker *checker)
 {
-	struct checker ahead = *checker;
+	struct print_fmt_checker ahead = *checker;
 
 	while (is_type_word(take_word(&ahead))) {
 		if (accept(&ahead, ")") || accept(&ahead, "*)")) {
@@ -177,7 +177,7 @@ static bool take_cast(struct checker *checker)
 	return false;
 }
 
-static bool check_operand(struct checker *checker)
+static bool check_operand(struct print_fmt_checker *checker)
 {
 	struct text word;
 
@@ -201,7 +201,7 @@ static bool check_operand(struct checker *checker)
 	return word.len && (isdigit((u8)*word.ptr) || checker->constant);
 }
 
-static bool take_operator(struct checker *checker)
+static bool take_operator(struct print_fmt_checker *checker)
 {
 	static const char *const operators[] = { "&&", "||", "<<", ">>", "<=", ">=", "==", "!=",
 						 "&",  "|",  "^",  "<",	 ">",  "+",  "-",  "*" };
@@ -212,14 +212,14 @@ static bool take_operator(struct checker *checker)
 	return false;
 }
 
-static bool ends_expression(const struct checker *checker)
+static bool ends_expression(const struct print_fmt_checker *checker)
 {
 	struct text rest = text_trim(checker->rest);
 
 	return !rest.len || take_one_of(&rest, ",):}");
 }
 
-static bool check_expression(struct checker *checker)
+static bool check_expression(struct print_fmt_checker *checker)
 {
 	bool safe = ++checker->depth < NESTING_MAX && check_operand(checker);
 
@@ -249,7 +249,7 @@ static bool is_plain_ascii(struct text text)
 
 struct text print_format_checked(const struct record_type *type)
 {
-	struct checker checker = { .type = type, .rest = type->format };
+	struct print_fmt_checker checker = { .type = type, .rest = type->format };
 	struct text print_format;
 	int wanted;
 

@@ -10,7 +10,7 @@
 /* The format has only processes and threads, so other tracks pose as those, above any real id. */
 #define POSING_IDS 0x70000000
 
-struct chrome {
+struct chrome_writer {
 	struct track_format format;
 	struct trace *trace;
 	FILE *out;
@@ -19,9 +19,9 @@ struct chrome {
 	const char *separator;
 };
 
-static struct chrome *chrome_of(struct track_format *format)
+static struct chrome_writer *chrome_of(struct track_format *format)
 {
-	return container_of(format, struct chrome, format);
+	return container_of(format, struct chrome_writer, format);
 }
 
 static s64 pid_of(const struct track *track)
@@ -38,7 +38,7 @@ static s64 tid_of(const struct track *track)
 	return track->kind == TRACK_THREAD ? track->tid : pid_of(track);
 }
 
-static void event_open(struct chrome *chrome, char phase, struct text name, s64 pid, s64 tid)
+static void event_open(struct chrome_writer *chrome, char phase, struct text name, s64 pid, s64 tid)
 {
 	buf_printf(&chrome->line,
 		   "%s{\"ph\":\"%c\",\"pid\":%lld,\"tid\":%lld,\"name\":", chrome->separator, phase,
@@ -47,21 +47,21 @@ static void event_open(struct chrome *chrome, char phase, struct text name, s64 
 	chrome->separator = ",\n";
 }
 
-static void put_category_and_time(struct chrome *chrome, enum category category, s64 ts)
+static void put_category_and_time(struct chrome_writer *chrome, enum category category, s64 ts)
 {
 	ts = max(ts + chrome->shift_ns, 0);
 	buf_printf(&chrome->line, ",\"cat\":\"%s\",\"ts\":%lld.%03lld", category_name(category),
 		   ts / NSEC_PER_USEC, ts % NSEC_PER_USEC);
 }
 
-static void write_line(struct chrome *chrome, const char *ending)
+static void write_line(struct chrome_writer *chrome, const char *ending)
 {
 	buf_put_string(&chrome->line, ending);
 	fwrite_unlocked(chrome->line.data, 1, chrome->line.len, chrome->out);
 	chrome->line.len = 0;
 }
 
-static void write_name(struct chrome *chrome, const char *what, const struct track *track)
+static void write_name(struct chrome_writer *chrome, const char *what, const struct track *track)
 {
 	event_open(chrome, 'M', text_of(what), pid_of(track), tid_of(track));
 	buf_put_string(&chrome->line, ",\"args\":{\"name\":");
@@ -86,7 +86,7 @@ static void on_track(struct track_format *self, const struct track *track)
 		write_name(chrome_of(self), "thread_name", track);
 }
 
-static void put_args(struct chrome *chrome, const struct slice *slice)
+static void put_args(struct chrome_writer *chrome, const struct slice *slice)
 {
 	struct buf *line = &chrome->line;
 
@@ -109,7 +109,8 @@ static void put_args(struct chrome *chrome, const struct slice *slice)
 		buf_put_byte(line, '}');
 }
 
-static void write_slice_event(struct chrome *chrome, const struct slice *slice, char phase, s64 ts)
+static void write_slice_event(struct chrome_writer *chrome, const struct slice *slice, char phase,
+			      s64 ts)
 {
 	bool async = holds_async_events(slice->track);
 
@@ -122,7 +123,7 @@ static void write_slice_event(struct chrome *chrome, const struct slice *slice, 
 	write_line(chrome, phase == 'i' ? ",\"s\":\"t\"}" : "}");
 }
 
-static void write_flow(struct chrome *chrome, const struct track *track, s64 ts, u64 flow,
+static void write_flow(struct chrome_writer *chrome, const struct track *track, s64 ts, u64 flow,
 		       char phase)
 {
 	event_open(chrome, phase, text_of("GPU job"), pid_of(track), tid_of(track));
@@ -133,7 +134,7 @@ static void write_flow(struct chrome *chrome, const struct track *track, s64 ts,
 
 static void on_flow(struct track_format *self, const struct slice *submit, u64 flow)
 {
-	struct chrome *chrome = chrome_of(self);
+	struct chrome_writer *chrome = chrome_of(self);
 
 	if (!submit->depth)
 		write_slice_event(chrome, submit, 'B', submit->start_ns);
@@ -163,7 +164,7 @@ static void on_instant(struct track_format *self, const struct slice *slice)
 
 static void on_sample(struct track_format *self, const struct sample *sample)
 {
-	struct chrome *chrome = chrome_of(self);
+	struct chrome_writer *chrome = chrome_of(self);
 	const struct track *track = sample->track;
 
 	if (sample->is_real && !isfinite(sample->real)) {
@@ -181,7 +182,7 @@ static void on_sample(struct track_format *self, const struct sample *sample)
 }
 
 /* Lists the measured cost columns, by which our reader tells costs from other arguments. */
-static void write_header(struct chrome *chrome)
+static void write_header(struct chrome_writer *chrome)
 {
 	const struct trace *trace = chrome->trace;
 	const char *separator = "";
@@ -201,8 +202,8 @@ static void write_header(struct chrome *chrome)
 	write_line(chrome, "}},\n\"traceEvents\":[");
 }
 
-static int write_document(struct chrome *chrome, struct conversion *conversion, struct model *model,
-			  struct system_events *system)
+static int write_document(struct chrome_writer *chrome, struct conversion *conversion,
+			  struct model *model, struct system_events *system)
 {
 	struct tracks *tracks = tracks_new(model, &chrome->format);
 	int ret;
@@ -221,7 +222,7 @@ static int write_document(struct chrome *chrome, struct conversion *conversion, 
 
 static int chrome_write(struct conversion *conversion)
 {
-	struct chrome chrome = {
+	struct chrome_writer chrome = {
 		.format = { .track = on_track,
 			    .begin = on_begin,
 			    .end = on_end,

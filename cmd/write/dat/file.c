@@ -99,9 +99,10 @@ struct model *dat_file_new_model(struct dat_file *file)
 }
 
 /* An event that no kernel stamped goes to the CPU where its thread ran last. */
-static struct place place_of(const struct dat_file *file, const struct event *event)
+static struct record_position place_of(const struct dat_file *file, const struct event *event)
 {
-	struct place place = { event->buffer, event->cpu, (u64)(event->ts - file->base_ns) };
+	struct record_position place = { event->buffer, event->cpu,
+					 (u64)(event->ts - file->base_ns) };
 
 	if (place.cpu < 0) {
 		const struct thread *thread = model_thread(file->model, event->tid);

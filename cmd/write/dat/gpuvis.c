@@ -7,7 +7,7 @@
 #include "write/dat/dialects.h"
 #include "write/dat/synthesize.h"
 
-struct gpuvis {
+struct gpuvis_writer {
 	struct observer observer;
 	struct dat_file *file;
 	struct buf line;
@@ -18,7 +18,7 @@ struct gpuvis {
 	u32 last_type;
 };
 
-static void check(struct gpuvis *self, int ret)
+static void check(struct gpuvis_writer *self, int ret)
 {
 	if (ret < 0)
 		model_fail(self->observer.model, ret);
@@ -26,7 +26,7 @@ static void check(struct gpuvis *self, int ret)
 
 static void find_job_types(struct observer *observer, const struct event *event)
 {
-	struct gpuvis *self = container_of(observer, struct gpuvis, observer);
+	struct gpuvis_writer *self = container_of(observer, struct gpuvis_writer, observer);
 
 	if (event->kind == EVENT_RECORD)
 		self->last_type = event->record.type->index;
@@ -36,7 +36,7 @@ static void find_job_types(struct observer *observer, const struct event *event)
 
 static void gather_job(struct observer *observer, const struct gpu_job *job)
 {
-	struct gpuvis *self = container_of(observer, struct gpuvis, observer);
+	struct gpuvis_writer *self = container_of(observer, struct gpuvis_writer, observer);
 	const s64 times[] = {
 		[GPU_SUBMIT] = job->submit_ns, [GPU_RUN] = job->run_ns, [GPU_DONE] = job->done_ns
 	};
@@ -56,7 +56,7 @@ static void gather_job(struct observer *observer, const struct gpu_job *job)
 	}
 }
 
-static int add_stages(struct gpuvis *self, s64 until_ns)
+static int add_stages(struct gpuvis_writer *self, s64 until_ns)
 {
 	const struct event *stage;
 	int ret = 0;
@@ -66,7 +66,7 @@ static int add_stages(struct gpuvis *self, s64 until_ns)
 	return ret;
 }
 
-static void start_line(struct gpuvis *self, struct text text)
+static void start_line(struct gpuvis_writer *self, struct text text)
 {
 	self->line.len = 0;
 	for (size_t i = 0; i < text.len; i++)
@@ -75,7 +75,7 @@ static void start_line(struct gpuvis *self, struct text text)
 
 static void add_span(struct observer *observer, const struct span *span)
 {
-	struct gpuvis *self = container_of(observer, struct gpuvis, observer);
+	struct gpuvis_writer *self = container_of(observer, struct gpuvis_writer, observer);
 	struct event end = { .ts = span->end_ns, .cpu = NO_CPU, .tid = span->thread->tid };
 
 	start_line(self, span_text(self->file->trace, span));
@@ -90,7 +90,7 @@ static void add_span(struct observer *observer, const struct span *span)
 	      add_stages(self, end.ts) ?: dat_add_marker(self->file, &end, buf_text(&self->line)));
 }
 
-static int add_instant(struct gpuvis *self, const struct event *event)
+static int add_instant(struct gpuvis_writer *self, const struct event *event)
 {
 	if (event->kind == EVENT_COUNTER) {
 		start_line(self, trace_text(self->file->trace, event->name));
@@ -104,7 +104,7 @@ static int add_instant(struct gpuvis *self, const struct event *event)
 	return dat_add_marker(self->file, event, buf_text(&self->line));
 }
 
-static int add_event(struct gpuvis *self, const struct event *event)
+static int add_event(struct gpuvis_writer *self, const struct event *event)
 {
 	switch (event->kind) {
 	case EVENT_RECORD:
@@ -128,13 +128,13 @@ static int add_event(struct gpuvis *self, const struct event *event)
 
 static void take_event(struct observer *observer, const struct event *event)
 {
-	struct gpuvis *self = container_of(observer, struct gpuvis, observer);
+	struct gpuvis_writer *self = container_of(observer, struct gpuvis_writer, observer);
 
 	if (event_has_time(event))
 		check(self, add_stages(self, event->ts) ?: add_event(self, event));
 }
 
-static int run(struct gpuvis *self, struct observer observer)
+static int run(struct gpuvis_writer *self, struct observer observer)
 {
 	struct model *model = dat_file_new_model(self->file);
 
@@ -146,7 +146,7 @@ static int run(struct gpuvis *self, struct observer observer)
 
 int dat_fill_for_gpuvis(struct dat_file *file)
 {
-	struct gpuvis self = { .file = file, .stages = sorter_new(file->conversion->err) };
+	struct gpuvis_writer self = { .file = file, .stages = sorter_new(file->conversion->err) };
 	int ret = 0;
 
 	if (trace_has(file->trace, EVENT_GPU))

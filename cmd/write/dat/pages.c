@@ -14,7 +14,7 @@
 #define ENTRY_OVERHEAD (4 * ENTRY_WORD)
 
 /* One CPU of one buffer. */
-struct lane {
+struct cpu_pages {
 	struct buf page; /* being filled; empty if none is */
 	u64 time; /* of its last entry */
 	s64 lost; /* before that page */
@@ -43,18 +43,18 @@ int pages_open(struct pages *pages)
 
 static void lane_free(void *value)
 {
-	struct lane *lane = value;
+	struct cpu_pages *cpu_pages = value;
 
-	buf_release(&lane->page);
-	vec_release(&lane->spooled);
-	free(lane);
+	buf_release(&cpu_pages->page);
+	vec_release(&cpu_pages->spooled);
+	free(cpu_pages);
 }
 
 void pages_close(struct pages *pages)
 {
 	if (pages->scratch >= 0)
 		close(pages->scratch);
-	map_release(&pages->lanes, lane_free);
+	map_release(&pages->cpus, lane_free);
 }
 
 static size_t header_size(const struct pages *pages)
@@ -73,103 +73,104 @@ size_t pages_record_max(const struct pages *pages)
 	return data_end(pages) - header_size(pages) - ENTRY_OVERHEAD;
 }
 
-static struct lane *lane_at(struct pages *pages, struct place place)
+static struct cpu_pages *lane_at(struct pages *pages, struct record_position place)
 {
 	pages->cpu_count = max(pages->cpu_count, (u32)place.cpu + 1);
-	return map_get_or_new(&pages->lanes, place.buffer, (u32)place.cpu, sizeof(struct lane));
+	return map_get_or_new(&pages->cpus, place.buffer, (u32)place.cpu, sizeof(struct cpu_pages));
 }
 
-static void start_page(const struct pages *pages, struct lane *lane, u64 time)
+static void start_page(const struct pages *pages, struct cpu_pages *cpu_pages, u64 time)
 {
-	memset(buf_reserve(&lane->page, pages->page_size), 0, pages->page_size);
-	pages_store(pages, lane->page.data, time, sizeof(u64));
-	lane->page.len = header_size(pages);
-	lane->time = time;
+	memset(buf_reserve(&cpu_pages->page, pages->page_size), 0, pages->page_size);
+	pages_store(pages, cpu_pages->page.data, time, sizeof(u64));
+	cpu_pages->page.len = header_size(pages);
+	cpu_pages->time = time;
 }
 
-static int end_page(struct pages *pages, struct lane *lane)
+static int end_page(struct pages *pages, struct cpu_pages *cpu_pages)
 {
-	u64 commit = lane->page.len - header_size(pages);
+	u64 commit = cpu_pages->page.len - header_size(pages);
 
-	if (!lane->page.len)
+	if (!cpu_pages->page.len)
 		return 0;
-	if (lane->lost)
+	if (cpu_pages->lost)
 		commit |= SUBBUF_LOST;
-	if (lane->lost > 0) {
+	if (cpu_pages->lost > 0) {
 		commit |= SUBBUF_LOST_COUNTED;
-		pages_store(pages, lane->page.data + lane->page.len, (u64)lane->lost,
+		pages_store(pages, cpu_pages->page.data + cpu_pages->page.len, (u64)cpu_pages->lost,
 			    pages->long_size);
 	}
-	pages_store(pages, lane->page.data + sizeof(u64), commit, pages->long_size);
-	lane->page.len = 0;
-	lane->lost = 0;
+	pages_store(pages, cpu_pages->page.data + sizeof(u64), commit, pages->long_size);
+	cpu_pages->page.len = 0;
+	cpu_pages->lost = 0;
 
-	vec_push(&lane->spooled, (u32)pages->count++);
-	if (write_all(pages->scratch, lane->page.data, pages->page_size) < 0) {
+	vec_push(&cpu_pages->spooled, (u32)pages->count++);
+	if (write_all(pages->scratch, cpu_pages->page.data, pages->page_size) < 0) {
 		error_describe_errno(pages->err, "cannot write a temporary file");
 		return error_hint(pages->err, "set TMPDIR to a directory with room for the trace");
 	}
 	return 0;
 }
 
-static void put_entry_header(const struct pages *pages, struct lane *lane, u32 type, u32 delta)
+static void put_entry_header(const struct pages *pages, struct cpu_pages *cpu_pages, u32 type,
+			     u32 delta)
 {
-	pages_put(pages, &lane->page,
+	pages_put(pages, &cpu_pages->page,
 		  pages->big_endian ? type << ENTRY_DELTA_BITS | delta :
 				      delta << ENTRY_TYPE_BITS | type,
 		  ENTRY_WORD);
 }
 
-int pages_add(struct pages *pages, struct place place, struct text record)
+int pages_add(struct pages *pages, struct record_position place, struct text record)
 {
-	struct lane *lane = lane_at(pages, place);
+	struct cpu_pages *cpu_pages = lane_at(pages, place);
 	size_t words = (record.len + ENTRY_WORD - 1) / ENTRY_WORD;
 	u64 delta;
 
 	/* Time that goes back wraps around, and so starts a page too. */
-	if (lane->page.len + ENTRY_OVERHEAD + words * ENTRY_WORD > data_end(pages) ||
-	    place.time - lane->time > EXTENDED_DELTA_MAX)
-		if (end_page(pages, lane) < 0)
+	if (cpu_pages->page.len + ENTRY_OVERHEAD + words * ENTRY_WORD > data_end(pages) ||
+	    place.time - cpu_pages->time > EXTENDED_DELTA_MAX)
+		if (end_page(pages, cpu_pages) < 0)
 			return error_code(pages->err);
 	/* trace-cmd shows a loss only if a record, not a time extension, comes first in its page. */
-	if (lane->page.len <= header_size(pages))
-		start_page(pages, lane, place.time);
+	if (cpu_pages->page.len <= header_size(pages))
+		start_page(pages, cpu_pages, place.time);
 
-	delta = place.time - lane->time;
-	lane->time = place.time;
+	delta = place.time - cpu_pages->time;
+	cpu_pages->time = place.time;
 	if (delta > DELTA_MAX) {
-		put_entry_header(pages, lane, ENTRY_TIME_EXTEND, delta & DELTA_MAX);
-		pages_put(pages, &lane->page, delta >> ENTRY_DELTA_BITS, ENTRY_WORD);
+		put_entry_header(pages, cpu_pages, ENTRY_TIME_EXTEND, delta & DELTA_MAX);
+		pages_put(pages, &cpu_pages->page, delta >> ENTRY_DELTA_BITS, ENTRY_WORD);
 		delta = 0;
 	}
-	put_entry_header(pages, lane, words > ENTRY_DATA_MAX ? ENTRY_LONG_DATA : (u32)words,
+	put_entry_header(pages, cpu_pages, words > ENTRY_DATA_MAX ? ENTRY_LONG_DATA : (u32)words,
 			 (u32)delta);
 	if (words > ENTRY_DATA_MAX)
-		pages_put(pages, &lane->page, (words + 1) * ENTRY_WORD, ENTRY_WORD);
-	memcpy(lane->page.data + lane->page.len, record.ptr, record.len);
-	lane->page.len += words * ENTRY_WORD;
+		pages_put(pages, &cpu_pages->page, (words + 1) * ENTRY_WORD, ENTRY_WORD);
+	memcpy(cpu_pages->page.data + cpu_pages->page.len, record.ptr, record.len);
+	cpu_pages->page.len += words * ENTRY_WORD;
 	return 0;
 }
 
 /* The next page carries the loss; it starts now, in case no record follows. */
-int pages_add_loss(struct pages *pages, struct place place, s64 count)
+int pages_add_loss(struct pages *pages, struct record_position place, s64 count)
 {
-	struct lane *lane = lane_at(pages, place);
+	struct cpu_pages *cpu_pages = lane_at(pages, place);
 
-	if (lane->page.len == header_size(pages) && lane->lost > 0 && count > 0) {
-		lane->lost = add_saturating(lane->lost, count);
+	if (cpu_pages->page.len == header_size(pages) && cpu_pages->lost > 0 && count > 0) {
+		cpu_pages->lost = add_saturating(cpu_pages->lost, count);
 		return 0;
 	}
-	if (end_page(pages, lane) < 0)
+	if (end_page(pages, cpu_pages) < 0)
 		return error_code(pages->err);
-	start_page(pages, lane, place.time);
-	lane->lost = count;
+	start_page(pages, cpu_pages, place.time);
+	cpu_pages->lost = count;
 	return 0;
 }
 
 int pages_finish(struct pages *pages)
 {
-	map_for_each(slot, &pages->lanes)
+	map_for_each(slot, &pages->cpus)
 		if (end_page(pages, slot->value) < 0)
 			return error_code(pages->err);
 	return 0;
@@ -177,23 +178,23 @@ int pages_finish(struct pages *pages)
 
 u64 pages_bytes(const struct pages *pages, u16 buffer, u32 cpu)
 {
-	const struct lane *lane = map_get(&pages->lanes, buffer, cpu);
+	const struct cpu_pages *cpu_pages = map_get(&pages->cpus, buffer, cpu);
 
-	return lane ? (u64)lane->spooled.count * pages->page_size : 0;
+	return cpu_pages ? (u64)cpu_pages->spooled.count * pages->page_size : 0;
 }
 
 int pages_copy(const struct pages *pages, u16 buffer, u32 cpu, FILE *out)
 {
-	struct lane *lane = map_get(&pages->lanes, buffer, cpu);
+	struct cpu_pages *cpu_pages = map_get(&pages->cpus, buffer, cpu);
 	size_t size = pages->page_size;
 
-	if (!lane)
+	if (!cpu_pages)
 		return 0;
-	vec_for_each(number, &lane->spooled) {
-		if (pread(pages->scratch, lane->page.data, size, (off_t)*number * (off_t)size) !=
-		    (ssize_t)size)
+	vec_for_each(number, &cpu_pages->spooled) {
+		if (pread(pages->scratch, cpu_pages->page.data, size,
+			  (off_t)*number * (off_t)size) != (ssize_t)size)
 			return error_errno(pages->err, "cannot read a temporary file");
-		if (fwrite(lane->page.data, 1, size, out) != size)
+		if (fwrite(cpu_pages->page.data, 1, size, out) != size)
 			return error_errno(pages->err, "cannot write the trace");
 	}
 	return 0;

@@ -12,7 +12,7 @@
 #include "trace/trace.h"
 
 /* Where a record goes, and when. */
-struct place {
+struct record_position {
 	u16 buffer;
 	s32 cpu;
 	u64 time;
@@ -27,7 +27,7 @@ struct pages {
 
 	int scratch;
 	u64 count;
-	struct map lanes; /* by buffer and CPU */
+	struct map cpus; /* by buffer and CPU */
 	u32 cpu_count;
 };
 
@@ -36,10 +36,10 @@ void pages_close(struct pages *pages);
 
 /* The size of the largest record that fits a page. */
 size_t pages_record_max(const struct pages *pages);
-int pages_add(struct pages *pages, struct place place, struct text record);
+int pages_add(struct pages *pages, struct record_position place, struct text record);
 
 /* count is -1 if it is unknown. */
-int pages_add_loss(struct pages *pages, struct place place, s64 count);
+int pages_add_loss(struct pages *pages, struct record_position place, s64 count);
 
 /* After this, nothing more may be added. */
 int pages_finish(struct pages *pages);

@@ -11,15 +11,15 @@
 #define LANES_TRIED_IN_ORDER 128
 #define LANES_TRIED_IN_TURN 8
 
-struct lane {
+struct track_lane {
 	const struct track *track;
 	s64 free_ns;
 };
 
 /* The tracks that share a parent and a name. */
-struct row {
+struct track_row {
 	const struct track *only; /* of a group or a counter */
-	VEC(struct lane) lanes;
+	VEC(struct track_lane) lanes;
 	size_t turn;
 };
 
@@ -90,18 +90,18 @@ const struct track *tracks_thread(struct tracks *tracks, s32 tid)
 	return track;
 }
 
-static struct row *find_row(struct tracks *tracks, const struct track *like)
+static struct track_row *find_row(struct tracks *tracks, const struct track *like)
 {
 	u64 parent = like->parent ? like->parent->id : 0;
 
 	return map_get_or_new(&tracks->rows, parent << 32 | like->name,
 			      (u64)like->kind * CATEGORY_COUNT + like->category,
-			      sizeof(struct row));
+			      sizeof(struct track_row));
 }
 
 static const struct track *only_track(struct tracks *tracks, struct track like)
 {
-	struct row *row = find_row(tracks, &like);
+	struct track_row *row = find_row(tracks, &like);
 
 	if (!row->only)
 		row->only = add_track(tracks, like);
@@ -130,7 +130,7 @@ void tracks_sample(struct tracks *tracks, enum category category, const struct e
 	tracks->format->sample(tracks->format, &sample);
 }
 
-static struct lane *find_free_lane(struct row *row, s64 start_ns)
+static struct track_lane *find_free_lane(struct track_row *row, s64 start_ns)
 {
 	size_t count = row->lanes.count;
 
@@ -138,7 +138,7 @@ static struct lane *find_free_lane(struct row *row, s64 start_ns)
 		if (row->lanes.items[i].free_ns <= start_ns)
 			return &row->lanes.items[i];
 	for (size_t i = 0; count > LANES_TRIED_IN_ORDER && i < LANES_TRIED_IN_TURN; i++) {
-		struct lane *lane = &row->lanes.items[row->turn++ % count];
+		struct track_lane *lane = &row->lanes.items[row->turn++ % count];
 
 		if (lane->free_ns <= start_ns)
 			return lane;
@@ -152,11 +152,11 @@ void tracks_place(struct tracks *tracks, const struct track *parent, str_id row_
 	struct track like = {
 		.kind = TRACK_LANE, .category = slice->category, .parent = parent, .name = row_name
 	};
-	struct row *row = find_row(tracks, &like);
-	struct lane *lane = find_free_lane(row, slice->start_ns);
+	struct track_row *row = find_row(tracks, &like);
+	struct track_lane *lane = find_free_lane(row, slice->start_ns);
 
 	if (!lane) {
-		vec_push(&row->lanes, (struct lane){ .track = add_track(tracks, like) });
+		vec_push(&row->lanes, (struct track_lane){ .track = add_track(tracks, like) });
 		lane = &vec_last(&row->lanes);
 	}
 	lane->free_ns = slice->end_ns;
@@ -278,7 +278,7 @@ struct tracks *tracks_new(struct model *model, struct track_format *format)
 
 static void row_free(void *value)
 {
-	struct row *row = value;
+	struct track_row *row = value;
 
 	vec_release(&row->lanes);
 	free(row);
