@@ -16,7 +16,10 @@ struct totals {
 	struct block_costs *costs; /* NULL if there are none */
 };
 
-/* A span that is not outermost lies inside another that is counted, so only its self figures add. */
+/*
+ * A span that is not outermost lies inside another that is counted, so only its self
+ * figures add.
+ */
 void totals_add(struct totals *totals, const struct span *span, bool outermost);
 void totals_release(struct totals *totals);
 

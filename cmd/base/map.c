@@ -31,7 +31,10 @@ void *map_put(struct map *map, u64 a, u64 b, void *value)
 	return old;
 }
 
-/* Moves later entries back, so that no search is cut short by the hole and no tombstone is needed. */
+/*
+ * Moves later entries back, so that no search is cut short by the hole and no tombstone is
+ * needed.
+ */
 static void close_hole(struct map *map, size_t hole)
 {
 	size_t mask = map->capacity - 1;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The three ways to teach the decode stage something: a record, a marker dialect, an extension record. */
+/*
+ * The three ways to teach the decode stage something: a record, a marker dialect, an
+ * extension record.
+ */
 #ifndef DECODE_DECODER_H
 #define DECODE_DECODER_H
 
@@ -62,7 +65,10 @@ REGISTRY_DECLARE(ext_decoders, const struct ext_decoder);
 /* Offers text to the dialects. Returns 0 or -errno. */
 int decode_marker(struct decoding *decoding, const struct event *raw, struct text text);
 
-/* Hands an extension record that came as marker text to its decoder. One that has none is passed on. */
+/*
+ * Hands an extension record that came as marker text to its decoder. One that has none is
+ * passed on.
+ */
 int decode_ext(struct decoding *decoding, const struct event *ext);
 
 #endif

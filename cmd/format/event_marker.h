@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Events as trace_marker text in the grammar of docs/markers.md, so that they read back the same. */
+/*
+ * Events as trace_marker text in the grammar of docs/markers.md, so that they read back
+ * the same.
+ */
 #ifndef FORMAT_EVENT_MARKER_H
 #define FORMAT_EVENT_MARKER_H
 

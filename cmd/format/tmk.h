@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The .tmk format, for its reader and its writer. docs/tmk.md specifies it; no number may change. */
+/*
+ * The .tmk format, for its reader and its writer. docs/tmk.md specifies it; no number may
+ * change.
+ */
 #ifndef FORMAT_TMK_H
 #define FORMAT_TMK_H
 

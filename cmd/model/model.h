@@ -134,7 +134,9 @@ struct cost_supplier {
 };
 
 struct model_options {
-	/* Frames are these blocks. If NULL: frame marks, else blocks named "frame", else vblanks. */
+	/*
+	 * Frames are these blocks. If NULL: frame marks, else blocks named "frame", else vblanks.
+	 */
 	const char *frame_block;
 	struct cost_supplier *costs; /* or NULL */
 };

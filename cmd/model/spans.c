@@ -164,7 +164,10 @@ static inline void pop_block(struct model *model, struct thread *thread, u32 fla
 	span_close(model, opened(span));
 }
 
-/* A whole span that is cut short, or held open by a child, has the wrong length: it is incomplete. */
+/*
+ * A whole span that is cut short, or held open by a child, has the wrong length: it is
+ * incomplete.
+ */
 static inline u32 flags_at_forced_end(const struct model *model, const struct open_span *open)
 {
 	return open->is_whole && open->limit_ns == model->now ? 0 : SPAN_NO_END;

@@ -26,7 +26,10 @@ struct trace *capture_trace(struct capture *capture);
 /* Reads everything once, to learn the summary, the names and what is out of order. */
 int capture_scan(struct capture *capture);
 
-/* Narrows every later replay; options must outlive the capture. The summary stays that of the whole. */
+/*
+ * Narrows every later replay; options must outlive the capture. The summary stays that of
+ * the whole.
+ */
 void capture_trim(struct capture *capture, const struct trim_options *options);
 
 enum replay_flags {

@@ -11,7 +11,10 @@ struct ring_buffer {
 	s32 cpu;
 	u16 buffer;
 
-	/* Returns 1 with a sub-buffer that lasts until the next call, 0 if there is none, or -errno. */
+	/*
+	 * Returns 1 with a sub-buffer that lasts until the next call, 0 if there is none, or
+	 * -errno.
+	 */
 	int (*next_subbuf)(struct ring_buffer *ring, struct text *bytes);
 
 	/* Optional, for a clock that does not count nanoseconds from zero. */

@@ -16,7 +16,10 @@ struct report {
 
 #define REPORT_INIT ((struct report){ .selection = SELECTION_ALL, .options.at_ns = TIME_UNKNOWN })
 
-/* A view need not be registered, and with no renderer it gets no table: any observer can join in. */
+/*
+ * A view need not be registered, and with no renderer it gets no table: any observer can
+ * join in.
+ */
 struct report_item {
 	const struct view *view;
 	struct table_options table;

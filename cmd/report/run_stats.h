@@ -10,7 +10,10 @@
 /* A zeroed one is empty. */
 struct run_stats {
 	struct trace *trace;
-	/* With the frames as a block, and a profile's functions as blocks that have only self costs. */
+	/*
+	 * With the frames as a block, and a profile's functions as blocks that have only self
+	 * costs.
+	 */
 	struct block_set blocks;
 	struct map moments; /* struct block_moments by name */
 	struct frame_meter frames;

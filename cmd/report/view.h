@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A view: observes the model and fills a table. Each is a file that ends in REGISTER(views, ...). */
+/*
+ * A view: observes the model and fills a table. Each is a file that ends in
+ * REGISTER(views, ...).
+ */
 #ifndef REPORT_VIEW_H
 #define REPORT_VIEW_H
 

@@ -29,7 +29,10 @@
  */
 #define TRACEMARK_EXT_ORDERED 0x100u
 
-/* Add this to the kind of an extension record that begins or ends a block, so that its costs are counted. */
+/*
+ * Add this to the kind of an extension record that begins or ends a block, so that its
+ * costs are counted.
+ */
 #define TRACEMARK_EXT_EDGE 0x200u
 
 /*

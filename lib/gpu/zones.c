@@ -69,7 +69,10 @@ static void recalibrate(struct tracemark_gpu *gpu)
 		gpu->reference = reading;
 }
 
-/* A counter of few bits wraps; of the moments that ticks may stand for, this is the nearest to now. */
+/*
+ * A counter of few bits wraps; of the moments that ticks may stand for, this is the
+ * nearest to now.
+ */
 static uint64_t ticks_to_ns(const struct tracemark_gpu *gpu, uint64_t ticks, uint64_t now_ns)
 {
 	unsigned int unused_bits = 64 - gpu->source.valid_bits;
@@ -125,7 +128,10 @@ static void slot_set(struct tracemark_gpu *gpu, uint32_t slot, enum slot_state s
 
 static uint32_t slot_take(struct tracemark_gpu *gpu)
 {
-	/* Slots come free in about the order in which they were taken, so the first try is the rule. */
+	/*
+	 * Slots come free in about the order in which they were taken, so the first try is the
+	 * rule.
+	 */
 	for (uint32_t tries = 0; tries < TRACEMARK_GPU_SLOTS; tries++) {
 		uint32_t slot = __atomic_fetch_add(&gpu->next_slot, 1, __ATOMIC_RELAXED) %
 				TRACEMARK_GPU_SLOTS;

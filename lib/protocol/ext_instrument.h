@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The extension records for functions, memory, locks, call stacks, GPU zones and names. All permanent. */
+/*
+ * The extension records for functions, memory, locks, call stacks, GPU zones and names.
+ * All permanent.
+ */
 #ifndef TRACEMARK_LIB_PROTOCOL_EXT_INSTRUMENT_H
 #define TRACEMARK_LIB_PROTOCOL_EXT_INSTRUMENT_H
 

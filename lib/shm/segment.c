@@ -201,7 +201,10 @@ static void handle_exhaustion(struct shm_segment *segment)
 		store_relaxed(&segment->header.gate, 0);
 }
 
-/* A thread that has filled one chunk will fill the next: one call is cheaper than a fault a page. */
+/*
+ * A thread that has filled one chunk will fill the next: one call is cheaper than a fault
+ * a page.
+ */
 static void prefault(struct shm_segment *segment, size_t index)
 {
 	if (index < load_relaxed(&chunks_touched))

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Writing any record to the segment. A full segment drops records and counts them; nothing waits. */
+/*
+ * Writing any record to the segment. A full segment drops records and counts them; nothing
+ * waits.
+ */
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>

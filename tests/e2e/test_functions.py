@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import ROOT, need, need_program, run, tracemark
+from support.harness import need, need_program, run, tracemark
 from support.programs import EXAMPLES, PLAIN_LIBRARY, PROGRAMS, compile_program, line_of
 from support.record import record, transports
 from support.reports import blocks, rows, view

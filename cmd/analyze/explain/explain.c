@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The second pass of explain: accounts for the chosen frames, and compares the slow with the typical. */
+/*
+ * The second pass of explain: accounts for the chosen frames, and compares the slow with
+ * the typical.
+ */
 #include "analyze/explain/blame_wait.h"
 #include "analyze/explain/excess.h"
 #include "analyze/explain/outliers.h"
@@ -176,7 +179,9 @@ static void add_windows(struct analysis *analysis, const frame_extents *chosen)
 static void compare_costs(const struct trace *trace, struct costs slow, struct costs sum,
 			  const struct frame_totals *typical, struct cause *cause)
 {
-	/* The columns that count trouble, not work; the first of a row that exists stands for it. */
+	/*
+	 * The columns that count trouble, not work; the first of a row that exists stands for it.
+	 */
 	static const char *const signs[][4] = {
 		{ "LLm", "L2m", "cache-misses" },
 		{ "L1m", "D1mr" },

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What every thread, CPU, ring and lock did during the slow frames, kept to follow a wait to its source. */
+/*
+ * What every thread, CPU, ring and lock did during the slow frames, kept to follow a wait
+ * to its source.
+ */
 #ifndef ANALYZE_EXPLAIN_HISTORY_H
 #define ANALYZE_EXPLAIN_HISTORY_H
 

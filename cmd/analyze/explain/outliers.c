@@ -106,7 +106,10 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 		free(heap_pop(&loop->slowest));
 }
 
-/* The nearer quartile measures the noise: the other may lie among the outliers, or skipped frames. */
+/*
+ * The nearer quartile measures the noise: the other may lie among the outliers, or skipped
+ * frames.
+ */
 static double outlier_distance(struct loop *loop)
 {
 	s64 below = loop->median_ns - distribution_percentile(&loop->durations, 25);

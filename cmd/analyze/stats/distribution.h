@@ -19,7 +19,9 @@ struct distribution {
 	u32 first_bucket, bucket_count;
 	VEC(s64) values;
 	size_t sorted_count;
-	/* Optional: shared by many distributions, to count and so limit the values that all keep. */
+	/*
+	 * Optional: shared by many distributions, to count and so limit the values that all keep.
+	 */
 	size_t *kept_by_all;
 };
 

@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* Functions, memory, locks, call stacks, GPU zones and names: from extension records to typed events. */
+/*
+ * Functions, memory, locks, call stacks, GPU zones and names: from extension records to
+ * typed events.
+ */
 #include "decode/ext/instrument.h"
 
 #include "decode/decoder.h"
 
-/* An extension record's stamp and the program's own reading of the same clock are closer than this. */
+/*
+ * An extension record's stamp and the program's own reading of the same clock are closer
+ * than this.
+ */
 #define SAME_CLOCK_NS NSEC_PER_SEC
 
 struct program_state {
@@ -45,7 +51,10 @@ static struct locations locations_from(const struct event *ext, size_t first)
 	return (struct locations){ ext->ext.words + first, ext->ext.count - first };
 }
 
-/* The program's times are CLOCK_MONOTONIC. On another clock, its "now" is the extension record's stamp. */
+/*
+ * The program's times are CLOCK_MONOTONIC. On another clock, its "now" is the extension
+ * record's stamp.
+ */
 static bool take_span(const struct trace *trace, const struct event *ext, struct event *out)
 {
 	const char *clock = trace_meta(trace, META_CLOCK);
@@ -171,7 +180,10 @@ static int decode_gpuvis_text(struct decoding *decoding, const struct event *ext
 	struct program_state *state = decoding->state;
 	int ret;
 
-	/* The text could spell another such extension record, and so on for as long as a line may be. */
+	/*
+	 * The text could spell another such extension record, and so on for as long as a line may
+	 * be.
+	 */
 	if (state->in_gpuvis_text || !ext->text.len)
 		return 0;
 	state->in_gpuvis_text = true;

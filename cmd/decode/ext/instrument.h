@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The extension records of lib/protocol/ext_instrument.h, for the decoder and for the recorder's symbols. */
+/*
+ * The extension records of lib/protocol/ext_instrument.h, for the decoder and for the
+ * recorder's symbols.
+ */
 #ifndef DECODE_EXT_INSTRUMENT_H
 #define DECODE_EXT_INSTRUMENT_H
 
@@ -18,7 +21,10 @@ static inline bool ext_is_call(const struct event *ext)
 	return ext->ext.kind >= TRACEMARK_EXT_CALL && ext->ext.kind <= TRACEMARK_EXT_WHOLE_CALL;
 }
 
-/* The typed event that an extension record stands for, less its locations. False if it stands for none. */
+/*
+ * The typed event that an extension record stands for, less its locations. False if it
+ * stands for none.
+ */
 bool ext_instrument_event(struct trace *trace, const struct event *ext, struct event *out,
 			  struct locations *locations);
 

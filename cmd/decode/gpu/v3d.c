@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The Raspberry Pi's GPU. It numbers a job as it runs it, so only the scheduler knows who sent it. */
+/*
+ * The Raspberry Pi's GPU. It numbers a job as it runs it, so only the scheduler knows who
+ * sent it.
+ */
 #include "decode/gpu/gpu.h"
 
 enum { ID, DEVICE, IS_RENDER };

@@ -28,7 +28,9 @@ struct gpu_job {
 struct gpu_model;
 
 struct gpu_callbacks {
-	/* Once per job, when it is done, overtaken or given up; done jobs of a ring come in order. */
+	/*
+	 * Once per job, when it is done, overtaken or given up; done jobs of a ring come in order.
+	 */
 	void (*retired)(void *context, const struct gpu_job *job);
 	void *context;
 };

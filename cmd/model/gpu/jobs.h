@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The jobs that the GPU model holds, from first sight to retirement; gpu.c finds them for events. */
+/*
+ * The jobs that the GPU model holds, from first sight to retirement; gpu.c finds them for
+ * events.
+ */
 #ifndef MODEL_GPU_JOBS_H
 #define MODEL_GPU_JOBS_H
 

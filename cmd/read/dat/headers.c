@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The layouts of trace.dat: version 6 is a sequence, and version 7 sections that options point to. */
+/*
+ * The layouts of trace.dat: version 6 is a sequence, and version 7 sections that options
+ * point to.
+ */
 #include "read/dat/dat.h"
 
 #define PAGE_SIZE_MIN 256
@@ -197,7 +200,10 @@ static void read_v7_options(struct dat_stream *stream)
 		carry_on(stream);
 }
 
-/* Nothing points to the strings, which trace-cmd writes last, so a cut there shows only this way. */
+/*
+ * Nothing points to the strings, which trace-cmd writes last, so a cut there shows only
+ * this way.
+ */
 static void check_v7_is_whole(struct dat_stream *stream, u64 offset)
 {
 	u64 end = stream->dat->source->input->size;

@@ -114,7 +114,9 @@ static int read_element(struct systrace_cursor *page, struct text_parser *parser
 /* Returns 1 if all the data was whole, 0 if the page ends within it, or -errno. */
 static int read_page(struct systrace_cursor *page, struct text_parser *parser)
 {
-	/* The viewer's own scripts mention the elements, so start below them where that is marked. */
+	/*
+	 * The viewer's own scripts mention the elements, so start below them where that is marked.
+	 */
 	int ret = page_skip_past(page, BEGIN_COMMENT);
 	u64 start = ret ? page->offset : 0, lines_before = ret ? page->lines_before : 0;
 

@@ -95,7 +95,9 @@ static bool take_number(struct text *text, enum value_type type, s64 *number)
 		return take_state(text, number);
 	if (type != VALUE_HEX || text_take_prefix(&rest, "0x"))
 		return take_integer(text, number);
-	/* "(null)" gives 0, as does "(____ptrval____)" while the kernel cannot yet hash addresses. */
+	/*
+	 * "(null)" gives 0, as does "(____ptrval____)" while the kernel cannot yet hash addresses.
+	 */
 	*number = 0;
 	text_take_prefix(text, "(");
 	return text_take_hex(text, (u64 *)number) || text->ptr != rest.ptr;
@@ -165,7 +167,10 @@ static bool is_label_char(char c)
 	return isalnum((u8)c) || c == '_' || c == '?';
 }
 
-/* Removes everything up to the next equals sign. Gives the label before it, and the text before that. */
+/*
+ * Removes everything up to the next equals sign. Gives the label before it, and the text
+ * before that.
+ */
 static bool take_label(struct text *text, struct text *before, struct text *label)
 {
 	size_t available = text->len;

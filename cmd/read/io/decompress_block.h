@@ -15,7 +15,10 @@ struct unpacker {
 	ZSTD_DCtx *zstd;
 };
 
-/* Replaces out's contents. False unless packed holds exactly size bytes, which the caller bounds. */
+/*
+ * Replaces out's contents. False unless packed holds exactly size bytes, which the caller
+ * bounds.
+ */
 bool unpack(struct unpacker *unpacker, struct text packed, size_t size, struct buf *out);
 void unpacker_release(struct unpacker *unpacker);
 

@@ -12,7 +12,10 @@
 #define GZIP_MAGIC "\x1f\x8b"
 #define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
 #define GZIP_OR_ZLIB_WINDOW_BITS (MAX_WBITS + 32)
-/* "atrace -z" prints a line or two, this heading, and a zlib stream, which starts with this magic. */
+/*
+ * "atrace -z" prints a line or two, this heading, and a zlib stream, which starts with
+ * this magic.
+ */
 #define ATRACE_HEADING "TRACE:\n"
 #define ZLIB_MAGIC "\x78\x9c"
 #define ATRACE_PREAMBLE_MAX 256

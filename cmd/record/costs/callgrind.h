@@ -15,7 +15,10 @@ struct cache_model {
 	struct cache_geometry instructions, data, last_level;
 };
 
-/* The caches under a sysfs folder, as near as valgrind can take them; typical ones if it is bare. */
+/*
+ * The caches under a sysfs folder, as near as valgrind can take them; typical ones if it
+ * is bare.
+ */
 void cache_model_read(struct cache_model *model, const char *directory);
 
 /* The path of valgrind, to be freed; or NULL, and the error's hint says how to get it. */

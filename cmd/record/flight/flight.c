@@ -2,8 +2,8 @@
 /*
  *   put -> ring -> evicted -> decode -> trim -> output -> a .tmk writer, when saving
  *
- * The trim starts at no time of its own. It follows what is open until the events,
- * while saving, comes to the start of the window.
+ * The trim starts at no time of its own. It follows what is open until the evicted
+ * events, while saving, come to the start of the window.
  */
 #include "record/flight/flight.h"
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The recorder's side of lib/protocol/handshake.h: a socket that hands out descriptors, and reads nothing. */
+/*
+ * The recorder's side of lib/protocol/handshake.h: a socket that hands out descriptors,
+ * and reads nothing.
+ */
 #ifndef RECORD_MARKERS_HANDSHAKE_H
 #define RECORD_MARKERS_HANDSHAKE_H
 

@@ -296,7 +296,10 @@ static inline struct repeat *repeat_slot(struct shm_reader *reader,
 	return &reader->repeats[(head + cursor->writer) * HASH_MULTIPLIER >> (64 - REPEAT_BITS)];
 }
 
-/* Whether the head says all of a record but its time and an extension record's words. A text does not last. */
+/*
+ * Whether the head says all of a record but its time and an extension record's words. A
+ * text does not last.
+ */
 static bool can_repeat(u64 head, const struct event *event)
 {
 	if (event->text.ptr)

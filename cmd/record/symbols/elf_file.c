@@ -28,7 +28,10 @@ typedef VEC(struct extent) extents_t;
 
 struct image {
 	Dwfl_Module *module;
-	/* Sorted. libdw searches symbols linearly, and finds units only in an index that clang omits. */
+	/*
+	 * Sorted. libdw searches symbols linearly, and finds units only in an index that clang
+	 * omits.
+	 */
 	extents_t symbols, units;
 	bool units_loaded;
 	Dwarf_Addr dwarf_bias;

@@ -27,7 +27,9 @@ struct allocations {
 	struct memory_tracker tracker;
 	bool by_address, by_stack;
 	u64 address;
-	/* By thread index, its last free: that row waits, since a failed realloc() takes it back. */
+	/*
+	 * By thread index, its last free: that row waits, since a failed realloc() takes it back.
+	 */
 	VEC(struct freed) pending;
 	struct map groups; /* by site and stack, and by block */
 	name_list frames;

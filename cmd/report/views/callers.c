@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The two views of the call graph: each block with its callers and callees, and groups of blocks. */
+/*
+ * The two views of the call graph: each block with its callers and callees, and groups of
+ * blocks.
+ */
 #include "analyze/call_graph.h"
 #include "analyze/qualified_name.h"
 #include "report/table/cells.h"

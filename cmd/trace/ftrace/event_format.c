@@ -79,7 +79,10 @@ const struct record_type *kernel_add_type(struct kernel *kernel, struct text sys
 	type->format = (struct text){ memcpy(type + 1, format.ptr, format.len), format.len };
 	*vec_at(&kernel->types, id) = type;
 
-	/* The kernel's text names a marker after the function that wrote it, or "0" without symbols. */
+	/*
+	 * The kernel's text names a marker after the function that wrote it, or "0" without
+	 * symbols.
+	 */
 	if (text_is(name, "print") || text_is(name, "tracing_mark_write") || text_is(name, "0"))
 		type->marker = field_find(type, "buf");
 
@@ -130,7 +133,10 @@ static u16 element_size(const struct kernel *kernel, struct text c_type, struct 
 	return sizeof(u8);
 }
 
-/* "field:char comm[16];	offset:8;	size:16;	signed:1;", which before 2.6.32 ends at the size. */
+/*
+ * "field:char comm[16];   offset:8;       size:16;        signed:1;", which before 2.6.32
+ * ends at the size.
+ */
 static bool parse_field(const struct kernel *kernel, struct text line, struct field_info *info)
 {
 	struct text c_type = take_labelled(&line, "field:", ';'), length, name;

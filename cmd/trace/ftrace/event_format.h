@@ -75,7 +75,10 @@ struct field_info {
 struct kernel *kernel_new(struct trace *trace);
 void kernel_free(struct kernel *kernel); /* for trace_free() */
 
-/* Takes name and id from the format. Returns the existing type for a known id; NULL if malformed. */
+/*
+ * Takes name and id from the format. Returns the existing type for a known id; NULL if
+ * malformed.
+ */
 const struct record_type *kernel_add_type(struct kernel *kernel, struct text system,
 					  struct text format);
 

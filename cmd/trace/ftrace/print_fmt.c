@@ -48,7 +48,9 @@ static void register_printk_formats(struct tep_handle *tep, struct text rest)
 		    print_conversions(line) < 0)
 			continue;
 		format = xmemdup(line.ptr, line.len);
-		/* libtraceevent looks for a quote and a \n at the end, without checking the length. */
+		/*
+		 * libtraceevent looks for a quote and a \n at the end, without checking the length.
+		 */
 		if (strlen(format) >= strlen("\"\\n\""))
 			tep_register_print_string(tep, format, address);
 		free(format);

@@ -132,7 +132,9 @@ int pages_add(struct pages *pages, struct record_position place, struct text rec
 	    place.time - cpu_pages->time > EXTENDED_DELTA_MAX)
 		if (end_page(pages, cpu_pages) < 0)
 			return error_code(pages->err);
-	/* trace-cmd shows a loss only if a record, not a time extension, comes first in its page. */
+	/*
+	 * trace-cmd shows a loss only if a record, not a time extension, comes first in its page.
+	 */
 	if (cpu_pages->page.len <= header_size(pages))
 		start_page(pages, cpu_pages, place.time);
 

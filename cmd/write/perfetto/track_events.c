@@ -266,7 +266,9 @@ static void on_flow(struct track_format *self, const struct slice *submit, u64 f
 	struct track_state *state = state_of(writer, submit->track);
 	const struct open_slice *top = state->open.count ? &vec_last(&state->open) : NULL;
 
-	/* A begin at this very time cannot wait: the job may start now too, and must come after it. */
+	/*
+	 * A begin at this very time cannot wait: the job may start now too, and must come after it.
+	 */
 	if (top && !top->written && top->start_ns < submit->start_ns &&
 	    state->held.len - top->offset < HELD_BYTES_MAX)
 		proto_fixed64(&state->held, TRACK_EVENT_FLOW, flow);

@@ -8,7 +8,10 @@
 
 #define CHUNK_TEMPLATES 8192
 
-/* A template is told by the bytes of struct event from kind to stack, and the first of its union. */
+/*
+ * A template is told by the bytes of struct event from kind to stack, and the first of its
+ * union.
+ */
 #define KEY_HEAD_WORDS 3
 #define KEY_UNION_WORDS 3
 
