@@ -56,14 +56,14 @@ def test_odd_names_are_escaped():
 
 
 @pytest.mark.parametrize("scenario", [["names", "x" * 3000], ["names", "'" + "|" * 3000 + "'"],
-                                      ["biggest_probe"]], ids=["letters", "bars", "probe"])
+                                      ["biggest_ext"]], ids=["letters", "bars", "ext"])
 def test_no_marker_is_long_enough_for_the_kernel_to_cut(scenario):
     _, trace = written(*scenario)
     assert 1000 < max(map(len, re.findall(b"tracing_mark_write: (.*)", trace))) <= 1023
 
 
-def test_the_biggest_probe_keeps_its_words():
-    (marker,), _ = written("biggest_probe")
+def test_the_biggest_extension_record_keeps_its_words():
+    (marker,), _ = written("biggest_ext")
     words = ",".join(["f" + "_" * 10] * 72)
     assert marker.startswith(f"I|tm:probe|1|{words}|4|name|function|file.c|xxx")
 
