@@ -21,6 +21,15 @@ struct text text_take_until(struct text *text, char separator)
 	return taken;
 }
 
+bool text_is_one_of(struct text text, const char *alternatives)
+{
+	for (struct text rest = text_of(alternatives); rest.len;) {
+		if (text_equal(text, text_take_until(&rest, '|')))
+			return true;
+	}
+	return false;
+}
+
 struct text text_take_word(struct text *text)
 {
 	struct text word;

@@ -37,6 +37,9 @@ static inline bool text_is(struct text text, const char *string)
 	return text_equal(text, text_of(string));
 }
 
+/* Whether it is one of the alternatives in "a|b|c". */
+bool text_is_one_of(struct text text, const char *alternatives);
+
 /* The first occurrence of word, or NULL. */
 static inline const char *text_find(struct text text, const char *word)
 {

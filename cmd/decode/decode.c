@@ -49,15 +49,34 @@ static struct field find_any_field(const struct record_type *type, const char *a
 	return field;
 }
 
+static bool rule_matches(const struct record_rule *rule, struct text system, struct text name)
+{
+	return text_is(name, rule->event) &&
+	       (rule->system == ANY_SYSTEM || text_is(system, SYSTEM_UNKNOWN) ||
+		text_is_one_of(system, rule->system));
+}
+
+bool decode_has_rule(const char *system, const char *name)
+{
+	registry_for_each(decoder, record_decoders) {
+		for (const struct record_rule *rule = (*decoder)->rules; rule->event; rule++) {
+			if (rule_matches(rule, text_of(system), text_of(name)))
+				return true;
+		}
+	}
+	return false;
+}
+
 static struct binding *bind_type(struct decode *stage, const struct record_type *type)
 {
+	struct text system = trace_text(stage->shared.trace, type->system);
 	struct text name = trace_text(stage->shared.trace, type->name);
 	struct binding *first = arena_new(&stage->arena, struct binding), *last = first;
 
 	vec_for_each(decoder, &stage->records) {
 		for (const struct record_rule *rule = decoder->records->rules; rule->event;
 		     rule++) {
-			if (!text_is(name, rule->event))
+			if (!rule_matches(rule, system, name))
 				continue;
 			last->rule = rule;
 			last->decoding = &decoder->decoding;

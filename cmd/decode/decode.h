@@ -13,4 +13,7 @@
 struct sink *decode_open(struct trace *trace, bool keep_raw, struct sink *next, struct error *err);
 void decode_close(struct sink *decode);
 
+/* Whether records of this tracepoint are decoded. */
+bool decode_has_rule(const char *system, const char *name);
+
 #endif

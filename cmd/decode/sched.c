@@ -172,17 +172,18 @@ static void sched_release(void *state)
 #define WAKE_FIELDS "pid", "comm", "prio", "target_cpu"
 
 static const struct record_rule rules[] = {
-	{ "sched_switch",
+	{ "sched",
+	  "sched_switch",
 	  { "prev_pid", "prev_comm", "prev_prio", "prev_state", "next_pid", "next_comm",
 	    "next_prio" },
 	  decode_switch },
-	{ "sched_waking", { WAKE_FIELDS }, decode_wake, WAKE_WAKING },
-	{ "sched_wakeup", { WAKE_FIELDS }, decode_wake, WAKE_WAKEUP },
-	{ "sched_wakeup_new", { WAKE_FIELDS }, decode_wake, WAKE_NEW },
-	{ "task_newtask", { "pid", "comm", "clone_flags" }, decode_new_task },
-	{ "task_rename", { "pid", "newcomm" }, decode_name },
-	{ "sched_process_fork", { "child_pid", "child_comm" }, decode_name },
-	{ "sched_process_exec", { "pid" }, decode_exec },
+	{ "sched", "sched_waking", { WAKE_FIELDS }, decode_wake, WAKE_WAKING },
+	{ "sched", "sched_wakeup", { WAKE_FIELDS }, decode_wake, WAKE_WAKEUP },
+	{ "sched", "sched_wakeup_new", { WAKE_FIELDS }, decode_wake, WAKE_NEW },
+	{ "task", "task_newtask", { "pid", "comm", "clone_flags" }, decode_new_task },
+	{ "task", "task_rename", { "pid", "newcomm" }, decode_name },
+	{ "sched", "sched_process_fork", { "child_pid", "child_comm" }, decode_name },
+	{ "sched", "sched_process_exec", { "pid" }, decode_exec },
 	{ 0 },
 };
 

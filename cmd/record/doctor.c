@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "record/costs/callgrind.h"
 #include "record/costs/counters.h"
+#include "record/ftrace/defaults.h"
 #include "record/ftrace/mount.h"
 #include "record/ftrace/tracepoints.h"
 #include "record/process/privileges.h"
@@ -107,17 +108,20 @@ static enum health check_permissions(struct doctor *doctor, struct error *what)
 
 static enum health check_events(struct doctor *doctor, struct error *what)
 {
-	static const char *const needed[] = { "sched_switch", "sched_waking", "sched_wakeup_new",
-					      "task_newtask", "task_rename" };
+	static const struct tracepoint needed[] = {
+		{ "sched", "sched_switch" },	 { "sched", "sched_waking" },
+		{ "sched", "sched_wakeup_new" }, { "task", "task_newtask" },
+		{ "task", "task_rename" },
+	};
 
 	if (tracepoints_load(&doctor->tracepoints, doctor->tracefs, what) < 0) {
 		error_hint(what, "use sudo, and a kernel with CONFIG_EVENT_TRACING");
 		return HEALTH_BAD;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
-		if (tracepoints_find(&doctor->tracepoints, needed[i]))
+		if (tracepoints_find(&doctor->tracepoints, needed[i].system, needed[i].name))
 			continue;
-		error_describe(what, 0, "the kernel has no %s event", needed[i]);
+		error_describe(what, 0, "the kernel has no %s event", needed[i].name);
 		error_hint(what, "use Linux 4.3 or later, with CONFIG_EVENT_TRACING");
 		return HEALTH_LIMITED;
 	}
@@ -132,11 +136,13 @@ static enum health check_gpu_events(struct doctor *doctor, struct error *what)
 
 	systems->len = 0;
 	vec_for_each(point, &doctor->tracepoints.list) {
-		if (!point->chosen || !strcmp(point->system, last) ||
-		    !strcmp(point->system, "sched") || !strcmp(point->system, "task"))
+		enum purpose purpose = default_purpose(point->system, point->name);
+
+		if ((purpose != PURPOSE_GPU_DRIVER && purpose != PURPOSE_GPU_COMMON) ||
+		    !strcmp(point->system, last))
 			continue;
 		last = point->system;
-		has_driver |= !strstr(last, "fence") && strcmp(last, "drm") != 0;
+		has_driver |= purpose == PURPOSE_GPU_DRIVER;
 		buf_printf(systems, "%s%s", systems->len ? ", " : "", last);
 	}
 	if (has_driver)

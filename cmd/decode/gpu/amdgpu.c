@@ -18,8 +18,8 @@ static int decode_job(struct decoding *decoding, const struct event *raw,
 #define FIELDS "seqno", "context", "timeline"
 
 static const struct record_rule rules[] = {
-	{ "amdgpu_cs_ioctl", { FIELDS }, decode_job, GPU_SUBMIT },
-	{ "amdgpu_sched_run_job", { FIELDS }, decode_job, GPU_RUN },
+	{ "amdgpu", "amdgpu_cs_ioctl", { FIELDS }, decode_job, GPU_SUBMIT },
+	{ "amdgpu", "amdgpu_sched_run_job", { FIELDS }, decode_job, GPU_RUN },
 	{ 0 },
 };
 

@@ -19,19 +19,21 @@ static int decode_fence(struct decoding *decoding, const struct event *raw,
 }
 
 #define FIELDS "seqno", "context", "driver", "timeline"
+/* What was converted from text has the old names in the new system. */
+#define OLD_SYSTEMS "fence|dma_fence"
 
 static const struct record_rule rules[] = {
-	{ "dma_fence_init", { FIELDS }, decode_fence, GPU_SUBMIT },
-	{ "dma_fence_emit", { FIELDS }, decode_fence, GPU_RUN },
-	{ "dma_fence_signaled", { FIELDS }, decode_fence, GPU_FENCE_SIGNALED },
-	{ "dma_fence_wait_start", { FIELDS }, decode_fence, GPU_WAIT_BEGIN },
-	{ "dma_fence_wait_end", { FIELDS }, decode_fence, GPU_WAIT_END },
+	{ "dma_fence", "dma_fence_init", { FIELDS }, decode_fence, GPU_SUBMIT },
+	{ "dma_fence", "dma_fence_emit", { FIELDS }, decode_fence, GPU_RUN },
+	{ "dma_fence", "dma_fence_signaled", { FIELDS }, decode_fence, GPU_FENCE_SIGNALED },
+	{ "dma_fence", "dma_fence_wait_start", { FIELDS }, decode_fence, GPU_WAIT_BEGIN },
+	{ "dma_fence", "dma_fence_wait_end", { FIELDS }, decode_fence, GPU_WAIT_END },
 	/* Their names before Linux 4.10. */
-	{ "fence_init", { FIELDS }, decode_fence, GPU_SUBMIT },
-	{ "fence_emit", { FIELDS }, decode_fence, GPU_RUN },
-	{ "fence_signaled", { FIELDS }, decode_fence, GPU_FENCE_SIGNALED },
-	{ "fence_wait_start", { FIELDS }, decode_fence, GPU_WAIT_BEGIN },
-	{ "fence_wait_end", { FIELDS }, decode_fence, GPU_WAIT_END },
+	{ OLD_SYSTEMS, "fence_init", { FIELDS }, decode_fence, GPU_SUBMIT },
+	{ OLD_SYSTEMS, "fence_emit", { FIELDS }, decode_fence, GPU_RUN },
+	{ OLD_SYSTEMS, "fence_signaled", { FIELDS }, decode_fence, GPU_FENCE_SIGNALED },
+	{ OLD_SYSTEMS, "fence_wait_start", { FIELDS }, decode_fence, GPU_WAIT_BEGIN },
+	{ OLD_SYSTEMS, "fence_wait_end", { FIELDS }, decode_fence, GPU_WAIT_END },
 	{ 0 },
 };
 

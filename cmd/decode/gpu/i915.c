@@ -50,20 +50,20 @@ static int decode_notify(struct decoding *decoding, const struct event *raw,
 #define FIELDS "seqno", "ctx", "dev", "ring", "class", "instance", "completed"
 
 static const struct record_rule rules[] = {
-	{ "i915_request_add", { FIELDS }, decode_request, GPU_SUBMIT },
-	{ "i915_request_in", { FIELDS }, decode_request, GPU_RUN },
-	{ "i915_request_out", { FIELDS }, decode_request, GPU_DONE },
-	{ "i915_request_retire", { FIELDS }, decode_request, GPU_FREED },
-	{ "i915_request_wait_begin", { FIELDS }, decode_request, GPU_WAIT_BEGIN },
-	{ "i915_request_wait_end", { FIELDS }, decode_request, GPU_WAIT_END },
-	{ "intel_engine_notify", { FIELDS }, decode_notify, GPU_FENCE_SIGNALED },
+	{ "i915", "i915_request_add", { FIELDS }, decode_request, GPU_SUBMIT },
+	{ "i915", "i915_request_in", { FIELDS }, decode_request, GPU_RUN },
+	{ "i915", "i915_request_out", { FIELDS }, decode_request, GPU_DONE },
+	{ "i915", "i915_request_retire", { FIELDS }, decode_request, GPU_FREED },
+	{ "i915", "i915_request_wait_begin", { FIELDS }, decode_request, GPU_WAIT_BEGIN },
+	{ "i915", "i915_request_wait_end", { FIELDS }, decode_request, GPU_WAIT_END },
+	{ "i915", "intel_engine_notify", { FIELDS }, decode_notify, GPU_FENCE_SIGNALED },
 	/* Their names before Linux 4.17. */
-	{ "i915_gem_request_add", { FIELDS }, decode_request, GPU_SUBMIT },
-	{ "i915_gem_request_in", { FIELDS }, decode_request, GPU_RUN },
-	{ "i915_gem_request_out", { FIELDS }, decode_request, GPU_DONE },
-	{ "i915_gem_request_retire", { FIELDS }, decode_request, GPU_FREED },
-	{ "i915_gem_request_wait_begin", { FIELDS }, decode_request, GPU_WAIT_BEGIN },
-	{ "i915_gem_request_wait_end", { FIELDS }, decode_request, GPU_WAIT_END },
+	{ "i915", "i915_gem_request_add", { FIELDS }, decode_request, GPU_SUBMIT },
+	{ "i915", "i915_gem_request_in", { FIELDS }, decode_request, GPU_RUN },
+	{ "i915", "i915_gem_request_out", { FIELDS }, decode_request, GPU_DONE },
+	{ "i915", "i915_gem_request_retire", { FIELDS }, decode_request, GPU_FREED },
+	{ "i915", "i915_gem_request_wait_begin", { FIELDS }, decode_request, GPU_WAIT_BEGIN },
+	{ "i915", "i915_gem_request_wait_end", { FIELDS }, decode_request, GPU_WAIT_END },
 	{ 0 },
 };
 

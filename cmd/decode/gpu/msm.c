@@ -20,11 +20,13 @@ static int decode_submission(struct decoding *decoding, const struct event *raw,
 }
 
 #define FIELDS "id", "ringid", "elapsed"
+/* The first kernels with these events had them in the display driver's system. */
+#define SYSTEMS "drm_msm_gpu|drm_msm"
 
 static const struct record_rule rules[] = {
-	{ "msm_gpu_submit", { FIELDS }, decode_submission, GPU_SUBMIT },
-	{ "msm_gpu_submit_flush", { FIELDS }, decode_submission, GPU_RUN },
-	{ "msm_gpu_submit_retired", { FIELDS }, decode_submission, GPU_DONE },
+	{ SYSTEMS, "msm_gpu_submit", { FIELDS }, decode_submission, GPU_SUBMIT },
+	{ SYSTEMS, "msm_gpu_submit_flush", { FIELDS }, decode_submission, GPU_RUN },
+	{ SYSTEMS, "msm_gpu_submit_retired", { FIELDS }, decode_submission, GPU_DONE },
 	{ 0 },
 };
 

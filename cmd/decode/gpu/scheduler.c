@@ -53,12 +53,12 @@ static int decode_old_job(struct decoding *decoding, const struct event *raw,
 #define OLD_FIELDS "fence", "entity", "name", "id"
 
 static const struct record_rule rules[] = {
-	{ "drm_sched_job_queue", { FIELDS }, decode_job, GPU_SUBMIT },
-	{ "drm_sched_job_run", { FIELDS }, decode_job, GPU_RUN },
-	{ "drm_sched_job_done", { FIELDS }, decode_job, GPU_DONE },
-	{ "drm_sched_job", { OLD_FIELDS }, decode_old_job, GPU_SUBMIT },
-	{ "drm_run_job", { OLD_FIELDS }, decode_old_job, GPU_RUN },
-	{ "drm_sched_process_job", { OLD_FIELDS }, decode_old_job, GPU_DONE },
+	{ "gpu_scheduler", "drm_sched_job_queue", { FIELDS }, decode_job, GPU_SUBMIT },
+	{ "gpu_scheduler", "drm_sched_job_run", { FIELDS }, decode_job, GPU_RUN },
+	{ "gpu_scheduler", "drm_sched_job_done", { FIELDS }, decode_job, GPU_DONE },
+	{ "gpu_scheduler", "drm_sched_job", { OLD_FIELDS }, decode_old_job, GPU_SUBMIT },
+	{ "gpu_scheduler", "drm_run_job", { OLD_FIELDS }, decode_old_job, GPU_RUN },
+	{ "gpu_scheduler", "drm_sched_process_job", { OLD_FIELDS }, decode_old_job, GPU_DONE },
 	{ 0 },
 };
 

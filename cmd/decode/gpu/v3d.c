@@ -42,13 +42,13 @@ static int decode_interrupt(struct decoding *decoding, const struct event *raw,
 #define FIELDS "seqno", "dev", "is_render"
 
 static const struct record_rule rules[] = {
-	{ "v3d_submit_cl", { FIELDS }, decode_run, BIN },
-	{ "v3d_submit_tfu", { FIELDS }, decode_run, TFU },
-	{ "v3d_submit_csd", { FIELDS }, decode_run, CSD },
-	{ "v3d_bcl_irq", { FIELDS }, decode_interrupt, BIN },
-	{ "v3d_rcl_irq", { FIELDS }, decode_interrupt, RENDER },
-	{ "v3d_tfu_irq", { FIELDS }, decode_interrupt, TFU },
-	{ "v3d_csd_irq", { FIELDS }, decode_interrupt, CSD },
+	{ "v3d", "v3d_submit_cl", { FIELDS }, decode_run, BIN },
+	{ "v3d", "v3d_submit_tfu", { FIELDS }, decode_run, TFU },
+	{ "v3d", "v3d_submit_csd", { FIELDS }, decode_run, CSD },
+	{ "v3d", "v3d_bcl_irq", { FIELDS }, decode_interrupt, BIN },
+	{ "v3d", "v3d_rcl_irq", { FIELDS }, decode_interrupt, RENDER },
+	{ "v3d", "v3d_tfu_irq", { FIELDS }, decode_interrupt, TFU },
+	{ "v3d", "v3d_csd_irq", { FIELDS }, decode_interrupt, CSD },
 	{ 0 },
 };
 

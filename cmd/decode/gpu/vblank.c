@@ -18,7 +18,7 @@ static int decode_vblank(struct decoding *decoding, const struct event *raw,
 }
 
 static const struct record_rule rules[] = {
-	{ "drm_vblank_event", { "crtc", "seq" }, decode_vblank },
+	{ "drm", "drm_vblank_event", { "crtc", "seq" }, decode_vblank },
 	{ 0 },
 };
 

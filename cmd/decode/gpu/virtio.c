@@ -29,8 +29,8 @@ static int decode_command(struct decoding *decoding, const struct event *raw,
 #define FIELDS "fence_id", "dev", "flags"
 
 static const struct record_rule rules[] = {
-	{ "virtio_gpu_cmd_queue", { FIELDS }, decode_command, GPU_SUBMIT },
-	{ "virtio_gpu_cmd_response", { FIELDS }, decode_command, GPU_DONE },
+	{ "virtio_gpu", "virtio_gpu_cmd_queue", { FIELDS }, decode_command, GPU_SUBMIT },
+	{ "virtio_gpu", "virtio_gpu_cmd_response", { FIELDS }, decode_command, GPU_DONE },
 	{ 0 },
 };
 

@@ -29,9 +29,9 @@ static int decode_job(struct decoding *decoding, const struct event *raw,
 #define FIELDS "fence", "dev", "gt_id", "guc_id"
 
 static const struct record_rule rules[] = {
-	{ "xe_sched_job_exec", { FIELDS }, decode_job, GPU_SUBMIT },
-	{ "xe_sched_job_run", { FIELDS }, decode_job, GPU_RUN },
-	{ "xe_hw_fence_signal", { FIELDS }, decode_job, GPU_DONE },
+	{ "xe", "xe_sched_job_exec", { FIELDS }, decode_job, GPU_SUBMIT },
+	{ "xe", "xe_sched_job_run", { FIELDS }, decode_job, GPU_RUN },
+	{ "xe", "xe_hw_fence_signal", { FIELDS }, decode_job, GPU_DONE },
 	{ 0 },
 };
 

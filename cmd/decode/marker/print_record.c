@@ -15,11 +15,14 @@ static int decode_print(struct decoding *decoding, const struct event *raw, cons
 	return decode_marker(decoding, raw, text);
 }
 
-/* The kernel's text names a marker after the function that wrote it, or "0" without symbols. */
+/*
+ * The kernel's text names a marker after the function that wrote it, or "0" without symbols.
+ * Vendors' drivers give those names to tracepoints, each in its own system, to pass for markers.
+ */
 static const struct record_rule rules[] = {
-	{ "print", { "buf" }, decode_print },
-	{ "tracing_mark_write", { "buf" }, decode_print },
-	{ "0", { "buf" }, decode_print },
+	{ "ftrace", "print", { "buf" }, decode_print },
+	{ ANY_SYSTEM, "tracing_mark_write", { "buf" }, decode_print },
+	{ ANY_SYSTEM, "0", { "buf" }, decode_print },
 	{ 0 },
 };
 

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "read/ftrace/layout.h"
+#include "trace/ftrace/event_format.h"
 
 /* The most that a comm or a star of a pattern takes, which bounds the backtracking. */
 #define SKIP_BYTES_MAX 64
@@ -291,7 +292,7 @@ const struct text_layout *layout_guess(struct text payload, struct arena *arena)
 	struct text label, value;
 	size_t count = 0;
 
-	layout->system = "text";
+	layout->system = SYSTEM_UNKNOWN;
 	while (count < LAYOUT_FIELDS_MAX && pairs_next(&pairs, &label, &value)) {
 		if (!can_name_field(layout, count, label))
 			continue;

@@ -7,19 +7,9 @@
 #include <tracefs.h>
 
 #include "base/alloc.h"
-#include "decode/decoder.h"
+#include "decode/decode.h"
+#include "record/ftrace/defaults.h"
 #include "record/process/procfs.h"
-
-static bool is_decoded(const char *name)
-{
-	registry_for_each(decoder, record_decoders) {
-		for (const struct record_rule *rule = (*decoder)->rules; rule->event; rule++) {
-			if (!strcmp(rule->event, name))
-				return true;
-		}
-	}
-	return false;
-}
 
 int tracepoints_load(struct tracepoints *all, const char *tracefs, struct error *err)
 {
@@ -34,12 +24,14 @@ int tracepoints_load(struct tracepoints *all, const char *tracefs, struct error 
 		const char *system = strsep(&line, ":");
 
 		if (line)
-			vec_push(&all->list, (struct tracepoint){ system, line, is_decoded(line) });
+			vec_push(&all->list, (struct tracepoint){ system, line,
+								  default_purpose(system, line) !=
+									  PURPOSE_NONE });
 	}
 
 	/* It repeats sched_waking, which also names the waker. */
-	wakeup = tracepoints_find(all, "sched_wakeup");
-	if (wakeup && tracepoints_find(all, "sched_waking"))
+	wakeup = tracepoints_find(all, "sched", "sched_wakeup");
+	if (wakeup && tracepoints_find(all, "sched", "sched_waking"))
 		wakeup->chosen = false;
 	return 0;
 }
@@ -50,10 +42,11 @@ void tracepoints_release(struct tracepoints *all)
 	vec_release(&all->list);
 }
 
-struct tracepoint *tracepoints_find(const struct tracepoints *all, const char *name)
+struct tracepoint *tracepoints_find(const struct tracepoints *all, const char *system,
+				    const char *name)
 {
 	vec_for_each(point, &all->list) {
-		if (!strcmp(point->name, name))
+		if (!strcmp(point->name, name) && !strcmp(point->system, system))
 			return point;
 	}
 	return NULL;
@@ -193,7 +186,7 @@ int tracepoints_filter(const struct tracepoints *all, const struct event_choice 
 					&refusal) < 0)
 			continue;
 		any_filtered = true;
-		if (is_decoded(point->name))
+		if (decode_has_rule(point->system, point->name))
 			trace_warn(trace,
 				   "%s was filtered, so figures that rest on it may be wrong",
 				   point->name);

@@ -23,12 +23,13 @@ struct tracepoints {
 	VEC(struct tracepoint) list;
 };
 
-/* Those that a decoder understands start out chosen. Release it after a failure too. */
+/* The defaults start out chosen. Release it after a failure too. */
 int tracepoints_load(struct tracepoints *all, const char *tracefs, struct error *err);
 void tracepoints_release(struct tracepoints *all);
 
 /* NULL if the kernel lacks it. */
-struct tracepoint *tracepoints_find(const struct tracepoints *all, const char *name);
+struct tracepoint *tracepoints_find(const struct tracepoints *all, const char *system,
+				    const char *name);
 
 /*
  * Takes trace-cmd's forms: SYSTEM:EVENT, SYSTEM/EVENT, either alone, or "all",

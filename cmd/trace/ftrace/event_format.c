@@ -83,7 +83,8 @@ const struct record_type *kernel_add_type(struct kernel *kernel, struct text sys
 	 * The kernel's text names a marker after the function that wrote it, or "0" without
 	 * symbols.
 	 */
-	if (text_is(name, "print") || text_is(name, "tracing_mark_write") || text_is(name, "0"))
+	if ((text_is(system, "ftrace") && text_is(name, "print")) ||
+	    text_is(name, "tracing_mark_write") || text_is(name, "0"))
 		type->marker = field_find(type, "buf");
 
 	if (!kernel->common_pid.present) {

@@ -46,6 +46,9 @@ struct kernel {
 	struct kernel_symbols *symbols; /* likewise */
 };
 
+/* The system of an event that came from text, which names none. Files store it. */
+#define SYSTEM_UNKNOWN "text"
+
 struct record_type {
 	struct kernel *kernel;
 	u32 index; /* dense over the trace, so it can index a vector */
