@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The tracemark command, and the unit tests, which link all of it but cli/.
 
-CMD_PACKAGES := libtracefs libtraceevent libzstd zlib libdw yajl
+CMD_PACKAGES := libtracefs libtraceevent libarchive libzstd zlib libdw yajl
 CMD_PACKAGE_FLAGS = $(eval CMD_PACKAGE_FLAGS := \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(CMD_PACKAGES))))$(CMD_PACKAGE_FLAGS)
 CMD_CPPFLAGS = -Icmd -I. -Iinclude -I$(O)/gen $(CMD_PACKAGE_FLAGS) \

@@ -7,9 +7,8 @@ static const struct {
 } foreign_formats[] = {
 	{ "\177ELF", "a program", "to trace it, run: tracemark record -- PROGRAM" },
 	{ "PERFILE2", "a perf.data file", "record with tracemark or trace-cmd instead" },
-	{ "PK\3\4", "a zip archive", "unpack it first" },
-	{ "\3757zXZ", "an xz archive", "unpack it first; gzip and zstd are read as they are" },
-	{ "BZh", "a bzip2 archive", "unpack it first; gzip and zstd are read as they are" },
+	{ "7z\274\257", "a 7-Zip archive", "unpack it first" },
+	{ "Rar!", "a RAR archive", "unpack it first" },
 	{ "\377\376", "UTF-16 text", "convert it first: iconv -f UTF-16 -t UTF-8" },
 	{ "\376\377", "UTF-16 text", "convert it first: iconv -f UTF-16 -t UTF-8" },
 };
@@ -53,13 +52,13 @@ static int describe_unknown(const struct input *input, struct error *err)
 	return error_code(err);
 }
 
-const struct reader *reader_find(const struct input *input, struct error *err)
+static const struct reader *best_reader(struct text head)
 {
 	enum reader_match best = MATCH_NONE;
 	const struct reader *found = NULL;
 
 	registry_for_each(row, readers) {
-		enum reader_match match = (*row)->match(input->head);
+		enum reader_match match = (*row)->match(head);
 
 		if (match > best) {
 			best = match;
@@ -68,6 +67,18 @@ const struct reader *reader_find(const struct input *input, struct error *err)
 		if (best == MATCH_CERTAIN)
 			break;
 	}
+	return found;
+}
+
+bool reader_recognises(struct text head)
+{
+	return best_reader(head);
+}
+
+const struct reader *reader_find(const struct input *input, struct error *err)
+{
+	const struct reader *found = best_reader(input->head);
+
 	if (!found)
 		describe_unknown(input, err);
 	return found;

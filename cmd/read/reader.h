@@ -44,6 +44,8 @@ REGISTRY_DECLARE(readers, const struct reader);
 /* Marks the trace as truncated, with a warning that names the input and the cause. */
 void source_damaged(struct source *source, const char *format, ...) printf_like(2, 3);
 
+bool reader_recognises(struct text head);
+
 /* The best match for the input, or NULL with an error that says what the input looks like. */
 const struct reader *reader_find(const struct input *input, struct error *err);
 

@@ -10,6 +10,7 @@
 #define LIMIT_CHUNK_BYTES (256 << 20)
 #define LIMIT_CPUS 8192
 #define LIMIT_BUFFERS 4096
+#define LIMIT_PACKING_DEPTH 8
 
 /* About 73 years either side of zero: sums and differences of two times cannot overflow. */
 #define LIMIT_TIME_NS (1LL << 61)

@@ -1,8 +1,11 @@
 """The fuzzed parsers and their seeds. As a program, fuzzes them: see scripts/fuzz."""
 import gzip
+import io
+import lzma
 import os
 import struct
 import sys
+import zipfile
 from pathlib import Path
 
 from support.harness import BUILD, FIXTURES, ROOT, run, tracemark
@@ -39,6 +42,13 @@ def bare_chunks(tmk):
     return chunks
 
 
+def packed(data):
+    with zipfile.ZipFile(zipped := io.BytesIO(), "w") as archive:
+        archive.writestr(zipfile.ZipInfo("notes"), "It stutters.")
+        archive.writestr(zipfile.ZipInfo("trace"), data)
+    return [gzip.compress(data, mtime=0), lzma.compress(data, preset=0), zipped.getvalue()]
+
+
 def tmk_files():
     return [converted(short_text(), "tmk"), *map(Path.read_bytes, sorted(FIXTURES.glob("*.tmk")))]
 
@@ -47,7 +57,7 @@ GENERATED = {
     "trace-dat": lambda: [converted(short_text(), "trace-dat")],
     "tmk": tmk_files,
     "tmk_chunks": lambda: map(bare_chunks, tmk_files()),
-    "ftrace-text": lambda: [short_text(), gzip.compress(short_text(), mtime=0)],
+    "ftrace-text": lambda: [short_text(), *packed(short_text())],
     "systrace": lambda: [b'<!DOCTYPE html><html><script class="trace-data" '
                          b'type="application/text">\n' + short_text() + b"</script></html>\n"],
     "callgrind": lambda: [converted(short_text(), "callgrind")],

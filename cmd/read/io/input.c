@@ -9,7 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/output.h"
-#include "read/io/decompress_stream.h"
+#include "read/packed/packed.h"
 
 /* Enough of a live pipe to tell its format, and no more than any format sends at once. */
 #define LIVE_HEAD_BYTES 8
@@ -102,35 +102,55 @@ static int read_head(struct input *input, struct error *err)
 	return 0;
 }
 
-static int copy_stream(struct input *input, int fd, struct error *err)
+struct input input_inside(const struct input *outer)
 {
-	char block[64 << 10];
-	ssize_t got;
-
-	while ((got = read_fully(input->fd, -1, block, 1, sizeof(block))) > 0) {
-		int ret = write_all(fd, block, (size_t)got);
-
-		if (ret < 0)
-			return error_set(err, ret, "cannot copy it to a temporary file: %s",
-					 strerror(-ret));
-	}
-	return got < 0 ? error_set(err, -errno, "%s", strerror(errno)) : 0;
+	return (struct input){
+		.name = outer->name, .fd = -1, .head = { xstrdup(""), 0 }, .depth = outer->depth + 1
+	};
 }
 
-/* Replaces the input with a temporary file that fill() writes; a positive result means cut. */
-static int spool(struct input *input, int (*fill)(struct input *, int fd, struct error *),
-		 struct error *err)
+static void extend_head(struct input *input, const void *data, size_t size)
 {
-	int fd = scratch_open(err);
+	size_t more = min(size, INPUT_HEAD_BYTES - input->head.len);
+	char *head = xrealloc((char *)input->head.ptr, input->head.len + more + 1, 1);
+
+	memcpy(head + input->head.len, data, more);
+	input->head = (struct text){ head, input->head.len + more };
+	head[input->head.len] = '\0';
+}
+
+int input_append(struct input *input, const void *data, size_t size, struct error *err)
+{
 	int ret;
 
-	if (fd < 0)
-		return fd;
-	ret = fill(input, fd, err);
-	close(input->fd);
-	input->fd = fd;
-	input->truncated = ret > 0;
-	return ret < 0 ? ret : read_head(input, err);
+	if (input->fd < 0)
+		input->fd = scratch_open(err);
+	if (input->fd < 0)
+		return input->fd;
+	ret = write_all(input->fd, data, size);
+	if (ret < 0)
+		return error_set(err, ret, "cannot copy it to a temporary file: %s",
+				 strerror(-ret));
+	extend_head(input, data, size);
+	input->size += size;
+	return 0;
+}
+
+/* Replaces a pipe by a copy of all that comes through it. */
+static int spool(struct input *input, struct error *err)
+{
+	struct input pipe = *input;
+	char block[64 << 10];
+	ssize_t got;
+	int ret = 0;
+
+	*input = input_inside(&pipe);
+	input->depth = pipe.depth;
+	while (!ret && (got = read_fully(pipe.fd, -1, block, 1, sizeof(block))))
+		ret = got < 0 ? error_set(err, -errno, "%s", strerror(errno)) :
+				input_append(input, block, (size_t)got, err);
+	input_close(&pipe);
+	return ret;
 }
 
 /* tracefs's files are regular, but claim to be empty. */
@@ -144,19 +164,9 @@ static bool can_read_twice(int fd)
 
 static int prepare(struct input *input, struct error *err)
 {
-	int ret;
-
 	if (isatty(input->fd))
 		return error_set(err, -EINVAL, "it is a terminal; name a file or pipe one in");
-	if (input->live || can_read_twice(input->fd))
-		ret = read_head(input, err);
-	else
-		ret = spool(input, copy_stream, err);
-	if (ret < 0 || !inflate_recognises(input->head))
-		return ret;
-	if (input->live)
-		return error_set(err, -EINVAL, "a compressed stream cannot be followed live");
-	return spool(input, inflate_input, err);
+	return input->live || can_read_twice(input->fd) ? read_head(input, err) : spool(input, err);
 }
 
 int input_open(struct input *input, const char *path, bool live, struct error *err)
@@ -169,7 +179,7 @@ int input_open(struct input *input, const char *path, bool live, struct error *e
 	if (input->fd < 0)
 		return error_errno(err, "cannot open %s", input->name);
 	input->live = live && !can_read_twice(input->fd);
-	if (prepare(input, err) < 0) {
+	if (prepare(input, err) < 0 || packed_open(input, err) < 0) {
 		input_close(input);
 		return error_prefix(err, "cannot read %s", input->name);
 	}

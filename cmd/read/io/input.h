@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The bytes of one input: a file or a pipe, plain or compressed. */
+/* The bytes of one input: a file, a pipe, or what was unpacked from either. */
 #ifndef READ_IO_INPUT_H
 #define READ_IO_INPUT_H
 
@@ -17,10 +17,11 @@ struct input_waiter {
 
 struct input {
 	const char *name; /* for messages */
-	int fd; /* a pipe or a compressed file was spooled here */
+	int fd; /* a temporary file, for a pipe or what was unpacked */
 	u64 size;
 	struct text head; /* the first bytes, by which the format is found */
-	bool truncated; /* the compressed stream ended early or was damaged */
+	u32 depth; /* how many layers of packing were around it */
+	bool truncated; /* one of them ended early or was damaged */
 	bool live; /* a pipe read as it fills: size is unknown, and reads only go forward */
 	u64 live_offset; /* how far that pipe has been read */
 	struct input_waiter *waiter; /* or NULL */
@@ -32,6 +33,10 @@ struct input {
 /* "-" is standard input. */
 int input_open(struct input *input, const char *path, bool live, struct error *err);
 void input_close(struct input *input);
+
+/* An empty input that stands for what outer holds. input_append() fills it; close it. */
+struct input input_inside(const struct input *outer);
+int input_append(struct input *input, const void *data, size_t size, struct error *err);
 
 /* Returns the bytes read, which are fewer than size only at the end, or -errno. */
 ssize_t input_read(struct input *input, u64 offset, void *to, size_t size, struct error *err);
