@@ -1,50 +1,19 @@
 """The .tmk format: files made here from docs/tmk.md, the committed one, and damaged ones."""
-import struct
 import subprocess
-import zlib
 
 import pytest
 
 from support.harness import FIXTURES, TRACEMARK, tracemark
 from support.reports import blocks, info, rows
+from support.synthetic_tmk import (END, EVENTS, HAS_ATTRIBUTES, HAS_NAME, HAS_VALUES, chunk,
+                                   definition, events, tmk, varints)
 
-DEFINITIONS, EVENTS, END = 1, 2, 3
-STRING = 1
 BEGIN_EVENT, END_EVENT = 4, 5
-HAS_ATTRIBUTES, HAS_VALUES, HAS_NAME = 2, 4, 8
-
-
-def varints(*values):
-    out = bytearray()
-    for value in values:
-        while value >= 0x80:
-            out.append(value & 0x7f | 0x80)
-            value >>= 7
-        out.append(value)
-    return bytes(out)
-
-
-def chunk(kind, contents=b"", plain_size=None):
-    header = struct.pack("<III", kind, len(contents), plain_size or len(contents))
-    return header + struct.pack("<I", zlib.crc32(header + contents)) + contents
-
-
-def definition(tag, body):
-    return varints(tag, len(body)) + body
-
-
-def events(count, *columns):
-    return chunk(EVENTS, varints(count, len(columns), *map(len, columns)) + b"".join(columns))
 
 
 def shape(kind, parts=HAS_NAME, rest=varints(1)):
     """Of thread 10, on no CPU."""
     return varints(kind, 0, 0, 1, 20, parts) + rest
-
-
-def tmk(*chunks, major=1, minor=0, definitions=b""):
-    return (b"\x89TMK\r\n\x1a\n" + struct.pack("<HH", major, minor) +
-            chunk(DEFINITIONS, definitions + definition(STRING, b"work")) + b"".join(chunks))
 
 
 def two_blocks(start_ns):
