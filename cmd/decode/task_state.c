@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "decode/task_state.h"
 
+#include "format/sched_record.h"
+
 /* Linux 4.14 and later. */
 static const struct task_states current_states = {
-	.sleeping = 0x01,
-	.uninterruptible = 0x02,
-	.stopped = 0x04 | 0x08,
-	.dead = 0x10 | 0x20,
-	.idle = 0x40 | 0x80,
+	.sleeping = SCHED_STATE_SLEEPING,
+	.uninterruptible = SCHED_STATE_UNINTERRUPTIBLE,
+	.stopped = SCHED_STATE_STOPPED | SCHED_STATE_TRACED,
+	.dead = SCHED_STATE_DEAD | SCHED_STATE_ZOMBIE,
+	.idle = SCHED_STATE_PARKED | SCHED_STATE_IDLE,
 };
 
 /* The letters K and W only qualify another state. */

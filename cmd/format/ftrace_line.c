@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "format/event_marker.h"
 #include "format/ftrace_text.h"
+#include "format/sched_record.h"
 
 /* The reader looks no further than this for the end of a comm, even if all of it is escaped. */
 #define COMM_BYTES_MAX 100
@@ -28,23 +29,41 @@ const char *event_thread_name(struct trace *trace, s32 tid)
 
 	if (tid <= 0)
 		return tid ? FTRACE_NO_THREAD : "<idle>";
-	return name ? trace_string(trace, name) : "<...>";
+	return name ? trace_string(trace, name) : FTRACE_UNKNOWN_COMM;
 }
 
-/* An empty comm leaves a thread's name as it was. */
-static struct text comm_of(struct trace *trace, s32 tid)
+/* Viewers know no escapes, and split a line at these characters. */
+static void put_plain_comm(struct buf *out, struct text comm)
 {
-	const char *name = tid > 0 ? trace_string(trace, trace_task(trace, tid)->name) : "swapper";
+	for (size_t i = 0; i < comm.len; i++) {
+		u8 byte = (u8)comm.ptr[i];
 
-	return (struct text){ name, strnlen(name, FTRACE_COMM_BYTES - 1) };
+		buf_put_byte(out, byte < ' ' || strchr("=[]\\\"", byte) ? '_' : byte);
+	}
 }
 
-static const char *print_wake(struct buf *out, struct trace *trace, const struct event *event)
+static void print_task(struct buf *out, const char *prefix, const struct sched_task *task,
+		       enum sched_dialect dialect)
 {
-	ftrace_print_wake(out, event, comm_of(trace, event->wake.tid));
-	if (event->wake.kind == WAKE_WAKING)
-		return "sched_waking";
-	return event->wake.kind == WAKE_NEW ? "sched_wakeup_new" : "sched_wakeup";
+	buf_printf(out, "%scomm=", prefix);
+	if (dialect == SCHED_FOR_VIEWERS)
+		put_plain_comm(out, task->comm);
+	else
+		buf_printf(out, "%.*s", TEXT_ARGS(task->comm));
+	buf_printf(out, " %spid=%d %sprio=%d", prefix, task->pid, prefix, task->prio);
+}
+
+static void print_sched(struct buf *out, const struct sched_record *record,
+			enum sched_dialect dialect)
+{
+	if (record->type == SCHED_SWITCH) {
+		print_task(out, "prev_", &record->task, dialect);
+		buf_printf(out, " prev_state=%c ==> ", sched_state_letter(record->prev_state));
+		print_task(out, "next_", &record->next, dialect);
+	} else {
+		print_task(out, "", &record->task, dialect);
+		buf_printf(out, " target_cpu=%03d", record->target_cpu);
+	}
 }
 
 static void print_costs(struct buf *out, const struct trace *trace, const struct costs *costs)
@@ -93,15 +112,16 @@ static void print_other(struct buf *out, struct trace *trace, const struct event
 
 const char *event_print_fields(struct buf *out, struct trace *trace, const struct event *event)
 {
+	struct sched_record sched;
+
 	switch (event->kind) {
 	case EVENT_RECORD:
 		return print_record(out, trace, &event->record);
 	case EVENT_SWITCH:
-		ftrace_print_switch(out, event, comm_of(trace, event->tid),
-				    comm_of(trace, event->sched_switch.next_tid));
-		return "sched_switch";
 	case EVENT_WAKE:
-		return print_wake(out, trace, event);
+		sched = sched_record_of(trace, event, SCHED_FOR_FTRACE);
+		print_sched(out, &sched, SCHED_FOR_FTRACE);
+		return sched_type_name(sched.type);
 	case EVENT_VBLANK:
 		buf_printf(out, "crtc=%u, seq=%u", event->vblank.crtc, event->vblank.sequence);
 		return "drm_vblank_event";
@@ -234,4 +254,32 @@ void event_print_line(struct buf *out, struct trace *trace, const struct event *
 		ftrace_escape(out, fields);
 	else
 		buf_put_text(out, fields);
+}
+
+static void put_viewer_columns(struct buf *out, struct trace *trace, const struct event *event,
+			       s64 ts, const char *name)
+{
+	s32 tid = max(event->tid, 0);
+
+	put_plain_comm(out, text_of(event_thread_name(trace, tid)));
+	buf_printf(out, "-%d [%03d] %s %lld.%09lld: %s: ", tid, max(event->cpu, 0),
+		   event->flags & EVENT_IN_INTERRUPT ? "d.h1" : "....", ts / NSEC_PER_SEC,
+		   ts % NSEC_PER_SEC, name);
+}
+
+void event_print_viewer_line(struct buf *out, struct trace *trace, const struct event *event,
+			     s64 ts)
+{
+	struct sched_record sched;
+
+	if (event->kind == EVENT_RECORD) {
+		put_viewer_columns(out, trace, event, ts,
+				   trace_string(trace, event->record.type->name));
+		record_print(&event->record, out);
+		return;
+	}
+	sched = sched_record_of(trace, event, SCHED_FOR_VIEWERS);
+	sched.target_cpu = max(sched.target_cpu, 0);
+	put_viewer_columns(out, trace, event, ts, sched_type_name(sched.type));
+	print_sched(out, &sched, SCHED_FOR_VIEWERS);
 }

@@ -17,4 +17,11 @@ const char *event_print_fields(struct buf *out, struct trace *trace, const struc
 void event_print_line(struct buf *out, struct trace *trace, const struct event *event,
 		      const char *name, struct text fields);
 
+/*
+ * Appends the line of an EVENT_SWITCH, EVENT_WAKE or EVENT_RECORD at time ts, in the
+ * narrower form that Perfetto and chrome://tracing parse: no escapes, and no negative CPU.
+ */
+void event_print_viewer_line(struct buf *out, struct trace *trace, const struct event *event,
+			     s64 ts);
+
 #endif

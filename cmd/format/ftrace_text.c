@@ -100,28 +100,6 @@ struct formatted record_context_format(struct record_context context)
 	} };
 }
 
-void ftrace_print_switch(struct buf *out, const struct event *event, struct text prev_comm,
-			 struct text next_comm)
-{
-	static const char letters[] = {
-		[PREV_RUNNABLE] = 'R', [PREV_SLEEPING] = 'S', [PREV_UNINTERRUPTIBLE] = 'D',
-		[PREV_STOPPED] = 'T',  [PREV_DEAD] = 'X',     [PREV_IDLE] = 'I',
-		[PREV_UNKNOWN] = '?',
-	};
-
-	buf_printf(out, "prev_comm=%.*s prev_pid=%d prev_prio=%d prev_state=%c",
-		   TEXT_ARGS(prev_comm), event->tid, event->sched_switch.prev_prio,
-		   letters[min(event->sched_switch.prev_state, PREV_UNKNOWN)]);
-	buf_printf(out, " ==> next_comm=%.*s next_pid=%d next_prio=%d", TEXT_ARGS(next_comm),
-		   event->sched_switch.next_tid, event->sched_switch.next_prio);
-}
-
-void ftrace_print_wake(struct buf *out, const struct event *event, struct text comm)
-{
-	buf_printf(out, "comm=%.*s pid=%d prio=%d target_cpu=%03d", TEXT_ARGS(comm),
-		   event->wake.tid, event->wake.prio, event->wake.target_cpu);
-}
-
 void ftrace_escape(struct buf *out, struct text text)
 {
 	while (text.len) {

@@ -9,6 +9,7 @@
 
 #define FTRACE_COMM_COLUMNS 16
 #define FTRACE_COMM_BYTES 16 /* in a record, with its NUL */
+#define FTRACE_UNKNOWN_COMM "<...>"
 
 /* What the formats that we make start with, and how much of a record that describes. */
 #define FTRACE_COMMON_FIELDS                                                           \
@@ -33,11 +34,6 @@ struct record_context {
 /* Takes the four to seven characters that kernels have printed. */
 bool record_context_parse(struct text column, struct record_context *context);
 struct formatted record_context_format(struct record_context context);
-
-/* The fields of an EVENT_SWITCH or an EVENT_WAKE, as the kernel prints them. */
-void ftrace_print_switch(struct buf *out, const struct event *event, struct text prev_comm,
-			 struct text next_comm);
-void ftrace_print_wake(struct buf *out, const struct event *event, struct text comm);
 
 /* escape_terminal(), and its inverse, made exact by doubling backslashes. */
 void ftrace_escape(struct buf *out, struct text text);

@@ -4,6 +4,7 @@
 #define MODEL_INTERNAL_H
 
 #include "base/heap.h"
+#include "model/last_switch.h"
 #include "model/model.h"
 
 struct open_span {
@@ -33,8 +34,7 @@ struct cpu {
 	struct tracked_thread *running; /* NULL for idle */
 	s64 running_before_ns; /* what that thread had run when the slice began */
 	struct cpu_slice slice;
-	s32 previous_tid;
-	u16 buffer;
+	struct last_switch last;
 
 	/* The last fence to be signalled here. */
 	bool signalled, has_job;

@@ -154,13 +154,6 @@ static void end_slice(struct model *model, struct cpu *cpu, struct tracked_threa
 	notify(model, cpu_slice, &cpu->slice);
 }
 
-/* Two instances that both record the scheduler see each switch twice. */
-static bool is_echo(const struct cpu *cpu, const struct event *event)
-{
-	return event->buffer != cpu->buffer && cpu->known && event->tid == cpu->previous_tid &&
-	       event->sched_switch.next_tid == (cpu->running ? cpu->running->thread.tid : 0);
-}
-
 /* Only now is it known that an earlier gap in this buffer hides scheduler events. */
 static out_of_line void note_scheduler_buffer(struct model *model, struct buffer_state *buffer)
 {
@@ -176,7 +169,7 @@ void threads_switch(struct model *model, const struct event *event)
 	struct cpu *cpu = vec_at(&model->cpus, (size_t)max(event->cpu, 0));
 	struct buffer_state *buffer = vec_at(&model->buffers, event->buffer);
 
-	if (unlikely(is_echo(cpu, event)))
+	if (unlikely(last_switch_repeats(&cpu->last, event)) && cpu->known)
 		return;
 	if (unlikely(!buffer->has_scheduler))
 		note_scheduler_buffer(model, buffer);
@@ -195,8 +188,7 @@ void threads_switch(struct model *model, const struct event *event)
 	};
 	cpu->running = next;
 	cpu->running_before_ns = next ? next->thread.times.ns[STATE_RUNNING] : 0;
-	cpu->previous_tid = event->tid;
-	cpu->buffer = event->buffer;
+	cpu->last = last_switch_of(event);
 	cpu->known = true;
 	cpu->signalled = false;
 }

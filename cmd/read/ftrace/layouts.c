@@ -2,36 +2,25 @@
 /* The events that decode/ understands, as text. */
 #include <fnmatch.h>
 
+#include "format/sched_record.h"
 #include "read/ftrace/layout.h"
+
+#define SCHED_FIELD(name, type) { #name, VALUE_##type },
 
 /* The second pattern of a scheduler event is trace-cmd's plugin's; the third is its raw form. */
 static const struct text_layout layouts[] = {
 	{ "sched_switch",
 	  "sched",
-	  { { "prev_comm", VALUE_COMM },
-	    { "prev_pid", VALUE_PID },
-	    { "prev_prio", VALUE_INT },
-	    { "prev_state", VALUE_STATE },
-	    { "next_comm", VALUE_COMM },
-	    { "next_pid", VALUE_PID },
-	    { "next_prio", VALUE_INT } },
+	  { SCHED_SWITCH_FIELDS(SCHED_FIELD) },
 	  { "prev_comm=%0 prev_pid=%1 prev_prio=%2 prev_state=%3 ==> next_comm=%4 next_pid=%5 next_prio=%6",
 	    "%0:%1 [%2] %3 ==> %4:%5 [%6]",
 	    "prev_comm=%0 prev_pid=%1 prev_prio=%2 prev_state=%3 next_comm=%4 next_pid=%5 next_prio=%6" },
-	  "\"prev_comm=%s prev_pid=%d prev_prio=%d prev_state=%s%s ==> next_comm=%s next_pid=%d next_prio=%d\", "
-	  "REC->prev_comm, REC->prev_pid, REC->prev_prio, (REC->prev_state & 0x2ff) ? "
-	  "__print_flags(REC->prev_state & 0x2ff, \"|\", { 0x01, \"S\" }, { 0x02, \"D\" }, "
-	  "{ 0x04, \"T\" }, { 0x08, \"t\" }, { 0x10, \"X\" }, { 0x20, \"Z\" }, { 0x40, \"P\" }, "
-	  "{ 0x80, \"I\" }, { 0x200, \"?\" }) : \"R\", REC->prev_state & 0x100 ? \"+\" : \"\", REC->next_comm, "
-	  "REC->next_pid, REC->next_prio" },
+	  SCHED_SWITCH_PRINT_FORMAT },
 	{ "sched_@(waking|wakeup|wakeup_new)",
 	  "sched",
-	  { { "comm", VALUE_COMM },
-	    { "pid", VALUE_PID },
-	    { "prio", VALUE_INT },
-	    { "target_cpu", VALUE_INT } },
+	  { SCHED_WAKE_FIELDS(SCHED_FIELD) },
 	  { "comm=%0 pid=%1 prio=%2 *target_cpu=%3", "%0:%1 [%2]*CPU:%3" },
-	  "\"comm=%s pid=%d prio=%d target_cpu=%03d\", REC->comm, REC->pid, REC->prio, REC->target_cpu" },
+	  SCHED_WAKE_PRINT_FORMAT },
 	{ "sched_process_fork",
 	  "sched",
 	  { { "parent_comm", VALUE_COMM },

@@ -2,18 +2,12 @@
 /* Finds the values of an event's fields in its text. */
 #include <ctype.h>
 
+#include "format/sched_record.h"
 #include "read/ftrace/layout.h"
 #include "trace/ftrace/event_format.h"
 
 /* The most that a comm or a star of a pattern takes, which bounds the backtracking. */
 #define SKIP_BYTES_MAX 64
-
-/* prev_state since Linux 4.14: the letters from the lowest bit up, then "preempted". */
-static const char state_letters[] = "SDTtXZPI";
-#define STATE_DEAD 0x10
-#define STATE_IDLE 0x80
-#define STATE_PREEMPTED 0x100
-#define STATE_UNKNOWN 0x200 /* our own */
 
 /* The bits of older kernels that mean something else now. */
 #define OLD_STATE_LOW_BITS 0x3f
@@ -42,33 +36,30 @@ static bool take_integer(struct text *text, s64 *number)
 /* Nothing says which kernel a bare number is from, but the values in use hardly overlap. */
 static s64 state_of_number(s64 state)
 {
-	if (state == STATE_IDLE || (state & OLD_STATE_IDLE) == OLD_STATE_IDLE)
-		return STATE_IDLE;
+	if (state == SCHED_STATE_IDLE || (state & OLD_STATE_IDLE) == OLD_STATE_IDLE)
+		return SCHED_STATE_IDLE;
 	if (state & OLD_STATE_DEAD)
-		return STATE_DEAD;
+		return SCHED_STATE_DEAD;
 	if (state & OLD_STATE_LOW_BITS)
 		return state & OLD_STATE_LOW_BITS;
-	return state ? STATE_PREEMPTED : 0;
+	return state ? SCHED_STATE_PREEMPTED : 0;
 }
 
 /* K and W only qualify another letter, except that trace-cmd's plugin prints I as a lone W. */
 static s64 state_of_letters(struct text letters)
 {
+	static const char state_letters[] = SCHED_STATE_LETTERS;
 	s64 state = 0;
 
 	if (text_is(letters, "W") || memchr(letters.ptr, 'N', letters.len))
-		return STATE_IDLE;
+		return SCHED_STATE_IDLE;
 	for (size_t i = 0; i < letters.len; i++) {
 		const char *known = strchr(state_letters, letters.ptr[i]);
 
 		if (known)
 			state |= 1 << (known - state_letters);
 		else if (letters.ptr[i] == 'x')
-			state |= STATE_DEAD;
-		else if (letters.ptr[i] == '+')
-			state |= STATE_PREEMPTED;
-		else if (letters.ptr[i] == '?')
-			state |= STATE_UNKNOWN;
+			state |= SCHED_STATE_DEAD;
 	}
 	return state;
 }

@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/escape.h"
 #include "base/output.h"
-#include "format/ftrace_text.h"
+#include "format/ftrace_line.h"
 #include "write/tracks/scheduling.h"
 
 #define COPY_BYTES 65536
@@ -17,46 +17,19 @@ struct system_events {
 	struct trace *trace;
 	s64 shift_ns;
 	FILE *scratch;
-	struct buf line, escaped, comms[2];
+	struct buf line, escaped;
 
 	/* The latest kernel record, until we see whether it is about the GPU. */
 	struct event raw;
 	struct buf raw_data;
 };
 
-/* The text format has no escaping, and thread_name events carry the true name. */
-static struct text plain_comm(struct system_events *events, s32 tid, struct buf *room)
-{
-	struct text comm = scheduling_comm(events->trace, tid);
-
-	room->len = 0;
-	for (size_t i = 0; i < comm.len; i++) {
-		u8 byte = (u8)comm.ptr[i];
-
-		buf_put_byte(room, byte < ' ' || strchr("=[]\\\"", byte) ? '_' : byte);
-	}
-	return buf_text(room);
-}
-
-static void line_begin(struct system_events *events, const struct event *event, const char *name)
-{
-	s64 ts = event->ts + events->shift_ns;
-	s32 tid = max(event->tid, 0);
-
-	events->line.len = 0;
-	if (tid)
-		buf_put_text(&events->line, plain_comm(events, tid, &events->comms[0]));
-	else
-		buf_put_string(&events->line, "<idle>");
-	buf_printf(&events->line, "-%d [%03d] %s %lld.%09lld: %s: ", tid, max(event->cpu, 0),
-		   event->flags & EVENT_IN_INTERRUPT ? "d.h1" : "....", ts / NSEC_PER_SEC,
-		   ts % NSEC_PER_SEC, name);
-}
-
-static void line_end(struct system_events *events)
+static void put_line(struct system_events *events, const struct event *event)
 {
 	const size_t quote = 1;
 
+	events->line.len = 0;
+	event_print_viewer_line(&events->line, events->trace, event, event->ts + events->shift_ns);
 	buf_put_byte(&events->line, '\n');
 	events->escaped.len = 0;
 	escape_json(&events->escaped, buf_text(&events->line));
@@ -64,33 +37,9 @@ static void line_end(struct system_events *events)
 			events->scratch);
 }
 
-/* Viewers have no unknown state. */
-static void put_switch(struct system_events *events, struct event event)
-{
-	if (event.sched_switch.prev_state >= PREV_UNKNOWN)
-		event.sched_switch.prev_state = PREV_SLEEPING;
-	line_begin(events, &event, "sched_switch");
-	ftrace_print_switch(&events->line, &event, plain_comm(events, event.tid, &events->comms[0]),
-			    plain_comm(events, event.sched_switch.next_tid, &events->comms[1]));
-}
-
-static void put_waking(struct system_events *events, struct event event)
-{
-	event.wake.target_cpu = max(event.wake.target_cpu, 0);
-	line_begin(events, &event, "sched_waking");
-	ftrace_print_wake(&events->line, &event,
-			  plain_comm(events, event.wake.tid, &events->comms[0]));
-}
-
 static void on_scheduling(struct scheduling *self, const struct event *event)
 {
-	struct system_events *events = container_of(self, struct system_events, scheduling);
-
-	if (event->kind == EVENT_SWITCH)
-		put_switch(events, *event);
-	else
-		put_waking(events, *event);
-	line_end(events);
+	put_line(container_of(self, struct system_events, scheduling), event);
 }
 
 static void keep_raw(struct system_events *events, const struct event *event)
@@ -112,9 +61,7 @@ static void on_gpu_event(struct observer *self, const struct event *event)
 	if (event->kind != EVENT_GPU || !raw->record.type || raw->ts != event->ts)
 		return;
 	raw->flags = event->flags;
-	line_begin(events, raw, trace_string(events->trace, raw->record.type->name));
-	record_print(&raw->record, &events->line);
-	line_end(events);
+	put_line(events, raw);
 	raw->record.type = NULL;
 }
 
@@ -169,8 +116,6 @@ void system_events_close(struct system_events *events)
 	scheduling_release(&events->scheduling);
 	buf_release(&events->line);
 	buf_release(&events->escaped);
-	buf_release(&events->comms[0]);
-	buf_release(&events->comms[1]);
 	buf_release(&events->raw_data);
 	free(events);
 }

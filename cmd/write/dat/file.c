@@ -79,6 +79,21 @@ static u16 copied_type_id(struct dat_file *file, const struct record_type *type)
 	return id;
 }
 
+static void describe_type(struct buf *format, const struct synthetic_type *type)
+{
+	unsigned int offset = FTRACE_COMMON_BYTES;
+
+	buf_printf(format, "format:\n%s\n", FTRACE_COMMON_FIELDS);
+	for (size_t i = 0; i < SYNTHETIC_FIELDS_MAX && type->fields[i].declaration; i++) {
+		const struct synthetic_field *field = &type->fields[i];
+
+		buf_printf(format, "\tfield:%s;\toffset:%u;\tsize:%u;\tsigned:%d;\n",
+			   field->declaration, offset, field->size, field->is_signed);
+		offset += field->size;
+	}
+	buf_printf(format, "\nprint fmt: %s\n", type->print_format);
+}
+
 static u16 synthetic_type_id(struct dat_file *file, const struct synthetic_type *type)
 {
 	u16 id = known_id(file, type);
@@ -87,8 +102,7 @@ static u16 synthetic_type_id(struct dat_file *file, const struct synthetic_type 
 		return id;
 	id = add_type(file, type, 0, type->system, type->name);
 	if (id)
-		buf_printf(&file->types.items[id].format, "format:\n%s\n%s\nprint fmt: %s\n",
-			   FTRACE_COMMON_FIELDS, type->fields, type->print_format);
+		describe_type(&file->types.items[id].format, type);
 	return id;
 }
 

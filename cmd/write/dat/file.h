@@ -6,10 +6,18 @@
 #include "write/dat/pages.h"
 #include "write/writer.h"
 
+#define SYNTHETIC_FIELDS_MAX 7
+
+struct synthetic_field {
+	const char *declaration;
+	u8 size;
+	bool is_signed;
+};
+
 /* A type of record that we make, with the layout that a 64-bit kernel gives it. */
 struct synthetic_type {
 	const char *system, *name;
-	const char *fields; /* the lines of its format after the common ones */
+	struct synthetic_field fields[SYNTHETIC_FIELDS_MAX]; /* after the common ones, unpadded */
 	const char *print_format;
 };
 

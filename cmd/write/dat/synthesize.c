@@ -2,6 +2,7 @@
 #include "write/dat/synthesize.h"
 
 #include "format/ftrace_text.h"
+#include "format/sched_record.h"
 
 #define RING_NAME_MAX 255
 
@@ -9,62 +10,28 @@
 #define FENCE_BASE 0xffff888000000000ULL
 #define FENCE_BYTES 16
 
-#define FIELD(declaration, offset, size, is_signed) \
-	"\tfield:" declaration ";\toffset:" #offset ";\tsize:" #size ";\tsigned:" #is_signed ";\n"
-
 /* clang-format off */
 static const struct synthetic_type print_type = {
 	"ftrace", "print",
-	FIELD("u64 ip", 8, 8, 0)
-	FIELD("char buf[]", 16, 0, 1),
+	{ { "u64 ip", 8, false }, { "char buf[]", 0, true } },
 	"\"%ps: %s\", (void *)REC->ip, REC->buf",
 };
 
-static const struct synthetic_type switch_type = {
-	"sched", "sched_switch",
-	FIELD("char prev_comm[16]", 8, 16, 1)
-	FIELD("pid_t prev_pid", 24, 4, 1)
-	FIELD("int prev_prio", 28, 4, 1)
-	FIELD("s64 prev_state", 32, 8, 1)
-	FIELD("char next_comm[16]", 40, 16, 1)
-	FIELD("pid_t next_pid", 56, 4, 1)
-	FIELD("int next_prio", 60, 4, 1),
-	"\"prev_comm=%s prev_pid=%d prev_prio=%d prev_state=%s ==> next_comm=%s next_pid=%d next_prio=%d\", "
-	"REC->prev_comm, REC->prev_pid, REC->prev_prio, REC->prev_state ? "
-	"__print_flags(REC->prev_state, \"|\", { 0x01, \"S\" }, { 0x02, \"D\" }, { 0x04, \"T\" }, "
-	"{ 0x10, \"X\" }, { 0x40, \"?\" }, { 0x80, \"I\" }) : \"R\", "
-	"REC->next_comm, REC->next_pid, REC->next_prio",
-};
+#define COMM_FIELD(name)	{ "char " name "[16]", FTRACE_COMM_BYTES, true }
+#define PID_FIELD(name)		{ "pid_t " name, 4, true }
+#define INT_FIELD(name)		{ "int " name, 4, true }
+#define STATE_FIELD(name)	{ "s64 " name, 8, true }
+#define SCHED_FIELD(name, type)	type##_FIELD(#name),
+#define SCHED_TYPE(type, name, fields, print_format) \
+	[type] = { "sched", name, { fields(SCHED_FIELD) }, print_format },
 
-static const u8 task_states[] = {
-	[PREV_RUNNABLE] = 0, [PREV_SLEEPING] = 0x01, [PREV_UNINTERRUPTIBLE] = 0x02,
-	[PREV_STOPPED] = 0x04, [PREV_DEAD] = 0x10, [PREV_UNKNOWN] = 0x40, [PREV_IDLE] = 0x80,
-};
-
-#define WAKE_TYPE(name) {						\
-	"sched", name,							\
-	FIELD("char comm[16]", 8, 16, 1)				\
-	FIELD("pid_t pid", 24, 4, 1)					\
-	FIELD("int prio", 28, 4, 1)					\
-	FIELD("int target_cpu", 32, 4, 1),				\
-	"\"comm=%s pid=%d prio=%d target_cpu=%03d\", "			\
-	"REC->comm, REC->pid, REC->prio, REC->target_cpu",		\
-}
-
-static const struct synthetic_type wake_types[] = {
-	[WAKE_WAKING] = WAKE_TYPE("sched_waking"),
-	[WAKE_WAKEUP] = WAKE_TYPE("sched_wakeup"),
-	[WAKE_NEW] = WAKE_TYPE("sched_wakeup_new"),
-};
+static const struct synthetic_type sched_types[] = { SCHED_TYPES(SCHED_TYPE) };
 
 #define JOB_TYPE(name) {								\
 	"gpu_scheduler", name,								\
-	FIELD("u64 entity", 8, 8, 0)							\
-	FIELD("u64 fence", 16, 8, 0)							\
-	FIELD("u64 id", 24, 8, 0)							\
-	FIELD("u32 job_count", 32, 4, 0)						\
-	FIELD("int hw_job_count", 36, 4, 1)						\
-	FIELD("__data_loc char[] name", 40, 4, 1),					\
+	{ { "u64 entity", 8, false }, { "u64 fence", 8, false }, { "u64 id", 8, false },	\
+	  { "u32 job_count", 4, false }, { "int hw_job_count", 4, true },		\
+	  { "__data_loc char[] name", 4, true } },					\
 	"\"entity=0x%llx, id=%llu, fence=0x%llx, ring=%s, job count:%u, hw job count:%d\", "	\
 	"REC->entity, REC->id, REC->fence, __get_str(name), REC->job_count, REC->hw_job_count",	\
 }
@@ -74,7 +41,7 @@ static const struct synthetic_type job_types[] = {
 	[GPU_RUN] = JOB_TYPE("drm_run_job"),
 	[GPU_DONE] = {
 		"gpu_scheduler", "drm_sched_process_job",
-		FIELD("u64 fence", 8, 8, 0),
+		{ { "u64 fence", 8, false } },
 		"\"fence=0x%llx signaled\", REC->fence",
 	},
 };
@@ -93,32 +60,27 @@ int dat_add_marker(struct dat_file *file, const struct event *event, struct text
 	return dat_record_add(file, event);
 }
 
-/* A longer name is left to the table of names, which a shortened one here would override. */
-static void put_thread(struct dat_file *file, s32 tid, s32 prio)
+static void put_task(struct dat_file *file, const struct sched_task *task)
 {
-	const struct task *task = trace_find_task(file->trace, tid);
-	struct text name =
-		tid ? trace_text(file->trace, task ? task->name : 0) : text_of("swapper");
 	char comm[FTRACE_COMM_BYTES] = "";
 
-	if (name.len && name.len < sizeof(comm))
-		memcpy(comm, name.ptr, name.len);
+	memcpy(comm, task->comm.ptr, task->comm.len);
 	buf_put(&file->record, comm, sizeof(comm));
-	dat_record_int(file, tid, sizeof(s32));
-	dat_record_int(file, prio, sizeof(s32));
+	dat_record_int(file, task->pid, sizeof(s32));
+	dat_record_int(file, task->prio, sizeof(s32));
 }
 
 int dat_add_sched(struct dat_file *file, const struct event *event)
 {
-	if (event->kind == EVENT_SWITCH) {
-		dat_record_start(file, &switch_type, event);
-		put_thread(file, event->tid, event->sched_switch.prev_prio);
-		dat_record_int(file, task_states[event->sched_switch.prev_state], sizeof(s64));
-		put_thread(file, event->sched_switch.next_tid, event->sched_switch.next_prio);
+	struct sched_record record = sched_record_of(file->trace, event, SCHED_FOR_FTRACE);
+
+	dat_record_start(file, &sched_types[record.type], event);
+	put_task(file, &record.task);
+	if (record.type == SCHED_SWITCH) {
+		dat_record_int(file, record.prev_state, sizeof(s64));
+		put_task(file, &record.next);
 	} else {
-		dat_record_start(file, &wake_types[event->wake.kind], event);
-		put_thread(file, event->wake.tid, event->wake.prio);
-		dat_record_int(file, event->wake.target_cpu, sizeof(s32));
+		dat_record_int(file, record.target_cpu, sizeof(s32));
 	}
 	return dat_record_add(file, event);
 }

@@ -1,22 +1,16 @@
 // SPDX-License-Identifier: MIT
 /* Threads and scheduler events, from which Perfetto works out CPU slices and thread states. */
 #include "base/alloc.h"
+#include "format/sched_record.h"
 #include "write/perfetto/perfetto.h"
 #include "write/perfetto/proto.h"
 #include "write/tracks/scheduling.h"
 
 #define PERFETTO_CPUS 1024
 #define BUNDLE_BYTES 4096
-#define FLAG_HARDIRQ 0x08
 
 /* Perfetto decodes prev_state by the release, so this names the encoding, not the kernel. */
 #define STATE_ENCODING_RELEASE "4.14.0-or-later"
-
-static const u8 prev_states[] = {
-	[PREV_RUNNABLE] = 0x00, [PREV_SLEEPING] = 0x01, [PREV_UNINTERRUPTIBLE] = 0x02,
-	[PREV_STOPPED] = 0x04,	[PREV_DEAD] = 0x10,	[PREV_IDLE] = 0x80,
-	[PREV_UNKNOWN] = 0x01,
-};
 
 struct perfetto_sched {
 	struct scheduling scheduling;
@@ -106,38 +100,38 @@ static void write_bundle(struct perfetto_sched *writer, size_t cpu)
 	events->len = 0;
 }
 
-static void put_switch(struct buf *out, struct trace *trace, const struct event *event)
+static void put_switch(struct buf *out, const struct sched_record *record)
 {
 	size_t fields = proto_open(out, FTRACE_SCHED_SWITCH);
 
-	proto_string(out, SWITCH_PREV_COMM, scheduling_comm(trace, event->tid));
-	proto_int(out, SWITCH_PREV_PID, event->tid);
-	proto_int(out, SWITCH_PREV_PRIO, event->sched_switch.prev_prio);
-	proto_int(out, SWITCH_PREV_STATE,
-		  prev_states[min(event->sched_switch.prev_state, PREV_UNKNOWN)]);
-	proto_string(out, SWITCH_NEXT_COMM, scheduling_comm(trace, event->sched_switch.next_tid));
-	proto_int(out, SWITCH_NEXT_PID, event->sched_switch.next_tid);
-	proto_int(out, SWITCH_NEXT_PRIO, event->sched_switch.next_prio);
+	proto_string(out, SWITCH_PREV_COMM, record->task.comm);
+	proto_int(out, SWITCH_PREV_PID, record->task.pid);
+	proto_int(out, SWITCH_PREV_PRIO, record->task.prio);
+	proto_int(out, SWITCH_PREV_STATE, record->prev_state);
+	proto_string(out, SWITCH_NEXT_COMM, record->next.comm);
+	proto_int(out, SWITCH_NEXT_PID, record->next.pid);
+	proto_int(out, SWITCH_NEXT_PRIO, record->next.prio);
 	proto_close(out, fields);
 }
 
-static void put_waking(struct buf *out, struct trace *trace, const struct event *event)
+static void put_waking(struct buf *out, const struct sched_record *record, bool in_interrupt)
 {
 	size_t fields;
 
-	if (event->flags & EVENT_IN_INTERRUPT)
-		proto_uint(out, FTRACE_COMMON_FLAGS, FLAG_HARDIRQ);
+	if (in_interrupt)
+		proto_uint(out, FTRACE_COMMON_FLAGS, RECORD_IN_HARDIRQ);
 	fields = proto_open(out, FTRACE_SCHED_WAKING);
-	proto_string(out, WAKING_COMM, scheduling_comm(trace, event->wake.tid));
-	proto_int(out, WAKING_PID, event->wake.tid);
-	proto_int(out, WAKING_PRIO, event->wake.prio);
-	proto_int(out, WAKING_TARGET_CPU, event->wake.target_cpu);
+	proto_string(out, WAKING_COMM, record->task.comm);
+	proto_int(out, WAKING_PID, record->task.pid);
+	proto_int(out, WAKING_PRIO, record->task.prio);
+	proto_int(out, WAKING_TARGET_CPU, record->target_cpu);
 	proto_close(out, fields);
 }
 
 static void on_event(struct scheduling *self, const struct event *event)
 {
 	struct perfetto_sched *writer = container_of(self, struct perfetto_sched, scheduling);
+	struct sched_record record = sched_record_of(writer->trace, event, SCHED_FOR_VIEWERS);
 	struct buf *events;
 	size_t opened;
 
@@ -150,10 +144,10 @@ static void on_event(struct scheduling *self, const struct event *event)
 	opened = proto_open(events, BUNDLE_EVENT);
 	proto_int(events, FTRACE_TIMESTAMP, event->ts + writer->shift_ns);
 	proto_int(events, FTRACE_PID, max(event->tid, 0));
-	if (event->kind == EVENT_SWITCH)
-		put_switch(events, writer->trace, event);
+	if (record.type == SCHED_SWITCH)
+		put_switch(events, &record);
 	else
-		put_waking(events, writer->trace, event);
+		put_waking(events, &record, event->flags & EVENT_IN_INTERRUPT);
 	proto_close(events, opened);
 	if (events->len >= BUNDLE_BYTES)
 		write_bundle(writer, (size_t)event->cpu);

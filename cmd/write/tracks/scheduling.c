@@ -7,9 +7,7 @@ static void put_switch(struct scheduling *scheduling, const struct event *event)
 {
 	*vec_at(&scheduling->cpus, (size_t)event->cpu) =
 		(struct scheduled_cpu){ .seen = true,
-					.buffer = event->buffer,
-					.previous_tid = event->tid,
-					.tid = event->sched_switch.next_tid,
+					.last = last_switch_of(event),
 					.prio = event->sched_switch.next_prio,
 					.since_ns = event->ts };
 	scheduling->put(scheduling, event);
@@ -18,10 +16,12 @@ static void put_switch(struct scheduling *scheduling, const struct event *event)
 static void invent_switch(struct scheduling *scheduling, s32 cpu, s64 ts, s32 tid, s32 prio)
 {
 	const struct scheduled_cpu *now = &scheduling->cpus.items[cpu];
-	struct event event = { .kind = EVENT_SWITCH, .ts = ts, .cpu = cpu, .tid = now->tid };
+	struct event event = {
+		.kind = EVENT_SWITCH, .ts = ts, .cpu = cpu, .tid = now->last.next_tid
+	};
 
 	event.sched_switch.prev_prio = now->prio;
-	event.sched_switch.prev_state = now->tid ? PREV_UNKNOWN : PREV_RUNNABLE;
+	event.sched_switch.prev_state = now->last.next_tid ? PREV_UNKNOWN : PREV_RUNNABLE;
 	event.sched_switch.next_tid = tid;
 	event.sched_switch.next_prio = prio;
 	put_switch(scheduling, &event);
@@ -32,13 +32,11 @@ static void take_switch(struct scheduling *scheduling, const struct event *event
 {
 	const struct scheduled_cpu *cpu = vec_at(&scheduling->cpus, (size_t)event->cpu);
 
-	/* Two instances that both record the scheduler see each switch twice. */
-	if (cpu->seen && event->buffer != cpu->buffer && event->tid == cpu->previous_tid &&
-	    event->sched_switch.next_tid == cpu->tid)
+	if (cpu->seen && last_switch_repeats(&cpu->last, event))
 		return;
-	if (cpu->tid && (!cpu->confirmed || cpu->tid != event->tid))
+	if (cpu->last.next_tid && (!cpu->confirmed || cpu->last.next_tid != event->tid))
 		invent_switch(scheduling, event->cpu, cpu->since_ns, 0, IDLE_PRIO);
-	if (cpu->seen && cpu->tid != event->tid)
+	if (cpu->seen && cpu->last.next_tid != event->tid)
 		invent_switch(scheduling, event->cpu, event->ts, event->tid,
 			      event->sched_switch.prev_prio);
 	put_switch(scheduling, event);
@@ -81,13 +79,4 @@ void scheduling_observe(struct scheduling *scheduling, struct model *model)
 void scheduling_release(struct scheduling *scheduling)
 {
 	vec_release(&scheduling->cpus);
-}
-
-struct text scheduling_comm(struct trace *trace, s32 tid)
-{
-	str_id name = tid > 0 ? trace_task(trace, tid)->name : 0;
-
-	if (name)
-		return trace_text(trace, name);
-	return text_of(tid ? "<...>" : "swapper");
 }

@@ -3,13 +3,14 @@
 #ifndef WRITE_TRACKS_SCHEDULING_H
 #define WRITE_TRACKS_SCHEDULING_H
 
+#include "model/last_switch.h"
 #include "model/model.h"
 
 /*
  * Embed a zeroed one, set put, and call scheduling_observe(). On each CPU, every
  * EVENT_SWITCH that put() gets leaves the thread that the one before it chose,
- * even across lost events; to that end one may lie in the past. Every
- * EVENT_WAKE is to be written as sched_waking, the only kind that viewers heed.
+ * even across lost events; to that end one may lie in the past. Write
+ * each event in the dialect SCHED_FOR_VIEWERS.
  */
 struct scheduling {
 	void (*put)(struct scheduling *self, const struct event *event);
@@ -22,15 +23,12 @@ struct scheduling {
 struct scheduled_cpu {
 	bool seen;
 	bool confirmed; /* the model counted the time since since_ns as on-CPU */
-	u16 buffer;
-	s32 previous_tid, tid, prio;
+	struct last_switch last;
+	s32 prio; /* of the thread that it chose */
 	s64 since_ns;
 };
 
 void scheduling_observe(struct scheduling *scheduling, struct model *model);
 void scheduling_release(struct scheduling *scheduling);
-
-/* The name of a thread in a scheduler event. */
-struct text scheduling_comm(struct trace *trace, s32 tid);
 
 #endif
