@@ -12,7 +12,8 @@ from support.synthetic_tmk import (END, HAS_ATTRIBUTES, HAS_NAME, STRING, chunk,
 SWITCH_EVENT, WAKE_EVENT, TASK_EVENT = 15, 16, 21
 RANK_KERNEL = 1
 LETTERS = "RSDTXI?"  # in the order of a .tmk file's reasons
-WAKE_UPS = ["sched_waking", "sched_wakeup", "sched_wakeup_new"]
+# By stage. Once there is a sched_waking, exports for viewers drop sched_wakeup as its repeat.
+WAKE_UPS = {1: "sched_wakeup", 0: "sched_waking", 2: "sched_wakeup_new"}
 LONG_NAME = "a-name-that-no-comm-can-hold"
 NAMES = {10: "main", 11: LONG_NAME, 12: "fifteen-letters", 13: "a=[b]", 14: "e", 15: "f", 16: "g"}
 WAKER, UNNAMED = 10, 17
@@ -35,7 +36,7 @@ def capture(tmp_path_factory):
     timed += [template(SWITCH_EVENT, tid, [order[reason + 1], 120, 120, reason])
               for reason, tid in enumerate(NAMES)]
     timed += [template(SWITCH_EVENT, UNNAMED, [WAKER, 120, 120, 1])]
-    timed += [template(WAKE_EVENT, WAKER, [11 + stage, 120, 0, stage]) for stage in range(3)]
+    timed += [template(WAKE_EVENT, WAKER, [11 + stage, 120, 0, stage]) for stage in WAKE_UPS]
     timed += [template(SWITCH_EVENT, tid, [following, 120, 120, 1])
               for tid, following in zip(order, [*order[1:], 0])]
     count = len(tasks) + len(timed)
@@ -81,7 +82,8 @@ def test_states_names_and_wake_ups_read_back_the_same(capture, extension):
     path = export(capture, extension)
     assert states(path) == states(capture)
     assert {row["tid"]: row["name"] for row in rows(path, "threads")} == {**NAMES, UNNAMED: None}
-    assert [row["event"] for row in rows(path, "events") if "wak" in row["event"]] == WAKE_UPS
+    assert [row["event"] for row in rows(path, "events") if "wak" in row["event"]] == \
+        [*WAKE_UPS.values()]
 
 
 def test_chrome_json_reads_back_the_same_but_for_the_unknown_state(capture):
