@@ -9,7 +9,7 @@
 
 #include "base/cursor.h"
 #include "record/feature.h"
-#include "record/symbols/elf_file.h"
+#include "symbols/elf_file.h"
 
 /* A file as the program saw it. */
 struct object_file {

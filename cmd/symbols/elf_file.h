@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* One executable or library on disk: from an address in it to names and source lines. */
-#ifndef RECORD_SYMBOLS_ELF_FILE_H
-#define RECORD_SYMBOLS_ELF_FILE_H
+#ifndef SYMBOLS_ELF_FILE_H
+#define SYMBOLS_ELF_FILE_H
 
 #include "base/buf.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "record/symbols/elf_file.h"
+#include "symbols/elf_file.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
