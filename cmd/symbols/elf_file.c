@@ -26,14 +26,15 @@ struct extent {
 
 typedef VEC(struct extent) extents_t;
 
-struct image {
+struct elf_file {
+	Dwfl *dwfl;
 	Dwfl_Module *module;
 	/*
 	 * Sorted. libdw searches symbols linearly, and finds units only in an index that clang
 	 * omits.
 	 */
 	extents_t symbols, units;
-	bool units_loaded;
+	bool symbols_loaded, units_loaded;
 	Dwarf_Addr dwarf_bias;
 };
 
@@ -72,48 +73,57 @@ static struct extent *extent_find(const extents_t *extents, u64 address)
 	return low && address < extents->items[low - 1].end ? &extents->items[low - 1] : NULL;
 }
 
-static void load_symbols(struct image *image)
+static void load_symbols(struct elf_file *elf)
 {
-	int count = dwfl_module_getsymtab(image->module);
+	int count = dwfl_module_getsymtab(elf->module);
 
+	elf->symbols_loaded = true;
 	for (int i = 1; i < count; i++) {
 		GElf_Addr start;
 		GElf_Sym symbol;
-		const char *name = dwfl_module_getsym_info(image->module, i, &symbol, &start, NULL,
-							   NULL, NULL);
+		const char *name =
+			dwfl_module_getsym_info(elf->module, i, &symbol, &start, NULL, NULL, NULL);
 		int type = name ? GELF_ST_TYPE(symbol.st_info) : STT_NOTYPE;
 
 		/* An undefined function with an address is a PLT entry that stands for it. */
 		if ((type == STT_FUNC || type == STT_OBJECT) && symbol.st_value)
-			vec_push(&image->symbols,
+			vec_push(&elf->symbols,
 				 (struct extent){ start, start + max(symbol.st_size, 1), name });
 	}
-	vec_sort(&image->symbols, extent_order);
+	vec_sort(&elf->symbols, extent_order);
 }
 
-static void load_units(struct image *image)
+static const struct extent *symbol_at(struct elf_file *elf, u64 address)
+{
+	if (!elf->symbols_loaded)
+		load_symbols(elf);
+	return extent_find(&elf->symbols, address);
+}
+
+static void load_units(struct elf_file *elf)
 {
 	Dwarf_Die *unit = NULL;
 
-	image->units_loaded = true;
-	while ((unit = dwfl_module_nextcu(image->module, unit, &image->dwarf_bias))) {
+	elf->units_loaded = true;
+	while ((unit = dwfl_module_nextcu(elf->module, unit, &elf->dwarf_bias))) {
 		Dwarf_Addr base, start, end;
 		ptrdiff_t next = 0;
 
 		/* Code that the linker discarded is left at address 0. */
 		while ((next = dwarf_ranges(unit, next, &base, &start, &end)) > 0)
 			if (start && start < end)
-				vec_push(&image->units, (struct extent){ start, end, NULL, *unit });
+				vec_push(&elf->units, (struct extent){ start, end, NULL, *unit });
 	}
-	vec_sort(&image->units, extent_order);
+	vec_sort(&elf->units, extent_order);
 }
 
-struct image *image_open(int fd, const char *path)
+struct elf_file *elf_file_open(int fd, const char *path)
 {
+	/* It looks by build id and then by debuglink, and checks what it finds. */
 	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
 	Dwfl *dwfl = dwfl_begin(&callbacks);
 	Dwfl_Module *module = dwfl ? dwfl_report_elf(dwfl, path, path, fd, 0, true) : NULL;
-	struct image *image;
+	struct elf_file *elf;
 
 	if (!module) {
 		close(fd);
@@ -121,10 +131,62 @@ struct image *image_open(int fd, const char *path)
 		return NULL;
 	}
 	dwfl_report_end(dwfl, NULL, NULL);
-	image = xnew(struct image);
-	image->module = module;
-	load_symbols(image);
-	return image;
+	elf = xnew(struct elf_file);
+	elf->dwfl = dwfl;
+	elf->module = module;
+	return elf;
+}
+
+void elf_file_close(struct elf_file *elf)
+{
+	if (!elf)
+		return;
+	dwfl_end(elf->dwfl);
+	vec_release(&elf->symbols);
+	vec_release(&elf->units);
+	free(elf);
+}
+
+struct build_id elf_file_build_id(struct elf_file *elf)
+{
+	struct build_id id = { 0 };
+	const unsigned char *bytes;
+	GElf_Addr address;
+	int size = dwfl_module_build_id(elf->module, &bytes, &address);
+
+	if (size > 0) {
+		id.size = (u8)min(size, BUILD_ID_BYTES_MAX);
+		memcpy(id.bytes, bytes, id.size);
+	}
+	return id;
+}
+
+bool elf_file_has_dwarf(struct elf_file *elf)
+{
+	Dwarf_Addr bias;
+
+	return dwfl_module_getdwarf(elf->module, &bias) != NULL;
+}
+
+size_t elf_file_symbol_count(struct elf_file *elf)
+{
+	int count = dwfl_module_getsymtab(elf->module);
+
+	return (size_t)max(count, 0);
+}
+
+void elf_file_put_segments(struct elf_file *elf, struct buf *out)
+{
+	GElf_Addr bias;
+	Elf *headers = dwfl_module_getelf(elf->module, &bias);
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(headers, i, &header); i++) {
+		struct load_segment segment = { header.p_offset, header.p_filesz, header.p_vaddr };
+
+		if (header.p_type == PT_LOAD)
+			buf_put(out, &segment, sizeof(segment));
+	}
 }
 
 static void put_demangled(const char *piece, size_t size, void *out)
@@ -149,7 +211,7 @@ static void put_name(struct buf *out, const char *name)
 	free(bare);
 }
 
-static void put_place(struct buf *out, const char *file, u64 line)
+static void put_source_location(struct buf *out, const char *file, u64 line)
 {
 	buf_put_byte(out, 0);
 	buf_printf(out, "%.*s", NAME_BYTES_MAX, file ? file : "");
@@ -202,61 +264,64 @@ static const char *call_file(Dwarf_Die *unit, Dwarf_Die *call)
 	return dwarf_filesrc(files, die_number(call, DW_AT_call_file), NULL, NULL);
 }
 
-static void describe_code(struct image *image, u64 address, bool with_inlined, struct buf *out)
+static void put_code(struct elf_file *elf, u64 address, bool with_inlined, struct buf *out)
 {
-	const struct extent *symbol = extent_find(&image->symbols, address);
+	const struct extent *symbol = symbol_at(elf, address);
 	struct inlined_calls inlined = { .count = 0 };
 	struct extent *part;
 	const char *file = NULL;
 	int line = 0;
 
-	if (!image->units_loaded)
-		load_units(image);
-	part = extent_find(&image->units, address - image->dwarf_bias);
+	if (!elf->units_loaded)
+		load_units(elf);
+	part = extent_find(&elf->units, address - elf->dwarf_bias);
 	if (part) {
-		Dwarf_Line *source = dwarf_getsrc_die(&part->unit, address - image->dwarf_bias);
+		Dwarf_Line *source = dwarf_getsrc_die(&part->unit, address - elf->dwarf_bias);
 
 		file = dwarf_linesrc(source, NULL, NULL);
 		dwarf_lineno(source, &line);
 		if (with_inlined)
-			find_inlined(&part->unit, address - image->dwarf_bias, 0, &inlined);
+			find_inlined(&part->unit, address - elf->dwarf_bias, 0, &inlined);
 	}
 	while (part && inlined.count) {
 		Dwarf_Die *call = &inlined.calls[--inlined.count];
 
 		put_name(out, die_name(call));
-		put_place(out, file, (u32)line);
+		put_source_location(out, file, (u32)line);
 		file = call_file(&part->unit, call);
 		line = (int)die_number(call, DW_AT_call_line);
 	}
 	put_name(out, symbol ? symbol->name : NULL);
-	put_place(out, file, (u32)line);
+	put_source_location(out, file, (u32)line);
 }
 
-static void describe_variable(struct image *image, u64 address, struct buf *out)
+static void put_variable(struct elf_file *elf, u64 address, struct buf *out)
 {
-	const struct extent *symbol = extent_find(&image->symbols, address);
+	const struct extent *symbol = symbol_at(elf, address);
 
 	if (!symbol)
 		return;
 	put_name(out, symbol->name);
 	if (address > symbol->start)
 		buf_printf(out, "+%#llx", address - symbol->start);
-	put_place(out, NULL, 0);
+	put_source_location(out, NULL, 0);
 }
 
-void image_describe(struct image *image, enum image_query query, u64 address, struct buf *out)
+void elf_file_put_frames(struct elf_file *elf, enum address_kind kind, u64 address, struct buf *out)
 {
-	switch (query) {
-	case IMAGE_FUNCTION:
-		describe_code(image, address, false, out);
+	switch (kind) {
+	case ADDRESS_FUNCTION:
+		put_code(elf, address, false, out);
 		break;
-	case IMAGE_RETURN:
+	case ADDRESS_INSTRUCTION:
+		put_code(elf, address, true, out);
+		break;
+	case ADDRESS_RETURN:
 		/* What follows a call may belong to another line, or another function. */
-		describe_code(image, address - 1, true, out);
+		put_code(elf, address - 1, true, out);
 		break;
-	case IMAGE_VARIABLE:
-		describe_variable(image, address, out);
+	case ADDRESS_VARIABLE:
+		put_variable(elf, address, out);
 		break;
 	}
 }

@@ -1,26 +1,32 @@
 /* SPDX-License-Identifier: MIT */
-/* One executable or library on disk: from an address in it to names and source lines. */
+/*
+ * An ELF file and its separate debug file, through libdw: from an address to symbols and
+ * source locations. Only the helper process may call these.
+ */
 #ifndef SYMBOLS_ELF_FILE_H
 #define SYMBOLS_ELF_FILE_H
 
 #include "base/buf.h"
+#include "symbols/dso.h"
 
-/* What the address is. */
-enum image_query {
-	IMAGE_FUNCTION, /* the start of a function */
-	IMAGE_RETURN, /* where a call returns to: gives a frame for each inlined function too */
-	IMAGE_VARIABLE,
-};
+struct elf_file;
 
-struct image;
+/* Takes the descriptor, and reads only the headers. Returns NULL if the file is not ELF. */
+struct elf_file *elf_file_open(int fd, const char *path);
+void elf_file_close(struct elf_file *elf);
 
-/* Takes the descriptor. Returns NULL if the file is not ELF. */
-struct image *image_open(int fd, const char *path);
+struct build_id elf_file_build_id(struct elf_file *elf);
+bool elf_file_has_dwarf(struct elf_file *elf);
+size_t elf_file_symbol_count(struct elf_file *elf);
+
+/* Appends each struct load_segment. */
+void elf_file_put_segments(struct elf_file *elf, struct buf *out);
 
 /*
  * Appends frames, innermost first: a name and a file, each ended by a NUL and
  * empty if unknown, then a line as a varint. address is as in the ELF file.
  */
-void image_describe(struct image *image, enum image_query query, u64 address, struct buf *out);
+void elf_file_put_frames(struct elf_file *elf, enum address_kind kind, u64 address,
+			 struct buf *out);
 
 #endif

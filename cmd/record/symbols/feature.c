@@ -4,40 +4,60 @@
  * with names, so that the file needs nothing from this machine.
  */
 #include "decode/marker/tracemark.h"
-#include "record/symbols/cache.h"
+#include "record/symbols/locations.h"
 #include "record/symbols/name_filter.h"
+
+struct called_function {
+	str_id name;
+	u32 site;
+	bool wanted; /* by the name filter */
+};
 
 struct symbols {
 	struct sink sink;
 	struct sink *next;
 	struct trace *trace;
-	struct places places;
+	struct location_resolver resolver;
 	struct name_filter filter;
-	struct event edge; /* the last call or return */
+	struct map functions; /* struct called_function by location */
+	struct event call; /* the last call or return */
 	u64 seen; /* a bit for each kind of extension record */
-	bool any_call;
 };
+
+static out_of_line const struct called_function *add_function(struct symbols *symbols, u64 location)
+{
+	const struct resolved_address *resolved;
+	struct called_function *function;
+
+	if (symbols->functions.count >= RESOLVED_ADDRESSES_MAX)
+		location = 0;
+	function = map_get_or_new(&symbols->functions, location, 0, sizeof(*function));
+	if (function->name)
+		return function;
+	resolved = location_resolve(&symbols->resolver, ADDRESS_FUNCTION, location);
+	function->name = resolved->name;
+	function->site = resolved->sites[0];
+	function->wanted =
+		name_filter_keeps(&symbols->filter, trace_string(symbols->trace, function->name));
+	if (!function->wanted)
+		name_filter_deny(&symbols->filter, location);
+	return function;
+}
 
 static inline int put_call(struct symbols *symbols, struct event *call, u64 location)
 {
-	struct place *place = places_get(&symbols->places, IMAGE_FUNCTION, location);
+	const struct called_function *function = map_get(&symbols->functions, location, 0);
 
-	if (unlikely(!place->judged)) {
-		place->judged = true;
-		symbols->any_call = true;
-		place->unwanted = !name_filter_keeps(&symbols->filter,
-						     trace_string(symbols->trace, place->name));
-		if (place->unwanted)
-			name_filter_deny(&symbols->filter, location);
-	}
-	if (place->unwanted)
+	if (unlikely(!function))
+		function = add_function(symbols, location);
+	if (!function->wanted)
 		return 0;
-	call->name = place->name;
-	call->site = call->kind == EVENT_END ? 0 : place->sites[0];
+	call->name = function->name;
+	call->site = call->kind == EVENT_END ? 0 : function->site;
 	return sink_put(symbols->next, call);
 }
 
-static bool is_edge(const struct event *ext)
+static bool is_call_or_return(const struct event *ext)
 {
 	u32 kind = ext->ext.kind;
 
@@ -45,28 +65,29 @@ static bool is_edge(const struct event *ext)
 }
 
 /* There may be tens of millions of these a second: too many to build a whole event for each. */
-static int put_edge(struct symbols *symbols, const struct event *ext)
+static int put_call_or_return(struct symbols *symbols, const struct event *ext)
 {
-	struct event *edge = &symbols->edge;
+	struct event *call = &symbols->call;
 
-	edge->ts = ext->ts;
-	edge->kind = ext->ext.kind == TRACEMARK_EXT_CALL ? EVENT_BEGIN : EVENT_END;
-	edge->buffer = ext->buffer;
-	edge->cpu = ext->cpu;
-	edge->tid = ext->tid;
-	return put_call(symbols, edge, ext->ext.words[0]);
+	call->ts = ext->ts;
+	call->kind = ext->ext.kind == TRACEMARK_EXT_CALL ? EVENT_BEGIN : EVENT_END;
+	call->buffer = ext->buffer;
+	call->cpu = ext->cpu;
+	call->tid = ext->tid;
+	return put_call(symbols, call, ext->ext.words[0]);
 }
 
-static void name_lock(struct places *places, struct event *lock, struct locations locations)
+static void name_lock(struct location_resolver *resolver, struct event *lock,
+		      struct locations locations)
 {
-	const struct place *caller;
+	const struct resolved_address *caller;
 
 	if (locations.count == 1) {
-		lock->name = places_get(places, IMAGE_VARIABLE, locations.items[0])->name;
+		lock->name = location_resolve(resolver, ADDRESS_VARIABLE, locations.items[0])->name;
 		return;
 	}
 	/* The outermost frame, since the inlined ones are wrappers such as std::mutex::lock. */
-	caller = places_get(places, IMAGE_RETURN, locations.items[1]);
+	caller = location_resolve(resolver, ADDRESS_RETURN, locations.items[1]);
 	lock->site = caller->count ? caller->sites[caller->count - 1] : 0;
 }
 
@@ -81,7 +102,7 @@ static int put_ext(struct symbols *symbols, const struct event *raw, const struc
 		return sink_put(symbols->next, raw);
 	symbols->seen |= 1ULL << kind;
 	if (unlikely(kind == TRACEMARK_EXT_OBJECT)) {
-		places_add_object(&symbols->places, ext);
+		location_resolver_add_dso(&symbols->resolver, ext);
 		return 0;
 	}
 	if (!ext_instrument_event(symbols->trace, ext, &event, &locations) || !locations.count)
@@ -91,9 +112,9 @@ static int put_ext(struct symbols *symbols, const struct event *raw, const struc
 	if (ext_is_call(ext))
 		return put_call(symbols, &event, locations.items[0]);
 	if (event.kind == EVENT_LOCK)
-		name_lock(&symbols->places, &event, locations);
+		name_lock(&symbols->resolver, &event, locations);
 	else
-		event.stack = places_stack(&symbols->places, locations);
+		event.stack = location_resolve_stack(&symbols->resolver, locations);
 	return sink_put(symbols->next, &event);
 }
 
@@ -114,7 +135,8 @@ static int symbols_put(struct sink *sink, const struct event *event)
 	struct symbols *symbols = container_of(sink, struct symbols, sink);
 
 	if (event->kind == EVENT_EXT)
-		return is_edge(event) ? put_edge(symbols, event) : put_ext(symbols, event, event);
+		return is_call_or_return(event) ? put_call_or_return(symbols, event) :
+						  put_ext(symbols, event, event);
 	if (event->kind == EVENT_RECORD && event->record.type->marker.present)
 		return put_marker(symbols, event);
 	return sink_put(symbols->next, event);
@@ -127,7 +149,7 @@ static struct sink *symbols_filter(struct session *session, void *state, struct 
 	symbols->sink.put = symbols_put;
 	symbols->next = next;
 	symbols->trace = session->trace;
-	symbols->places.reader.session = session;
+	location_resolver_init(&symbols->resolver, session);
 	return &symbols->sink;
 }
 
@@ -150,7 +172,7 @@ static int symbols_finish(struct session *session, void *state)
 	const struct feature_options *options = &session->options;
 	const struct symbols *symbols = state;
 
-	if (options->functions && !symbols->any_call && !options->min_duration_ns)
+	if (options->functions && !symbols->functions.count && !options->min_duration_ns)
 		trace_warn(
 			session->trace,
 			"--functions saw no call: build the program with -finstrument-functions, and link it dynamically");
@@ -169,7 +191,8 @@ static void symbols_release(struct session *session, void *state)
 {
 	struct symbols *symbols = state;
 
-	places_release(&symbols->places);
+	location_resolver_release(&symbols->resolver);
+	map_release(&symbols->functions, free);
 	name_filter_release(&symbols->filter);
 }
 

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* What one process has mapped where: from a run-time address to an address in a DSO. */
+#ifndef SYMBOLS_MAPPINGS_H
+#define SYMBOLS_MAPPINGS_H
+
+#include "symbols/symbolizer.h"
+
+struct dso_mapping {
+	u64 start, end;
+	u64 offset; /* in the file, of start */
+	struct dso *dso; /* NULL for anonymous memory */
+};
+
+/* A zeroed one is empty. */
+struct mappings {
+	VEC(struct dso_mapping) by_start; /* none is empty, and none overlaps another */
+};
+
+/* It replaces whatever it overlaps, as with mmap(). */
+void mappings_add(struct mappings *mappings, struct dso_mapping mapping);
+
+/* Adds the executable mappings in /proc/PID/maps. Returns 0 or -errno. */
+int mappings_add_process(struct mappings *mappings, struct symbolizer *symbolizer, s32 pid);
+
+/* An address that is in no DSO is given back as it is. */
+struct dso_address mappings_translate(const struct mappings *mappings, u64 address);
+
+void mappings_release(struct mappings *mappings);
+
+#endif

@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: MIT
+#include "symbols/symbolizer.h"
+
+#include <errno.h>
+
+#include "base/alloc.h"
+#include "symbols/helper_client.h"
+
+#define FRAMES_PER_ADDRESS_MAX 32
+
+struct dso {
+	u32 number; /* for the helper */
+	str_id name; /* without its directory */
+	bool has_file;
+	VEC(struct load_segment) segments;
+	struct map resolved; /* struct resolved_address by address and kind */
+};
+
+struct symbolizer {
+	struct trace *trace;
+	const char *hidden_prefix;
+	struct symbol_helper helper;
+	struct strtab keys; /* build ids, and files as file_key() spells them */
+	struct map by_file, by_build_id; /* struct dso by an id from keys */
+	VEC(struct dso *) dsos;
+	struct dso unknown; /* keeps the addresses that are in no DSO */
+	size_t resolved_count;
+	struct arena arena;
+	struct buf scratch;
+};
+
+struct symbolizer *symbolizer_new(struct trace *trace, struct symbolizer_options options)
+{
+	struct symbolizer *symbolizer = xnew(struct symbolizer);
+
+	symbolizer->trace = trace;
+	symbolizer->hidden_prefix = options.hidden_prefix;
+	symbolizer->helper.drop_privileges = options.drop_privileges;
+	symbolizer->helper.context = options.context;
+	return symbolizer;
+}
+
+static void dso_release(struct dso *dso)
+{
+	vec_release(&dso->segments);
+	map_release(&dso->resolved, NULL);
+}
+
+void symbolizer_free(struct symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	symbol_helper_release(&symbolizer->helper);
+	strtab_release(&symbolizer->keys);
+	map_release(&symbolizer->by_file, NULL);
+	map_release(&symbolizer->by_build_id, NULL);
+	vec_for_each(dso, &symbolizer->dsos)
+		dso_release(*dso);
+	vec_release(&symbolizer->dsos);
+	dso_release(&symbolizer->unknown);
+	arena_release(&symbolizer->arena);
+	buf_release(&symbolizer->scratch);
+	free(symbolizer);
+}
+
+static void warn_helper_failed(struct trace *trace)
+{
+	trace_warn(trace,
+		   "some functions are shown as addresses: the process that reads symbols failed");
+}
+
+static void dso_open(struct symbolizer *symbolizer, struct dso *dso, const struct dso_file *file)
+{
+	struct load_segment segment;
+	struct cursor reply;
+	int ret = symbol_helper_open(&symbolizer->helper, dso->number, file, &reply);
+
+	if (ret == -EPIPE)
+		warn_helper_failed(symbolizer->trace);
+	else if (ret < 0 && !dso->has_file)
+		trace_warn(symbolizer->trace, "functions in %.*s are shown as addresses: %s",
+			   TEXT_ARGS(file->path),
+			   ret == -ESTALE ? "the file changed after it was loaded" :
+					    strerror(-ret));
+	if (ret < 0)
+		return;
+
+	/* This file has more names than any that the DSO had before. */
+	dso_release(dso);
+	dso->has_file = true;
+	while (cursor_left(&reply) >= sizeof(segment)) {
+		memcpy(&segment, cursor_take(&reply, sizeof(segment)), sizeof(segment));
+		vec_push(&dso->segments, segment);
+	}
+}
+
+static struct text base_name(struct text path)
+{
+	const char *slash = path.len ? memrchr(path.ptr, '/', path.len) : NULL;
+
+	if (slash)
+		text_skip(&path, (size_t)(slash + 1 - path.ptr));
+	return path;
+}
+
+static struct dso *dso_new(struct symbolizer *symbolizer, struct text path)
+{
+	struct dso *dso = arena_new(&symbolizer->arena, struct dso);
+
+	dso->number = (u32)symbolizer->dsos.count;
+	dso->name = trace_intern(symbolizer->trace, base_name(path));
+	vec_push(&symbolizer->dsos, dso);
+	return dso;
+}
+
+static struct dso *dso_for_new_file(struct symbolizer *symbolizer, const struct dso_file *file)
+{
+	struct text build_id = build_id_text(&file->identity.build_id);
+	struct dso *dso;
+	str_id key;
+
+	if (!build_id.len)
+		return dso_new(symbolizer, file->path);
+	key = strtab_intern(&symbolizer->keys, build_id);
+	dso = map_get(&symbolizer->by_build_id, key, 0);
+	if (!dso) {
+		dso = dso_new(symbolizer, file->path);
+		map_put(&symbolizer->by_build_id, key, 0, dso);
+	}
+	return dso;
+}
+
+/* The identity and the path. */
+static struct text file_key(const struct dso_file *file, struct buf *key)
+{
+	struct text build_id = build_id_text(&file->identity.build_id);
+
+	key->len = 0;
+	buf_put_varint(key, build_id.len);
+	buf_put_text(key, build_id);
+	if (!build_id.len) {
+		buf_put_varint(key, file->identity.size);
+		buf_put_varint(key, file->identity.mtime_ns);
+	}
+	buf_put_text(key, file->path);
+	return buf_text(key);
+}
+
+struct dso *symbolizer_add_dso(struct symbolizer *symbolizer, const struct dso_file *file)
+{
+	struct text key = file_key(file, &symbolizer->scratch);
+	struct dso *dso = map_get(&symbolizer->by_file, strtab_find(&symbolizer->keys, key), 0);
+
+	if (dso || symbolizer->by_file.count >= DSO_FILES_MAX)
+		return dso;
+	dso = dso_for_new_file(symbolizer, file);
+	map_put(&symbolizer->by_file, strtab_intern(&symbolizer->keys, key), 0, dso);
+	if (file->path.len && file->path.ptr[0] == '/')
+		dso_open(symbolizer, dso, file);
+	return dso;
+}
+
+struct dso_address dso_address_at_offset(struct dso *dso, u64 offset)
+{
+	if (!dso->has_file)
+		return (struct dso_address){ dso, offset };
+	vec_for_each(segment, &dso->segments)
+		if (offset >= segment->offset && offset - segment->offset < segment->size)
+			return (struct dso_address){ dso,
+						     offset - segment->offset + segment->address };
+	return (struct dso_address){ NULL, 0 };
+}
+
+static str_id intern_unless_empty(struct trace *trace, struct text text)
+{
+	return text.len ? trace_intern(trace, text) : 0;
+}
+
+/* Fills at most FRAMES_PER_ADDRESS_MAX, and returns how many. */
+static size_t look_up_frames(struct symbolizer *symbolizer, enum address_kind kind,
+			     struct dso_address at, struct site *frames)
+{
+	struct trace *trace = symbolizer->trace;
+	struct cursor reply;
+	size_t count = 0;
+
+	if (!at.dso || !at.dso->has_file)
+		return 0;
+	if (symbol_helper_look_up(&symbolizer->helper, at.dso->number, kind, at.address, &reply))
+		warn_helper_failed(trace);
+	for (; cursor_left(&reply) && count < FRAMES_PER_ADDRESS_MAX; count++) {
+		frames[count].function = intern_unless_empty(trace, cursor_string(&reply));
+		frames[count].file = intern_unless_empty(trace, cursor_string(&reply));
+		frames[count].line = (u32)cursor_varint(&reply);
+		frames[count].object = frames[count].function ? at.dso->name : 0;
+	}
+	return count;
+}
+
+/* "libgame.so+0x1a40", which addr2line can take further. */
+static str_id name_from_address(struct symbolizer *symbolizer, struct dso_address at)
+{
+	struct buf *name = &symbolizer->scratch;
+
+	name->len = 0;
+	buf_put_string(name, at.dso ? trace_string(symbolizer->trace, at.dso->name) : "?");
+	if (at.dso || at.address)
+		buf_printf(name, "+%#llx", at.address);
+	return trace_intern(symbolizer->trace, buf_text(name));
+}
+
+static bool is_hidden(const struct symbolizer *symbolizer, const struct site *frame)
+{
+	struct text function = trace_text(symbolizer->trace, frame->function);
+
+	return symbolizer->hidden_prefix && text_take_prefix(&function, symbolizer->hidden_prefix);
+}
+
+static struct resolved_address *resolve(struct symbolizer *symbolizer, enum address_kind kind,
+					struct dso_address at)
+{
+	struct site frames[FRAMES_PER_ADDRESS_MAX] = { 0 };
+	size_t count = look_up_frames(symbolizer, kind, at, frames);
+	struct resolved_address *resolved;
+
+	count = kind == ADDRESS_VARIABLE ? 0 : max(count, 1);
+	resolved = arena_alloc(&symbolizer->arena,
+			       sizeof(*resolved) + count * sizeof(resolved->sites[0]));
+	for (struct site *frame = frames; frame < frames + count; frame++) {
+		if (kind == ADDRESS_RETURN && is_hidden(symbolizer, frame))
+			continue;
+		if (!frame->function)
+			frame->function = name_from_address(symbolizer, at);
+		resolved->sites[resolved->count++] = trace_intern_site(symbolizer->trace, *frame);
+	}
+	resolved->name = frames[0].function;
+	return resolved;
+}
+
+static struct map *cache_of(struct symbolizer *symbolizer, struct dso *dso)
+{
+	return dso ? &dso->resolved : &symbolizer->unknown.resolved;
+}
+
+static out_of_line const struct resolved_address *resolve_and_keep(struct symbolizer *symbolizer,
+								   enum address_kind kind,
+								   struct dso_address at)
+{
+	struct resolved_address *resolved;
+
+	if (symbolizer->resolved_count >= RESOLVED_ADDRESSES_MAX)
+		at = (struct dso_address){ NULL, 0 };
+	resolved = map_get(cache_of(symbolizer, at.dso), at.address, kind);
+	if (!resolved) {
+		resolved = resolve(symbolizer, kind, at);
+		map_put(cache_of(symbolizer, at.dso), at.address, kind, resolved);
+		symbolizer->resolved_count++;
+	}
+	return resolved;
+}
+
+const struct resolved_address *symbolizer_resolve(struct symbolizer *symbolizer,
+						  enum address_kind kind, struct dso_address at)
+{
+	const struct resolved_address *resolved =
+		map_get(cache_of(symbolizer, at.dso), at.address, kind);
+
+	return likely(resolved) ? resolved : resolve_and_keep(symbolizer, kind, at);
+}

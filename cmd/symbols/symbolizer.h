@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * From an address in a DSO to a trace's names and sites; each is looked up once. Where names
+ * cannot be had, addresses stand in for them, and a warning in the trace says why.
+ * For a run-time address, start from mappings.h.
+ */
+#ifndef SYMBOLS_SYMBOLIZER_H
+#define SYMBOLS_SYMBOLIZER_H
+
+#include "symbols/dso.h"
+#include "trace/trace.h"
+
+/* What a traced program or a capture can make us remember. The rest is unknown. */
+#define DSO_FILES_MAX 65536
+#define RESOLVED_ADDRESSES_MAX (1 << 20)
+
+struct symbolizer;
+struct dso;
+
+struct symbolizer_options {
+	/*
+	 * Called in the helper process before it opens any file. Unless it returns 0, none is
+	 * read. NULL keeps the caller's privileges.
+	 */
+	int (*drop_privileges)(void *context);
+	void *context;
+
+	/* Functions whose names start so are left out of a return address's frames. Or NULL. */
+	const char *hidden_prefix;
+};
+
+struct dso_address {
+	struct dso *dso; /* NULL if unknown */
+	u64 address; /* as the DSO's symbols have it, and as addr2line takes it */
+};
+
+struct resolved_address {
+	/* The innermost function, else such as "libgame.so+0x1a40"; or the variable, else 0. */
+	str_id name;
+	u32 count; /* 1 for ADDRESS_FUNCTION, 0 for ADDRESS_VARIABLE */
+	u32 sites[]; /* innermost first */
+};
+
+struct symbolizer *symbolizer_new(struct trace *trace, struct symbolizer_options options);
+void symbolizer_free(struct symbolizer *symbolizer);
+
+/*
+ * The DSO that the file stands for: one for each build id, named after its first path, and
+ * otherwise one for each path, size and time. The file is opened at once, so that it may be
+ * deleted afterwards. NULL if there are too many.
+ */
+struct dso *symbolizer_add_dso(struct symbolizer *symbolizer, const struct dso_file *file);
+
+/*
+ * The address of the byte at an offset in the DSO's file; in no DSO if that byte is never
+ * loaded. If the file could not be read, the offset stands in for the address.
+ */
+struct dso_address dso_address_at_offset(struct dso *dso, u64 offset);
+
+/* Never NULL, and lasts as long as the symbolizer. */
+const struct resolved_address *symbolizer_resolve(struct symbolizer *symbolizer,
+						  enum address_kind kind, struct dso_address at);
+
+#endif
