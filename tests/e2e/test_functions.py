@@ -165,9 +165,9 @@ int main(int argc, char **argv)
     uint64_t object[] = { 7, file.st_size + atoi(argv[3]), tracemark_timespec_ns(&file.st_mtim) };
     uint64_t location = tracemark_location(7, strtoul(argv[2], NULL, 16));
 
-    tracemark_probe(TRACEMARK_PROBE_OBJECT, NULL, object, 3, argv[1], strlen(argv[1]));
-    tracemark_probe_word(TRACEMARK_PROBE_CALL, location);
-    tracemark_probe_word(TRACEMARK_PROBE_RETURN, location);
+    tracemark_probe(TRACEMARK_EXT_OBJECT, NULL, object, 3, argv[1], strlen(argv[1]));
+    tracemark_probe_word(TRACEMARK_EXT_CALL, location);
+    tracemark_probe_word(TRACEMARK_EXT_RETURN, location);
 }
 """
 
