@@ -10,7 +10,8 @@ CMD_LIBS = $(shell $(PKG_CONFIG) --libs $(CMD_PACKAGES)) -liberty -lm -pthread
 
 CMD_SOURCES := $(sort $(shell find cmd -name '*.c'))
 CMD_OBJECTS := $(CMD_SOURCES:%.c=$(O)/obj/%.o)
-CORE_OBJECTS := $(filter-out $(O)/obj/cmd/cli/%,$(CMD_OBJECTS))
+PROTOCOL_OBJECTS := $(patsubst %.c,$(O)/obj/%.o,$(wildcard lib/protocol/*.c))
+CORE_OBJECTS := $(filter-out $(O)/obj/cmd/cli/%,$(CMD_OBJECTS)) $(PROTOCOL_OBJECTS)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(O)/%)
 
@@ -33,7 +34,7 @@ test-programs: $(UNIT_TESTS)
 $(CMD_OBJECTS) $(UNIT_SOURCES:%.c=$(O)/obj/%.o): $(O)/obj/%.o: %.c
 	$(compile_cmd)
 
-$(O)/tracemark: $(CMD_OBJECTS)
+$(O)/tracemark: $(CMD_OBJECTS) $(PROTOCOL_OBJECTS)
 	$(call link_cmd,)
 
 $(UNIT_TESTS): $(O)/%: $(O)/obj/%.o $(CORE_OBJECTS)

@@ -1,199 +1,168 @@
 // SPDX-License-Identifier: MIT
 #include "format/event_marker.h"
 
-#include "lib/protocol/marker_grammar.h"
+#include <stdio.h>
 
-struct event_marker {
-	struct buf *out;
-	const struct trace *trace;
-	const struct event *event;
-};
+#include "lib/protocol/marker_encode.h"
 
-static bool needs_escape(struct text text, size_t i)
+static struct marker_string string_of(struct text text)
 {
-	u8 byte = (u8)text.ptr[i];
-
-	if (i == 0 && text_take_prefix(&text, MARKER_TAG))
-		return true;
-	return byte < ' ' || byte == 0x7f || byte == '|' || byte == '\\' ||
-	       (byte == ' ' && (i == 0 || i == text.len - 1));
+	return (struct marker_string){ text.ptr, text.len };
 }
 
-static bool is_plain(struct text text)
+static struct marker_string interned(const struct trace *trace, str_id id)
 {
-	for (size_t i = 0; i < text.len; i++)
-		if (needs_escape(text, i))
-			return false;
-	return text.len;
+	return string_of(trace_text(trace, id));
 }
 
-static void put_field(const struct event_marker *line, const char *before, struct text text)
+static struct marker_name name_of(const struct trace *trace, const struct event *event)
 {
-	buf_put_string(line->out, before);
-	for (size_t i = 0; i < text.len; i++) {
-		if (needs_escape(text, i))
-			buf_printf(line->out, "\\x%02x", (u8)text.ptr[i]);
-		else
-			buf_put_byte(line->out, (u8)text.ptr[i]);
-	}
+	return tracemark_examine_name(interned(trace, event->name));
 }
 
-static void put_name(const struct event_marker *line, const char *before, str_id name)
+static struct marker_site site_of(const struct trace *trace, const struct event *event)
 {
-	put_field(line, before, trace_text(line->trace, name));
+	struct site site = trace_site(trace, event->site);
+
+	return (struct marker_site){ site.line, interned(trace, event->name),
+				     interned(trace, site.function), interned(trace, site.file) };
 }
 
-/* Only a name that is not plain needs the tag. */
-static void put_tagged_name(const struct event_marker *line, str_id name)
-{
-	put_name(line, is_plain(trace_text(line->trace, name)) ? "|" : "|" MARKER_TAG, name);
-}
-
-static s32 marker_process(const struct trace *trace, const struct event *event)
+static u32 process_of(const struct trace *trace, const struct event *event)
 {
 	const struct task *task = trace_find_task(trace, event->tid);
 
-	return task ? max(task->pid, 0) : 0;
+	return task ? (u32)max(task->pid, 0) : 0;
 }
 
-static void start(const struct event_marker *line, char letter)
+static void encode_begin(struct marker_line *line, const struct marker_pid *pid,
+			 const struct trace *trace, const struct event *event)
 {
-	buf_printf(line->out, "%c|%d", letter, marker_process(line->trace, line->event));
+	struct marker_string text = event->text.len ? string_of(event->text) : MARKER_NO_STRING;
+
+	if (event->flags & EVENT_INFERRED)
+		tracemark_encode_open(line, pid, name_of(trace, event), text);
+	else
+		tracemark_encode_begin(line, pid, name_of(trace, event), text);
 }
 
-static void start_instant(const struct event_marker *line, const char *verb)
+static void encode_end(struct marker_line *line, const struct marker_pid *pid,
+		       const struct trace *trace, const struct event *event)
 {
-	start(line, 'I');
-	buf_printf(line->out, "|" MARKER_TAG "%s", verb);
+	if (event->flags & EVENT_INFERRED)
+		tracemark_encode_close(line, pid, name_of(trace, event));
+	else if (event->name)
+		tracemark_encode_end(line, pid, name_of(trace, event));
+	else
+		tracemark_encode_unnamed_end(line, pid);
 }
 
-static void put_site(const struct event_marker *line)
+/* It is filed under the process in which its id is unique, whichever thread wrote it. */
+static void encode_async(struct marker_line *line, const struct marker_pid *writer,
+			 const struct trace *trace, const struct event *event)
 {
-	const struct event *event = line->event;
-	struct site site = trace_site(line->trace, event->site);
+	struct marker_pid scope = tracemark_encode_pid((u32)max(event->span.scope, 0));
+	bool begins = event->kind == EVENT_ASYNC_BEGIN;
 
-	buf_printf(line->out, "|%u", site.line);
-	put_name(line, "|", event->name);
-	put_name(line, "|", site.function);
-	put_name(line, "|", site.file);
+	if (event->span.track)
+		tracemark_encode_track_async(line, &scope, begins,
+					     interned(trace, event->span.track),
+					     interned(trace, event->name), event->span.id);
+	else
+		tracemark_encode_async(line, &scope, begins, name_of(trace, event), event->span.id);
 }
 
-bool marker_text_site(struct buf *out, struct map *declared, const struct trace *trace,
+static void encode_counter(struct marker_line *line, const struct marker_pid *pid,
+			   const struct trace *trace, const struct event *event)
+{
+	char real[MARKER_NUMBER_BYTES + 1];
+
+	if (event->counter.is_real) {
+		snprintf(real, sizeof(real), "%.17g", event->counter.real);
+		tracemark_encode_real_counter(line, pid, name_of(trace, event), real);
+	} else {
+		tracemark_encode_counter(line, pid, name_of(trace, event), event->counter.value);
+	}
+}
+
+static void encode_message(struct marker_line *line, const struct marker_pid *pid,
+			   const struct trace *trace, const struct event *event)
+{
+	tracemark_encode_message(line, pid, string_of(event->text));
+}
+
+static void encode_frame(struct marker_line *line, const struct marker_pid *pid,
+			 const struct trace *trace, const struct event *event)
+{
+	tracemark_encode_frame(line, pid);
+}
+
+static void encode_ext(struct marker_line *line, const struct marker_pid *pid,
+		       const struct trace *trace, const struct event *event)
+{
+	struct marker_site site = site_of(trace, event);
+	uint64_t words[EXT_WORDS_MAX];
+	struct marker_ext_record record = { .kind = (u8)event->ext.kind,
+					    .words = words,
+					    .count = event->ext.count,
+					    .site = event->site || event->name ? &site : NULL,
+					    .text = string_of(event->text) };
+
+	for (size_t i = 0; i < record.count; i++)
+		words[i] = event->ext.words[i];
+	tracemark_encode_ext(line, pid, &record);
+}
+
+static void encode_site(struct marker_line *line, const struct marker_pid *pid,
+			const struct trace *trace, const struct event *event)
+{
+	struct marker_site site = site_of(trace, event);
+
+	tracemark_encode_site(line, pid, &site);
+}
+
+typedef void event_encoder(struct marker_line *line, const struct marker_pid *pid,
+			   const struct trace *trace, const struct event *event);
+
+static event_encoder *const encoders[EVENT_KIND_COUNT] = {
+	[EVENT_BEGIN] = encode_begin,	    [EVENT_END] = encode_end,
+	[EVENT_ASYNC_BEGIN] = encode_async, [EVENT_ASYNC_END] = encode_async,
+	[EVENT_COUNTER] = encode_counter,   [EVENT_MESSAGE] = encode_message,
+	[EVENT_FRAME] = encode_frame,	    [EVENT_EXT] = encode_ext,
+};
+
+static void append(struct buf *out, event_encoder *encode, struct trace *trace,
+		   const struct event *event)
+{
+	struct marker_pid pid = tracemark_encode_pid(process_of(trace, event));
+	struct marker_line line;
+
+	line.is_truncated = false;
+	encode(&line, &pid, trace, event);
+	buf_put(out, line.bytes, line.length);
+	if (line.is_truncated)
+		trace_warn(
+			trace,
+			"some names or texts are truncated: a marker holds %d bytes, and %d of a name",
+			MARKER_BYTES_MAX, MARKER_NAME_BYTES_MAX);
+}
+
+bool marker_text(struct buf *out, struct trace *trace, const struct event *event)
+{
+	if (!encoders[event->kind])
+		return false;
+	append(out, encoders[event->kind], trace, event);
+	return true;
+}
+
+bool marker_text_site(struct buf *out, struct map *declared, struct trace *trace,
 		      const struct event *begin)
 {
-	u32 pid = (u32)marker_process(trace, begin);
-	u32 *site = map_get_or_new(declared, begin->name, pid, sizeof(*site));
-	struct event_marker line = { out, trace, begin };
+	u32 *site = map_get_or_new(declared, begin->name, process_of(trace, begin), sizeof(*site));
 
 	if (*site == begin->site)
 		return false;
 	*site = begin->site;
-	start_instant(&line, MARKER_SITE);
-	put_site(&line);
+	append(out, encode_site, trace, begin);
 	return true;
-}
-
-static void put_begin(const struct event_marker *line, const struct event *event)
-{
-	struct text name = trace_text(line->trace, event->name);
-
-	if (event->flags & EVENT_INFERRED) {
-		start_instant(line, MARKER_OPEN);
-		put_field(line, "|", name);
-		if (event->text.len)
-			put_field(line, "|", event->text);
-		return;
-	}
-	start(line, 'B');
-	put_field(line, "|", event->text.len ? event->text : name);
-	if (event->text.len || !is_plain(name))
-		put_field(line, "|" MARKER_TAG, name);
-}
-
-static void put_end(const struct event_marker *line, const struct event *event)
-{
-	if (event->flags & EVENT_INFERRED) {
-		start_instant(line, MARKER_CLOSE);
-		put_name(line, "|", event->name);
-		return;
-	}
-	start(line, 'E');
-	if (event->name)
-		put_name(line, "|" MARKER_TAG, event->name);
-}
-
-static void put_async(const struct event_marker *line, const struct event *event)
-{
-	const char *letters = event->span.track ? "GH" : "SF";
-
-	buf_printf(line->out, "%c|%d", letters[event->kind == EVENT_ASYNC_END],
-		   max(event->span.scope, 0));
-	if (event->span.track) {
-		/* This form is atrace's alone, and so has no escapes. */
-		put_name(line, "|", event->span.track);
-		buf_printf(line->out, "|%s", trace_string(line->trace, event->name));
-	} else {
-		put_tagged_name(line, event->name);
-	}
-	buf_printf(line->out, "|%lld", (s64)event->span.id);
-}
-
-static void put_message(const struct event_marker *line, const struct event *event)
-{
-	start(line, 'I');
-	put_field(line, is_plain(event->text) ? "|" : "|" MARKER_TAG MARKER_MESSAGE " ",
-		  event->text);
-}
-
-static void put_counter(const struct event_marker *line, const struct event *event)
-{
-	start(line, 'C');
-	put_tagged_name(line, event->name);
-	if (event->counter.is_real)
-		buf_printf(line->out, "|%.17g", event->counter.real);
-	else
-		buf_printf(line->out, "|%lld", event->counter.value);
-}
-
-static void put_word(struct buf *out, u64 word)
-{
-	if (word >> MARKER_DIGIT_BITS)
-		put_word(out, word >> MARKER_DIGIT_BITS);
-	buf_put_byte(out, (u8)MARKER_DIGITS[word % BIT(MARKER_DIGIT_BITS)]);
-}
-
-static void put_ext(const struct event_marker *line, const struct event *event)
-{
-	start_instant(line, MARKER_EXT);
-	buf_printf(line->out, "|%u|", event->ext.kind);
-	for (u32 i = 0; i < event->ext.count; i++) {
-		if (i)
-			buf_put_byte(line->out, ',');
-		put_word(line->out, event->ext.words[i]);
-	}
-	if (event->site || event->name || event->text.ptr)
-		put_site(line);
-	if (event->text.ptr)
-		put_field(line, "|", event->text);
-}
-
-static void put_frame(const struct event_marker *line, const struct event *event)
-{
-	start_instant(line, MARKER_FRAME);
-}
-
-static void (*const composers[EVENT_KIND_COUNT])(const struct event_marker *,
-						 const struct event *) = {
-	[EVENT_EXT] = put_ext,		 [EVENT_BEGIN] = put_begin,	[EVENT_END] = put_end,
-	[EVENT_ASYNC_BEGIN] = put_async, [EVENT_ASYNC_END] = put_async, [EVENT_FRAME] = put_frame,
-	[EVENT_MESSAGE] = put_message,	 [EVENT_COUNTER] = put_counter,
-};
-
-bool marker_text(struct buf *out, const struct trace *trace, const struct event *event)
-{
-	struct event_marker line = { out, trace, event };
-
-	if (composers[event->kind])
-		composers[event->kind](&line, event);
-	return composers[event->kind];
 }

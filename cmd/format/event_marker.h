@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Events as trace_marker text in the grammar of docs/markers.md, so that they read back
- * the same.
+ * Events as trace_marker text, so that they read back the same: lib/protocol/marker_encode.h
+ * does the encoding. What is too long for a marker is truncated, with a warning.
  */
 #ifndef FORMAT_EVENT_MARKER_H
 #define FORMAT_EVENT_MARKER_H
@@ -9,13 +9,13 @@
 #include "trace/trace.h"
 
 /* Appends the event's marker, or returns false if it has none. span_edges.h splits whole spans. */
-bool marker_text(struct buf *out, const struct trace *trace, const struct event *event);
+bool marker_text(struct buf *out, struct trace *trace, const struct event *event);
 
 /*
  * Appends the marker that gives a begin's site to the later blocks of its name and process,
  * or returns false if they have it already. Start declared empty, and release it with free().
  */
-bool marker_text_site(struct buf *out, struct map *declared, const struct trace *trace,
+bool marker_text_site(struct buf *out, struct map *declared, struct trace *trace,
 		      const struct event *begin);
 
 #endif

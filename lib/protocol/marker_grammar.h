@@ -8,6 +8,9 @@
 
 /* A name is cut alike in every marker, so that a begin and its end agree. */
 #define MARKER_NAME_BYTES_MAX 480
+#define MARKER_FUNCTION_BYTES_MAX 160
+
+#define MARKER_ESCAPE_BYTES 4 /* \xHH */
 
 #define MARKER_TAG "tm:"
 

@@ -39,7 +39,7 @@ static bool parse_cookie(struct text text, struct event *event)
 	return text_take_u64(&text, &event->span.id) && !text.len;
 }
 
-static bool parse_counter_value(struct text text, struct event *event)
+bool atrace_parse_counter_value(struct text text, struct event *event)
 {
 	if (parse_integer(text, &event->counter.value))
 		return true;
@@ -73,7 +73,7 @@ static int decode_counter(struct decoding *decoding, const struct event *raw, st
 	struct event event = event_decoded(raw, EVENT_COUNTER);
 	struct text name;
 
-	if (!take_name_and_number(fields, &name, &event, parse_counter_value))
+	if (!take_name_and_number(fields, &name, &event, atrace_parse_counter_value))
 		return 0;
 	event.name = trace_intern(decoding->trace, name);
 	return send(decoding, &event);

@@ -59,4 +59,7 @@ static inline int atrace_claim_pid(struct decoding *decoding, struct pid_claims 
 
 #define ATRACE_ORDER 100
 
+/* Sets event->counter from a whole or a real number. */
+bool atrace_parse_counter_value(struct text text, struct event *event);
+
 #endif

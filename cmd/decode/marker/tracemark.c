@@ -246,32 +246,43 @@ static s32 process_of(const struct marker *marker)
 	return task && task->pid && task->pid_rank >= RANK_KERNEL ? task->pid : marker->pid;
 }
 
-/* "name|number" or "tm:name|number" */
-static int decode_numbered(struct marker *marker, enum event_kind kind)
+/* "name|id" or "tm:name|id" */
+static int decode_async(struct marker *marker, enum event_kind kind)
 {
 	const struct dialect_state *state = marker->decoding->state;
 	bool tagged = text_take_prefix(&marker->fields, MARKER_TAG);
 	struct event event;
 	struct text name;
-	s64 number;
+	s64 id;
 
-	if (!tagged && (kind == EVENT_COUNTER || !state->sites.count ||
-			memchr(marker->fields.ptr, '\\', marker->fields.len)))
+	if (!tagged &&
+	    (!state->sites.count || memchr(marker->fields.ptr, '\\', marker->fields.len)))
 		return 0;
 	name = text_take_until(&marker->fields, '|');
-	if (!text_take_s64(&marker->fields, &number) || marker->fields.len)
+	if (!text_take_s64(&marker->fields, &id) || marker->fields.len)
 		return 0;
 	event = event_decoded(marker->raw, kind);
 	set_name(marker, name, &event);
 	if (!tagged && !event.site)
 		return 0;
-	if (kind == EVENT_COUNTER) {
-		event.site = 0;
-		event.counter.value = number;
-	} else {
-		event.span.id = (u64)number;
-		event.span.scope = process_of(marker);
-	}
+	event.span.id = (u64)id;
+	event.span.scope = process_of(marker);
+	return send(marker, &event);
+}
+
+/* "tm:name|value" */
+static int decode_counter(struct marker *marker)
+{
+	struct event event;
+	struct text name;
+
+	if (!text_take_prefix(&marker->fields, MARKER_TAG))
+		return 0;
+	event = event_decoded(marker->raw, EVENT_COUNTER);
+	name = text_take_until(&marker->fields, '|');
+	if (!atrace_parse_counter_value(marker->fields, &event))
+		return 0;
+	event.name = find_name(marker, name)->name;
 	return send(marker, &event);
 }
 
@@ -410,11 +421,11 @@ static int decode_tracemark(struct decoding *decoding, const struct event *raw, 
 	case 'I':
 		return decode_instant(&marker);
 	case 'S':
-		return decode_numbered(&marker, EVENT_ASYNC_BEGIN);
+		return decode_async(&marker, EVENT_ASYNC_BEGIN);
 	case 'F':
-		return decode_numbered(&marker, EVENT_ASYNC_END);
+		return decode_async(&marker, EVENT_ASYNC_END);
 	case 'C':
-		return decode_numbered(&marker, EVENT_COUNTER);
+		return decode_counter(&marker);
 	default:
 		return 0;
 	}
