@@ -34,8 +34,8 @@ static void cover_range(struct distribution *distribution)
 		       distribution->bucket_count * sizeof(*buckets));
 	free(distribution->buckets);
 	distribution->buckets = buckets;
-	distribution->first_bucket = first;
-	distribution->bucket_count = count;
+	distribution->first_bucket = (u16)first;
+	distribution->bucket_count = (u16)count;
 }
 
 static void forget_values(struct distribution *distribution)
@@ -99,17 +99,22 @@ static int compare_values(const void *a, const void *b)
 	return compare(*(const s64 *)a, *(const s64 *)b);
 }
 
+static const s64 *sorted_values(struct distribution *distribution)
+{
+	if (distribution->sorted_count != distribution->values.count) {
+		vec_sort(&distribution->values, compare_values);
+		distribution->sorted_count = (u32)distribution->values.count;
+	}
+	return distribution->values.items;
+}
+
 static bool next_value(struct distribution *distribution, size_t *position, struct bin *bin)
 {
-	const s64 *values = distribution->values.items;
+	const s64 *values = sorted_values(distribution);
 	size_t count = distribution->values.count;
 
 	if (*position >= count)
 		return false;
-	if (distribution->sorted_count != count) {
-		vec_sort(&distribution->values, compare_values);
-		distribution->sorted_count = count;
-	}
 	*bin = (struct bin){ .value = values[*position] };
 	for (; *position < count && values[*position] == bin->value; ++*position)
 		bin->count++;
@@ -140,6 +145,8 @@ s64 distribution_percentile(struct distribution *distribution, double percent)
 
 	if (!distribution->count)
 		return S64_MIN;
+	if (!distribution->buckets && rank < distribution->count)
+		return sorted_values(distribution)[rank ? rank - 1 : 0];
 	while (rank < distribution->count && distribution_next(distribution, &position, &bin)) {
 		seen += bin.count;
 		if (seen >= rank)

@@ -16,9 +16,9 @@ struct distribution {
 	u64 count;
 	s64 min, max; /* always exact */
 	u64 *buckets; /* NULL while every value is kept */
-	u32 first_bucket, bucket_count;
+	u16 first_bucket, bucket_count; /* 63 bits make fewer than 4,096 */
+	u32 sorted_count; /* of the values */
 	VEC(s64) values;
-	size_t sorted_count;
 	/*
 	 * Optional: shared by many distributions, to count and so limit the values that all keep.
 	 */
