@@ -39,7 +39,7 @@ void block_set_release(struct block_set *set)
 			continue;
 		distribution_release(&(*block)->durations);
 		distribution_release(&(*block)->self_durations);
-		free((*block)->costs);
+		totals_release(&(*block)->totals);
 		free(*block);
 	}
 	vec_release(&set->by_name);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The figures of each block, by name: what the blocks view prints, and diff and budgets judge. */
+/* The figures of each block, by name: what views and the page show, and diff and budgets judge. */
 #ifndef ANALYZE_BLOCK_STATS_H
 #define ANALYZE_BLOCK_STATS_H
 
@@ -9,13 +9,10 @@
 #include "model/selection.h"
 
 struct block_stats {
-	struct times times; /* inclusive */
-	s64 complete_ns, self_ns, self_running_ns;
+	struct totals totals;
+	s64 complete_ns; /* the sum of the durations */
 	struct distribution durations; /* of complete spans */
 	struct distribution self_durations; /* empty while they are the same, as most blocks' are */
-	bool has_children;
-	u64 incomplete;
-	struct block_costs *costs; /* NULL if it has none */
 	str_id name;
 	u32 site; /* of the first span */
 };
@@ -35,32 +32,27 @@ struct block_stats *block_set_for_frame(struct block_set *set, struct trace *tra
 					const struct selection *selection,
 					const struct frame *frame);
 
+static inline struct distribution *block_self_durations(struct block_stats *block)
+{
+	return block->self_durations.count ? &block->self_durations : &block->durations;
+}
+
 /* Inline because the default report does this for every span. */
 static inline void block_stats_add(struct block_stats *block, const struct span *span,
 				   bool outermost)
 {
-	if (likely(outermost))
-		times_add(&block->times, &span->times);
-	block->self_ns = add_saturating(block->self_ns, span->self_ns);
-	block->self_running_ns =
-		add_saturating(block->self_running_ns, span->self_times.ns[STATE_RUNNING]);
+	s64 duration_ns = span->end_ns - span->start_ns;
 
-	if (likely(!(span->flags & SPAN_INCOMPLETE))) {
-		s64 duration_ns = span->end_ns - span->start_ns;
-
-		block->complete_ns = add_saturating(block->complete_ns, duration_ns);
-		if (unlikely(!block->has_children && span->self_ns != duration_ns)) {
+	totals_add(&block->totals, span, outermost);
+	if (unlikely(span->flags & SPAN_INCOMPLETE))
+		return;
+	block->complete_ns = add_saturating(block->complete_ns, duration_ns);
+	if (block->self_durations.count || unlikely(span->self_ns != duration_ns)) {
+		if (unlikely(!block->self_durations.count))
 			distribution_copy(&block->self_durations, &block->durations);
-			block->has_children = true;
-		}
-		distribution_add(&block->durations, duration_ns);
-		if (block->has_children)
-			distribution_add(&block->self_durations, span->self_ns);
-	} else {
-		block->incomplete++;
+		distribution_add(&block->self_durations, span->self_ns);
 	}
-	if (unlikely(span->costs.known | span->self_costs.known))
-		block_costs_add(&block->costs, span, outermost);
+	distribution_add(&block->durations, duration_ns);
 }
 
 static inline void block_set_add(struct block_set *set, const struct span *span)

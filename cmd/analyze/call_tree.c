@@ -20,7 +20,7 @@ const struct totals *call_tree_node(const struct call_tree *tree, const struct c
 	if (path->index >= tree->nodes.count)
 		return NULL;
 	node = &tree->nodes.items[path->index];
-	return node->count || node->incomplete ? node : NULL;
+	return totals_calls(node) ? node : NULL;
 }
 
 void path_names(const struct call_path *path, name_list *names)

@@ -17,21 +17,14 @@ void block_costs_add(struct block_costs **costs, const struct span *span, bool o
 	costs_add(&block_costs(costs)->self, &span->self_costs);
 }
 
-void totals_add(struct totals *totals, const struct span *span, bool outermost)
-{
-	if (span->flags & SPAN_INCOMPLETE)
-		totals->incomplete++;
-	else
-		totals->count++;
-	if (outermost)
-		times_add(&totals->times, &span->times);
-	times_add(&totals->self_times, &span->self_times);
-	if (span->costs.known | span->self_costs.known)
-		block_costs_add(&totals->costs, span, outermost);
-}
-
 void totals_release(struct totals *totals)
 {
 	free(totals->costs);
 	totals->costs = NULL;
+}
+
+void totals_free(void *totals)
+{
+	totals_release(totals);
+	free(totals);
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Each block's histogram and slowest occurrences. */
+#include "analyze/block_stats.h"
 #include "analyze/stats/histogram.h"
 #include "analyze/stats/top_n.h"
-#include "base/alloc.h"
 #include "html/parts.h"
 
 #define BLOCKS_MAX 2000
@@ -11,39 +11,28 @@
 /* Beyond this ratio of slowest to fastest, even buckets would put nearly all in the first. */
 #define LINEAR_RANGE_MAX 20
 
-struct block {
-	str_id name;
-	s64 total_ns;
-	struct distribution durations;
-	struct slowest slowest;
-};
-
 struct block_panel {
 	struct view_run run;
-	VEC(struct block *) by_name;
-	size_t values_kept;
+	struct block_set set; /* of complete spans alone */
+	struct map slowest; /* struct slowest by name */
 };
+
+static struct slowest *slowest_of(struct block_panel *blocks, str_id name)
+{
+	return map_get_or_new(&blocks->slowest, name, 0, sizeof(struct slowest));
+}
 
 static void on_span_end(struct observer *self, const struct span *span)
 {
 	struct block_panel *blocks = view_state(self, struct block_panel);
-	struct occurrence occurrence;
-	struct block **block;
 
 	span = selection_part(blocks->run.selection, span);
 	if (!span || span->flags & SPAN_INCOMPLETE)
 		return;
-	block = vec_at(&blocks->by_name, span->name);
-	if (!*block) {
-		*block = xnew(struct block);
-		(*block)->name = span->name;
-		(*block)->durations.kept_by_all = &blocks->values_kept;
-	}
-	occurrence = (struct occurrence){ span->start_ns, span->end_ns - span->start_ns,
-					  span->thread->tid };
-	(*block)->total_ns = add_saturating((*block)->total_ns, occurrence.duration_ns);
-	distribution_add(&(*block)->durations, occurrence.duration_ns);
-	slowest_add(&(*block)->slowest, occurrence);
+	block_set_add(&blocks->set, span);
+	slowest_add(slowest_of(blocks, span->name),
+		    (struct occurrence){ span->start_ns, span->end_ns - span->start_ns,
+					 span->thread->tid });
 }
 
 static void write_numbers(const s64 *numbers, size_t count, struct buf *out)
@@ -54,7 +43,8 @@ static void write_numbers(const s64 *numbers, size_t count, struct buf *out)
 	json_close(out, ']');
 }
 
-static void write_block(struct html_page *page, struct block *block)
+static void write_block(struct html_page *page, struct block_stats *block,
+			const struct slowest *slowest)
 {
 	struct distribution *durations = &block->durations;
 	struct buf *out = &page->data;
@@ -68,8 +58,8 @@ static void write_block(struct html_page *page, struct block *block)
 	write_numbers(histogram.edges, histogram.count + 1, json_key(out, "edges_ns"));
 	write_numbers(histogram.counts, histogram.count, json_key(out, "counts"));
 	json_open(json_key(out, "slowest"), '[');
-	for (size_t i = 0; i < block->slowest.count; i++)
-		occurrence_write(&block->slowest.items[i], page->origin_ns, out);
+	for (size_t i = 0; i < slowest->count; i++)
+		occurrence_write(&slowest->items[i], page->origin_ns, out);
 	json_close(out, ']');
 	json_close(out, '}');
 }
@@ -77,11 +67,12 @@ static void write_block(struct html_page *page, struct block *block)
 /* The longest first, and names that are no block last. */
 static int compare_blocks(const void *a, const void *b)
 {
-	const struct block *first = *(struct block *const *)a, *second = *(struct block *const *)b;
+	const struct block_stats *first = *(struct block_stats *const *)a;
+	const struct block_stats *second = *(struct block_stats *const *)b;
 
 	if (!first || !second)
 		return compare(!first, !second);
-	return compare(second->total_ns, first->total_ns);
+	return compare(second->complete_ns, first->complete_ns);
 }
 
 static int blocks_finish(struct view_run *run)
@@ -89,11 +80,14 @@ static int blocks_finish(struct view_run *run)
 	struct block_panel *blocks = container_of(run, struct block_panel, run);
 	struct html_page *page = run->context;
 
-	vec_sort(&blocks->by_name, compare_blocks);
+	vec_sort(&blocks->set.by_name, compare_blocks);
 	json_open(json_key(&page->data, "blocks"), '[');
-	for (size_t i = 0; i < min(blocks->by_name.count, BLOCKS_MAX) && blocks->by_name.items[i];
-	     i++)
-		write_block(page, blocks->by_name.items[i]);
+	for (size_t i = 0; i < min(blocks->set.by_name.count, BLOCKS_MAX); i++) {
+		struct block_stats *block = blocks->set.by_name.items[i];
+
+		if (block)
+			write_block(page, block, slowest_of(blocks, block->name));
+	}
 	json_close(&page->data, ']');
 	return 0;
 }
@@ -102,12 +96,8 @@ static void blocks_release(struct view_run *run)
 {
 	struct block_panel *blocks = container_of(run, struct block_panel, run);
 
-	vec_for_each(block, &blocks->by_name) {
-		if (*block)
-			distribution_release(&(*block)->durations);
-		free(*block);
-	}
-	vec_release(&blocks->by_name);
+	block_set_release(&blocks->set);
+	map_release(&blocks->slowest, free);
 }
 
 const struct view page_blocks = {

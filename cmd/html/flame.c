@@ -62,7 +62,7 @@ static void write_node(const struct flame *flame, const struct call_path *path, 
 	json_open(out, '[');
 	json_integer(out, parent);
 	json_text(out, trace_text(flame->run.trace, path->name));
-	json_integer(out, (s64)(node->count + node->incomplete));
+	json_integer(out, (s64)totals_calls(node));
 	json_open(out, '[');
 	vec_for_each(weight, &flame->weights)
 		json_integer(out, weight_total(weight, node));

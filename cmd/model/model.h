@@ -193,6 +193,8 @@ static inline s64 times_total(const struct times *times)
 
 static inline void times_add(struct times *sum, const struct times *more)
 {
+	/* Reports do this twice for every span, and the loop would be half of the work. */
+#pragma GCC unroll STATE_COUNT
 	for (int state = 0; state < STATE_COUNT; state++)
 		sum->ns[state] = add_saturating(sum->ns[state], more->ns[state]);
 }

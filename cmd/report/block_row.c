@@ -37,19 +37,20 @@ const struct column block_columns[BLOCK_COLUMN_COUNT + 1] = {
 
 void block_cells(const struct trace *trace, struct block_stats *block, struct cell *out)
 {
+	const struct totals *totals = &block->totals;
 	struct distribution *all = &block->durations;
-	struct distribution *self = block->has_children ? &block->self_durations : all;
+	struct distribution *self = block_self_durations(block);
 	struct site site = trace_site(trace, block->site);
-	s64 count = (s64)all->count;
-	s64 running_ns = times_known(trace, &block->times, STATE_RUNNING);
-	s64 unknown_ns = times_known(trace, &block->times, STATE_UNKNOWN);
+	s64 count = (s64)totals->count;
+	s64 running_ns = times_known(trace, &totals->times, STATE_RUNNING);
+	s64 unknown_ns = times_known(trace, &totals->times, STATE_UNKNOWN);
 	struct cell cells[] = {
 		cell_name(trace, block->name),
 		cell_int(count),
-		cell_int((s64)block->incomplete),
-		cell_int(times_total(&block->times)),
+		cell_int((s64)totals->incomplete),
+		cell_int(times_total(&totals->times)),
 		cell_int(block->complete_ns),
-		cell_int(block->self_ns),
+		cell_int(times_total(&totals->self_times)),
 		count ? cell_int(block->complete_ns / count) : CELL_UNKNOWN,
 		cell_int_if(count, all->min),
 		cell_int(distribution_percentile(all, 50)),
@@ -62,15 +63,15 @@ void block_cells(const struct trace *trace, struct block_stats *block, struct ce
 		cell_int(distribution_percentile(self, 99)),
 		cell_int_if(count, self->max),
 		cell_int(running_ns),
-		cell_int_if(running_ns != TIME_UNKNOWN, block->self_running_ns),
-		cell_int(times_known(trace, &block->times, STATE_RUNNABLE)),
-		cell_int(times_known(trace, &block->times, STATE_BLOCKED)),
-		cell_int(times_known(trace, &block->times, STATE_GPU_WAIT)),
+		cell_int_if(running_ns != TIME_UNKNOWN, totals->self_times.ns[STATE_RUNNING]),
+		cell_int(times_known(trace, &totals->times, STATE_RUNNABLE)),
+		cell_int(times_known(trace, &totals->times, STATE_BLOCKED)),
+		cell_int(times_known(trace, &totals->times, STATE_GPU_WAIT)),
 		cell_int(unknown_ns),
 		/* With no scheduler events it would only repeat the total. */
 		cell_int_if(running_ns != TIME_UNKNOWN, unknown_ns),
-		cell_total_costs(block->costs),
-		cell_self_costs(block->costs),
+		cell_total_costs(totals->costs),
+		cell_self_costs(totals->costs),
 		cell_name(trace, site.file),
 		cell_int_if(site.line, site.line),
 	};

@@ -81,7 +81,7 @@ static int parse_limit(const struct budget *budget, enum column_type type, doubl
 static double figure_of(const struct budget *budget, const struct table_field *field,
 			const struct trace *trace, struct block_stats *block)
 {
-	double calls = (double)(block->durations.count + block->incomplete);
+	double calls = (double)totals_calls(&block->totals);
 	struct cell cells[BLOCK_COLUMN_COUNT], cell;
 	struct costs costs;
 

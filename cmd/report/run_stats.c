@@ -61,11 +61,13 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 static void on_event(struct observer *self, const struct event *event)
 {
 	struct run_stats *stats = run_of(self)->context;
+	struct block_stats *function;
 
-	if (event->kind == EVENT_PROFILE_SELF && event->costs &&
-	    selection_has_name(run_of(self)->selection, trace_text(stats->trace, event->name)))
-		costs_add(&block_costs(&block_set_get(&stats->blocks, event->name)->costs)->self,
-			  event->costs);
+	if (event->kind != EVENT_PROFILE_SELF || !event->costs ||
+	    !selection_has_name(run_of(self)->selection, trace_text(stats->trace, event->name)))
+		return;
+	function = block_set_get(&stats->blocks, event->name);
+	costs_add(&block_costs(&function->totals.costs)->self, event->costs);
 }
 
 static int collector_start(struct view_run *run)

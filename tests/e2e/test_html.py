@@ -8,7 +8,7 @@ import pytest
 from support.browser import Browser
 from support.harness import FIXTURES, corpus, corpus_names, tracemark, tracemark_json
 from support.record import detailed_recording
-from support.reports import rows
+from support.reports import data_of, rows
 from support.synthetic import TextTrace
 
 STALLS = FIXTURES / "stalls.dat"
@@ -23,12 +23,6 @@ in_browser = pytest.mark.once
 def write_page(folder, *args):
     tracemark(*args, "--format", "html", "-o", folder / "page.html")
     return folder / "page.html"
-
-
-def data_of(page):
-    found = re.search(r'<script id="data" type="application/json">(.*?)</script>',
-                      page.read_text(), re.DOTALL)
-    return json.loads(found[1])
 
 
 def frames_trace(path, durations_ns, name="work"):

@@ -1,7 +1,9 @@
 """Reads a capture back: through tracemark's reports, or through Perfetto's reader."""
 import csv
 import io
+import json
 import os
+import re
 
 import pytest
 
@@ -48,6 +50,13 @@ def text_report(*args, columns=80, command="report"):
 def csv_rows(*args, command="report"):
     output = tracemark(command, *args, "--format", "csv", text=False).stdout
     return list(csv.DictReader(io.StringIO(output.decode(), newline="")))
+
+
+def data_of(page):
+    """What an HTML report embeds."""
+    found = re.search(r'<script id="data" type="application/json">(.*?)</script>',
+                      page.read_text(), re.DOTALL)
+    return json.loads(found[1])
 
 
 def pick(rows, *keys):

@@ -6,23 +6,19 @@
 #include "analyze/explain/blame_wait.h"
 #include "analyze/explain/excess.h"
 #include "analyze/explain/outliers.h"
+#include "analyze/totals.h"
 #include "base/alloc.h"
 
 /* A counter is worth naming from this multiple of its usual value on, if it is not tiny. */
 #define COST_MIN_RATIO 1.5
 #define COST_MIN_EXCESS 100
 
-struct block_use {
-	u64 calls;
-	struct costs self_costs;
-};
-
 /* Of one slow frame, or of all the typical frames of a loop together. */
 struct frame_totals {
 	u64 frame_count;
 	bool lost_events;
 	struct breakdown breakdown;
-	struct map blocks; /* block_use by name */
+	struct map blocks; /* struct totals by name */
 };
 
 struct frame_window {
@@ -137,15 +133,14 @@ static void on_span_end(struct observer *self, const struct span *span)
 
 	for (size_t i = list ? list->first_open : 0; list && i < list->windows.count; i++) {
 		const struct frame_window *window = &list->windows.items[i];
-		struct block_use *use;
+		struct totals *block;
 
 		if (window->frame.start_ns > span->start_ns)
 			break;
 		if (window->frame.end_ns < span->end_ns)
 			continue;
-		use = map_get_or_new(&window->totals->blocks, span->name, 0, sizeof(*use));
-		use->calls++;
-		costs_add(&use->self_costs, &span->self_costs);
+		block = map_get_or_new(&window->totals->blocks, span->name, 0, sizeof(*block));
+		totals_add(block, span, !span->path->recursive);
 	}
 }
 
@@ -208,16 +203,17 @@ static void compare_costs(const struct trace *trace, struct costs slow, struct c
 static void compare_block_use(const struct trace *trace, const struct frame_totals *slow,
 			      const struct frame_totals *typical, struct cause *cause)
 {
-	const struct block_use *use = map_get(&slow->blocks, cause->block, 0);
-	const struct block_use *usual = map_get(&typical->blocks, cause->block, 0);
+	const struct totals *use = map_get(&slow->blocks, cause->block, 0);
+	const struct totals *usual = map_get(&typical->blocks, cause->block, 0);
 
 	if (!use || (cause->kind != CAUSE_CODE && cause->missing_data != MISSING_SCHEDULER))
 		return;
-	cause->calls = use->calls;
+	cause->calls = totals_calls(use);
 	if (!usual)
 		return;
-	cause->typical_calls = mean_of(usual->calls, typical->frame_count);
-	compare_costs(trace, use->self_costs, usual->self_costs, typical, cause);
+	cause->typical_calls = mean_of(totals_calls(usual), typical->frame_count);
+	if (use->costs && usual->costs)
+		compare_costs(trace, use->costs->self, usual->costs->self, typical, cause);
 }
 
 static struct cause cause_of(const struct analysis *analysis, s32 tid,
@@ -302,7 +298,7 @@ static void free_totals(void *value)
 	struct frame_totals *totals = value;
 
 	breakdown_release(&totals->breakdown);
-	map_release(&totals->blocks, free);
+	map_release(&totals->blocks, totals_free);
 	free(totals);
 }
 

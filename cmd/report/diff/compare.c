@@ -57,17 +57,18 @@ static int choose_measures(struct diff *diff, struct error *err)
 /* A profile's functions have self costs alone. */
 static struct costs costs_of(const struct trace *trace, const struct block_stats *block)
 {
+	const struct block_costs *sums = block ? block->totals.costs : NULL;
 	struct costs costs = { 0 };
 
-	if (block && block->costs)
-		costs = block->costs->total.known ? block->costs->total : block->costs->self;
+	if (sums)
+		costs = sums->total.known ? sums->total : sums->self;
 	costs_derive(trace, &costs);
 	return costs;
 }
 
 static double calls_of(const struct block_stats *block)
 {
-	return (double)max(block->durations.count + block->incomplete, 1);
+	return (double)max(totals_calls(&block->totals), 1);
 }
 
 static void pair_costs(const struct diff *diff, struct block_change *change)

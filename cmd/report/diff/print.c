@@ -63,7 +63,7 @@ struct figures {
 static struct figures figures_of(struct block_stats *block)
 {
 	struct distribution none = { 0 }, *durations = block ? &block->durations : &none;
-	bool has_spans = block && (durations->count || block->incomplete);
+	bool has_spans = block && totals_calls(&block->totals);
 
 	return (struct figures){
 		.count = has_spans ? (s64)durations->count : TIME_UNKNOWN,
@@ -72,8 +72,8 @@ static struct figures figures_of(struct block_stats *block)
 		.p99_ns = distribution_percentile(durations, 99),
 		.mean_ns = block && durations->count ? block->complete_ns / (s64)durations->count :
 						       TIME_UNKNOWN,
-		.total_ns = has_spans ? times_total(&block->times) : TIME_UNKNOWN,
-		.self_ns = has_spans ? block->self_ns : TIME_UNKNOWN,
+		.total_ns = has_spans ? times_total(&block->totals.times) : TIME_UNKNOWN,
+		.self_ns = has_spans ? times_total(&block->totals.self_times) : TIME_UNKNOWN,
 	};
 }
 

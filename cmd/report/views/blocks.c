@@ -22,7 +22,7 @@ static void on_stray_end(struct observer *self, const struct event *end)
 	struct text name = trace_text(blocks->run.trace, end->name);
 
 	if (end->name && selection_has_event(blocks->run.selection, end, name))
-		block_set_get(&blocks->set, end->name)->incomplete++;
+		block_set_get(&blocks->set, end->name)->totals.incomplete++;
 }
 
 /* The live table calls this every second, so it changes no figure. */
