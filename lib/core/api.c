@@ -4,6 +4,7 @@
 
 #include "lib/core/sites.h"
 #include "lib/shm/thread_buffer.h"
+#include "lib/trace_marker/write.h"
 
 #define slow_path __attribute__((noinline))
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Formatted text: expanded here, or packed for the recorder to expand. */
+#include "lib/core/deferred_printf.h"
+
 #include <errno.h>
 #include <stdio.h>
 
-#include "lib/core/internal.h"
 #include "lib/protocol/printf_spec.h"
 
 /* A signature is the types of a format's arguments, the first in the low bits. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Descriptors that we keep in a process that may close or replace any of them. */
+#include "lib/core/guarded_fd.h"
+
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>

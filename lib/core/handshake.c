@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The process's side of handshake.h. */
+#include "lib/core/handshake.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
@@ -8,9 +9,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "lib/core/internal.h"
 #include "lib/protocol/cycle_counter.h"
-#include "lib/protocol/handshake.h"
 
 /* A recorder that is stopped or stuck holds the program up no longer than this. */
 #define TIMEOUT_MS 5000

@@ -8,10 +8,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "lib/core/handshake.h"
 #include "lib/core/sites.h"
-#include "lib/protocol/handshake.h"
+#include "lib/shm/segment.h"
+#include "lib/shm/thread_buffer.h"
 #include "lib/trace_marker/file.h"
 #include "lib/trace_marker/min_duration.h"
+#include "lib/trace_marker/top_level.h"
+#include "lib/trace_marker/write.h"
 
 struct process tracemark_process = { .generation = 1 };
 

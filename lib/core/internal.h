@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the files of the library's core share. Other files need only emit.h. */
+/* What the library's core and its two transports share. Other files need only emit.h. */
 #ifndef TRACEMARK_LIB_CORE_INTERNAL_H
 #define TRACEMARK_LIB_CORE_INTERNAL_H
 
@@ -68,59 +68,8 @@ struct mark {
 	uint32_t site_id; /* set by the segment, or given to it by the end of a block */
 };
 
-/* start.c */
 void tracemark_start(void); /* harmless to repeat */
 void tracemark_stop(void); /* for good */
-
-/* descriptor.c: descriptors that we keep in a process that may close or replace any of them. */
-struct kept_descriptor {
-	int fd; /* -1 for none */
-	dev_t device;
-	ino_t inode;
-};
-
-int tracemark_move_high(int fd, bool out_of_reach);
-void tracemark_keep(struct kept_descriptor *kept, int fd);
-bool tracemark_is_kept(const struct kept_descriptor *kept, int fd);
-void tracemark_let_go(struct kept_descriptor *kept);
-
-/* recorder.c */
-struct handshake;
-int tracemark_recorder_join(const char *socket_path,
-			    struct handshake *handshake); /* fd or -errno */
-bool tracemark_recorder_is_gone(const char *socket_path);
-
-/* top_level.c: the top-level trace_marker, or -errno. */
-int tracemark_top_level_open(bool only_if_recording);
-
-/* format.c */
-#define SIGNATURE_NOT_DEFERRED UINT32_MAX
-#define SIGNATURE_ARGUMENTS_MAX 8
-#define EXPANSION_BYTES (TRACEMARK_TEXT_MAX + 2) /* one to see where to cut, and a NUL */
-#define PACKED_WORDS_MAX (2 * SIGNATURE_ARGUMENTS_MAX + TRACEMARK_TEXT_MAX / 8)
-
-uint32_t tracemark_signature(const char *format);
-uint64_t *tracemark_pack_arguments(uint64_t *to, uint32_t signature, va_list *arguments);
-uint64_t *tracemark_pack_text(uint64_t *to, const char *text, size_t length);
-size_t tracemark_expand(const struct mark *mark, char text[EXPANSION_BYTES]);
-
-/* marker.c: the trace_marker transport. */
-void tracemark_marker_set_pid(pid_t pid);
-bool tracemark_marker_write(const struct mark *mark);
-uint64_t tracemark_marker_begin(const struct tracemark_site *site); /* with no text; a token */
-void tracemark_marker_end(const struct tracemark_site *site);
-bool tracemark_marker_write_tid_key(int fd, uint64_t tid_key);
-
-/* shm/: the shared-memory transport. These two return the gate, or NULL. */
-const uint32_t *tracemark_shm_adopt(int fd);
-const uint32_t *tracemark_shm_offer(void);
-void tracemark_shm_withdraw(void);
-void tracemark_shm_forget(bool unmap);
-struct shm_segment *tracemark_segment(void);
-struct shm_chunk *tracemark_shm_claim(struct shm_segment *segment, bool is_new_thread);
-uint32_t tracemark_shm_describe(struct shm_segment *segment, const struct tracemark_site *site);
-bool tracemark_buffer_write(struct mark *mark);
-bool tracemark_buffers_forget(void);
 
 /* Whether a thread of this process has ended. We install no destructor to be told. */
 bool tracemark_thread_is_gone(uint32_t tid);

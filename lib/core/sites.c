@@ -8,7 +8,7 @@
 
 #include "lib/core/sites.h"
 
-#define EXT_KINDS_MAX 64
+#define SLOTS_TRIED_MAX 64
 #define KEY_BEING_WRITTEN 2 /* neither an address nor odd */
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15u
 #define CONSTANT_RANGES_MAX 8
@@ -85,7 +85,7 @@ static struct known_site *nth_slot(uint64_t key, size_t n)
 bool tracemark_site_find(const struct tracemark_site *site, struct known_site *known)
 {
 	*known = (struct known_site){ .key = key_of(site) };
-	for (size_t n = 0; n < EXT_KINDS_MAX; n++) {
+	for (size_t n = 0; n < SLOTS_TRIED_MAX; n++) {
 		const struct known_site *slot = nth_slot(known->key, n);
 		uint64_t key = load_acquire(&slot->key);
 
@@ -103,7 +103,7 @@ bool tracemark_site_find(const struct tracemark_site *site, struct known_site *k
 void tracemark_site_remember(const struct known_site *known)
 {
 	store_relaxed(&any_known, true);
-	for (size_t n = 0; n < EXT_KINDS_MAX; n++) {
+	for (size_t n = 0; n < SLOTS_TRIED_MAX; n++) {
 		struct known_site *slot = nth_slot(known->key, n);
 		uint64_t key = 0;
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What lib/program_*.c and the hooks in lib/preload/ share. All of it keeps errno. */
+/* What the instrumentation, the GPU zones and the hooks in lib/preload/ share. All of it keeps errno. */
 #ifndef TRACEMARK_LIB_INSTRUMENT_INSTRUMENT_H
 #define TRACEMARK_LIB_INSTRUMENT_INSTRUMENT_H
 

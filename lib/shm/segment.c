@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The process's shared memory: getting it, and handing out its chunks and its dictionary. */
+#include "lib/shm/segment.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "lib/core/internal.h"
+#include "lib/core/guarded_fd.h"
 #include "lib/protocol/cycle_counter.h"
 
 #define CHUNKS_READ_PER_SWEEP 64

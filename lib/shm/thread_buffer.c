@@ -15,6 +15,11 @@
 #include "lib/protocol/handshake.h"
 #include "lib/shm/thread_buffer.h"
 
+#include "lib/core/deferred_printf.h"
+#include "lib/core/handshake.h"
+#include "lib/shm/segment.h"
+#include "lib/trace_marker/write.h"
+
 #define RECORD_WORDS_MAX (SHM_RECORD_WORDS_MIN + PACKED_WORDS_MAX + TRACEMARK_EXT_WORDS_MAX)
 #define LOST_WORDS (SHM_RECORD_WORDS_MIN + 2)
 

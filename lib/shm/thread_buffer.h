@@ -33,6 +33,9 @@ struct thread_buffers {
 
 extern __thread struct thread_buffers tracemark_buffers;
 
+bool tracemark_buffer_write(struct mark *mark);
+bool tracemark_buffers_forget(void);
+
 /* The recorder's CPU read these lines last, and to take each back only when needed would stall. */
 static inline void buffer_prefetch(const uint64_t *record)
 {

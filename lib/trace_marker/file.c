@@ -3,7 +3,8 @@
 
 #include <errno.h>
 
-#include "lib/protocol/handshake.h"
+#include "lib/core/handshake.h"
+#include "lib/trace_marker/top_level.h"
 
 struct marker_file tracemark_marker_file = { .kept.fd = -1 };
 static struct kept_descriptor *const kept = &tracemark_marker_file.kept;

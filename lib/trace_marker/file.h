@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "lib/core/guarded_fd.h"
 #include "lib/core/internal.h"
 #include "lib/protocol/cycle_counter.h"
 

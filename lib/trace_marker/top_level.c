@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Finding the top-level trace_marker, for trace-cmd, Perfetto and the like. */
+#include "lib/trace_marker/top_level.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <unistd.h>
-
-#include "lib/core/internal.h"
 
 static const char *const mount_points[] = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" };
 

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* The trace_marker transport: each marker is encoded, and written in one system call. */
+#include "lib/trace_marker/write.h"
+
 #include <errno.h>
 
+#include "lib/core/deferred_printf.h"
 #include "lib/core/sites.h"
 #include "lib/protocol/marker_encode.h"
 #include "lib/trace_marker/file.h"

@@ -20,6 +20,7 @@
 #ifdef WITH_LTTNG
 #define LTTNG_UST_TRACEPOINT_CREATE_PROBES
 #define LTTNG_UST_TRACEPOINT_DEFINE
+#include "lib/core/handshake.h"
 #include "markers_lttng.h"
 #endif
 
