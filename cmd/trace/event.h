@@ -9,6 +9,7 @@
 #ifndef TRACE_EVENT_H
 #define TRACE_EVENT_H
 
+#include "lib/protocol/ext_record.h"
 #include "trace/costs.h"
 #include "trace/ftrace/event_format.h"
 #include "trace/gpu_event.h"
@@ -90,8 +91,6 @@ enum task_rank {
 	RANK_KERNEL = 1,
 	RANK_CHOSEN = 2, /* a name that the program set through the library */
 };
-
-#define EXT_WORDS_MAX 72
 
 struct event {
 	s64 ts; /* ns on the capture's clock */

@@ -194,7 +194,7 @@ bool tracemark_probe(unsigned int kind, const struct tracemark_site *site, const
 				    .ext = kind,
 				    .site = site,
 				    .words = words,
-				    .count = min(count, TRACEMARK_EXT_WORDS_MAX),
+				    .count = min(count, EXT_WORDS_MAX),
 				    .text = text,
 				    .length = length });
 }

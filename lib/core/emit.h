@@ -19,7 +19,6 @@
 
 #include "lib/protocol/ext_record.h"
 
-#define TRACEMARK_EXT_WORDS_MAX 72
 #define TRACEMARK_TEXT_MAX 1024
 
 /*

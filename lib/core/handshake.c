@@ -9,7 +9,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "lib/protocol/cycle_counter.h"
+#include "lib/protocol/clock.h"
 
 /* A recorder that is stopped or stuck holds the program up no longer than this. */
 #define TIMEOUT_MS 5000

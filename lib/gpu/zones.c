@@ -46,11 +46,11 @@ static bool read_clocks(const struct tracemark_gpu *gpu, int rounds, struct read
 {
 	best->window_ns = UINT64_MAX;
 	while (rounds--) {
-		uint64_t ticks, before_ns = tracemark_monotonic_ns(), window_ns;
+		uint64_t ticks, before_ns = clock_ns(CLOCK_MONOTONIC), window_ns;
 
 		if (!gpu->source.read_clock(gpu->source.context, &ticks))
 			return false;
-		window_ns = tracemark_monotonic_ns() - before_ns;
+		window_ns = clock_ns(CLOCK_MONOTONIC) - before_ns;
 		if (window_ns < best->window_ns)
 			*best = (struct reading){ ticks, before_ns + window_ns / 2, window_ns };
 	}
@@ -62,7 +62,7 @@ static void recalibrate(struct tracemark_gpu *gpu)
 	struct reading reading = { 0 };
 
 	if (gpu->source.clock_stalls ||
-	    tracemark_monotonic_ns() - gpu->reference.ns < RECALIBRATION_NS)
+	    clock_ns(CLOCK_MONOTONIC) - gpu->reference.ns < RECALIBRATION_NS)
 		return;
 	if (read_clocks(gpu, RECALIBRATION_ROUNDS, &reading) &&
 	    reading.window_ns <= 2 * gpu->reference.window_ns + RECALIBRATION_WINDOW_NS)
@@ -184,7 +184,7 @@ static void zone_send(const struct tracemark_gpu *gpu, uint32_t slot, const uint
 {
 	const struct zone *zone = &gpu->zones[slot];
 	uint64_t words[TRACEMARK_SPAN_WORDS + TRACEMARK_STACK_DEPTH];
-	uint64_t now_ns = tracemark_monotonic_ns();
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 	words[0] = ticks_to_ns(gpu, ticks[0], now_ns);
 	words[1] = ticks_to_ns(gpu, ticks[1], now_ns);

@@ -29,7 +29,7 @@ static bool has_key;
 static void burst_send(struct burst *burst)
 {
 	const struct tracemark_site site = { burst->name };
-	const uint64_t words[] = { burst->first_ns, burst->last_ns, tracemark_monotonic_ns(),
+	const uint64_t words[] = { burst->first_ns, burst->last_ns, clock_ns(CLOCK_MONOTONIC),
 				   burst->count };
 
 	if (burst->count)
@@ -104,7 +104,7 @@ static struct burst *burst_of(const char *function)
 
 void tracemark_gpuvis_count_call(const char *function)
 {
-	uint64_t now_ns = tracemark_monotonic_ns();
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	struct burst *burst;
 
 	if (!bursts && !thread_start())

@@ -160,7 +160,7 @@ static void object_identify(struct tracemark_object *object)
 
 	if (stat(object->path, &file) == 0) {
 		object->file_size = (uint64_t)file.st_size;
-		object->file_time_ns = tracemark_timespec_ns(&file.st_mtim);
+		object->file_time_ns = timespec_to_ns(&file.st_mtim);
 	}
 	for (const char *c = object->path; *c; c++)
 		hash = (hash ^ (uint8_t)*c) * FNV_PRIME;

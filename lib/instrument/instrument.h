@@ -4,9 +4,9 @@
 #define TRACEMARK_LIB_INSTRUMENT_INSTRUMENT_H
 
 #include <stdarg.h>
-#include <time.h>
 
 #include "lib/core/emit.h"
+#include "lib/protocol/clock.h"
 #include "lib/protocol/ext_instrument.h"
 
 #define TRACEMARK_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -61,18 +61,5 @@ size_t tracemark_format_text(char *text, size_t size, const char *format, va_lis
 
 /* For a thread that has just joined a recording: sends the name that it chose earlier. */
 void tracemark_thread_name_resend(void);
-
-static inline uint64_t tracemark_timespec_ns(const struct timespec *time)
-{
-	return (uint64_t)time->tv_sec * 1000000000 + (uint64_t)time->tv_nsec;
-}
-
-static inline uint64_t tracemark_monotonic_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return tracemark_timespec_ns(&now);
-}
 
 #endif

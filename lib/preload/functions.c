@@ -167,14 +167,14 @@ void __cyg_profile_func_enter(void *function, void *caller)
 		return;
 
 	if (limits.min_ns)
-		call->start_ns = tracemark_monotonic_ns();
+		call->start_ns = clock_ns(CLOCK_MONOTONIC);
 	else if (!tracemark_probe_word(TRACEMARK_EXT_CALL | TRACEMARK_EXT_EDGE, call->location))
 		call->location = 0;
 }
 
 static __attribute__((noinline)) void send_if_long(uint64_t location, uint64_t start_ns)
 {
-	uint64_t now = tracemark_monotonic_ns();
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 	const uint64_t words[] = { start_ns, now, now, location };
 
 	if (now - start_ns >= limits.min_ns)

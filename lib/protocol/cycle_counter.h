@@ -3,17 +3,8 @@
 #ifndef TRACEMARK_LIB_PROTOCOL_CYCLE_COUNTER_H
 #define TRACEMARK_LIB_PROTOCOL_CYCLE_COUNTER_H
 
-#include <time.h>
-
+#include "lib/protocol/clock.h"
 #include "lib/protocol/shm_layout.h"
-
-static inline uint64_t clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 /* TICKS_CLOCKSOURCE is the name under which the kernel uses the counter, if it trusts it. */
 #if defined(__x86_64__)

@@ -7,6 +7,8 @@
 #ifndef TRACEMARK_LIB_PROTOCOL_EXT_RECORD_H
 #define TRACEMARK_LIB_PROTOCOL_EXT_RECORD_H
 
+#define EXT_WORDS_MAX 72
+
 enum tracemark_ext_kind {
 	/* 1 to 15: the library's own housekeeping */
 	TRACEMARK_EXT_CORE = 1,

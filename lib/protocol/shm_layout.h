@@ -29,9 +29,6 @@
 #define SHM_PREFETCH_BYTES 1024
 #define SHM_CACHE_LINE __attribute__((aligned(64)))
 
-/* Of /proc/PID/ns/pid, for a process whose thread ids are the kernel's own. */
-#define ROOT_PID_NAMESPACE_INODE 0xeffffffcu
-
 /* What a timestamp counts. */
 enum shm_clock {
 	SHM_CLOCK_MONOTONIC = 0,

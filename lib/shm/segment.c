@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "lib/core/guarded_fd.h"
-#include "lib/protocol/cycle_counter.h"
+#include "lib/protocol/clock.h"
 
 #define CHUNKS_READ_PER_SWEEP 64
 #define OWNERS_CHECKED_PER_SWEEP 8

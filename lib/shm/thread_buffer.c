@@ -17,10 +17,11 @@
 
 #include "lib/core/deferred_printf.h"
 #include "lib/core/handshake.h"
+#include "lib/protocol/pid_namespace.h"
 #include "lib/shm/segment.h"
 #include "lib/trace_marker/write.h"
 
-#define RECORD_WORDS_MAX (SHM_RECORD_WORDS_MIN + PACKED_WORDS_MAX + TRACEMARK_EXT_WORDS_MAX)
+#define RECORD_WORDS_MAX (SHM_RECORD_WORDS_MIN + PACKED_WORDS_MAX + EXT_WORDS_MAX)
 #define LOST_WORDS (SHM_RECORD_WORDS_MIN + 2)
 
 /* The kernel puts more than this on the stack between a handler and what it interrupts. */
@@ -79,11 +80,12 @@ static uint32_t choose_clock(const struct shm_segment *segment)
 								     SHM_CLOCK_MONOTONIC;
 }
 
-static bool is_in_root_pid_namespace(void)
+static bool is_in_initial_pid_namespace(void)
 {
 	struct stat status;
 
-	return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == ROOT_PID_NAMESPACE_INODE;
+	return stat("/proc/self/ns/pid", &status) == 0 &&
+	       status.st_ino == INITIAL_PID_NAMESPACE_INODE;
 }
 
 /*
@@ -97,7 +99,7 @@ static uint64_t announce_tid_key(const struct shm_segment *segment)
 	struct handshake handshake;
 	int fd;
 
-	if (!segment->header.marker_socket[0] || is_in_root_pid_namespace())
+	if (!segment->header.marker_socket[0] || is_in_initial_pid_namespace())
 		return 0;
 	fd = tracemark_recorder_join(segment->header.marker_socket, &handshake);
 	if (fd < 0)

@@ -13,7 +13,7 @@
 
 #include "lib/core/guarded_fd.h"
 #include "lib/core/internal.h"
-#include "lib/protocol/cycle_counter.h"
+#include "lib/protocol/clock.h"
 
 #pragma GCC visibility push(hidden)
 

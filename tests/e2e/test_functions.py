@@ -162,7 +162,7 @@ int main(int argc, char **argv)
     struct stat file = { 0 };
 
     stat(argv[1], &file);
-    uint64_t object[] = { 7, file.st_size + atoi(argv[3]), tracemark_timespec_ns(&file.st_mtim) };
+    uint64_t object[] = { 7, file.st_size + atoi(argv[3]), timespec_to_ns(&file.st_mtim) };
     uint64_t location = tracemark_location(7, strtoul(argv[2], NULL, 16));
 
     tracemark_probe(TRACEMARK_EXT_OBJECT, NULL, object, 3, argv[1], strlen(argv[1]));

@@ -199,13 +199,12 @@ static void repeats(void)
 static void biggest_ext(void)
 {
 	static const struct tracemark_site site = { "name", "function", "file.c", 4 };
-	uint64_t words[TRACEMARK_EXT_WORDS_MAX];
+	uint64_t words[EXT_WORDS_MAX];
 	char text[2 * TRACEMARK_TEXT_MAX];
 
 	memset(words, 0xff, sizeof(words));
 	memset(text, 'x', sizeof(text));
-	check(tracemark_probe(TRACEMARK_EXT_CORE, &site, words, TRACEMARK_EXT_WORDS_MAX, text,
-			      sizeof(text)));
+	check(tracemark_probe(TRACEMARK_EXT_CORE, &site, words, EXT_WORDS_MAX, text, sizeof(text)));
 }
 
 static void mute(void)

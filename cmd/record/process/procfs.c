@@ -9,10 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define READ_BYTES 4096
+#include "lib/protocol/pid_namespace.h"
 
-/* PROC_PID_INIT_INO, fixed since Linux 3.8. */
-#define INITIAL_PID_NAMESPACE 0xeffffffcU
+#define READ_BYTES 4096
 
 /* sudo may put a monitor, and the user a wrapper or two, between itself and us. */
 #define SUDO_DISTANCE_MAX 8
@@ -55,7 +54,8 @@ bool proc_has_kernel_pids(void)
 	struct stat status;
 
 	/* A kernel without the file has no namespaces. */
-	return stat("/proc/self/ns/pid", &status) < 0 || status.st_ino == INITIAL_PID_NAMESPACE;
+	return stat("/proc/self/ns/pid", &status) < 0 ||
+	       status.st_ino == INITIAL_PID_NAMESPACE_INODE;
 }
 
 /* The next entry that is a number, or 0. */
