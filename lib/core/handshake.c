@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "lib/protocol/clock.h"
+#include "lib/protocol/fd_passing.h"
 
 /* A recorder that is stopped or stuck holds the program up no longer than this. */
 #define TIMEOUT_MS 5000
@@ -46,25 +47,16 @@ static bool await_answer(int fd)
 
 static int receive(int socket_fd, struct handshake *handshake)
 {
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-	struct iovec body = { handshake, sizeof(*handshake) };
-	struct msghdr message = { .msg_iov = &body,
-				  .msg_iovlen = 1,
-				  .msg_control = control,
-				  .msg_controllen = sizeof(control) };
-	const struct cmsghdr *rights;
+	ssize_t ret;
 	int fd;
 
 	*handshake = (struct handshake){ 0 };
 	if (!await_answer(socket_fd))
 		return -ETIMEDOUT;
-	if (recvmsg(socket_fd, &message, MSG_CMSG_CLOEXEC) < 0)
-		return -errno;
-	rights = CMSG_FIRSTHDR(&message);
-	if (!rights || rights->cmsg_type != SCM_RIGHTS || rights->cmsg_len != CMSG_LEN(sizeof(fd)))
-		return message.msg_flags & MSG_CTRUNC ? -EMFILE : -EPROTO;
-	memcpy(&fd, CMSG_DATA(rights), sizeof(fd));
-	return fd;
+	ret = receive_with_fd(socket_fd, handshake, sizeof(*handshake), &fd);
+	if (fd >= 0)
+		return fd;
+	return ret < 0 ? (int)ret : -EPROTO;
 }
 
 /* A marker is no cancellation point, so these two keep the calls above from being one. */

@@ -8,6 +8,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "lib/protocol/fd_passing.h"
+
 #define RING 16
 
 /* The recording waits meanwhile, so a client must speak, and listen, at once. */
@@ -21,11 +23,6 @@ struct reply {
 struct address {
 	struct sockaddr_un un;
 	socklen_t size;
-};
-
-union file_message {
-	struct cmsghdr header;
-	char space[CMSG_SPACE(sizeof(int))];
 };
 
 static struct address address_of(uid_t owner, const char *name)
@@ -68,23 +65,11 @@ int control_listen(uid_t owner, const char *name, struct error *err)
 static bool receive_request(struct control_request *request)
 {
 	struct pollfd readable = { request->connection, POLLIN };
-	union file_message extra;
 	char verb;
-	struct msghdr message = { .msg_iov = &(struct iovec){ &verb, sizeof(verb) },
-				  .msg_iovlen = 1,
-				  .msg_control = &extra,
-				  /* Without the padding, which would let a second file in. */
-				  .msg_controllen = CMSG_LEN(sizeof(int)) };
-	const struct cmsghdr *header;
-	ssize_t size;
 
-	if (TEMP_FAILURE_RETRY(poll(&readable, 1, TIMEOUT_MS)) != 1)
-		return false;
-	size = recvmsg(request->connection, &message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
-	header = size < 0 ? NULL : CMSG_FIRSTHDR(&message);
-	if (header && header->cmsg_type == SCM_RIGHTS && header->cmsg_len == CMSG_LEN(sizeof(int)))
-		memcpy(&request->file, CMSG_DATA(header), sizeof(int));
-	if (size != sizeof(verb) || message.msg_flags & (MSG_TRUNC | MSG_CTRUNC))
+	if (TEMP_FAILURE_RETRY(poll(&readable, 1, TIMEOUT_MS)) != 1 ||
+	    receive_with_fd(request->connection, &verb, sizeof(verb), &request->file) !=
+		    sizeof(verb))
 		return false;
 	request->verb = (enum control_verb)verb;
 	return verb == CONTROL_SNAPSHOT || verb == CONTROL_STOP;
@@ -148,19 +133,7 @@ void control_answer(struct control_request *request, const struct error *failure
 
 static int send_request(int connection, char verb, int file)
 {
-	union file_message extra = { 0 };
-	struct msghdr message = { .msg_iov = &(struct iovec){ &verb, sizeof(verb) },
-				  .msg_iovlen = 1 };
-
-	if (file >= 0) {
-		extra.header.cmsg_len = CMSG_LEN(sizeof(file));
-		extra.header.cmsg_level = SOL_SOCKET;
-		extra.header.cmsg_type = SCM_RIGHTS;
-		memcpy(CMSG_DATA(&extra.header), &file, sizeof(file));
-		message.msg_control = &extra;
-		message.msg_controllen = sizeof(extra);
-	}
-	return sendmsg(connection, &message, MSG_NOSIGNAL) < 0 ? -errno : 0;
+	return send_with_fd(connection, &verb, sizeof(verb), file);
 }
 
 static int await_answer(int connection, void (*say)(const char *message), struct error *err)

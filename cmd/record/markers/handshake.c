@@ -8,6 +8,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "lib/protocol/fd_passing.h"
+
 /* The directory keeps other users out. A chmod() afterwards could be led astray by a link. */
 static int bind_for_all(int fd, const struct sockaddr_un *address)
 {
@@ -73,22 +75,9 @@ bool listener_accept(const struct listener *listener, const struct session *sess
 
 void listener_answer(const struct connection *connection, const struct handshake *handshake, int fd)
 {
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(fd))] = { 0 };
-	struct iovec body = { (void *)handshake, sizeof(*handshake) };
-	struct msghdr message = { .msg_iov = &body,
-				  .msg_iovlen = 1,
-				  .msg_control = control,
-				  .msg_controllen = sizeof(control) };
-	struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
-
-	rights->cmsg_level = SOL_SOCKET;
-	rights->cmsg_type = SCM_RIGHTS;
-	rights->cmsg_len = CMSG_LEN(sizeof(fd));
-	memcpy(CMSG_DATA(rights), &fd, sizeof(fd));
-
 	/* It fails only for a client that has hung up. */
 	if (fd >= 0)
-		sendmsg(connection->fd, &message, MSG_NOSIGNAL);
+		send_with_fd(connection->fd, handshake, sizeof(*handshake), fd);
 	close(connection->fd);
 }
 
