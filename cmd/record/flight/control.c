@@ -10,7 +10,7 @@
 
 #include "lib/protocol/fd_passing.h"
 
-#define RING 16
+#define LISTEN_BACKLOG 16
 
 /* The recording waits meanwhile, so a client must speak, and listen, at once. */
 #define TIMEOUT_MS 250
@@ -49,7 +49,8 @@ int control_listen(uid_t owner, const char *name, struct error *err)
 	struct address address = address_of(owner, name);
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
-	if (fd >= 0 && !bind(fd, (struct sockaddr *)&address.un, address.size) && !listen(fd, RING))
+	if (fd >= 0 && !bind(fd, (struct sockaddr *)&address.un, address.size) &&
+	    !listen(fd, LISTEN_BACKLOG))
 		return fd;
 	if (errno == EADDRINUSE) {
 		error_describe(err, -errno, "a recorder named \"%s\" is running already", name);
@@ -85,7 +86,7 @@ static void close_request(struct control_request *request)
 
 bool control_accept(int listener, uid_t owner, struct control_request *request)
 {
-	for (int tries = 0; tries < RING; tries++) {
+	for (int tries = 0; tries < LISTEN_BACKLOG; tries++) {
 		bool trusted;
 
 		request->file = -1;
