@@ -483,6 +483,7 @@ static void a_debug_file_is_found_by_build_id(void **state)
 	if (system("test -e /usr/lib/debug/.build-id/$(LC_ALL=C readelf -n libc |"
 		   "sed -n 's|.*Build ID: \\(..\\)|\\1/|p').debug")) {
 		print_message("libc's debug file is not installed (Debian: libc6-dbg)\n");
+		assert_null(getenv("TRACEMARK_NO_SKIPS"));
 		skip();
 	}
 	found = resolve_in(add_by_time("libc"), ADDRESS_FUNCTION,
