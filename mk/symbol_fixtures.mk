@@ -12,7 +12,7 @@ $(ELF_DIR)/no-build-id: ELF_FLAGS += -Wl,--build-id=none
 $(ELF_DIR)/symtab-only: ELF_FLAGS += -g0
 $(ELF_DIR)/symtab-renamed: ELF_FLAGS += -g0 -DOUTER=other
 
-$(O)/tests/unit/symbols: | $(ELF_COMPILED) $(ELF_DIR)/stripped
+test-programs $(O)/tests/unit/symbols: | $(ELF_COMPILED) $(ELF_DIR)/stripped
 
 $(ELF_COMPILED): tests/programs/symbolized.c
 	$(call say,CC)
