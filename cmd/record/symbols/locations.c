@@ -23,6 +23,7 @@ void location_resolver_release(struct location_resolver *resolver)
 {
 	symbolizer_free(resolver->symbolizer);
 	map_release(&resolver->dsos, NULL);
+	map_release(&resolver->resolved, NULL);
 	vec_release(&resolver->frames);
 }
 
@@ -41,19 +42,29 @@ void location_resolver_add_dso(struct location_resolver *resolver, const struct 
 		map_put(&resolver->dsos, (u32)words[0], 0, dso);
 }
 
-const struct resolved_address *location_resolve(struct location_resolver *resolver,
-						enum address_kind kind, u64 location)
+static out_of_line const struct resolved_address *resolve_new(struct location_resolver *resolver,
+							      enum address_kind kind, u64 location)
 {
 	struct dso_address at = { map_get(&resolver->dsos, tracemark_location_object(location), 0),
 				  tracemark_location_address(location) };
+	const struct resolved_address *resolved =
+		symbolizer_resolve(resolver->symbolizer, kind, at);
 
-	if (unlikely(!at.dso) && location && !resolver->warned_of_lost_dso) {
-		resolver->warned_of_lost_dso = true;
+	if (!at.dso && location)
 		trace_warn(
 			resolver->trace,
 			"some functions are shown as addresses: the marker that named their file was lost");
-	}
-	return symbolizer_resolve(resolver->symbolizer, kind, at);
+	if (resolver->resolved.count < RESOLVED_ADDRESSES_MAX)
+		map_put(&resolver->resolved, location, kind, (void *)resolved);
+	return resolved;
+}
+
+const struct resolved_address *location_resolve(struct location_resolver *resolver,
+						enum address_kind kind, u64 location)
+{
+	const struct resolved_address *resolved = map_get(&resolver->resolved, location, kind);
+
+	return likely(resolved) ? resolved : resolve_new(resolver, kind, location);
 }
 
 u32 location_resolve_stack(struct location_resolver *resolver, struct locations locations)

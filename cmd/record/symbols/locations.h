@@ -11,7 +11,7 @@ struct location_resolver {
 	struct trace *trace;
 	struct symbolizer *symbolizer;
 	struct map dsos; /* struct dso by the library's id */
-	bool warned_of_lost_dso;
+	struct map resolved; /* by location and kind: saves finding the DSO for each frame */
 	VEC(u32) frames;
 };
 
