@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "record/doctor.h"
 
+#include <tracefs.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -21,7 +22,7 @@
 
 struct doctor {
 	struct user user;
-	char *tracefs; /* NULL if out of reach */
+	const char *tracefs; /* NULL if out of reach */
 	bool denied; /* it is mounted, and closed to us */
 	struct tracepoints tracepoints;
 	struct buf text;
@@ -32,7 +33,7 @@ struct doctor {
 static enum health check_mount(struct doctor *doctor, struct error *what)
 {
 	bool mounted;
-	int ret = mount_reach_tracefs(&doctor->tracefs, &mounted, what);
+	int ret = mount_reach_tracefs(&mounted, what);
 
 	doctor->denied = ret == -EACCES;
 	if (doctor->denied)
@@ -41,6 +42,7 @@ static enum health check_mount(struct doctor *doctor, struct error *what)
 		error_hint(what, "use sudo; or: sudo mount -t tracefs tracefs " TRACEFS_USUAL_PATH);
 	if (ret < 0)
 		return HEALTH_BAD;
+	doctor->tracefs = tracefs_tracing_dir();
 	if (mounted)
 		return found(what, HEALTH_GOOD,
 			     "tracefs is not mounted; tracemark mounts it for itself");
@@ -55,17 +57,16 @@ static enum health check_lockdown(struct doctor *doctor, struct error *what)
 			     "no kernel lockdown that forbids tracing is in sight");
 	error_describe(what, 0, "the kernel is locked down, which closes tracefs even to root");
 	error_hint(what, "boot with lockdown=integrity in place of lockdown=confidentiality");
-	free(doctor->tracefs);
 	doctor->tracefs = NULL;
 	doctor->denied = false;
 	return HEALTH_BAD;
 }
 
-static int try_instance(const char *tracefs, struct error *what)
+static int try_instance(struct error *what)
 {
 	struct instance instance;
 	struct error ignored;
-	int ret = instance_create(&instance, tracefs, what);
+	int ret = instance_create(&instance, what);
 
 	if (ret < 0)
 		return ret;
@@ -89,7 +90,7 @@ static enum health check_permissions(struct doctor *doctor, struct error *what)
 
 	if (!doctor->tracefs) {
 		error_describe(what, 0, "you cannot enter tracefs");
-	} else if (!try_instance(tracefs, what)) {
+	} else if (!try_instance(what)) {
 		return found(what, HEALTH_GOOD, "you can record in a private ftrace instance");
 	} else if (may_write(tracefs, "trace_clock") && may_write(tracefs, "events/sched/enable") &&
 		   may_write(tracefs, "trace_marker")) {
@@ -114,7 +115,7 @@ static enum health check_events(struct doctor *doctor, struct error *what)
 		{ "task", "task_rename" },
 	};
 
-	if (tracepoints_load(&doctor->tracepoints, doctor->tracefs, what) < 0) {
+	if (tracepoints_load(&doctor->tracepoints, what) < 0) {
 		error_hint(what, "use sudo, and a kernel with CONFIG_EVENT_TRACING");
 		return HEALTH_BAD;
 	}
@@ -157,7 +158,7 @@ static enum health check_clock(struct doctor *doctor, struct error *what)
 {
 	struct text source;
 
-	if (doctor->tracefs && proc_read(&doctor->text, "%s/trace_clock", doctor->tracefs) &&
+	if (doctor->tracefs && top_level_read("trace_clock", &doctor->text) &&
 	    !strstr(buf_string(&doctor->text), "mono")) {
 		error_describe(what, 0, "ftrace cannot use the monotonic clock");
 		error_hint(what, "use Linux 3.17 or later");
@@ -242,6 +243,5 @@ enum health doctor_run(void (*report)(const struct finding *finding))
 	user_release(&doctor.user);
 	tracepoints_release(&doctor.tracepoints);
 	buf_release(&doctor.text);
-	free(doctor.tracefs);
 	return worst;
 }

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <tracefs.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -12,6 +13,7 @@ struct cpu_buffer {
 	struct ring_buffer ring;
 	struct cpu_buffers *buffers;
 	int fd;
+	struct tracefs_cpu *reader; /* of fd */
 	bool dry; /* it has had nothing left once in this round */
 	s64 lost_accounted; /* of the kernel's running total */
 	char page[];
@@ -71,13 +73,13 @@ static void count_gap(struct cpu_buffer *cpu, struct text bytes)
 static int next_subbuf(struct ring_buffer *ring, struct text *bytes)
 {
 	struct cpu_buffer *cpu = cpu_buffer_of(ring);
-	ssize_t size;
+	int size;
 
 	if (cpu->dry)
 		return 0;
-	size = read(cpu->fd, cpu->page, cpu->buffers->merge.kernel->page_size);
+	size = tracefs_cpu_read(cpu->reader, cpu->page, true);
 	/* A CPU that has never been online has no buffer. */
-	if (size < 0 && errno != EAGAIN && errno != EINTR && errno != ENODEV)
+	if (size < 0 && errno != EINTR && errno != ENODEV)
 		return error_errno(cpu->buffers->err, "cannot read the buffer of CPU %d",
 				   ring->cpu);
 	cpu->dry = size <= 0;
@@ -88,18 +90,26 @@ static int next_subbuf(struct ring_buffer *ring, struct text *bytes)
 	return 1;
 }
 
+/*
+ * The file is opened here because tracefs_cpu_open() would leave it open across exec, for the
+ * program to inherit, and takes the size of a sub-buffer from the top level, where it may differ.
+ */
 static int add_cpu(struct cpu_buffers *buffers, int number, const char *file)
 {
 	int fd = instance_open_file(buffers->instance, file, O_RDONLY | O_NONBLOCK, buffers->err);
+	u32 page_size = buffers->merge.kernel->page_size;
 	struct cpu_buffer *cpu;
 
 	if (fd < 0)
 		return fd;
-	cpu = xcalloc(1, sizeof(*cpu) + buffers->merge.kernel->page_size);
+	cpu = xcalloc(1, sizeof(*cpu) + page_size);
 	cpu->ring.cpu = number;
 	cpu->ring.next_subbuf = next_subbuf;
 	cpu->buffers = buffers;
 	cpu->fd = fd;
+	cpu->reader = tracefs_cpu_alloc_fd(fd, (int)page_size, true);
+	if (!cpu->reader)
+		alloc_failed();
 	vec_push(&buffers->merge.rings, &cpu->ring);
 	return 0;
 }
@@ -129,8 +139,11 @@ void buffers_close(struct cpu_buffers *buffers)
 	if (!buffers)
 		return;
 	vec_for_each(ring, &buffers->merge.rings) {
-		close(cpu_buffer_of(*ring)->fd);
-		free(cpu_buffer_of(*ring));
+		struct cpu_buffer *cpu = cpu_buffer_of(*ring);
+
+		tracefs_cpu_free_fd(cpu->reader);
+		close(cpu->fd);
+		free(cpu);
 	}
 	cpu_merge_release(&buffers->merge);
 	free(buffers);
@@ -141,7 +154,7 @@ void buffers_skip_old(struct cpu_buffers *buffers)
 	vec_for_each(ring, &buffers->merge.rings) {
 		struct cpu_buffer *cpu = cpu_buffer_of(*ring);
 
-		while (read(cpu->fd, cpu->page, buffers->merge.kernel->page_size) > 0)
+		while (tracefs_cpu_read(cpu->reader, cpu->page, true) > 0)
 			;
 		take_lost_count(cpu);
 	}

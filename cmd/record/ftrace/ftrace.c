@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <tracefs.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -14,8 +15,6 @@
 #define BUFFER_KB_PER_CPU (16 << 10)
 #define BUFFER_KB_PER_CPU_MIN (2 << 10)
 #define BUFFER_KB_TOTAL (128 << 10)
-
-#define COPY_OPTION "options/copy_trace_marker"
 
 static const struct {
 	const char *file, *value;
@@ -75,7 +74,7 @@ static int apply_settings(struct ftrace *ftrace, struct error *err)
 
 static int take_top_level(struct ftrace *ftrace, struct error *err)
 {
-	int ret = instance_borrow_top_level(&ftrace->instance, ftrace->tracefs, err);
+	int ret = instance_borrow_top_level(&ftrace->instance, err);
 
 	return ret ?: apply_settings(ftrace, err);
 }
@@ -85,8 +84,8 @@ static int take_instance(struct ftrace *ftrace, struct error *err)
 	struct error ignored;
 	int ret;
 
-	ftrace->stale_removed = instance_remove_stale(ftrace->tracefs);
-	ret = instance_create(&ftrace->instance, ftrace->tracefs, err);
+	ftrace->stale_removed = instance_remove_stale();
+	ret = instance_create(&ftrace->instance, err);
 	ret = ret ?: apply_settings(ftrace, err);
 	if (ret != -EACCES)
 		return ret;
@@ -96,7 +95,7 @@ static int take_instance(struct ftrace *ftrace, struct error *err)
 	 * can be given is the top level. It is ours if nobody else wants it.
 	 */
 	instance_close(&ftrace->instance, &ignored);
-	if (!top_level_is_in_use(ftrace->tracefs))
+	if (!top_level_is_in_use())
 		return take_top_level(ftrace, err);
 	error_describe(err, -EBUSY,
 		       "only root can set up an ftrace instance, "
@@ -129,7 +128,7 @@ static int enable_events(struct ftrace *ftrace, const struct ftrace_options *opt
 			 struct kernel *kernel, struct error *err)
 {
 	struct tracepoints all;
-	int ret = tracepoints_load(&all, ftrace->tracefs, err);
+	int ret = tracepoints_load(&all, err);
 
 	for (size_t i = 0; !ret && i < options->event_count; i++)
 		ret = tracepoints_choose(&all, options->events[i].pattern, err);
@@ -144,7 +143,7 @@ static int enable_events(struct ftrace *ftrace, const struct ftrace_options *opt
 	/* Other events than ours may point at the kernel's functions and strings. */
 	if (options->event_count) {
 		proc_read(&kernel->kallsyms, "/proc/kallsyms");
-		proc_read(&kernel->printk_formats, "%s/printk_formats", ftrace->tracefs);
+		top_level_read("printk_formats", &kernel->printk_formats);
 	}
 	return ret;
 }
@@ -154,7 +153,7 @@ static int set_up(struct ftrace *ftrace, const struct ftrace_options *options, s
 {
 	struct instance *instance = &ftrace->instance;
 	struct kernel *kernel;
-	int ret = mount_reach_tracefs(&ftrace->tracefs, &ftrace->mounted_privately, err);
+	int ret = mount_reach_tracefs(&ftrace->mounted_privately, err);
 
 	ret = ret ?: options->top_level ? take_top_level(ftrace, err) : take_instance(ftrace, err);
 	if (ret < 0)
@@ -165,7 +164,8 @@ static int set_up(struct ftrace *ftrace, const struct ftrace_options *options, s
 	if (ret < 0)
 		return ret;
 	ftrace->marker_fd = instance_open_file(instance, "trace_marker", O_WRONLY, err);
-	ftrace->copies_markers = !instance->is_top_level && instance_has(instance, COPY_OPTION);
+	ftrace->copies_markers =
+		!instance->is_top_level && instance_has(instance, OPTION_COPY_MARKERS);
 	return min(ftrace->marker_fd, 0);
 }
 
@@ -197,7 +197,6 @@ int ftrace_close(struct ftrace *ftrace, struct error *err)
 		close(ftrace->marker_fd);
 	buffers_close(ftrace->buffers);
 	ret = instance_close(&ftrace->instance, err);
-	free(ftrace->tracefs);
 	free(ftrace);
 	return ret;
 }
@@ -211,30 +210,20 @@ int ftrace_start(struct ftrace *ftrace, struct error *err)
 		buffers_skip_old(ftrace->buffers);
 	ret = instance_set(&ftrace->instance, "tracing_on", "1", err);
 	if (!ret && ftrace->copies_markers)
-		ret = instance_set(&ftrace->instance, COPY_OPTION, "1", err);
+		ret = instance_set(&ftrace->instance, OPTION_COPY_MARKERS, "1", err);
 	return ret;
 }
 
 int ftrace_stop(struct ftrace *ftrace, struct error *err)
 {
 	if (ftrace->copies_markers)
-		instance_set(&ftrace->instance, COPY_OPTION, "0", err);
+		instance_set(&ftrace->instance, OPTION_COPY_MARKERS, "0", err);
 	return instance_set(&ftrace->instance, "tracing_on", "0", err);
 }
 
-/* A copy is made only of what the top level has taken. */
-static bool top_level_takes_markers(const char *tracefs)
+static bool user_reaches_top_level(const struct user *user)
 {
-	struct buf text = { 0 };
-	bool on = proc_read(&text, "%s/tracing_on", tracefs) && text_is(buf_text(&text), "1\n");
-
-	buf_release(&text);
-	return on;
-}
-
-static bool user_reaches_top_level(const struct ftrace *ftrace, const struct user *user)
-{
-	char *path = xasprintf("%s/trace_marker", ftrace->tracefs);
+	char *path = xasprintf("%s/trace_marker", tracefs_tracing_dir());
 	struct error ignored;
 	bool reaches = false;
 
@@ -249,12 +238,13 @@ static bool user_reaches_top_level(const struct ftrace *ftrace, const struct use
 int ftrace_catch_markers(const struct ftrace *ftrace, const struct user *user)
 {
 	const char *path = ftrace->instance.path;
-	bool reaches = user_reaches_top_level(ftrace, user);
+	bool reaches = user_reaches_top_level(user);
 
 	if (ftrace->instance.is_top_level)
 		return 0;
+	/* A copy is made only of what the top level has taken. */
 	if (reaches && ftrace->copies_markers && !ftrace->mounted_privately &&
-	    top_level_takes_markers(ftrace->tracefs))
+	    tracefs_trace_is_on(NULL) == 1)
 		return 0;
 
 	/* The user gets this one file; the others stay closed to all but their owner. */

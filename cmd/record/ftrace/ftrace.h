@@ -15,7 +15,6 @@ struct ftrace_options {
 };
 
 struct ftrace {
-	char *tracefs;
 	bool mounted_privately;
 	struct instance instance;
 	struct cpu_buffers *buffers;

@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "record/ftrace/instance.h"
 
-#include <dirent.h>
+#include <stdio.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <tracefs.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/units.h"
 #include "record/ftrace/mount.h"
-#include "record/process/procfs.h"
 
 #define NAME_PREFIX "tracemark-"
 #define PARSE_ERROR "parse_error: "
@@ -19,19 +17,72 @@
 #define REMOVAL_TIMEOUT_NS (200 * NSEC_PER_MSEC)
 #define REMOVAL_RETRY_US 10000
 
-static int fail_on_file(const struct instance *instance, const char *verb, const char *file,
-			struct error *err)
+#define NO_FILTER "0"
+
+/* A file of an instance, or of one of its events. */
+struct control_file {
+	const char *name;
+	const char *system, *event; /* NULL for the instance's own */
+};
+
+struct saved_setting {
+	struct control_file file;
+	const char *value;
+};
+
+/* Describes errno, and frees the path. */
+static int fail_on_path(const char *verb, char *path, struct error *err)
 {
-	error_describe_errno(err, "cannot %s %s%s%s", verb, instance->path, *file ? "/" : "", file);
+	if (!path)
+		alloc_failed();
+	error_describe_errno(err, "cannot %s %s", verb, path);
+	free(path);
 	if (err->code == -EACCES && geteuid())
 		return error_hint(err, HINT_NO_ACCESS);
 	return error_hint(err, "run \"tracemark doctor\", which looks for the cause");
 }
 
-/* Returns a descriptor that holds the lock, or -errno. */
-static int lock_directory(const char *path, int operation)
+static char *control_path(const struct instance *instance, struct control_file file)
 {
-	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (file.event)
+		return tracefs_event_get_file(instance->handle, file.system, file.event, file.name);
+	return tracefs_instance_get_file(instance->handle, file.name);
+}
+
+static bool control_read(struct tracefs_instance *handle, struct control_file file, struct buf *out)
+{
+	int size = 0;
+	char *text;
+
+	/* libtracefs gives NULL for an empty file too, and only errno tells the two apart. */
+	errno = 0;
+	if (file.event)
+		text = tracefs_event_file_read(handle, file.system, file.event, file.name, &size);
+	else
+		text = tracefs_instance_file_read(handle, file.name, &size);
+	out->len = 0;
+	if (!text)
+		return !errno;
+	buf_put(out, text, (size_t)size);
+	free(text);
+	return true;
+}
+
+static int control_write(struct tracefs_instance *handle, struct control_file file,
+			 const char *value)
+{
+	if (file.event)
+		return tracefs_event_file_write(handle, file.system, file.event, file.name, value);
+	/* Lists are added to by writing, and emptied by truncating. */
+	if (!*value)
+		return tracefs_instance_file_clear(handle, file.name);
+	return tracefs_instance_file_write(handle, file.name, value);
+}
+
+/* Returns a descriptor that holds the lock, or -errno. A NULL handle is the top level. */
+static int lock_directory(struct tracefs_instance *handle, const char *name, int operation)
+{
+	int fd = tracefs_instance_file_open(handle, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	int ret;
 
 	if (fd < 0)
@@ -45,100 +96,96 @@ static int lock_directory(const char *path, int operation)
 
 static void instance_free(struct instance *instance)
 {
-	vec_for_each(setting, &instance->saved) {
-		free(setting->file);
-		free(setting->value);
-	}
 	vec_release(&instance->saved);
+	arena_release(&instance->saved_text);
 	if (instance->lock_fd >= 0)
 		close(instance->lock_fd);
 	tracefs_instance_free(instance->handle);
-	free(instance->path);
+	tracefs_put_tracing_file(instance->path);
 	*instance = (struct instance){ .lock_fd = -1 };
 }
 
 /* Recorders in different PID namespaces can have the same process id. */
-static int make_directory(struct instance *instance, const char *parent, struct error *err)
+static int create_with_free_name(struct instance *instance, struct error *err)
 {
+	char name[64];
+
 	for (int serial = 0;; serial++) {
-		free(instance->path);
-		instance->path =
-			serial ? xasprintf("%s/" NAME_PREFIX "%d.%d", parent, getpid(), serial) :
-				 xasprintf("%s/" NAME_PREFIX "%d", parent, getpid());
-		if (mkdir(instance->path, 0700) == 0)
+		if (serial)
+			snprintf(name, sizeof(name), NAME_PREFIX "%d.%d", getpid(), serial);
+		else
+			snprintf(name, sizeof(name), NAME_PREFIX "%d", getpid());
+		instance->handle = tracefs_instance_create(name);
+		if (!instance->handle && errno != EEXIST)
+			return fail_on_path(
+				"make", xasprintf("%s/instances/%s", tracefs_tracing_dir(), name),
+				err);
+		if (tracefs_instance_is_new(instance->handle))
 			return 0;
-		if (errno != EEXIST)
-			return fail_on_file(instance, "make", "", err);
+		tracefs_instance_free(instance->handle);
 	}
 }
 
-int instance_create(struct instance *instance, const char *tracefs, struct error *err)
+static int lock_instance(struct instance *instance, int operation, struct error *err)
 {
-	char *parent = xasprintf("%s/instances", tracefs);
+	instance->path = tracefs_instance_get_dir(instance->handle);
+	if (!instance->path)
+		alloc_failed();
+	instance->lock_fd = lock_directory(instance->handle, ".", operation);
+	return instance->lock_fd < 0 ? fail_on_path("open", xstrdup(instance->path), err) : 0;
+}
+
+int instance_create(struct instance *instance, struct error *err)
+{
 	/* Until the new directory is locked, this keeps instance_remove_stale() away. */
-	int parent_lock = lock_directory(parent, LOCK_SH);
+	int parent_lock = lock_directory(NULL, "instances", LOCK_SH);
 	int ret;
 
-	*instance = (struct instance){ .tracefs = tracefs, .lock_fd = -1 };
-	ret = make_directory(instance, parent, err);
-	if (!ret) {
-		instance->lock_fd = lock_directory(instance->path, LOCK_EX);
-		instance->handle = tracefs_instance_alloc(tracefs, basename(instance->path));
-		if (instance->lock_fd < 0 || !instance->handle) {
-			ret = fail_on_file(instance, "open", "", err);
-			rmdir(instance->path);
-		}
+	*instance = (struct instance){ .lock_fd = -1 };
+	ret = create_with_free_name(instance, err) ?: lock_instance(instance, LOCK_EX, err);
+	if (ret < 0 && instance->handle) {
+		tracefs_instance_destroy(instance->handle);
+		instance_free(instance);
 	}
 	if (parent_lock >= 0)
 		close(parent_lock);
-	free(parent);
+	return ret;
+}
+
+int instance_borrow_top_level(struct instance *instance, struct error *err)
+{
+	int ret;
+
+	*instance = (struct instance){ .handle = tracefs_instance_alloc(NULL, NULL),
+				       .is_top_level = true };
+	if (!instance->handle)
+		alloc_failed();
+	ret = lock_instance(instance, LOCK_EX | LOCK_NB, err);
+	if (ret == -EWOULDBLOCK)
+		ret = error_set(err, -EBUSY, "another tracemark is recording the top-level buffer");
 	if (ret < 0)
 		instance_free(instance);
 	return ret;
 }
 
-int instance_borrow_top_level(struct instance *instance, const char *tracefs, struct error *err)
-{
-	int ret;
-
-	*instance = (struct instance){ .tracefs = tracefs,
-				       .path = xstrdup(tracefs),
-				       .is_top_level = true,
-				       .handle = tracefs_instance_alloc(tracefs, NULL),
-				       .lock_fd = lock_directory(tracefs, LOCK_EX | LOCK_NB) };
-	if (instance->handle && instance->lock_fd >= 0)
-		return 0;
-	if (instance->lock_fd == -EWOULDBLOCK)
-		ret = error_set(err, -EBUSY, "another tracemark is recording the top-level buffer");
-	else
-		ret = fail_on_file(instance, "open", "", err);
-	instance_free(instance);
-	return ret;
-}
-
 /* An instance that has to stay is at least made to cost nothing. */
-static void switch_off(const char *tracefs, const char *name)
+static void switch_off(struct tracefs_instance *handle)
 {
-	struct tracefs_instance *handle = tracefs_instance_alloc(tracefs, name);
-
-	if (!handle)
-		return;
-	tracefs_instance_file_write(handle, "options/copy_trace_marker", "0");
-	tracefs_instance_file_write(handle, "tracing_on", "0");
-	tracefs_instance_file_write(handle, "events/enable", "0");
-	tracefs_instance_file_write(handle, "buffer_size_kb", "1");
-	tracefs_instance_free(handle);
+	tracefs_instance_file_write(handle, OPTION_COPY_MARKERS, "0");
+	tracefs_trace_off(handle);
+	tracefs_event_disable(handle, NULL, NULL);
+	tracefs_instance_set_buffer_size(handle, 1, -1);
 }
 
-static int remove_instance(const char *tracefs, const char *path, s64 timeout_ns)
+static int remove_instance(struct tracefs_instance *handle, s64 timeout_ns)
 {
 	s64 deadline_ns = monotonic_ns() + timeout_ns;
 
-	while (rmdir(path) < 0) {
+	while (tracefs_instance_destroy(handle) < 0) {
 		int ret = -errno;
 
 		if (ret != -EBUSY || monotonic_ns() >= deadline_ns) {
-			switch_off(tracefs, basename(path));
+			switch_off(handle);
 			return ret;
 		}
 		usleep(REMOVAL_RETRY_US);
@@ -157,28 +204,29 @@ static bool is_our_name(const char *name)
 	       (text_take_prefix(&rest, ".") && text_take_u64(&rest, &number) && !rest.len);
 }
 
-int instance_remove_stale(const char *tracefs)
+static int remove_if_stale(const char *name, void *removed)
 {
-	char *parent = xasprintf("%s/instances", tracefs);
-	int parent_lock = lock_directory(parent, LOCK_EX);
-	DIR *dir = parent_lock < 0 ? NULL : fdopendir(parent_lock);
-	const struct dirent *entry;
+	struct tracefs_instance *handle =
+		is_our_name(name) ? tracefs_instance_alloc(NULL, name) : NULL;
+	int lock = handle ? lock_directory(handle, ".", LOCK_EX | LOCK_NB) : -1;
+
+	if (lock >= 0) {
+		*(int *)removed += remove_instance(handle, 0) == 0;
+		close(lock);
+	}
+	tracefs_instance_free(handle);
+	return 0;
+}
+
+int instance_remove_stale(void)
+{
+	int parent_lock = lock_directory(NULL, "instances", LOCK_EX);
 	int removed = 0;
 
-	while (dir && (entry = readdir(dir))) {
-		char *path = xasprintf("%s/%s", parent, entry->d_name);
-		int lock =
-			is_our_name(entry->d_name) ? lock_directory(path, LOCK_EX | LOCK_NB) : -1;
-
-		if (lock >= 0) {
-			removed += remove_instance(tracefs, path, 0) == 0;
-			close(lock);
-		}
-		free(path);
-	}
-	if (dir)
-		closedir(dir);
-	free(parent);
+	if (parent_lock < 0)
+		return 0;
+	tracefs_instances_walk(remove_if_stale, &removed);
+	close(parent_lock);
 	return removed;
 }
 
@@ -187,20 +235,23 @@ bool instance_has(const struct instance *instance, const char *file)
 	return tracefs_file_exists(instance->handle, file);
 }
 
+bool top_level_read(const char *file, struct buf *out)
+{
+	return control_read(NULL, (struct control_file){ file }, out);
+}
+
 bool instance_read(const struct instance *instance, const char *file, struct buf *out)
 {
-	return proc_read(out, "%s/%s", instance->path, file);
+	return control_read(instance->handle, (struct control_file){ file }, out);
 }
 
 int instance_open_file(const struct instance *instance, const char *file, int flags,
 		       struct error *err)
 {
-	char *path = xasprintf("%s/%s", instance->path, file);
-	int fd = open(path, flags | O_CLOEXEC);
+	int fd = tracefs_instance_file_open(instance->handle, file, flags | O_CLOEXEC);
 
 	if (fd < 0)
-		fd = fail_on_file(instance, "open", file, err);
-	free(path);
+		return fail_on_path("open", tracefs_instance_get_file(instance->handle, file), err);
 	return fd;
 }
 
@@ -219,58 +270,90 @@ static struct text writable_form(const char *file, struct text shown)
 		return rest.len ? text_trim(text_take_until(&rest, ')')) : shown;
 	}
 	if (!strcmp(name, "filter") && text_is(shown, "none"))
-		return text_of("0");
+		return text_of(NO_FILTER);
 	if (!strcmp(name, "enable")) /* 0*, if a trigger refers to the event */
 		return text_take_until(&rest, '*');
 	return shown;
 }
 
-static int write_file(const struct instance *instance, const char *file, const char *value)
+static const char *keep(struct instance *instance, struct text text)
 {
-	/* Lists are added to by writing, and emptied by truncating. */
-	if (!*value)
-		return tracefs_instance_file_clear(instance->handle, file);
-	return tracefs_instance_file_write(instance->handle, file, value);
+	return arena_copy_text(&instance->saved_text, text).ptr;
 }
 
-int instance_set(struct instance *instance, const char *file, const char *value, struct error *err)
+static void save_setting(struct instance *instance, struct control_file file, struct text value)
+{
+	struct saved_setting setting = { .file.name = keep(instance, text_of(file.name)),
+					 .file.system = keep(instance, text_of(file.system)),
+					 .file.event = keep(instance, text_of(file.event)),
+					 .value = keep(instance, value) };
+
+	vec_push(&instance->saved, setting);
+}
+
+/*
+ * libtracefs's calls for particular settings cannot say what to put back, so every setting is
+ * read and written as a file.
+ */
+static int control_set(struct instance *instance, struct control_file file, const char *value,
+		       struct error *err)
 {
 	struct buf shown = { 0 };
 	struct text old = TEXT_NONE;
 	int ret = 0;
 
 	if (instance->is_top_level) {
-		if (!instance_read(instance, file, &shown))
-			ret = fail_on_file(instance, "read", file, err);
-		old = writable_form(file, buf_text(&shown));
+		if (!control_read(instance->handle, file, &shown))
+			ret = fail_on_path("read", control_path(instance, file), err);
+		old = writable_form(file.name, buf_text(&shown));
 	}
 	if (!ret && !(old.ptr && text_is(old, value))) {
-		if (write_file(instance, file, value) < 0)
-			ret = fail_on_file(instance, "write to", file, err);
+		if (control_write(instance->handle, file, value) < 0)
+			ret = fail_on_path("write to", control_path(instance, file), err);
 		else if (old.ptr)
-			vec_push(&instance->saved,
-				 (struct setting){ xstrdup(file), xmemdup(old.ptr, old.len) });
+			save_setting(instance, file, old);
 	}
 	buf_release(&shown);
 	return ret;
 }
 
-int instance_set_filter(struct instance *instance, const char *file, const char *filter,
-			struct error *err)
+int instance_set(struct instance *instance, const char *file, const char *value, struct error *err)
 {
+	return control_set(instance, (struct control_file){ file }, value, err);
+}
+
+/*
+ * Not tracefs_event_enable(): for each event it lists every system again, some 270 system calls,
+ * and it takes the names for regular expressions that ignore case.
+ */
+int instance_enable_event(struct instance *instance, const char *system, const char *event,
+			  struct error *err)
+{
+	struct control_file filter = { "filter", system, event },
+			    enable = { "enable", system, event };
+
+	if (instance->is_top_level && control_set(instance, filter, NO_FILTER, err) < 0)
+		return error_code(err);
+	return control_set(instance, enable, "1", err);
+}
+
+int instance_filter_event(struct instance *instance, const char *system, const char *event,
+			  const char *filter, struct error *err)
+{
+	struct control_file file = { "filter", system, event };
 	struct buf shown = { 0 };
 	const char *reason;
 
-	if (instance_set(instance, file, filter, err) == 0)
+	if (control_set(instance, file, filter, err) == 0)
 		return 0;
 	/* The file now shows the filter and what is wrong with it, until it is cleared. */
-	instance_read(instance, file, &shown);
+	control_read(instance->handle, file, &shown);
 	reason = strstr(buf_string(&shown), PARSE_ERROR);
 	if (reason) {
 		reason += strlen(PARSE_ERROR);
 		error_describe(err, -EINVAL, "%.*s", (int)strcspn(reason, "\n"), reason);
 	}
-	write_file(instance, file, "0");
+	control_write(instance->handle, file, NO_FILTER);
 	buf_release(&shown);
 	return error_code(err);
 }
@@ -280,10 +363,10 @@ static int restore_settings(const struct instance *instance, struct error *err)
 	int ret = 0;
 
 	for (size_t i = instance->saved.count; i--;) {
-		const struct setting *setting = &instance->saved.items[i];
+		const struct saved_setting *setting = &instance->saved.items[i];
 
-		if (write_file(instance, setting->file, setting->value) < 0)
-			ret = fail_on_file(instance, "restore", setting->file, err);
+		if (control_write(instance->handle, setting->file, setting->value) < 0)
+			ret = fail_on_path("restore", control_path(instance, setting->file), err);
 	}
 	return ret;
 }
@@ -297,7 +380,7 @@ int instance_close(struct instance *instance, struct error *err)
 	if (instance->is_top_level) {
 		ret = restore_settings(instance, err);
 	} else {
-		ret = remove_instance(instance->tracefs, instance->path, REMOVAL_TIMEOUT_NS);
+		ret = remove_instance(instance->handle, REMOVAL_TIMEOUT_NS);
 		if (ret == -EBUSY)
 			error_describe(err, ret,
 				       "a process that is still running has %s open; "
@@ -311,12 +394,12 @@ int instance_close(struct instance *instance, struct error *err)
 	return ret;
 }
 
-bool top_level_is_in_use(const char *tracefs)
+bool top_level_is_in_use(void)
 {
 	struct buf text = { 0 };
-	bool in_use = (proc_read(&text, "%s/set_event", tracefs) && text.len) ||
-		      (proc_read(&text, "%s/current_tracer", tracefs) &&
-		       !text_is(buf_text(&text), "nop\n"));
+	bool in_use =
+		(top_level_read("set_event", &text) && text.len) ||
+		(top_level_read("current_tracer", &text) && !text_is(buf_text(&text), "nop\n"));
 
 	buf_release(&text);
 	return in_use;

@@ -85,8 +85,16 @@ static int mount_privately(struct error *err)
 	return 0;
 }
 
+static int use_mount(const char *path)
+{
+	/* It takes a copy. */
+	if (tracefs_set_tracing_dir((char *)path) < 0)
+		alloc_failed();
+	return 0;
+}
+
 /* Frees the list. With -ENOENT, err is left as it was. */
-static int choose_mount(char **places, char **path, struct error *err)
+static int choose_mount(char **places, struct error *err)
 {
 	int ret = -ENOENT;
 
@@ -94,8 +102,7 @@ static int choose_mount(char **places, char **path, struct error *err)
 		int verdict = check_top_level(*at);
 
 		if (!verdict) {
-			*path = xstrdup(*at);
-			ret = 0;
+			ret = use_mount(*at);
 		} else if (verdict == -EACCES && ret == -ENOENT) {
 			error_describe(err, -EACCES, "cannot enter %s: %s", *at, strerror(EACCES));
 			ret = error_hint(err, HINT_NO_ACCESS);
@@ -105,20 +112,17 @@ static int choose_mount(char **places, char **path, struct error *err)
 	return ret;
 }
 
-int mount_reach_tracefs(char **path, bool *mounted, struct error *err)
+int mount_reach_tracefs(bool *mounted, struct error *err)
 {
-	int ret;
+	int ret = choose_mount(add_tracefs_mounts(NULL), err);
 
-	*path = NULL;
 	*mounted = false;
-	ret = choose_mount(add_tracefs_mounts(NULL), path, err);
 	if (ret != -ENOENT)
 		return ret;
 	if (mount_privately(err) < 0)
-		return choose_mount(add_debugfs_automounts(NULL), path, err) ? error_code(err) : 0;
-	*path = xstrdup(TRACEFS_USUAL_PATH);
+		return choose_mount(add_debugfs_automounts(NULL), err) ? error_code(err) : 0;
 	*mounted = true;
-	return 0;
+	return use_mount(TRACEFS_USUAL_PATH);
 }
 
 static int bind_mount(int from_fd, const char *to, const char *suffix)

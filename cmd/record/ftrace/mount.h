@@ -11,9 +11,12 @@
 /*
  * Finds tracefs, or else mounts it in a mount namespace of our own, which
  * children inherit. Without the right to, it falls back on debugfs. Call it
- * before any thread starts. The caller frees *path.
+ * before any thread starts.
+ *
+ * It tells libtracefs the place. Nothing may ask libtracefs for a file until this has succeeded,
+ * or the library looks for itself, and mounts tracefs for everybody if it finds none.
  */
-int mount_reach_tracefs(char **path, bool *mounted, struct error *err);
+int mount_reach_tracefs(bool *mounted, struct error *err);
 
 /*
  * For the program's process, while it is still root: makes the top-level

@@ -2,23 +2,21 @@
 #include "record/ftrace/tracepoints.h"
 
 #include <fnmatch.h>
-#include <limits.h>
-#include <stdio.h>
 #include <tracefs.h>
 
 #include "base/alloc.h"
 #include "decode/decode.h"
 #include "record/ftrace/defaults.h"
-#include "record/process/procfs.h"
 
-int tracepoints_load(struct tracepoints *all, const char *tracefs, struct error *err)
+/* One file names them all, where libtracefs's lists cost a system call for each of thousands. */
+int tracepoints_load(struct tracepoints *all, struct error *err)
 {
 	struct tracepoint *wakeup;
 	char *rest, *line;
 
 	*all = (struct tracepoints){ 0 };
-	if (!proc_read(&all->names, "%s/available_events", tracefs))
-		return error_errno(err, "cannot read %s/available_events", tracefs);
+	if (!top_level_read("available_events", &all->names))
+		return error_errno(err, "cannot read %s/available_events", tracefs_tracing_dir());
 	buf_put_byte(&all->names, '\0');
 	for (rest = all->names.data; (line = strsep(&rest, "\n"));) {
 		const char *system = strsep(&line, ":");
@@ -93,40 +91,28 @@ int tracepoints_choose(struct tracepoints *all, const char *pattern, struct erro
 	return error_hint(err, "the file available_events in tracefs lists them");
 }
 
-struct event_file {
-	char path[NAME_MAX * 2 + 32];
-};
-
-static struct event_file event_file(const struct tracepoint *point, const char *file)
+static bool learn_format(const struct instance *instance, const char *system, const char *name,
+			 struct kernel *kernel)
 {
-	struct event_file result;
+	char *format = tracefs_event_file_read(instance->handle, system, name, "format", NULL);
+	bool learnt = format && kernel_add_type(kernel, text_of(system), text_of(format));
 
-	snprintf(result.path, sizeof(result.path), "events/%s/%s/%s", point->system, point->name,
-		 file);
-	return result;
-}
-
-static bool learn_format(const struct instance *instance, const struct tracepoint *point,
-			 struct kernel *kernel, struct buf *text)
-{
-	return instance_read(instance, event_file(point, "format").path, text) &&
-	       kernel_add_type(kernel, text_of(point->system), buf_text(text));
+	free(format);
+	return learnt;
 }
 
 /* Markers, stack traces, trace_printk() and tracers: none is in available_events. */
-static void learn_builtin_formats(const struct instance *instance, struct kernel *kernel,
-				  struct buf *text)
+static void learn_builtin_formats(const struct instance *instance, struct kernel *kernel)
 {
 	char **names = tracefs_system_events(instance->path, "ftrace");
 
 	for (char **name = names; name && *name; name++)
-		learn_format(instance, &(struct tracepoint){ "ftrace", *name }, kernel, text);
+		learn_format(instance, "ftrace", *name, kernel);
 	tracefs_list_free(names);
 }
 
 /* What somebody left enabled at the top level stays so, and is recorded too. */
-static void learn_enabled_formats(const struct instance *instance, struct kernel *kernel,
-				  struct buf *text)
+static void learn_enabled_formats(const struct instance *instance, struct kernel *kernel)
 {
 	struct buf enabled = { 0 };
 	char *rest, *line;
@@ -137,41 +123,27 @@ static void learn_enabled_formats(const struct instance *instance, struct kernel
 		const char *system = strsep(&line, ":");
 
 		if (line)
-			learn_format(instance, &(struct tracepoint){ system, line }, kernel, text);
+			learn_format(instance, system, line, kernel);
 	}
 	buf_release(&enabled);
-}
-
-static int enable(struct instance *instance, const struct tracepoint *point, struct error *err)
-{
-	if (instance->is_top_level &&
-	    instance_set(instance, event_file(point, "filter").path, "0", err))
-		return error_code(err);
-	return instance_set(instance, event_file(point, "enable").path, "1", err);
 }
 
 int tracepoints_enable(const struct tracepoints *all, struct instance *instance,
 		       struct kernel *kernel, struct error *err)
 {
-	struct buf text = { 0 };
-	int ret = 0;
-
-	learn_builtin_formats(instance, kernel, &text);
+	learn_builtin_formats(instance, kernel);
 	if (instance->is_top_level)
-		learn_enabled_formats(instance, kernel, &text);
+		learn_enabled_formats(instance, kernel);
 	vec_for_each(point, &all->list) {
 		if (!point->chosen)
 			continue;
-		if (learn_format(instance, point, kernel, &text))
-			ret = enable(instance, point, err);
-		else
-			ret = error_set(err, -EINVAL, "cannot read the format of %s:%s",
-					point->system, point->name);
-		if (ret < 0)
-			break;
+		if (!learn_format(instance, point->system, point->name, kernel))
+			return error_set(err, -EINVAL, "cannot read the format of %s:%s",
+					 point->system, point->name);
+		if (instance_enable_event(instance, point->system, point->name, err) < 0)
+			return error_code(err);
 	}
-	buf_release(&text);
-	return ret;
+	return 0;
 }
 
 int tracepoints_filter(const struct tracepoints *all, const struct event_choice *choice,
@@ -182,8 +154,8 @@ int tracepoints_filter(const struct tracepoints *all, const struct event_choice 
 
 	vec_for_each(point, &all->list) {
 		if (!point->chosen || !matches(choice->pattern, point) ||
-		    instance_set_filter(instance, event_file(point, "filter").path, choice->filter,
-					&refusal) < 0)
+		    instance_filter_event(instance, point->system, point->name, choice->filter,
+					  &refusal) < 0)
 			continue;
 		any_filtered = true;
 		if (decode_has_rule(point->system, point->name))

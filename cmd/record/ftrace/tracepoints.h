@@ -24,7 +24,7 @@ struct tracepoints {
 };
 
 /* The defaults start out chosen. Release it after a failure too. */
-int tracepoints_load(struct tracepoints *all, const char *tracefs, struct error *err);
+int tracepoints_load(struct tracepoints *all, struct error *err);
 void tracepoints_release(struct tracepoints *all);
 
 /* NULL if the kernel lacks it. */
