@@ -2,11 +2,34 @@
 # The tracemark command, and the unit tests, which link all of it but cli/.
 
 CMD_PACKAGES := libtracefs libtraceevent libarchive libzstd zlib libdw yajl
-CMD_PACKAGE_FLAGS = $(eval CMD_PACKAGE_FLAGS := \
+# The oldest that is tested, Debian 12's.
+LIBTRACEFS_LEAST := 1.6.4
+# What else the command is compiled with, as PACKAGE:HEADER. Not every system has a .pc for these.
+CMD_HEADERS := libiberty:libiberty/demangle.h xxHash:xxhash.h
+
+# $(call fails,COMMAND) is not empty if the command fails.
+fails = $(shell $1 >/dev/null 2>&1 || echo failed)
+need = $(error tracemark needs $1. Run "scripts/deps build", or "make lib" for the library alone)
+MISSING_PACKAGES = $(strip \
+	$(foreach package,$(CMD_PACKAGES), \
+		$(if $(call fails,$(PKG_CONFIG) --exists $(package)),$(package))) \
+	$(foreach pair,$(CMD_HEADERS), \
+		$(if $(call fails,$(CC) $(CPPFLAGS) $(CFLAGS) -E -xc /dev/null \
+			-include $(lastword $(subst :, ,$(pair)))),$(firstword $(subst :, ,$(pair))))))
+
+# Expanded once, by the first recipe that needs the packages: other targets work without them.
+CHECK_PACKAGES = $(eval CHECK_PACKAGES :=)$(strip \
+	$(if $(call fails,$(PKG_CONFIG) --version),$(call need,$(PKG_CONFIG))) \
+	$(if $(MISSING_PACKAGES),$(call need,the development files of: $(MISSING_PACKAGES))) \
+	$(if $(call fails,$(PKG_CONFIG) --atleast-version=$(LIBTRACEFS_LEAST) libtracefs), \
+		$(error tracemark needs libtracefs $(LIBTRACEFS_LEAST) or later, and found \
+			$(shell $(PKG_CONFIG) --modversion libtracefs))))
+
+CMD_PACKAGE_FLAGS = $(CHECK_PACKAGES)$(eval CMD_PACKAGE_FLAGS := \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(CMD_PACKAGES))))$(CMD_PACKAGE_FLAGS)
 CMD_CPPFLAGS = -Icmd -I. -Iinclude -I$(O)/gen $(CMD_PACKAGE_FLAGS) \
 	-DTRACEMARK_RELEASE='"$(VERSION)"' -DTRACEMARK_LIBDIR='"$(LIBDIR)"'
-CMD_LIBS = $(shell $(PKG_CONFIG) --libs $(CMD_PACKAGES)) -liberty -lm -pthread
+CMD_LIBS = $(CHECK_PACKAGES)$(shell $(PKG_CONFIG) --libs $(CMD_PACKAGES)) -liberty -lm -pthread
 
 CMD_SOURCES := $(sort $(shell find cmd -name '*.c'))
 CMD_OBJECTS := $(CMD_SOURCES:%.c=$(O)/obj/%.o)
