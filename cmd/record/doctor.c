@@ -5,13 +5,13 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/read_file.h"
 #include "record/costs/callgrind.h"
 #include "record/costs/counters.h"
 #include "record/ftrace/defaults.h"
 #include "record/ftrace/mount.h"
 #include "record/ftrace/tracepoints.h"
 #include "record/process/privileges.h"
-#include "record/process/procfs.h"
 
 #define LOCKDOWN_FILE "/sys/kernel/security/lockdown"
 #define CLOCKSOURCE_FILE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
@@ -51,7 +51,7 @@ static enum health check_mount(struct doctor *doctor, struct error *what)
 
 static enum health check_lockdown(struct doctor *doctor, struct error *what)
 {
-	if (!proc_read(&doctor->text, LOCKDOWN_FILE) ||
+	if (!read_file(&doctor->text, LOCKDOWN_FILE) ||
 	    !strstr(buf_string(&doctor->text), "[confidentiality]"))
 		return found(what, HEALTH_GOOD,
 			     "no kernel lockdown that forbids tracing is in sight");
@@ -164,7 +164,7 @@ static enum health check_clock(struct doctor *doctor, struct error *what)
 		error_hint(what, "use Linux 3.17 or later");
 		return HEALTH_BAD;
 	}
-	proc_read(&doctor->text, CLOCKSOURCE_FILE);
+	read_file(&doctor->text, CLOCKSOURCE_FILE);
 	source = text_trim(buf_text(&doctor->text));
 	if (!text_is(source, "hpet") && !text_is(source, "acpi_pm") && !text_is(source, "jiffies"))
 		return found(what, HEALTH_GOOD, "the monotonic clock%s%.*s",

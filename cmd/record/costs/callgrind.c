@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/read_file.h"
 #include "lib/protocol/ext_costs.h"
 #include "record/process/launch.h"
-#include "record/process/procfs.h"
 
 #define CPU_CACHES "/sys/devices/system/cpu/cpu0/cache"
 #define DUMP_PREFIX "callgrind."
@@ -40,7 +40,7 @@ static u64 cache_number(const char *directory, int index, const char *name)
 	struct buf file = { 0 };
 	u64 number = 0;
 
-	if (proc_read(&file, "%s/index%d/%s", directory, index, name)) {
+	if (read_file(&file, "%s/index%d/%s", directory, index, name)) {
 		struct text text = buf_text(&file);
 
 		if (text_take_u64(&text, &number) && text_take_prefix(&text, "K"))
@@ -74,7 +74,7 @@ void cache_model_read(struct cache_model *model, const char *directory)
 	*model = (struct cache_model){ { 32 << 10, 8, 64 },
 				       { 32 << 10, 8, 64 },
 				       { 8 << 20, 16, 64 } };
-	for (int index = 0; proc_read(&type, "%s/index%d/type", directory, index); index++) {
+	for (int index = 0; read_file(&type, "%s/index%d/type", directory, index); index++) {
 		bool instructions = text_is(text_trim(buf_text(&type)), "Instruction");
 		u64 level = cache_number(directory, index, "level");
 

@@ -4,9 +4,10 @@
 #include <glob.h>
 #include <libgen.h>
 
+#include "base/read_file.h"
+#include "base/vec.h"
 #include "base/units.h"
 #include "lib/protocol/perf_group.h"
-#include "record/process/procfs.h"
 #include "trace/cost_names.h"
 
 /* Of all PMUs, only those of a hybrid CPU's cores and Arm's say which CPUs they are for. */
@@ -26,7 +27,7 @@ void counter_plan_init(struct counter_plan *plan)
 		struct text text;
 		u64 type;
 
-		if (!proc_read(&file, "%s/type", dirname(found.gl_pathv[i])))
+		if (!read_file(&file, "%s/type", dirname(found.gl_pathv[i])))
 			continue;
 		text = buf_text(&file);
 		if (text_take_u64(&text, &type))
@@ -114,7 +115,7 @@ static int explain_denial(int code, struct error *err)
 	struct text text = TEXT_NONE;
 	s64 level;
 
-	if (proc_read(&file, "/proc/sys/kernel/perf_event_paranoid"))
+	if (read_file(&file, "/proc/sys/kernel/perf_event_paranoid"))
 		text = buf_text(&file);
 	if (code == -EACCES && text_take_s64(&text, &level) && level > 1) {
 		/* Level 2 denies only what happens in the kernel, such as context switches. */

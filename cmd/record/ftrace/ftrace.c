@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/read_file.h"
 #include "record/ftrace/mount.h"
-#include "record/process/procfs.h"
 
 /* Enough for a third of a second of a thread that does nothing but write markers. */
 #define BUFFER_KB_PER_CPU (16 << 10)
@@ -142,7 +142,7 @@ static int enable_events(struct ftrace *ftrace, const struct ftrace_options *opt
 
 	/* Other events than ours may point at the kernel's functions and strings. */
 	if (options->event_count) {
-		proc_read(&kernel->kallsyms, "/proc/kallsyms");
+		read_file(&kernel->kallsyms, "/proc/kallsyms");
 		top_level_read("printk_formats", &kernel->printk_formats);
 	}
 	return ret;

@@ -3,45 +3,21 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/read_file.h"
 #include "lib/protocol/pid_namespace.h"
-
-#define READ_BYTES 4096
 
 /* sudo may put a monitor, and the user a wrapper or two, between itself and us. */
 #define SUDO_DISTANCE_MAX 8
-
-bool proc_read(struct buf *out, const char *path_format, ...)
-{
-	char path[PATH_MAX];
-	ssize_t count;
-	va_list args;
-	int fd;
-
-	va_start(args, path_format);
-	vsnprintf(path, sizeof(path), path_format, args);
-	va_end(args);
-
-	out->len = 0;
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return false;
-	while ((count = read(fd, buf_reserve(out, READ_BYTES), READ_BYTES)) > 0)
-		out->len += (size_t)count;
-	close(fd);
-	return count == 0;
-}
 
 bool proc_is_alive(pid_t pid)
 {
 	struct buf status = { 0 };
 	/* A main thread that has left ahead of the others looks dead too. */
-	bool alive = proc_read(&status, "/proc/%d/status", pid) &&
+	bool alive = read_file(&status, "/proc/%d/status", pid) &&
 		     !(strstr(buf_string(&status), "\nState:\tZ") &&
 		       strstr(buf_string(&status), "\nThreads:\t1\n"));
 
@@ -87,7 +63,7 @@ static int send_threads(struct trace *trace, struct sink *sink, pid_t pid, struc
 	if (!threads)
 		return 0;
 	while (!ret && (event.tid = next_id(threads))) {
-		if (!proc_read(comm, "%s/%d/comm", path, event.tid) || !comm->len)
+		if (!read_file(comm, "%s/%d/comm", path, event.tid) || !comm->len)
 			continue;
 		comm->len--; /* the newline */
 		event.name = trace_intern(trace, buf_text(comm));
@@ -133,11 +109,11 @@ bool proc_sudo_environment(struct buf *out)
 	for (int distance = 0; distance < SUDO_DISTANCE_MAX; distance++) {
 		struct text status;
 
-		if (!proc_read(out, "/proc/%lld/status", pid))
+		if (!read_file(out, "/proc/%lld/status", pid))
 			break;
 		status = buf_text(out);
 		if (text_take_prefix(&status, "Name:\tsudo\n"))
-			return proc_read(out, "/proc/%lld/environ", pid);
+			return read_file(out, "/proc/%lld/environ", pid);
 		pid = parent_in(status);
 	}
 	return false;

@@ -8,9 +8,6 @@
 #include "base/buf.h"
 #include "trace/trace.h"
 
-/* Replaces the contents of out with a whole file, however little stat() knows of it. */
-bool proc_read(struct buf *out, const char *path_format, ...) printf_like(2, 3);
-
 /* One that has ended and not been waited for is not. */
 bool proc_is_alive(pid_t pid);
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "record/shm/clock.h"
 
+#include "base/read_file.h"
 #include "base/units.h"
 #include "lib/protocol/cycle_counter.h"
-#include "record/process/procfs.h"
 
 #define READINGS_PER_SAMPLE 5
 #define SAMPLES_MAX 1024
@@ -12,7 +12,7 @@ bool tick_clock_is_trusted(void)
 {
 	struct buf name = { 0 };
 	bool trusted =
-		proc_read(&name,
+		read_file(&name,
 			  "/sys/devices/system/clocksource/clocksource0/current_clocksource") &&
 		text_is(text_trim(buf_text(&name)), TICKS_CLOCKSOURCE);
 

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <stdio.h>
 
+#include "base/read_file.h"
 #include "record/process/procfs.h"
 
 /* No real id is this high, so those that we make up start here. */
@@ -39,7 +40,7 @@ static bool has_own_id(struct shm_threads *threads, pid_t pid, s32 tid, u32 own_
 	struct text ids;
 	u64 id = 0;
 
-	if (!proc_read(&threads->file, "/proc/%d/task/%d/status", pid, tid))
+	if (!read_file(&threads->file, "/proc/%d/task/%d/status", pid, tid))
 		return false;
 	ids = text_of(strstr(buf_string(&threads->file), "\nNSpid:"));
 	if (!text_take_prefix(&ids, "\nNSpid:"))
@@ -98,7 +99,7 @@ static str_id read_name(struct shm_threads *threads, pid_t pid, s32 tid)
 {
 	struct text name;
 
-	if (!proc_read(&threads->file, "/proc/%d/task/%d/comm", pid, tid))
+	if (!read_file(&threads->file, "/proc/%d/task/%d/comm", pid, tid))
 		return 0;
 	name = buf_text(&threads->file);
 	return trace_intern(threads->session->trace, text_take_until(&name, '\n'));
