@@ -3,26 +3,32 @@
 
 #include "base/units.h"
 
-static struct loss *find_loss(struct trace_summary *summary, u16 buffer, s32 cpu)
+static struct loss *find_loss(loss_list *losses, u16 buffer, s32 cpu)
 {
-	vec_for_each(loss, &summary->losses)
+	vec_for_each(loss, losses)
 		if (loss->buffer == buffer && loss->cpu == cpu)
 			return loss;
-	vec_push(&summary->losses, (struct loss){ .buffer = buffer, .cpu = cpu });
-	return &vec_last(&summary->losses);
+	vec_push(losses, (struct loss){ .buffer = buffer, .cpu = cpu });
+	return &vec_last(losses);
 }
 
-void summary_add_loss(struct trace_summary *summary, const struct event *lost)
+void loss_list_add(loss_list *losses, const struct event *lost)
 {
-	s64 count = max(lost->lost.count, 0);
 	struct loss *loss;
 
 	if (!lost->lost.count)
 		return;
-	loss = find_loss(summary, lost->buffer, lost->cpu);
-	loss->uncounted |= !count;
-	loss->count = add_saturating(loss->count, count);
-	summary->lost_events = add_saturating(summary->lost_events, count);
+	loss = find_loss(losses, lost->buffer, lost->cpu);
+	if (lost->lost.count < 0)
+		loss->uncounted = true;
+	else
+		loss->count = add_saturating(loss->count, lost->lost.count);
+}
+
+void summary_add_loss(struct trace_summary *summary, const struct event *lost)
+{
+	loss_list_add(&summary->losses, lost);
+	summary->lost_events = add_saturating(summary->lost_events, max(lost->lost.count, 0));
 }
 
 void summary_add_vblank(struct trace_summary *summary, u32 crtc)

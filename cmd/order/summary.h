@@ -5,6 +5,9 @@
 
 #include "trace/trace.h"
 
+/* Adds an EVENT_LOST to the entry of its buffer and CPU. The gap that a trim leaves is no loss. */
+void loss_list_add(loss_list *losses, const struct event *lost);
+
 void summary_add_loss(struct trace_summary *summary, const struct event *lost);
 void summary_add_vblank(struct trace_summary *summary, u32 crtc);
 

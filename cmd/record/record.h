@@ -44,7 +44,7 @@ struct record_result {
 	int status; /* the program's, or an enum record_failure */
 	u64 events;
 	s64 duration_ns;
-	VEC(struct loss) losses;
+	loss_list losses;
 	const char *path; /* of an ordinary recording, and its size */
 	u64 bytes;
 	char *last_snapshot; /* the path of a flight recorder's, or NULL */

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/units.h"
+#include "order/summary.h"
 
 #define DRAIN_INTERVAL_NS (20 * NSEC_PER_MSEC)
 
@@ -74,28 +75,10 @@ void session_say(struct session *session, const char *format, ...)
 	state_of(session, session)->say(message);
 }
 
-static out_of_line void add_loss(struct record_result *result, const struct event *event)
-{
-	struct loss *loss = NULL;
-
-	vec_for_each(known, &result->losses) {
-		if (known->cpu == event->cpu)
-			loss = known;
-	}
-	if (!loss) {
-		vec_push(&result->losses, (struct loss){ .cpu = event->cpu });
-		loss = &vec_last(&result->losses);
-	}
-	if (event->lost.count < 0)
-		loss->uncounted = true;
-	else
-		loss->count = add_saturating(loss->count, event->lost.count);
-}
-
 static inline int output_event(struct session_state *state, const struct event *event)
 {
 	if (unlikely(event->kind == EVENT_LOST))
-		add_loss(state->result, event);
+		loss_list_add(&state->result->losses, event);
 	else
 		state->result->events += event_has_time(event);
 	vec_for_each(output, &state->outputs) {

@@ -56,6 +56,8 @@ struct loss {
 	bool uncounted; /* there were more, and the kernel did not say how many */
 };
 
+typedef VEC(struct loss) loss_list;
+
 #define SUMMARY_CRTCS 32
 
 /* Gathered by the first pass over the input; see capture_scan(). */
@@ -70,7 +72,7 @@ struct trace_summary {
 	VEC(u64) by_cpu;
 	VEC(u64) by_buffer;
 	VEC(u64) spans_by_name; /* begun, by str_id */
-	VEC(struct loss) losses;
+	loss_list losses;
 	s64 lost_events;
 	u64 vblanks_by_crtc[SUMMARY_CRTCS];
 	u32 busiest_crtc;
