@@ -4,8 +4,6 @@
 #include "order/pass.h"
 #include "order/reorder_window.h"
 
-#define LIVE_WINDOW_NS (250 * NSEC_PER_MSEC)
-
 int capture_scan(struct capture *capture)
 {
 	return capture->trace->summary.complete ? 0 : pass_run(capture, PASS_SCAN, false, NULL);
@@ -47,23 +45,21 @@ struct follower {
 static int follower_wait(struct input_waiter *waiter)
 {
 	struct follower *follower = container_of(waiter, struct follower, waiter);
-	int ret = window_flush(follower->window, S64_MAX);
+	int ret = window_flush(follower->window);
 
 	return ret < 0 ? ret : follower->idle(follower->sink);
 }
 
 int capture_follow(struct capture *capture, struct sink *sink, int (*idle)(struct sink *sink))
 {
-	struct follower follower = {
-		{ follower_wait }, window_open(LIVE_WINDOW_NS, sink), sink, idle
-	};
+	struct follower follower = { { follower_wait }, window_open(sink), sink, idle };
 	int ret;
 
 	capture->members[0].input.waiter = &follower.waiter;
 	ret = pass_run(capture, PASS_LIVE, false, follower.window);
 	capture->members[0].input.waiter = NULL;
 	if (!ret)
-		ret = window_flush(follower.window, S64_MAX);
+		ret = window_flush(follower.window);
 	window_close(follower.window);
 	return ret;
 }

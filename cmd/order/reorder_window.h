@@ -6,13 +6,16 @@
 #include "trace/event.h"
 
 /*
- * Holds events back until the stream is window_ns past them. One that comes
+ * Holds events back until the stream is 250 ms past them. One that comes
  * later still is moved up to the present, and a span then keeps its length.
  */
-struct sink *window_open(s64 window_ns, struct sink *next);
+struct sink *window_open(struct sink *next);
 
-/* Lets go of what is held up to until_ns; S64_MAX for everything. */
-int window_flush(struct sink *window, s64 until_ns);
+/* Lets go of what an event at now_ns would. */
+int window_advance(struct sink *window, s64 now_ns);
+
+/* Lets go of everything. */
+int window_flush(struct sink *window);
 void window_close(struct sink *window);
 
 #endif

@@ -8,9 +8,6 @@
 #include "order/summary.h"
 #include "report/live.h"
 
-/* Spans that are written at their end nest properly if they are shorter than this. */
-#define ORDERING_WINDOW_NS (250 * NSEC_PER_MSEC)
-
 /* output.sink -> decode -> decoded -> window -> model */
 struct live_output {
 	struct record_output output;
@@ -39,7 +36,7 @@ static int put_decoded(struct sink *sink, const struct event *event)
 static int tick(struct record_output *output, s64 until_ns)
 {
 	struct live_output *self = live_output_of(output);
-	int ret = window_flush(self->window, until_ns - ORDERING_WINDOW_NS);
+	int ret = window_advance(self->window, until_ns);
 
 	return ret < 0 ? ret : live_tick(self->live);
 }
@@ -47,7 +44,7 @@ static int tick(struct record_output *output, s64 until_ns)
 static int finish(struct record_output *output, s64 end_ns, bool program_crashed)
 {
 	struct live_output *self = live_output_of(output);
-	int ret = window_flush(self->window, S64_MAX);
+	int ret = window_flush(self->window);
 
 	ret = ret < 0 ? ret : model_finish(self->model);
 	return ret < 0 ? ret : live_finish(self->live);
@@ -75,7 +72,7 @@ int live_output_open(const struct output_context *context, struct record_output 
 	self->decoded.put = put_decoded;
 	self->trace = context->session->trace;
 	self->model = model_new(self->trace, NULL, err);
-	self->window = window_open(ORDERING_WINDOW_NS, model_sink(self->model));
+	self->window = window_open(model_sink(self->model));
 	self->decode = decode_open(self->trace, false, &self->decoded, err);
 	*out = &self->output;
 	return live_open(self->model, NULL, context->options->live, &self->live, err);
