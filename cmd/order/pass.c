@@ -156,7 +156,11 @@ static int read_member(struct member *member, struct sink *sink)
 
 	member->input.pass++;
 	member->input.bytes_read = 0;
-	ret = member->reader->read(&member->source, sink);
+	reader_start(member->reader, &member->source, sink);
+	do
+		ret = member->reader->step(&member->source);
+	while (ret > 0);
+	reader_stop(member->reader, &member->source);
 	if (member->input.progress)
 		member->input.progress(NULL);
 	return ret;

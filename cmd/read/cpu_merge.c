@@ -148,7 +148,8 @@ static int start_run(struct cpu_merge *merge)
 	return 0;
 }
 
-static int send_records(struct cpu_merge *merge, s64 until_ns, struct sink *sink)
+/* Returns 1 if it stopped after most records, else 0 or -errno. */
+static int send_records(struct cpu_merge *merge, s64 until_ns, u64 most, struct sink *sink)
 {
 	struct contender *tree = merge->tree.items, first = tree[ROOT];
 	size_t leaves = merge->tree.count / 2;
@@ -166,11 +167,13 @@ static int send_records(struct cpu_merge *merge, s64 until_ns, struct sink *sink
 			return ret;
 		first.ts = ring->next.ts;
 		first = tree_update(tree, leaves, first);
+		if (unlikely(!--most))
+			return 1;
 	}
 	return 0;
 }
 
-int cpu_merge_run(struct cpu_merge *merge, s64 until_ns, struct sink *sink)
+static int wake_rings(struct cpu_merge *merge, struct sink *sink)
 {
 	int ret = start_run(merge);
 
@@ -181,7 +184,21 @@ int cpu_merge_run(struct cpu_merge *merge, s64 until_ns, struct sink *sink)
 	vec_for_each(ring, &merge->rings)
 		if (ret >= 0 && merge->started && ring_has_loss(*ring))
 			ret = ring_send_loss(merge, *ring, sink);
-	return ret < 0 ? ret : send_records(merge, min(until_ns, DRY - 1), sink);
+	return ret;
+}
+
+int cpu_merge_run(struct cpu_merge *merge, s64 until_ns, struct sink *sink)
+{
+	int ret = wake_rings(merge, sink);
+
+	return ret < 0 ? ret : send_records(merge, min(until_ns, DRY - 1), UINT64_MAX, sink);
+}
+
+int cpu_merge_step(struct cpu_merge *merge, u64 most, struct sink *sink)
+{
+	int ret = merge->started ? 0 : wake_rings(merge, sink);
+
+	return ret < 0 ? ret : send_records(merge, DRY - 1, most, sink);
 }
 
 s64 cpu_merge_next_ns(const struct cpu_merge *merge)

@@ -58,6 +58,12 @@ struct cpu_merge {
  */
 int cpu_merge_run(struct cpu_merge *merge, s64 until_ns, struct sink *sink);
 
+/*
+ * For rings that do not fill again: sends the next records, no more than most, and the
+ * losses among them. Returns 1 while there may be more, 0 at the end, or -errno.
+ */
+int cpu_merge_step(struct cpu_merge *merge, u64 most, struct sink *sink);
+
 /* When the earliest record that is being kept was written; S64_MAX if there is none. */
 s64 cpu_merge_next_ns(const struct cpu_merge *merge);
 void cpu_merge_release(struct cpu_merge *merge);

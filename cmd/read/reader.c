@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "read/reader.h"
 
+#include "base/alloc.h"
+
 /* Files that people may well try, and what to do with them instead. */
 static const struct {
 	const char *magic, *what, *hint;
@@ -12,6 +14,22 @@ static const struct {
 	{ "\377\376", "UTF-16 text", "convert it first: iconv -f UTF-16 -t UTF-8" },
 	{ "\376\377", "UTF-16 text", "convert it first: iconv -f UTF-16 -t UTF-8" },
 };
+
+void reader_start(const struct reader *reader, struct source *source, struct sink *sink)
+{
+	source->sink = sink;
+	source->pass = xcalloc(1, reader->pass_size);
+	reader->start(source);
+}
+
+void reader_stop(const struct reader *reader, struct source *source)
+{
+	if (!source->pass)
+		return;
+	reader->stop(source);
+	free(source->pass);
+	source->pass = NULL;
+}
 
 void source_damaged(struct source *source, const char *format, ...)
 {

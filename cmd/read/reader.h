@@ -13,33 +13,54 @@ enum reader_match {
 	MATCH_CERTAIN, /* a magic number */
 };
 
+/* How many records or lines a step reads. A merge holds one step's events for each input. */
+#define STEP_RECORDS 64
+
 /* One input as its reader sees it. */
 struct source {
 	struct input *input;
 	struct trace *trace;
 	struct error *err; /* messages need not name the input: the caller does */
-	void *state; /* the reader's own */
+	void *state; /* the reader's own, from open() to close() */
+
+	/* From reader_start() to reader_stop(). */
+	struct sink *sink;
+	void *pass; /* the reader's own: pass_size bytes, zeroed at first */
 };
 
 struct reader {
 	const char *name; /* as "tracemark info" prints it */
 	enum reader_match (*match)(struct text head);
 
-	/* Optional; once. Reads the headers, and sets META_CLOCK if the format tells. */
+	/*
+	 * Optional; once. Reads the headers, and sets META_CLOCK if the format tells.
+	 * The input's head is gone afterwards.
+	 */
 	int (*open)(struct source *source);
 
+	/* A pass is start(), steps, and stop(). Buffers belong to it, so an idle input is small. */
+	size_t pass_size;
+	void (*start)(struct source *source);
+
 	/*
-	 * Sends every event, the same ones each time it is called. Any order is
-	 * right, and time order is fast. Damage that leaves something to read is
-	 * source_damaged() and success; damage that leaves nothing is an error.
+	 * Sends the next few events, if any, to source->sink. Returns 1 while there
+	 * may be more, 0 at the end, or -errno. Every pass sends the same events. Any
+	 * order is right, and time order is fast. Damage that leaves something to read
+	 * is source_damaged() and success; damage that leaves nothing is an error.
 	 */
-	int (*read)(struct source *source, struct sink *sink);
+	int (*step)(struct source *source);
+
+	/* Releases what the pass holds, however far it got. */
+	void (*stop)(struct source *source);
 
 	/* Optional; also called after a failed open(). */
 	void (*close)(struct source *source);
 };
 
 REGISTRY_DECLARE(readers, const struct reader);
+
+void reader_start(const struct reader *reader, struct source *source, struct sink *sink);
+void reader_stop(const struct reader *reader, struct source *source); /* if it was started */
 
 /* Marks the trace as truncated, with a warning that names the input and the cause. */
 void source_damaged(struct source *source, const char *format, ...) printf_like(2, 3);

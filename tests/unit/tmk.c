@@ -249,8 +249,15 @@ static void read_twice(const char *path, struct transcript *transcript)
 	reader = reader_find(&input, &err);
 	assert_int_equal(reader->open(&source), 0);
 	for (int pass = 0; pass < 2; pass++) {
+		int ret;
+
 		transcript->text.len = 0;
-		assert_int_equal(reader->read(&source, &transcript->sink), 0);
+		reader_start(reader, &source, &transcript->sink);
+		do
+			ret = reader->step(&source);
+		while (ret > 0);
+		reader_stop(reader, &source);
+		assert_int_equal(ret, 0);
 	}
 	reader->close(&source);
 	input_close(&input);

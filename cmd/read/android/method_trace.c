@@ -217,6 +217,7 @@ int method_trace_open(struct method_trace *file)
 void method_trace_rewind(struct method_trace *file)
 {
 	file->offset = file->records_offset;
+	buf_release(&file->window);
 }
 
 static int stop_at_damage(struct method_trace *file, const char *what)

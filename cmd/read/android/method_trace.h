@@ -46,6 +46,8 @@ struct method_trace {
 };
 
 int method_trace_open(struct method_trace *file);
+
+/* Goes to the first record, and frees the window until that is read. */
 void method_trace_rewind(struct method_trace *file);
 
 /* Returns 1 with a record, 0 at the end or at damage, which it reports, or -errno. */

@@ -27,9 +27,12 @@ struct android {
 	struct method_trace file;
 	VEC(struct method_thread) threads; /* by tid */
 	u64 records[METHOD_ACTION_COUNT];
+};
 
-	/* Of the current pass. */
+struct android_pass {
+	struct android *android;
 	struct sink *sink;
+	bool sent_tables;
 	s32 running; /* 0 for idle */
 	s64 now_ns;
 };
@@ -83,6 +86,7 @@ static int android_open(struct source *source)
 	if (ret < 0)
 		return ret;
 	ret = scan(android, source);
+	method_trace_rewind(&android->file);
 	method_trace_part_overloads(&android->file);
 	if (!android->file.shared_clock)
 		trace_note(source->trace,
@@ -96,70 +100,70 @@ static s32 event_tid(size_t tid)
 	return tid ? (s32)tid : TID_FOR_ZERO;
 }
 
-static int send_tallies(struct android *android, struct trace *trace)
+static int send_record_counts(struct android_pass *pass, struct trace *trace)
 {
 	static const char *const names[METHOD_ACTION_COUNT] = { "enter", "exit", "unwind" };
 	int ret = 0;
 
 	for (int action = 0; action < METHOD_ACTION_COUNT && ret >= 0; action++) {
 		str_id name = trace_intern(trace, text_of(names[action]));
-		struct event event = event_of_record_count(name, android->records[action]);
+		struct event event = event_of_record_count(name, pass->android->records[action]);
 
 		if (event.record_count)
-			ret = sink_put(android->sink, &event);
+			ret = sink_put(pass->sink, &event);
 	}
 	return ret;
 }
 
-static int send_tasks(struct android *android)
+static int send_tasks(struct android_pass *pass)
 {
 	int ret = 0;
 
-	for (size_t tid = 0; tid < android->threads.count && ret >= 0; tid++) {
-		str_id name = *vec_at(&android->file.thread_names, tid);
+	for (size_t tid = 0; tid < pass->android->threads.count && ret >= 0; tid++) {
+		str_id name = *vec_at(&pass->android->file.thread_names, tid);
 		struct event event =
-			event_of_task(event_tid(tid), name, android->file.pid, RANK_KERNEL);
+			event_of_task(event_tid(tid), name, pass->android->file.pid, RANK_KERNEL);
 
-		if (android->threads.items[tid].has_records)
-			ret = sink_put(android->sink, &event);
+		if (pass->android->threads.items[tid].has_records)
+			ret = sink_put(pass->sink, &event);
 	}
 	return ret;
 }
 
-static int switch_to(struct android *android, s32 tid)
+static int switch_to(struct android_pass *pass, s32 tid)
 {
-	struct event event = { .ts = android->now_ns,
+	struct event event = { .ts = pass->now_ns,
 			       .kind = EVENT_SWITCH,
 			       .flags = EVENT_PRECOUNTED,
-			       .tid = android->running,
+			       .tid = pass->running,
 			       .sched_switch = { .next_tid = tid, .prev_state = PREV_UNKNOWN } };
 
-	if (tid == android->running)
+	if (tid == pass->running)
 		return 0;
-	android->running = tid;
-	return sink_put(android->sink, &event);
+	pass->running = tid;
+	return sink_put(pass->sink, &event);
 }
 
-static int send_edge(struct android *android, const struct method_record *record, u32 method_id,
+static int send_edge(struct android_pass *pass, const struct method_record *record, u32 method_id,
 		     enum event_kind kind, u8 flags)
 {
-	const struct method *method = method_trace_method(&android->file, method_id);
-	struct event event = { .ts = android->now_ns,
+	const struct method *method = method_trace_method(&pass->android->file, method_id);
+	struct event event = { .ts = pass->now_ns,
 			       .kind = (u8)kind,
 			       .flags = flags | EVENT_PRECOUNTED,
-			       .cpu = android->file.shared_clock ? NO_CPU : 0,
+			       .cpu = pass->android->file.shared_clock ? NO_CPU : 0,
 			       .tid = event_tid(record->tid),
 			       .name = method->name };
 
 	if (kind == EVENT_BEGIN) {
-		event.text = trace_text(android->file.source->trace, method->text);
+		event.text = trace_text(pass->android->file.source->trace, method->text);
 		event.site = method->site;
 	}
-	return sink_put(android->sink, &event);
+	return sink_put(pass->sink, &event);
 }
 
 /* Moves the clock to the record. A thread's 32 bits of microseconds wrap after 71 minutes. */
-static int advance(struct android *android, struct method_thread *thread,
+static int advance(struct android_pass *pass, struct method_thread *thread,
 		   const struct method_record *record)
 {
 	s32 elapsed_us = thread->started ? (s32)(record->usec - thread->usec) : 0;
@@ -167,50 +171,66 @@ static int advance(struct android *android, struct method_thread *thread,
 	int ret = 0;
 
 	thread->usec = record->usec;
-	if (android->file.shared_clock)
-		android->now_ns = thread->started ? thread->now_ns : record->usec * NSEC_PER_USEC;
+	if (pass->android->file.shared_clock)
+		pass->now_ns = thread->started ? thread->now_ns : record->usec * NSEC_PER_USEC;
 	else
-		ret = switch_to(android, event_tid(record->tid));
-	android->now_ns = min(android->now_ns + elapsed_ns, LIMIT_TIME_NS);
-	thread->now_ns = android->now_ns;
+		ret = switch_to(pass, event_tid(record->tid));
+	pass->now_ns = min(pass->now_ns + elapsed_ns, LIMIT_TIME_NS);
+	thread->now_ns = pass->now_ns;
 	return ret;
 }
 
-static int send_record(struct android *android, const struct method_record *record)
+static int send_record(struct android_pass *pass, const struct method_record *record)
 {
-	struct method_thread *thread = vec_at(&android->threads, record->tid);
+	struct method_thread *thread = vec_at(&pass->android->threads, record->tid);
 	size_t unseen = thread->started ? 0 : thread->already_open.count;
-	int ret = advance(android, thread, record);
+	int ret = advance(pass, thread, record);
 
 	thread->started = true;
 	while (unseen && ret >= 0)
-		ret = send_edge(android, record, thread->already_open.items[--unseen], EVENT_BEGIN,
+		ret = send_edge(pass, record, thread->already_open.items[--unseen], EVENT_BEGIN,
 				EVENT_INFERRED);
 	if (ret < 0)
 		return ret;
-	return send_edge(android, record, record->method,
+	return send_edge(pass, record, record->method,
 			 record->action == METHOD_ENTER ? EVENT_BEGIN : EVENT_END, 0);
 }
 
-static int android_read(struct source *source, struct sink *sink)
+static void android_start(struct source *source)
+{
+	struct android_pass *pass = source->pass;
+
+	pass->android = source->state;
+	pass->sink = source->sink;
+	vec_for_each(thread, &pass->android->threads)
+		thread->started = false;
+}
+
+static int android_step(struct source *source)
+{
+	struct android_pass *pass = source->pass;
+	int ret = 0;
+
+	if (!pass->sent_tables) {
+		pass->sent_tables = true;
+		ret = send_record_counts(pass, source->trace) ?: send_tasks(pass);
+	}
+	for (int i = 0; i < STEP_RECORDS && ret >= 0; i++) {
+		struct method_record record;
+
+		ret = method_trace_next(&pass->android->file, &record);
+		if (ret <= 0)
+			return ret ?: switch_to(pass, 0);
+		ret = send_record(pass, &record);
+	}
+	return ret < 0 ? ret : 1;
+}
+
+static void android_stop(struct source *source)
 {
 	struct android *android = source->state;
-	struct method_record record;
-	int ret;
 
-	android->sink = sink;
-	android->running = 0;
-	android->now_ns = 0;
-	vec_for_each(thread, &android->threads)
-		thread->started = false;
 	method_trace_rewind(&android->file);
-
-	ret = send_tallies(android, source->trace);
-	if (ret >= 0)
-		ret = send_tasks(android);
-	while (ret >= 0 && (ret = method_trace_next(&android->file, &record)) > 0)
-		ret = send_record(android, &record);
-	return ret < 0 ? ret : switch_to(android, 0);
 }
 
 static void android_close(struct source *source)
@@ -230,7 +250,10 @@ static const struct reader android_reader = {
 	.name = "android-method",
 	.match = android_match,
 	.open = android_open,
-	.read = android_read,
+	.pass_size = sizeof(struct android_pass),
+	.start = android_start,
+	.step = android_step,
+	.stop = android_stop,
 	.close = android_close,
 };
 REGISTER(readers, android_reader);

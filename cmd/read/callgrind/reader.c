@@ -3,9 +3,20 @@
  * Callgrind and cachegrind profiles: costs by function and by call, with no
  * timeline. The parts of a file add up, and so do functions of one name.
  */
+#include "base/alloc.h"
 #include "read/callgrind/profile.h"
 #include "read/io/bad_lines.h"
 #include "read/io/lines.h"
+
+struct callgrind_file {
+	bool cr_only;
+};
+
+struct callgrind_pass {
+	struct profile profile;
+	struct lines lines;
+	struct bad_lines bad;
+};
 
 static int read_line(struct profile *profile, struct text line)
 {
@@ -14,10 +25,13 @@ static int read_line(struct profile *profile, struct text line)
 	return ret == LINE_OTHER ? profile_read_header_line(profile, line) : ret;
 }
 
-static int finish(struct profile *profile)
+static int finish(struct callgrind_pass *pass)
 {
-	int ret = profile_flush_function(profile);
+	struct profile *profile = &pass->profile;
+	int ret;
 
+	bad_lines_report(&pass->bad, profile->source);
+	ret = profile_flush_function(profile);
 	if (ret < 0)
 		return ret;
 	if (!profile->column_count)
@@ -29,34 +43,59 @@ static int finish(struct profile *profile)
 	return profile_apply_definitions(profile);
 }
 
-static int callgrind_read(struct source *source, struct sink *sink)
+static int callgrind_open(struct source *source)
 {
-	struct profile profile = { .source = source,
-				   .trace = source->trace,
-				   .sink = sink,
-				   .default_source = COST_SIMULATED,
-				   .position_count = 1 };
-	struct lines lines = { .input = source->input, .cr_only = input_is_cr_only(source->input) };
-	struct bad_lines bad = { 0 };
-	struct text line;
-	int ret;
+	struct callgrind_file *file = source->state = xnew(struct callgrind_file);
 
-	while ((ret = lines_next(&lines, &line, source->err)) > 0) {
-		ret = read_line(&profile, text_trim(line));
+	file->cr_only = input_is_cr_only(source->input);
+	return 0;
+}
+
+static void callgrind_start(struct source *source)
+{
+	const struct callgrind_file *file = source->state;
+	struct callgrind_pass *pass = source->pass;
+
+	pass->profile = (struct profile){ .source = source,
+					  .trace = source->trace,
+					  .sink = source->sink,
+					  .default_source = COST_SIMULATED,
+					  .position_count = 1 };
+	pass->lines = (struct lines){ .input = source->input, .cr_only = file->cr_only };
+}
+
+static int callgrind_step(struct source *source)
+{
+	struct callgrind_pass *pass = source->pass;
+
+	for (int i = 0; i < STEP_RECORDS; i++) {
+		struct text line;
+		int ret = lines_next(&pass->lines, &line, source->err);
+
+		if (ret <= 0)
+			return ret ?: min(finish(pass), 0);
+		ret = read_line(&pass->profile, text_trim(line));
 		if (ret < 0)
-			break;
+			return ret;
 		if (ret == LINE_BAD)
-			bad_lines_add(&bad, lines.number, line);
+			bad_lines_add(&pass->bad, pass->lines.number, line);
 	}
-	if (ret >= 0) {
-		bad_lines_report(&bad, source);
-		ret = finish(&profile);
-	}
-	lines_release(&lines);
-	map_release(&profile.aliases, free);
-	vec_release(&profile.definitions);
-	vec_release(&profile.sources);
-	return ret;
+	return 1;
+}
+
+static void callgrind_stop(struct source *source)
+{
+	struct callgrind_pass *pass = source->pass;
+
+	lines_release(&pass->lines);
+	map_release(&pass->profile.aliases, free);
+	vec_release(&pass->profile.definitions);
+	vec_release(&pass->profile.sources);
+}
+
+static void callgrind_close(struct source *source)
+{
+	free(source->state);
 }
 
 /* The format's own first line, or the one line that it cannot do without and one more. */
@@ -80,6 +119,11 @@ static enum reader_match callgrind_match(struct text head)
 static const struct reader callgrind_reader = {
 	.name = "callgrind",
 	.match = callgrind_match,
-	.read = callgrind_read,
+	.open = callgrind_open,
+	.pass_size = sizeof(struct callgrind_pass),
+	.start = callgrind_start,
+	.step = callgrind_step,
+	.stop = callgrind_stop,
+	.close = callgrind_close,
 };
 REGISTER(readers, callgrind_reader);

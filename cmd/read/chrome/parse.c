@@ -9,6 +9,7 @@
 #include "read/io/lines.h"
 
 #define BLOCK_BYTES (256 << 10)
+#define STEP_BYTES (8 << 10)
 #define PREAMBLE_BYTES_MAX 4096
 #define SYSTEM_KEY "\"systemTraceEvents\""
 #define ARGS_MAX 256
@@ -63,6 +64,8 @@ struct json_parser {
 	int status; /* of the callback that stopped yajl */
 
 	struct buf block;
+	struct text unfed; /* the end of block, from offset on */
+	size_t held_back; /* of that: it may start SYSTEM_KEY, so the next block has it again */
 	u64 offset; /* of the next byte for yajl */
 	u64 token_bytes; /* fed since it last found a token */
 
@@ -237,8 +240,9 @@ static yajl_handle open_yajl(const yajl_callbacks *functions, void *context)
 /* The input from parser->offset on, as much as makes a block; empty at the end. */
 static int read_block(struct json_parser *parser, struct text *block)
 {
-	/* yajl scans a token from its start each time that more of it comes. */
-	size_t size = max(BLOCK_BYTES, parser->token_bytes);
+	u64 input_size = parser->source->input->size;
+	u64 left = input_size - min(parser->offset, input_size);
+	size_t size = min(max(BLOCK_BYTES, parser->token_bytes), left);
 	char *bytes = buf_reserve(&parser->block, size);
 	ssize_t got =
 		input_read(parser->source->input, parser->offset, bytes, size, parser->source->err);
@@ -354,37 +358,61 @@ static int at_end(struct json_parser *parser)
 	return 0;
 }
 
-/* Feeds a block to yajl, stopping at SYSTEM_KEY. Returns 1 if there is more, else 0 or -errno. */
-static int feed(struct json_parser *parser, struct text block)
+/* How much of unfed a step takes. It stops right after SYSTEM_KEY, and then sets *at_key. */
+static size_t step_size(const struct json_parser *parser, bool *at_key)
 {
-	size_t key_len = strlen(SYSTEM_KEY);
-	/* Leave for the next block what could be the start of the key. */
-	size_t held_back = block.len < BLOCK_BYTES ? 0 : key_len;
+	struct text unfed = parser->unfed;
+	/* yajl scans a token from its start each time that more of it comes. */
+	size_t size = min(max(STEP_BYTES, parser->token_bytes), unfed.len - parser->held_back);
+	const char *key;
 
-	while (block.len > held_back) {
-		const char *key = text_find(block, SYSTEM_KEY);
-		size_t size = key ? (size_t)(key - block.ptr) + key_len : block.len - held_back;
+	unfed.len = min(unfed.len, size + strlen(SYSTEM_KEY));
+	key = text_find(unfed, SYSTEM_KEY);
+	*at_key = key;
+	return key ? (size_t)(key - unfed.ptr) + strlen(SYSTEM_KEY) : size;
+}
 
-		parser->token_bytes += size;
-		if (yajl_parse(parser->yajl, (const u8 *)block.ptr, size) != yajl_status_ok) {
-			size_t good = min(max(yajl_get_bytes_consumed(parser->yajl), 1), size) - 1;
+/* Feeds a step to yajl. Returns 1 if there is more, else 0 or -errno. */
+static int feed(struct json_parser *parser)
+{
+	bool at_key;
+	size_t size = step_size(parser, &at_key);
 
-			parser->offset += good;
-			if (parser->status < 0)
-				return parser->status;
-			return malformed(parser,
-					 (struct text){ block.ptr + good, block.len - good });
-		}
-		parser->offset += size;
-		if (key && parser->at_system_key && !parser->past_system_key)
-			return read_system_value(parser);
-		text_skip(&block, size);
+	parser->token_bytes += size;
+	if (yajl_parse(parser->yajl, (const u8 *)parser->unfed.ptr, size) != yajl_status_ok) {
+		size_t good = min(max(yajl_get_bytes_consumed(parser->yajl), 1), size) - 1;
+
+		parser->offset += good;
+		text_skip(&parser->unfed, good);
+		return parser->status < 0 ? parser->status : malformed(parser, parser->unfed);
+	}
+	parser->offset += size;
+	text_skip(&parser->unfed, size);
+	if (at_key && parser->at_system_key && !parser->past_system_key) {
+		parser->unfed = TEXT_NONE;
+		return read_system_value(parser);
 	}
 	if (parser->token_bytes > TOKEN_BYTES_MAX)
 		return error_set(parser->source->err, -E2BIG,
 				 "a JSON string at byte %llu is longer than the limit of %d MiB",
 				 parser->offset, TOKEN_BYTES_MAX >> 20);
 	return 1;
+}
+
+int chrome_parser_step(struct json_parser *parser)
+{
+	int ret = 0;
+
+	if (parser->unfed.len <= parser->held_back) {
+		ret = read_block(parser, &parser->unfed);
+		parser->held_back = parser->unfed.len < BLOCK_BYTES ? 0 : strlen(SYSTEM_KEY);
+	}
+	if (ret >= 0)
+		ret = parser->unfed.len ? feed(parser) : at_end(parser);
+	if (!ret && !parser->has_events)
+		return error_set(parser->source->err, -EINVAL,
+				 "this JSON has no \"traceEvents\" array");
+	return ret;
 }
 
 static bool starts_like_trace(struct text text)
@@ -415,11 +443,13 @@ ssize_t chrome_find_start(struct text head)
 	return -1;
 }
 
-static void report_preamble(struct source *source, struct text preamble)
+u64 chrome_skip_preamble(struct source *source)
 {
+	struct text head = source->input->head;
+	size_t start = (size_t)max(chrome_find_start(head), 0);
+	struct text preamble = without_byte_order_mark((struct text){ head.ptr, start });
 	struct bad_lines bad = { 0 };
 
-	preamble = without_byte_order_mark(preamble);
 	for (u64 number = 1; preamble.len; number++) {
 		struct text line = text_trim(text_take_line(&preamble));
 
@@ -427,9 +457,10 @@ static void report_preamble(struct source *source, struct text preamble)
 			bad_lines_add(&bad, number, line);
 	}
 	bad_lines_report(&bad, source);
+	return start;
 }
 
-static void parser_free(struct json_parser *parser)
+void chrome_parser_free(struct json_parser *parser)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(parser->field_texts); i++)
 		buf_release(&parser->field_texts[i]);
@@ -442,27 +473,16 @@ static void parser_free(struct json_parser *parser)
 	free(parser);
 }
 
-int chrome_parse(struct source *source, struct chrome_handler *handler)
+struct json_parser *chrome_parser_new(struct source *source, u64 start,
+				      struct chrome_handler *handler)
 {
-	ssize_t start = chrome_find_start(source->input->head);
 	struct json_parser *parser = xnew(struct json_parser);
-	struct text block;
-	int ret;
 
 	parser->source = source;
 	parser->handler = handler;
 	parser->yajl = open_yajl(&callbacks, parser);
-	parser->offset = (u64)max(start, 0);
-	report_preamble(source, (struct text){ source->input->head.ptr, parser->offset });
-	do {
-		ret = read_block(parser, &block);
-		if (ret >= 0)
-			ret = block.len ? feed(parser, block) : at_end(parser);
-	} while (ret > 0);
-	if (!ret && !parser->has_events)
-		ret = error_set(source->err, -EINVAL, "this JSON has no \"traceEvents\" array");
-	parser_free(parser);
-	return ret;
+	parser->offset = start;
+	return parser;
 }
 
 struct text chrome_arg(const struct chrome_record *record, const char *key)

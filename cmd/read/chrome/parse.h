@@ -44,7 +44,14 @@ struct chrome_handler {
 /* Where the JSON starts, past a byte-order mark and any lines above it; -1 if there is none. */
 ssize_t chrome_find_start(struct text head);
 
-int chrome_parse(struct source *source, struct chrome_handler *handler);
+/* The same for an input whose head is still there, with a warning of any such lines. */
+u64 chrome_skip_preamble(struct source *source);
+
+/* A step hands over the next few records, and returns what a reader's does. */
+struct json_parser *chrome_parser_new(struct source *source, u64 start,
+				      struct chrome_handler *handler);
+int chrome_parser_step(struct json_parser *parser);
+void chrome_parser_free(struct json_parser *parser);
 
 struct text chrome_arg(const struct chrome_record *record, const char *key);
 

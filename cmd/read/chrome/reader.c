@@ -13,11 +13,13 @@ struct system_trace {
 
 struct chrome_reader {
 	struct system_trace system;
+	u64 start; /* of the JSON */
 	bool pair_edges;
 };
 
 struct chrome_pass {
 	struct chrome_handler handler;
+	struct json_parser *parser;
 	struct chrome_records records;
 	struct system_trace *system; /* to be filled; NULL after the first pass */
 };
@@ -102,19 +104,26 @@ static int system_trace_open(struct system_trace *system)
 	return system->reader && system->reader->open ? system->reader->open(&system->source) : 0;
 }
 
-static int run_pass(struct chrome_pass *pass, struct source *source, struct sink *sink)
+static void json_start(struct chrome_pass *pass, struct source *source, struct sink *sink)
 {
-	int ret;
+	const struct chrome_reader *chrome = source->state;
 
 	pass->handler = (struct chrome_handler){ take_record, take_cost_column, take_system_text };
+	pass->parser = chrome_parser_new(source, chrome->start, &pass->handler);
 	pass->records.source = source;
 	pass->records.sink = sink;
 	pass->records.tasks.trace = source->trace;
-	ret = chrome_parse(source, &pass->handler);
-	if (ret >= 0)
-		ret = chrome_records_finish(&pass->records);
+}
+
+static int json_step(struct chrome_pass *pass)
+{
+	return chrome_parser_step(pass->parser) ?: chrome_records_finish(&pass->records);
+}
+
+static void json_stop(struct chrome_pass *pass)
+{
+	chrome_parser_free(pass->parser);
 	chrome_records_release(&pass->records);
-	return ret;
 }
 
 static int discard(struct sink *sink, const struct event *event)
@@ -135,20 +144,48 @@ static int chrome_open(struct source *source)
 	source->state = chrome;
 	if (source->input->live)
 		return error_set(source->err, -ENOTSUP, "Chrome JSON cannot be followed live");
-	ret = run_pass(&pass, source, &nowhere);
+	chrome->start = chrome_skip_preamble(source);
+	json_start(&pass, source, &nowhere);
+	do
+		ret = json_step(&pass);
+	while (ret > 0);
+	json_stop(&pass);
 	chrome->pair_edges = pass.records.has_complete && !pass.records.cannot_pair;
 	return ret < 0 ? ret : system_trace_open(&chrome->system);
 }
 
-static int chrome_read(struct source *source, struct sink *sink)
+static void chrome_start(struct source *source)
+{
+	const struct chrome_reader *chrome = source->state;
+	struct chrome_pass *pass = source->pass;
+
+	pass->records.pair_edges = chrome->pair_edges;
+	pass->records.has_kernel_events = chrome->system.reader;
+	json_start(pass, source, source->sink);
+}
+
+/* The JSON comes first, and then the kernel's text. */
+static int chrome_step(struct source *source)
 {
 	struct chrome_reader *chrome = source->state;
 	struct system_trace *system = &chrome->system;
-	struct chrome_pass pass = { .records = { .pair_edges = chrome->pair_edges,
-						 .has_kernel_events = system->reader } };
-	int ret = run_pass(&pass, source, sink);
+	int ret;
 
-	return ret >= 0 && system->reader ? system->reader->read(&system->source, sink) : ret;
+	if (system->source.pass)
+		return system->reader->step(&system->source);
+	ret = json_step(source->pass);
+	if (ret || !system->reader)
+		return ret;
+	reader_start(system->reader, &system->source, source->sink);
+	return 1;
+}
+
+static void chrome_stop(struct source *source)
+{
+	struct chrome_reader *chrome = source->state;
+
+	json_stop(source->pass);
+	reader_stop(chrome->system.reader, &chrome->system.source);
 }
 
 static void chrome_close(struct source *source)
@@ -166,7 +203,10 @@ static const struct reader chrome_reader = {
 	.name = "chrome-json",
 	.match = chrome_match,
 	.open = chrome_open,
-	.read = chrome_read,
+	.pass_size = sizeof(struct chrome_pass),
+	.start = chrome_start,
+	.step = chrome_step,
+	.stop = chrome_stop,
 	.close = chrome_close,
 };
 REGISTER(readers, chrome_reader);

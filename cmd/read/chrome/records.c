@@ -399,7 +399,7 @@ int chrome_records_put(struct chrome_records *records, const struct chrome_recor
 		return 0;
 	if (!letter.ptr || letter.len != 1 || !letter.ptr[0])
 		return reject(records, record, "whose \"ph\" is missing or not one letter");
-	++*vec_at(&records->tallies, trace_intern(records->source->trace, letter));
+	++*vec_at(&records->counts, trace_intern(records->source->trace, letter));
 	if (text_take_prefix(&category, CATEGORY_DRAWING))
 		return 0;
 	if (letter.ptr[0] == 'M')
@@ -423,8 +423,8 @@ int chrome_records_finish(struct chrome_records *records)
 	map_for_each(slot, &records->tasks.threads)
 		if (ret >= 0)
 			ret = put_unpaired(records, slot->value);
-	for (str_id phase = 0; phase < records->tallies.count && ret >= 0; phase++) {
-		struct event event = event_of_record_count(phase, records->tallies.items[phase]);
+	for (str_id phase = 0; phase < records->counts.count && ret >= 0; phase++) {
+		struct event event = event_of_record_count(phase, records->counts.items[phase]);
 
 		if (event.record_count)
 			ret = sink_put(records->sink, &event);
@@ -436,6 +436,6 @@ void chrome_records_release(struct chrome_records *records)
 {
 	chrome_tasks_release(&records->tasks);
 	map_release(&records->open_async, free);
-	vec_release(&records->tallies);
+	vec_release(&records->counts);
 	buf_release(&records->scratch);
 }

@@ -25,7 +25,7 @@ struct chrome_records {
 	bool has_kernel_events;
 
 	struct map open_async; /* by id and scope */
-	VEC(u64) tallies; /* by the str_id of a phase */
+	VEC(u64) counts; /* by the str_id of a phase */
 	struct buf scratch;
 	u64 bad_count, first_bad;
 	const char *first_bad_reason;
@@ -33,7 +33,7 @@ struct chrome_records {
 
 int chrome_records_put(struct chrome_records *records, const struct chrome_record *record);
 
-/* Sends the tallies, and warns of records that could not be used. */
+/* Sends the counts of records, and warns of records that could not be used. */
 int chrome_records_finish(struct chrome_records *records);
 void chrome_records_release(struct chrome_records *records);
 

@@ -85,7 +85,9 @@ void dat_set_clock(struct dat *dat, struct text trace_clock);
 void dat_add_cpu(struct dat_stream *stream, struct dat_cpu cpu);
 bool dat_page_size_valid(u64 size);
 
-/* Sends the records of every CPU. */
-int dat_read_records(struct dat *dat, struct sink *sink);
+/* One pass over the records of every CPU. A step returns what a reader's does. */
+struct dat_records *dat_records_open(struct dat *dat);
+int dat_records_step(struct dat_records *records, struct sink *sink);
+void dat_records_close(struct dat_records *records);
 
 #endif

@@ -4,6 +4,11 @@
 #include "base/units.h"
 #include "read/dat/dat.h"
 
+struct dat_pass {
+	struct text cmdlines, tgids; /* the lines that are yet to be sent */
+	struct dat_records *records;
+};
+
 static enum reader_match dat_match(struct text head)
 {
 	return text_take_prefix(&head, DAT_MAGIC) ? MATCH_CERTAIN : MATCH_NONE;
@@ -59,33 +64,47 @@ static bool take_id(struct text *line, s32 *id)
 }
 
 /* Each line is a thread's id, then its name or its process's id. */
-static int send_tasks(struct trace *trace, struct text lines, bool are_names, struct sink *sink)
+static int send_task(struct source *source, struct text *lines, bool are_names)
 {
-	int ret = 0;
+	struct text line = text_take_until(lines, '\n');
+	struct event event = { .kind = EVENT_TASK, .cpu = NO_CPU };
 
-	while (lines.len && ret >= 0) {
-		struct text line = text_take_until(&lines, '\n');
-		struct event event = { .kind = EVENT_TASK, .cpu = NO_CPU };
-
-		if (!take_id(&line, &event.tid) || !text_take_prefix(&line, " "))
-			continue;
-		event.task.rank = are_names ? RANK_CLAIMED : RANK_KERNEL;
-		if (are_names && line.len && !text_is(line, "<...>"))
-			event.name = trace_intern(trace, line);
-		if (event.name || (!are_names && take_id(&line, &event.task.pid)))
-			ret = sink_put(sink, &event);
-	}
-	return ret;
+	if (!take_id(&line, &event.tid) || !text_take_prefix(&line, " "))
+		return 0;
+	event.task.rank = are_names ? RANK_CLAIMED : RANK_KERNEL;
+	if (are_names && line.len && !text_is(line, "<...>"))
+		event.name = trace_intern(source->trace, line);
+	if (event.name || (!are_names && take_id(&line, &event.task.pid)))
+		return sink_put(source->sink, &event);
+	return 0;
 }
 
-static int dat_read(struct source *source, struct sink *sink)
+static void dat_start(struct source *source)
 {
 	struct dat *dat = source->state;
-	int ret = send_tasks(source->trace, buf_text(&dat->cmdlines), true, sink);
+	struct dat_pass *pass = source->pass;
 
-	if (ret >= 0)
-		ret = send_tasks(source->trace, buf_text(&dat->tgids), false, sink);
-	return ret < 0 ? ret : dat_read_records(dat, sink);
+	pass->cmdlines = buf_text(&dat->cmdlines);
+	pass->tgids = buf_text(&dat->tgids);
+	pass->records = dat_records_open(dat);
+}
+
+static int dat_step(struct source *source)
+{
+	struct dat_pass *pass = source->pass;
+
+	if (pass->cmdlines.len)
+		return send_task(source, &pass->cmdlines, true) ?: 1;
+	if (pass->tgids.len)
+		return send_task(source, &pass->tgids, false) ?: 1;
+	return dat_records_step(pass->records, source->sink);
+}
+
+static void dat_stop(struct source *source)
+{
+	struct dat_pass *pass = source->pass;
+
+	dat_records_close(pass->records);
 }
 
 static void dat_close(struct source *source)
@@ -108,7 +127,10 @@ static const struct reader dat_reader = {
 	.name = "trace-dat",
 	.match = dat_match,
 	.open = dat_open,
-	.read = dat_read,
+	.pass_size = sizeof(struct dat_pass),
+	.start = dat_start,
+	.step = dat_step,
+	.stop = dat_stop,
 	.close = dat_close,
 };
 

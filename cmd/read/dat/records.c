@@ -9,9 +9,10 @@
 #define READ_BYTES (64 << 10)
 #define READ_BYTES_IN_ALL (16 << 20)
 
-struct dat_pass {
+struct dat_records {
 	struct dat *dat;
 	struct cpu_merge merge;
+	struct cpu_ring *rings;
 	size_t read_bytes;
 	u64 held_bytes; /* in the windows of all CPUs */
 	struct buf packed;
@@ -20,7 +21,7 @@ struct dat_pass {
 
 struct cpu_ring {
 	struct ring_buffer ring;
-	struct dat_pass *pass;
+	struct dat_records *records;
 	const struct dat_cpu *cpu;
 	u64 offset, end; /* what is left to read */
 	struct buf window;
@@ -30,8 +31,8 @@ struct cpu_ring {
 /* Ends one CPU early; the others carry on. */
 static int give_up(struct cpu_ring *self, const char *problem)
 {
-	if (!self->pass->problem)
-		self->pass->problem = problem;
+	if (!self->records->problem)
+		self->records->problem = problem;
 	self->offset = self->end;
 	return 0;
 }
@@ -39,7 +40,7 @@ static int give_up(struct cpu_ring *self, const char *problem)
 /* Returns 1, 0 after giving up, or -errno. */
 static int read_next(struct cpu_ring *self, size_t size, struct buf *to)
 {
-	struct source *source = self->pass->dat->source;
+	struct source *source = self->records->dat->source;
 	ssize_t got;
 
 	to->len = 0;
@@ -59,32 +60,32 @@ static bool window_fits(struct cpu_ring *self, size_t size)
 {
 	size_t more = size - min(size, self->window.capacity);
 
-	if (self->pass->held_bytes + more > LIMIT_CHUNK_BYTES)
+	if (self->records->held_bytes + more > LIMIT_CHUNK_BYTES)
 		return false;
-	self->pass->held_bytes += more;
+	self->records->held_bytes += more;
 	return true;
 }
 
 static int fill_packed(struct cpu_ring *self)
 {
-	struct dat_pass *pass = self->pass;
-	bool big_endian = pass->dat->kernel->big_endian;
+	struct dat_records *records = self->records;
+	bool big_endian = records->dat->kernel->big_endian;
 	u64 packed_size, size;
-	int ret = read_next(self, 2 * sizeof(u32), &pass->packed);
+	int ret = read_next(self, 2 * sizeof(u32), &records->packed);
 
 	if (ret <= 0)
 		return ret;
-	packed_size = load_uint(pass->packed.data, sizeof(u32), big_endian);
-	size = load_uint(pass->packed.data + sizeof(u32), sizeof(u32), big_endian);
+	packed_size = load_uint(records->packed.data, sizeof(u32), big_endian);
+	size = load_uint(records->packed.data + sizeof(u32), sizeof(u32), big_endian);
 	if (packed_size > LIMIT_CHUNK_BYTES || !window_fits(self, size))
 		return give_up(self, "its chunks are over the limit of 256 MiB");
 
-	ret = read_next(self, packed_size, &pass->packed);
+	ret = read_next(self, packed_size, &records->packed);
 	if (ret > 0 &&
-	    !unpack(&pass->dat->unpacker, buf_text(&pass->packed), size, &self->window)) {
+	    !unpack(&records->dat->unpacker, buf_text(&records->packed), size, &self->window)) {
 		/* The sizes led to the end of a chunk, so the next one may be sound. */
-		if (!pass->problem)
-			pass->problem = "a chunk of compressed events is damaged";
+		if (!records->problem)
+			records->problem = "a chunk of compressed events is damaged";
 		self->ring.lost_uncounted = true;
 	}
 	return ret;
@@ -93,7 +94,7 @@ static int fill_packed(struct cpu_ring *self)
 static int fill_plain(struct cpu_ring *self)
 {
 	u32 page_size = self->cpu->page_size;
-	u64 size = max(self->pass->read_bytes / page_size, 1) * page_size;
+	u64 size = max(self->records->read_bytes / page_size, 1) * page_size;
 
 	size = min(size, self->end - self->offset);
 	if (!window_fits(self, size))
@@ -125,18 +126,19 @@ static s64 time_to_ns(const struct ring_buffer *ring, u64 time)
 {
 	const struct cpu_ring *self = container_of(ring, struct cpu_ring, ring);
 
-	return dat_clock_to_ns(&self->pass->dat->clock, ring->cpu, time);
+	return dat_clock_to_ns(&self->records->dat->clock, ring->cpu, time);
 }
 
-static void cpu_ring_init(struct cpu_ring *self, struct dat_pass *pass, const struct dat_cpu *cpu)
+static void cpu_ring_init(struct cpu_ring *self, struct dat_records *records,
+			  const struct dat_cpu *cpu)
 {
-	u64 file_size = pass->dat->source->input->size;
+	u64 file_size = records->dat->source->input->size;
 
 	self->ring.cpu = cpu->cpu;
 	self->ring.buffer = cpu->buffer;
 	self->ring.next_subbuf = next_subbuf;
-	self->ring.time_to_ns = dat_clock_is_plain(&pass->dat->clock) ? NULL : time_to_ns;
-	self->pass = pass;
+	self->ring.time_to_ns = dat_clock_is_plain(&records->dat->clock) ? NULL : time_to_ns;
+	self->records = records;
 	self->cpu = cpu;
 
 	/* Chunks follow a count of them, which the size leaves out. */
@@ -144,20 +146,20 @@ static void cpu_ring_init(struct cpu_ring *self, struct dat_pass *pass, const st
 	self->offset = min(self->offset, file_size);
 	self->end = self->offset + min(cpu->size, file_size - self->offset);
 	if (self->end - self->offset < cpu->size)
-		pass->problem = "the file is cut short in its events";
+		records->problem = "the file is cut short in its events";
 }
 
 /* What only the statistics count has no time, and so goes at the end. */
-static int send_other_losses(const struct dat_pass *pass, const struct ring_buffer *ring,
+static int send_other_losses(const struct dat_records *records, const struct ring_buffer *ring,
 			     struct sink *sink)
 {
-	const struct dat_stats *stats = map_get(&pass->dat->stats, ring->buffer, (u64)ring->cpu);
-	struct event event = { .ts = pass->merge.now_ns,
+	const struct dat_stats *stats = map_get(&records->dat->stats, ring->buffer, (u64)ring->cpu);
+	struct event event = { .ts = records->merge.now_ns,
 			       .kind = EVENT_LOST,
 			       .buffer = ring->buffer,
 			       .cpu = ring->cpu,
 			       .tid = NO_TID,
-			       .lost.until_ns = pass->merge.now_ns };
+			       .lost.until_ns = records->merge.now_ns };
 
 	if (!stats)
 		return 0;
@@ -167,48 +169,63 @@ static int send_other_losses(const struct dat_pass *pass, const struct ring_buff
 	return event.lost.count ? sink_put(sink, &event) : 0;
 }
 
-static void report_damage(const struct dat_pass *pass)
+static void report_damage(const struct dat_records *records)
 {
-	struct source *source = pass->dat->source;
+	struct source *source = records->dat->source;
 
-	if (pass->problem)
-		source_damaged(source, "%s", pass->problem);
-	else if (pass->merge.damaged_subbufs)
+	if (records->problem)
+		source_damaged(source, "%s", records->problem);
+	else if (records->merge.damaged_subbufs)
 		source_damaged(source, "%s of its pages of events are damaged",
-			       format_count((s64)pass->merge.damaged_subbufs).text);
-	if (pass->merge.unknown_records)
+			       format_count((s64)records->merge.damaged_subbufs).text);
+	if (records->merge.unknown_records)
 		source_damaged(source,
 			       "it lacks the formats of %s of its records, which are left out",
-			       format_count((s64)pass->merge.unknown_records).text);
+			       format_count((s64)records->merge.unknown_records).text);
 }
 
-int dat_read_records(struct dat *dat, struct sink *sink)
+struct dat_records *dat_records_open(struct dat *dat)
 {
+	struct dat_records *records = xnew(struct dat_records);
 	size_t count = dat->cpus.count;
-	struct cpu_ring *rings = xcalloc(count + 1, sizeof(*rings));
-	struct dat_pass pass = { .dat = dat, .merge.kernel = dat->kernel };
 	u64 total = 0;
-	int ret;
 
-	pass.read_bytes = min(READ_BYTES, READ_BYTES_IN_ALL / (count + 1));
+	records->dat = dat;
+	records->merge.kernel = dat->kernel;
+	records->rings = xcalloc(count + 1, sizeof(*records->rings));
+	records->read_bytes = min(READ_BYTES, READ_BYTES_IN_ALL / (count + 1));
 	for (size_t i = 0; i < count; i++) {
-		cpu_ring_init(&rings[i], &pass, &dat->cpus.items[i]);
-		total += rings[i].end - rings[i].offset;
+		struct cpu_ring *ring = &records->rings[i];
+
+		cpu_ring_init(ring, records, &dat->cpus.items[i]);
+		total += ring->end - ring->offset;
 		if (total > dat->source->input->size)
-			give_up(&rings[i], "the events of its CPUs overlap");
-		vec_push(&pass.merge.rings, &rings[i].ring);
+			give_up(ring, "the events of its CPUs overlap");
+		vec_push(&records->merge.rings, &ring->ring);
 	}
+	return records;
+}
 
-	ret = cpu_merge_run(&pass.merge, S64_MAX, sink);
-	for (size_t i = 0; i < count && ret >= 0; i++)
-		ret = send_other_losses(&pass, &rings[i].ring, sink);
+int dat_records_step(struct dat_records *records, struct sink *sink)
+{
+	int ret = cpu_merge_step(&records->merge, STEP_RECORDS, sink);
+
+	if (ret)
+		return ret;
+	for (size_t i = 0; i < records->dat->cpus.count && ret >= 0; i++)
+		ret = send_other_losses(records, &records->rings[i].ring, sink);
 	if (ret >= 0)
-		report_damage(&pass);
-
-	cpu_merge_release(&pass.merge);
-	buf_release(&pass.packed);
-	for (size_t i = 0; i < count; i++)
-		buf_release(&rings[i].window);
-	free(rings);
+		report_damage(records);
 	return ret;
+}
+
+void dat_records_close(struct dat_records *records)
+{
+	for (size_t i = 0; i < records->dat->cpus.count; i++)
+		buf_release(&records->rings[i].window);
+	unpacker_release(&records->dat->unpacker);
+	cpu_merge_release(&records->merge);
+	buf_release(&records->packed);
+	free(records->rings);
+	free(records);
 }

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "read/ftrace/records.h"
 #include "read/io/bad_lines.h"
+#include "read/io/lines.h"
 
 #define TIME_LIMIT_PROBLEM "it has times beyond the limit of 2^61 ns, about 73 years"
 
@@ -25,6 +26,7 @@ struct cpu_lines {
 struct text_parser {
 	struct source *source;
 	struct sink *sink;
+	struct records *records;
 	struct map threads; /* struct thread_columns by tid */
 	struct map streams; /* by buffer and CPU */
 	u16 unnamed_buffer; /* that of the next event, if its line names none */
@@ -180,7 +182,7 @@ static int put_event(struct text_parser *parser, u64 number, struct text text,
 		line->comm = unescape_into(&parser->comm, line->comm);
 		line->payload = unescape_into(&parser->payload, line->payload);
 	}
-	ret = records_make(parser->source->state, line, &event.record);
+	ret = records_make(parser->records, line, &event.record);
 	if (ret == -E2BIG)
 		return error_set(parser->source->err, ret,
 				 "line %llu is beyond the limit of %d types of event", number,
@@ -357,40 +359,51 @@ static void report_flaws(struct text_parser *parser, bool unterminated)
 	}
 }
 
-int parser_finish(struct text_parser *parser, int status, bool unterminated)
+int parser_finish(struct text_parser *parser, bool unterminated)
 {
-	if (!status)
-		status = flush_stack(parser);
-	if (!status)
-		status = parser->events ? flush_losses(parser) : fail_without_events(parser);
-	if (!status)
-		report_flaws(parser, unterminated);
+	int ret = flush_stack(parser);
 
+	if (!ret)
+		ret = parser->events ? flush_losses(parser) : fail_without_events(parser);
+	if (!ret)
+		report_flaws(parser, unterminated);
+	return ret;
+}
+
+void parser_free(struct text_parser *parser)
+{
 	map_release(&parser->threads, free);
 	map_release(&parser->streams, free);
 	buf_release(&parser->comm);
 	buf_release(&parser->payload);
 	buf_release(&parser->stack);
 	free(parser);
-	return status;
 }
 
-struct text_parser *parser_new(struct source *source, struct sink *sink)
+struct text_parser *parser_new(struct source *source)
 {
+	const struct text_file *file = source->state;
 	struct text_parser *parser = xnew(struct text_parser);
 
 	parser->source = source;
-	parser->sink = sink;
+	parser->sink = source->sink;
+	parser->records = file->records;
 	return parser;
 }
 
 int parser_open_source(struct source *source)
 {
-	source->state = records_new(source->trace);
+	struct text_file *file = source->state = xnew(struct text_file);
+
+	file->records = records_new(source->trace);
+	file->cr_only = input_is_cr_only(source->input);
 	return 0;
 }
 
 void parser_close_source(struct source *source)
 {
-	records_free(source->state);
+	struct text_file *file = source->state;
+
+	records_free(file->records);
+	free(file);
 }

@@ -7,18 +7,24 @@
 
 struct text_parser;
 
-/* A reader's open() and close(). What they keep in source->state lasts from pass to pass. */
+/* What lasts from pass to pass, as source->state. */
+struct text_file {
+	struct records *records;
+	bool cr_only;
+};
+
+/* A reader's open() and close(). */
 int parser_open_source(struct source *source);
 void parser_close_source(struct source *source);
 
-struct text_parser *parser_new(struct source *source, struct sink *sink);
+struct text_parser *parser_new(struct source *source);
 int parser_put_line(struct text_parser *parser, u64 number, struct text text);
 
 /*
- * Unless status is an error, which it then returns, sends what is still held and
- * reports what was wrong with the text. Frees the parser. unterminated is whether
- * the text stopped within its last line.
+ * Sends what is still held, and reports what was wrong with the text.
+ * unterminated is whether it stopped within its last line.
  */
-int parser_finish(struct text_parser *parser, int status, bool unterminated);
+int parser_finish(struct text_parser *parser, bool unterminated);
+void parser_free(struct text_parser *parser);
 
 #endif

@@ -4,7 +4,6 @@
  * element, among others that hold JSON or a list of processes. Only the ftrace
  * text is read as lines, since the rest has lines beyond any limit.
  */
-#include "base/alloc.h"
 #include "read/ftrace/line.h"
 #include "read/ftrace/parser.h"
 #include "read/io/lines.h"
@@ -17,7 +16,7 @@
 /* Pages from before 2015 have the text in a JavaScript string. */
 #define DATA_STRING "var linuxPerfData = \""
 
-/* A place in the page. */
+/* A place in the page, while looking for data. */
 struct systrace_cursor {
 	struct source *source;
 	bool cr_only;
@@ -25,6 +24,14 @@ struct systrace_cursor {
 	u64 lines_before;
 	struct text block; /* the bytes from offset on, after page_load() */
 	char bytes[BLOCK_BYTES];
+};
+
+enum systrace_place { AT_TOP, IN_STRING, IN_ELEMENT, AFTER_ELEMENT, AFTER_DATA, CUT_SHORT };
+
+struct systrace_pass {
+	struct text_parser *parser;
+	struct lines lines; /* how far the page has been read */
+	enum systrace_place place;
 };
 
 static int page_load(struct systrace_cursor *page)
@@ -72,47 +79,48 @@ static bool unwrap_line(struct text *line, bool in_string)
 	return last;
 }
 
-/* Reads from the page's place to the end of the data. Returns 1 if it has one, 0, or -errno. */
-static int read_data(struct systrace_cursor *page, struct text_parser *parser, bool in_string)
+/* These four return the place that they reach, or -errno. */
+static int read_data(struct systrace_pass *pass, struct error *err)
 {
-	struct lines lines = { .input = page->source->input,
-			       .offset = page->offset,
-			       .cr_only = page->cr_only,
-			       .number = page->lines_before };
-	struct text line;
-	bool last = false;
-	int ret;
+	bool in_string = pass->place == IN_STRING;
 
-	while (!last && (ret = lines_next(&lines, &line, page->source->err)) > 0) {
+	for (int i = 0; i < STEP_RECORDS; i++) {
+		struct text line;
+		int ret = lines_next(&pass->lines, &line, err);
+		bool last;
+
+		if (ret <= 0)
+			return ret ?: CUT_SHORT;
 		last = unwrap_line(&line, in_string);
-		ret = parser_put_line(parser, lines.number, line);
-		if (ret)
-			break;
+		ret = parser_put_line(pass->parser, pass->lines.number, line);
+		if (ret < 0)
+			return ret;
+		if (last)
+			return in_string ? AFTER_DATA : AFTER_ELEMENT;
 	}
-	page->offset = lines_offset(&lines);
-	page->lines_before = lines.number;
-	lines_release(&lines);
-	return ret ?: last;
+	return (int)pass->place;
 }
 
-static int read_element(struct systrace_cursor *page, struct text_parser *parser)
+static int find_element(struct systrace_cursor *page)
 {
-	int ret = page_skip_past(page, ">");
 	const char *end;
+	int ret = page_skip_past(page, DATA_ELEMENT);
 
 	if (ret <= 0)
-		return ret;
+		return ret ?: AFTER_DATA;
+	ret = page_skip_past(page, ">");
+	if (ret <= 0)
+		return ret ?: CUT_SHORT;
 	ret = page_load(page);
-	if (ret)
+	if (ret < 0)
 		return ret;
 	end = text_find(page->block, ELEMENT_END);
 	if (end)
 		page->block = text_before(page->block, end);
-	return looks_like_ftrace(page->block) ? read_data(page, parser, false) : 1;
+	return looks_like_ftrace(page->block) ? IN_ELEMENT : AFTER_ELEMENT;
 }
 
-/* Returns 1 if all the data was whole, 0 if the page ends within it, or -errno. */
-static int read_page(struct systrace_cursor *page, struct text_parser *parser)
+static int find_first_data(struct systrace_cursor *page)
 {
 	/*
 	 * The viewer's own scripts mention the elements, so start below them where that is marked.
@@ -126,31 +134,55 @@ static int read_page(struct systrace_cursor *page, struct text_parser *parser)
 	page->lines_before = lines_before;
 	ret = page_skip_past(page, DATA_STRING);
 	if (ret)
-		return ret < 0 ? ret : read_data(page, parser, true);
+		return ret < 0 ? ret : IN_STRING;
 
 	page->offset = start;
 	page->lines_before = lines_before;
-	while ((ret = page_skip_past(page, DATA_ELEMENT)) > 0) {
-		ret = read_element(page, parser);
-		if (ret <= 0)
-			return ret;
-	}
-	return ret ?: 1;
+	return find_element(page);
 }
 
-static int systrace_read(struct source *source, struct sink *sink)
+static int skip_to_data(struct systrace_pass *pass, struct source *source)
 {
-	struct text_parser *parser = parser_new(source, sink);
-	struct systrace_cursor *page = xnew(struct systrace_cursor);
-	int ret;
+	const struct text_file *file = source->state;
+	struct systrace_cursor page = { source, file->cr_only, lines_offset(&pass->lines),
+					pass->lines.number };
+	int place = pass->place == AT_TOP ? find_first_data(&page) : find_element(&page);
 
-	page->source = source;
-	page->cr_only = input_is_cr_only(source->input);
-	ret = read_page(page, parser);
-	free(page);
-	if (!ret)
+	lines_release(&pass->lines);
+	pass->lines = (struct lines){ .input = source->input,
+				      .offset = page.offset,
+				      .cr_only = page.cr_only,
+				      .number = page.lines_before };
+	return place;
+}
+
+static void systrace_start(struct source *source)
+{
+	struct systrace_pass *pass = source->pass;
+
+	pass->parser = parser_new(source);
+}
+
+static int systrace_step(struct source *source)
+{
+	struct systrace_pass *pass = source->pass;
+	bool in_data = pass->place == IN_STRING || pass->place == IN_ELEMENT;
+	int place = in_data ? read_data(pass, source->err) : skip_to_data(pass, source);
+
+	if (place < 0)
+		return place;
+	pass->place = (enum systrace_place)place;
+	if (place == CUT_SHORT)
 		source_damaged(source, "the page ends within its trace");
-	return parser_finish(parser, min(ret, 0), false);
+	return place == CUT_SHORT || place == AFTER_DATA ? parser_finish(pass->parser, false) : 1;
+}
+
+static void systrace_stop(struct source *source)
+{
+	struct systrace_pass *pass = source->pass;
+
+	parser_free(pass->parser);
+	lines_release(&pass->lines);
 }
 
 static enum reader_match systrace_match(struct text head)
@@ -171,7 +203,10 @@ static const struct reader systrace_reader = {
 	.name = "systrace",
 	.match = systrace_match,
 	.open = parser_open_source,
-	.read = systrace_read,
+	.pass_size = sizeof(struct systrace_pass),
+	.start = systrace_start,
+	.step = systrace_step,
+	.stop = systrace_stop,
 	.close = parser_close_source,
 };
 REGISTER(readers, systrace_reader);

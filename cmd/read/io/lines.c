@@ -3,7 +3,7 @@
 
 #include "trace/limits.h"
 
-#define BLOCK_BYTES (128 << 10)
+#define BLOCK_BYTES (64 << 10)
 /* A read waits until it is full, so a live pipe is read in small pieces. */
 #define LIVE_BLOCK_BYTES 256
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -11,7 +11,8 @@
 /* Drops the lines that were returned and reads more. Returns how much, or -errno. */
 static ssize_t refill(struct lines *lines, struct error *err)
 {
-	size_t size = lines->input->live ? LIVE_BLOCK_BYTES : BLOCK_BYTES;
+	u64 left = lines->input->size - min(lines->offset, lines->input->size);
+	size_t size = min(left, lines->input->live ? LIVE_BLOCK_BYTES : BLOCK_BYTES);
 	struct buf *window = &lines->window;
 	ssize_t got;
 

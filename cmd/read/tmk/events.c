@@ -3,7 +3,6 @@
  * A chunk of events. Each template is turned into a struct event once, and every event
  * of that template is the same struct with another time and other values.
  */
-#include "base/alloc.h"
 #include "read/tmk/tmk.h"
 
 #define VALUES_MAX 256
@@ -167,10 +166,10 @@ static struct tmk_template *read_template(struct tmk_events *events, struct curs
 	struct event *event;
 	s64 cpu;
 
-	if (events->template_count == TMK_CHUNK_TEMPLATES_MAX)
+	if (events->templates.count == TMK_CHUNK_TEMPLATES_MAX)
 		return NULL;
-	tmpl = &events->templates[events->template_count++];
-	*tmpl = (struct tmk_template){ 0 };
+	vec_push(&events->templates, (struct tmk_template){ 0 });
+	tmpl = &vec_last(&events->templates);
 	event = &tmpl->event;
 
 	set_kind(tmpl, take_varint(in));
@@ -251,8 +250,8 @@ static inline void prefetch_next_template(const struct tmk_events *events, struc
 {
 	u64 choice = take_varint(&choices);
 
-	if (likely(choice - 1 < events->template_count)) {
-		const struct tmk_template *tmpl = &events->templates[choice - 1];
+	if (likely(choice - 1 < events->templates.count)) {
+		const struct tmk_template *tmpl = &events->templates.items[choice - 1];
 
 		__builtin_prefetch(&tmpl->event);
 		__builtin_prefetch(&tmpl->event.record);
@@ -261,59 +260,65 @@ static inline void prefetch_next_template(const struct tmk_events *events, struc
 }
 
 /* NULL if the chunk is malformed. */
-static inline struct tmk_template *next_event(struct tmk_events *events, struct cursor *columns,
-					      s64 *now_ns)
+static inline struct tmk_template *next_event(struct tmk_events *events)
 {
+	struct cursor *columns = events->columns;
 	u64 choice = take_varint(&columns[TMK_CHOICES]);
 	struct tmk_template *tmpl;
+	s64 now_ns;
 
-	if (unlikely(choice > events->template_count))
+	if (unlikely(choice > events->templates.count))
 		return NULL;
-	tmpl = choice ? &events->templates[choice - 1] :
+	tmpl = choice ? &events->templates.items[choice - 1] :
 			read_template(events, &columns[TMK_TEMPLATES]);
 	if (unlikely(!tmpl))
 		return NULL;
 	prefetch_next_template(events, columns[TMK_CHOICES]);
 
-	*now_ns = (s64)((u64)*now_ns + (u64)unzigzag(take_varint(&columns[TMK_TIMES])));
-	tmpl->event.ts = *now_ns;
+	now_ns = (s64)((u64)events->now_ns + (u64)unzigzag(take_varint(&columns[TMK_TIMES])));
+	tmpl->event.ts = events->now_ns = now_ns;
 	if (tmpl->values)
 		read_values(events->names, tmpl, &columns[TMK_VALUES]);
 	if (unlikely(columns[TMK_CHOICES].overrun | columns[TMK_TIMES].overrun |
-		     columns[TMK_VALUES].overrun | !time_within_limit(*now_ns)))
+		     columns[TMK_VALUES].overrun | !time_within_limit(now_ns)))
 		return NULL;
 	return tmpl;
 }
 
-int tmk_send_events(struct tmk_events *events, struct text chunk, struct sink *sink)
+void tmk_events_load(struct tmk_events *events, struct text chunk)
 {
-	struct cursor in = cursor_of(chunk.ptr, chunk.len), columns[TMK_COLUMN_COUNT];
-	u64 count = split_columns(&in, columns);
-	s64 now_ns = 0;
+	struct cursor in = cursor_of(chunk.ptr, chunk.len);
+
+	events->left = split_columns(&in, events->columns);
+	events->malformed = in.overrun;
+	events->now_ns = 0;
+	events->templates.count = 0;
+	arena_release(&events->arena);
+}
+
+int tmk_events_send(struct tmk_events *events, u64 most, struct sink *sink)
+{
+	u64 count = min(most, events->left);
 	int ret = 0;
 
-	if (!events->templates)
-		events->templates =
-			xrealloc(NULL, TMK_CHUNK_TEMPLATES_MAX, sizeof(*events->templates));
-	events->template_count = 0;
-	arena_release(&events->arena);
+	for (events->left -= count; count && ret >= 0; count--) {
+		const struct tmk_template *tmpl = next_event(events);
 
-	for (; count && ret >= 0; count--) {
-		const struct tmk_template *tmpl = next_event(events, columns, &now_ns);
-
-		if (unlikely(!tmpl))
+		if (unlikely(!tmpl)) {
+			events->malformed = true;
+			events->left = 0;
 			break;
+		}
 		if (likely(tmpl->kind))
 			ret = sink_put(sink, &tmpl->event);
 		else
 			events->skipped = true;
 	}
-	events->malformed = in.overrun || count;
 	return ret;
 }
 
 void tmk_events_release(struct tmk_events *events)
 {
-	free(events->templates);
+	vec_release(&events->templates);
 	arena_release(&events->arena);
 }

@@ -15,12 +15,7 @@
 struct tmk_reader {
 	struct source *source;
 	struct tmk_names names;
-	struct tmk_events events;
-	struct unpacker unpacker;
-	struct buf stored, plain;
-
 	u64 start; /* of the chunks that open() left */
-	u64 offset; /* of the next chunk */
 	u64 defined_until; /* definitions before here were applied by an earlier pass */
 	u64 bad_offset; /* of the first chunk that cannot be used, or 0 */
 	const char *problem; /* what is wrong with it */
@@ -32,92 +27,95 @@ struct chunk {
 	u32 plain_size;
 };
 
+struct tmk_pass {
+	struct tmk_reader *file;
+	struct chunk chunk; /* the current one */
+	u64 offset; /* of the next */
+	struct buf stored, plain;
+	struct tmk_events events;
+};
+
 static enum reader_match tmk_match(struct text head)
 {
 	return text_take_prefix(&head, TMK_MAGIC) ? MATCH_CERTAIN : MATCH_NONE;
 }
 
-static int reject(struct tmk_reader *self, const struct chunk *chunk, const char *problem)
+static int reject(struct tmk_pass *pass, const char *problem)
 {
-	self->bad_offset = chunk->offset;
-	self->problem = problem;
+	pass->file->bad_offset = pass->chunk.offset;
+	pass->file->problem = problem;
 	return 0;
 }
 
-/* Returns 1 with the chunk's bytes in self->stored, 0 after reject(), or -errno. */
-static int read_chunk(struct tmk_reader *self, struct chunk *chunk)
+/* Returns 1 with the next chunk's bytes in pass->stored, 0 after reject(), or -errno. */
+static int read_chunk(struct tmk_pass *pass)
 {
-	struct input *input = self->source->input;
+	struct input *input = pass->file->source->input;
+	struct error *err = pass->file->source->err;
+	struct chunk *chunk = &pass->chunk;
 	u8 header[TMK_CHUNK_HEADER_BYTES];
 	struct cursor fields = cursor_of(header, sizeof(header));
-	ssize_t got = input_read(input, self->offset, header, sizeof(header), self->source->err);
+	ssize_t got = input_read(input, pass->offset, header, sizeof(header), err);
 	u32 size;
 
-	chunk->offset = self->offset;
+	chunk->offset = pass->offset;
 	if (got < (ssize_t)sizeof(header))
-		return got < 0 ? (int)got : reject(self, chunk, "the file is cut short");
+		return got < 0 ? (int)got : reject(pass, "the file is cut short");
 	chunk->kind = cursor_u32(&fields);
 	size = cursor_u32(&fields);
 	chunk->plain_size = cursor_u32(&fields);
 	if (size > LIMIT_CHUNK_BYTES || chunk->plain_size > LIMIT_CHUNK_BYTES)
-		return reject(self, chunk, "a chunk is damaged or over the limit of 256 MiB");
+		return reject(pass, "a chunk is damaged or over the limit of 256 MiB");
 
-	self->offset += sizeof(header);
-	if (!input->live && size > input->size - self->offset)
-		return reject(self, chunk, "the file is cut short");
-	self->stored.len = 0;
-	got = input_read(input, self->offset, buf_reserve(&self->stored, size), size,
-			 self->source->err);
+	pass->offset += sizeof(header);
+	if (!input->live && size > input->size - pass->offset)
+		return reject(pass, "the file is cut short");
+	pass->stored.len = 0;
+	got = input_read(input, pass->offset, buf_reserve(&pass->stored, size), size, err);
 	if (got < (ssize_t)size)
-		return got < 0 ? (int)got : reject(self, chunk, "the file is cut short");
-	self->stored.len = size;
-	self->offset += size;
+		return got < 0 ? (int)got : reject(pass, "the file is cut short");
+	pass->stored.len = size;
+	pass->offset += size;
 
-	if (cursor_u32(&fields) != tmk_checksum(header, buf_text(&self->stored)) &&
+	if (cursor_u32(&fields) != tmk_checksum(header, buf_text(&pass->stored)) &&
 	    CHECKSUMS_MATTER)
-		return reject(self, chunk, "a chunk is damaged (its checksum is wrong)");
+		return reject(pass, "a chunk is damaged (its checksum is wrong)");
 	return 1;
 }
 
-/* No text if it does not unpack. */
-static struct text chunk_contents(struct tmk_reader *self, const struct chunk *chunk)
+/* No text if it does not unpack. The unpacker is larger than a small file, so it is not kept. */
+static struct text chunk_contents(struct tmk_pass *pass)
 {
-	struct text stored = buf_text(&self->stored);
+	struct unpacker unpacker = { PACKING_ZSTD };
+	struct text stored = buf_text(&pass->stored);
+	bool unpacked;
 
-	if (stored.len == chunk->plain_size)
+	if (stored.len == pass->chunk.plain_size)
 		return stored;
-	return unpack(&self->unpacker, stored, chunk->plain_size, &self->plain) ?
-		       buf_text(&self->plain) :
-		       TEXT_NONE;
+	unpacked = unpack(&unpacker, stored, pass->chunk.plain_size, &pass->plain);
+	unpacker_release(&unpacker);
+	return unpacked ? buf_text(&pass->plain) : TEXT_NONE;
 }
 
-/* These two return 1, 0 after reject(), or -errno. */
-static int use_definitions(struct tmk_reader *self, const struct chunk *chunk)
+/* Returns 1, or 0 after reject(). */
+static int use_definitions(struct tmk_pass *pass)
 {
 	struct text contents;
 
-	if (chunk->offset < self->defined_until)
+	if (pass->chunk.offset < pass->file->defined_until)
 		return 1;
-	contents = chunk_contents(self, chunk);
-	if (!contents.ptr || !tmk_define(&self->names, contents))
-		return reject(self, chunk, "a chunk of definitions is malformed");
-	self->defined_until = self->offset;
+	contents = chunk_contents(pass);
+	if (!contents.ptr || !tmk_define(&pass->file->names, contents))
+		return reject(pass, "a chunk of definitions is malformed");
+	pass->file->defined_until = pass->offset;
 	return 1;
 }
 
-static int use_events(struct tmk_reader *self, const struct chunk *chunk, struct sink *sink)
+static void pass_release(struct tmk_pass *pass)
 {
-	int ret = tmk_send_events(&self->events, chunk_contents(self, chunk), sink);
-
-	if (ret < 0)
-		return ret;
-	if (self->events.malformed) {
-		/* Its first events were sent, and so must be in every pass. */
-		self->problem = "a chunk of events is malformed";
-		self->offset = chunk->offset;
-		return 0;
-	}
-	return 1;
+	tmk_events_release(&pass->events);
+	buf_release(&pass->stored);
+	buf_release(&pass->plain);
 }
 
 static int read_file_header(struct source *source)
@@ -143,89 +141,108 @@ static int read_file_header(struct source *source)
 
 static int tmk_open(struct source *source)
 {
-	struct tmk_reader *self = source->state = xnew(struct tmk_reader);
-	struct chunk chunk = { 0 };
+	struct tmk_reader *file = source->state = xnew(struct tmk_reader);
+	struct tmk_pass pass = { .file = file, .offset = TMK_FILE_HEADER_BYTES };
 	int ret = read_file_header(source);
 
 	if (ret < 0)
 		return ret;
-	self->source = source;
-	self->names.trace = source->trace;
-	self->events.names = &self->names;
-	self->unpacker.packing = PACKING_ZSTD;
-	self->offset = TMK_FILE_HEADER_BYTES;
+	file->source = source;
+	file->names.trace = source->trace;
 
 	/* The first chunk has the clock, which must be known before any event is. */
-	ret = read_chunk(self, &chunk);
-	if (ret > 0 && chunk.kind != TMK_CHUNK_DEFINITIONS)
-		ret = reject(self, &chunk, "its definitions are missing");
+	ret = read_chunk(&pass);
+	if (ret > 0 && pass.chunk.kind != TMK_CHUNK_DEFINITIONS)
+		ret = reject(&pass, "its definitions are missing");
 	if (ret > 0)
-		ret = use_definitions(self, &chunk);
+		ret = use_definitions(&pass);
+	file->start = pass.offset;
+	pass_release(&pass);
 	if (!ret)
 		return error_set(source->err, -EBADMSG, "%s, before its first event",
-				 self->problem);
-	self->start = self->offset;
+				 file->problem);
 	return min(ret, 0);
 }
 
-static int check_nothing_follows(struct tmk_reader *self)
+static void tmk_start(struct source *source)
 {
-	struct source *source = self->source;
+	struct tmk_pass *pass = source->pass;
 
-	if (!source->input->live && self->offset < source->input->size)
-		source_damaged(source, "what follows its end, at byte %llu, is left out",
-			       self->offset);
-	return 0;
+	pass->file = source->state;
+	pass->offset = pass->file->start;
+	pass->events.names = &pass->file->names;
 }
 
-static int tmk_read(struct source *source, struct sink *sink)
+/* Returns 1, 0 if no more can be used, or -errno. */
+static int next_chunk(struct tmk_pass *pass)
 {
-	struct tmk_reader *self = source->state;
-	struct chunk chunk = { 0 };
-	int ret = 1;
+	int ret;
 
-	self->offset = self->start;
-	while (ret > 0 && self->offset != self->bad_offset && chunk.kind != TMK_CHUNK_END) {
-		ret = read_chunk(self, &chunk);
-		if (ret > 0 && chunk.kind == TMK_CHUNK_DEFINITIONS)
-			ret = use_definitions(self, &chunk);
-		else if (ret > 0 && chunk.kind == TMK_CHUNK_EVENTS)
-			ret = use_events(self, &chunk, sink);
-	}
-	if (ret < 0)
-		return ret;
+	if (pass->events.malformed || pass->chunk.kind == TMK_CHUNK_END ||
+	    pass->offset == pass->file->bad_offset)
+		return 0;
+	ret = read_chunk(pass);
+	if (ret > 0 && pass->chunk.kind == TMK_CHUNK_DEFINITIONS)
+		return use_definitions(pass);
+	if (ret > 0 && pass->chunk.kind == TMK_CHUNK_EVENTS)
+		tmk_events_load(&pass->events, chunk_contents(pass));
+	return ret;
+}
 
-	if (self->events.skipped)
+static void report_flaws(struct source *source, const struct tmk_pass *pass)
+{
+	const struct tmk_reader *file = pass->file;
+
+	if (pass->events.skipped)
 		trace_warn(
 			source->trace,
 			"%s: some events were written by a newer tracemark and are left out; please update",
 			source->input->name);
-	if (!self->problem)
-		return check_nothing_follows(self);
-	source_damaged(source, "%s, at byte %llu", self->problem,
-		       self->bad_offset ? self->bad_offset : self->offset);
-	return 0;
+	/* Such a chunk is not rejected: its first events were sent, and must be in every pass. */
+	if (pass->events.malformed)
+		source_damaged(source, "a chunk of events is malformed, at byte %llu",
+			       pass->chunk.offset);
+	else if (file->problem)
+		source_damaged(source, "%s, at byte %llu", file->problem, file->bad_offset);
+	else if (!source->input->live && pass->offset < source->input->size)
+		source_damaged(source, "what follows its end, at byte %llu, is left out",
+			       pass->offset);
+}
+
+static int tmk_step(struct source *source)
+{
+	struct tmk_pass *pass = source->pass;
+	int ret;
+
+	if (pass->events.left)
+		return tmk_events_send(&pass->events, STEP_RECORDS, source->sink) ?: 1;
+	ret = next_chunk(pass);
+	if (!ret)
+		report_flaws(source, pass);
+	return ret;
+}
+
+static void tmk_stop(struct source *source)
+{
+	pass_release(source->pass);
 }
 
 static void tmk_close(struct source *source)
 {
-	struct tmk_reader *self = source->state;
+	struct tmk_reader *file = source->state;
 
-	if (!self)
-		return;
-	tmk_events_release(&self->events);
-	tmk_names_release(&self->names);
-	unpacker_release(&self->unpacker);
-	buf_release(&self->stored);
-	buf_release(&self->plain);
-	free(self);
+	tmk_names_release(&file->names);
+	free(file);
 }
 
 static const struct reader tmk_reader = {
 	.name = "tmk",
 	.match = tmk_match,
 	.open = tmk_open,
-	.read = tmk_read,
+	.pass_size = sizeof(struct tmk_pass),
+	.start = tmk_start,
+	.step = tmk_step,
+	.stop = tmk_stop,
 	.close = tmk_close,
 };
 

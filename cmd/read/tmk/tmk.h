@@ -39,15 +39,22 @@ void tmk_names_release(struct tmk_names *names);
 /* Zero it and set names; release it after use. */
 struct tmk_events {
 	const struct tmk_names *names;
-	struct tmk_template *templates;
-	size_t template_count;
-	struct arena arena; /* for the templates of one chunk */
 	bool skipped; /* there were events that this version does not know */
+
+	/* Of the current chunk. */
+	struct cursor columns[TMK_COLUMN_COUNT];
+	u64 left; /* events */
+	s64 now_ns;
+	VEC(struct tmk_template) templates;
+	struct arena arena; /* for those */
 	bool malformed;
 };
 
-/* Sends a chunk's events, up to the first that is malformed. */
-int tmk_send_events(struct tmk_events *events, struct text chunk, struct sink *sink);
+/* The chunk must last until none of its events is left. */
+void tmk_events_load(struct tmk_events *events, struct text chunk);
+
+/* Sends the next events, no more than most. A malformed one leaves none. */
+int tmk_events_send(struct tmk_events *events, u64 most, struct sink *sink);
 void tmk_events_release(struct tmk_events *events);
 
 #endif
