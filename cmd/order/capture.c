@@ -84,7 +84,7 @@ static int open_member(struct capture *capture, const char *path, bool live)
 static int learn_clock(struct capture *capture, struct member *member, struct input_clock *clock)
 {
 	struct trace *trace = capture->trace;
-	int ret = pass_scan_input(capture, member);
+	int ret = pass_scan_input(member);
 
 	*clock = clock_of_input(trace, member->input.name, member->reader->name);
 	if (!ret)
@@ -95,9 +95,7 @@ static int learn_clock(struct capture *capture, struct member *member, struct in
 
 static void set_clock_meta(struct trace *trace, const char *name)
 {
-	trace_set_meta(trace, META_CLOCK, text_of(name));
-	trace_set_meta(trace, META_SYNC_MONO, TEXT_NONE);
-	trace_set_meta(trace, META_SYNC_REALTIME, TEXT_NONE);
+	clock_meta_restore(trace, &(struct clock_meta){ { name } });
 }
 
 /* Threads are known by their ids alone. owners holds, by tid, the last process seen for each. */

@@ -54,3 +54,20 @@ int clock_offset(struct trace *trace, const struct input_clock *base,
 		"say what to add to the times of %s with --offset, as in --offset 1.5s or --offset 0",
 		other->input);
 }
+
+static const char *const clock_keys[] = { META_CLOCK, META_SYNC_MONO, META_SYNC_REALTIME };
+
+struct clock_meta clock_meta_save(const struct trace *trace)
+{
+	struct clock_meta saved;
+
+	for (size_t i = 0; i < ARRAY_SIZE(clock_keys); i++)
+		saved.values[i] = trace_meta(trace, clock_keys[i]);
+	return saved;
+}
+
+void clock_meta_restore(struct trace *trace, const struct clock_meta *saved)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(clock_keys); i++)
+		trace_set_meta(trace, clock_keys[i], text_of(saved->values[i]));
+}

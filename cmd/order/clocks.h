@@ -21,4 +21,12 @@ struct input_clock clock_of_input(const struct trace *trace, const char *input, 
 int clock_offset(struct trace *trace, const struct input_clock *base,
 		 const struct input_clock *other, s64 *offset_ns, struct error *err);
 
+/* A merged trace is on its first input's clock, whatever reading the others sets. */
+struct clock_meta {
+	const char *values[3];
+};
+
+struct clock_meta clock_meta_save(const struct trace *trace);
+void clock_meta_restore(struct trace *trace, const struct clock_meta *saved);
+
 #endif

@@ -70,9 +70,7 @@ void sorter_free(struct sorter *sorter)
 
 static int compare_ties(const struct entry *a, const struct entry *b)
 {
-	struct tie x = event_tie(&a->event, a->sequence), y = event_tie(&b->event, b->sequence);
-
-	return x.rank != y.rank ? compare(x.rank, y.rank) : compare(x.sequence, y.sequence);
+	return tie_compare(event_tie(&a->event, a->sequence), event_tie(&b->event, b->sequence));
 }
 
 static int compare_keys(const void *a, const void *b)
@@ -124,6 +122,11 @@ static int spill(struct sorter *sorter)
 
 int sorter_add(struct sorter *sorter, const struct event *event)
 {
+	return sorter_add_numbered(sorter, event, ++sorter->sequence);
+}
+
+int sorter_add_numbered(struct sorter *sorter, const struct event *event, s64 sequence)
+{
 	size_t size = offsetof(struct entry, event) + event_packed_size(event);
 	struct entry *entry;
 
@@ -135,7 +138,7 @@ int sorter_add(struct sorter *sorter, const struct event *event)
 		sorter->batch = xmalloc(BATCH_BYTES);
 	entry = (struct entry *)(sorter->batch + sorter->batch_bytes);
 	entry->size = size;
-	entry->sequence = ++sorter->sequence;
+	entry->sequence = sequence;
 	event_pack(&entry->event, event);
 	sorter->batch_bytes += size;
 	vec_push(&sorter->keys, (struct time_key){ event->ts, entry });
@@ -232,6 +235,11 @@ const struct event *sorter_peek(const struct sorter *sorter)
 	if (sorter->position < sorter->keys.count)
 		return &sorter->keys.items[sorter->position].entry->event;
 	return sorter->current ? &run_entry(sorter->current)->event : NULL;
+}
+
+s64 sorter_sequence(const struct sorter *sorter)
+{
+	return container_of(sorter_peek(sorter), struct entry, event)->sequence;
 }
 
 int sorter_advance(struct sorter *sorter)
