@@ -44,7 +44,8 @@ def test_instance_with_the_recorders_name_is_left_to_its_owner():
 
 
 def test_instance_that_cannot_be_made_is_named_with_the_cause():
+    env = {"ASAN_OPTIONS": "detect_leaks=0"}  # libtracefs 1.6.4 leaks the path when it fails
     report = in_namespace(f"{MOUNT_TRACEFS}; mount -o remount,bind,ro {TRACEFS}; tracemark doctor",
-                          status=1).stdout
+                          env=env, status=1).stdout
     assert f"cannot make {TRACEFS}/instances/tracemark-" in report
     assert "Read-only file system" in report
