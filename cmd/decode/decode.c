@@ -120,6 +120,13 @@ int decode_marker(struct decoding *decoding, const struct event *raw, struct tex
 	return sink_put(decoding->next, &message);
 }
 
+void decode_forget_thread(struct decoding *decoding, s32 tid)
+{
+	vec_for_each(decoder, &decoding->stage->dialects)
+		if (decoder->dialect->forget_thread)
+			decoder->dialect->forget_thread(decoder->decoding.state, tid);
+}
+
 static struct running_decoder *find_ext_decoder(struct decode *stage, u32 kind)
 {
 	vec_for_each(decoder, &stage->exts)

@@ -52,6 +52,8 @@ struct marker_dialect {
 	int (*decode)(struct decoding *decoding, const struct event *raw, struct text text);
 	size_t state_size;
 	void (*release)(void *state);
+	void (*forget_thread)(void *state,
+			      s32 tid); /* the id may be another thread's from now on */
 };
 
 /* Some kinds of EVENT_EXT: REGISTER(ext_decoders, ...). */
@@ -65,6 +67,9 @@ struct ext_decoder {
 REGISTRY_DECLARE(record_decoders, const struct record_decoder);
 REGISTRY_DECLARE(marker_dialects, const struct marker_dialect);
 REGISTRY_DECLARE(ext_decoders, const struct ext_decoder);
+
+/* Calls each dialect's forget_thread(). */
+void decode_forget_thread(struct decoding *decoding, s32 tid);
 
 /* Offers text to the dialects. Returns 0 or -errno. */
 int decode_marker(struct decoding *decoding, const struct event *raw, struct text text);

@@ -30,7 +30,7 @@ static struct marker_site site_of(const struct trace *trace, const struct event 
 
 static u32 process_of(const struct trace *trace, const struct event *event)
 {
-	const struct task *task = trace_find_task(trace, event->tid);
+	const struct task *task = trace_find_task(trace, event->tid, event->ts);
 
 	return task ? (u32)max(task->pid, 0) : 0;
 }

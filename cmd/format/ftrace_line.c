@@ -23,9 +23,10 @@ static const char *print_record(struct buf *out, struct trace *trace, const stru
 	return marker.ptr ? MARKER_EVENT : trace_string(trace, record->type->name);
 }
 
-const char *event_thread_name(struct trace *trace, s32 tid)
+const char *event_thread_name(struct trace *trace, const struct event *event)
 {
-	str_id name = tid > 0 ? trace_task(trace, tid)->name : 0;
+	s32 tid = event->tid;
+	str_id name = tid > 0 ? trace_task(trace, tid, event->ts)->name : 0;
 
 	if (tid <= 0)
 		return tid ? FTRACE_NO_THREAD : "<idle>";
@@ -218,7 +219,7 @@ static struct record_context context_of(const struct event *event)
 
 static void put_columns(struct buf *out, struct trace *trace, const struct event *event)
 {
-	s32 pid = event->tid > 0 ? trace_task(trace, event->tid)->pid : 0;
+	s32 pid = event->tid > 0 ? trace_task(trace, event->tid, event->ts)->pid : 0;
 
 	buf_printf(out, "-%-7d ", max(event->tid, 0));
 	if (pid > 0)
@@ -235,7 +236,7 @@ static void put_columns(struct buf *out, struct trace *trace, const struct event
 void event_print_line(struct buf *out, struct trace *trace, const struct event *event,
 		      const char *name, struct text fields)
 {
-	struct text comm = text_of(event_thread_name(trace, event->tid));
+	struct text comm = text_of(event_thread_name(trace, event));
 	bool escaped;
 
 	if (event->kind == EVENT_LOST) {
@@ -256,12 +257,19 @@ void event_print_line(struct buf *out, struct trace *trace, const struct event *
 		buf_put_text(out, fields);
 }
 
+static s32 viewer_id(const struct trace *trace, s32 tid, s64 ts)
+{
+	const struct task *task = trace_find_task(trace, tid, ts);
+
+	return task ? task_distinct_id(task) : tid;
+}
+
 static void put_viewer_columns(struct buf *out, struct trace *trace, const struct event *event,
 			       s64 ts, const char *name)
 {
-	s32 tid = max(event->tid, 0);
+	s32 tid = viewer_id(trace, max(event->tid, 0), event->ts);
 
-	put_plain_comm(out, text_of(event_thread_name(trace, tid)));
+	put_plain_comm(out, text_of(tid ? event_thread_name(trace, event) : "<idle>"));
 	buf_printf(out, "-%d [%03d] %s %lld.%09lld: %s: ", tid, max(event->cpu, 0),
 		   event->flags & EVENT_IN_INTERRUPT ? "d.h1" : "....", ts / NSEC_PER_SEC,
 		   ts % NSEC_PER_SEC, name);
@@ -279,6 +287,8 @@ void event_print_viewer_line(struct buf *out, struct trace *trace, const struct 
 		return;
 	}
 	sched = sched_record_of(trace, event, SCHED_FOR_VIEWERS);
+	sched.task.pid = viewer_id(trace, sched.task.pid, event->ts);
+	sched.next.pid = viewer_id(trace, sched.next.pid, event->ts);
 	sched.target_cpu = max(sched.target_cpu, 0);
 	put_viewer_columns(out, trace, event, ts, sched_type_name(sched.type));
 	print_sched(out, &sched, SCHED_FOR_VIEWERS);

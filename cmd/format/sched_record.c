@@ -20,9 +20,9 @@ static const enum sched_type wake_types[] = {
 	[WAKE_NEW] = SCHED_WAKEUP_NEW,
 };
 
-static struct text comm_of(const struct trace *trace, s32 tid, enum sched_dialect dialect)
+static struct text comm_of(const struct trace *trace, s32 tid, s64 ts, enum sched_dialect dialect)
 {
-	const struct task *task = tid > 0 ? trace_find_task(trace, tid) : NULL;
+	const struct task *task = tid > 0 ? trace_find_task(trace, tid, ts) : NULL;
 	struct text name = tid ? trace_text(trace, task ? task->name : 0) : text_of("swapper");
 
 	if (dialect == SCHED_FOR_VIEWERS)
@@ -38,10 +38,10 @@ static struct sched_record record_of_switch(const struct trace *trace, const str
 
 	return (struct sched_record){
 		.type = SCHED_SWITCH,
-		.task = { comm_of(trace, event->tid, dialect), event->tid,
+		.task = { comm_of(trace, event->tid, event->ts, dialect), event->tid,
 			  event->sched_switch.prev_prio },
 		.prev_state = dialect == SCHED_FOR_VIEWERS ? state & ~SCHED_STATE_UNKNOWN : state,
-		.next = { comm_of(trace, next_tid, dialect), next_tid,
+		.next = { comm_of(trace, next_tid, event->ts, dialect), next_tid,
 			  event->sched_switch.next_prio },
 	};
 }
@@ -53,7 +53,7 @@ struct sched_record sched_record_of(const struct trace *trace, const struct even
 		return record_of_switch(trace, event, dialect);
 	return (struct sched_record){
 		.type = dialect == SCHED_FOR_VIEWERS ? SCHED_WAKING : wake_types[event->wake.kind],
-		.task = { comm_of(trace, event->wake.tid, dialect), event->wake.tid,
+		.task = { comm_of(trace, event->wake.tid, event->ts, dialect), event->wake.tid,
 			  event->wake.prio },
 		.target_cpu = event->wake.target_cpu,
 	};

@@ -78,6 +78,7 @@ struct tmk_kind {
 	u8 attribute_count, value_count;
 	struct tmk_member attributes[TMK_ATTRIBUTES_MAX];
 	struct tmk_member values[TMK_VALUES_MAX];
+	u8 optional_attributes; /* so many at the end are choices, and left out while they are 0 */
 };
 
 extern const struct tmk_kind tmk_kinds[EVENT_KIND_COUNT];

@@ -25,6 +25,7 @@ static struct slowest *slowest_of(struct block_panel *blocks, str_id name)
 static void on_span_end(struct observer *self, const struct span *span)
 {
 	struct block_panel *blocks = view_state(self, struct block_panel);
+	struct html_page *page = blocks->run.context;
 
 	span = selection_part(blocks->run.selection, span);
 	if (!span || span->flags & SPAN_INCOMPLETE)
@@ -32,7 +33,7 @@ static void on_span_end(struct observer *self, const struct span *span)
 	block_set_add(&blocks->set, span);
 	slowest_add(slowest_of(blocks, span->name),
 		    (struct occurrence){ span->start_ns, span->end_ns - span->start_ns,
-					 span->thread->tid });
+					 task_number(&page->tasks, span->thread->task) });
 }
 
 static void write_numbers(const s64 *numbers, size_t count, struct buf *out)

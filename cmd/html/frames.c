@@ -47,7 +47,7 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 
 	if (frame->end_ns == TIME_UNKNOWN ||
 	    !selection_touches(selection, frame->start_ns, frame->end_ns) ||
-	    (frame->thread && !selection_has_thread(selection, frame->thread->tid)))
+	    (frame->thread && !selection_has_thread(selection, frame->thread)))
 		return;
 	occurrence.duration_ns = frame->end_ns - frame->start_ns;
 	add_point(frames, occurrence);

@@ -67,6 +67,7 @@ static void write_page(struct html_page *page, const struct trace *base, FILE *o
 	const char *placeholder = strstr(template, DATA_PLACEHOLDER);
 	struct buf *data = &page->data;
 
+	task_numbers_write(&page->tasks, data);
 	json_string(json_key(data, "version"), TRACEMARK_RELEASE);
 	json_open(json_key(data, "captures"), '[');
 	if (base)
@@ -141,6 +142,7 @@ int html_write_report(const struct report *report, FILE *out, struct error *err)
 	if (ret == 0)
 		write_page(&page, NULL, out);
 	explanation_release(&page.explanation);
+	task_numbers_release(&page.tasks);
 	buf_release(&page.data);
 	return ret;
 }

@@ -42,7 +42,7 @@ static void keep(struct memory *memory, const struct allocation *allocation, s64
 	s64 key = importance(allocation, end_ns);
 	struct lifetime *lifetime;
 
-	if (!selection_has_thread(selection, allocation->thread->tid) ||
+	if (!selection_has_thread(selection, allocation->thread) ||
 	    !selection_touches(selection, allocation->ts,
 			       end_ns == TIME_UNKNOWN ? S64_MAX : end_ns))
 		return;
@@ -88,8 +88,8 @@ static void write_lifetime(struct html_page *page, const struct lifetime *lifeti
 	json_integer(json_key(out, "start"), allocation->ts - page->origin_ns);
 	if (lifetime->end_ns != TIME_UNKNOWN)
 		json_integer(json_key(out, "end"), lifetime->end_ns - page->origin_ns);
-	json_integer(json_key(out, "pid"), allocation->heap->pid);
-	json_integer(json_key(out, "tid"), allocation->thread->tid);
+	json_integer(json_key(out, "pid"), task_number(&page->tasks, allocation->heap->process));
+	json_integer(json_key(out, "tid"), task_number(&page->tasks, allocation->thread->task));
 	json_text(json_key(out, "block"), trace_text(page->trace, path ? path->name : 0));
 	json_integer(json_key(out, "stack"), allocation->stack);
 	json_close(out, '}');

@@ -7,6 +7,7 @@
 #include "analyze/stats/top_n.h"
 #include "base/json.h"
 #include "html/lanes.h"
+#include "html/task_numbers.h"
 #include "report/diff/diff.h"
 #include "report/report.h"
 
@@ -17,6 +18,7 @@ struct html_page {
 	struct buf data; /* a JSON object that is still open */
 	s64 origin_ns; /* what times count from, since JavaScript's numbers are doubles */
 	struct explanation explanation;
+	struct task_numbers tasks;
 
 	/* Around the slowest frames: set by the frames part, for the timeline. */
 	struct time_window windows[LANE_WINDOWS_MAX];

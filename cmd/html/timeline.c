@@ -17,7 +17,7 @@ enum lane_type { LANE_SLICES, LANE_INSTANTS, LANE_COUNTER, LANE_STATES, LANE_CPU
 
 struct placed_lane {
 	enum lane_type type;
-	u32 owner; /* a track's id; a tid for states; a CPU's number */
+	u32 owner; /* a track's id; a thread's task_number() for states; a CPU's number */
 	u32 depth;
 	struct timeline_lane *lane;
 };
@@ -31,6 +31,7 @@ struct timeline {
 	struct track_format format;
 	struct observer observer;
 	struct trace *trace;
+	struct task_numbers *tasks;
 	const struct selection *selection;
 	struct lane_set set;
 	VEC(const struct track *) tracks;
@@ -104,7 +105,8 @@ static void add_arg(struct timeline *timeline, const struct arg *arg)
 		json_bool(out, true);
 		break;
 	case ARG_INTEGER:
-		json_integer(out, arg->integer);
+		json_integer(out, arg->thread ? task_number(timeline->tasks, arg->thread) :
+						arg->integer);
 		break;
 	case ARG_NAME:
 		json_open(out, '[');
@@ -128,10 +130,10 @@ static size_t share_of_name(const struct trace *trace, const struct slice *slice
 static void add_slice(struct timeline *timeline, const struct slice *slice, enum lane_type type)
 {
 	const struct track *track = slice->track;
-	s32 tid = slice->span ? slice->span->thread->tid : track->tid;
+	const struct task *thread = slice->span ? slice->span->thread->task : track->thread;
 
 	if (!selection_touches(timeline->selection, slice->start_ns, slice->end_ns) ||
-	    (tid && !selection_has_thread(timeline->selection, tid)))
+	    (thread && thread->tid && !selection_has_task(timeline->selection, thread)))
 		return;
 	if (!slice->name)
 		json_text(detail(timeline, timeline->label_key), shortened(slice->label));
@@ -182,22 +184,28 @@ static u32 state_key(const struct state_interval *interval)
 	return interval->state;
 }
 
+static u32 thread_number(struct timeline *timeline, const struct thread *thread)
+{
+	return (u32)task_number(timeline->tasks, thread->task);
+}
+
 static void add_state(struct timeline *timeline, const struct state *latest)
 {
 	const struct state_interval *state = &latest->interval;
 
 	if (!state->thread || state->thread->tid <= 0 ||
 	    !selection_touches(timeline->selection, state->start_ns, state->end_ns) ||
-	    !selection_has_thread(timeline->selection, state->thread->tid))
+	    !selection_has_thread(timeline->selection, state->thread))
 		return;
 	if (state->state <= STATE_RUNNABLE && state->cpu != NO_CPU)
 		json_integer(detail(timeline, timeline->cpu_key), state->cpu);
 	if (state->woken)
 		json_integer(detail(timeline, timeline->waker_key),
-			     state->waker ? state->waker->tid : TIME_UNKNOWN);
+			     state->waker ? thread_number(timeline, state->waker) : TIME_UNKNOWN);
 	if (latest->job_done_ns != TIME_UNKNOWN)
 		json_integer(detail(timeline, timeline->job_key), latest->job_done_ns);
-	add_item(timeline, find_lane(timeline, LANE_STATES, (u32)state->thread->tid, 0),
+	add_item(timeline,
+		 find_lane(timeline, LANE_STATES, thread_number(timeline, state->thread), 0),
 		 state->start_ns, state->end_ns, state_key(state), 0);
 }
 
@@ -229,37 +237,39 @@ static void on_cpu_slice(struct observer *self, const struct cpu_slice *slice)
 	if (slice->wake_latency_ns != TIME_UNKNOWN)
 		json_integer(detail(timeline, timeline->latency_key), slice->wake_latency_ns);
 	add_item(timeline, find_lane(timeline, LANE_CPU, (u32)slice->cpu, 0), slice->start_ns,
-		 slice->end_ns, (u32)slice->thread->tid, 0);
+		 slice->end_ns, thread_number(timeline, slice->thread), 0);
 }
 
 /* What the lanes refer to, and so what the page needs to be told of. */
 struct references {
 	VEC(bool) tracks; /* by id */
-	struct map tasks; /* by tid */
+	struct map tasks; /* by task_number() */
 };
 
-static void refer_to_task(struct timeline *timeline, struct references *references, s32 tid)
+static void refer_to_task(struct timeline *timeline, struct references *references, s64 number)
 {
-	map_put(&references->tasks, (u64)tid, 0, trace_task(timeline->trace, tid));
+	map_put(&references->tasks, (u64)number, 0,
+		(void *)numbered_task(timeline->tasks, timeline->trace, number));
 }
 
 static void refer_from_lane(struct timeline *timeline, struct references *references,
 			    const struct placed_lane *placed)
 {
 	if (placed->type == LANE_STATES) {
-		refer_to_task(timeline, references, (s32)placed->owner);
+		refer_to_task(timeline, references, placed->owner);
 		return;
 	}
 	if (placed->type == LANE_CPU) {
 		vec_for_each(item, &placed->lane->items)
-			refer_to_task(timeline, references, (s32)item->key);
+			refer_to_task(timeline, references, item->key);
 		return;
 	}
 	for (const struct track *track = timeline->tracks.items[placed->owner - 1]; track;
 	     track = track->parent) {
 		*vec_at(&references->tracks, track->id) = true;
 		if (track->kind == TRACK_THREAD)
-			refer_to_task(timeline, references, track->tid);
+			refer_to_task(timeline, references,
+				      task_number(timeline->tasks, track->thread));
 	}
 	if (placed->type == LANE_COUNTER)
 		return;
@@ -279,26 +289,27 @@ static void write_lane(const struct placed_lane *placed, s64 origin_ns, struct b
 	json_close(out, '}');
 }
 
-static void write_track(const struct trace *trace, const struct track *track, struct buf *out)
+static void write_track(struct timeline *timeline, const struct track *track, struct buf *out)
 {
 	static const char *const kinds[] = { "process", "thread", "group", "lane", "counter" };
 
 	json_open(json_id_key(out, track->id), '{');
 	json_string(json_key(out, "kind"), kinds[track->kind]);
 	json_string(json_key(out, "category"), category_name(track->category));
-	json_text(json_key(out, "name"), shortened(trace_text(trace, track->name)));
+	json_text(json_key(out, "name"), shortened(trace_text(timeline->trace, track->name)));
 	json_integer(json_key(out, "parent"), track->parent ? track->parent->id : 0);
-	json_integer(json_key(out, "pid"), track->pid);
-	json_integer(json_key(out, "tid"), track->tid);
+	json_integer(json_key(out, "pid"), task_number(timeline->tasks, track->process));
+	json_integer(json_key(out, "tid"), task_number(timeline->tasks, track->thread));
 	json_close(out, '}');
 }
 
-static void write_task(const struct trace *trace, const struct task *task, struct buf *out)
+static void write_task(struct timeline *timeline, const struct task *task, struct buf *out)
 {
 	json_open(out, '{');
-	json_integer(json_key(out, "tid"), task->tid);
-	json_integer(json_key(out, "pid"), task_process(task));
-	json_text(json_key(out, "name"), shortened(trace_text(trace, task->name)));
+	json_integer(json_key(out, "tid"), task_number(timeline->tasks, task));
+	json_integer(json_key(out, "pid"),
+		     task_number(timeline->tasks, trace_process(timeline->trace, task)));
+	json_text(json_key(out, "name"), shortened(trace_text(timeline->trace, task->name)));
 	json_close(out, '}');
 }
 
@@ -308,13 +319,13 @@ static void write_references(struct timeline *timeline, struct references *refer
 	json_open(json_key(out, "tracks"), '{');
 	vec_for_each(track, &timeline->tracks) {
 		if (*vec_at(&references->tracks, (*track)->id))
-			write_track(timeline->trace, *track, out);
+			write_track(timeline, *track, out);
 	}
 	json_close(out, '}');
 
 	json_open(json_key(out, "threads"), '[');
 	map_for_each(slot, &references->tasks)
-		write_task(timeline->trace, slot->value, out);
+		write_task(timeline, slot->value, out);
 	json_close(out, ']');
 
 	json_open(json_key(out, "strings"), '{');
@@ -359,7 +370,7 @@ static void write_timeline(struct timeline *timeline, s64 origin_ns, struct buf 
 	map_release(&references.tasks, NULL);
 }
 
-static void timeline_init(struct timeline *timeline, const struct html_page *page)
+static void timeline_init(struct timeline *timeline, struct html_page *page)
 {
 	struct trace *trace = page->trace;
 
@@ -371,6 +382,7 @@ static void timeline_init(struct timeline *timeline, const struct html_page *pag
 	timeline->observer =
 		(struct observer){ .interval = on_interval, .cpu_slice = on_cpu_slice };
 	timeline->trace = trace;
+	timeline->tasks = &page->tasks;
 	timeline->set.budget_bytes = TIMELINE_BYTES;
 	timeline->set.duration_ns = trace->summary.end_ns - trace->summary.start_ns;
 	timeline->set.window_count = page->window_count;

@@ -20,7 +20,8 @@ struct open_span {
 struct tracked_thread {
 	struct thread thread;
 	enum prev_state prev_state;
-	bool has_exited; /* its id may be used again */
+	s64 id_until_ns; /* from then on its id has to be looked up again */
+	bool has_exited;
 	bool in_fence_wait;
 	s64 left_cpu_ns;
 	s64 woken_ns; /* TIME_UNKNOWN unless it was woken since it last got a CPU */
@@ -61,7 +62,7 @@ struct model {
 	VEC(struct observer *) observers;
 	bool wants_events, wants_intervals, wants_raw;
 
-	struct map threads_by_tid;
+	struct map threads_by_tid; /* the last to be seen with each */
 	VEC(struct tracked_thread *) threads;
 	struct tracked_thread *last_thread;
 	VEC(struct cpu) cpus;
@@ -101,6 +102,7 @@ static inline struct tracked_thread *tracked(struct thread *thread)
 
 /* threads.c */
 struct tracked_thread *thread_add(struct model *model, s32 tid);
+void thread_recheck_id(struct model *model, s32 tid);
 void thread_report_interval(struct model *model, struct tracked_thread *thread,
 			    const struct state_interval *ending);
 void thread_found_running(struct model *model, struct tracked_thread *thread,
@@ -117,7 +119,7 @@ static inline struct tracked_thread *thread_seen(struct model *model, s32 tid)
 
 	if (unlikely(!thread || thread->thread.tid != tid))
 		thread = map_get(&model->threads_by_tid, (u32)tid, 0);
-	if (unlikely(!thread || thread->has_exited))
+	if (unlikely(!thread || model->now >= thread->id_until_ns))
 		thread = thread_add(model, tid);
 	thread->thread.last_ns = model->now;
 	return model->last_thread = thread;

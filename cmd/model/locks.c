@@ -263,12 +263,16 @@ static void apply(struct lock_tracker *tracker, struct lock_state *lock,
 }
 
 /* It waits no more. What it holds stays held, and it is to blame for that. */
-static void bury(struct lock_tracker *tracker, const struct thread *thread, s64 now)
+static void on_thread_end(struct observer *self, const struct thread *thread)
 {
+	struct lock_tracker *tracker = container_of(self, struct lock_tracker, observer);
+
 	map_for_each(slot, &tracker->locks) {
 		struct lock_state *lock = slot->value;
 		struct waiter *waiter = waiter_find(&lock->waiters, thread);
 		struct waiter *sleeper = waiter_find(&lock->sleepers, thread);
+		/* A death that was not seen is put back to before the lock's last event. */
+		s64 now = max(model_now(self->model), lock->accounted_ns);
 
 		if (waiter) {
 			settle(lock, now, NULL, NULL);
@@ -300,18 +304,18 @@ static void take_lock_event(struct lock_tracker *tracker, const struct event *ev
 {
 	const struct thread *thread = model_thread(tracker->observer.model, event->tid);
 	struct lock_state *lock;
-	s32 pid;
+	const struct task *process;
 
 	if (!thread)
 		return;
 	if (tracker->in_gap && event->ts >= tracker->gap_end_ns)
 		close_gap(tracker);
-	pid = task_process(thread->task);
-	lock = map_get(&tracker->locks, (u64)pid, event->lock.address);
+	process = trace_process(model_trace(tracker->observer.model), thread->task);
+	lock = map_get(&tracker->locks, task_key(process), event->lock.address);
 	if (!lock) {
-		lock = map_get_or_new(&tracker->locks, (u64)pid, event->lock.address,
+		lock = map_get_or_new(&tracker->locks, task_key(process), event->lock.address,
 				      sizeof(*lock));
-		lock->id = (struct lock_id){ pid, event->lock.address };
+		lock->id = (struct lock_id){ process, event->lock.address };
 		lock->accounted_ns = event->ts;
 	}
 	/* A macro's name, which comes with a site, is better than that of a variable. */
@@ -325,7 +329,7 @@ static void take_lock_event(struct lock_tracker *tracker, const struct event *ev
 
 	if (tracker->locks.count > IDLE_LOCKS_MAX && !lock->holders.count && !lock->waiters.count &&
 	    !lock->sleepers.count)
-		lock_free(map_remove(&tracker->locks, (u64)pid, event->lock.address));
+		lock_free(map_remove(&tracker->locks, task_key(process), event->lock.address));
 }
 
 static void on_event(struct observer *self, const struct event *event)
@@ -336,8 +340,6 @@ static void on_event(struct observer *self, const struct event *event)
 		take_lock_event(tracker, event);
 	else if (event->kind == EVENT_LOST)
 		open_gap(tracker, event);
-	else if (event->kind == EVENT_SWITCH && event->sched_switch.prev_state == PREV_DEAD)
-		bury(tracker, model_thread(self->model, event->tid), event->ts);
 }
 
 /* The innermost block of span's thread changes at now; it was former. */
@@ -366,6 +368,7 @@ static void on_span_end(struct observer *self, const struct span *span)
 void lock_tracker_observe(struct lock_tracker *tracker, struct model *model)
 {
 	tracker->observer.event = on_event;
+	tracker->observer.thread_end = on_thread_end;
 	tracker->observer.span_begin = on_span_begin;
 	tracker->observer.span_end = on_span_end;
 	model_observe(model, &tracker->observer);

@@ -6,7 +6,7 @@
 #include "model/model.h"
 
 struct lock_id {
-	s32 pid;
+	const struct task *process;
 	u64 address;
 	str_id name; /* 0 if it has none */
 	u32 site; /* where it was last waited for; 0 if unknown */
@@ -56,7 +56,7 @@ struct lock_tracker {
 	void (*slept)(struct lock_tracker *self, const struct lock_wait *wait);
 
 	struct observer observer;
-	struct map locks; /* by pid and address */
+	struct map locks; /* by task_key() of the process, and address */
 	VEC(struct lock_state *) contended;
 	bool in_gap; /* events are being lost, up to gap_end_ns */
 	s64 gap_end_ns;

@@ -11,13 +11,18 @@ static const char *const counter_names[] = {
 	[HEAP_CUSTOM] = "custom allocator bytes in use",
 };
 
+static const struct task *process_of(struct memory_tracker *tracker, const struct thread *thread)
+{
+	return trace_process(model_trace(tracker->observer.model), thread->task);
+}
+
 static struct heap *heap_of(struct memory_tracker *tracker, const struct thread *thread,
 			    enum heap_kind kind)
 {
-	s32 pid = task_process(thread->task);
-	struct heap *heap = map_get_or_new(&tracker->heaps, (u64)pid, kind, sizeof(*heap));
+	const struct task *process = process_of(tracker, thread);
+	struct heap *heap = map_get_or_new(&tracker->heaps, task_key(process), kind, sizeof(*heap));
 
-	heap->pid = pid;
+	heap->process = process;
 	heap->kind = kind;
 	return heap;
 }
@@ -106,7 +111,8 @@ static void take_exec(struct memory_tracker *tracker, const struct thread *threa
 		      const struct event *event)
 {
 	for (enum heap_kind kind = HEAP_MALLOC; kind <= HEAP_CUSTOM; kind++) {
-		struct heap *heap = map_get(&tracker->heaps, (u64)task_process(thread->task), kind);
+		struct heap *heap =
+			map_get(&tracker->heaps, task_key(process_of(tracker, thread)), kind);
 
 		if (!heap)
 			continue;

@@ -7,7 +7,7 @@
 
 /* What one process has from malloc, or from allocators of its own. */
 struct heap {
-	s32 pid;
+	const struct task *process;
 	enum heap_kind kind;
 	s64 in_use_bytes;
 	struct map live; /* struct allocation by address */
@@ -38,7 +38,7 @@ struct memory_tracker {
 	/* After each change, the heap's bytes in use as an EVENT_COUNTER of the changing thread. */
 	void (*counter)(struct memory_tracker *self, const struct event *counter);
 
-	struct map heaps; /* struct heap by pid and kind */
+	struct map heaps; /* struct heap by task_key() of the process, and kind */
 	u64 unmatched_frees; /* of what was allocated unseen, as before a fork */
 
 	struct observer observer;

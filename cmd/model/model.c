@@ -130,6 +130,8 @@ static int model_put(struct sink *sink, const struct event *event)
 			spans_end_known(model, event->ts);
 		model->now = max(model->now, event->ts);
 		take_event(model, event);
+	} else if (event->kind == EVENT_TASK) {
+		thread_recheck_id(model, event->tid);
 	}
 	if (model->wants_events)
 		show_event(model, event);
@@ -245,7 +247,7 @@ struct thread *model_thread(const struct model *model, s32 tid)
 {
 	struct tracked_thread *thread = map_get(&model->threads_by_tid, (u32)tid, 0);
 
-	return thread ? &thread->thread : NULL;
+	return thread && model->now < thread->thread.task->end_ns ? &thread->thread : NULL;
 }
 
 size_t model_thread_count(const struct model *model)

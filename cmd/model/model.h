@@ -55,16 +55,17 @@ struct span {
 
 	/* Valid from the end on. The times add up to the duration, and self_times to self_ns. */
 	s64 end_ns;
-	s32 end_tid; /* differs from the thread's only for an async span */
+	const struct thread *end_thread; /* differs from thread only for an async span */
 	s64 self_ns;
 	struct times times, self_times;
 	struct costs costs, self_costs;
 };
 
+/* One life: a thread that is given a used id is another struct thread. */
 struct thread {
-	s32 tid;
+	s32 tid; /* for showing; it does not tell threads apart */
 	u32 index; /* dense from 0, the same in every pass */
-	struct task *task; /* name and process */
+	const struct task *task; /* name and process */
 	struct span *top; /* the innermost open block, or NULL */
 	s64 first_ns, last_ns; /* when it was seen */
 	enum thread_state state;
@@ -119,6 +120,7 @@ struct observer {
 	void (*stray_end)(struct observer *self, const struct event *end); /* it had no begin */
 	void (*interval)(struct observer *self, const struct state_interval *interval);
 	void (*cpu_slice)(struct observer *self, const struct cpu_slice *slice);
+	void (*thread_end)(struct observer *self, const struct thread *thread); /* it has died */
 	void (*frame_begin)(struct observer *self, const struct frame *frame);
 	void (*frame_end)(struct observer *self, const struct frame *frame);
 	void (*gpu_submit)(struct observer *self, const struct gpu_job *job);
@@ -164,7 +166,8 @@ s64 model_now(const struct model *model);
 enum frame_source model_frame_source(const struct model *model);
 const struct gpu_model *model_gpu(const struct model *model);
 
-struct thread *model_thread(const struct model *model, s32 tid); /* NULL if not seen yet */
+/* The thread that has the id now; NULL if it has not been seen yet. */
+struct thread *model_thread(const struct model *model, s32 tid);
 size_t model_thread_count(const struct model *model);
 struct thread *model_thread_at(const struct model *model, size_t index);
 size_t model_path_count(const struct model *model);

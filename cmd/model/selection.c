@@ -49,21 +49,27 @@ static bool task_matches(const struct trace *trace, const char *wanted, s32 id, 
 	return name && name_matches(wanted, trace_text(trace, name));
 }
 
-bool selection_has_thread(const struct selection *selection, s32 tid)
+bool selection_has_task(const struct selection *selection, const struct task *task)
 {
 	const struct trace *trace = selection->trace;
-	const struct task *task;
-	s32 pid;
 
 	if (!selection->thread && !selection->process)
 		return true;
-	task = trace_find_task(trace, tid);
-	if (selection->thread &&
-	    !task_matches(trace, selection->thread, tid, task ? task->name : 0))
+	if (!task)
 		return false;
-	pid = task ? task_process(task) : tid;
-	return !selection->process ||
-	       task_matches(trace, selection->process, pid, trace_process_name(trace, pid));
+	if (selection->thread && !task_matches(trace, selection->thread, task->tid, task->name))
+		return false;
+	return !selection->process || task_matches(trace, selection->process, task_process_id(task),
+						   trace_process_name(trace, task));
+}
+
+bool selection_has_id(const struct selection *selection, s32 tid, s64 ts)
+{
+	if (!selection->thread && !selection->process)
+		return true;
+	return selection_has_task(selection,
+				  trace_find_task(selection->trace, tid, ts) ?:
+					  &(struct task){ .tid = tid, .end_ns = S64_MAX });
 }
 
 bool selection_has_time(const struct selection *selection, s64 ts)
@@ -97,7 +103,8 @@ bool selection_has_event(const struct selection *selection, const struct event *
 			 struct text name)
 {
 	return selection_has_time(selection, event->ts) &&
-	       selection_has_thread(selection, event->tid) && selection_has_name(selection, name);
+	       selection_has_id(selection, event->tid, event->ts) &&
+	       selection_has_name(selection, name);
 }
 
 static bool has_span_name(const struct selection *selection, const struct span *span)
@@ -118,10 +125,10 @@ static bool has_span_thread(const struct selection *selection, const struct span
 	u8 *match;
 
 	if (!selection->state)
-		return selection_has_thread(selection, span->thread->tid);
+		return selection_has_thread(selection, span->thread);
 	match = vec_at(&selection->state->threads, span->thread->index);
 	if (*match == MATCH_UNTRIED)
-		*match = selection_has_thread(selection, span->thread->tid) ? MATCH_YES : MATCH_NO;
+		*match = selection_has_thread(selection, span->thread) ? MATCH_YES : MATCH_NO;
 	return *match == MATCH_YES;
 }
 
@@ -135,7 +142,7 @@ bool selection_has_frame(const struct selection *selection, const struct frame *
 {
 	return frame->end_ns != TIME_UNKNOWN && selection_has_time(selection, frame->start_ns) &&
 	       frame->end_ns <= selection->until_ns &&
-	       (!frame->thread || selection_has_thread(selection, frame->thread->tid));
+	       (!frame->thread || selection_has_thread(selection, frame->thread));
 }
 
 static bool is_clipped(const struct selection *selection, const struct span *span)

@@ -27,8 +27,15 @@ void selection_detach(struct selection *selection);
 bool name_matches(const char *pattern, struct text name);
 
 bool selection_has_name(const struct selection *selection, struct text name);
-bool selection_has_thread(const struct selection *selection, s32 tid);
+bool selection_has_task(const struct selection *selection, const struct task *task); /* or NULL */
+bool selection_has_id(const struct selection *selection, s32 tid, s64 ts);
 bool selection_has_time(const struct selection *selection, s64 ts); /* until_ns is outside */
+
+static inline bool selection_has_thread(const struct selection *selection,
+					const struct thread *thread)
+{
+	return selection_has_task(selection, thread->task);
+}
 
 /* Whether any of start_ns to end_ns is selected, even if that is an instant. */
 bool selection_touches(const struct selection *selection, s64 start_ns, s64 end_ns);

@@ -61,7 +61,7 @@ static inline struct open_span *span_new(struct model *model, struct thread *thr
 	span->flags = event->flags & EVENT_INFERRED ? SPAN_NO_BEGIN : 0;
 	span->id = event->span.id;
 	span->thread = thread;
-	span->end_tid = thread->tid;
+	span->end_thread = thread;
 	span->parent = parent;
 	span->path = path_find(model, parent ? parent->path : NULL, event->name);
 	span->text.len = span->annotations.len = 0;
@@ -235,7 +235,7 @@ void spans_end_async(struct model *model, struct tracked_thread *thread, const s
 {
 	struct open_span *open = map_remove(&model->async_spans, async_key(event), event->span.id);
 
-	if (!open) {
+	if (!open || !async_scope_lasts(model->trace, event, open->span.start_ns)) {
 		notify(model, stray_end, event);
 		return;
 	}
@@ -243,7 +243,7 @@ void spans_end_async(struct model *model, struct tracked_thread *thread, const s
 		map_put(&model->async_spans, async_key(event), event->span.id, open->next);
 	if (event->flags & EVENT_INFERRED)
 		open->span.flags |= SPAN_NO_END;
-	open->span.end_tid = event->tid;
+	open->span.end_thread = &thread->thread;
 	close_overlapping(model, open, open->span.thread == &thread->thread);
 }
 

@@ -12,20 +12,54 @@
 /* How far a marker that the program stamped itself may be from the kernel's clock. */
 #define CLOCK_SKEW_NS (20 * NSEC_PER_USEC)
 
-struct tracked_thread *thread_add(struct model *model, s32 tid)
+static void thread_end(struct model *model, struct tracked_thread *thread)
+{
+	spans_abandon(model, thread);
+	frames_abandon(model, thread);
+	thread->has_exited = true;
+	thread->id_until_ns = S64_MIN;
+	notify(model, thread_end, &thread->thread);
+}
+
+/* Its death is not in the capture, so it ends where it was last seen. */
+static void end_unseen(struct model *model, struct tracked_thread *thread)
+{
+	s64 now = model->now;
+
+	model->now = max(thread->thread.last_ns, thread->thread.accounted_ns);
+	thread_end(model, thread);
+	thread->thread.state = STATE_UNKNOWN;
+	model->now = now;
+}
+
+/* Where there has been no scan, the end of a task is learnt along the way. */
+void thread_recheck_id(struct model *model, s32 tid)
 {
 	struct tracked_thread *thread = map_get(&model->threads_by_tid, (u32)tid, 0);
 
-	if (!thread) {
+	if (thread && !thread->has_exited)
+		thread->id_until_ns = thread->thread.task->end_ns;
+}
+
+/* A thread that is seen after its death, and is no new task, starts afresh. */
+struct tracked_thread *thread_add(struct model *model, s32 tid)
+{
+	struct tracked_thread *thread = map_get(&model->threads_by_tid, (u32)tid, 0);
+	const struct task *task = trace_task(model->trace, tid, model->now);
+
+	if (thread && !thread->has_exited)
+		end_unseen(model, thread);
+	if (!thread || thread->thread.task != task) {
 		thread = arena_new(&model->arena, struct tracked_thread);
 		thread->thread = (struct thread){ .tid = tid,
 						  .index = (u32)model->threads.count,
-						  .task = trace_task(model->trace, tid),
+						  .task = task,
 						  .first_ns = model->now,
 						  .cpu = NO_CPU };
 		map_put(&model->threads_by_tid, (u32)tid, 0, thread);
 		vec_push(&model->threads, thread);
 	}
+	thread->id_until_ns = task->end_ns;
 	thread->thread.state = STATE_UNKNOWN;
 	thread->thread.accounted_ns = model->now;
 	thread->prev_state = PREV_UNKNOWN;
@@ -100,11 +134,8 @@ static void switch_out(struct model *model, struct tracked_thread *thread,
 		thread->woken_ns = TIME_UNKNOWN;
 	if (unlikely(model->now < model->blind_until_ns))
 		thread->thread.state = STATE_UNKNOWN;
-	if (unlikely(thread->prev_state == PREV_DEAD)) {
-		spans_abandon(model, thread);
-		frames_abandon(model, thread);
-		thread->has_exited = true;
-	}
+	if (unlikely(thread->prev_state == PREV_DEAD))
+		thread_end(model, thread);
 }
 
 /* Returns how long it waited since it was woken. */

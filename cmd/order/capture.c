@@ -1,12 +1,24 @@
 // SPDX-License-Identifier: MIT
 #include "base/alloc.h"
 #include "order/clocks.h"
+#include "order/learn_tasks.h"
 #include "order/pass.h"
 #include "order/reorder_window.h"
 
+static int learn_tasks_in_order(struct capture *capture)
+{
+	struct sink *learner = learn_tasks_open(capture->trace, capture->err);
+	int ret = pass_run(capture, PASS_REPLAY, true, learner);
+
+	learn_tasks_close(learner);
+	return ret;
+}
+
 int capture_scan(struct capture *capture)
 {
-	return capture->trace->summary.complete ? 0 : pass_run(capture, PASS_SCAN, false, NULL);
+	int ret = capture->trace->summary.complete ? 0 : pass_run(capture, PASS_SCAN, false, NULL);
+
+	return ret || !capture->trace->tasks.misordered ? ret : learn_tasks_in_order(capture);
 }
 
 void capture_trim(struct capture *capture, const struct trim_options *options)
@@ -20,8 +32,10 @@ int capture_replay(struct capture *capture, unsigned int flags, struct sink *sin
 	struct sink *trim;
 	int ret;
 
-	if ((flags & REPLAY_SINGLE_PASS) && !capture->trace->summary.complete && !capture->trim)
-		return pass_run(capture, PASS_SCAN, wants_raw, sink);
+	if ((flags & REPLAY_SINGLE_PASS) && !capture->trace->summary.complete && !capture->trim) {
+		ret = pass_run(capture, PASS_SCAN, wants_raw, sink);
+		return !ret && capture->trace->tasks.misordered ? REPLAY_AGAIN : ret;
+	}
 	ret = capture_scan(capture);
 	if (ret < 0)
 		return ret;
@@ -98,15 +112,17 @@ static void set_clock_meta(struct trace *trace, const char *name)
 	clock_meta_restore(trace, &(struct clock_meta){ { name } });
 }
 
-/* Threads are known by their ids alone. owners holds, by tid, the last process seen for each. */
+/* Inputs share their threads' ids. owners holds, by tid, the last process seen for each. */
 static void warn_of_shared_tid(struct trace *trace, struct map *owners, const char *input)
 {
 	s32 shared = NO_TID;
 
-	map_for_each(slot, &trace->tasks) {
+	map_for_each(slot, &trace->tasks.latest) {
 		const struct task *task = slot->value;
 		s32 *owner = map_get_or_new(owners, slot->a, 0, sizeof(*owner));
 
+		if (!task->pid)
+			continue;
 		if (*owner && *owner != task->pid)
 			shared = task->tid;
 		*owner = task->pid;
@@ -138,6 +154,7 @@ static int open_merged(struct capture *capture, const struct capture_options *op
 		if (timed < 0)
 			return timed;
 		warn_of_shared_tid(capture->trace, tid_owners, member->input.name);
+		trace_reset_tasks(capture->trace); /* their times lack the offset */
 		if (offset_ns != TIME_UNKNOWN)
 			member->offset_ns = offset_ns;
 		else if (timed && base.input && !base_offset_ns &&

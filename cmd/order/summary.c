@@ -80,6 +80,7 @@ void summary_finish(struct trace *trace)
 		summary->start_ns = summary->first_ns;
 	summary->end_ns = max(summary->end_ns, summary->last_ns);
 	summary->complete = true;
+	trace_finish_tasks(trace);
 	name_typed_events(trace);
 	cost_columns_add_derived(trace);
 	warn_of_losses(trace);

@@ -18,7 +18,12 @@ struct crossing_span {
 	bool kept;
 };
 
-typedef VEC(struct crossing_span) span_stack;
+/* What is open in one thread, or in one scope. */
+struct span_stack {
+	VEC(struct crossing_span) spans;
+	s32 owner; /* the id of that thread or scope */
+	u32 generation; /* of the task that had the id */
+};
 
 struct trim {
 	struct sink sink;
@@ -28,20 +33,20 @@ struct trim {
 	enum { BEFORE, INSIDE, AFTER } phase;
 	bool block_crosses;
 	s64 sequence;
-	struct map blocks; /* a span_stack by tid */
-	struct map async; /* a span_stack by async_key() and id */
+	struct map blocks; /* a struct span_stack by tid */
+	struct map async; /* a struct span_stack by async_key() and id */
 	struct map frames; /* by tid, a span_stack that holds the last frame mark */
 	heap_t crossing; /* events from before the trim that it needs */
 	struct event *record; /* of another process, held until we see whom it concerns */
 };
 
-static bool keeps_thread(struct trim *trim, s32 tid)
+static bool keeps_thread(struct trim *trim, s32 tid, s64 ts)
 {
 	const struct task *task;
 
 	if (!trim->options.pid_count)
 		return true;
-	task = trace_find_task(trim->trace, tid);
+	task = trace_find_task(trim->trace, tid, ts);
 	for (size_t i = 0; i < trim->options.pid_count; i++)
 		if (tid == trim->options.pids[i] || (task && task->pid == trim->options.pids[i]))
 			return true;
@@ -61,41 +66,69 @@ static int send_typed(struct trim *trim, const struct event *event, bool outside
 	return sink_put(trim->next, &typed);
 }
 
-static span_stack *stack_at(struct map *map, u64 a, u64 b)
+static void pop_to(struct span_stack *stack, size_t count)
 {
-	return map_get_or_new(map, a, b, sizeof(span_stack));
+	while (stack->spans.count > count)
+		free(stack->spans.items[--stack->spans.count].begin);
 }
 
-static void pop_to(span_stack *stack, size_t count)
+/* What an earlier thread with the owner's id left open will never end. */
+static void check_owner(const struct trim *trim, struct span_stack *stack, s64 ts)
 {
-	while (stack->count > count)
-		free(stack->items[--stack->count].begin);
+	const struct task *task = trace_find_task(trim->trace, stack->owner, ts);
+	u32 generation = task ? task->generation : 0;
+
+	if (generation > stack->generation) {
+		pop_to(stack, 0);
+		stack->generation = generation;
+	}
+}
+
+static struct span_stack *thread_stack(const struct trim *trim, struct map *map,
+				       const struct event *event)
+{
+	struct span_stack *stack = map_get_or_new(map, (u32)event->tid, 0, sizeof(*stack));
+
+	stack->owner = event->tid;
+	check_owner(trim, stack, event->ts);
+	return stack;
+}
+
+static struct span_stack *async_stack(struct trim *trim, const struct event *event)
+{
+	struct span_stack *stack =
+		map_get_or_new(&trim->async, async_key(event), event->span.id, sizeof(*stack));
+
+	stack->owner = event->span.scope;
+	check_owner(trim, stack, event->ts);
+	return stack;
 }
 
 static void free_stack(void *value)
 {
-	span_stack *stack = value;
+	struct span_stack *stack = value;
 
 	pop_to(stack, 0);
-	vec_release(stack);
+	vec_release(&stack->spans);
 	free(stack);
 }
 
-static int open_span(struct trim *trim, span_stack *stack, const struct event *begin)
+static int open_span(struct trim *trim, struct span_stack *stack, const struct event *begin)
 {
-	bool kept = trim->phase != AFTER && keeps_thread(trim, begin->tid);
+	bool kept = trim->phase != AFTER && keeps_thread(trim, begin->tid, begin->ts);
 	struct event *copy = kept && trim->phase == BEFORE ? event_dup(begin) : NULL;
 
-	vec_push(stack, (struct crossing_span){ copy, ++trim->sequence, begin->name, begin->span.id,
-						kept });
+	vec_push(&stack->spans, (struct crossing_span){ copy, ++trim->sequence, begin->name,
+							begin->span.id, kept });
 	return kept && trim->phase == INSIDE ? send_typed(trim, begin, false) : 0;
 }
 
 /* Closes the span at depth - 1 and all within it; with no such span, depth is 0. */
-static int close_span(struct trim *trim, span_stack *stack, size_t depth, const struct event *end)
+static int close_span(struct trim *trim, struct span_stack *stack, size_t depth,
+		      const struct event *end)
 {
-	bool kept = depth ? stack->items[depth - 1].kept :
-			    trim->phase == INSIDE && keeps_thread(trim, end->tid);
+	bool kept = depth ? stack->spans.items[depth - 1].kept :
+			    trim->phase == INSIDE && keeps_thread(trim, end->tid, end->ts);
 
 	if (depth)
 		pop_to(stack, depth - 1);
@@ -104,20 +137,21 @@ static int close_span(struct trim *trim, span_stack *stack, size_t depth, const 
 
 static int end_block(struct trim *trim, const struct event *end)
 {
-	span_stack *stack = stack_at(&trim->blocks, (u32)end->tid, 0);
-	size_t depth = stack->count;
+	struct span_stack *stack = thread_stack(trim, &trim->blocks, end);
+	size_t depth = stack->spans.count;
 
-	while (depth && !end_matches(end, stack->items[depth - 1].name, stack->items[depth - 1].id))
+	while (depth && !end_matches(end, stack->spans.items[depth - 1].name,
+				     stack->spans.items[depth - 1].id))
 		depth--;
 	return close_span(trim, stack, depth, end);
 }
 
 static int end_async(struct trim *trim, const struct event *end)
 {
-	span_stack *stack = stack_at(&trim->async, async_key(end), end->span.id);
-	int ret = close_span(trim, stack, stack->count, end);
+	struct span_stack *stack = async_stack(trim, end);
+	int ret = close_span(trim, stack, stack->spans.count, end);
 
-	if (!stack->count)
+	if (!stack->spans.count)
 		free_stack(map_remove(&trim->async, async_key(end), end->span.id));
 	return ret;
 }
@@ -125,10 +159,10 @@ static int end_async(struct trim *trim, const struct event *end)
 /* A frame mark is the end of one span and the begin of the next. */
 static int mark_frame(struct trim *trim, const struct event *mark)
 {
-	span_stack *stack = stack_at(&trim->frames, (u32)mark->tid, 0);
+	struct span_stack *stack = thread_stack(trim, &trim->frames, mark);
 
 	if (trim->phase == AFTER)
-		return close_span(trim, stack, stack->count, mark);
+		return close_span(trim, stack, stack->spans.count, mark);
 	pop_to(stack, 0);
 	return open_span(trim, stack, mark);
 }
@@ -144,7 +178,10 @@ static int put_lasting(struct trim *trim, const struct event *event, s64 end_ns)
 static void gather_open(struct trim *trim, struct map *stacks)
 {
 	map_for_each(slot, stacks) {
-		vec_for_each(span, (span_stack *)slot->value) {
+		struct span_stack *stack = slot->value;
+
+		check_owner(trim, stack, trim->options.since_ns);
+		vec_for_each(span, &stack->spans) {
 			if (span->begin)
 				heap_push(&trim->crossing, span->begin->ts, span->sequence,
 					  span->begin);
@@ -153,9 +190,48 @@ static void gather_open(struct trim *trim, struct map *stacks)
 	}
 }
 
+static int send_lives(struct trim *trim, const struct task *last)
+{
+	const struct task *task = trace_find_task(trim->trace, last->tid, S64_MIN);
+	int ret = task_send(task, trim->next);
+
+	while (ret >= 0 && task != last) {
+		task = trace_find_task(trim->trace, last->tid, task->end_ns);
+		ret = task_send(task, trim->next);
+	}
+	return ret;
+}
+
+/* The records that tell apart the threads of one id may be among those that are left out. */
+static int send_reused_ids(struct trim *trim)
+{
+	map_for_each(slot, &trim->trace->tasks.earlier) {
+		const struct task *task = slot->value;
+		int ret = 0;
+
+		if (!task->generation)
+			ret = send_lives(trim, trace_find_task(trim->trace, task->tid, S64_MAX));
+		if (ret < 0)
+			return ret;
+	}
+	return 0;
+}
+
+static int put_task(struct trim *trim, const struct event *event)
+{
+	const struct trace *trace = trim->trace;
+
+	if (trace->summary.complete && trace_reuses_id(trace, event->tid))
+		return 0; /* see send_reused_ids() */
+	/* It names nothing, and comes again from its record if that is kept. */
+	if ((event->flags & EVENT_DECODED) && event->task.evidence > TASK_SEEN)
+		return sink_put(trim->next, event);
+	return send_typed(trim, event, false);
+}
+
 static int enter(struct trim *trim)
 {
-	int ret = 0;
+	int ret = send_reused_ids(trim);
 
 	trim->phase = INSIDE;
 	gather_open(trim, &trim->blocks);
@@ -189,7 +265,7 @@ static int put_record(struct trim *trim, const struct event *raw)
 	trim->record = NULL;
 	if (trim->phase != INSIDE || raw->record.type->marker.present)
 		return 0;
-	if (keeps_thread(trim, raw->tid))
+	if (keeps_thread(trim, raw->tid, raw->ts))
 		return sink_put(trim->next, raw);
 	trim->record = event_dup(raw);
 	return 0;
@@ -198,12 +274,13 @@ static int put_record(struct trim *trim, const struct event *raw)
 /* A job's later stages name no process, and others' jobs delay ours, so all GPU events stay. */
 static bool concerns_kept_thread(struct trim *trim, const struct event *event)
 {
-	if (event->kind == EVENT_SWITCH && keeps_thread(trim, event->sched_switch.next_tid))
+	if (event->kind == EVENT_SWITCH &&
+	    keeps_thread(trim, event->sched_switch.next_tid, event->ts))
 		return true;
-	if (event->kind == EVENT_WAKE && keeps_thread(trim, event->wake.tid))
+	if (event->kind == EVENT_WAKE && keeps_thread(trim, event->wake.tid, event->ts))
 		return true;
 	return event->kind == EVENT_GPU || event->kind == EVENT_VBLANK ||
-	       keeps_thread(trim, event->tid);
+	       keeps_thread(trim, event->tid, event->ts);
 }
 
 static int put_kernel_event(struct trim *trim, const struct event *event)
@@ -235,12 +312,11 @@ static int put_timed(struct trim *trim, const struct event *event)
 	case EVENT_VBLANK:
 		return put_kernel_event(trim, event);
 	case EVENT_BEGIN:
-		return open_span(trim, stack_at(&trim->blocks, (u32)event->tid, 0), event);
+		return open_span(trim, thread_stack(trim, &trim->blocks, event), event);
 	case EVENT_END:
 		return end_block(trim, event);
 	case EVENT_ASYNC_BEGIN:
-		return open_span(trim, stack_at(&trim->async, async_key(event), event->span.id),
-				 event);
+		return open_span(trim, async_stack(trim, event), event);
 	case EVENT_ASYNC_END:
 		return end_async(trim, event);
 	case EVENT_FRAME:
@@ -248,7 +324,7 @@ static int put_timed(struct trim *trim, const struct event *event)
 	case EVENT_LOST:
 		return put_lasting(trim, event, event->lost.until_ns);
 	default:
-		if (!keeps_thread(trim, event->tid))
+		if (!keeps_thread(trim, event->tid, event->ts))
 			return 0;
 		return put_lasting(
 			trim, event,
@@ -261,6 +337,8 @@ static int trim_put(struct sink *sink, const struct event *event)
 	struct trim *trim = container_of(sink, struct trim, sink);
 	int ret = 0;
 
+	if (event->kind == EVENT_TASK)
+		return put_task(trim, event);
 	if (!event_has_time(event))
 		return event->kind == EVENT_RECORD_COUNT ? 0 : send_typed(trim, event, false);
 	if (trim->phase == BEFORE && event->ts >= trim->options.since_ns)

@@ -48,7 +48,7 @@ enum event_kind {
 	EVENT_LOCK, /* lock, name, site */
 	EVENT_STACK, /* stack, for the thread's next span if that has this name */
 
-	/* The rest have no time: ts is ignored and they are never reordered. */
+	/* The rest are never reordered, and have no time but as enum task_evidence says. */
 	EVENT_TASK, /* task, name: what is known of thread tid; 0 leaves a thing as it was */
 	EVENT_RECORD_COUNT, /* name, record_count: the source held this many records of this type */
 	EVENT_PROFILE_SELF, /* name, site, costs: a function's own costs, which add up */
@@ -91,6 +91,31 @@ enum task_rank {
 	RANK_KERNEL = 1,
 	RANK_CHOSEN = 2, /* a name that the program set through the library */
 };
+
+/* What an EVENT_TASK shows of the thread's life; see trace/task.c. Stored in .tmk. */
+enum task_evidence {
+	TASK_UNTIMED, /* nothing: it is about the last thread so far to have the id */
+	TASK_SAVED, /* nothing: it is from the kernel's tables of saved names and processes */
+
+	/* The rest have a time. */
+	TASK_SAVED_SEEN, /* from those tables too, beside an event of the thread's */
+	TASK_SEEN, /* the thread had the id then */
+	TASK_MENTIONED, /* the same, with nothing new to say of it */
+
+	/* The steps of a life, in order. */
+	TASK_DECLARED, /* it was first seen then, in a stream that this is a part of */
+	TASK_CREATED, /* task_newtask */
+	TASK_FORKED, /* sched_process_fork */
+	TASK_FIRST_WOKEN, /* sched_wakeup_new */
+	TASK_TAKES_OVER, /* thread old_tid has called exec, and has its leader's id from now on */
+	TASK_EXITING, /* sched_process_exit */
+	TASK_DEAD, /* it left a CPU for the last time */
+};
+
+static inline bool task_evidence_has_time(enum task_evidence evidence)
+{
+	return evidence >= TASK_SAVED_SEEN;
+}
 
 struct event {
 	s64 ts; /* ns on the capture's clock */
@@ -145,6 +170,8 @@ struct event {
 			s32 pid;
 			u8 rank;
 			str_id process_name;
+			u8 evidence;
+			s32 old_tid;
 		} task;
 		u64 record_count;
 		struct {
@@ -184,6 +211,16 @@ static inline struct event event_of_task(s32 tid, str_id name, s32 pid, enum tas
 			       .tid = tid,
 			       .name = name,
 			       .task = { .pid = pid, .rank = (u8)rank } };
+}
+
+/* The start of an EVENT_TASK that is concluded from raw. */
+static inline struct event event_decoded_task(const struct event *raw, enum task_rank rank)
+{
+	struct event event = event_decoded(raw, EVENT_TASK);
+
+	event.task.rank = (u8)rank;
+	event.task.evidence = TASK_SEEN;
+	return event;
 }
 
 static inline struct event event_of_record_count(str_id type, u64 count)

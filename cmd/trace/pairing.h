@@ -3,7 +3,7 @@
 #ifndef TRACE_PAIRING_H
 #define TRACE_PAIRING_H
 
-#include "trace/event.h"
+#include "trace/trace.h"
 
 /* Whether an EVENT_END can close a block that began with this name and id. */
 static inline bool end_matches(const struct event *end, str_id name, u64 id)
@@ -18,6 +18,15 @@ static inline u64 async_key(const struct event *event)
 {
 	return (u64)(u32)event->span.scope << 32 |
 	       (event->span.track ? event->span.track : event->name);
+}
+
+/* Whether the scope of an EVENT_ASYNC_END is still the process or thread that it was then. */
+static inline bool async_scope_lasts(const struct trace *trace, const struct event *end,
+				     s64 begin_ns)
+{
+	return likely(!trace->tasks.earlier.count) ||
+	       trace_find_task(trace, end->span.scope, begin_ns) ==
+		       trace_find_task(trace, end->span.scope, end->ts);
 }
 
 #endif

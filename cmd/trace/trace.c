@@ -40,7 +40,7 @@ void trace_free(struct trace *trace)
 	strtab_release(&trace->strings);
 	strtab_release(&trace->sites);
 	strtab_release(&trace->stacks);
-	map_release(&trace->tasks, free);
+	trace_reset_tasks(trace);
 	vec_release(&trace->buffers);
 	vec_release(&trace->meta);
 	vec_release(&trace->notes);
@@ -86,40 +86,6 @@ u16 trace_buffer(struct trace *trace, struct text name)
 		trace_warn(trace, "more than %d buffers: the rest are counted as one",
 			   LIMIT_BUFFERS);
 	return (u16)(trace->buffers.count - 1);
-}
-
-struct task *trace_task(struct trace *trace, s32 tid)
-{
-	struct task *task = map_get_or_new(&trace->tasks, (u32)tid, 0, sizeof(*task));
-
-	task->tid = tid;
-	return task;
-}
-
-void trace_apply_task(struct trace *trace, const struct event *event)
-{
-	struct task *task = trace_task(trace, event->tid);
-	u8 rank = event->task.rank;
-
-	if (event->name && rank >= task->name_rank) {
-		task->name = event->name;
-		task->name_rank = rank;
-	}
-	if (event->task.pid && rank >= task->pid_rank) {
-		task->pid = event->task.pid;
-		task->pid_rank = rank;
-	}
-	if (event->task.process_name)
-		trace_task(trace, task_process(task))->process_name = event->task.process_name;
-}
-
-str_id trace_process_name(const struct trace *trace, s32 pid)
-{
-	const struct task *leader = pid ? trace_find_task(trace, pid) : NULL;
-
-	if (!leader)
-		return 0;
-	return leader->process_name ? leader->process_name : leader->name;
 }
 
 bool trace_knows_lost_events(const struct trace *trace)

@@ -9,6 +9,7 @@
 #include "base/map.h"
 #include "trace/event.h"
 #include "trace/limits.h"
+#include "trace/task.h"
 
 /* A place in the source, or one frame of a call stack. Unknown members are 0. */
 struct site {
@@ -16,20 +17,6 @@ struct site {
 	u32 line;
 	str_id object; /* the executable or library */
 };
-
-struct task {
-	s32 tid;
-	s32 pid; /* 0 if unknown */
-	str_id name; /* the last and best one seen */
-	str_id process_name;
-	u8 name_rank, pid_rank;
-};
-
-/* A thread whose process is unknown stands for one of its own. */
-static inline s32 task_process(const struct task *task)
-{
-	return task->pid ? task->pid : task->tid;
-}
 
 struct note {
 	str_id text;
@@ -84,7 +71,7 @@ struct trace {
 	bool truncated; /* an input was cut or damaged; a warning says how */
 	struct strtab strings;
 	struct strtab sites, stacks; /* interned as bytes */
-	struct map tasks; /* struct task by tid */
+	struct task_table tasks;
 	VEC(struct kernel *) kernels;
 	u32 record_type_count;
 	VEC(str_id) buffers; /* names; buffer 0 is the top level or the only one */
@@ -123,17 +110,6 @@ u32 trace_intern_stack(struct trace *trace, const u32 *sites, size_t depth);
 const u32 *trace_stack(const struct trace *trace, u32 id, size_t *depth);
 
 u16 trace_buffer(struct trace *trace, struct text name); /* its index; "" is 0 */
-
-/* NULL if nothing is known of the thread. */
-static inline const struct task *trace_find_task(const struct trace *trace, s32 tid)
-{
-	return map_get(&trace->tasks, (u32)tid, 0);
-}
-
-/* Made on first use, and never moves. Readers change one by sending EVENT_TASK. */
-struct task *trace_task(struct trace *trace, s32 tid);
-void trace_apply_task(struct trace *trace, const struct event *event);
-str_id trace_process_name(const struct trace *trace, s32 pid); /* 0 if unknown */
 
 void trace_set_meta(struct trace *trace, const char *key, struct text value); /* no text unsets */
 const char *trace_meta(const struct trace *trace, const char *key); /* or NULL */

@@ -117,7 +117,7 @@ static inline const struct event *expect_named(enum event_kind kind, const char 
 
 static inline const struct task *known_task(s32 tid)
 {
-	const struct task *task = trace_find_task(fixture.trace, tid);
+	const struct task *task = trace_find_task(fixture.trace, tid, fixture.raw.ts);
 
 	assert_non_null(task);
 	return task;

@@ -49,7 +49,7 @@ static void the_same_name_in_another_system_is_not_decoded(void **state)
 	send_tracepoint("sched_ext:sched_switch", SWITCH_FIELDS, SWITCH_VALUES);
 	send_tracepoint("task:sched_waking", WAKE_FIELDS, "pid=7");
 	expect_nothing();
-	assert_null(trace_find_task(fixture.trace, 7));
+	assert_null(trace_find_task(fixture.trace, 7, RAW_NS));
 	assert_false(decode_has_rule("kprobes", "sched_switch"));
 	assert_true(decode_has_rule("sched", "sched_switch"));
 }

@@ -37,13 +37,14 @@ static int keep_event(struct sink *sink, const struct event *event)
 
 static int set_up(void **state)
 {
+	struct event leader = event_of_task(PID, 0, PID, RANK_CLAIMED);
 	struct fixture *fixture = xnew(struct fixture);
 
 	fixture->sink.put = keep_event;
 	fixture->trace = trace_new();
 	fixture->records = records_new(fixture->trace);
 	fixture->decode = decode_open(fixture->trace, false, &fixture->sink, &fixture->err);
-	trace_task(fixture->trace, PID)->pid = PID;
+	trace_apply_task(fixture->trace, &leader);
 	*state = fixture;
 	return 0;
 }

@@ -27,16 +27,18 @@ static void add_cpu_users(const struct history *history, struct cpu_range wait,
 	slices = &history->slices.items[wait.cpu];
 	for (size_t i = vec_first_ending_after(slices, wait.start_ns);
 	     i < slices->count && slices->items[i].when.start_ns < wait.end_ns; i++)
-		breakdown_add(users, &(struct activity){ CAUSE_CPU, .waker = slices->items[i].tid },
+		breakdown_add(users,
+			      &(struct activity){ CAUSE_CPU, .waker = slices->items[i].thread },
 			      range_clip(slices->items[i].when, wait.start_ns, wait.end_ns), true);
 }
 
-static str_id main_block(const struct history *history, s32 tid, const interval_list *during)
+static str_id main_block(const struct history *history, const struct task *thread,
+			 const interval_list *during)
 {
 	struct breakdown breakdown = { 0 };
 	str_id block;
 
-	history_breakdown(history, tid, during, &breakdown);
+	history_breakdown(history, thread, during, &breakdown);
 	block = breakdown_main_block(&breakdown);
 	breakdown_release(&breakdown);
 	return block;
@@ -51,20 +53,20 @@ static void blame_cpu(const struct history *history, const struct breakdown_entr
 	vec_for_each(wait, &entry->waits)
 		add_cpu_users(history, *wait, &users);
 	vec_for_each(user, &users.entries)
-		cause->rival_count += (*user)->activity.waker != 0;
+		cause->rival_count += (*user)->activity.waker != NULL;
 	rival = breakdown_largest(&users);
 	if (rival)
 		cause->other_ns = scale_to_all(entry, rival->ns);
 	if (rival && rival->activity.waker) {
-		cause->other_tid = rival->activity.waker;
-		cause->other_block = main_block(history, cause->other_tid, &rival->waits);
+		cause->other = rival->activity.waker;
+		cause->other_block = main_block(history, cause->other, &rival->waits);
 	}
 	breakdown_release(&users);
 }
 
 static struct activity job_origin(const struct gpu_job *job)
 {
-	return (struct activity){ CAUSE_GPU, .block = job->block, .waker = job->tid };
+	return (struct activity){ CAUSE_GPU, .block = job->block, .waker = job->submitter };
 }
 
 static s64 job_overlap(const struct gpu_job *job, const struct gpu_ring *ring,
@@ -73,12 +75,11 @@ static s64 job_overlap(const struct gpu_job *job, const struct gpu_ring *ring,
 	return job->ring == ring ? intervals_overlap(waits, job->start_ns, job->done_ns) : 0;
 }
 
-static bool same_process(const struct history *history, s32 a, s32 b)
+static bool same_process(const struct history *history, const struct task *a, const struct task *b)
 {
 	struct trace *trace = model_trace(history->observer.model);
-	s32 pid = trace_task(trace, a)->pid;
 
-	return a == b || (pid && pid == trace_task(trace, b)->pid);
+	return a == b || (a->pid && b->pid && trace_process(trace, a) == trace_process(trace, b));
 }
 
 static void describe_jobs(const struct history *history, const struct gpu_ring *ring,
@@ -94,8 +95,8 @@ static void describe_jobs(const struct history *history, const struct gpu_ring *
 		cause->job_ns = max(cause->job_ns, job->done_ns - job->start_ns);
 	}
 	cause->submitted_in = origin->block;
-	if (origin->waker != NO_TID && !same_process(history, cause->tid, origin->waker)) {
-		cause->other_tid = origin->waker;
+	if (origin->waker && !same_process(history, cause->thread, origin->waker)) {
+		cause->other = origin->waker;
 		cause->other_block = origin->block;
 	}
 }
@@ -129,10 +130,10 @@ static void blame_gpu(const struct history *history, const struct breakdown_entr
 	breakdown_release(&origins);
 }
 
-static s64 lock_overlap(const struct past_lock_wait *wait, s32 tid,
+static s64 lock_overlap(const struct past_lock_wait *wait, const struct task *thread,
 			const struct breakdown_entry *entry)
 {
-	if (wait->waiter != tid)
+	if (wait->waiter != thread)
 		return 0;
 	return intervals_overlap(&entry->waits, wait->when.start_ns, wait->when.end_ns);
 }
@@ -143,7 +144,8 @@ static struct activity lock_origin(const struct past_lock_wait *wait)
 }
 
 /* The longest of a thread's waits for the lock that took most of an entry's time, or NULL. */
-static const struct past_lock_wait *main_lock_wait(const struct history *history, s32 tid,
+static const struct past_lock_wait *main_lock_wait(const struct history *history,
+						   const struct task *thread,
 						   const struct breakdown_entry *entry)
 {
 	const struct past_lock_wait *longest = NULL;
@@ -155,11 +157,11 @@ static const struct past_lock_wait *main_lock_wait(const struct history *history
 		struct activity origin = lock_origin(wait);
 
 		breakdown_add(&locks, &origin,
-			      (struct cpu_range){ 0, lock_overlap(wait, tid, entry) }, false);
+			      (struct cpu_range){ 0, lock_overlap(wait, thread, entry) }, false);
 	}
 	largest = breakdown_largest(&locks);
 	vec_for_each(wait, &history->lock_waits) {
-		s64 ns = lock_overlap(wait, tid, entry);
+		s64 ns = lock_overlap(wait, thread, entry);
 
 		if (!largest || wait->lock != largest->activity.block)
 			continue;
@@ -176,21 +178,21 @@ static const struct past_lock_wait *main_lock_wait(const struct history *history
 static void blame_lock(const struct history *history, const struct breakdown_entry *entry,
 		       struct cause *cause)
 {
-	const struct past_lock_wait *longest = main_lock_wait(history, cause->tid, entry);
+	const struct past_lock_wait *longest = main_lock_wait(history, cause->thread, entry);
 
 	if (!longest)
 		return;
 	cause->lock = longest->lock;
-	cause->holder_tid = longest->holder;
+	cause->holder = longest->holder;
 	cause->holder_block = longest->holder_block;
 	if (cause->kind == CAUSE_UNKNOWN) {
 		cause->kind = CAUSE_THREAD;
-		cause->other_tid = longest->holder;
+		cause->other = longest->holder;
 		cause->other_block = longest->holder_block;
 	}
 }
 
-static struct cause blame_link(const struct history *history, s32 tid,
+static struct cause blame_link(const struct history *history, const struct task *thread,
 			       const struct breakdown_entry *entry, int links_left);
 
 static void blame_waker(const struct history *history, const struct breakdown_entry *entry,
@@ -199,26 +201,25 @@ static void blame_waker(const struct history *history, const struct breakdown_en
 	const struct breakdown_entry *largest;
 	struct breakdown meanwhile = { 0 };
 
-	history_breakdown(history, cause->other_tid, &entry->waits, &meanwhile);
+	history_breakdown(history, cause->other, &entry->waits, &meanwhile);
 	cause->other_block = breakdown_main_block(&meanwhile);
 	largest = breakdown_largest(&meanwhile);
 	if (largest && links_left) {
 		cause->then = xnew(struct cause);
-		*cause->then = blame_link(history, cause->other_tid, largest, links_left - 1);
+		*cause->then = blame_link(history, cause->other, largest, links_left - 1);
 	}
 	breakdown_release(&meanwhile);
 }
 
-static struct cause blame_link(const struct history *history, s32 tid,
+static struct cause blame_link(const struct history *history, const struct task *thread,
 			       const struct breakdown_entry *entry, int links_left)
 {
 	struct cause cause = { .kind = entry->activity.kind,
 			       .missing_data = entry->activity.missing_data,
-			       .tid = tid,
+			       .thread = thread,
 			       .block = entry->activity.block,
 			       .time_ns = entry->ns,
-			       .other_tid = entry->activity.waker,
-			       .holder_tid = NO_TID };
+			       .other = entry->activity.waker };
 
 	if (cause.kind == CAUSE_CPU)
 		blame_cpu(history, entry, &cause);
@@ -231,9 +232,10 @@ static struct cause blame_link(const struct history *history, s32 tid,
 	return cause;
 }
 
-struct cause blame(const struct history *history, s32 tid, const struct breakdown_entry *entry)
+struct cause blame(const struct history *history, const struct task *thread,
+		   const struct breakdown_entry *entry)
 {
-	return blame_link(history, tid, entry, CHAIN_MAX);
+	return blame_link(history, thread, entry, CHAIN_MAX);
 }
 
 void cause_release(struct cause *cause)

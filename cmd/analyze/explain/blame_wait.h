@@ -5,8 +5,9 @@
 
 #include "analyze/explain/history.h"
 
-/* The cause that an entry of thread tid's breakdown stands for, with its chain. */
-struct cause blame(const struct history *history, s32 tid, const struct breakdown_entry *entry);
+/* The cause that an entry of thread thread's breakdown stands for, with its chain. */
+struct cause blame(const struct history *history, const struct task *thread,
+		   const struct breakdown_entry *entry);
 void cause_release(struct cause *cause);
 
 #endif

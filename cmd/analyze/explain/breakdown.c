@@ -17,14 +17,14 @@ static void classify_blocked(const struct trace *trace, const struct state_inter
 		activity->missing_data = MISSING_IRQ_FLAGS;
 	} else {
 		activity->kind = CAUSE_THREAD;
-		activity->waker = interval->waker->tid;
+		activity->waker = interval->waker->task;
 	}
 }
 
 struct activity activity_of(const struct trace *trace, const struct state_interval *interval)
 {
 	struct activity activity = { CAUSE_UNKNOWN, MISSING_NOTHING,
-				     interval->span ? interval->span->name : 0, NO_TID };
+				     interval->span ? interval->span->name : 0 };
 
 	activity.path = interval->span ? interval->span->path : NULL;
 	if (!trace_has(trace, EVENT_SWITCH)) {
@@ -58,7 +58,7 @@ static u64 what_key(const struct activity *activity)
 
 static u64 whom_key(const struct activity *activity)
 {
-	return activity->ring ? (uintptr_t)activity->ring : (u32)activity->waker;
+	return activity->ring ? (uintptr_t)activity->ring : (uintptr_t)activity->waker;
 }
 
 bool activity_equal(const struct activity *a, const struct activity *b)

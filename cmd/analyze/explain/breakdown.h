@@ -10,7 +10,7 @@ struct activity {
 	u8 kind; /* enum cause_kind */
 	u8 missing_data;
 	str_id block;
-	s32 waker; /* thread; else NO_TID */
+	const struct task *waker; /* thread; else NULL */
 	const struct gpu_ring *ring; /* gpu, if known */
 	const struct call_path
 		*path; /* not part of its identity; in a breakdown, what all have in common */

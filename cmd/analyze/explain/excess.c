@@ -25,7 +25,7 @@ static struct activity place_of(const struct breakdown_entry *entry)
 {
 	struct activity place = entry->activity;
 
-	place.waker = NO_TID;
+	place.waker = NULL;
 	place.ring = NULL;
 	return place;
 }

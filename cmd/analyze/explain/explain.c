@@ -37,7 +37,7 @@ struct analysis {
 	struct observer observer;
 	struct lock_tracker locks;
 	const struct trace *trace;
-	struct map windows_by_tid;
+	struct map windows_by_thread;
 	struct map totals; /* by is_slow, and then index or loop */
 	struct history history;
 };
@@ -68,9 +68,10 @@ static void charge(struct window_list *list, const struct activity *activity, st
 }
 
 /* The thread's list, unless all that is left on it begins at or after a time. */
-static struct window_list *windows_before(const struct analysis *analysis, s32 tid, s64 ns)
+static struct window_list *windows_before(const struct analysis *analysis,
+					  const struct task *thread, s64 ns)
 {
-	struct window_list *list = map_get(&analysis->windows_by_tid, (u32)tid, 0);
+	struct window_list *list = map_get(&analysis->windows_by_thread, task_key(thread), 0);
 
 	if (!list || list->first_open == list->windows.count)
 		return NULL;
@@ -81,7 +82,7 @@ static void on_interval(struct observer *self, const struct state_interval *inte
 {
 	struct analysis *analysis = container_of(self, struct analysis, observer);
 	struct window_list *list =
-		windows_before(analysis, interval->thread->tid, interval->end_ns);
+		windows_before(analysis, interval->thread->task, interval->end_ns);
 	struct activity activity;
 
 	if (!list)
@@ -96,7 +97,7 @@ static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait
 {
 	struct analysis *analysis = container_of(self, struct analysis, locks);
 	const struct thread *thread = wait->waiter;
-	struct window_list *list = windows_before(analysis, thread->tid, wait->end_ns);
+	struct window_list *list = windows_before(analysis, thread->task, wait->end_ns);
 	struct activity activity;
 
 	if (!list || !wait->holder)
@@ -105,7 +106,7 @@ static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait
 	charge(list, &activity, (struct cpu_range){ thread->accounted_ns, wait->start_ns });
 	activity.kind = CAUSE_THREAD;
 	activity.missing_data = MISSING_NOTHING;
-	activity.waker = wait->holder->thread->tid;
+	activity.waker = wait->holder->thread->task;
 	charge(list, &activity, (struct cpu_range){ wait->start_ns, wait->end_ns });
 }
 
@@ -113,11 +114,13 @@ static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait
 static void on_event(struct observer *self, const struct event *event)
 {
 	struct analysis *analysis = container_of(self, struct analysis, observer);
+	const struct task *thread;
 	struct window_list *list;
 
 	if (event->kind != EVENT_LOST || event->tid == NO_TID)
 		return;
-	list = map_get(&analysis->windows_by_tid, (u32)event->tid, 0);
+	thread = trace_find_task(analysis->trace, event->tid, event->ts);
+	list = thread ? map_get(&analysis->windows_by_thread, task_key(thread), 0) : NULL;
 	if (!list)
 		return;
 	vec_for_each(window, &list->windows)
@@ -129,7 +132,8 @@ static void on_event(struct observer *self, const struct event *event)
 static void on_span_end(struct observer *self, const struct span *span)
 {
 	struct analysis *analysis = container_of(self, struct analysis, observer);
-	struct window_list *list = map_get(&analysis->windows_by_tid, (u32)span->thread->tid, 0);
+	struct window_list *list =
+		map_get(&analysis->windows_by_thread, task_key(span->thread->task), 0);
 
 	for (size_t i = list ? list->first_open : 0; list && i < list->windows.count; i++) {
 		const struct frame_window *window = &list->windows.items[i];
@@ -158,8 +162,8 @@ static void add_windows(struct analysis *analysis, const frame_extents *chosen)
 		vec_push(&frames, *frame);
 	vec_sort(&frames, earliest_first);
 	vec_for_each(frame, &frames) {
-		struct window_list *list = map_get_or_new(&analysis->windows_by_tid,
-							  (u32)frame->tid, 0, sizeof(*list));
+		struct window_list *list = map_get_or_new(
+			&analysis->windows_by_thread, task_key(frame->thread), 0, sizeof(*list));
 		struct frame_totals *totals = totals_of(analysis, frame, frame->is_slow);
 
 		totals->frame_count++;
@@ -216,10 +220,10 @@ static void compare_block_use(const struct trace *trace, const struct frame_tota
 		compare_costs(trace, use->costs->self, usual->costs->self, typical, cause);
 }
 
-static struct cause cause_of(const struct analysis *analysis, s32 tid,
+static struct cause cause_of(const struct analysis *analysis, const struct task *thread,
 			     const struct candidate *candidate)
 {
-	struct cause cause = blame(&analysis->history, tid, candidate->entry);
+	struct cause cause = blame(&analysis->history, thread, candidate->entry);
 
 	cause.time_ns = candidate->time_ns;
 	cause.typical_ns = candidate->time_ns - candidate->excess_ns;
@@ -246,7 +250,7 @@ static void find_causes(struct analysis *analysis, const struct frame_extent *ex
 	candidates_find(&candidates, frame, &slow->breakdown, &typical->breakdown,
 			typical->frame_count);
 	vec_for_each(candidate, &candidates.list) {
-		struct cause cause = cause_of(analysis, frame->tid, candidate);
+		struct cause cause = cause_of(analysis, frame->thread, candidate);
 
 		if (cause.block_count == 1)
 			compare_block_use(analysis->trace, slow, typical, &cause);
@@ -260,7 +264,7 @@ static void find_causes(struct analysis *analysis, const struct frame_extent *ex
 /* A thread's intervals cover only the time for which it was seen. */
 static void account_for_unseen(struct frame_totals *totals, s64 duration_ns)
 {
-	const struct activity unseen = { CAUSE_UNKNOWN, MISSING_EVENTS, 0, NO_TID };
+	const struct activity unseen = { CAUSE_UNKNOWN, MISSING_EVENTS };
 
 	vec_for_each(entry, &totals->breakdown.entries)
 		duration_ns -= (*entry)->ns;
@@ -271,7 +275,7 @@ static void conclude(struct analysis *analysis, const frame_extents *chosen,
 		     struct explanation *out)
 {
 	vec_for_each(extent, chosen) {
-		struct slow_frame frame = { extent->index,     extent->tid,
+		struct slow_frame frame = { extent->index,     extent->thread,
 					    extent->start_ns,  extent->end_ns - extent->start_ns,
 					    extent->median_ns, extent->label };
 
@@ -324,7 +328,7 @@ static int analyze_frames(struct capture *capture, const struct explain_options 
 		conclude(&analysis, chosen, out);
 	history_release(&analysis.history);
 	lock_tracker_release(&analysis.locks);
-	map_release(&analysis.windows_by_tid, free_windows);
+	map_release(&analysis.windows_by_thread, free_windows);
 	map_release(&analysis.totals, free_totals);
 	model_free(model);
 	return ret;

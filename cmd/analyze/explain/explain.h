@@ -32,21 +32,21 @@ struct cost_excess {
 	u64 value, typical;
 };
 
-/* One way in which a thread spent time. Absent threads are NO_TID, and absent names 0. */
+/* One way in which a thread spent time. Absent threads are NULL, and absent names 0. */
 struct cause {
 	enum cause_kind kind;
 	enum missing_data missing_data;
-	s32 tid;
+	const struct task *thread;
 	str_id block;
 	s64 time_ns, typical_ns; /* typical_ns is 0 further down a chain */
 	u64 waits, typical_waits; /* how many the time consists of; 0 if that is not known */
 	bool is_pacing; /* the wait for the next period, longer only because the frame came late */
 
-	/* Parts too small to name are pooled; block and other_tid are then the largest's. */
+	/* Parts too small to name are pooled; block and other are then the largest's. */
 	u32 block_count, waker_count;
 	str_id inside; /* the block around them all */
 
-	s32 other_tid;
+	const struct task *other;
 	str_id other_block;
 	s64 other_ns; /* cpu, gpu: how much of time_ns that thread or its jobs took */
 	u32 rival_count; /* cpu: how many threads had the CPU */
@@ -57,17 +57,17 @@ struct cause {
 	str_id submitted_in;
 
 	str_id lock, holder_block;
-	s32 holder_tid;
+	const struct task *holder;
 
 	u64 calls, typical_calls; /* code: of the block */
 	VEC(struct cost_excess) costs;
 
-	struct cause *then; /* thread: what other_tid mostly did meanwhile */
+	struct cause *then; /* thread: what other mostly did meanwhile */
 };
 
 struct slow_frame {
 	u64 index;
-	s32 tid;
+	const struct task *thread;
 	s64 start_ns, duration_ns, median_ns;
 	str_id label;
 	bool lost_events; /* some of its own, so it may be several frames */

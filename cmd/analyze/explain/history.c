@@ -34,7 +34,8 @@ static void on_interval(struct observer *self, const struct state_interval *inte
 	if (!admit(history, interval->start_ns, interval->end_ns, sizeof(past)))
 		return;
 	past.activity = activity_of(model_trace(self->model), interval);
-	list = map_get_or_new(&history->intervals, (u32)interval->thread->tid, 0, sizeof(*list));
+	list = map_get_or_new(&history->intervals, task_key(interval->thread->task), 0,
+			      sizeof(*list));
 	vec_push(list, past);
 }
 
@@ -42,7 +43,7 @@ static void on_cpu_slice(struct observer *self, const struct cpu_slice *slice)
 {
 	struct history *history = container_of(self, struct history, observer);
 	struct past_slice past = { { slice->start_ns, slice->end_ns, slice->cpu },
-				   slice->thread ? slice->thread->tid : 0 };
+				   slice->thread ? slice->thread->task : NULL };
 	past_slices *list;
 
 	if (!admit(history, slice->start_ns, slice->end_ns, sizeof(past)))
@@ -70,8 +71,8 @@ static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait
 	vec_push(
 		&history->lock_waits,
 		(struct past_lock_wait){ { wait->start_ns, wait->end_ns },
-					 wait->waiter->tid,
-					 wait->holder->thread->tid,
+					 wait->waiter->task,
+					 wait->holder->thread->task,
 					 lock_title(model_trace(self->observer.model), &wait->lock),
 					 wait->holder->block });
 }
@@ -87,10 +88,10 @@ void history_observe(struct history *history, struct model *model)
 		lock_tracker_observe(&history->locks, model);
 }
 
-void history_breakdown(const struct history *history, s32 tid, const interval_list *during,
-		       struct breakdown *breakdown)
+void history_breakdown(const struct history *history, const struct task *thread,
+		       const interval_list *during, struct breakdown *breakdown)
 {
-	const past_intervals *list = map_get(&history->intervals, (u32)tid, 0);
+	const past_intervals *list = map_get(&history->intervals, task_key(thread), 0);
 
 	if (!list)
 		return;

@@ -16,12 +16,12 @@ struct past_interval {
 
 struct past_slice {
 	struct cpu_range when;
-	s32 tid; /* 0 for idle */
+	const struct task *thread; /* NULL for idle */
 };
 
 struct past_lock_wait {
 	struct cpu_range when;
-	s32 waiter, holder;
+	const struct task *waiter, *holder;
 	str_id lock, holder_block;
 };
 
@@ -33,7 +33,7 @@ struct history {
 	struct observer observer;
 	struct lock_tracker locks;
 	interval_list wanted; /* disjoint, in time order */
-	struct map intervals; /* past_intervals by tid */
+	struct map intervals; /* past_intervals by task_key() */
 	VEC(past_slices) slices; /* by CPU */
 	VEC(struct gpu_job) jobs;
 	VEC(struct past_lock_wait) lock_waits;
@@ -47,7 +47,7 @@ void history_observe(struct history *history, struct model *model);
 void history_release(struct history *history);
 
 /* Adds what a thread did during some intervals. */
-void history_breakdown(const struct history *history, s32 tid, const interval_list *during,
-		       struct breakdown *breakdown);
+void history_breakdown(const struct history *history, const struct task *thread,
+		       const interval_list *during, struct breakdown *breakdown);
 
 #endif

@@ -32,7 +32,7 @@ struct loop {
 struct search {
 	struct observer observer;
 	const struct explain_options *options;
-	struct map loops_by_tid;
+	struct map loops_by_thread;
 	VEC(struct loop *) loops;
 	struct distribution durations;
 	size_t durations_kept; /* by all loops together */
@@ -46,8 +46,8 @@ static s64 duration_of(const struct frame_extent *frame)
 
 static struct loop *loop_of(struct search *search, const struct frame *frame)
 {
-	u32 key = frame->span ? 0 : (u32)frame->thread->tid;
-	struct loop *loop = map_get_or_new(&search->loops_by_tid, key, 0, sizeof(*loop));
+	u64 key = frame->span ? 0 : task_key(frame->thread->task);
+	struct loop *loop = map_get_or_new(&search->loops_by_thread, key, 0, sizeof(*loop));
 
 	if (!loop->durations.count) {
 		loop->index = (u32)search->loops.count;
@@ -85,9 +85,10 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 	if (frame->end_ns == TIME_UNKNOWN || !frame->thread)
 		return;
 	loop = loop_of(search, frame);
-	extent = (struct frame_extent){ frame->index,
-					frame->span ? frame->span->end_tid : frame->thread->tid,
-					frame->start_ns, frame->end_ns, .loop = loop->index };
+	extent = (struct frame_extent){
+		frame->index, (frame->span ? frame->span->end_thread : frame->thread)->task,
+		frame->start_ns, frame->end_ns, .loop = loop->index
+	};
 	distribution_add(&search->durations, duration_of(&extent));
 	distribution_add(&loop->durations, duration_of(&extent));
 	sample_frame(loop, &extent);
@@ -273,7 +274,7 @@ int outliers_find(struct capture *capture, const struct explain_options *options
 	if (!ret)
 		choose(&search, explanation);
 	model_free(model);
-	map_release(&search.loops_by_tid, loop_free);
+	map_release(&search.loops_by_thread, loop_free);
 	vec_release(&search.loops);
 	distribution_release(&search.durations);
 	return ret;

@@ -7,7 +7,7 @@
 
 struct frame_extent {
 	u64 index;
-	s32 tid; /* whose time to account for: the thread that ended it */
+	const struct task *thread; /* whose time to account for: the thread that ended it */
 	s64 start_ns, end_ns;
 	str_id label;
 	u32 loop; /* frames are compared with those of the same loop */

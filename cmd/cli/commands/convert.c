@@ -112,17 +112,21 @@ static int parse_times(const struct trace *trace, struct trim_options *trim)
 	return EXIT_DONE;
 }
 
+static bool has_id(const struct map *tasks, s32 id)
+{
+	map_for_each(slot, tasks) {
+		const struct task *task = slot->value;
+
+		if (task->tid == id || task->pid == id)
+			return true;
+	}
+	return false;
+}
+
 static void warn_of_unknown_pids(const struct trace *trace, const pid_list *pids)
 {
 	vec_for_each(pid, pids) {
-		bool known = false;
-
-		map_for_each(slot, &trace->tasks) {
-			const struct task *task = slot->value;
-
-			known |= task->tid == *pid || task->pid == *pid;
-		}
-		if (!known)
+		if (!has_id(&trace->tasks.latest, *pid) && !has_id(&trace->tasks.earlier, *pid))
 			cli_say("warning: %s names no process or thread %d; see \"tracemark report --view threads\"",
 				trace->name, *pid);
 	}

@@ -148,6 +148,7 @@ bool ext_instrument_event(struct trace *trace, const struct event *ext, struct e
 		out->kind = EVENT_TASK;
 		out->name = ext->text.len ? trace_intern(trace, ext->text) : 0;
 		out->task.rank = RANK_CHOSEN;
+		out->task.evidence = TASK_SEEN;
 		return out->name != 0;
 	case TRACEMARK_EXT_FRAME_LABEL:
 		return take_text(ext, EVENT_FRAME_LABEL, out);

@@ -10,10 +10,9 @@
 
 int atrace_send_claim(struct decoding *decoding, const struct event *raw, s32 pid)
 {
-	struct event event = event_decoded(raw, EVENT_TASK);
+	struct event event = event_decoded_task(raw, RANK_CLAIMED);
 
 	event.task.pid = pid;
-	event.task.rank = RANK_CLAIMED;
 	return sink_put(decoding->next, &event);
 }
 
@@ -199,9 +198,15 @@ static int decode_atrace(struct decoding *decoding, const struct event *raw, str
 	return decode_other(decoding, raw, text);
 }
 
+static void forget_thread(void *state, s32 tid)
+{
+	atrace_forget_claim(state, tid);
+}
+
 static const struct marker_dialect atrace_dialect = {
 	.order = ATRACE_ORDER,
 	.decode = decode_atrace,
 	.state_size = sizeof(struct pid_claims),
+	.forget_thread = forget_thread,
 };
 REGISTER(marker_dialects, atrace_dialect);

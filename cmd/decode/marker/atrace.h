@@ -43,6 +43,12 @@ static inline struct pid_claim *atrace_claim_of(struct pid_claims *claims, s32 t
 	return &claims->slots[(u32)tid % CLAIM_SLOTS];
 }
 
+static inline void atrace_forget_claim(struct pid_claims *claims, s32 tid)
+{
+	if (atrace_claim_of(claims, tid)->tid == tid)
+		*atrace_claim_of(claims, tid) = (struct pid_claim){ 0 };
+}
+
 int atrace_send_claim(struct decoding *decoding, const struct event *raw, s32 pid);
 
 /* Sends EVENT_TASK, at RANK_CLAIMED, if the marker's thread has not named this process before. */

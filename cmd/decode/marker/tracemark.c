@@ -241,7 +241,8 @@ static int decode_end(struct marker *marker)
 /* Two PID namespaces may each have a process that gives this pid; the kernel tells them apart. */
 static s32 process_of(const struct marker *marker)
 {
-	const struct task *task = trace_find_task(marker->decoding->trace, marker->raw->tid);
+	const struct task *task =
+		trace_find_task(marker->decoding->trace, marker->raw->tid, marker->raw->ts);
 
 	return task && task->pid && task->pid_rank >= RANK_KERNEL ? task->pid : marker->pid;
 }
@@ -451,10 +452,16 @@ static void release(void *state)
 	map_release(&((struct dialect_state *)state)->sites, free);
 }
 
+static void forget_thread(void *state, s32 tid)
+{
+	atrace_forget_claim(&((struct dialect_state *)state)->claims, tid);
+}
+
 static const struct marker_dialect tracemark_dialect = {
 	.order = ATRACE_ORDER - 1,
 	.decode = decode_tracemark,
 	.state_size = sizeof(struct dialect_state),
 	.release = release,
+	.forget_thread = forget_thread,
 };
 REGISTER(marker_dialects, tracemark_dialect);

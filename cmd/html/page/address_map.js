@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // A map of the address space: each stretch that is in use, wrapped into lines.
 import { colour, keepPainted, nameColour } from "./canvas.js";
-import { threadName } from "./data.js";
+import { shownId, threadName } from "./data.js";
 import { addTooltip, el } from "./dom.js";
 import { formatBytes, formatTime, largest, sum } from "./format.js";
 
@@ -118,7 +118,7 @@ export function addressMap(memory, now) {
       const { pid, start, end, top, allocations } = region;
       pen.fillStyle = colour("quiet");
       pen.fillText(
-        `${manyProcesses ? `process ${pid}, ` : ""}${formatBytes(end - start)} from ${
+        `${manyProcesses ? `process ${shownId(pid)}, ` : ""}${formatBytes(end - start)} from ${
           allocations[0].address
         }`,
         0,

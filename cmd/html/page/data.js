@@ -26,9 +26,16 @@ export function reportOf(view) {
 
 const threadsByTid = new Map(data.timeline?.threads.map((thread) => [thread.tid, thread]));
 
+const FIRST_REUSED = 2 ** 31;
+
+/** The id to show for a tid or a pid of the data. @param {number} number */
+export function shownId(number) {
+  return data.reused_ids?.[number - FIRST_REUSED] ?? number;
+}
+
 /** @param {number} tid */
 export function threadName(tid) {
-  return threadsByTid.get(tid)?.name ?? `thread ${tid}`;
+  return threadsByTid.get(tid)?.name ?? `thread ${shownId(tid)}`;
 }
 
 /** @type {CostColumn[]} */

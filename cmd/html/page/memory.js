@@ -4,7 +4,7 @@ import { addressMap, isLive } from "./address_map.js";
 import { colour, hueOf, keepPainted } from "./canvas.js";
 import { blockLink } from "./cells.js";
 import { counterRange, paintCounter, sampleAt } from "./counter_plot.js";
-import { wholeRange } from "./data.js";
+import { shownId, wholeRange } from "./data.js";
 import { addSection, button, el, fill } from "./dom.js";
 import { clamp, formatBytes, formatCount, formatNumber, formatTime, sum } from "./format.js";
 import { lanesOf } from "./lanes.js";
@@ -50,7 +50,7 @@ function usagePlot(heap, range, now, choose) {
     );
     pen.fillStyle = colour("quiet");
     pen.fillText(
-      `${heap.track?.name} (process ${heap.track?.pid}), peak ${formatBytes(
+      `${heap.track?.name} (process ${shownId(heap.track?.pid ?? 0)}), peak ${formatBytes(
         counterRange(heap).high,
       )}`,
       0,

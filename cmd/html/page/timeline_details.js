@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The panel that describes the selected item.
 import { blockLink } from "./cells.js";
-import { costColumns, costTitle, data, threadName } from "./data.js";
+import { costColumns, costTitle, data, shownId, threadName } from "./data.js";
 import { button, el, factList, legend, sourceText } from "./dom.js";
 import { formatBytes, formatDuration, formatNumber, formatTime } from "./format.js";
 import { detailsOf, holdsBlocks, itemLabel, itemName, lanes } from "./lanes.js";
@@ -14,7 +14,7 @@ function sinceOrigin(ts) {
 
 /** @param {number} tid */
 function threadWithId(tid) {
-  return `${threadName(tid)} (${tid})`;
+  return `${threadName(tid)} (${shownId(tid)})`;
 }
 
 /**

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Sorts the lanes into rows and groups, and says where each is drawn.
-import { data, threadName } from "./data.js";
+import { data, shownId, threadName } from "./data.js";
 import { sum } from "./format.js";
 import { holdsBlocks, lanes } from "./lanes.js";
 
@@ -30,7 +30,7 @@ function processGroup(pid) {
     (track) => track.kind === "process" && track.pid === pid,
   );
   if (!process) return { key: "others", title: "Other threads", rank: GROUP_RANKS.others };
-  const title = `${process.name ?? "Process"} (${pid})`;
+  const title = `${process.name ?? "Process"} (${shownId(pid)})`;
   return { key: `process ${pid}`, title, rank: GROUP_RANKS.program };
 }
 
@@ -58,7 +58,7 @@ function placeOf({ type, owner, track, tid }, pids) {
     const rank = track ? ROW_RANKS.thread : ROW_RANKS.quietThread;
     return [
       processGroup(track?.pid ?? pids.get(tid) ?? tid),
-      { key: `thread ${tid}`, title: threadName(tid), subtitle: `${tid}`, rank },
+      { key: `thread ${tid}`, title: threadName(tid), subtitle: `${shownId(tid)}`, rank },
     ];
   }
   const title = track.name ?? "";

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The timeline's state: what is in view and what is selected, and the ways to change that.
 import { keepPainted } from "./canvas.js";
-import { wholeRange } from "./data.js";
+import { shownId, wholeRange } from "./data.js";
 import { el, fill } from "./dom.js";
 import { clamp } from "./format.js";
 import { firstWhere, holdsBlocks, itemName, itemsTouching, knownFrames, lanes } from "./lanes.js";
@@ -17,7 +17,7 @@ const VIEW_AROUND_INSTANT_NS = 1e6;
 /** Whether the cause of a slow frame is in this item. @param {Item} item @param {Frame} frame */
 function isBlamed(item, frame) {
   const verdict = verdictOf(frame.index);
-  return item.lane.tid === verdict?.tid && itemName(item) === verdict.causes[0]?.block;
+  return shownId(item.lane.tid) === verdict?.tid && itemName(item) === verdict.causes[0]?.block;
 }
 
 /** The whole capture, unless the program's blocks are only a small part of it. */

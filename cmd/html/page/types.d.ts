@@ -152,6 +152,8 @@ interface PageData {
   captures: Capture[];
   tables: Table[];
   origin_ns?: number;
+  /** Outside tables and verdicts, a later thread of an id goes by 2^31 plus its index here. */
+  reused_ids?: number[];
   selection?: Span & { name: string | null; thread: string | null; process: string | null };
   /** "frame", or the name of the block that stands for one. */
   frame_noun?: string;

@@ -163,7 +163,8 @@ static struct job *put_submit_or_run(struct gpu_model *gpu, const struct event *
 	if (!job->submitted_by && !job->run_by) {
 		job->base.submit_ns = event->ts;
 		if (!(event->flags & EVENT_IN_INTERRUPT)) {
-			job->base.tid = event->tid;
+			if (event->tid != NO_TID)
+				job->base.submitter = trace_task(gpu->trace, event->tid, event->ts);
 			job->base.block = block;
 			job->base.span_serial = span_serial;
 		}

@@ -18,7 +18,7 @@ struct gpu_job {
 	const struct gpu_ring *ring;
 	u64 context, seqno; /* of the fence that signals its end, if has_fence */
 	bool has_fence;
-	s32 tid; /* that submitted it, or NO_TID */
+	const struct task *submitter; /* or NULL */
 	str_id block; /* its innermost block at the time, or 0 */
 	u64 span_serial; /* that block's occurrence, or 0 */
 	s64 submit_ns, run_ns, start_ns, done_ns;

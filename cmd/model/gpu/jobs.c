@@ -173,7 +173,6 @@ struct job *job_new(struct gpu_model *gpu, const struct gpu_event *event)
 		job_retire(gpu, TAILQ_FIRST(&gpu->open));
 	}
 	job->base = (struct gpu_job){ .serial = ++gpu->last_serial,
-				      .tid = NO_TID,
 				      .submit_ns = TIME_UNKNOWN,
 				      .run_ns = TIME_UNKNOWN,
 				      .start_ns = TIME_UNKNOWN,

@@ -71,6 +71,7 @@ static int send_task(struct source *source, struct text *lines, bool are_names)
 
 	if (!take_id(&line, &event.tid) || !text_take_prefix(&line, " "))
 		return 0;
+	event.task.evidence = TASK_SAVED;
 	event.task.rank = are_names ? RANK_CLAIMED : RANK_KERNEL;
 	if (are_names && line.len && !text_is(line, "<...>"))
 		event.name = trace_intern(source->trace, line);

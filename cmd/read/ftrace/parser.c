@@ -46,10 +46,13 @@ struct text_parser {
 	bool last_unreadable;
 };
 
-static int send_task(struct text_parser *parser, s32 tid, str_id name, s32 pid, enum task_rank rank)
+static int send_task(struct text_parser *parser, const struct event_line *line, str_id name,
+		     s32 pid, enum task_rank rank)
 {
-	struct event event = event_of_task(tid, name, pid, rank);
+	struct event event = event_of_task(line->tid, name, pid, rank);
 
+	event.ts = line->ts;
+	event.task.evidence = TASK_SAVED_SEEN;
 	return sink_put(parser->sink, &event);
 }
 
@@ -76,11 +79,11 @@ static int learn_thread(struct text_parser *parser, const struct event_line *lin
 	if (!text_equal(line->comm, trace_text(trace, known->comm)) &&
 	    !is_placeholder(line->comm)) {
 		known->comm = trace_intern(trace, line->comm);
-		ret = send_task(parser, line->tid, known->comm, 0, RANK_CLAIMED);
+		ret = send_task(parser, line, known->comm, 0, RANK_CLAIMED);
 	}
 	if (!ret && line->pid && line->pid != known->pid) {
 		known->pid = line->pid;
-		ret = send_task(parser, line->tid, 0, line->pid, RANK_KERNEL);
+		ret = send_task(parser, line, 0, line->pid, RANK_KERNEL);
 	}
 	return ret;
 }

@@ -45,21 +45,9 @@ static int input_put(struct sink *sink, const struct event *event)
 
 static int send_tasks(struct flight *flight)
 {
-	map_for_each(slot, &flight->trace->tasks) {
-		const struct task *task = slot->value;
-		struct event name = { .kind = EVENT_TASK,
-				      .cpu = NO_CPU,
-				      .tid = task->tid,
-				      .name = task->name,
-				      .task.rank = task->name_rank };
-		struct event process = { .kind = EVENT_TASK,
-					 .cpu = NO_CPU,
-					 .tid = task->tid,
-					 .task = { task->pid, task->pid_rank,
-						   task->process_name } };
-		int ret = sink_put(flight->writer, &name);
+	map_for_each(slot, &flight->trace->tasks.latest) {
+		int ret = task_send(slot->value, flight->writer);
 
-		ret = ret < 0 ? ret : sink_put(flight->writer, &process);
 		if (ret < 0)
 			return ret;
 	}
@@ -89,11 +77,10 @@ static int output_put(struct sink *sink, const struct event *event)
 {
 	struct flight *flight = container_of(sink, struct flight, output);
 
-	if (flight->first_ns == TIME_UNKNOWN) {
-		if (event->kind == EVENT_TASK)
-			trace_apply_task(flight->trace, event);
+	if (event->kind == EVENT_TASK)
+		trace_apply_task(flight->trace, event);
+	if (flight->first_ns == TIME_UNKNOWN)
 		return 0;
-	}
 	flight->events += event_has_time(event) && !(event->flags & EVENT_DECODED);
 	return sink_put(flight->writer, event);
 }
@@ -114,6 +101,7 @@ struct flight *flight_open(struct trace *trace, s64 window_ns, size_t memory_byt
 				   .forgotten_ns = S64_MIN,
 				   .since_ns = S64_MAX,
 				   .first_ns = TIME_UNKNOWN };
+	trace->tasks.latest_only = true;
 	flight->trim = trim_open(trace, &never, &flight->output);
 	flight->decode = decode_open(trace, true, flight->trim, err);
 	return flight;

@@ -106,11 +106,13 @@ static str_id read_name(struct shm_threads *threads, pid_t pid, s32 tid)
 }
 
 static int introduce(struct shm_threads *threads, pid_t pid, const struct shm_thread *thread,
-		     bool is_leader)
+		     bool is_leader, s64 ts)
 {
 	struct event event = { .kind = EVENT_TASK, .cpu = NO_CPU, .tid = thread->tid };
 
+	event.ts = ts;
 	event.name = thread->name;
+	event.task.evidence = TASK_SEEN;
 	event.task.rank = RANK_CLAIMED;
 	event.task.pid = is_leader ? thread->tid : 0;
 	if (threads->sees_recorded_ids && pid) {
@@ -148,7 +150,7 @@ int shm_threads_identify(struct shm_threads *threads, const struct shm_source *s
 	if (!is_new && thread->name == name_id)
 		return 0;
 	thread->name = name_id;
-	return introduce(threads, source->pid, thread, header->tid == header->pid);
+	return introduce(threads, source->pid, thread, header->tid == header->pid, first_ns);
 }
 
 void shm_threads_release(struct shm_threads *threads)

@@ -19,26 +19,27 @@ static struct buf *item(struct buf *json)
 }
 
 static void put_thread(struct buf *json, const struct trace *trace, const char *name_key,
-		       const char *tid_key, s32 tid)
+		       const char *tid_key, const struct task *thread)
 {
-	json_text(key(json, name_key), thread_name(trace, tid));
-	json_integer_if(key(json, tid_key), tid != NO_TID, tid);
+	json_text(key(json, name_key), thread_name(trace, thread));
+	json_integer_if(key(json, tid_key), thread && thread->tid != NO_TID,
+			thread ? thread->tid : 0);
 }
 
 /* What a cause has in common with the links of its chain. */
 static void put_activity(struct buf *json, const struct trace *trace, const struct cause *cause)
 {
 	json_text(key(json, "kind"), text_of(kind_names[cause->kind]));
-	put_thread(json, trace, "thread", "tid", cause->tid);
+	put_thread(json, trace, "thread", "tid", cause->thread);
 	json_text(key(json, "block"), trace_text(trace, cause->block));
 	json_integer(key(json, "time_ns"), cause->time_ns);
-	put_thread(json, trace, "other_thread", "other_tid", cause->other_tid);
+	put_thread(json, trace, "other_thread", "other_tid", cause->other);
 	json_text(key(json, "other_block"), trace_text(trace, cause->other_block));
 	json_text(key(json, "ring"), trace_text(trace, cause->ring));
 	json_integer_if(key(json, "job_ns"), cause->job_count, cause->job_ns);
 	json_text(key(json, "submitted_in"), trace_text(trace, cause->submitted_in));
 	json_text(key(json, "lock"), trace_text(trace, cause->lock));
-	put_thread(json, trace, "holder", "holder_tid", cause->holder_tid);
+	put_thread(json, trace, "holder", "holder_tid", cause->holder);
 	json_text(key(json, "holder_block"), trace_text(trace, cause->holder_block));
 }
 
@@ -95,7 +96,7 @@ static void put_frame(struct buf *json, const struct explanation *explanation,
 	json_integer(key(json, "start_ns"), frame->start_ns);
 	json_integer(key(json, "duration_ns"), frame->duration_ns);
 	json_integer(key(json, "median_ns"), frame->median_ns);
-	put_thread(json, explanation->trace, "thread", "tid", frame->tid);
+	put_thread(json, explanation->trace, "thread", "tid", frame->thread);
 	json_text(key(json, "label"), trace_text(explanation->trace, frame->label));
 	word_frame(explanation, frame, &sentence);
 	json_text(key(json, "sentence"), buf_text(&sentence));

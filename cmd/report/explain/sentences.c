@@ -36,36 +36,29 @@ static printf_like(2, 3) void say(struct phrase *phrase, const char *format, ...
 	va_end(args);
 }
 
-static const struct task *find_task(const struct trace *trace, s32 tid)
+struct text thread_name(const struct trace *trace, const struct task *thread)
 {
-	return tid == NO_TID ? NULL : trace_find_task(trace, tid);
+	return trace_text(trace, thread ? thread->name : 0);
 }
 
-struct text thread_name(const struct trace *trace, s32 tid)
+static void say_thread(struct phrase *phrase, const char *before, const struct task *thread)
 {
-	const struct task *task = find_task(trace, tid);
-
-	return trace_text(trace, task ? task->name : 0);
-}
-
-static void say_thread(struct phrase *phrase, const char *before, s32 tid)
-{
-	struct text name = thread_name(phrase->trace, tid);
+	struct text name = thread_name(phrase->trace, thread);
 
 	if (name.len)
 		say(phrase, "%s\"%.*s\"", before, TEXT_ARGS(name));
 	else
-		say(phrase, "%s%d", *before ? before : "thread ", tid);
+		say(phrase, "%s%d", *before ? before : "thread ", thread->tid);
 }
 
 /* Names another thread, with its id if the name alone would not tell it from the cause's own. */
-static void say_other(struct phrase *phrase, const struct cause *cause, s32 tid)
+static void say_other(struct phrase *phrase, const struct cause *cause, const struct task *thread)
 {
-	struct text name = thread_name(phrase->trace, tid);
+	struct text name = thread_name(phrase->trace, thread);
 
-	say_thread(phrase, "thread ", tid);
-	if (name.len && text_equal(name, thread_name(phrase->trace, cause->tid)))
-		say(phrase, " (%d)", tid);
+	say_thread(phrase, "thread ", thread);
+	if (name.len && text_equal(name, thread_name(phrase->trace, cause->thread)))
+		say(phrase, " (%d)", thread->tid);
 }
 
 static void say_block(struct phrase *phrase, const char *before, str_id block)
@@ -107,7 +100,7 @@ static void say_cpu(struct phrase *phrase, const struct cause *cause)
 
 	say(phrase, "ready to run");
 	say_place(phrase, " in ", cause);
-	if (cause->other_tid == NO_TID) {
+	if (!cause->other) {
 		say(phrase, "%s",
 		    cause->other_ns ?
 			    ", but kept off an idle CPU (a CPU quota, or a slow wake from idle)" :
@@ -117,7 +110,7 @@ static void say_cpu(struct phrase *phrase, const struct cause *cause)
 	say(phrase, ", but ");
 	if (crowded)
 		say(phrase, "%u other threads had the CPU, above all ", cause->rival_count);
-	say_other(phrase, cause, cause->other_tid);
+	say_other(phrase, cause, cause->other);
 	if (!crowded)
 		say(phrase, " had the CPU");
 	if (!alone)
@@ -137,7 +130,7 @@ static void say_jobs(struct phrase *phrase, const struct cause *cause, const cha
 
 static void say_gpu(struct phrase *phrase, const struct cause *cause)
 {
-	const struct task *other = find_task(phrase->trace, cause->other_tid);
+	const struct task *other = cause->other;
 
 	say(phrase, "waiting");
 	say_place(phrase, " in ", cause);
@@ -151,7 +144,7 @@ static void say_gpu(struct phrase *phrase, const struct cause *cause)
 		new_line(phrase);
 		say(phrase, "the job was queued behind ");
 		say_jobs(phrase, cause, "job");
-		say_thread(phrase, " from ", other->tid);
+		say_thread(phrase, " from ", other);
 		if (other->pid)
 			say(phrase, " (process %d)", other->pid);
 	}
@@ -171,19 +164,19 @@ static void say_thread_wait(struct phrase *phrase, const struct cause *cause)
 	if (cause->lock) {
 		say_block(phrase, " on lock ", cause->lock);
 		say(phrase, ", which ");
-		say_other(phrase, cause, cause->holder_tid);
+		say_other(phrase, cause, cause->holder);
 		say(phrase, " held");
 		say_block(phrase, " in ", cause->holder_block);
 	}
 	if (cause->waker_count > 1) {
 		say(phrase, ", until one of %u threads woke it, above all ", cause->waker_count);
-		say_other(phrase, cause, cause->other_tid);
+		say_other(phrase, cause, cause->other);
 		return;
 	}
-	if (cause->holder_tid == cause->other_tid)
+	if (cause->holder == cause->other)
 		return;
 	say(phrase, ", until ");
-	say_other(phrase, cause, cause->other_tid);
+	say_other(phrase, cause, cause->other);
 	say(phrase, " woke it");
 }
 
@@ -281,7 +274,7 @@ void word_cause(const struct explanation *explanation, const struct cause *cause
 		if (!is_most(cause->then->time_ns, cause->time_ns))
 			say(&phrase, "for %s of that, ",
 			    format_duration(cause->then->time_ns).text);
-		say_thread(&phrase, "", cause->then->tid);
+		say_thread(&phrase, "", cause->then->thread);
 		say(&phrase, " was ");
 		say_activity(&phrase, cause->then);
 	}
@@ -291,7 +284,7 @@ void word_frame(const struct explanation *explanation, const struct slow_frame *
 		struct buf *out)
 {
 	s64 excess_ns = frame->duration_ns - frame->median_ns;
-	struct text thread = thread_name(explanation->trace, frame->tid);
+	struct text thread = thread_name(explanation->trace, frame->thread);
 
 	buf_printf(out, "%s %llu", explanation->noun, frame->index);
 	if (frame->label)
@@ -299,7 +292,7 @@ void word_frame(const struct explanation *explanation, const struct slow_frame *
 	if (explanation->loop_count > 1 && thread.len)
 		buf_printf(out, " of thread \"%.*s\"", TEXT_ARGS(thread));
 	else if (explanation->loop_count > 1)
-		buf_printf(out, " of thread %d", frame->tid);
+		buf_printf(out, " of thread %d", frame->thread->tid);
 	buf_printf(out, " took %s, ", format_duration(frame->duration_ns).text);
 	if (excess_ns)
 		buf_printf(out, "%s %s ", format_duration(llabs(excess_ns)).text,

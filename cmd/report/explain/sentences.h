@@ -20,6 +20,7 @@ void word_frame(const struct explanation *explanation, const struct slow_frame *
 void word_cause(const struct explanation *explanation, const struct cause *cause,
 		struct sentences *out);
 
-struct text thread_name(const struct trace *trace, s32 tid); /* no text if it is unknown */
+struct text thread_name(const struct trace *trace,
+			const struct task *thread); /* no text if it is unknown */
 
 #endif

@@ -130,7 +130,7 @@ static struct operand pseudo_field(struct trace *trace, const struct event *even
 	if (text_is(name, "CPU"))
 		value = (struct operand){ event->cpu >= 0, event->cpu };
 	else if (text_is(name, "COMM"))
-		value = (struct operand){ true, 0, text_of(event_thread_name(trace, event->tid)) };
+		value = (struct operand){ true, 0, text_of(event_thread_name(trace, event)) };
 	return value;
 }
 

@@ -74,7 +74,7 @@ static bool is_wanted(const struct allocations *view, const struct allocation *a
 	    view->address - allocation->address >= (u64)max(allocation->size, 1))
 		return false;
 	return selection_has_time(selection, allocation->ts) &&
-	       selection_has_thread(selection, allocation->thread->tid) &&
+	       selection_has_thread(selection, allocation->thread) &&
 	       selection_has_name(selection,
 				  text_of(trace_string(view->run.trace, block_of(allocation))));
 }
@@ -102,7 +102,7 @@ static void add_row(struct allocations *view, const struct allocation *allocatio
 		release ? cell_int(release->ts) : CELL_UNKNOWN,
 		release ? cell_int(release->tid) : CELL_UNKNOWN,
 		release ? cell_name(trace, release->block) : CELL_UNKNOWN,
-		cell_int(allocation->heap->pid),
+		cell_int(allocation->heap->process->tid),
 		cell_text(text_of(allocation->heap->kind == HEAP_CUSTOM ? "custom" : "malloc")),
 		stack_cell(view, allocation->stack),
 	};

@@ -7,6 +7,7 @@
 #include "report/view.h"
 
 struct counter {
+	const struct task *process; /* NULL if unknown */
 	u64 samples;
 	double lowest, highest, last;
 	double area; /* each value times how long it stood */
@@ -16,7 +17,7 @@ struct counter {
 struct counters_run {
 	struct view_run run;
 	struct memory_tracker memory;
-	struct map by_name_and_pid; /* struct counter */
+	struct map by_name_and_process; /* struct counter */
 };
 
 static const struct column counter_columns[] = {
@@ -55,12 +56,15 @@ static void list_sample(struct view_run *run, const struct event *sample, double
 static void merge_sample(struct counters_run *counters, const struct event *sample, double value)
 {
 	const struct thread *thread = model_thread(counters->run.observer.model, sample->tid);
-	struct counter *counter =
-		map_get_or_new(&counters->by_name_and_pid, sample->name,
-			       thread ? (u32)thread->task->pid : 0, sizeof(*counter));
+	const struct task *process = thread && thread->task->pid ?
+					     trace_process(counters->run.trace, thread->task) :
+					     NULL;
+	struct counter *counter = map_get_or_new(&counters->by_name_and_process, sample->name,
+						 process ? task_key(process) : 0, sizeof(*counter));
 
 	if (!counter->samples)
-		*counter = (struct counter){ .lowest = value,
+		*counter = (struct counter){ .process = process,
+					     .lowest = value,
 					     .highest = value,
 					     .first_ns = sample->ts,
 					     .last_ns = sample->ts };
@@ -107,14 +111,14 @@ static int counters_start(struct view_run *run)
 	return 0;
 }
 
-static void add_counter_row(struct view_run *run, str_id name, s32 pid,
-			    const struct counter *counter)
+static void add_counter_row(struct view_run *run, str_id name, const struct counter *counter)
 {
+	const struct task *process = counter->process;
 	s64 length_ns = counter->last_ns - counter->first_ns;
 	struct cell cells[] = {
 		cell_name(run->trace, name),
-		cell_int_if(pid, pid),
-		cell_name(run->trace, pid ? trace_process_name(run->trace, pid) : 0),
+		process ? cell_int(process->tid) : CELL_UNKNOWN,
+		cell_name(run->trace, process ? trace_process_name(run->trace, process) : 0),
 		cell_int((s64)counter->samples),
 		cell_real(counter->lowest),
 		cell_real(length_ns ? counter->area / (double)length_ns : counter->last),
@@ -129,8 +133,8 @@ static void add_counter_row(struct view_run *run, str_id name, s32 pid,
 
 static int counters_finish(struct view_run *run)
 {
-	map_for_each(slot, &container_of(run, struct counters_run, run)->by_name_and_pid)
-		add_counter_row(run, (str_id)slot->a, (s32)slot->b, slot->value);
+	map_for_each(slot, &container_of(run, struct counters_run, run)->by_name_and_process)
+		add_counter_row(run, (str_id)slot->a, slot->value);
 	return 0;
 }
 
@@ -139,7 +143,7 @@ static void counters_release(struct view_run *run)
 	struct counters_run *counters = container_of(run, struct counters_run, run);
 
 	memory_tracker_release(&counters->memory);
-	map_release(&counters->by_name_and_pid, free);
+	map_release(&counters->by_name_and_process, free);
 }
 
 static bool has_counters(const struct trace *trace)

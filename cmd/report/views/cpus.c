@@ -35,7 +35,7 @@ static const struct column columns[] = {
 
 static bool is_selected(const struct view_run *run, const struct thread *thread)
 {
-	return selection_has_thread(run->selection, thread->tid) &&
+	return selection_has_thread(run->selection, thread) &&
 	       selection_has_name(run->selection, trace_text(run->trace, thread->task->name));
 }
 

@@ -46,7 +46,7 @@ static bool is_selected(struct events *events, const struct event *event, const 
 {
 	const struct selection *selection = events->run.selection;
 
-	return selection_has_thread(selection, event->tid) &&
+	return selection_has_id(selection, event->tid, event->ts) &&
 	       selection_has_name(selection, text_of(name)) &&
 	       (!events->filter || passes_filter(events, event, name));
 }
@@ -55,7 +55,7 @@ static void add_row(struct events *events, const struct event *event, const char
 {
 	struct trace *trace = events->run.trace;
 	const struct task *task =
-		event->tid > 0 ? trace_task(trace, event->tid) : &(struct task){ 0 };
+		event->tid > 0 ? trace_task(trace, event->tid, event->ts) : &(struct task){ 0 };
 	bool has_buffer = event->buffer && event->buffer < trace->buffers.count;
 	struct cell cells[] = {
 		cell_int(event->ts),

@@ -236,7 +236,7 @@ static int filters_finish(struct view_run *run)
 		for (size_t i = 0; i < model_thread_count(model); i++) {
 			const struct thread *thread = model_thread_at(model, i);
 
-			if (selection_has_thread(run->selection, thread->tid))
+			if (selection_has_thread(run->selection, thread))
 				add_row(filters, index, thread);
 		}
 	}

@@ -17,7 +17,7 @@ static inline bool selection_has_job(const struct selection *selection, const st
 	s64 first_ns = job->submit_ns != TIME_UNKNOWN ? job->submit_ns : job->run_ns;
 	s64 last_ns = max(first_ns, max(job->run_ns, job->done_ns));
 
-	return selection_has_thread(selection, job->tid) &&
+	return selection_has_task(selection, job->submitter) &&
 	       selection_touches(selection, first_ns, last_ns) &&
 	       (selection_has_name(selection, trace_text(trace, job->ring->name)) ||
 		selection_has_name(selection, trace_text(trace, job->block)));

@@ -30,12 +30,11 @@ static void on_job(struct observer *self, const struct gpu_job *job)
 {
 	struct view_run *run = container_of(self, struct view_run, observer);
 	struct trace *trace = run->trace;
-	bool has_thread = job->tid != NO_TID;
 	struct cell cells[] = {
 		cell_name(trace, job->ring->device),
 		cell_name(trace, job->ring->name),
-		cell_int_if(has_thread, job->tid),
-		cell_name(trace, has_thread ? trace_task(trace, job->tid)->name : 0),
+		job->submitter ? cell_int(job->submitter->tid) : CELL_UNKNOWN,
+		cell_name(trace, job->submitter ? job->submitter->name : 0),
 		cell_name(trace, job->block),
 		cell_int(job->submit_ns),
 		cell_int(job->run_ns),

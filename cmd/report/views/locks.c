@@ -12,13 +12,13 @@ struct lock_figures {
 	struct lock_id id;
 	s64 acquisitions, contended, failed, cond_waits, unfinished_waits;
 	s64 wait_ns, max_wait_ns, hold_ns, max_hold_ns, cond_wait_ns;
-	struct map blames; /* struct lock_blame by tid and block */
+	struct map blames; /* struct lock_blame by thread and block */
 };
 
 struct locks_view {
 	struct view_run run;
 	struct lock_tracker tracker;
-	struct map figures; /* by pid and address */
+	struct map figures; /* by process and address */
 	bool by_holder;
 };
 
@@ -49,10 +49,11 @@ static struct lock_figures *figures_of(struct locks_view *view, struct lock_id i
 	struct lock_figures *figures;
 
 	if (!contended && view->figures.count >= LOCK_ROWS_MAX &&
-	    !map_get(&view->figures, (u64)id.pid, id.address))
-		id = (struct lock_id){ id.pid, OTHER_LOCKS,
+	    !map_get(&view->figures, task_key(id.process), id.address))
+		id = (struct lock_id){ id.process, OTHER_LOCKS,
 				       trace_intern(view->run.trace, text_of("(other locks)")) };
-	figures = map_get_or_new(&view->figures, (u64)id.pid, id.address, sizeof(*figures));
+	figures =
+		map_get_or_new(&view->figures, task_key(id.process), id.address, sizeof(*figures));
 	if (!id.name)
 		id.name = figures->id.name;
 	if (!id.site)
@@ -67,7 +68,7 @@ static struct lock_figures *figures_of_wait(struct lock_tracker *tracker,
 {
 	struct locks_view *view = container_of(tracker, struct locks_view, tracker);
 
-	if (!selection_has_thread(view->run.selection, wait->waiter->tid) ||
+	if (!selection_has_thread(view->run.selection, wait->waiter) ||
 	    !selection_touches(view->run.selection, wait->start_ns, wait->end_ns))
 		return NULL;
 	return figures_of(view, wait->lock, wait->holder != NULL);
@@ -87,8 +88,8 @@ static void on_waited(struct lock_tracker *tracker, const struct lock_wait *wait
 	figures->max_wait_ns = max(figures->max_wait_ns, ns);
 	for (const struct lock_blame *more = wait->blames;
 	     more && more < wait->blames + wait->blame_count; more++) {
-		struct lock_blame *sum = map_get_or_new(&figures->blames, (u64)more->thread->tid,
-							more->block, sizeof(*sum));
+		struct lock_blame *sum = map_get_or_new(
+			&figures->blames, task_key(more->thread->task), more->block, sizeof(*sum));
 
 		*sum = (struct lock_blame){ more->thread, more->block,
 					    add_saturating(sum->ns, more->ns) };
@@ -120,7 +121,7 @@ static void on_held(struct lock_tracker *tracker, const struct lock_hold *hold)
 	s64 ns = hold->end_ns - hold->start_ns;
 	struct lock_figures *figures;
 
-	if (!selection_has_thread(view->run.selection, hold->thread->tid) ||
+	if (!selection_has_thread(view->run.selection, hold->thread) ||
 	    !selection_touches(view->run.selection, hold->start_ns, hold->end_ns))
 		return;
 	figures = figures_of(view, hold->lock, false);
@@ -169,7 +170,7 @@ static void add_row(struct view_run *run, const struct lock_figures *lock, str_i
 		cell_int(lock->unfinished_waits),
 		cell_name(trace, site_describe(trace, lock->id.site)),
 		cell_int_if(lock->id.address != OTHER_LOCKS, (s64)lock->id.address),
-		cell_int(lock->id.pid),
+		cell_int(lock->id.process->tid),
 	};
 
 	table_row(run->table, cells);

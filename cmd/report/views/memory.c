@@ -53,7 +53,7 @@ static bool account(struct memory_tracker *tracker, const struct allocation *all
 	struct block_usage *own;
 
 	if (!selection_has_time(selection, allocation->ts) ||
-	    !selection_has_thread(selection, allocation->thread->tid) ||
+	    !selection_has_thread(selection, allocation->thread) ||
 	    model_now(view->run.observer.model) >= selection->until_ns)
 		return false;
 	usage_change(&view->total, bytes, is_new);
@@ -137,7 +137,7 @@ static bool has_both_heaps(const struct memory_tracker *tracker)
 		const struct heap *heap = slot->value;
 
 		if (heap->kind == HEAP_CUSTOM &&
-		    map_get(&tracker->heaps, (u64)heap->pid, HEAP_MALLOC))
+		    map_get(&tracker->heaps, task_key(heap->process), HEAP_MALLOC))
 			return true;
 	}
 	return false;

@@ -18,7 +18,7 @@ struct spans {
 
 struct group_key {
 	str_id name;
-	s32 tid; /* NO_TID in a group by text */
+	u32 thread; /* its index; 0 in a group by text */
 };
 
 static bool is_wanted(struct spans *spans, const struct span *span)
@@ -143,7 +143,7 @@ static const struct column group_columns[] = {
 static void group_span(struct observer *self, const struct span *span)
 {
 	struct spans *spans = view_state(self, struct spans);
-	struct group_key key = { span->name, spans->by_thread ? span->thread->tid : NO_TID };
+	struct group_key key = { span->name, spans->by_thread ? span->thread->index : 0 };
 	str_id id;
 
 	if (!is_wanted(spans, span))
@@ -164,7 +164,7 @@ static void add_group_row(struct spans *spans, struct block_stats *group, struct
 {
 	const struct trace *trace = spans->run.trace;
 	const struct thread *thread =
-		spans->by_thread ? model_thread(spans->run.observer.model, key.tid) : NULL;
+		spans->by_thread ? model_thread_at(spans->run.observer.model, key.thread) : NULL;
 	struct cell cells[] = {
 		cell_name(trace, key.name),
 		thread ? CELL_UNKNOWN : cell_text(text),

@@ -73,7 +73,7 @@ static void add_row(struct view_run *run, const struct thread *thread,
 		cell_int(thread->tid),
 		cell_int_if(task->pid, task->pid),
 		cell_name(trace, task->name),
-		cell_name(trace, task->pid ? trace_process_name(trace, task->pid) : 0),
+		cell_name(trace, task->pid ? trace_process_name(trace, task) : 0),
 		cell_int_if(thread->switches, figures->on_cpu_ns),
 		running_ns == TIME_UNKNOWN ? CELL_UNKNOWN :
 					     cell_int(max(running_ns - figures->on_cpu_ns, 0)),
@@ -102,7 +102,7 @@ static int threads_finish(struct view_run *run)
 						  thread->switches };
 
 		/* Thread 0 is the idle task of every CPU at once. */
-		if (!thread->tid || !selection_has_thread(selection, thread->tid) ||
+		if (!thread->tid || !selection_has_thread(selection, thread) ||
 		    !selection_has_name(selection, trace_text(run->trace, thread->task->name)))
 			continue;
 		if (selection_has_range(selection)) {

@@ -28,14 +28,15 @@ static s64 pid_of(const struct track *track)
 {
 	while (track->parent)
 		track = track->parent;
-	return track->kind == TRACK_PROCESS ? track->pid : (s64)POSING_IDS + track->id;
+	return track->kind == TRACK_PROCESS ? task_distinct_id(track->process) :
+					      (s64)POSING_IDS + track->id;
 }
 
 static s64 tid_of(const struct track *track)
 {
 	if (track->kind == TRACK_LANE)
 		return (s64)POSING_IDS + track->id;
-	return track->kind == TRACK_THREAD ? track->tid : pid_of(track);
+	return track->kind == TRACK_THREAD ? task_distinct_id(track->thread) : pid_of(track);
 }
 
 static void event_open(struct chrome_writer *chrome, char phase, struct text name, s64 pid, s64 tid)
@@ -99,7 +100,8 @@ static void put_args(struct chrome_writer *chrome, const struct slice *slice)
 		if (arg->type == ARG_FLAG)
 			buf_put_string(line, "true");
 		else if (arg->type == ARG_INTEGER)
-			buf_printf(line, "%lld", arg->integer);
+			buf_printf(line, "%lld",
+				   arg->thread ? task_distinct_id(arg->thread) : arg->integer);
 		else if (arg->type == ARG_NAME)
 			escape_json(line, trace_text(chrome->trace, arg->name));
 		else
@@ -115,7 +117,7 @@ static void write_slice_event(struct chrome_writer *chrome, const struct slice *
 	bool async = holds_async_events(slice->track);
 
 	event_open(chrome, phase, slice_name(chrome->trace, slice), pid_of(slice->track),
-		   async ? slice->span->thread->tid : tid_of(slice->track));
+		   async ? task_distinct_id(slice->span->thread->task) : tid_of(slice->track));
 	put_category_and_time(chrome, slice->category, ts);
 	if (async)
 		buf_printf(&chrome->line, ",\"id2\":{\"local\":\"0x%llx\"}", slice->span->serial);
@@ -220,6 +222,23 @@ static int write_document(struct chrome_writer *chrome, struct conversion *conve
 	return ret;
 }
 
+static void warn_of_reused_ids(struct trace *trace)
+{
+	bool repeats = false;
+
+	if (!trace->tasks.earlier.count)
+		return;
+	trace_warn(
+		trace,
+		"this format has one thread for an id, so %d is added to an id each time that it is used again; a .pftrace keeps the real ids",
+		DISTINCT_ID_STEP);
+	map_for_each(slot, &trace->tasks.latest)
+		repeats |= ((const struct task *)slot->value)->generation >= DISTINCT_IDS_MAX;
+	if (repeats)
+		trace_warn(trace, "more than %d threads had one id, so some of them are merged",
+			   DISTINCT_IDS_MAX);
+}
+
 static int chrome_write(struct conversion *conversion)
 {
 	struct chrome_writer chrome = {
@@ -239,6 +258,7 @@ static int chrome_write(struct conversion *conversion)
 	struct system_events *system = NULL;
 	int ret;
 
+	warn_of_reused_ids(conversion->trace);
 	ret = system_events_open(model, chrome.shift_ns, &system, conversion->err);
 	if (ret == 0)
 		ret = write_document(&chrome, conversion, model, system);

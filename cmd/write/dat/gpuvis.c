@@ -45,7 +45,9 @@ static void gather_job(struct observer *observer, const struct gpu_job *job)
 		struct event event = { .ts = times[stage],
 				       .kind = EVENT_GPU,
 				       .cpu = NO_CPU,
-				       .tid = stage == GPU_SUBMIT ? job->tid : 0,
+				       .tid = stage == GPU_SUBMIT && job->submitter ?
+						      job->submitter->tid :
+						      0,
 				       .gpu = { .context = job->context,
 						.seqno = job->serial,
 						.ring = job->ring->name,

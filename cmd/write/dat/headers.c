@@ -135,7 +135,7 @@ static void put_thread_names(struct headers *self)
 	const struct trace *trace = self->file->trace;
 	size_t start = begin_sized(self, sizeof(u64));
 
-	map_for_each(slot, &trace->tasks) {
+	map_for_each(slot, &trace->tasks.latest) {
 		const struct task *task = slot->value;
 		const char *name = trace_string(trace, task->name);
 
@@ -165,7 +165,7 @@ static void put_processes(struct headers *self)
 {
 	size_t start = begin_option(self, DAT_OPTION_TGIDS);
 
-	map_for_each(slot, &self->file->trace->tasks) {
+	map_for_each(slot, &self->file->trace->tasks.latest) {
 		const struct task *task = slot->value;
 
 		if (task->tid > 0 && task->pid > 0)

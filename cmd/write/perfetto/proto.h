@@ -56,6 +56,7 @@ enum ftrace_event_field {
 	FTRACE_SCHED_SWITCH = 4,
 	FTRACE_COMMON_FLAGS = 5,
 	FTRACE_SCHED_WAKING = 20,
+	FTRACE_SCHED_PROCESS_FREE = 240,
 };
 
 enum sched_switch_field {
@@ -69,6 +70,8 @@ enum sched_switch_field {
 };
 
 enum sched_waking_field { WAKING_COMM = 1, WAKING_PID = 2, WAKING_PRIO = 3, WAKING_TARGET_CPU = 5 };
+
+enum process_free_field { PROCESS_FREE_PID = 2 };
 
 enum track_descriptor_field {
 	DESCRIPTOR_UUID = 1,

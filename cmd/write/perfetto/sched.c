@@ -37,12 +37,12 @@ static void write_system_info(struct perfetto_sched *writer)
 	packets_flush(out, writer->out);
 }
 
-static void put_process(struct buf *out, const struct trace *trace, s32 pid)
+static void put_process(struct buf *out, const struct trace *trace, const struct task *leader)
 {
 	size_t process = proto_open(out, TREE_PROCESS);
-	str_id name = trace_process_name(trace, pid);
+	str_id name = trace_process_name(trace, leader);
 
-	proto_int(out, TREE_PROCESS_PID, pid);
+	proto_int(out, TREE_PROCESS_PID, leader->tid);
 	if (name)
 		proto_string(out, TREE_PROCESS_CMDLINE, trace_text(trace, name));
 	proto_close(out, process);
@@ -59,6 +59,18 @@ static void put_thread(struct buf *out, const struct trace *trace, const struct 
 	proto_close(out, thread);
 }
 
+s64 perfetto_task_time(struct trace *trace, const struct task *task)
+{
+	const struct task *process;
+
+	if (!trace_reuses_id(trace, task->tid) && !trace_reuses_id(trace, task_process_id(task)))
+		return TIME_UNKNOWN;
+	process = trace_process(trace, task);
+	return max(trace->summary.start_ns,
+		   max(task->generation ? task->first_ns : TIME_UNKNOWN,
+		       process->generation ? process->first_ns : TIME_UNKNOWN));
+}
+
 /* Tells which process each thread is in, which scheduler events do not. */
 static void write_process_tree(struct perfetto_sched *writer, const struct model *model)
 {
@@ -66,16 +78,17 @@ static void write_process_tree(struct perfetto_sched *writer, const struct model
 
 	for (size_t i = 0; i < model_thread_count(model); i++) {
 		const struct task *task = model_thread_at(model, i)->task;
+		s64 ts = max(perfetto_task_time(writer->trace, task),
+			     writer->trace->summary.start_ns);
 		size_t packet, tree;
 
 		if (task->tid <= 0 || task->pid <= 0)
 			continue;
 		packet = packet_open(out);
-		proto_int(out, PACKET_TIMESTAMP,
-			  writer->trace->summary.start_ns + writer->shift_ns);
+		proto_int(out, PACKET_TIMESTAMP, ts + writer->shift_ns);
 		tree = proto_open(out, PACKET_PROCESS_TREE);
 		if (task->tid == task->pid)
-			put_process(out, writer->trace, task->pid);
+			put_process(out, writer->trace, task);
 		put_thread(out, writer->trace, task);
 		proto_close(out, tree);
 		proto_close(out, packet);
@@ -153,6 +166,26 @@ static void on_event(struct scheduling *self, const struct event *event)
 		write_bundle(writer, (size_t)event->cpu);
 }
 
+/* Perfetto takes an id for a new thread, or process, once it has been told that it is free. */
+static void free_reused_ids(struct perfetto_sched *writer)
+{
+	map_for_each(slot, &writer->trace->tasks.earlier) {
+		const struct task *task = slot->value;
+		const struct task *next = trace_find_task(writer->trace, task->tid, task->end_ns);
+		struct buf *events = vec_at(&writer->bundles, 0);
+		size_t opened = proto_open(events, BUNDLE_EVENT), fields;
+
+		proto_int(events, FTRACE_TIMESTAMP, max(next->first_ns - 1 + writer->shift_ns, 0));
+		proto_int(events, FTRACE_PID, 0);
+		fields = proto_open(events, FTRACE_SCHED_PROCESS_FREE);
+		proto_int(events, PROCESS_FREE_PID, task->tid);
+		proto_close(events, fields);
+		proto_close(events, opened);
+		if (events->len >= BUNDLE_BYTES)
+			write_bundle(writer, 0);
+	}
+}
+
 struct perfetto_sched *perfetto_sched_open(struct model *model, s64 shift_ns, FILE *out)
 {
 	struct perfetto_sched *writer = xnew(struct perfetto_sched);
@@ -169,6 +202,7 @@ struct perfetto_sched *perfetto_sched_open(struct model *model, s64 shift_ns, FI
 void perfetto_sched_close(struct perfetto_sched *writer)
 {
 	write_process_tree(writer, writer->scheduling.observer.model);
+	free_reused_ids(writer);
 	for (size_t cpu = 0; cpu < writer->bundles.count; cpu++) {
 		write_bundle(writer, cpu);
 		buf_release(&writer->bundles.items[cpu]);

@@ -82,7 +82,7 @@ static u64 category_iid(enum category category)
 /* Perfetto keeps ids 0 and below for itself, so such a thread gets a plain track. */
 static bool is_real_task(const struct track *track)
 {
-	return track->pid > 0 && (track->kind == TRACK_PROCESS || track->tid > 0);
+	return track->process->tid > 0 && (track->kind == TRACK_PROCESS || track->thread->tid > 0);
 }
 
 static void put_task(struct buf *out, const struct trace *trace, const struct track *track)
@@ -90,9 +90,9 @@ static void put_task(struct buf *out, const struct trace *trace, const struct tr
 	bool is_thread = track->kind == TRACK_THREAD;
 	size_t task = proto_open(out, is_thread ? DESCRIPTOR_THREAD : DESCRIPTOR_PROCESS);
 
-	proto_int(out, is_thread ? THREAD_PID : PROCESS_PID, track->pid);
+	proto_int(out, is_thread ? THREAD_PID : PROCESS_PID, track->process->tid);
 	if (is_thread)
-		proto_int(out, THREAD_TID, track->tid);
+		proto_int(out, THREAD_TID, track->thread->tid);
 	if (track->name)
 		proto_string(out, is_thread ? THREAD_NAME : PROCESS_NAME,
 			     trace_text(trace, track->name));
@@ -118,9 +118,13 @@ static void on_track(struct track_format *self, const struct track *track)
 {
 	struct perfetto_tracks *writer = writer_of(self);
 	struct buf *out = &writer->packet;
-	size_t packet = packet_open(out);
-	size_t descriptor = proto_open(out, PACKET_TRACK_DESCRIPTOR);
+	const struct task *task = track->thread ?: track->process;
+	s64 ts = task ? perfetto_task_time(writer->trace, task) : TIME_UNKNOWN;
+	size_t packet = packet_open(out), descriptor;
 
+	if (ts != TIME_UNKNOWN)
+		proto_int(out, PACKET_TIMESTAMP, ts + writer->shift_ns);
+	descriptor = proto_open(out, PACKET_TRACK_DESCRIPTOR);
 	proto_uint(out, DESCRIPTOR_UUID, track->id);
 	if ((track->kind == TRACK_PROCESS || track->kind == TRACK_THREAD) && is_real_task(track))
 		put_task(out, writer->trace, track);

@@ -68,10 +68,19 @@ static inline u32 value_count(const struct event *event)
 	return event->kind == EVENT_EXT ? event->ext.count : count;
 }
 
+static u32 attribute_count(const struct event *event)
+{
+	const struct tmk_kind *kind = &tmk_kinds[event->kind];
+	u32 count = kind->attribute_count, required = count - kind->optional_attributes;
+
+	while (count > required && !((const u8 *)event)[kind->attributes[count - 1].offset])
+		count--;
+	return count;
+}
+
 static u32 template_parts(const struct event *event, struct text bytes)
 {
-	return (bytes.ptr ? TMK_HAS_BYTES : 0) |
-	       (tmk_kinds[event->kind].attribute_count ? TMK_HAS_ATTRIBUTES : 0) |
+	return (bytes.ptr ? TMK_HAS_BYTES : 0) | (attribute_count(event) ? TMK_HAS_ATTRIBUTES : 0) |
 	       (value_count(event) ? TMK_HAS_VALUES : 0) | (event->name ? TMK_HAS_NAME : 0) |
 	       (event->site ? TMK_HAS_SITE : 0) | (event->stack ? TMK_HAS_STACK : 0) |
 	       (event->costs ? TMK_HAS_COSTS : 0);
@@ -83,6 +92,7 @@ static void put_template(struct columns *columns, struct chunk_template *tmpl,
 	const struct tmk_kind *kind = &tmk_kinds[event->kind];
 	struct definitions *definitions = columns->definitions;
 	struct buf *out = &columns->bytes[TMK_TEMPLATES];
+	u32 attributes = attribute_count(event);
 
 	buf_put_varint(out, kind->number);
 	buf_put_varint(out, event->flags);
@@ -95,9 +105,9 @@ static void put_template(struct columns *columns, struct chunk_template *tmpl,
 		tmpl->bytes_at = (u32)out->len;
 		buf_put_text(out, bytes);
 	}
-	if (kind->attribute_count)
-		buf_put_varint(out, kind->attribute_count);
-	for (int i = 0; i < kind->attribute_count; i++)
+	if (attributes)
+		buf_put_varint(out, attributes);
+	for (u32 i = 0; i < attributes; i++)
 		buf_put_varint(out, zigzag(attribute_number(columns, event, &kind->attributes[i])));
 	if (value_count(event))
 		buf_put_varint(out, value_count(event));
@@ -225,6 +235,12 @@ static inline void put_value(struct columns *columns, size_t at, u64 value)
 	buf_put_varint(&columns->bytes[TMK_VALUES], zigzag((s64)change));
 }
 
+static bool has_own_time(const struct event *event)
+{
+	return event_has_time(event) ||
+	       (event->kind == EVENT_TASK && task_evidence_has_time(event->task.evidence));
+}
+
 static out_of_line bool add_any(struct columns *columns, const struct event *event)
 {
 	const struct tmk_member *members = tmk_kinds[event->kind].values;
@@ -234,7 +250,7 @@ static out_of_line bool add_any(struct columns *columns, const struct event *eve
 	if (columns->last_template)
 		columns->last_template->successor = tmpl;
 	columns->last_template = tmpl;
-	put_time(columns, event_has_time(event) ? event->ts : columns->last_ns);
+	put_time(columns, has_own_time(event) ? event->ts : columns->last_ns);
 
 	for (u32 i = 0, count = (u32)tmpl->key.sizes; i < count; i++)
 		put_value(columns, at++,
@@ -267,13 +283,25 @@ static inline bool is_plain_edge(const struct event *event, const struct chunk_t
 		 (uintptr_t)event->text.ptr | (uintptr_t)event->costs);
 }
 
+/* When a thread was seen matters only if its id may be another's too. */
+static out_of_line bool add_task(struct columns *columns, const struct event *event)
+{
+	const struct trace *trace = columns->definitions->trace;
+	struct event task = *event;
+
+	if (trace->summary.complete && !trace_reuses_id(trace, event->tid))
+		task.task.evidence = TASK_UNTIMED;
+	return add_any(columns, &task);
+}
+
 bool columns_add(struct columns *columns, const struct event *event)
 {
 	struct chunk_template *guess =
 		columns->last_template ? columns->last_template->successor : NULL;
 
 	if (!guess || !is_plain_edge(event, guess))
-		return add_any(columns, event);
+		return event->kind == EVENT_TASK ? add_task(columns, event) :
+						   add_any(columns, event);
 	columns->last_template = guess;
 	buf_put_varint(&columns->bytes[TMK_CHOICES], guess->number);
 	put_time(columns, event->ts);

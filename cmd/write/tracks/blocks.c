@@ -169,7 +169,7 @@ static void on_span_begin(struct observer *self, const struct span *span)
 	if (!tracks->format->begin)
 		return;
 	slice = slice_of(span);
-	slice.track = tracks_thread(tracks, span->thread->tid);
+	slice.track = tracks_thread(tracks, span->thread->task);
 	add_identity(blocks, span);
 	tracks_begin(tracks, &slice);
 }
@@ -180,7 +180,7 @@ static void write_overlapping(struct block_tracks *blocks, const struct span *sp
 	struct tracks *tracks = blocks->tracks;
 	struct slice slice = slice_of(span);
 
-	tracks_place(tracks, tracks_process_of(tracks, span->thread->tid),
+	tracks_place(tracks, tracks_process_of(tracks, span->thread->task),
 		     span->track ? span->track : span->name, &slice);
 	add_identity(blocks, span);
 	tracks_begin(tracks, &slice);
@@ -193,7 +193,7 @@ static void write_nested_end(struct block_tracks *blocks, const struct span *spa
 	struct tracks *tracks = blocks->tracks;
 	struct slice slice = slice_of(span);
 
-	slice.track = tracks_thread(tracks, span->thread->tid);
+	slice.track = tracks_thread(tracks, span->thread->task);
 	if (!tracks->format->begin)
 		add_identity(blocks, span);
 	add_outcome(blocks, span);

@@ -19,10 +19,13 @@ static void write_message(struct tracks *tracks, const struct event *event)
 	struct slice slice = instant_at(event, CATEGORY_MESSAGE);
 
 	if (event->span.track)
-		tracks_place(tracks, tracks_process_of(tracks, event->tid), event->span.track,
-			     &slice);
+		tracks_place(tracks,
+			     tracks_process_of(tracks,
+					       trace_task(tracks->trace, event->tid, event->ts)),
+			     event->span.track, &slice);
 	else
-		slice.track = tracks_thread(tracks, event->tid);
+		slice.track =
+			tracks_thread(tracks, trace_task(tracks->trace, event->tid, event->ts));
 	slice.label = event->text.ptr ? event->text : trace_text(tracks->trace, event->name);
 	tracks_instant(tracks, &slice);
 }
@@ -31,7 +34,7 @@ static void write_frame_mark(struct tracks *tracks, const struct event *event)
 {
 	struct slice slice = instant_at(event, CATEGORY_FRAME_MARK);
 
-	slice.track = tracks_thread(tracks, event->tid);
+	slice.track = tracks_thread(tracks, trace_task(tracks->trace, event->tid, event->ts));
 	slice.label = text_of("frame mark");
 	tracks_instant(tracks, &slice);
 }

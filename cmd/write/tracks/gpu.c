@@ -10,7 +10,7 @@ struct gpu_tracks {
 
 static bool has_flow(const struct gpu_job *job)
 {
-	return job->tid > 0 && job->submit_ns != TIME_UNKNOWN;
+	return job->submitter && job->submitter->tid > 0 && job->submit_ns != TIME_UNKNOWN;
 }
 
 static void on_submit(struct observer *self, const struct gpu_job *job)
@@ -20,11 +20,12 @@ static void on_submit(struct observer *self, const struct gpu_job *job)
 				.start_ns = job->submit_ns,
 				.end_ns = job->submit_ns,
 				.label = text_of("GPU submit") };
-	const struct thread *thread = model_thread(self->model, job->tid);
+	const struct thread *thread;
 
 	if (!has_flow(job))
 		return;
-	submit.track = tracks_thread(tracks, job->tid);
+	thread = model_thread(self->model, job->submitter->tid);
+	submit.track = tracks_thread(tracks, job->submitter);
 	submit.depth = thread && thread->top ? thread->top->path->depth + 1 : 0;
 	tracks->format->flow(tracks->format, &submit, job->serial);
 }
@@ -40,8 +41,7 @@ static const struct track *device_of(struct tracks *tracks, const struct gpu_job
 
 static void add_details(struct tracks *tracks, const struct gpu_job *job)
 {
-	if (job->tid != NO_TID)
-		tracks_add_integer(tracks, tracks->keys.tid, job->tid);
+	tracks_add_thread(tracks, tracks->keys.tid, job->submitter);
 	tracks_add_name(tracks, tracks->keys.block, job->block);
 	if (job->has_fence) {
 		tracks_add_integer(tracks, tracks->keys.context, (s64)job->context);
@@ -56,8 +56,8 @@ static str_id job_name(struct tracks *tracks, const struct gpu_job *job)
 {
 	str_id origin = job->block;
 
-	if (!origin && job->tid > 0)
-		origin = trace_task(tracks->trace, job->tid)->name;
+	if (!origin && job->submitter && job->submitter->tid > 0)
+		origin = job->submitter->name;
 	return tracks_name(tracks, "job%s%s", origin ? " from " : "",
 			   trace_string(tracks->trace, origin));
 }

@@ -50,8 +50,8 @@ static struct track *add_track(struct tracks *tracks, struct track model)
 
 	*track = model;
 	if (track->parent && track->kind != TRACK_THREAD) {
-		track->pid = track->parent->pid;
-		track->tid = track->parent->tid;
+		track->process = track->parent->process;
+		track->thread = track->parent->thread;
 	}
 	vec_push(&tracks->all, track);
 	track->id = (u32)tracks->all.count;
@@ -59,33 +59,34 @@ static struct track *add_track(struct tracks *tracks, struct track model)
 	return track;
 }
 
-const struct track *tracks_process_of(struct tracks *tracks, s32 tid)
+const struct track *tracks_process_of(struct tracks *tracks, const struct task *thread)
 {
-	s32 pid = task_process(trace_task(tracks->trace, tid));
-	struct track *track = map_get(&tracks->processes, (u64)pid, 0);
+	const struct task *leader = trace_process(tracks->trace, thread);
+	struct track *track = map_get(&tracks->processes, task_key(leader), 0);
 
 	if (!track) {
-		struct track process = { .kind = TRACK_PROCESS, .pid = pid };
+		struct track process = { .kind = TRACK_PROCESS, .process = leader };
 
-		process.name = trace_process_name(tracks->trace, pid);
+		process.name = trace_process_name(tracks->trace, thread);
 		track = add_track(tracks, process);
-		map_put(&tracks->processes, (u64)pid, 0, track);
+		map_put(&tracks->processes, task_key(leader), 0, track);
 	}
 	return track;
 }
 
-const struct track *tracks_thread(struct tracks *tracks, s32 tid)
+const struct track *tracks_thread(struct tracks *tracks, const struct task *thread)
 {
-	struct track *track = map_get(&tracks->threads, (u64)tid, 0);
+	struct track *track = map_get(&tracks->threads, task_key(thread), 0);
 
 	if (!track) {
-		struct track thread = { .kind = TRACK_THREAD, .tid = tid };
+		struct track like = { .kind = TRACK_THREAD,
+				      .name = thread->name,
+				      .thread = thread };
 
-		thread.parent = tracks_process_of(tracks, tid);
-		thread.pid = thread.parent->pid;
-		thread.name = trace_task(tracks->trace, tid)->name;
-		track = add_track(tracks, thread);
-		map_put(&tracks->threads, (u64)tid, 0, track);
+		like.parent = tracks_process_of(tracks, thread);
+		like.process = like.parent->process;
+		track = add_track(tracks, like);
+		map_put(&tracks->threads, task_key(thread), 0, track);
 	}
 	return track;
 }
@@ -119,7 +120,8 @@ void tracks_sample(struct tracks *tracks, enum category category, const struct e
 {
 	struct track like = { .kind = TRACK_COUNTER,
 			      .category = category,
-			      .parent = tracks_process_of(tracks, counter->tid),
+			      .parent = tracks_process_of(
+				      tracks, trace_task(tracks->trace, counter->tid, counter->ts)),
 			      .name = counter->name };
 	struct sample sample = { .track = only_track(tracks, like),
 				 .ts = counter->ts,
@@ -173,6 +175,13 @@ void tracks_add_integer(struct tracks *tracks, str_id key, s64 value)
 {
 	if (value != TIME_UNKNOWN)
 		vec_push(&tracks->args, (struct arg){ key, ARG_INTEGER, .integer = value });
+}
+
+void tracks_add_thread(struct tracks *tracks, str_id key, const struct task *thread)
+{
+	if (thread)
+		vec_push(&tracks->args, (struct arg){ key, ARG_INTEGER, .integer = thread->tid,
+						      .thread = thread });
 }
 
 void tracks_add_name(struct tracks *tracks, str_id key, str_id name)

@@ -38,8 +38,8 @@ struct tracks {
 	struct memory_lock_tracks *memory_locks;
 };
 
-const struct track *tracks_thread(struct tracks *tracks, s32 tid);
-const struct track *tracks_process_of(struct tracks *tracks, s32 tid);
+const struct track *tracks_thread(struct tracks *tracks, const struct task *thread);
+const struct track *tracks_process_of(struct tracks *tracks, const struct task *thread);
 const struct track *tracks_group(struct tracks *tracks, enum category category, str_id name);
 
 /* Sets the slice's track to a lane of the named row that is free for all of its time. */
@@ -49,6 +49,7 @@ void tracks_place(struct tracks *tracks, const struct track *parent, str_id row_
 /* These add a detail to the next slice, unless the value is unknown, empty or false. */
 void tracks_add_flag(struct tracks *tracks, str_id key, bool value);
 void tracks_add_integer(struct tracks *tracks, str_id key, s64 value);
+void tracks_add_thread(struct tracks *tracks, str_id key, const struct task *thread); /* or NULL */
 void tracks_add_name(struct tracks *tracks, str_id key, str_id name);
 void tracks_add_text(struct tracks *tracks, str_id key, struct text text);
 

@@ -28,11 +28,11 @@ static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait
 	if (!wait->holder)
 		return;
 	lock = lock_title(tracks->trace, &wait->lock);
-	tracks_place(tracks, tracks_thread(tracks, wait->waiter->tid),
+	tracks_place(tracks, tracks_thread(tracks, wait->waiter->task),
 		     tracks_name(tracks, "lock waits"), &slice);
 	slice.name = tracks_name(tracks, "wait for %s", trace_string(tracks->trace, lock));
 	tracks_add_name(tracks, tracks->keys.block, wait->block);
-	tracks_add_integer(tracks, tracks->keys.holder_tid, wait->holder->thread->tid);
+	tracks_add_thread(tracks, tracks->keys.holder_tid, wait->holder->thread->task);
 	tracks_add_name(tracks, tracks->keys.holder_block, wait->holder->block);
 	tracks_add_flag(tracks, tracks->keys.gave_up, wait->result == WAIT_GAVE_UP);
 	tracks_add_flag(tracks, tracks->keys.unfinished, wait->result == WAIT_UNFINISHED);

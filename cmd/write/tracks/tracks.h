@@ -42,7 +42,7 @@ struct track {
 	enum category category; /* of what a lane or a counter holds */
 	const struct track *parent; /* or NULL */
 	str_id name; /* 0 for a thread or process whose name is unknown */
-	s32 pid, tid; /* of the process and thread that it is or lies under; else 0 */
+	const struct task *process, *thread; /* that it is or lies under; else NULL */
 };
 
 enum arg_type { ARG_FLAG, ARG_INTEGER, ARG_NAME, ARG_TEXT };
@@ -56,6 +56,7 @@ struct arg {
 		str_id name; /* for strings that repeat */
 		struct text text;
 	};
+	const struct task *thread; /* if the integer is its id */
 };
 
 /* Like an event, a slice is valid only during the call. */
