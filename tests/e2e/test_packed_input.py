@@ -13,6 +13,7 @@ from support.harness import FIXTURES, need_program, run, tracemark
 from support.reports import info
 
 TEXT = (FIXTURES / "stalls.txt").read_bytes()
+SHORT_TEXT = b"".join(TEXT.splitlines(keepends=True)[:200])
 DAT = (FIXTURES / "stalls.dat").read_bytes()
 CLUTTER = {"bug/README.txt": b"It stutters.\n", "bug/settings.json": b'{"vsync": true}',
            "bug/empty": b"", "bug/dmesg.gz": gzip.compress(b"[0.0] Linux version 6.1\n"),
@@ -43,10 +44,16 @@ def xz(data):
     return lzma.compress(data, preset=0)
 
 
+def zstd(data):
+    return piped("zstd")(data)
+
+
 PACKINGS = {
     "gzip": gzip.compress,
     "gzip members": lambda data: gzip.compress(data[:70000]) + gzip.compress(data[70000:]),
-    "zstd": piped("zstd"),
+    "zstd": zstd,
+    "zstd frames": lambda data: zstd(data[:70000]) + zstd(data[70000:]),
+    "pzstd": piped("pzstd"),
     "lz4": piped("lz4"),
     "xz": xz,
     "bzip2": lambda data: bz2.compress(data, 1),
@@ -89,6 +96,16 @@ def test_a_cut_file_gives_what_came_before_the_cut_and_a_warning(save, packing):
     path = save(packed[:len(packed) * 3 // 4])
     assert is_damaged(path)
     assert 0.5 < info(path)["events"] / info(FIXTURES / "stalls.txt")["events"] < 0.9
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, zstd], ids=["gzip", "zstd"])
+@pytest.mark.parametrize("damage", [lambda data: data[:-2], lambda data: data + b"stray bytes"],
+                         ids=["cut checksum", "stray bytes"])
+@pytest.mark.parametrize("plain", [TEXT, SHORT_TEXT], ids=["long", "short"])
+def test_damage_after_the_data_costs_no_event(save, pack, damage, plain):
+    path = save(damage(pack(plain)))
+    assert is_damaged(path)
+    assert info(path)["events"] == info(save(plain, "plain"))["events"]
 
 
 def test_a_short_gzip_file_keeps_its_events_up_to_the_cut(save):

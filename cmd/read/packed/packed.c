@@ -8,6 +8,7 @@ static const struct packed_format *const formats[] = {
 	&packed_archive,
 	&packed_compressed,
 	&packed_deflate,
+	&packed_zstd,
 };
 
 static const struct packed_format *format_of(struct text head)

@@ -19,6 +19,6 @@ struct packed_format {
 	int (*unpack)(struct input *packed, struct input *plain, struct error *err);
 };
 
-extern const struct packed_format packed_archive, packed_compressed, packed_deflate;
+extern const struct packed_format packed_archive, packed_compressed, packed_deflate, packed_zstd;
 
 #endif
