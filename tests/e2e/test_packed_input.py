@@ -132,12 +132,15 @@ def test_an_archive_of_several_captures_names_them(save, pack):
 @pytest.mark.parametrize("packed, cause", [
     (zip_of(CLUTTER), "no trace that tracemark reads, only bug/README.txt, bug/settings.json"),
     (zip_of({}), "holds no file"),
-    (zip_of({"trace": TEXT})[:40], "cut short or damaged"),
+    (zip_of({f"{n}.log": b"" for n in range(300)}), "6.log, 7.log and 292 more"),
+    (zip_of({"trace": TEXT})[:40], "cut short, damaged"),
+    (zip_of({"trace.gz": gzip.compress(TEXT)[:12]}), "cut short or damaged"),
     (xz(TEXT)[:40], "cut short or damaged"),
     (xz(b""), "the file is empty"),
     (xz(b"It stutters.\n" * 10), "the format is unknown"),
     (bytes(10240), "the format is unknown"),
-], ids=["clutter", "empty zip", "cut zip", "cut xz", "empty xz", "prose", "zeroes"])
+], ids=["clutter", "empty zip", "many files", "cut zip", "cut member", "cut xz", "empty xz",
+        "prose", "zeroes"])
 def test_a_file_with_no_capture_says_what_it_has(save, packed, cause):
     assert cause in refusal(save(packed))
 
@@ -147,6 +150,18 @@ def test_an_encrypted_archive_is_refused_as_such(save):
     for flags in 6, packed.rindex(b"PK\1\2") + 8:
         packed[flags] |= 1
     assert "trace.dat in the archive is encrypted" in refusal(save(bytes(packed)))
+
+
+def test_an_unknown_compression_method_is_named(save):
+    deflate64 = 9
+    packed = bytearray(zip_of({"trace.dat": DAT}))
+    packed[8] = packed[packed.rindex(b"PK\1\2") + 10] = deflate64
+    assert "compression method" in refusal(save(bytes(packed)))
+
+
+def test_a_capture_with_the_bytes_of_a_zip_inside_is_no_archive(save):
+    path = save(SHORT_TEXT + zip_of({}) + b"\n" * 8)
+    assert info(path)["events"] == info(save(SHORT_TEXT, "plain"))["events"]
 
 
 def test_endless_packing_is_refused_by_its_limit(save):

@@ -9,6 +9,7 @@
 #include "read/reader.h"
 
 #define BLOCK_BYTES (64 << 10)
+#define LISTED_NAMES_MAX 8
 
 static struct archive *new_archive(void)
 {
@@ -32,12 +33,12 @@ static struct archive *new_decompressor(void)
 	return archive;
 }
 
-static struct archive *new_extractor(void)
+static struct archive *new_extractor(int (*support_zip)(struct archive *archive))
 {
 	struct archive *archive = new_archive();
 
 	archive_read_support_format_tar(archive);
-	archive_read_support_format_zip(archive);
+	support_zip(archive);
 	return archive;
 }
 
@@ -87,10 +88,13 @@ static int compressed_unpack(struct input *packed, struct input *plain, struct e
 
 const struct packed_format packed_compressed = { compressed_recognises, compressed_unpack };
 
-/* A file of zeroes passes for an empty tar archive, but is more likely a capture gone wrong. */
+/*
+ * A file of zeroes passes for an empty tar archive, but is more likely a capture gone wrong.
+ * The seeking zip reader would claim any head that has a zip's last record near its end.
+ */
 static bool archive_recognises(struct text head)
 {
-	struct archive *archive = new_extractor();
+	struct archive *archive = new_extractor(archive_read_support_format_zip_streamable);
 	bool found = head.len && head.ptr[0] &&
 		     archive_read_open_memory(archive, head.ptr, head.len) == ARCHIVE_OK;
 
@@ -98,14 +102,42 @@ static bool archive_recognises(struct text head)
 	return found;
 }
 
+/* Names for a message: the first few, and how many there are. */
+struct name_list {
+	struct buf first;
+	size_t count;
+};
+
+static void name_list_add(struct name_list *list, const char *name)
+{
+	if (list->count++ < LISTED_NAMES_MAX)
+		buf_put_listed(&list->first, name);
+}
+
+static const char *name_list_finish(struct name_list *list)
+{
+	if (list->count > LISTED_NAMES_MAX)
+		buf_printf(&list->first, " and %zu more", list->count - LISTED_NAMES_MAX);
+	return buf_string(&list->first);
+}
+
 /* The search of an archive for its capture. */
 struct archive_search {
 	struct archive *archive;
 	struct input *first; /* the first capture, once there is one */
-	struct buf captures, others; /* lists of names */
-	size_t capture_count;
+	struct name_list captures, others;
 	bool damaged;
+	char *reason; /* libarchive's first complaint, or NULL */
 };
+
+static void note_damage(struct archive_search *search)
+{
+	const char *reason = archive_error_string(search->archive);
+
+	search->damaged = true;
+	if (reason && !search->reason)
+		search->reason = xstrdup(reason);
+}
 
 /* Returns whether the current file is a capture, or -errno. Only a likely one is copied whole. */
 static int extract(struct archive *archive, struct input *file, struct error *err)
@@ -124,7 +156,7 @@ static int examine_entry(struct archive_search *search, struct archive_entry *en
 			 const struct input *packed, struct error *err)
 {
 	const char *name = archive_entry_pathname(entry) ?: "a file with an unreadable name";
-	struct input file = input_inside(packed);
+	struct input file;
 	int ret;
 
 	if (archive_entry_filetype(entry) != AE_IFREG)
@@ -132,13 +164,17 @@ static int examine_entry(struct archive_search *search, struct archive_entry *en
 	if (archive_entry_is_encrypted(entry))
 		return error_set(err, -EACCES, "%s in the archive is encrypted; unpack it first",
 				 name);
+	file = input_inside(packed);
 	ret = extract(search->archive, &file, err);
-	buf_put_listed(ret > 0 ? &search->captures : &search->others, name);
-	search->damaged |= file.truncated;
-	if (ret > 0 && !search->capture_count++)
+	name_list_add(ret > 0 ? &search->captures : &search->others, name);
+	if (file.truncated)
+		note_damage(search);
+	if (ret > 0 && search->captures.count == 1) {
+		input_close(search->first);
 		*search->first = file;
-	else
+	} else {
 		input_close(&file);
+	}
 	return min(ret, 0);
 }
 
@@ -151,7 +187,8 @@ static int examine_entries(struct archive_search *search, const struct input *pa
 	while (!ret &&
 	       (status = archive_read_next_header(search->archive, &entry)) != ARCHIVE_EOF) {
 		if (status < ARCHIVE_WARN || status == ARCHIVE_RETRY) {
-			search->damaged = search->first->truncated = true;
+			note_damage(search);
+			search->first->truncated = true;
 			break;
 		}
 		ret = examine_entry(search, entry, packed, err);
@@ -161,36 +198,42 @@ static int examine_entries(struct archive_search *search, const struct input *pa
 
 static int expect_one_capture(struct archive_search *search, struct error *err)
 {
-	if (search->capture_count == 1)
+	if (search->captures.count == 1)
 		return 0;
-	if (search->capture_count) {
+	if (search->captures.count) {
 		error_describe(err, -EINVAL, "the archive holds %zu captures: %s",
-			       search->capture_count, buf_string(&search->captures));
+			       search->captures.count, name_list_finish(&search->captures));
 		return error_hint(err, "unpack it, and name the ones to read");
 	}
+	if (search->reason)
+		return error_set(err, -ENODATA,
+				 "the archive is cut short, damaged or of an unsupported kind: %s",
+				 search->reason);
 	if (search->damaged)
 		return error_set(
 			err, -ENODATA,
 			"the archive is cut short or damaged, and no capture in it can be read");
-	if (!search->others.len)
+	if (!search->others.count)
 		return error_set(err, -ENODATA, "the archive holds no file");
 	return error_set(err, -ENODATA, "the archive holds no trace that tracemark reads, only %s",
-			 buf_string(&search->others));
+			 name_list_finish(&search->others));
 }
 
 static int archive_unpack(struct input *packed, struct input *plain, struct error *err)
 {
-	struct archive_search search = { new_extractor(), plain, .damaged = packed->truncated };
+	struct archive_search search = { new_extractor(archive_read_support_format_zip), plain,
+					 .damaged = packed->truncated };
 	int ret = 0;
 
 	if (open_input(search.archive, packed))
 		ret = examine_entries(&search, packed, err);
 	else
-		search.damaged = true;
+		note_damage(&search);
 	ret = ret ?: expect_one_capture(&search, err);
 	archive_read_free(search.archive);
-	buf_release(&search.captures);
-	buf_release(&search.others);
+	buf_release(&search.captures.first);
+	buf_release(&search.others.first);
+	free(search.reason);
 	return ret;
 }
 

@@ -28,14 +28,15 @@ bool packed_recognises(struct text head)
 static int take_off_layer(struct input *input, const struct packed_format *format,
 			  struct error *err)
 {
-	struct input plain = input_inside(input);
+	struct input plain;
 	int ret;
 
 	if (input->live)
 		return error_set(err, -EINVAL, "a compressed stream cannot be followed live");
-	if (plain.depth > LIMIT_PACKING_DEPTH)
+	if (input->depth >= LIMIT_PACKING_DEPTH)
 		return error_set(err, -E2BIG, "it is packed past the limit of %d layers",
 				 LIMIT_PACKING_DEPTH);
+	plain = input_inside(input);
 	ret = format->unpack(input, &plain, err);
 	plain.truncated |= input->truncated;
 	input_close(input);
