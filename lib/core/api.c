@@ -2,7 +2,9 @@
 /* The functions behind the macros. Each tries the quick way, and otherwise calls emit(). */
 #include <errno.h>
 
+#include "lib/core/min_duration.h"
 #include "lib/core/sites.h"
+#include "lib/protocol/ext_instrument.h"
 #include "lib/shm/thread_buffer.h"
 #include "lib/trace_marker/write.h"
 
@@ -24,22 +26,39 @@ static bool is_edge(const struct mark *mark)
 	return mark->kind == SHM_BEGIN || mark->kind == SHM_END || mark->ext & TRACEMARK_EXT_EDGE;
 }
 
+inline bool tracemark_transport_write(struct mark *mark)
+{
+	enum transport transport = load_acquire(&tracemark_process.transport);
+
+	if (transport == TRANSPORT_SHM)
+		return tracemark_buffer_write(mark);
+	return transport == TRANSPORT_MARKER && tracemark_marker_write(mark);
+}
+
+static slow_path bool write_counted_or_filtered(struct mark *mark)
+{
+	bool counted = tracemark_process.counts_costs && is_edge(mark);
+	bool written;
+
+	if (counted)
+		tracemark_costs_before();
+	written = (tracemark_process.min_duration_ns && tracemark_filter_mark(mark)) ||
+		  tracemark_transport_write(mark);
+	if (counted)
+		tracemark_costs_after();
+	return written;
+}
+
 /* Whatever the gate says. */
 static bool write_mark(struct mark *mark)
 {
-	enum transport transport = load_acquire(&tracemark_process.transport);
-	bool counted = unlikely(tracemark_process.counts_costs) && is_edge(mark);
-	bool written = false;
+	bool written;
 
 	mark->saved_errno = errno;
-	if (counted)
-		tracemark_costs_before();
-	if (transport == TRANSPORT_SHM)
-		written = tracemark_buffer_write(mark);
-	else if (transport == TRANSPORT_MARKER)
-		written = tracemark_marker_write(mark);
-	if (counted)
-		tracemark_costs_after();
+	if (unlikely(tracemark_process.counts_costs | tracemark_process.min_duration_ns))
+		written = write_counted_or_filtered(mark);
+	else
+		written = tracemark_transport_write(mark);
 	errno = mark->saved_errno;
 	return written;
 }
@@ -204,10 +223,24 @@ static slow_path bool ext_word_slowly(unsigned int kind, uint64_t word)
 	return tracemark_probe(kind, NULL, &word, 1, NULL, 0);
 }
 
+/* Most calls end in the filter, so they go straight there when no costs are counted. */
+static inline bool filter_word(unsigned int kind, uint64_t word)
+{
+	if (likely(!tracemark_process.counts_costs && word && tracemark_enabled())) {
+		if (kind == (TRACEMARK_EXT_CALL | TRACEMARK_EXT_EDGE))
+			return tracemark_filter_call(word);
+		if (kind == (TRACEMARK_EXT_RETURN | TRACEMARK_EXT_EDGE))
+			return tracemark_filter_return(word);
+	}
+	return ext_word_slowly(kind, word);
+}
+
 bool tracemark_probe_word(unsigned int kind, uint64_t word)
 {
 	uint64_t head = shm_head(SHM_EXT, kind, SHM_RECORD_WORDS_MIN + 1, 0);
 
+	if (tracemark_process.min_duration_ns)
+		return filter_word(kind, word);
 	if (likely(!(kind & TRACEMARK_EXT_ORDERED) && buffer_is_current()) &&
 	    buffer_write_quickly(head, true, word))
 		return true;

@@ -9,11 +9,11 @@
 #include <unistd.h>
 
 #include "lib/core/handshake.h"
+#include "lib/core/min_duration.h"
 #include "lib/core/sites.h"
 #include "lib/shm/segment.h"
 #include "lib/shm/thread_buffer.h"
 #include "lib/trace_marker/file.h"
-#include "lib/trace_marker/min_duration.h"
 #include "lib/trace_marker/top_level.h"
 #include "lib/trace_marker/write.h"
 
@@ -69,14 +69,20 @@ static const uint32_t *join_recorder(enum transport *transport)
 
 	if (fd < 0)
 		return NULL;
+	tracemark_process.min_duration_ns = handshake.min_duration_ns;
 	if (handshake.kind != HANDSHAKE_TRACE_MARKER) {
 		*transport = TRANSPORT_SHM;
 		return tracemark_shm_adopt(fd);
 	}
-	tracemark_process.min_duration_ns = handshake.min_duration_ns;
 	tracemark_marker_open(fd);
 	*transport = TRANSPORT_MARKER;
 	return &gate_open;
+}
+
+static void forget_recorder(void)
+{
+	tracemark_process.recorder[0] = '\0';
+	tracemark_process.min_duration_ns = 0;
 }
 
 static bool use_recorder(const char *socket_path)
@@ -89,7 +95,7 @@ static bool use_recorder(const char *socket_path)
 	memcpy(tracemark_process.recorder, socket_path, strlen(socket_path) + 1);
 	gate = join_recorder(&transport);
 	if (!gate) {
-		tracemark_process.recorder[0] = '\0';
+		forget_recorder();
 		return false;
 	}
 	tracemark_process.counts_costs = tracemark_costs_init();
@@ -156,7 +162,7 @@ static void leave_parents_segment(void)
 	if (tracemark_process.recorder[0])
 		gate = join_recorder(&transport);
 	if (!gate) {
-		tracemark_process.recorder[0] = '\0';
+		forget_recorder();
 		transport = TRANSPORT_SHM;
 		gate = tracemark_shm_offer();
 	}
@@ -170,7 +176,7 @@ static void after_fork_in_child(void)
 	learn_pid();
 	tracemark_process.generation++;
 	tracemark_sites_forget();
-	tracemark_pending = NULL;
+	tracemark_thread_filter = NULL;
 	if (tracemark_process.transport == TRANSPORT_SHM)
 		leave_parents_segment();
 	errno = saved_errno;

@@ -42,7 +42,7 @@ struct process {
 	uint32_t generation; /* of forks, from 1: a child does not end its parent's blocks */
 	pid_t pid;
 	bool counts_costs;
-	uint64_t min_duration_ns; /* on trace_marker; the recorder applies it to the segment */
+	uint64_t min_duration_ns; /* 0 unless the process is to filter: see min_duration.h */
 	char recorder[SHM_SOCKET_BYTES]; /* its socket; empty unless it launched us */
 };
 
@@ -67,6 +67,9 @@ struct mark {
 	int saved_errno; /* for %m */
 	uint32_t site_id; /* set by the segment, or given to it by the end of a block */
 };
+
+/* Past the gate, the cost counters and the filter. It may change errno. */
+bool tracemark_transport_write(struct mark *mark);
 
 void tracemark_start(void); /* harmless to repeat */
 void tracemark_stop(void); /* for good */

@@ -19,12 +19,11 @@
 struct open_call {
 	void *function;
 	uint64_t location; /* 0 if the call is left out */
-	uint64_t start_ns;
 };
 
 static __thread struct {
-	struct open_call
-		*calls; /* that are open, so that the depth stays right after a longjmp() */
+	/* Those that are open, so that the depth stays right after a longjmp(). */
+	struct open_call *calls;
 	size_t depth;
 	const struct tracemark_object *recent[RECENT_OBJECTS];
 	unsigned int next_recent;
@@ -33,7 +32,6 @@ static __thread struct {
 
 static struct {
 	size_t depth;
-	uint64_t min_ns;
 	const volatile uint64_t *deny_list;
 } limits;
 
@@ -75,7 +73,6 @@ static void process_start(void)
 	uint64_t depth = number_from(TRACEMARK_ENV_FUNCTION_DEPTH);
 
 	limits.depth = depth && depth < DEPTH_MAX ? depth : DEPTH_MAX;
-	limits.min_ns = number_from(TRACEMARK_ENV_FUNCTION_MIN_NS);
 	limits.deny_list = deny_list_map(secure_getenv(TRACEMARK_ENV_FUNCTION_DENY_LIST));
 	pthread_key_create(&calls_key, thread_stop);
 }
@@ -163,23 +160,9 @@ void __cyg_profile_func_enter(void *function, void *caller)
 	call->location = depth < limits.depth && tracemark_recording() ?
 				 location_if_wanted((uintptr_t)function) :
 				 0;
-	if (!call->location)
-		return;
-
-	if (limits.min_ns)
-		call->start_ns = clock_ns(CLOCK_MONOTONIC);
-	else if (!tracemark_probe_word(TRACEMARK_EXT_CALL | TRACEMARK_EXT_EDGE, call->location))
+	if (call->location &&
+	    !tracemark_probe_word(TRACEMARK_EXT_CALL | TRACEMARK_EXT_EDGE, call->location))
 		call->location = 0;
-}
-
-static __attribute__((noinline)) void send_if_long(uint64_t location, uint64_t start_ns)
-{
-	uint64_t now = clock_ns(CLOCK_MONOTONIC);
-	const uint64_t words[] = { start_ns, now, now, location };
-
-	if (now - start_ns >= limits.min_ns)
-		tracemark_probe(TRACEMARK_EXT_WHOLE_CALL, NULL, words, TRACEMARK_COUNT_OF(words),
-				NULL, 0);
 }
 
 void __cyg_profile_func_exit(void *function, void *caller)
@@ -200,11 +183,7 @@ void __cyg_profile_func_exit(void *function, void *caller)
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	self.depth = depth;
 
-	if (!call.location)
-		return;
-	if (limits.min_ns)
-		send_if_long(call.location, call.start_ns);
-	else
+	if (call.location)
 		tracemark_probe_word(TRACEMARK_EXT_RETURN | TRACEMARK_EXT_EDGE, call.location);
 }
 

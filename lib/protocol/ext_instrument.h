@@ -29,7 +29,9 @@ enum tracemark_ext_instrument {
 	TRACEMARK_EXT_ANNOTATE,
 	TRACEMARK_EXT_GPUVIS, /* only a text, in gpuvis's dialect */
 	TRACEMARK_EXT_HOT_CALLS, /* start, end, now, count */
-	TRACEMARK_EXT_INSTRUMENT_LAST = TRACEMARK_EXT_HOT_CALLS,
+	/* time, now, kind, and its words: a call, stack or annotation that --min-duration held */
+	TRACEMARK_EXT_LATE,
+	TRACEMARK_EXT_INSTRUMENT_LAST = TRACEMARK_EXT_LATE,
 };
 
 /* How many words come before those that are optional. */
@@ -37,6 +39,7 @@ enum tracemark_ext_instrument {
 #define TRACEMARK_ALLOC_WORDS 3
 #define TRACEMARK_FREE_WORDS 2
 #define TRACEMARK_LOCK_WORDS 2
+#define TRACEMARK_LATE_WORDS 3
 #define TRACEMARK_SPAN_WORDS 3 /* start, end, now */
 
 /* A stack is the locations of return addresses, innermost first: as many as fit in a marker. */
@@ -75,7 +78,6 @@ static inline uint32_t tracemark_location_address(uint64_t location)
 
 /* How the recorder sets up the function hooks. */
 #define TRACEMARK_ENV_FUNCTION_DEPTH "TRACEMARK_FUNCTION_DEPTH"
-#define TRACEMARK_ENV_FUNCTION_MIN_NS "TRACEMARK_FUNCTION_MIN_NS"
 #define TRACEMARK_ENV_FUNCTION_DENY_LIST "TRACEMARK_FUNCTION_MUTES"
 #define TRACEMARK_ENV_STACKS "TRACEMARK_STACKS"
 

@@ -20,7 +20,7 @@ enum handshake_kind {
 struct handshake {
 	uint32_t kind; /* of the descriptor */
 	uint32_t unused;
-	uint64_t min_duration_ns;
+	uint64_t min_duration_ns; /* for the process to apply; 0 if it need not */
 };
 
 #endif

@@ -7,7 +7,11 @@
 
 static bool is_special(unsigned char byte)
 {
-	return byte < ' ' || byte == 0x7f || byte == '|' || byte == '\\';
+	static const bool special[256] = {
+		[0 ... ' ' - 1] = true, [0x7f] = true, ['|'] = true, ['\\'] = true
+	};
+
+	return special[byte];
 }
 
 /* Tools trim spaces, and a string that starts like the tag would be taken for it. */
@@ -103,33 +107,6 @@ void tracemark_put_escaped(struct marker_line *line, struct marker_string string
 		put_bytewise(line, string, room);
 }
 
-static inline void put_signed(struct marker_line *line, uint64_t number)
-{
-	if ((int64_t)number < 0) {
-		marker_put_literal(line, "-");
-		number = -number;
-	}
-	marker_put_decimal(line, number);
-}
-
-/* All but the number of an async begin or end, or of a counter. */
-static inline void start_numbered(struct marker_line *line, char letter,
-				  const struct marker_pid *pid, struct marker_name name)
-{
-	marker_start(line, letter, pid);
-	if (!name.is_verbatim)
-		marker_put_literal(line, MARKER_TAG);
-	marker_put_name(line, name);
-	marker_put_literal(line, "|");
-}
-
-void tracemark_encode_async(struct marker_line *line, const struct marker_pid *pid, bool begins,
-			    struct marker_name name, uint64_t id)
-{
-	start_numbered(line, begins ? 'S' : 'F', pid, name);
-	put_signed(line, id);
-}
-
 /* This form is atrace's alone: its name may have bars, and no reader undoes an escape. */
 void tracemark_encode_track_async(struct marker_line *line, const struct marker_pid *pid,
 				  bool begins, struct marker_string track,
@@ -145,20 +122,13 @@ void tracemark_encode_track_async(struct marker_line *line, const struct marker_
 	if (kept)
 		marker_put(line, name.bytes, kept);
 	marker_put_literal(line, "|");
-	put_signed(line, id);
-}
-
-void tracemark_encode_counter(struct marker_line *line, const struct marker_pid *pid,
-			      struct marker_name name, int64_t value)
-{
-	start_numbered(line, 'C', pid, name);
-	put_signed(line, (uint64_t)value);
+	marker_put_signed(line, id);
 }
 
 void tracemark_encode_real_counter(struct marker_line *line, const struct marker_pid *pid,
 				   struct marker_name name, const char *value)
 {
-	start_numbered(line, 'C', pid, name);
+	marker_start_numbered(line, 'C', pid, name);
 	marker_put(line, value, strnlen(value, MARKER_NUMBER_BYTES));
 }
 

@@ -71,13 +71,11 @@ static inline void marker_put(struct marker_line *line, const char *bytes, size_
 
 #define marker_put_literal(line, literal) marker_put(line, literal, sizeof(literal) - 1)
 
-static inline void marker_put_digits(struct marker_line *line, uint64_t value, unsigned int base)
+static inline void marker_put_digits(struct marker_line *line, uint64_t value, unsigned int base,
+				     size_t count)
 {
 	char *to = line->bytes + line->length;
-	size_t count = 1;
 
-	for (uint64_t rest = value; rest >= base; rest /= base)
-		count++;
 	line->length += count;
 	for (; count; value /= base)
 		to[--count] = MARKER_DIGITS[value % base];
@@ -85,12 +83,19 @@ static inline void marker_put_digits(struct marker_line *line, uint64_t value, u
 
 static inline void marker_put_decimal(struct marker_line *line, uint64_t value)
 {
-	marker_put_digits(line, value, 10);
+	size_t count = 1;
+
+	for (uint64_t rest = value; rest >= 10; rest /= 10)
+		count++;
+	marker_put_digits(line, value, 10, count);
 }
 
 static inline void marker_put_word(struct marker_line *line, uint64_t value)
 {
-	marker_put_digits(line, value, 1u << MARKER_DIGIT_BITS);
+	unsigned int highest_bit = 63 - (unsigned int)__builtin_clzll(value | 1);
+
+	marker_put_digits(line, value, 1u << MARKER_DIGIT_BITS,
+			  highest_bit / MARKER_DIGIT_BITS + 1);
 }
 
 static inline void marker_put_name(struct marker_line *line, struct marker_name name)
@@ -117,6 +122,26 @@ static inline void marker_start(struct marker_line *line, char letter, const str
 	line->bytes[0] = letter;
 	memcpy(line->bytes + 1, pid->bytes, sizeof(pid->bytes));
 	line->length = 1 + pid->length;
+}
+
+static inline void marker_put_signed(struct marker_line *line, uint64_t number)
+{
+	if ((int64_t)number < 0) {
+		marker_put_literal(line, "-");
+		number = -number;
+	}
+	marker_put_decimal(line, number);
+}
+
+/* All but the number of an async begin or end, or of a counter. */
+static inline void marker_start_numbered(struct marker_line *line, char letter,
+					 const struct marker_pid *pid, struct marker_name name)
+{
+	marker_start(line, letter, pid);
+	if (!name.is_verbatim)
+		marker_put_literal(line, MARKER_TAG);
+	marker_put_name(line, name);
+	marker_put_literal(line, "|");
 }
 
 #define marker_start_instant(line, pid, verb) \
@@ -158,15 +183,31 @@ static inline void tracemark_encode_unnamed_end(struct marker_line *line,
 	line->length -= strlen("|");
 }
 
+/* "START|DURATION|" */
+static inline void marker_put_times(struct marker_line *line, uint64_t start_ns, uint64_t now_ns)
+{
+	marker_put_word(line, start_ns);
+	marker_put_literal(line, "|");
+	marker_put_decimal(line, now_ns - start_ns);
+	marker_put_literal(line, "|");
+}
+
 static inline void tracemark_encode_span(struct marker_line *line, const struct marker_pid *pid,
-					 uint64_t start_ns, uint64_t duration_ns,
+					 uint64_t start_ns, uint64_t now_ns,
 					 struct marker_name name, struct marker_string text)
 {
 	marker_start_instant(line, pid, MARKER_SPAN "|");
-	marker_put_word(line, start_ns);
-	marker_put_literal(line, "|");
-	marker_put_decimal(line, duration_ns);
-	marker_put_literal(line, "|");
+	marker_put_times(line, start_ns, now_ns);
+	marker_put_name_and_text(line, name, text);
+}
+
+static inline void tracemark_encode_late_begin(struct marker_line *line,
+					       const struct marker_pid *pid, uint64_t start_ns,
+					       uint64_t now_ns, struct marker_name name,
+					       struct marker_string text)
+{
+	marker_start_instant(line, pid, MARKER_BEGIN "|");
+	marker_put_times(line, start_ns, now_ns);
 	marker_put_name_and_text(line, name, text);
 }
 
@@ -202,13 +243,23 @@ static inline void tracemark_encode_thread(struct marker_line *line, const struc
 	marker_put_decimal(line, tid_key);
 }
 
-void tracemark_encode_async(struct marker_line *line, const struct marker_pid *pid, bool begins,
-			    struct marker_name name, uint64_t id);
+static inline void tracemark_encode_async(struct marker_line *line, const struct marker_pid *pid,
+					  bool begins, struct marker_name name, uint64_t id)
+{
+	marker_start_numbered(line, begins ? 'S' : 'F', pid, name);
+	marker_put_signed(line, id);
+}
+
+static inline void tracemark_encode_counter(struct marker_line *line, const struct marker_pid *pid,
+					    struct marker_name name, int64_t value)
+{
+	marker_start_numbered(line, 'C', pid, name);
+	marker_put_signed(line, (uint64_t)value);
+}
+
 void tracemark_encode_track_async(struct marker_line *line, const struct marker_pid *pid,
 				  bool begins, struct marker_string track,
 				  struct marker_string name, uint64_t id);
-void tracemark_encode_counter(struct marker_line *line, const struct marker_pid *pid,
-			      struct marker_name name, int64_t value);
 
 /* The caller prints the value, in at most MARKER_NUMBER_BYTES: printf() is not signal-safe. */
 void tracemark_encode_real_counter(struct marker_line *line, const struct marker_pid *pid,

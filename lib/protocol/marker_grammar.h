@@ -15,6 +15,7 @@
 #define MARKER_TAG "tm:"
 
 /* What follows the tag in an instant, "I|pid|". */
+#define MARKER_BEGIN "begin"
 #define MARKER_CLOSE "close"
 #define MARKER_FRAME "frame"
 #define MARKER_MESSAGE "message"

@@ -172,7 +172,8 @@ static bool change_chunk(struct shm_segment *segment, struct thread_buffer *buff
 	signal_fence();
 	buffer->chunk = chunk;
 	signal_fence();
-	if (buffer->clock == TICKS_CLOCK && !tracemark_process.counts_costs)
+	if (buffer->clock == TICKS_CLOCK && !tracemark_process.counts_costs &&
+	    !tracemark_process.min_duration_ns)
 		buffer->quick_until = SHM_CHUNK_WORDS - QUICK_WORDS_MAX;
 	return true;
 }

@@ -4,10 +4,10 @@
 #include <errno.h>
 
 #include "lib/core/deferred_printf.h"
+#include "lib/core/min_duration.h"
 #include "lib/core/sites.h"
 #include "lib/protocol/marker_encode.h"
 #include "lib/trace_marker/file.h"
-#include "lib/trace_marker/min_duration.h"
 
 static struct marker_pid pid;
 
@@ -75,6 +75,32 @@ static void encode_ext(struct marker_line *line, const struct mark *mark)
 	tracemark_encode_ext(line, &pid, &record);
 }
 
+static inline struct marker_string text_of_held(const struct held *block)
+{
+	return (struct marker_string){ (const char *)block->data, block->size };
+}
+
+void tracemark_marker_write_late_begin(const struct held *block)
+{
+	struct marker_string name = { held_name(block), block->name_length };
+	int saved_errno = errno;
+	struct marker_line line;
+
+	tracemark_encode_late_begin(&line, &pid, block->ns, clock_ns(CLOCK_MONOTONIC),
+				    tracemark_examine_name(name), text_of_held(block));
+	send_line(&line);
+	errno = saved_errno;
+}
+
+static inline bool hold_begin(struct marker_name name, struct marker_string text)
+{
+	struct min_duration_filter *filter = thread_filter();
+	struct held_input begin = held_input_now(name.string.bytes, name.string.length, text.bytes,
+						 text.bytes ? text.length : 0);
+
+	return filter && min_duration_begin(filter, HELD_BLOCK, &begin);
+}
+
 static inline bool write_begin(struct marker_line *line, const struct tracemark_site *site,
 			       struct marker_string text)
 {
@@ -83,30 +109,44 @@ static inline bool write_begin(struct marker_line *line, const struct tracemark_
 	if (unlikely(!site_find_quickly(site)))
 		declare_site(line, site);
 	name = name_of(site);
-	if (tracemark_process.min_duration_ns &&
-	    pending_push(name.string.bytes, name.string.length, text.bytes, text.length))
+	if (tracemark_process.min_duration_ns && hold_begin(name, text))
 		return true;
 	tracemark_encode_begin(line, &pid, name, text);
 	return send_line(line);
 }
 
+/* The line stays empty if the block is dropped. */
+struct span_line {
+	struct marker_line *line;
+	struct marker_name name;
+};
+
+static inline void encode_span(void *context, const struct held *block, uint64_t end_ns)
+{
+	const struct span_line *span = context;
+
+	tracemark_encode_span(span->line, &pid, block->ns, end_ns, span->name, text_of_held(block));
+}
+
+static inline bool filter_end(struct marker_line *line, struct marker_name name)
+{
+	struct min_duration_filter *filter = thread_filter();
+	struct held_input end = held_input_now(name.string.bytes, name.string.length, NULL, 0);
+
+	line->length = 0;
+	return filter && min_duration_end(filter, end, tracemark_send_late, encode_span,
+					  &(struct span_line){ line, name });
+}
+
 static inline bool write_end(struct marker_line *line, const struct tracemark_site *site)
 {
-	uint64_t min_duration_ns = tracemark_process.min_duration_ns, duration_ns;
 	struct marker_name name = name_of(site);
-	const struct pending_block *block =
-		min_duration_ns ? pending_find(name.string.bytes, name.string.length) : NULL;
 
-	if (!block) {
+	if (!tracemark_process.min_duration_ns || !filter_end(line, name))
 		tracemark_encode_end(line, &pid, name);
-		return send_line(line);
-	}
-	duration_ns = clock_ns(CLOCK_MONOTONIC) - block->start_ns;
-	if (duration_ns >= min_duration_ns)
-		tracemark_encode_span(line, &pid, block->start_ns, duration_ns, name,
-				      (struct marker_string){ block->text, block->text_length });
-	pending_pop(block);
-	return duration_ns < min_duration_ns || send_line(line);
+	else if (!line->length)
+		return true;
+	return send_line(line);
 }
 
 /*

@@ -4,6 +4,7 @@
 #define TRACEMARK_LIB_TRACE_MARKER_WRITE_H
 
 #include "lib/core/internal.h"
+#include "lib/protocol/min_duration.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -14,6 +15,7 @@ bool tracemark_marker_write(const struct mark *mark);
 uint64_t tracemark_marker_begin(const struct tracemark_site *site);
 void tracemark_marker_end(const struct tracemark_site *site);
 
+void tracemark_marker_write_late_begin(const struct held *block);
 bool tracemark_marker_write_tid_key(int fd, uint64_t tid_key);
 
 #pragma GCC visibility pop

@@ -21,10 +21,12 @@ struct order_checker {
 static int check_event(struct sink *sink, const struct event *event)
 {
 	struct order_checker *checker = container_of(sink, struct order_checker, sink);
+	/* The filter may move a stack or an annotation, to keep it with its block. */
+	s64 slack_ns = event->flags & EVENT_BACKDATED ? 1 : 0;
 
 	free(event_dup(event));
-	if (event->ts < 0 || event->ts > LAST_NS || event->text.len > SHM_TEXT_MAX ||
-	    event->name > checker->trace->strings.strings.count)
+	if (event->ts < -slack_ns || event->ts > LAST_NS + slack_ns ||
+	    event->text.len > SHM_TEXT_MAX || event->name > checker->trace->strings.strings.count)
 		abort();
 	if (event->kind == EVENT_LOST || event->flags & EVENT_BACKDATED)
 		return 0;

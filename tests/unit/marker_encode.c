@@ -240,7 +240,7 @@ static void extension_records_survive(void **state)
 }
 
 /* Only the library writes these. */
-static void spans_snapshots_and_thread_keys_are_understood(void **state)
+static void late_blocks_snapshots_and_thread_keys_are_understood(void **state)
 {
 	struct marker_pid pid = tracemark_encode_pid(PID);
 	struct marker_line line;
@@ -249,12 +249,20 @@ static void spans_snapshots_and_thread_keys_are_understood(void **state)
 		struct marker_string string = { odd_strings[i], strlen(odd_strings[i]) };
 		const struct event *span;
 
-		tracemark_encode_span(&line, &pid, NOW_NS - 500, 400,
+		tracemark_encode_span(&line, &pid, NOW_NS - 500, NOW_NS - 100,
 				      tracemark_examine_name(string), string);
 		span = decode(*state, (struct text){ line.bytes, line.length });
 		assert_int_equal(span->kind, EVENT_SPAN);
 		assert_int_equal(span->ts, NOW_NS - 500);
 		assert_int_equal(span->span.duration_ns, 400);
+		assert_int_equal(span->name, intern(*state, odd_strings[i]));
+		assert_true(text_is(span->text, odd_strings[i]));
+
+		tracemark_encode_late_begin(&line, &pid, NOW_NS - 500, NOW_NS - 100,
+					    tracemark_examine_name(string), string);
+		span = decode(*state, (struct text){ line.bytes, line.length });
+		assert_int_equal(span->kind, EVENT_BEGIN);
+		assert_int_equal(span->ts, NOW_NS - 500);
 		assert_int_equal(span->name, intern(*state, odd_strings[i]));
 		assert_true(text_is(span->text, odd_strings[i]));
 	}
@@ -314,7 +322,7 @@ int main(void)
 		TEST(real_counters_survive),
 		TEST(messages_and_frames_survive),
 		TEST(extension_records_survive),
-		TEST(spans_snapshots_and_thread_keys_are_understood),
+		TEST(late_blocks_snapshots_and_thread_keys_are_understood),
 		TEST(long_strings_are_truncated_alike_in_every_marker),
 	};
 

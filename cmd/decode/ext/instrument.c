@@ -13,7 +13,7 @@
  */
 #define SAME_CLOCK_NS NSEC_PER_SEC
 
-struct program_state {
+struct instrument_state {
 	struct buf text;
 	bool in_gpuvis_text;
 };
@@ -27,6 +27,7 @@ static const u8 required_words[] = {
 	[TRACEMARK_EXT_LOCK] = TRACEMARK_LOCK_WORDS,
 	[TRACEMARK_EXT_GPU_ZONE] = TRACEMARK_SPAN_WORDS,
 	[TRACEMARK_EXT_HOT_CALLS] = TRACEMARK_SPAN_WORDS + 1,
+	[TRACEMARK_EXT_LATE] = TRACEMARK_LATE_WORDS,
 };
 
 static const struct lock_event lock_ops[] = {
@@ -55,23 +56,30 @@ static struct locations locations_from(const struct event *ext, size_t first)
  * The program's times are CLOCK_MONOTONIC. On another clock, its "now" is the extension
  * record's stamp.
  */
-static bool take_span(const struct trace *trace, const struct event *ext, struct event *out)
+static void backdate(const struct trace *trace, const struct event *ext, u64 time_ns, u64 now_ns,
+		     struct event *out)
 {
 	const char *clock = trace_meta(trace, META_CLOCK);
-	const u64 *words = ext->ext.words;
-	s64 start_ns = (s64)words[0], end_ns = (s64)words[1], now_ns = (s64)words[2], skew_ns;
+	s64 skew_ns = add_saturating(ext->ts, -(s64)now_ns);
 
-	if (words[0] > words[1] || words[1] >= LIMIT_TIME_NS || words[2] >= LIMIT_TIME_NS)
-		return false;
-	skew_ns = add_saturating(ext->ts, -now_ns);
 	if (clock && strcmp(clock, "mono") == 0 && skew_ns > -SAME_CLOCK_NS &&
 	    skew_ns < SAME_CLOCK_NS)
 		skew_ns = 0;
-	out->kind = EVENT_SPAN;
-	out->flags |= EVENT_BACKDATED | EVENT_WRITTEN_AT_END;
+	out->flags |= EVENT_BACKDATED;
 	out->cpu = NO_CPU;
-	out->ts = add_saturating(start_ns, skew_ns);
-	out->span.duration_ns = end_ns - start_ns;
+	out->ts = add_saturating((s64)time_ns, skew_ns);
+}
+
+static bool take_span(const struct trace *trace, const struct event *ext, struct event *out)
+{
+	const u64 *words = ext->ext.words;
+
+	if (words[0] > words[1] || words[1] >= LIMIT_TIME_NS || words[2] >= LIMIT_TIME_NS)
+		return false;
+	backdate(trace, ext, words[0], words[2], out);
+	out->kind = EVENT_SPAN;
+	out->flags |= EVENT_WRITTEN_AT_END;
+	out->span.duration_ns = (s64)(words[1] - words[0]);
 	return true;
 }
 
@@ -104,6 +112,22 @@ static bool take_text(const struct event *ext, enum event_kind kind, struct even
 	out->kind = (u8)kind;
 	out->text = ext->text;
 	return ext->text.len > 0;
+}
+
+static bool take_late(const struct trace *trace, const struct event *ext, struct event *out,
+		      struct locations *locations)
+{
+	const u64 *words = ext->ext.words;
+
+	if (words[0] >= LIMIT_TIME_NS || words[1] >= LIMIT_TIME_NS)
+		return false;
+	backdate(trace, ext, words[0], words[1], out);
+	if (words[2] == TRACEMARK_EXT_ANNOTATE)
+		return take_text(ext, EVENT_ANNOTATE, out);
+	*locations = locations_from(ext, TRACEMARK_LATE_WORDS);
+	out->kind = words[2] == TRACEMARK_EXT_STACK ? EVENT_STACK : EVENT_BEGIN;
+	return words[2] == TRACEMARK_EXT_STACK ||
+	       (words[2] == TRACEMARK_EXT_CALL && locations->count);
 }
 
 bool ext_instrument_event(struct trace *trace, const struct event *ext, struct event *out,
@@ -154,6 +178,8 @@ bool ext_instrument_event(struct trace *trace, const struct event *ext, struct e
 		return take_text(ext, EVENT_FRAME_LABEL, out);
 	case TRACEMARK_EXT_ANNOTATE:
 		return take_text(ext, EVENT_ANNOTATE, out);
+	case TRACEMARK_EXT_LATE:
+		return take_late(trace, ext, out, locations);
 	default:
 		return false;
 	}
@@ -161,7 +187,7 @@ bool ext_instrument_event(struct trace *trace, const struct event *ext, struct e
 
 static int decode_hot_calls(struct decoding *decoding, const struct event *ext)
 {
-	struct program_state *state = decoding->state;
+	struct instrument_state *state = decoding->state;
 	struct event span = event_decoded(ext, EVENT_SPAN);
 
 	if (!ext->name || !is_whole(ext) || !take_span(decoding->trace, ext, &span))
@@ -178,7 +204,7 @@ static int decode_hot_calls(struct decoding *decoding, const struct event *ext)
 
 static int decode_gpuvis_text(struct decoding *decoding, const struct event *ext)
 {
-	struct program_state *state = decoding->state;
+	struct instrument_state *state = decoding->state;
 	int ret;
 
 	/*
@@ -197,7 +223,7 @@ static int decode_gpuvis_text(struct decoding *decoding, const struct event *ext
 static void do_without_symbols(struct decoding *decoding, const struct event *ext,
 			       struct event *event, u64 location)
 {
-	struct program_state *state = decoding->state;
+	struct instrument_state *state = decoding->state;
 
 	if (event->kind == EVENT_LOCK)
 		return;
@@ -211,7 +237,7 @@ static void do_without_symbols(struct decoding *decoding, const struct event *ex
 	event->name = trace_intern(decoding->trace, buf_text(&state->text));
 }
 
-static int decode_program(struct decoding *decoding, const struct event *ext)
+static int decode_instrument(struct decoding *decoding, const struct event *ext)
 {
 	struct locations locations;
 	struct event event;
@@ -234,16 +260,16 @@ static int decode_program(struct decoding *decoding, const struct event *ext)
 	return sink_put(decoding->next, &event);
 }
 
-static void program_release(void *state)
+static void instrument_release(void *state)
 {
-	buf_release(&((struct program_state *)state)->text);
+	buf_release(&((struct instrument_state *)state)->text);
 }
 
-static const struct ext_decoder program_decoder = {
+static const struct ext_decoder instrument_decoder = {
 	.first_kind = TRACEMARK_EXT_INSTRUMENT,
 	.last_kind = TRACEMARK_EXT_INSTRUMENT_LAST,
-	.decode = decode_program,
-	.state_size = sizeof(struct program_state),
-	.release = program_release,
+	.decode = decode_instrument,
+	.state_size = sizeof(struct instrument_state),
+	.release = instrument_release,
 };
-REGISTER(ext_decoders, program_decoder);
+REGISTER(ext_decoders, instrument_decoder);

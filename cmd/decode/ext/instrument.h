@@ -18,7 +18,11 @@ struct locations {
 /* Whether the extension record's location is that of a function, and not a stack or a lock. */
 static inline bool ext_is_call(const struct event *ext)
 {
-	return ext->ext.kind >= TRACEMARK_EXT_CALL && ext->ext.kind <= TRACEMARK_EXT_WHOLE_CALL;
+	u64 kind = ext->ext.kind;
+
+	if (kind == TRACEMARK_EXT_LATE && ext->ext.count >= TRACEMARK_LATE_WORDS)
+		kind = ext->ext.words[TRACEMARK_LATE_WORDS - 1];
+	return kind >= TRACEMARK_EXT_CALL && kind <= TRACEMARK_EXT_WHOLE_CALL;
 }
 
 /*

@@ -287,10 +287,10 @@ static int decode_counter(struct marker *marker)
 	return send(marker, &event);
 }
 
-/* "start|duration|name" and perhaps "|text" */
-static int decode_span(struct marker *marker)
+/* "start|duration|name" and perhaps "|text", for a whole span or a begin */
+static int decode_late(struct marker *marker, enum event_kind kind)
 {
-	struct event event = event_decoded(marker->raw, EVENT_SPAN);
+	struct event event = event_decoded(marker->raw, kind);
 	char room[MARKER_BYTES_MAX];
 	u64 start_ns, duration_ns;
 	s64 delay_ns;
@@ -303,8 +303,11 @@ static int decode_span(struct marker *marker)
 		event.ts = (s64)start_ns;
 	else
 		event.ts = add_saturating(event.ts, -(s64)duration_ns);
-	event.flags |= EVENT_BACKDATED | EVENT_WRITTEN_AT_END;
-	event.span.duration_ns = (s64)duration_ns;
+	event.flags |= EVENT_BACKDATED;
+	if (kind == EVENT_SPAN) {
+		event.flags |= EVENT_WRITTEN_AT_END;
+		event.span.duration_ns = (s64)duration_ns;
+	}
 	set_name(marker, text_take_until(&marker->fields, '|'), &event);
 	if (marker->fields.len)
 		event.text = unescape(marker->fields, room);
@@ -384,13 +387,15 @@ static int decode_instant(struct marker *marker)
 	if (text_take_prefix(fields, MARKER_EXT "|"))
 		return decode_ext_marker(marker);
 	if (text_take_prefix(fields, MARKER_SPAN "|"))
-		return decode_span(marker);
+		return decode_late(marker, EVENT_SPAN);
 	if (text_is(*fields, MARKER_FRAME)) {
 		frame = event_decoded(marker->raw, EVENT_FRAME);
 		return send(marker, &frame);
 	}
 	if (text_take_prefix(fields, MARKER_SITE "|"))
 		return decode_site(marker);
+	if (text_take_prefix(fields, MARKER_BEGIN "|"))
+		return decode_late(marker, EVENT_BEGIN);
 	if (text_take_prefix(fields, MARKER_OPEN "|"))
 		return decode_inferred(marker, EVENT_BEGIN);
 	if (text_take_prefix(fields, MARKER_CLOSE "|"))

@@ -110,6 +110,20 @@ static int attach(struct markers *markers)
 	return 0;
 }
 
+/* The recorder filters shared memory, but short calls are too many to be sent. */
+static u64 min_duration_for_shm_clients(const struct session *session)
+{
+	return session->options.functions ? (u64)session->options.min_duration_ns : 0;
+}
+
+/* A process that filters reads CLOCK_MONOTONIC, and its costs must fall between those readings. */
+static enum shm_clock choose_clock(const struct session *session)
+{
+	return tick_clock_is_trusted() && !min_duration_for_shm_clients(session) ?
+		       TICKS_CLOCK :
+		       SHM_CLOCK_MONOTONIC;
+}
+
 static int prepare(struct session *session, void *state)
 {
 	struct markers *markers = state;
@@ -117,7 +131,7 @@ static int prepare(struct session *session, void *state)
 
 	markers->session = session;
 	markers->start_ns = monotonic_ns();
-	markers->clock = tick_clock_is_trusted() ? TICKS_CLOCK : SHM_CLOCK_MONOTONIC;
+	markers->clock = choose_clock(session);
 	if (session->options.min_duration_ns)
 		markers->min_duration =
 			min_duration_open(session->options.min_duration_ns, session->sink);
@@ -144,7 +158,9 @@ static int prepare(struct session *session, void *state)
 /* The client runs on without markers if there is no memory for it, and so does the recording. */
 static void hand_out_segment(struct markers *markers, const struct connection *connection)
 {
-	const struct handshake handshake = { .kind = HANDSHAKE_SHM };
+	const struct handshake handshake = { .kind = HANDSHAKE_SHM,
+					     .min_duration_ns = min_duration_for_shm_clients(
+						     markers->session) };
 	struct shm_file file;
 	struct error err;
 

@@ -3,102 +3,135 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
-#include "trace/limits.h"
-
-struct held_begin {
-	s64 ns;
-	str_id name;
-	u32 site;
-	size_t text_offset, text_length;
-};
-
-struct held_thread {
-	s32 tid;
-	VEC(struct held_begin) begins;
-	struct buf texts;
-};
+#include "decode/ext/instrument.h"
+#include "lib/protocol/min_duration.h"
 
 struct min_duration {
 	struct sink sink;
 	struct sink *next;
 	s64 ns;
-	struct map threads; /* struct held_thread by tid */
+	struct map filters; /* a struct min_duration_filter by tid */
+	s32 tid; /* whose filter is at work */
+	int status;
 };
 
-static struct event event_for(const struct held_thread *thread, const struct held_begin *begin)
+static void send(struct min_duration *stage, const struct event *event)
 {
-	struct event event = { .ts = begin->ns,
+	if (stage->status >= 0)
+		stage->status = sink_put(stage->next, event);
+}
+
+static struct event event_of_held(const struct min_duration *stage, const struct held *held)
+{
+	struct event event = { .ts = (s64)held->ns,
 			       .kind = EVENT_BEGIN,
 			       .flags = EVENT_BACKDATED,
 			       .cpu = NO_CPU,
-			       .tid = thread->tid,
-			       .name = begin->name,
-			       .site = begin->site };
+			       .tid = stage->tid,
+			       .name = (str_id)held->id,
+			       .site = held->site };
 
-	if (begin->text_length)
-		event.text = (struct text){ thread->texts.data + begin->text_offset,
-					    begin->text_length };
+	if (held->size && held->kind != HELD_STACK)
+		event.text = (struct text){ (const char *)held->data, held->size };
 	return event;
 }
 
-/* Sends, as blocks with no end, those from depth up that began by latest_ns. */
-static int send_unfinished(struct min_duration *stage, const struct held_thread *thread,
-			   size_t depth, s64 latest_ns)
+static void send_late(void *stage, const struct held *held)
 {
-	int ret = 0;
+	struct event event = event_of_held(stage, held);
+	u64 words[EXT_WORDS_MAX];
 
-	for (; ret >= 0 && depth < thread->begins.count; depth++) {
-		struct event event = event_for(thread, &thread->begins.items[depth]);
-
-		if (event.ts <= latest_ns)
-			ret = sink_put(stage->next, &event);
+	if (held->kind != HELD_BLOCK) {
+		event.kind = EVENT_EXT;
+		event.ext.kind = TRACEMARK_EXT_ANNOTATE;
+		event.ext.words = words;
 	}
-	return ret;
+	if (held->kind == HELD_STACK) {
+		event.ext.kind = TRACEMARK_EXT_STACK;
+		event.ext.count = held->size / sizeof(*words);
+		memcpy(words, held->data, held->size);
+	}
+	send(stage, &event);
 }
 
-static int put_end(struct min_duration *stage, struct held_thread *thread, const struct event *end)
+static void send_span(void *stage, const struct held *block, uint64_t end_ns)
 {
-	size_t depth = thread->begins.count;
-	const struct held_begin *begin;
-	int ret = 0;
+	struct event span = event_of_held(stage, block);
 
-	while (depth && thread->begins.items[depth - 1].name != end->name)
-		depth--;
-	if (!depth)
-		return sink_put(stage->next, end);
-	begin = &thread->begins.items[depth - 1];
-	if (end->ts - begin->ns >= stage->ns) {
-		struct event span = event_for(thread, begin);
+	span.kind = EVENT_SPAN;
+	span.flags |= EVENT_WRITTEN_AT_END;
+	span.span.duration_ns = (s64)end_ns - span.ts;
+	send(stage, &span);
+}
 
-		span.kind = EVENT_SPAN;
-		span.flags |= EVENT_WRITTEN_AT_END;
-		span.span.duration_ns = end->ts - begin->ns;
-		ret = send_unfinished(stage, thread, depth, end->ts - stage->ns) ?:
-			      sink_put(stage->next, &span);
+/* The event's thread's, with room for input if there can be. Most threads need few words. */
+static inline struct min_duration_filter *filter_for(struct min_duration *stage,
+						     const struct event *event,
+						     const struct held_input *input)
+{
+	struct min_duration_filter *filter =
+		map_get_or_new(&stage->filters, (u32)event->tid, 0, sizeof(*filter));
+	size_t wanted = filter->extent.used + held_words_for(input);
+
+	if (unlikely(wanted > filter->capacity) && filter->capacity < HELD_WORDS_MAX) {
+		filter->min_ns = (u64)stage->ns;
+		filter->capacity = (u32)min(2 * wanted, HELD_WORDS_MAX);
+		filter->words = xrealloc(filter->words, filter->capacity, sizeof(*filter->words));
 	}
-	thread->texts.len = begin->text_offset;
-	thread->begins.count = depth - 1;
-	return ret;
+	stage->tid = event->tid;
+	return filter;
+}
+
+static inline struct held_input input_of(const struct event *event, const void *data, size_t size)
+{
+	return (struct held_input){ .ns = (u64)event->ts,
+				    .id = event->name,
+				    .site = event->site,
+				    .data = data,
+				    .size = size };
+}
+
+static out_of_line bool takes_ext(struct min_duration *stage, const struct event *ext)
+{
+	struct held_input input = input_of(ext, ext->text.ptr, ext->text.len);
+
+	switch (ext->ext.kind) {
+	case TRACEMARK_EXT_ANNOTATE:
+		return tracemark_min_duration_annotate(filter_for(stage, ext, &input), &input,
+						       send_late, stage);
+	case TRACEMARK_EXT_STACK:
+		input = input_of(ext, ext->ext.words, ext->ext.count * sizeof(u64));
+		return min_duration_stack(filter_for(stage, ext, &input), &input);
+	case TRACEMARK_EXT_LATE:
+		/* A call that will not return. Only an end can close it, which a span has not. */
+		if (ext_is_call(ext))
+			tracemark_min_duration_keep(filter_for(stage, ext, &input), send_late,
+						    stage);
+		return false;
+	default:
+		return false;
+	}
+}
+
+static inline bool takes(struct min_duration *stage, const struct event *event)
+{
+	struct held_input input = input_of(event, event->text.ptr, event->text.len);
+
+	if (event->kind == EVENT_BEGIN)
+		return min_duration_begin(filter_for(stage, event, &input), HELD_BLOCK, &input);
+	if (event->kind == EVENT_END)
+		return min_duration_end(filter_for(stage, event, &input), input, send_late,
+					send_span, stage);
+	return event->kind == EVENT_EXT && takes_ext(stage, event);
 }
 
 static int put(struct sink *sink, const struct event *event)
 {
 	struct min_duration *stage = container_of(sink, struct min_duration, sink);
-	struct held_thread *thread;
 
-	if (event->kind != EVENT_BEGIN && event->kind != EVENT_END)
-		return sink_put(stage->next, event);
-	thread = map_get_or_new(&stage->threads, (u32)event->tid, 0, sizeof(*thread));
-	thread->tid = event->tid;
-	if (event->kind == EVENT_END)
-		return put_end(stage, thread, event);
-	if (thread->begins.count == LIMIT_NESTING)
-		return sink_put(stage->next, event);
-	vec_push(&thread->begins, (struct held_begin){ event->ts, event->name, event->site,
-						       thread->texts.len, event->text.len });
-	if (event->text.len)
-		buf_put_text(&thread->texts, event->text);
-	return 0;
+	if (!takes(stage, event))
+		send(stage, event);
+	return stage->status;
 }
 
 struct sink *min_duration_open(s64 min_duration_ns, struct sink *next)
@@ -113,22 +146,19 @@ int min_duration_flush(struct sink *sink)
 {
 	struct min_duration *stage = container_of(sink, struct min_duration, sink);
 
-	map_for_each(slot, &stage->threads) {
-		int ret = send_unfinished(stage, slot->value, 0, S64_MAX);
-
-		if (ret < 0)
-			return ret;
+	map_for_each(slot, &stage->filters) {
+		stage->tid = (s32)slot->a;
+		tracemark_min_duration_flush(slot->value, send_late, stage);
 	}
-	return 0;
+	return stage->status;
 }
 
-static void free_thread(void *value)
+static void free_filter(void *value)
 {
-	struct held_thread *thread = value;
+	struct min_duration_filter *filter = value;
 
-	vec_release(&thread->begins);
-	buf_release(&thread->texts);
-	free(thread);
+	free(filter->words);
+	free(filter);
 }
 
 void min_duration_close(struct sink *sink)
@@ -138,6 +168,6 @@ void min_duration_close(struct sink *sink)
 	if (!sink)
 		return;
 	stage = container_of(sink, struct min_duration, sink);
-	map_release(&stage->threads, free_thread);
+	map_release(&stage->filters, free_filter);
 	free(stage);
 }
