@@ -23,6 +23,8 @@ struct tracked_thread {
 	s64 id_until_ns; /* from then on its id has to be looked up again */
 	bool has_exited;
 	bool in_fence_wait;
+	enum wait_reason wait_reason; /* of the wait that it is in, or else of its next */
+	u32 wait_stack;
 	s64 left_cpu_ns;
 	s64 woken_ns; /* TIME_UNKNOWN unless it was woken since it last got a CPU */
 	u32 next_stack; /* for the next span, if that is called next_stack_block */
@@ -107,6 +109,7 @@ void thread_report_interval(struct model *model, struct tracked_thread *thread,
 			    const struct state_interval *ending);
 void thread_found_running(struct model *model, struct tracked_thread *thread,
 			  const struct event *marker);
+void thread_describe_wait(struct tracked_thread *thread, const struct event *event);
 void threads_switch(struct model *model, const struct event *event);
 void threads_wake(struct model *model, const struct event *event);
 void threads_gpu(struct model *model, const struct event *event, const struct gpu_job *job);

@@ -28,6 +28,10 @@ static void annotate(struct span *span, struct text text)
 
 static void keep_stack(struct tracked_thread *thread, const struct event *event)
 {
+	if (event->wait.is_wait) {
+		thread_describe_wait(thread, event);
+		return;
+	}
 	thread->next_stack = event->stack;
 	thread->next_stack_block = event->name;
 }

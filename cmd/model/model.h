@@ -83,6 +83,8 @@ struct state_interval {
 	s64 start_ns, end_ns;
 	enum thread_state state;
 	enum prev_state prev_state; /* why it last left a CPU */
+	enum wait_reason reason; /* of a wait: a state other than running and unknown */
+	u32 stack; /* where it waits, or 0; see trace_stack() */
 	s32 cpu; /* where it ran; if runnable, the one that it waited for */
 	bool woken; /* a wake-up ended it */
 	const struct thread *waker; /* NULL if an interrupt did that */

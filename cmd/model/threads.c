@@ -12,6 +12,36 @@
 /* How far a marker that the program stamped itself may be from the kernel's clock. */
 #define CLOCK_SKEW_NS (20 * NSEC_PER_USEC)
 
+static inline bool is_waiting(const struct tracked_thread *thread)
+{
+	return thread->thread.state != STATE_RUNNING && thread->thread.state != STATE_UNKNOWN;
+}
+
+static inline void forget_wait(struct tracked_thread *thread)
+{
+	thread->wait_reason = REASON_UNKNOWN;
+	thread->wait_stack = 0;
+}
+
+void thread_describe_wait(struct tracked_thread *thread, const struct event *event)
+{
+	thread->wait_reason = event->wait.reason ?: thread->wait_reason;
+	thread->wait_stack = event->stack ?: thread->wait_stack;
+}
+
+/* An event's reason is the more specific. */
+static enum wait_reason reason_of(const struct tracked_thread *thread)
+{
+	if (thread->wait_reason)
+		return thread->wait_reason;
+	if (thread->prev_state == PREV_RUNNABLE && thread->thread.state == STATE_RUNNABLE &&
+	    thread->woken_ns == TIME_UNKNOWN)
+		return REASON_PREEMPTED;
+	if (thread->prev_state == PREV_STOPPED && thread->thread.state == STATE_BLOCKED)
+		return REASON_STOPPED;
+	return REASON_UNKNOWN;
+}
+
 static void thread_end(struct model *model, struct tracked_thread *thread)
 {
 	spans_abandon(model, thread);
@@ -66,6 +96,7 @@ struct tracked_thread *thread_add(struct model *model, s32 tid)
 	thread->woken_ns = TIME_UNKNOWN;
 	thread->has_exited = thread->in_fence_wait = false;
 	thread->next_stack = 0;
+	forget_wait(thread);
 	return thread;
 }
 
@@ -81,6 +112,10 @@ void thread_report_interval(struct model *model, struct tracked_thread *thread,
 	interval.state = thread->thread.state;
 	interval.prev_state = thread->prev_state;
 	interval.cpu = thread->thread.cpu;
+	if (is_waiting(thread)) {
+		interval.reason = reason_of(thread);
+		interval.stack = thread->wait_stack;
+	}
 	notify(model, interval, &interval);
 }
 
@@ -104,6 +139,7 @@ void thread_found_running(struct model *model, struct tracked_thread *thread,
 		return;
 	thread->thread.state = STATE_UNKNOWN;
 	change_state(model, thread, STATE_RUNNING);
+	forget_wait(thread);
 	thread->thread.cpu = marker->cpu;
 }
 
@@ -123,8 +159,10 @@ static enum thread_state state_off_cpu(const struct tracked_thread *thread)
 static void switch_out(struct model *model, struct tracked_thread *thread,
 		       const struct event *event)
 {
-	if (unlikely(thread->thread.state != STATE_RUNNING))
+	if (unlikely(is_waiting(thread))) {
 		thread->thread.state = STATE_UNKNOWN;
+		forget_wait(thread);
+	}
 	thread->thread.cpu = event->cpu;
 	thread_account_time(model, thread, NULL);
 	thread->prev_state = event->sched_switch.prev_state;
@@ -154,6 +192,7 @@ static s64 switch_in(struct model *model, struct tracked_thread *thread, s32 cpu
 	if (woken_ns != TIME_UNKNOWN)
 		thread->thread.cpu = cpu;
 	change_state(model, thread, STATE_RUNNING);
+	forget_wait(thread);
 	thread->thread.cpu = cpu;
 	thread->woken_ns = TIME_UNKNOWN;
 	return woken_ns == TIME_UNKNOWN ? TIME_UNKNOWN : model->now - woken_ns;
@@ -272,6 +311,7 @@ void threads_wake(struct model *model, const struct event *event)
 	if (signal && signal->has_job && thread->thread.state == STATE_GPU_WAIT)
 		ending.job = &signal->job;
 	thread_account_time(model, thread, &ending);
+	thread->wait_reason = REASON_UNKNOWN; /* it waits on in the same place, but for a CPU */
 	if (model->now < model->blind_until_ns)
 		return;
 	thread->thread.state = STATE_RUNNABLE;
@@ -312,6 +352,7 @@ static void forget_state(struct model *model, struct tracked_thread *thread)
 	if (thread->thread.state == STATE_UNKNOWN)
 		return;
 	change_state(model, thread, STATE_UNKNOWN);
+	forget_wait(thread);
 	thread->in_fence_wait = false;
 	thread->woken_ns = TIME_UNKNOWN;
 }

@@ -46,7 +46,7 @@ enum event_kind {
 	EVENT_ALLOC, /* memory, site, stack */
 	EVENT_FREE, /* memory */
 	EVENT_LOCK, /* lock, name, site */
-	EVENT_STACK, /* stack, for the thread's next span if that has this name */
+	EVENT_STACK, /* stack, for the thread's next span if that has this name; or see wait */
 
 	/* The rest are never reordered, and have no time but as enum task_evidence says. */
 	EVENT_TASK, /* task, name: what is known of thread tid; 0 leaves a thing as it was */
@@ -77,6 +77,14 @@ enum prev_state {
 	PREV_DEAD = 4,
 	PREV_IDLE = 5, /* a kernel thread with nothing to do */
 	PREV_UNKNOWN = 6, /* off the CPU, and the source does not say why */
+};
+
+/* Why a thread is off its CPU, where more is known than its state. Stored in .tmk. */
+enum wait_reason {
+	REASON_UNKNOWN = 0,
+	REASON_PREEMPTED = 1,
+	REASON_STOPPED = 2, /* by a signal or a debugger */
+	REASON_COUNT
 };
 
 enum wake_kind {
@@ -162,6 +170,14 @@ struct event {
 			s32 target_cpu;
 			u8 kind;
 		} wake;
+		/*
+		 * With is_wait, an EVENT_STACK is about the wait that its thread is in, or its
+		 * next if it is running. A stack or a reason of 0 leaves that as it was.
+		 */
+		struct {
+			bool is_wait;
+			u8 reason;
+		} wait;
 		struct gpu_event gpu;
 		struct vblank_event vblank;
 		struct memory_event memory;

@@ -34,6 +34,8 @@ static void on_interval(struct observer *self, const struct state_interval *inte
 	if (!admit(history, interval->start_ns, interval->end_ns, sizeof(past)))
 		return;
 	past.activity = activity_of(model_trace(self->model), interval);
+	past.reason = interval->reason;
+	past.stack = interval->stack;
 	list = map_get_or_new(&history->intervals, task_key(interval->thread->task), 0,
 			      sizeof(*list));
 	vec_push(list, past);

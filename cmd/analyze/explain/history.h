@@ -12,6 +12,8 @@
 struct past_interval {
 	struct cpu_range when;
 	struct activity activity;
+	enum wait_reason reason; /* these two as in struct state_interval */
+	u32 stack;
 };
 
 struct past_slice {
