@@ -35,7 +35,7 @@
 #define TRACEMARK_EXT_EDGE 0x200u
 
 /*
- * site and text may be NULL. The words always arrive whole; the text is cut at
+ * site and text may be NULL. The words always arrive whole; the text is truncated to
  * TRACEMARK_TEXT_MAX, and on trace_marker to the room that is left in the line.
  * Returns false if the extension record was dropped.
  */

@@ -50,7 +50,7 @@ static void after_edge(void)
 	depth--;
 }
 
-/* Blocks that exit() or pthread_exit() left open still get their last stretch. */
+/* Blocks that exit() or pthread_exit() left open still get their last interval. */
 __attribute__((destructor)) static void send_remainder(void)
 {
 	if (phase != THREAD_COUNTING || !tracemark_enabled())

@@ -167,7 +167,7 @@ static int perf_stop(void)
 
 		if (!is_ours(group, 0) || perf_group_read(group->fds[0], &group->end) < 0 ||
 		    group->end.count != group->count) {
-			/* This stretch is lost; the next has new counters. */
+			/* This interval is lost; the next has new counters. */
 			perf_close();
 			tracemark_probe_word(TRACEMARK_EXT_UNCOUNTED, EBADF);
 			return 0;

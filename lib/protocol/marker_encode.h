@@ -27,7 +27,7 @@ struct marker_line {
 /* "|PID|", which a process encodes once. */
 struct marker_pid {
 	size_t length;
-	char bytes[sizeof("|4294967295|")];
+	char bytes[16]; /* more than it needs, to be copied in one move */
 };
 
 /* Any bytes. A string whose bytes are NULL is absent. */

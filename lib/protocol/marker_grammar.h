@@ -3,10 +3,10 @@
 #ifndef TRACEMARK_LIB_PROTOCOL_MARKER_GRAMMAR_H
 #define TRACEMARK_LIB_PROTOCOL_MARKER_GRAMMAR_H
 
-/* Older kernels cut a marker at 1,024 bytes. */
+/* Older kernels truncate a marker at 1,024 bytes. */
 #define MARKER_BYTES_MAX 1023
 
-/* A name is cut alike in every marker, so that a begin and its end agree. */
+/* A name is truncated alike in every marker, so that a begin and its end agree. */
 #define MARKER_NAME_BYTES_MAX 480
 #define MARKER_FUNCTION_BYTES_MAX 160
 

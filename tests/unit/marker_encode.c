@@ -123,8 +123,9 @@ static void blocks_survive(void **state)
 		struct text text = text_of(odd_strings[(i + 1) % ARRAY_SIZE(odd_strings)]);
 		str_id name = intern(*state, odd_strings[i]);
 
-		for (u8 flags = 0; flags <= EVENT_INFERRED; flags += EVENT_INFERRED) {
-			struct event edge = { .kind = EVENT_END, .flags = flags };
+		for (int inferred = 0; inferred <= 1; inferred++) {
+			struct event edge = { .kind = EVENT_END,
+					      .flags = inferred ? EVENT_INFERRED : 0 };
 
 			assert_survives(*state, edge);
 			edge.name = name;

@@ -148,7 +148,7 @@ static int prepare(struct session *session, void *state)
 	if (ret < 0 || session->attached)
 		return ret ?: attach(markers);
 	if (session->options.fast)
-		ret = listener_open(&markers->shm_listener, session, "pool");
+		ret = listener_open(&markers->shm_listener, session, "shm");
 	session_setenv(session, HANDSHAKE_VARIABLE,
 		       session->options.fast ? markers->shm_listener.path :
 					       markers->marker_listener.path);

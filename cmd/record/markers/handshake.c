@@ -21,7 +21,7 @@ static int bind_for_all(int fd, const struct sockaddr_un *address)
 }
 
 /*
- * A process that outlives us knocks again at each fork and exec, and by then any
+ * A process that outlives us connects again at each fork and exec, and by then any
  * user may make a directory of our directory's name. So the listener's own name is a
  * secret, given by a rename because /proc/net/unix shows the one that was bound.
  */

@@ -17,7 +17,7 @@ struct clock_sample {
 struct tick_clock {
 	VEC(struct clock_sample) samples;
 
-	/* The stretch between two samples that was last used. */
+	/* The interval between two samples that was last used. */
 	struct clock_sample from;
 	u64 length_ticks;
 	double ns_per_tick;
