@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "cli/inputs.h"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -55,6 +56,17 @@ static void inherit_privacy(const struct capture_options *options)
 	umask(mask);
 }
 
+/* Every input stays open, and the usual soft limit is 1,024 files. */
+static void raise_file_limit(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) < 0)
+		return;
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+}
+
 int cli_open_capture(int argc, char **argv, const string_list *offsets, struct capture **out,
 		     struct error *err)
 {
@@ -68,9 +80,12 @@ int cli_open_capture(int argc, char **argv, const string_list *offsets, struct c
 	};
 	int status = parse_offsets(&options, offsets, offsets_ns);
 
+	raise_file_limit();
 	if (status == EXIT_DONE && capture_open(&options, out, err) < 0) {
 		if (!argc && access(DEFAULT_TRACE, F_OK))
 			error_hint(err, "name a capture, or make one: tracemark record -- PROGRAM");
+		if (error_code(err) == -EMFILE)
+			error_hint(err, "merge fewer files at a time, and then the results");
 		status = cli_fail(err);
 	}
 	inherit_privacy(&options);

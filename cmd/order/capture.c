@@ -89,6 +89,7 @@ static int open_member(struct capture *capture, const char *path, bool live)
 	member->reader = reader_find(&member->input, capture->err);
 	if (!member->reader || (member->reader->open && member->reader->open(&member->source) < 0))
 		return error_prefix(capture->err, "cannot read %s", member->input.name);
+	input_drop_head(&member->input);
 	if (member->input.truncated)
 		source_damaged(&member->source, "the compressed file is cut short or damaged");
 	return 0;

@@ -151,7 +151,10 @@ static int chrome_open(struct source *source)
 	while (ret > 0);
 	json_stop(&pass);
 	chrome->pair_edges = pass.records.has_complete && !pass.records.cannot_pair;
-	return ret < 0 ? ret : system_trace_open(&chrome->system);
+	if (ret >= 0)
+		ret = system_trace_open(&chrome->system);
+	input_drop_head(&chrome->system.input);
+	return ret;
 }
 
 static void chrome_start(struct source *source)

@@ -186,6 +186,14 @@ int input_open(struct input *input, const char *path, bool live, struct error *e
 	return 0;
 }
 
+void input_drop_head(struct input *input)
+{
+	if (input->live)
+		return;
+	free((char *)input->head.ptr);
+	input->head = TEXT_NONE;
+}
+
 void input_close(struct input *input)
 {
 	if (input->fd >= 0)

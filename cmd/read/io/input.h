@@ -34,6 +34,9 @@ struct input {
 int input_open(struct input *input, const char *path, bool live, struct error *err);
 void input_close(struct input *input);
 
+/* Frees the head, which hundreds of inputs cannot all keep. A live pipe needs it still. */
+void input_drop_head(struct input *input);
+
 /* An empty input that stands for what outer holds. input_append() fills it; close it. */
 struct input input_inside(const struct input *outer);
 int input_append(struct input *input, const void *data, size_t size, struct error *err);
