@@ -31,6 +31,11 @@ struct dat_instance {
 	u64 offset;
 };
 
+/* A file holds thousands and uses a few, so each becomes a type only at its first record. */
+struct dat_format {
+	str_id system, text;
+};
+
 struct dat {
 	struct source *source;
 	struct kernel *kernel;
@@ -39,6 +44,7 @@ struct dat {
 	struct dat_clock clock;
 	VEC(struct dat_cpu) cpus;
 	struct buf cmdlines, tgids; /* lines of "tid name" and of "tid pid" */
+	VEC(struct dat_format) formats; /* by id */
 	u64 bad_formats;
 
 	/* From the options. */
@@ -78,6 +84,9 @@ int dat_read_headers(struct dat *dat);
 
 /* One of the parts from DAT_OPTION_HEADERS to DAT_OPTION_CMDLINES. */
 void dat_read_part(struct dat_stream *stream, enum dat_option part);
+
+/* Makes the type for an id that the kernel lacks; NULL if the file has no format for it. */
+const struct record_type *dat_add_type(struct dat *dat, u16 id);
 
 /* Options, up to the one that ends them. */
 void dat_read_options(struct dat_stream *stream);

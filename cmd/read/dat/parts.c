@@ -33,6 +33,37 @@ static void read_headers(struct dat_stream *stream)
 		kernel->long_size = (u8)commit.size;
 }
 
+const struct record_type *dat_add_type(struct dat *dat, u16 id)
+{
+	const struct trace *trace = dat->source->trace;
+
+	if (id >= dat->formats.count || !dat->formats.items[id].text)
+		return NULL;
+	return kernel_add_type(dat->kernel, trace_text(trace, dat->formats.items[id].system),
+			       trace_text(trace, dat->formats.items[id].text));
+}
+
+/* Interned, the formats of many files from one kernel are held once. */
+static bool keep_format(struct dat *dat, struct text system, struct text text)
+{
+	struct trace *trace = dat->source->trace;
+	struct dat_format *format;
+	struct text name;
+	u16 id;
+
+	if (!format_identify(text, &name, &id))
+		return false;
+	format = vec_at(&dat->formats, id);
+	if (format->text)
+		return true;
+	format->system = trace_intern(trace, system);
+	trace_intern(trace, name); /* so that names have ids in the order of the file */
+	format->text = trace_intern(trace, text);
+	if (!dat->kernel->common_pid.present)
+		dat_add_type(dat, id);
+	return true;
+}
+
 static void read_system(struct dat_stream *stream, struct text system)
 {
 	u64 count = dat_take_uint(stream, sizeof(u32));
@@ -43,7 +74,7 @@ static void read_system(struct dat_stream *stream, struct text system)
 		/* A run of zeroes would otherwise pass for millions of formats. */
 		if (!format.len)
 			dat_stream_fail(stream, "the file is damaged");
-		else if (!kernel_add_type(stream->dat->kernel, system, format))
+		else if (!keep_format(stream->dat, system, format))
 			stream->dat->bad_formats++;
 	}
 }

@@ -51,6 +51,7 @@ static int dat_open(struct source *source)
 	if (ret < 0)
 		return ret;
 
+	kernel_share_tables(dat->kernel);
 	describe_clock(dat);
 	if (dat->bad_formats)
 		source_damaged(source, "%s of its event formats are damaged",
@@ -117,6 +118,7 @@ static void dat_close(struct source *source)
 	unpacker_release(&dat->unpacker);
 	dat_clock_release(&dat->clock);
 	map_release(&dat->stats, free);
+	vec_release(&dat->formats);
 	vec_release(&dat->cpus);
 	vec_release(&dat->instances);
 	buf_release(&dat->cmdlines);

@@ -129,6 +129,11 @@ static s64 time_to_ns(const struct ring_buffer *ring, u64 time)
 	return dat_clock_to_ns(&self->records->dat->clock, ring->cpu, time);
 }
 
+static const struct record_type *find_type(struct cpu_merge *merge, u16 id)
+{
+	return dat_add_type(container_of(merge, struct dat_records, merge)->dat, id);
+}
+
 static void cpu_ring_init(struct cpu_ring *self, struct dat_records *records,
 			  const struct dat_cpu *cpu)
 {
@@ -192,6 +197,7 @@ struct dat_records *dat_records_open(struct dat *dat)
 
 	records->dat = dat;
 	records->merge.kernel = dat->kernel;
+	records->merge.find_type = find_type;
 	records->rings = xcalloc(count + 1, sizeof(*records->rings));
 	records->read_bytes = min(READ_BYTES, READ_BYTES_IN_ALL / (count + 1));
 	for (size_t i = 0; i < count; i++) {

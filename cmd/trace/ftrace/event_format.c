@@ -22,6 +22,14 @@ struct kernel *kernel_new(struct trace *trace)
 	return kernel;
 }
 
+static void release_tables(struct kernel *kernel)
+{
+	if (kernel->borrows_tables)
+		return;
+	buf_release(&kernel->kallsyms);
+	buf_release(&kernel->printk_formats);
+}
+
 void kernel_free(struct kernel *kernel)
 {
 	if (!kernel)
@@ -33,9 +41,25 @@ void kernel_free(struct kernel *kernel)
 	vec_release(&kernel->types);
 	buf_release(&kernel->header_page);
 	buf_release(&kernel->header_event);
-	buf_release(&kernel->kallsyms);
-	buf_release(&kernel->printk_formats);
+	release_tables(kernel);
 	free(kernel);
+}
+
+void kernel_share_tables(struct kernel *kernel)
+{
+	for (u32 i = 0; i < kernel->index; i++) {
+		const struct kernel *other = kernel->trace->kernels.items[i];
+
+		if (!text_equal(buf_text(&kernel->kallsyms), buf_text(&other->kallsyms)) ||
+		    !text_equal(buf_text(&kernel->printk_formats),
+				buf_text(&other->printk_formats)))
+			continue;
+		release_tables(kernel);
+		kernel->kallsyms = other->kallsyms;
+		kernel->printk_formats = other->printk_formats;
+		kernel->borrows_tables = true;
+		return;
+	}
 }
 
 /* Removes "label VALUE separator" from the front of *text; no text if the label is another. */
@@ -57,15 +81,20 @@ static bool take_u16(struct text *text, const char *label, char separator, u16 *
 	return true;
 }
 
+bool format_identify(struct text format, struct text *name, u16 *id)
+{
+	*name = take_labelled(&format, "name:", '\n');
+	return name->len && take_u16(&format, "ID:", '\n', id);
+}
+
 const struct record_type *kernel_add_type(struct kernel *kernel, struct text system,
 					  struct text format)
 {
-	struct text rest = format;
-	struct text name = take_labelled(&rest, "name:", '\n');
 	struct record_type *type;
+	struct text name;
 	u16 id;
 
-	if (!name.len || !take_u16(&rest, "ID:", '\n', &id))
+	if (!format_identify(format, &name, &id))
 		return NULL;
 	if (kernel_type(kernel, id))
 		return kernel_type(kernel, id);

@@ -40,6 +40,7 @@ struct kernel {
 	u32 page_size;
 	struct buf header_page, header_event; /* tracefs's files; empty if unknown */
 	struct buf kallsyms, printk_formats; /* only for printing; may be empty */
+	bool borrows_tables; /* those two are another kernel's */
 	VEC(struct record_type *) types; /* by id; NULL where there is none */
 	struct field common_flags, common_pid; /* from the first type that has them */
 	struct kernel_printer *printer; /* made on first use */
@@ -77,6 +78,15 @@ struct field_info {
 /* It starts out like this machine's. */
 struct kernel *kernel_new(struct trace *trace);
 void kernel_free(struct kernel *kernel); /* for trace_free() */
+
+/*
+ * For a kernel whose kallsyms and printk_formats are complete. They are megabytes, so
+ * if an earlier kernel of the trace has the same, only those are kept.
+ */
+void kernel_share_tables(struct kernel *kernel);
+
+/* Reads the first two lines of a format. False if they are malformed. */
+bool format_identify(struct text format, struct text *name, u16 *id);
 
 /*
  * Takes name and id from the format. Returns the existing type for a known id; NULL if
