@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "order/clocks.h"
 #include "order/learn_tasks.h"
+#include "order/merge.h"
 #include "order/pass.h"
 #include "order/reorder_window.h"
 
@@ -102,8 +103,10 @@ static int learn_clock(struct capture *capture, struct member *member, struct in
 	int ret = pass_scan_input(member);
 
 	*clock = clock_of_input(trace, member->input.name, member->reader->name);
+	member->earliest_ns = trace->summary.first_ns;
+	member->latest_ns = trace->summary.last_ns;
 	if (!ret)
-		ret = trace->summary.first_ns != TIME_UNKNOWN;
+		ret = member->earliest_ns != TIME_UNKNOWN;
 	summary_reset(&trace->summary);
 	return ret;
 }
@@ -168,6 +171,7 @@ static int open_merged(struct capture *capture, const struct capture_options *op
 		}
 	}
 	set_clock_meta(capture->trace, base_offset_ns ? NULL : base.name);
+	merge_limit_width(capture->members, capture->count);
 	return 0;
 }
 

@@ -1,25 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "order/late.h"
 
-struct sort_key {
-	s64 ts;
-	struct tie tie;
-};
-
-static const struct sort_key never = { S64_MAX };
-
 static bool precedes(struct sort_key a, struct sort_key b)
 {
 	return a.ts != b.ts ? a.ts < b.ts : tie_compare(a.tie, b.tie) < 0;
-}
-
-static struct sort_key next_sorted(const struct late_events *late)
-{
-	const struct event *event = sorter_peek(late->sorter);
-
-	if (!event)
-		return never;
-	return (struct sort_key){ event->ts, event_tie(event, sorter_sequence(late->sorter)) };
 }
 
 static struct sort_key next_span(const struct late_events *late)
@@ -27,7 +11,7 @@ static struct sort_key next_span(const struct late_events *late)
 	const struct heap_item *first = late->spans.items;
 
 	if (!late->spans.count)
-		return never;
+		return (struct sort_key){ S64_MAX };
 	return (struct sort_key){ late->spans_ns, { first->key, first->tie } };
 }
 
@@ -51,7 +35,7 @@ static int send_span(struct late_events *late)
 static int send_through(struct late_events *late, struct sort_key last)
 {
 	for (;;) {
-		struct sort_key sorted = next_sorted(late), span = next_span(late);
+		struct sort_key sorted = sorter_key(late->sorter), span = next_span(late);
 		bool span_first = precedes(span, sorted);
 		int ret;
 

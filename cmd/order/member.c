@@ -86,12 +86,12 @@ static out_of_line int replay_direct(struct member_pass *pass, const struct even
 	return replay(pass, event, (struct tie){ TIE_DIRECT, pass->at.sequence });
 }
 
-static int take_late(struct member_pass *pass, const struct event *event)
+static int take_late(struct member_pass *pass, const struct event *event, s64 ts)
 {
 	pass->at.sequence++;
 	if (pass->target.mode != PASS_SCAN)
 		return 0;
-	return sorter_add_numbered(pass->target.sorter, event, pass->at.sequence);
+	return sorter_add_at(pass->target.sorter, event, ts, pass->at.sequence);
 }
 
 static bool has_room_for_span(struct member_pass *pass, const struct event *span)
@@ -119,7 +119,7 @@ static out_of_line int place_indirect(struct member_pass *pass, const struct eve
 	if (pass->target.mode == PASS_SCAN && is_wanted)
 		pass->target.out = NULL; /* one pass will not do */
 	if (!is_in_order(pass, event) || (is_span && !has_room_for_span(pass, event)))
-		return take_late(pass, event);
+		return take_late(pass, event, event->ts);
 	pass->at.sequence += is_span;
 	if (pass->target.mode == PASS_SCAN || !is_wanted)
 		return 0;
@@ -145,17 +145,20 @@ static inline int place(struct member_pass *pass, const struct event *event)
 	return send(pass, event);
 }
 
+static bool is_late_untimed(const struct member_pass *pass, const struct event *event)
+{
+	if (event->flags & EVENT_DECODED)
+		return pass->member->is_sorted;
+	return pass->own_newest_ns != pass->at.direct_ns ||
+	       pass->own_newest_ns != pass->at.newest_ns;
+}
+
 static out_of_line int place_untimed(struct member_pass *pass, const struct event *event)
 {
-	bool is_late = pass->own_newest_ns != pass->at.direct_ns && !(event->flags & EVENT_DECODED);
+	bool is_late = is_late_untimed(pass, event);
 
-	if (is_late) {
-		struct event timed = *event;
-
-		timed.ts = pass->at.direct_ns;
-		if (take_late(pass, &timed) < 0)
-			return error_code(pass->err);
-	}
+	if (is_late && take_late(pass, event, pass->at.direct_ns) < 0)
+		return error_code(pass->err);
 	if (pass->target.mode != PASS_REPLAY)
 		return send(pass, event);
 	return is_late ? 0 : replay_direct(pass, event);
@@ -222,7 +225,7 @@ static inline bool advance_to(struct member_pass *pass, const struct event *even
 		return false;
 	pass->own_newest_ns = ts;
 	pass->at.newest_ns = max(pass->at.newest_ns, ts);
-	pass->member->first_ns = min(pass->member->first_ns, ts);
+	pass->member->due_ns = min(pass->member->due_ns, ts);
 	return true;
 }
 
@@ -249,6 +252,12 @@ static int put_observed(struct sink *sink, const struct event *event)
 	return sink_put(pass->decode, event);
 }
 
+static bool overlaps_earlier(const struct member *member)
+{
+	return member->earliest_ns != TIME_UNKNOWN &&
+	       add_saturating(member->earliest_ns, member->offset_ns) < member->start.newest_ns;
+}
+
 struct member_pass *member_pass_open(struct member *member, struct pass_target target)
 {
 	struct member_pass *pass = xnew(struct member_pass);
@@ -261,12 +270,14 @@ struct member_pass *member_pass_open(struct member *member, struct pass_target t
 		.err = member->source.err,
 		.target = target,
 		.at = member->start,
-		.own_newest_ns = S64_MIN,
+		.own_newest_ns = overlaps_earlier(member) ? S64_MIN : member->start.newest_ns,
 		.straight_before_ns = target.mode == PASS_REPLAY ? S64_MIN : S64_MAX,
 	};
 	pass->decode = decode_open(pass->trace, false, &pass->decoded, pass->err);
 	if (target.mode == PASS_SCAN)
-		member->first_ns = member->start.direct_ns;
+		member->due_ns = member->start.newest_ns;
+	if (member->is_sorted)
+		pass->own_newest_ns = pass->at.newest_ns = S64_MAX;
 	member->input.pass++;
 	member->input.bytes_read = 0;
 	reader_start(member->reader, &member->source, &pass->observed);
@@ -292,6 +303,15 @@ void member_pass_close(struct member_pass *pass)
 	free(pass);
 }
 
+static struct scan_position end_position(const struct member_pass *pass)
+{
+	struct scan_position end = pass->at;
+
+	if (pass->member->is_sorted)
+		end.newest_ns = max(pass->member->start.newest_ns, pass->trace->summary.last_ns);
+	return end;
+}
+
 int member_read(struct member *member, struct pass_target *target, struct scan_position *end)
 {
 	struct member_pass *pass = member_pass_open(member, *target);
@@ -302,7 +322,7 @@ int member_read(struct member *member, struct pass_target *target, struct scan_p
 	while (ret > 0);
 	target->out = pass->target.out;
 	if (end)
-		*end = pass->at;
+		*end = end_position(pass);
 	member_pass_close(pass);
 	if (member->input.progress)
 		member->input.progress(NULL);

@@ -21,9 +21,13 @@ struct member {
 	const struct reader *reader;
 	s64 offset_ns;
 
+	/* Only where there are several inputs. */
+	s64 earliest_ns, latest_ns; /* of its events, before the offset; TIME_UNKNOWN for none */
+	bool is_sorted; /* all its events count as late; see merge_limit_width() */
+
 	/* From the scan. */
 	struct scan_position start;
-	s64 first_ns; /* a replay has nothing to queue before this time */
+	s64 due_ns; /* a replay has nothing to queue before this time */
 };
 
 enum pass_mode {

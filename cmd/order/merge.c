@@ -8,6 +8,8 @@
 #include "base/alloc.h"
 #include "order/clocks.h"
 
+#define MERGE_WIDTH_MAX 64
+
 struct merge_input {
 	struct member *member;
 	struct member_pass *pass; /* NULL before its turn, and after its end */
@@ -22,6 +24,29 @@ struct merge {
 	struct late_events *late;
 	struct input total; /* all inputs as one, for showing progress */
 };
+
+void merge_limit_width(struct member *members, size_t count)
+{
+	heap_t starts = { 0 }, ends = { 0 };
+
+	for (struct member *member = members; member < members + count; member++)
+		if (member->earliest_ns != TIME_UNKNOWN)
+			heap_push(&starts, add_saturating(member->earliest_ns, member->offset_ns),
+				  member - members, member);
+	while (starts.count) {
+		s64 now_ns = starts.items[0].key;
+		struct member *member = heap_pop(&starts);
+
+		while (ends.count && ends.items[0].key < now_ns)
+			heap_pop(&ends);
+		member->is_sorted = ends.count == MERGE_WIDTH_MAX;
+		if (!member->is_sorted)
+			heap_push(&ends, add_saturating(member->latest_ns, member->offset_ns), 0,
+				  NULL);
+	}
+	vec_release(&starts);
+	vec_release(&ends);
+}
 
 static struct queued_event *head_of(const struct merge_input *input)
 {
@@ -111,7 +136,8 @@ int merge_members(struct member *members, size_t count, struct late_events *late
 		merge.inputs[i].member = &members[i];
 		merge.total.size += members[i].input.size;
 		members[i].input.progress = NULL;
-		heap_push(&merge.heads, members[i].first_ns, (s64)i, &merge.inputs[i]);
+		if (!members[i].is_sorted)
+			heap_push(&merge.heads, members[i].due_ns, (s64)i, &merge.inputs[i]);
 	}
 	while (merge.heads.count && ret >= 0)
 		ret = advance(&merge);

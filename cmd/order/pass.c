@@ -11,6 +11,7 @@
 
 int pass_scan_input(struct member *member)
 {
+	member->start = SCAN_START;
 	return member_read(member, &(struct pass_target){ PASS_LIVE }, NULL);
 }
 

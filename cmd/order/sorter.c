@@ -14,7 +14,7 @@
 /* An event as it lies in the batch and in the file; its own data follows it. */
 struct entry {
 	u64 size;
-	s64 sequence;
+	s64 ts, sequence;
 	struct event event;
 };
 
@@ -122,10 +122,10 @@ static int spill(struct sorter *sorter)
 
 int sorter_add(struct sorter *sorter, const struct event *event)
 {
-	return sorter_add_numbered(sorter, event, ++sorter->sequence);
+	return sorter_add_at(sorter, event, event->ts, ++sorter->sequence);
 }
 
-int sorter_add_numbered(struct sorter *sorter, const struct event *event, s64 sequence)
+int sorter_add_at(struct sorter *sorter, const struct event *event, s64 ts, s64 sequence)
 {
 	size_t size = offsetof(struct entry, event) + event_packed_size(event);
 	struct entry *entry;
@@ -138,10 +138,11 @@ int sorter_add_numbered(struct sorter *sorter, const struct event *event, s64 se
 		sorter->batch = xmalloc(BATCH_BYTES);
 	entry = (struct entry *)(sorter->batch + sorter->batch_bytes);
 	entry->size = size;
+	entry->ts = ts;
 	entry->sequence = sequence;
 	event_pack(&entry->event, event);
 	sorter->batch_bytes += size;
-	vec_push(&sorter->keys, (struct time_key){ event->ts, entry });
+	vec_push(&sorter->keys, (struct time_key){ ts, entry });
 	return 0;
 }
 
@@ -179,7 +180,8 @@ static int run_queue(struct sorter *sorter, struct run *run)
 	if (run_fill(sorter, run, sizeof(struct entry)) < 0 ||
 	    run_fill(sorter, run, run_entry(run)->size) < 0)
 		return error_code(sorter->err);
-	heap_push(&sorter->heads, event_unpack(&run_entry(run)->event)->ts, 0, run);
+	event_unpack(&run_entry(run)->event);
+	heap_push(&sorter->heads, run_entry(run)->ts, 0, run);
 	return 0;
 }
 
@@ -187,7 +189,7 @@ static int run_queue(struct sorter *sorter, struct run *run)
 static struct run *take_first_run(struct sorter *sorter)
 {
 	struct run *best = heap_pop(&sorter->heads);
-	s64 ts = run_entry(best)->event.ts;
+	s64 ts = run_entry(best)->ts;
 	VEC(struct run *) others = { 0 };
 
 	while (sorter->heads.count && sorter->heads.items[0].key == ts) {
@@ -237,9 +239,15 @@ const struct event *sorter_peek(const struct sorter *sorter)
 	return sorter->current ? &run_entry(sorter->current)->event : NULL;
 }
 
-s64 sorter_sequence(const struct sorter *sorter)
+struct sort_key sorter_key(const struct sorter *sorter)
 {
-	return container_of(sorter_peek(sorter), struct entry, event)->sequence;
+	const struct event *event = sorter_peek(sorter);
+	const struct entry *entry;
+
+	if (!event)
+		return (struct sort_key){ S64_MAX };
+	entry = container_of(event, struct entry, event);
+	return (struct sort_key){ entry->ts, event_tie(event, entry->sequence) };
 }
 
 int sorter_advance(struct sorter *sorter)

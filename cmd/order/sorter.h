@@ -12,15 +12,14 @@ struct sorter *sorter_new(struct error *err);
 void sorter_free(struct sorter *sorter);
 int sorter_add(struct sorter *sorter, const struct event *event);
 
-/* With a sequence for event_tie() that the caller chooses, rather than the next. */
-int sorter_add_numbered(struct sorter *sorter, const struct event *event, s64 sequence);
+/* The same, at a time and with a sequence for event_tie() that the caller chooses. */
+int sorter_add_at(struct sorter *sorter, const struct event *event, s64 ts, s64 sequence);
 
 /* Ends the adding and goes to the first event. May be repeated. */
 int sorter_rewind(struct sorter *sorter);
 
 /* The current event, or NULL after the last. */
 const struct event *sorter_peek(const struct sorter *sorter);
-s64 sorter_sequence(const struct sorter *sorter); /* of that event */
 int sorter_advance(struct sorter *sorter);
 
 /*
@@ -45,5 +44,13 @@ static inline int tie_compare(struct tie a, struct tie b)
 {
 	return a.rank != b.rank ? compare(a.rank, b.rank) : compare(a.sequence, b.sequence);
 }
+
+struct sort_key {
+	s64 ts;
+	struct tie tie;
+};
+
+/* That of the current event; after the last, one whose ts is S64_MAX. */
+struct sort_key sorter_key(const struct sorter *sorter);
 
 #endif
