@@ -20,6 +20,12 @@ def test_only_the_default_scheduler_events_are_enabled():
         "task:task_newtask", "task:task_rename"}
 
 
+def test_empty_filter_keeps_every_event():
+    """A script may pass a variable that is not set."""
+    tracemark("record", "-e", "sched:sched_switch", "-f", "", "--", "./recorded", "work", "2")
+    assert blocks("trace.tmk")["work"]["blocked_ns"] > 0
+
+
 def test_program_inherits_no_cpu_buffer():
     files = tracemark("record", "--", "ls", "-l", "/proc/self/fd").stdout
     assert "/proc/" in files and "trace_pipe_raw" not in files

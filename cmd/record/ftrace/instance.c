@@ -71,9 +71,11 @@ static bool control_read(struct tracefs_instance *handle, struct control_file fi
 static int control_write(struct tracefs_instance *handle, struct control_file file,
 			 const char *value)
 {
+	/* The kernel refuses a write of nothing, and lists are emptied by truncating. */
+	if (file.event && !*value)
+		return tracefs_event_file_clear(handle, file.system, file.event, file.name);
 	if (file.event)
 		return tracefs_event_file_write(handle, file.system, file.event, file.name, value);
-	/* Lists are added to by writing, and emptied by truncating. */
 	if (!*value)
 		return tracefs_instance_file_clear(handle, file.name);
 	return tracefs_instance_file_write(handle, file.name, value);
