@@ -21,6 +21,7 @@ struct block_stats {
 struct block_set {
 	VEC(struct block_stats *) by_name;
 	size_t values_kept;
+	bool skips_self_durations; /* which would use up the room for exact durations */
 };
 
 struct block_stats *block_set_get(struct block_set *set, str_id name); /* made if it is new */
@@ -38,21 +39,25 @@ static inline struct distribution *block_self_durations(struct block_stats *bloc
 }
 
 /* Inline because the default report does this for every span. */
-static inline void block_stats_add(struct block_stats *block, const struct span *span,
-				   bool outermost)
+static inline void block_stats_add(const struct block_set *set, struct block_stats *block,
+				   const struct span *span, bool outermost)
 {
 	s64 duration_ns = span->end_ns - span->start_ns;
+	bool has_self;
 
 	totals_add(&block->totals, span, outermost);
 	if (unlikely(span->flags & SPAN_INCOMPLETE))
 		return;
 	block->complete_ns = add_saturating(block->complete_ns, duration_ns);
-	if (block->self_durations.count || unlikely(span->self_ns != duration_ns)) {
-		if (unlikely(!block->self_durations.count))
-			distribution_copy(&block->self_durations, &block->durations);
-		distribution_add(&block->self_durations, span->self_ns);
+	has_self = block->self_durations.count;
+	if (unlikely(!has_self && span->self_ns != duration_ns) && !set->skips_self_durations) {
+		distribution_copy(&block->self_durations, &block->durations);
+		has_self = true;
 	}
+	/* The order decides which of the two stays exact at the set's limit. */
 	distribution_add(&block->durations, duration_ns);
+	if (has_self)
+		distribution_add(&block->self_durations, span->self_ns);
 }
 
 static inline void block_set_add(struct block_set *set, const struct span *span)
@@ -64,7 +69,7 @@ static inline void block_set_add(struct block_set *set, const struct span *span)
 		block = block_set_get(set, span->name);
 		block->site = span->site;
 	}
-	block_stats_add(block, span, !span->path->recursive);
+	block_stats_add(set, block, span, !span->path->recursive);
 }
 
 #endif

@@ -22,6 +22,12 @@ static struct slowest *slowest_of(struct block_panel *blocks, str_id name)
 	return map_get_or_new(&blocks->slowest, name, 0, sizeof(struct slowest));
 }
 
+static int blocks_start(struct view_run *run)
+{
+	container_of(run, struct block_panel, run)->set.skips_self_durations = true;
+	return 0;
+}
+
 static void on_span_end(struct observer *self, const struct span *span)
 {
 	struct block_panel *blocks = view_state(self, struct block_panel);
@@ -105,6 +111,7 @@ const struct view page_blocks = {
 	.state_size = sizeof(struct block_panel),
 	.observer = { .span_end = on_span_end },
 	.has_data = trace_has_spans,
+	.start = blocks_start,
 	.finish = blocks_finish,
 	.release = blocks_release,
 };

@@ -54,7 +54,7 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 	if (!frames)
 		return;
 	span = frame_meter_read(&stats->frames, frame);
-	block_stats_add(frames, span, true);
+	block_stats_add(&stats->blocks, frames, span, true);
 	add_moments(stats, frames->name, span);
 }
 

@@ -1,4 +1,7 @@
 """Every view of a block, and the page, adds its spans up in the same way."""
+from bisect import bisect_right
+from collections import Counter
+
 import pytest
 
 from support.harness import tracemark
@@ -43,3 +46,23 @@ def test_the_page_charts_the_complete_spans(capture, tmp_path):
     assert [(block["name"], sum(block["counts"]), [each[2] for each in block["slowest"]])
             for block in data["blocks"]] == \
         [("outer", 3, [10 * MS, 6 * MS, 2 * MS]), ("inner", 1, [7 * MS])]
+
+
+@pytest.mark.once
+def test_self_durations_do_not_cost_the_page_its_exact_histograms(tmp_path):
+    """The durations are within the limit of 2**20 exact values, and twice as many are not."""
+    depth, origin_ns = 18, 10**12
+    durations = [100_000 + index for index in range(32_000)]
+    line = "app-7 [000] .... {}.{:09}: tracing_mark_write: {}\n".format
+    with open(tmp_path / "t.txt", "w") as out:
+        for index, ns in enumerate(durations):
+            start = divmod(origin_ns + index * MS, 10**9)
+            end = divmod(origin_ns + index * MS + ns, 10**9)
+            out.writelines(line(*start, f"B|7|level{level}") for level in range(depth))
+            out.write(line(*end, "E|7") * depth)
+    tracemark("report", tmp_path / "t.txt", "--format", "html", "-o", tmp_path / "page.html")
+    charted = data_of(tmp_path / "page.html")["blocks"]
+    assert len(charted) == depth
+    for block in charted:
+        exact = Counter(bisect_right(block["edges_ns"][1:-1], ns) for ns in durations)
+        assert block["counts"] == [exact[index] for index in range(len(block["counts"]))]

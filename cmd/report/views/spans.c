@@ -155,7 +155,7 @@ static void group_span(struct observer *self, const struct span *span)
 		buf_put_text(&spans->key, span_text(spans->run.trace, span));
 	id = strtab_intern(&spans->keys, buf_text(&spans->key));
 	/* A block inside itself that has a text of its own is in a group of its own. */
-	block_stats_add(block_set_get(&spans->groups, id), span,
+	block_stats_add(&spans->groups, block_set_get(&spans->groups, id), span,
 			!span->path->recursive || (!spans->by_thread && span->text.len));
 }
 
