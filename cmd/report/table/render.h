@@ -39,7 +39,7 @@ struct summary {
 	struct row *row; /* of one cell */
 };
 
-struct sort_key {
+struct sort_column {
 	const struct table_field *field;
 	bool falling;
 };
@@ -59,7 +59,7 @@ struct table {
 	size_t column_count;
 	field_list fields;
 	VEC(const struct table_field *) chosen; /* by options.columns, if any */
-	VEC(struct sort_key) keys;
+	VEC(struct sort_column) keys;
 	VEC(struct row *) held;
 	VEC(struct row *) ancestors; /* of the next nested row, by depth */
 	u64 row_count, printed_count;

@@ -108,7 +108,7 @@ static int add_sort_keys(struct table *table, const char *keys, bool strict)
 
 		if (field)
 			vec_push(&table->keys,
-				 (struct sort_key){
+				 (struct sort_column){
 					 field,
 					 falling || (!rising && falls_by_default(field->type)) });
 		else if (strict)
