@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
-# Everything that tests/e2e/test_guest.py checks, in one boot. Later scenes spoil the kernel's state.
+# Everything that tests/e2e/record/test_guest.py checks, in one boot. Later scenes spoil the kernel's state.
 
 tracefs=/sys/kernel/tracing
 
