@@ -111,7 +111,8 @@ def compare_with_trace_cmd(dat: Path, tmk: Path) -> None:
         f"{from_tmk / from_dat:.2f}", "at most 1")
 
     packed = dat.with_name("v7.dat")
-    measure("trace-cmd", "convert", "--file-version", "7", "--compression", "zstd", "-i", dat,
+    measure("unshare", "-m",  # for it mounts tracefs
+            "trace-cmd", "convert", "--file-version", "7", "--compression", "zstd", "-i", dat,
             "-o", packed)
     ours, theirs = tmk.stat().st_size, packed.stat().st_size
     row("Size of that `.tmk`", f"{ours / MB:.1f} MB", f"trace.dat v7, zstd: {theirs / MB:.1f} MB",

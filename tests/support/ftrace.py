@@ -3,7 +3,7 @@ import functools
 import os
 import tempfile
 
-from support.harness import TRACEMARK, need, run
+from support.harness import TRACEMARK, need, need_program, run
 
 TRACEFS = "/sys/kernel/tracing"
 MOUNT_TRACEFS = f"(test -d {TRACEFS}/instances || mount -t tracefs nodev {TRACEFS})"
@@ -22,6 +22,12 @@ def has_ftrace():
 
 def need_ftrace():
     need(has_ftrace(), "needs root and ftrace")
+
+
+def trace_cmd_convert(*args):
+    """As root, "trace-cmd convert" would mount tracefs for everybody."""
+    unshare = ["unshare", "-m"] if has_ftrace() else []
+    run(*unshare, need_program("trace-cmd"), "convert", *args)
 
 
 def with_tracefs(script, **options):

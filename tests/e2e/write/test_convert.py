@@ -1,4 +1,4 @@
-"""tracemark convert: to .tmk and trace.dat, merging, cutting, and failing safely."""
+"""tracemark convert: to .tmk and trace.dat, merging, trimming, and failing safely."""
 import json
 import re
 import resource
@@ -8,6 +8,7 @@ from operator import itemgetter
 
 import pytest
 
+from support.ftrace import trace_cmd_convert
 from support.harness import FIXTURES, corpus, corpus_names, need_program, run, tracemark
 from support.reports import blocks, info, rows
 from support.synthetic import TextTrace
@@ -63,8 +64,8 @@ def test_tmk_keeps_the_symbols_and_formats_that_printing_needs(tmp_path, name):
 def test_tmk_is_no_larger_than_trace_dat_with_zstd(tmp_path, name):
     copy = convert(corpus(name), tmp_path / "copy.tmk")
     lean = convert(copy, tmp_path / "lean.dat")  # without unused formats and symbols
-    run(need_program("trace-cmd"), "convert", "--file-version", "7", "--compression", "zstd",
-        "-i", lean, "-o", tmp_path / "v7.dat")
+    trace_cmd_convert("--file-version", "7", "--compression", "zstd", "-i", lean,
+                      "-o", tmp_path / "v7.dat")
     assert copy.stat().st_size <= (tmp_path / "v7.dat").stat().st_size
 
 
