@@ -103,7 +103,7 @@ static int parse_times(const struct trace *trace, struct trim_options *trim)
 	if (trim->since_ns >= trim->until_ns)
 		return cli_misuse("--since %s is not before --until %s", since, until);
 	if (summary->start_ns == TIME_UNKNOWN)
-		return cli_misuse("%s has no timeline to cut", trace->name);
+		return cli_misuse("%s has no timeline to trim", trace->name);
 	if (trim->since_ns > summary->end_ns || trim->until_ns < summary->start_ns)
 		return cli_misuse("that leaves nothing: %s lasts %s, from @%s to @%s", trace->name,
 				  format_duration(summary->end_ns - summary->start_ns).text,
@@ -203,12 +203,12 @@ static int run_convert(int argc, char **argv)
 static const struct command convert_command = {
 	.name = "convert",
 	.order = 60,
-	.summary = "merge or cut captures, and write them for other tools",
+	.summary = "merge or trim captures, and write them for other tools",
 	.operands = "[INPUT...] -o OUTPUT",
 	.description =
 		"Reads captures of any format, merges them on one clock, and writes one file. A "
-		"cut keeps the names of threads and the spans that cross it. An earlier file of "
-		"that name is replaced only once the new one is whole.",
+		"trimmed capture keeps the names of threads and the spans that cross its ends. An "
+		"earlier file of that name is replaced only once the new one is whole.",
 	.example = "tracemark convert trace.dat -o trace.pftrace\n"
 		   "tracemark convert cpu.dat gpu.txt --offset -1.5ms -o all.tmk\n"
 		   "tracemark convert long.tmk --since 10s --until 12s --pid 4242 -o short.tmk",

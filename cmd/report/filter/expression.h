@@ -2,7 +2,7 @@
 /*
  * libtraceevent's filter expressions, and the kernel's "~" for shell patterns.
  * They are evaluated here because libtraceevent 1.7 crashes on many a mistyped
- * one, trusts the sizes of records, and takes a marker's text for empty.
+ * one, and trusts the sizes of records.
  */
 #ifndef REPORT_FILTER_EXPRESSION_H
 #define REPORT_FILTER_EXPRESSION_H
