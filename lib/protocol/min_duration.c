@@ -8,6 +8,7 @@ struct unwinding {
 	void *context;
 	uint64_t now_ns;
 	bool keeps_all;
+	const struct held *ending; /* or NULL */
 	const struct held *span; /* the caller sends this block itself; or NULL */
 };
 
@@ -16,9 +17,16 @@ static bool is_block(const struct held *held)
 	return held->kind == HELD_BLOCK || held->kind == HELD_SENT_BLOCK;
 }
 
+static bool is_call(const struct held *block)
+{
+	return !block->name_length;
+}
+
 static bool is_kept(const struct unwinding *unwinding, const struct held *block)
 {
-	return unwinding->keeps_all || block->kind == HELD_SENT_BLOCK ||
+	if (unwinding->keeps_all || block->kind == HELD_SENT_BLOCK)
+		return true;
+	return (!block->may_be_abandoned || block == unwinding->ending) &&
 	       held_is_long(unwinding->filter, block, unwinding->now_ns);
 }
 
@@ -49,34 +57,97 @@ static void send_if_kept(const struct unwinding *unwinding, struct held *held,
 		if (held->ns <= block->ns)
 			held->ns = block->ns + 1;
 	}
-	if (is_kept(unwinding, block))
+	if (!block->stays && is_kept(unwinding, block))
 		unwinding->send_late(unwinding->context, held);
 }
 
-/* Unlinks the entries above the link floor, and sends them, oldest first. Their words stay used. */
-static void unwind(const struct unwinding *unwinding, size_t floor)
+/*
+ * Unlinks the entries above the link floor, whose words stay used. Returns a link to the oldest,
+ * from which each entry's "below" leads to the next newer one.
+ */
+static size_t unlink_above(struct min_duration_filter *filter, size_t floor)
 {
-	struct min_duration_filter *filter = unwinding->filter;
 	struct held_extent extent = held_extent(filter);
 	size_t oldest = 0;
 
 	held_set_extent(filter, floor, extent.used);
 	for (size_t link = extent.top, below; link > floor; oldest = link, link = below) {
 		below = held_at(filter, link)->below;
-		held_at(filter, link)->below = (uint16_t)oldest; /* reverses the list */
+		held_at(filter, link)->below = (uint16_t)oldest;
+		held_at(filter, link)->stays = false;
 	}
-	for (size_t link = oldest, above; link; link = above) {
-		above = held_at(filter, link)->below;
-		send_if_kept(unwinding, held_at(filter, link),
-			     above ? held_at(filter, above) : NULL);
+	return oldest;
+}
+
+static struct held *next_unlinked(const struct min_duration_filter *filter, const struct held *held)
+{
+	return held->below ? held_at(filter, held->below) : NULL;
+}
+
+static void send_unlinked(const struct unwinding *unwinding, size_t oldest)
+{
+	const struct min_duration_filter *filter = unwinding->filter;
+
+	for (struct held *held = oldest ? held_at(filter, oldest) : NULL; held;
+	     held = next_unlinked(filter, held))
+		send_if_kept(unwinding, held, next_unlinked(filter, held));
+}
+
+/*
+ * Chooses which of the blocks inside the ending one stay open, and returns whether any of the rest
+ * is kept. One of its own sort was abandoned, and so was all that is inside that.
+ */
+static bool choose_what_stays(const struct unwinding *unwinding)
+{
+	const struct held *ending = unwinding->ending;
+	bool is_abandoned = false, skips_kept_block = false;
+
+	for (struct held *held = next_unlinked(unwinding->filter, ending); held;
+	     held = next_unlinked(unwinding->filter, held)) {
+		if (!is_block(held))
+			continue;
+		is_abandoned |= is_call(held) == is_call(ending);
+		held->stays = !is_abandoned && !(is_call(held) && is_kept(unwinding, held));
+		if (held->stays)
+			held->may_be_abandoned = is_call(held);
+		else
+			skips_kept_block |= is_kept(unwinding, held);
 	}
+	return skips_kept_block;
+}
+
+/* Moves the unlinked blocks that stay, with their stacks and annotations, down onto floor. */
+static void relink_what_stays(struct min_duration_filter *filter, size_t oldest, size_t floor)
+{
+	size_t top = floor, used = oldest - 1;
+	bool block_stays = false;
+
+	for (struct held *held = held_at(filter, oldest), *above; held; held = above) {
+		size_t words = held_words_for(&(struct held_input){
+			.name_length = held->name_length, .size = held->size });
+
+		above = next_unlinked(filter, held);
+		if (is_block(held))
+			block_stays = held->stays;
+		if (held->kind == HELD_STACK ?
+			    !above || !is_stack_of(held, above) || !above->stays :
+			    !block_stays)
+			continue;
+		held->below = (uint16_t)top;
+		if (is_block(held))
+			held->block = (uint16_t)(used + 1);
+		else
+			held->block = top ? held_at(filter, top)->block : 0;
+		top = used + 1;
+		used += words;
+		memmove(held_at(filter, top), held, words * sizeof(*filter->words));
+	}
+	held_set_extent(filter, top, used);
 }
 
 /* A link to the block that an end pairs with, or 0. */
-static size_t find_block(const struct unwinding *unwinding, const struct held_input *end,
-			 bool *skips_kept_block)
+static size_t find_block(const struct min_duration_filter *filter, const struct held_input *end)
 {
-	const struct min_duration_filter *filter = unwinding->filter;
 	size_t link = held_extent(filter).top;
 
 	while (link && (link = held_at(filter, link)->block)) {
@@ -84,7 +155,6 @@ static size_t find_block(const struct unwinding *unwinding, const struct held_in
 
 		if (held_is_named(block, end->id, end->name, end->name_length))
 			break;
-		*skips_kept_block |= is_kept(unwinding, block);
 		link = block->below;
 	}
 	return link;
@@ -95,28 +165,30 @@ bool tracemark_min_duration_end_any(struct min_duration_filter *filter,
 				    span_sender *send_span, void *context)
 {
 	struct unwinding unwinding = { filter, send_late, context, end->ns };
-	bool skips_kept_block = false;
-	struct held *block;
+	const struct held *block;
+	bool skips_kept_block;
 	size_t first, floor;
 
 	if (filter->overflow) {
 		filter->overflow--;
 		return false;
 	}
-	first = find_block(&unwinding, end, &skips_kept_block);
+	first = find_block(filter, end);
 	if (!first)
 		return false;
-	block = held_at(filter, first);
+	unwinding.ending = block = held_at(filter, first);
 	if (block->below && is_stack_of(held_at(filter, block->below), block))
 		first = block->below;
 	floor = held_at(filter, first)->below;
+
+	unlink_above(filter, floor);
+	skips_kept_block = choose_what_stays(&unwinding);
 	if (block->kind == HELD_BLOCK && !(skips_kept_block && is_kept(&unwinding, block)))
 		unwinding.span = block;
-
-	unwind(&unwinding, floor);
+	send_unlinked(&unwinding, first);
 	if (unwinding.span && is_kept(&unwinding, block))
 		send_span(context, block, end->ns);
-	held_set_extent(filter, floor, first - 1);
+	relink_what_stays(filter, first, floor);
 	return unwinding.span;
 }
 
@@ -161,6 +233,7 @@ bool tracemark_min_duration_annotate(struct min_duration_filter *filter,
 void tracemark_min_duration_flush(struct min_duration_filter *filter, held_sender *send_late,
 				  void *context)
 {
-	unwind(&(struct unwinding){ filter, send_late, context, .keeps_all = true }, 0);
+	send_unlinked(&(struct unwinding){ filter, send_late, context, .keeps_all = true },
+		      unlink_above(filter, 0));
 	held_set_extent(filter, 0, 0);
 }

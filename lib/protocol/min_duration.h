@@ -7,6 +7,8 @@
  * - An end pairs with the innermost block of its name. One that has none passes.
  * - Long blocks that an end skips, as after longjmp(), are sent as begins with their own times.
  *   So is the block that ends, and its end passes: the reader closes them as it would unfiltered.
+ * - Calls, which have no name, need not nest with named blocks: one function may begin a block and
+ *   another end it. A return leaves such blocks open, and an end leaves such short calls open.
  * - Annotations and a call stack are sent with their block, or dropped with it.
  * - All else passes. Costs are read at every edge and belong to a time, so those of a dropped
  *   block go to the block around it, as its time does.
@@ -23,7 +25,7 @@
 #pragma GCC visibility push(hidden)
 
 /* Two copies of the library share a filter if they agree on this. Raise it with any change. */
-#define MIN_DURATION_LAYOUT 1
+#define MIN_DURATION_LAYOUT 2
 
 #define HELD_WORDS_MAX UINT16_MAX
 
@@ -54,6 +56,8 @@ struct held {
 	uint16_t name_length, size;
 	uint16_t below; /* a link to the previous entry */
 	uint16_t block; /* a link to the innermost block, which may be this entry */
+	bool stays; /* held, although what it began in is ending */
+	bool may_be_abandoned; /* a call that outlasted its block: sent only if it returns */
 	uint64_t data[]; /* and then the name */
 };
 

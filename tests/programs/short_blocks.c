@@ -115,6 +115,25 @@ static void skips(void)
 	after();
 }
 
+static noinline void begin_frame(void)
+{
+	TRACEMARK_BEGIN("frame");
+}
+
+static noinline void end_frame(void)
+{
+	TRACEMARK_END("frame");
+}
+
+static void wrappers(void)
+{
+	for (int i = 0; i < 3; i++) {
+		begin_frame();
+		usleep(LONG_US);
+		end_frame();
+	}
+}
+
 static void forks(void)
 {
 	TRACEMARK_BLOCK("parent");
@@ -184,9 +203,17 @@ static void named(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		SCENARIO(annotations), SCENARIO(calls), SCENARIO(stacks), SCENARIO(labels),
-		SCENARIO(skips),       SCENARIO(forks), SCENARIO(flood),  SCENARIO(faults),
-		SCENARIO(named),       { 0 },
+		SCENARIO(annotations),
+		SCENARIO(calls),
+		SCENARIO(stacks),
+		SCENARIO(labels),
+		SCENARIO(skips),
+		SCENARIO(forks),
+		SCENARIO(flood),
+		SCENARIO(faults),
+		SCENARIO(named),
+		SCENARIO(wrappers),
+		{ 0 },
 	};
 
 	return run_scenario(scenarios, argv);

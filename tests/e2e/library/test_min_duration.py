@@ -11,6 +11,7 @@ from support.reports import blocks, counts, info, messages, paths, rows
 
 MIN_NS = 5_000_000
 PAGES = 1000
+ATTEMPTS = 10  # for a run in which nothing short was held up
 ANNOTATIONS = {"outer": {None}, "short": {"short 0", "short 1", "short 2", "short inside"},
                "long": {"long 1\nlong 2\nlong 3"}}
 
@@ -110,6 +111,17 @@ def test_an_end_that_skips_a_long_call(instrumented, transport, arguments, skipp
     assert [found[name] for name in ("skips", "outer", skipped, "after")] == [
         (1, 0), (1, 0), (0, 1), (1, 0)]
     assert {f"skips/outer/{skipped}", "skips/after"} <= paths(path)
+
+
+@transports
+def test_a_block_that_one_function_begins_and_another_ends(instrumented, transport, tmp_path):
+    options = ["--strict", "--min-duration", "1h", "--functions", *transport]
+    assert counts(record(tmp_path, options, instrumented, "wrappers")[0]) == {}
+    for _ in range(ATTEMPTS):
+        found = counts(filtered(tmp_path, [*transport, "--functions"], instrumented, "wrappers"))
+        if not {"begin_frame", "end_frame"} & set(found):
+            break
+    assert found == {"main": (1, 0), "run_scenario": (1, 0), "wrappers": (1, 0), "frame": (3, 0)}
 
 
 @transports
