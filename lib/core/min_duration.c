@@ -22,6 +22,11 @@ struct filter_memory {
 static struct filter_memory *all_filters;
 __thread struct min_duration_filter *tracemark_thread_filter;
 
+unsigned int tracemark_filter_layout(void)
+{
+	return MIN_DURATION_LAYOUT;
+}
+
 static struct min_duration_filter *take_over_filter(uint32_t tid)
 {
 	for (struct filter_memory *memory = load_acquire(&all_filters); memory;

@@ -15,6 +15,9 @@
 /* The shared library's filter for this thread, or NULL. See shared_filter.c. */
 TRACEMARK_API struct min_duration_filter *tracemark_shared_filter(unsigned int layout);
 
+/* The function hooks look for this in the copy of the library that they are bound to. */
+TRACEMARK_API unsigned int tracemark_filter_layout(void);
+
 #pragma GCC visibility push(hidden)
 
 extern __thread struct min_duration_filter *tracemark_thread_filter;

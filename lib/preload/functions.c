@@ -19,6 +19,7 @@
 struct open_call {
 	void *function;
 	uint64_t location; /* 0 if the call is left out */
+	uint64_t start_ns; /* only with limits.min_ns */
 };
 
 static __thread struct {
@@ -32,9 +33,11 @@ static __thread struct {
 
 static struct {
 	size_t depth;
+	uint64_t min_ns; /* 0 unless the library has no filter for calls */
 	const volatile uint64_t *deny_list;
 } limits;
 
+static __thread bool starting; /* a signal handler, or malloc(), may be instrumented too */
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_key_t calls_key;
 static uint32_t unloads;
@@ -68,18 +71,46 @@ static void thread_stop(void *calls)
 	munmap(calls, CALLS_BYTES);
 }
 
+/*
+ * Our calls go to the program's own library if it exports that (-rdynamic) or brings a shared one.
+ * That of release 0.1.0 would write every call, however short.
+ */
+static bool library_filters_calls(void)
+{
+	void *filter = dlsym(RTLD_DEFAULT, "tracemark_filter_layout");
+	void *writer = dlsym(RTLD_DEFAULT, "tracemark_probe_word"); /* last, to clear dlerror() */
+	Dl_info of_filter, of_writer;
+
+	return filter && dladdr(filter, &of_filter) && dladdr(writer, &of_writer) &&
+	       of_filter.dli_fbase == of_writer.dli_fbase;
+}
+
 static void process_start(void)
 {
 	uint64_t depth = number_from(TRACEMARK_ENV_FUNCTION_DEPTH);
+	uint64_t min_ns = number_from(TRACEMARK_ENV_FUNCTION_MIN_NS);
 
+	limits.min_ns = min_ns && !library_filters_calls() ? min_ns : 0;
 	limits.depth = depth && depth < DEPTH_MAX ? depth : DEPTH_MAX;
 	limits.deny_list = deny_list_map(secure_getenv(TRACEMARK_ENV_FUNCTION_DENY_LIST));
 	pthread_key_create(&calls_key, thread_stop);
 }
 
+/* The first call may be in a signal handler, where dlsym() could deadlock. */
+static __attribute__((constructor)) void start_early(void)
+{
+	int saved_errno = errno;
+
+	if (!starting && number_from(TRACEMARK_ENV_FUNCTION_MIN_NS)) {
+		starting = true;
+		pthread_once(&once, process_start);
+		starting = false;
+	}
+	errno = saved_errno;
+}
+
 static __attribute__((noinline)) bool thread_start(void)
 {
-	static __thread bool starting; /* a signal handler may be instrumented too */
 	int saved_errno = errno;
 	void *calls;
 
@@ -160,9 +191,22 @@ void __cyg_profile_func_enter(void *function, void *caller)
 	call->location = depth < limits.depth && tracemark_recording() ?
 				 location_if_wanted((uintptr_t)function) :
 				 0;
-	if (call->location &&
-	    !tracemark_probe_word(TRACEMARK_EXT_CALL | TRACEMARK_EXT_EDGE, call->location))
+	if (!call->location)
+		return;
+	if (unlikely(limits.min_ns))
+		call->start_ns = clock_ns(CLOCK_MONOTONIC);
+	else if (!tracemark_probe_word(TRACEMARK_EXT_CALL | TRACEMARK_EXT_EDGE, call->location))
 		call->location = 0;
+}
+
+static __attribute__((noinline)) void send_if_long(uint64_t location, uint64_t start_ns)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	const uint64_t words[] = { start_ns, now, now, location };
+
+	if (now - start_ns >= limits.min_ns)
+		tracemark_probe(TRACEMARK_EXT_WHOLE_CALL, NULL, words, TRACEMARK_COUNT_OF(words),
+				NULL, 0);
 }
 
 void __cyg_profile_func_exit(void *function, void *caller)
@@ -183,7 +227,11 @@ void __cyg_profile_func_exit(void *function, void *caller)
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	self.depth = depth;
 
-	if (call.location)
+	if (!call.location)
+		return;
+	if (unlikely(limits.min_ns))
+		send_if_long(call.location, call.start_ns);
+	else
 		tracemark_probe_word(TRACEMARK_EXT_RETURN | TRACEMARK_EXT_EDGE, call.location);
 }
 

@@ -78,6 +78,7 @@ static inline uint32_t tracemark_location_address(uint64_t location)
 
 /* How the recorder sets up the function hooks. */
 #define TRACEMARK_ENV_FUNCTION_DEPTH "TRACEMARK_FUNCTION_DEPTH"
+#define TRACEMARK_ENV_FUNCTION_MIN_NS "TRACEMARK_FUNCTION_MIN_NS"
 #define TRACEMARK_ENV_FUNCTION_DENY_LIST "TRACEMARK_FUNCTION_MUTES"
 #define TRACEMARK_ENV_STACKS "TRACEMARK_STACKS"
 

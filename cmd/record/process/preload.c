@@ -96,6 +96,7 @@ static int hooks_prepare(struct session *session, void *state)
 		session_setenv(session, TRACEMARK_ENV_STACKS, "1");
 	if (options->functions) {
 		set_number(session, TRACEMARK_ENV_FUNCTION_DEPTH, options->function_depth);
+		set_number(session, TRACEMARK_ENV_FUNCTION_MIN_NS, options->min_duration_ns);
 		ret = preload(session, "functions");
 	}
 	if (options->allocs && ret == 0)

@@ -54,6 +54,27 @@ def test_the_recorder_filters_annotations_for_a_released_library(release, tmp_pa
                        {"outer", "long"})
 
 
+@pytest.mark.parametrize("release", pins.RELEASES, ids=lambda path: path.name)
+@pytest.mark.once
+def test_short_calls_are_dropped_for_a_program_that_exports_a_released_library(release, tmp_path):
+    _, library = pins.build_library(release, tmp_path)
+    old = compile_program(PROGRAMS / "short_blocks.c", tmp_path, "-finstrument-functions",
+                          "-rdynamic", library=PLAIN_LIBRARY._replace(path=library))
+    for transport in [], ["--fast"]:
+        found = spans(filtered(tmp_path, [*transport, "--functions"], old, "calls"))
+        assert {"outer", "slow_call"} <= {span["name"] for span in found}
+        assert min(span["duration_ns"] for span in found) >= MIN_NS
+
+
+@transports
+def test_costs_of_calls_are_counted_in_a_program_that_exports_the_library(transport, tmp_path):
+    exporter = compile_program(PROGRAMS / "short_blocks.c", tmp_path, "-finstrument-functions",
+                               "-rdynamic", library=PLAIN_LIBRARY)
+    options = [*transport, "--functions", "--perf-events", "page-faults"]
+    row = blocks(filtered(tmp_path, options, exporter, "faults"))["touch_and_sleep"]
+    assert row["costs"]["page-faults"] >= 5 * PAGES
+
+
 @transports
 def test_annotations_go_with_their_call(instrumented, transport, tmp_path):
     path = filtered(tmp_path, [*transport, "--functions"], instrumented, "calls")
