@@ -40,6 +40,7 @@ void trace_free(struct trace *trace)
 	strtab_release(&trace->strings);
 	strtab_release(&trace->sites);
 	strtab_release(&trace->stacks);
+	strtab_release(&trace->format_files);
 	trace_reset_tasks(trace);
 	vec_release(&trace->buffers);
 	vec_release(&trace->meta);

@@ -73,6 +73,7 @@ struct trace {
 	struct strtab sites, stacks; /* interned as bytes */
 	struct task_table tasks;
 	VEC(struct kernel *) kernels;
+	struct strtab format_files; /* so that inputs from one kernel share them */
 	u32 record_type_count;
 	VEC(str_id) buffers; /* names; buffer 0 is the top level or the only one */
 	struct cost_column cost_columns[COST_COLUMNS_MAX];

@@ -33,7 +33,8 @@ struct dat_instance {
 
 /* A file holds thousands and uses a few, so each becomes a type only at its first record. */
 struct dat_format {
-	str_id system, text;
+	str_id system;
+	str_id text; /* in trace->format_files */
 };
 
 struct dat {

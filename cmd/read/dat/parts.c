@@ -40,7 +40,7 @@ const struct record_type *dat_add_type(struct dat *dat, u16 id)
 	if (id >= dat->formats.count || !dat->formats.items[id].text)
 		return NULL;
 	return kernel_add_type(dat->kernel, trace_text(trace, dat->formats.items[id].system),
-			       trace_text(trace, dat->formats.items[id].text));
+			       strtab_text(&trace->format_files, dat->formats.items[id].text));
 }
 
 /* Interned, the formats of many files from one kernel are held once. */
@@ -58,7 +58,7 @@ static bool keep_format(struct dat *dat, struct text system, struct text text)
 		return true;
 	format->system = trace_intern(trace, system);
 	trace_intern(trace, name); /* so that names have ids in the order of the file */
-	format->text = trace_intern(trace, text);
+	format->text = strtab_intern(&trace->format_files, text);
 	if (!dat->kernel->common_pid.present)
 		dat_add_type(dat, id);
 	return true;
