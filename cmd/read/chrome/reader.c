@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Chrome's trace event format, and the kernel's text that such a file may carry. */
 #include "base/alloc.h"
-#include "base/output.h"
 #include "read/chrome/records.h"
 
 /* systemTraceEvents, unescaped into a temporary file, as an input of its own. */
@@ -62,37 +61,19 @@ static int take_cost_column(struct chrome_handler *handler, struct text name, st
 static int take_system_text(struct chrome_handler *handler, struct text piece)
 {
 	struct system_trace *system = container_of(handler, struct chrome_pass, handler)->system;
-	int ret;
 
 	if (!system || !piece.len)
 		return 0;
-	if (system->input.fd < 0)
-		system->input.fd = scratch_open(system->source.err);
-	if (system->input.fd < 0)
-		return system->input.fd;
-	system->input.size += piece.len;
-	ret = write_all(system->input.fd, piece.ptr, piece.len);
-	if (ret < 0)
-		return error_set(system->source.err, ret, "cannot write to a temporary file: %s",
-				 strerror(-ret));
-	return 0;
+	return input_append(&system->input, piece.ptr, piece.len, system->source.err);
 }
 
 static int system_trace_open(struct system_trace *system)
 {
 	struct input *input = &system->input;
 	struct error unknown;
-	char *head;
-	ssize_t got;
 
 	if (!input->size)
 		return 0;
-	head = xcalloc(INPUT_HEAD_BYTES + 1, 1);
-	input->head.ptr = head;
-	got = input_read(input, 0, head, INPUT_HEAD_BYTES, system->source.err);
-	if (got < 0)
-		return (int)got;
-	input->head.len = (size_t)got;
 
 	/* JSON within JSON could go on for ever. */
 	if (chrome_match(input->head) == MATCH_NONE)
@@ -138,7 +119,7 @@ static int chrome_open(struct source *source)
 	struct sink nowhere = { discard };
 	int ret;
 
-	chrome->system.input = (struct input){ .name = source->input->name, .fd = -1 };
+	chrome->system.input = input_inside(source->input);
 	chrome->system.source =
 		(struct source){ &chrome->system.input, source->trace, source->err };
 	source->state = chrome;
