@@ -109,7 +109,8 @@ void thread_report_interval(struct model *model, struct tracked_thread *thread,
 			    const struct state_interval *ending);
 void thread_found_running(struct model *model, struct tracked_thread *thread,
 			  const struct event *marker);
-void thread_describe_wait(struct tracked_thread *thread, const struct event *event);
+void thread_describe_wait(const struct model *model, struct tracked_thread *thread,
+			  const struct event *event);
 void threads_switch(struct model *model, const struct event *event);
 void threads_wake(struct model *model, const struct event *event);
 void threads_gpu(struct model *model, const struct event *event, const struct gpu_job *job);

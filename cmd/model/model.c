@@ -26,10 +26,12 @@ static void annotate(struct span *span, struct text text)
 	buf_put_text(&span->annotations, text);
 }
 
-static void keep_stack(struct tracked_thread *thread, const struct event *event)
+static void keep_stack(struct model *model, const struct event *event)
 {
+	struct tracked_thread *thread = thread_seen(model, event->tid);
+
 	if (event->wait.is_wait) {
-		thread_describe_wait(thread, event);
+		thread_describe_wait(model, thread, event);
 		return;
 	}
 	thread->next_stack = event->stack;
@@ -82,7 +84,7 @@ static inline void take_event(struct model *model, const struct event *event)
 		frames_label(writer_of(model, event), event->text);
 		break;
 	case EVENT_STACK:
-		keep_stack(thread_seen(model, event->tid), event);
+		keep_stack(model, event);
 		break;
 	case EVENT_MESSAGE:
 	case EVENT_COUNTER:

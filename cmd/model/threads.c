@@ -23,8 +23,11 @@ static inline void forget_wait(struct tracked_thread *thread)
 	thread->wait_stack = 0;
 }
 
-void thread_describe_wait(struct tracked_thread *thread, const struct event *event)
+void thread_describe_wait(const struct model *model, struct tracked_thread *thread,
+			  const struct event *event)
 {
+	if (model->now < model->blind_until_ns)
+		return; /* the end of that wait may be among the lost events */
 	thread->wait_reason = event->wait.reason ?: thread->wait_reason;
 	thread->wait_stack = event->stack ?: thread->wait_stack;
 }
@@ -349,12 +352,12 @@ void threads_gpu(struct model *model, const struct event *event, const struct gp
 
 static void forget_state(struct model *model, struct tracked_thread *thread)
 {
-	if (thread->thread.state == STATE_UNKNOWN)
-		return;
-	change_state(model, thread, STATE_UNKNOWN);
+	if (thread->thread.state != STATE_UNKNOWN) {
+		change_state(model, thread, STATE_UNKNOWN);
+		thread->in_fence_wait = false;
+		thread->woken_ns = TIME_UNKNOWN;
+	}
 	forget_wait(thread);
-	thread->in_fence_wait = false;
-	thread->woken_ns = TIME_UNKNOWN;
 }
 
 /* While one CPU is unseen, any thread that is not running elsewhere may be running there. */

@@ -327,6 +327,27 @@ static void details_do_not_cross_a_gap(void **state)
 	expect(INTERVALS, "running 0-1, unknown 1-6, blocked 6-7");
 }
 
+static void details_of_a_thread_in_no_known_state_do_not_cross_a_gap(void **state)
+{
+	add_switch(0, IDLE, PREV_RUNNABLE, OTHER);
+	add_wait_details(1, APP, "old", REASON_STOPPED);
+	add_loss(2, 5);
+	add_switch(6, APP, PREV_SLEEPING, IDLE);
+	add_wake(7, IDLE, APP);
+	expect(INTERVALS, "unknown 1-6, blocked 6-7");
+}
+
+static void details_given_within_a_gap_do_not_outlast_it(void **state)
+{
+	add_switch(0, IDLE, PREV_RUNNABLE, APP);
+	add_loss(1, 5);
+	add_wait_details(2, APP, "old", REASON_STOPPED);
+	add_switch(3, APP, PREV_SLEEPING, IDLE);
+	add_switch(6, APP, PREV_SLEEPING, IDLE);
+	add_wake(7, IDLE, APP);
+	expect(INTERVALS, "running 0-1, unknown 1-3, unknown 3-6, blocked 6-7");
+}
+
 static void a_reused_id_is_a_new_thread(void **state)
 {
 	add_task(0, APP, "first", TASK_SEEN);
@@ -451,6 +472,8 @@ int main(void)
 		stream_test(details_survive_a_trim),
 		stream_test(each_part_of_a_split_wait_has_its_details),
 		stream_test(details_do_not_cross_a_gap),
+		stream_test(details_of_a_thread_in_no_known_state_do_not_cross_a_gap),
+		stream_test(details_given_within_a_gap_do_not_outlast_it),
 		stream_test(a_reused_id_is_a_new_thread),
 		stream_test(a_thread_whose_death_is_missing_ends_where_it_was_last_seen),
 		stream_test(reuse_is_noticed_without_a_scan),
