@@ -305,10 +305,13 @@ void member_pass_close(struct member_pass *pass)
 
 static struct scan_position end_position(const struct member_pass *pass)
 {
+	const struct member *member = pass->member;
 	struct scan_position end = pass->at;
 
-	if (pass->member->is_sorted)
-		end.newest_ns = max(pass->member->start.newest_ns, pass->trace->summary.last_ns);
+	/* Past its last event, or a later input's event of that time would go ahead of it. */
+	if (member->is_sorted)
+		end.newest_ns = max(member->start.newest_ns,
+				    add_saturating(member->latest_ns + 1, member->offset_ns));
 	return end;
 }
 
