@@ -14,6 +14,7 @@ struct kernel *kernel_new(struct trace *trace)
 	struct kernel *kernel = xnew(struct kernel);
 
 	kernel->trace = trace;
+	kernel->tables_owner = kernel;
 	kernel->index = (u32)trace->kernels.count;
 	kernel->big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
 	kernel->long_size = sizeof(long);
@@ -24,7 +25,7 @@ struct kernel *kernel_new(struct trace *trace)
 
 static void release_tables(struct kernel *kernel)
 {
-	if (kernel->borrows_tables)
+	if (kernel->tables_owner != kernel)
 		return;
 	buf_release(&kernel->kallsyms);
 	buf_release(&kernel->printk_formats);
@@ -57,7 +58,7 @@ void kernel_share_tables(struct kernel *kernel)
 		release_tables(kernel);
 		kernel->kallsyms = other->kallsyms;
 		kernel->printk_formats = other->printk_formats;
-		kernel->borrows_tables = true;
+		kernel->tables_owner = other->tables_owner;
 		return;
 	}
 }

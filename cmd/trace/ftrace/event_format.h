@@ -40,7 +40,7 @@ struct kernel {
 	u32 page_size;
 	struct buf header_page, header_event; /* tracefs's files; empty if unknown */
 	struct buf kallsyms, printk_formats; /* only for printing; may be empty */
-	bool borrows_tables; /* those two are another kernel's */
+	struct kernel *tables_owner; /* whose those two are: itself, or an earlier kernel */
 	VEC(struct record_type *) types; /* by id; NULL where there is none */
 	struct field common_flags, common_pid; /* from the first type that has them */
 	struct kernel_printer *printer; /* made on first use */

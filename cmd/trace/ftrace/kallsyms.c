@@ -61,7 +61,7 @@ static const struct kernel_symbols *symbols_of(struct kernel *kernel)
 
 const struct kernel_symbol *kernel_symbol_at(struct kernel *kernel, u64 address)
 {
-	const struct kernel_symbols *symbols = symbols_of(kernel);
+	const struct kernel_symbols *symbols = symbols_of(kernel->tables_owner);
 	const struct kernel_symbol *table = symbols->by_address.items;
 	size_t low = 0, high = symbols->by_address.count;
 

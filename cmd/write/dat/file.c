@@ -75,7 +75,7 @@ static u16 copied_type_id(struct dat_file *file, const struct record_type *type)
 	text_take_until(&rest, '\n');
 	if (id)
 		buf_put_text(&file->types.items[id].format, rest);
-	*vec_at(&file->uses_kernel, type->kernel->index) = true;
+	*vec_at(&file->uses_kernel, type->kernel->tables_owner->index) = true;
 	return id;
 }
 
