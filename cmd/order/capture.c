@@ -134,7 +134,7 @@ static void warn_of_shared_tid(struct trace *trace, struct map *owners, const ch
 	if (shared != NO_TID)
 		trace_warn(
 			trace,
-			"thread id %d in %s belongs to another process in an earlier input; threads that share an id are merged into one",
+			"thread id %d in %s belongs to another process in an earlier input; threads that share an id are merged into one, unless the end or start of a thread lies between them",
 			shared, input);
 }
 
