@@ -138,8 +138,35 @@ def test_events_of_one_time_come_in_the_order_of_the_inputs(tmp_path, count):
         [f"{ms} of {index}" for ms in range(3) for index in range(count)]
 
 
+def test_that_order_holds_for_an_input_that_starts_beyond_the_width(tmp_path):
+    """The first input starts last, so it is the one that is sorted."""
+    inputs = []
+    for index in range(MERGE_WIDTH + 1):
+        trace = TextTrace({10: "game"})
+        trace.marker(START + (0 if index else US), 10, "start")
+        trace.marker(START + MS, 10, f"end of {index}")
+        inputs.append(trace.save(tmp_path / f"{index}.txt"))
+    tracemark("convert", *inputs, "-o", tmp_path / "all.tmk")
+    assert messages(tmp_path / "all.tmk")[len(inputs):] == \
+        [f"end of {index}" for index in range(len(inputs))]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_id_that_passes_on_between_two_inputs_is_two_threads(tmp_path, order):
+    inputs = []
+    for life, (name, pid) in enumerate([("first", 70), ("second", 80)], 1):
+        trace, start = TextTrace({80: name}), life * START
+        trace.switch(start, 0, "R", 80)
+        trace.marker(start + US, 80, f"C|{pid}|count|1")
+        trace.switch(start + life * MS, 80, "X", 0)
+        inputs.append(trace.save(tmp_path / f"{name}.txt"))
+    report = tracemark_json("report", *inputs[::order], "--view", "threads")
+    assert sorted(pick(report["rows"], "name", "tid", "pid", "running_ns")) == \
+        [("first", 80, 70, MS), ("second", 80, 80, 2 * MS)]
+
+
 class Kernel(TraceDat):
-    """Has an event that prints a symbol, with the id and the name that it is given."""
+    """Has an event that prints a symbol, with the id and the symbol that it is given."""
     ADDRESS = 0xc0200000
 
     def __init__(self, threads, symbol, call_id, **layout):
@@ -174,6 +201,20 @@ def test_files_of_one_kernel_may_use_different_events(tmp_path):
         tracemark("convert", *inputs, "-o", merged)
         assert calls_printed(merged) == ["shared", "shared"]
         assert blocks(merged)["work"]["total_ns"] == 3 * MS
+
+
+def test_a_merged_trace_dat_has_each_kernels_symbols_once(tmp_path):
+    """The first file has no records, so the output takes nothing from it."""
+    inputs = []
+    for index, symbol in enumerate(["first_symbol"] * 3 + ["other_symbol"] * 2):
+        kernel = Kernel({10: "a"}, symbol, 400)
+        kernel.new_page(START)
+        if index:
+            kernel.call(START + index * MS, 10)
+        inputs.append(kernel.save(tmp_path / f"{index}.dat"))
+    tracemark("convert", *inputs, "-o", tmp_path / "all.dat")
+    data = (tmp_path / "all.dat").read_bytes()
+    assert (data.count(b"first_symbol"), data.count(b"other_symbol")) == (1, 1)
 
 
 def test_files_of_different_kernels_keep_their_own_formats_and_symbols(tmp_path):
