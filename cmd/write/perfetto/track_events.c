@@ -82,7 +82,10 @@ static u64 category_iid(enum category category)
 /* Perfetto keeps ids 0 and below for itself, so such a thread gets a plain track. */
 static bool is_real_task(const struct track *track)
 {
-	return track->process->tid > 0 && (track->kind == TRACK_PROCESS || track->thread->tid > 0);
+	if (!track->process || track->process->tid <= 0)
+		return false;
+	return track->thread ? track->kind == TRACK_THREAD && track->thread->tid > 0 :
+			       track->kind == TRACK_PROCESS;
 }
 
 static void put_task(struct buf *out, const struct trace *trace, const struct track *track)
@@ -126,7 +129,7 @@ static void on_track(struct track_format *self, const struct track *track)
 		proto_int(out, PACKET_TIMESTAMP, ts + writer->shift_ns);
 	descriptor = proto_open(out, PACKET_TRACK_DESCRIPTOR);
 	proto_uint(out, DESCRIPTOR_UUID, track->id);
-	if ((track->kind == TRACK_PROCESS || track->kind == TRACK_THREAD) && is_real_task(track))
+	if (is_real_task(track))
 		put_task(out, writer->trace, track);
 	else
 		put_plain_track(out, writer->trace, track);
