@@ -13,6 +13,7 @@
 
 #include <tracemark.h>
 
+#include "lib/core/handshake.h"
 #include "lib/core/internal.h"
 #include "lib/protocol/cycle_counter.h"
 #include "lib/protocol/handshake.h"
@@ -20,7 +21,6 @@
 #ifdef WITH_LTTNG
 #define LTTNG_UST_TRACEPOINT_CREATE_PROBES
 #define LTTNG_UST_TRACEPOINT_DEFINE
-#include "lib/core/handshake.h"
 #include "markers_lttng.h"
 #endif
 
