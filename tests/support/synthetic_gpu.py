@@ -76,6 +76,14 @@ DEFINITIONS = {
 }
 EVENTS = {name: (fields(declarations), text)
           for names, (declarations, text) in DEFINITIONS.items() for name in names.split()}
+# By the start of an event's name; the first that fits.
+SYSTEMS = {"drm_vblank": "drm", "drm_": "gpu_scheduler", "dma_fence": "dma_fence", "fence": "fence",
+           "amdgpu": "amdgpu", "i915": "i915", "xe": "xe", "msm": "drm_msm_gpu", "v3d": "v3d",
+           "virtio": "virtio_gpu"}
+
+
+def system_of(event):
+    return next(system for start, system in SYSTEMS.items() if event.startswith(start))
 
 
 def with_defaults(event, values):
@@ -100,7 +108,7 @@ class GpuDat(TraceDat):
 
     def gpu(self, ns, tid, event, irq=False, **values):
         number, declared = 1000 + list(EVENTS).index(event), EVENTS[event][0]
-        self.define(number, "gpu", event.split("@")[0],
+        self.define(number, system_of(event), event.split("@")[0],
                     [(f"{c_type} {name}", CODES[c_type]) for c_type, name in declared], '""')
         values, strings = with_defaults(event, values), b""
         strings_at = len(self.record(number, tid, *[0] * len(declared)))
