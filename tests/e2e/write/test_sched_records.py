@@ -16,7 +16,8 @@ LETTERS = "RSDTXI?"  # in the order of a .tmk file's reasons
 WAKE_UPS = {1: "sched_wakeup", 0: "sched_waking", 2: "sched_wakeup_new"}
 LONG_NAME = "a-name-that-no-comm-can-hold"
 NAMES = {10: "main", 11: LONG_NAME, 12: "fifteen-letters", 13: "a=[b]", 14: "e", 15: "f", 16: "g"}
-WAKER, UNNAMED = 10, 17
+WAKER, DEAD, UNNAMED = 10, 14, 17
+WOKEN = [11, 12, UNNAMED]  # by stage
 
 
 def template(kind, tid, attributes, name=None):
@@ -28,17 +29,16 @@ def template(kind, tid, attributes, name=None):
 
 @pytest.fixture(scope="module")
 def capture(tmp_path_factory):
-    """Each named thread leaves for another reason; after each kind of wake-up, all run again."""
+    """Each named thread leaves for another reason; after the wake-ups, the living run again."""
     tasks = [template(TASK_EVENT, tid, [10, RANK_KERNEL], name=1 + index)
              for index, tid in enumerate(NAMES)]
-    order = [*NAMES, UNNAMED]
-    timed = [template(SWITCH_EVENT, 0, [order[0], 120, 120, 0])]
-    timed += [template(SWITCH_EVENT, tid, [order[reason + 1], 120, 120, reason])
+    first, again = [*NAMES, WAKER], [*(tid for tid in NAMES if tid != DEAD), UNNAMED, 0]
+    timed = [template(SWITCH_EVENT, 0, [first[0], 120, 120, 0])]
+    timed += [template(SWITCH_EVENT, tid, [first[reason + 1], 120, 120, reason])
               for reason, tid in enumerate(NAMES)]
-    timed += [template(SWITCH_EVENT, UNNAMED, [WAKER, 120, 120, 1])]
-    timed += [template(WAKE_EVENT, WAKER, [11 + stage, 120, 0, stage]) for stage in WAKE_UPS]
+    timed += [template(WAKE_EVENT, WAKER, [WOKEN[stage], 120, 0, stage]) for stage in WAKE_UPS]
     timed += [template(SWITCH_EVENT, tid, [following, 120, 120, 1])
-              for tid, following in zip(order, [*order[1:], 0])]
+              for tid, following in zip(again, again[1:])]
     count = len(tasks) + len(timed)
     strings = b"".join(definition(STRING, name.encode()) for name in NAMES.values())
     path = tmp_path_factory.mktemp("sched") / "typed.tmk"
