@@ -73,7 +73,7 @@ static int callgrind_step(struct source *source)
 		int ret = lines_next(&pass->lines, &line, source->err);
 
 		if (ret <= 0)
-			return ret ?: min(finish(pass), 0);
+			return ret ?: finish(pass);
 		ret = read_line(&pass->profile, text_trim(line));
 		if (ret < 0)
 			return ret;
