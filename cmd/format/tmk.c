@@ -63,6 +63,8 @@ const struct tmk_kind tmk_kinds[EVENT_KIND_COUNT] = {
 	[EVENT_RECORD_COUNT]		= { 22, VALUES(NUMBER(record_count)) },
 	[EVENT_PROFILE_SELF]	= { 23 },
 	[EVENT_PROFILE_CALL]	= { 24, ATTRIBUTES(STRING(call.callee)), VALUES(NUMBER(call.count)) },
+	[EVENT_SAMPLE]		= { 25, VALUES(TIME(sample.period_ns)) },
+	[EVENT_THROTTLE]	= { 26, VALUES(TIME(throttle.within_ns), TIME(throttle.throttled_ns)) },
 };
 /* clang-format on */
 

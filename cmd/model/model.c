@@ -38,6 +38,19 @@ static void keep_stack(struct model *model, const struct event *event)
 	thread->next_stack_block = event->name;
 }
 
+static void take_sample(struct model *model, const struct event *event)
+{
+	struct sample sample = { .ts = model->now,
+				 .period_ns = event->sample.period_ns,
+				 .stack = event->stack };
+
+	if (event->tid <= 0 || !sample.stack || sample.period_ns <= 0)
+		return;
+	sample.thread = &thread_seen(model, event->tid)->thread;
+	sample.span = sample.thread->top;
+	notify(model, sample, &sample);
+}
+
 static void charge_costs(struct model *model, const struct event *event)
 {
 	const struct thread *thread = model_thread(model, event->tid);
@@ -85,6 +98,9 @@ static inline void take_event(struct model *model, const struct event *event)
 		break;
 	case EVENT_STACK:
 		keep_stack(model, event);
+		break;
+	case EVENT_SAMPLE:
+		take_sample(model, event);
 		break;
 	case EVENT_MESSAGE:
 	case EVENT_COUNTER:

@@ -91,6 +91,15 @@ struct state_interval {
 	const struct gpu_job *job; /* the one whose completion ended a GPU wait, if known */
 };
 
+/* Where a thread was running at one moment. */
+struct sample {
+	const struct thread *thread;
+	const struct span *span; /* the innermost open block, or NULL */
+	s64 ts;
+	s64 period_ns; /* the running time that it stands for; positive */
+	u32 stack; /* not 0 */
+};
+
 /* From one switch to the next on a CPU. */
 struct cpu_slice {
 	s32 cpu;
@@ -121,6 +130,7 @@ struct observer {
 	void (*span_end)(struct observer *self, const struct span *span);
 	void (*stray_end)(struct observer *self, const struct event *end); /* it had no begin */
 	void (*interval)(struct observer *self, const struct state_interval *interval);
+	void (*sample)(struct observer *self, const struct sample *sample);
 	void (*cpu_slice)(struct observer *self, const struct cpu_slice *slice);
 	void (*thread_end)(struct observer *self, const struct thread *thread); /* it has died */
 	void (*frame_begin)(struct observer *self, const struct frame *frame);

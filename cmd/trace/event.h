@@ -47,6 +47,8 @@ enum event_kind {
 	EVENT_FREE, /* memory */
 	EVENT_LOCK, /* lock, name, site */
 	EVENT_STACK, /* stack, for the thread's next span if that has this name; or see wait */
+	EVENT_SAMPLE, /* stack, sample: where the thread was running */
+	EVENT_THROTTLE, /* throttle: a CPU quota has held back the process that tid leads */
 
 	/* The rest are never reordered, and have no time but as enum task_evidence says. */
 	EVENT_TASK, /* task, name: what is known of thread tid; 0 leaves a thing as it was */
@@ -178,6 +180,13 @@ struct event {
 			bool is_wait;
 			u8 reason;
 		} wait;
+		struct {
+			s64 period_ns; /* the running time that it stands for */
+		} sample;
+		struct {
+			s64 within_ns; /* the throttling ended no later than this after ts */
+			s64 throttled_ns; /* how long it had lasted, summed over the CPUs */
+		} throttle;
 		struct gpu_event gpu;
 		struct vblank_event vblank;
 		struct memory_event memory;
