@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "decode/decode.h"
 
+#include <fnmatch.h>
+
 #include "base/alloc.h"
 #include "decode/decoder.h"
 
@@ -49,9 +51,10 @@ static struct field find_any_field(const struct record_type *type, const char *a
 	return field;
 }
 
+/* name ends in a NUL. */
 static bool rule_matches(const struct record_rule *rule, struct text system, struct text name)
 {
-	return text_is(name, rule->event) &&
+	return !fnmatch(rule->event, name.ptr, 0) &&
 	       (rule->system == ANY_SYSTEM || text_is(system, SYSTEM_UNKNOWN) ||
 		text_is_one_of(system, rule->system));
 }

@@ -12,4 +12,10 @@ static inline void flag_idle_as_interrupted(struct event *event)
 		event->flags |= EVENT_IN_INTERRUPT;
 }
 
+static inline bool record_in_hardirq(const struct record *record)
+{
+	return field_int(record, record->type->kernel->common_flags) &
+	       (RECORD_IN_HARDIRQ | RECORD_IN_NMI);
+}
+
 #endif

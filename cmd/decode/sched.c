@@ -201,6 +201,7 @@ static int decode_wake(struct decoding *decoding, const struct event *raw,
 		return 0;
 	flag_idle_as_interrupted(&event);
 	event.wake.kind = (u8)kind;
+	event.wake.in_hardirq = (event.flags & EVENT_IN_INTERRUPT) && record_in_hardirq(record);
 	event.wake.tid = (s32)field_int(record, fields[PID]);
 	event.wake.prio = (s32)field_int(record, fields[WAKE_PRIO]);
 	event.wake.target_cpu =

@@ -23,13 +23,27 @@ struct tracked_thread {
 	s64 id_until_ns; /* from then on its id has to be looked up again */
 	bool has_exited;
 	bool in_fence_wait;
-	enum wait_reason wait_reason; /* of the wait that it is in, or else of its next */
+	enum reason wait_reason; /* of the wait that it is in, or else of its next */
 	u32 wait_stack;
+	str_id syscall;
+	struct state_interval held; /* if it has a thread: Android says why only after the wake-up */
 	s64 left_cpu_ns;
 	s64 woken_ns; /* TIME_UNKNOWN unless it was woken since it last got a CPU */
 	u32 next_stack; /* for the next span, if that is called next_stack_block */
 	str_id next_stack_block;
 	struct frame *frame; /* the last to begin on it, while that is open */
+};
+
+struct open_interrupt {
+	str_id name; /* 0 if there is none */
+	enum reason source;
+	s64 start_ns;
+	bool is_senders; /* it delivers what the thread that it runs on has just sent */
+};
+
+struct cpu_interrupts {
+	struct open_interrupt hard, soft;
+	s32 packet_sender; /* who raised the pending softirq; 0 for nobody */
 };
 
 struct cpu {
@@ -38,6 +52,8 @@ struct cpu {
 	s64 running_before_ns; /* what that thread had run when the slice began */
 	struct cpu_slice slice;
 	struct last_switch last;
+	struct cpu_interrupts interrupts;
+	u32 khz;
 
 	/* The last fence to be signalled here. */
 	bool signalled, has_job;
@@ -62,7 +78,7 @@ struct model {
 	s64 now;
 	struct arena arena;
 	VEC(struct observer *) observers;
-	bool wants_events, wants_intervals, wants_raw;
+	bool wants_events, wants_intervals, wants_raw, wants_reasons;
 
 	struct map threads_by_tid; /* the last to be seen with each */
 	VEC(struct tracked_thread *) threads;
@@ -70,6 +86,9 @@ struct model {
 	VEC(struct cpu) cpus;
 	VEC(struct buffer_state) buffers;
 	bool has_scheduler, has_waking;
+	bool has_interrupts, has_handlers; /* events of any kind of them; exits of hard ones */
+	bool has_syscall_returns;
+	struct map throttles; /* the last EVENT_THROTTLE by process */
 	s64 blind_until_ns; /* the end of the latest gap in the scheduler's events */
 
 	u64 span_count;
@@ -109,12 +128,15 @@ void thread_report_interval(struct model *model, struct tracked_thread *thread,
 			    const struct state_interval *ending);
 void thread_found_running(struct model *model, struct tracked_thread *thread,
 			  const struct event *marker);
-void thread_describe_wait(const struct model *model, struct tracked_thread *thread,
-			  const struct event *event);
 void threads_switch(struct model *model, const struct event *event);
 void threads_wake(struct model *model, const struct event *event);
 void threads_gpu(struct model *model, const struct event *event, const struct gpu_job *job);
 void threads_lose_track(struct model *model, const struct event *lost);
+
+static inline bool is_waiting(const struct tracked_thread *thread)
+{
+	return thread->thread.state != STATE_RUNNING && thread->thread.state != STATE_UNKNOWN;
+}
 
 /* The thread with this id, noted as seen now. */
 static inline struct tracked_thread *thread_seen(struct model *model, s32 tid)
@@ -145,6 +167,20 @@ static inline void thread_account_time(struct model *model, struct tracked_threa
 		thread_report_interval(model, tracked_thread, ending);
 	thread->accounted_ns = model->now;
 }
+
+/* reasons.c */
+void thread_describe_wait(struct model *model, const struct event *event);
+void thread_add_reasons(struct model *model, const struct tracked_thread *thread,
+			struct state_interval *interval);
+void thread_tell_held(struct model *model, struct tracked_thread *thread);
+void threads_syscall(struct model *model, const struct event *event);
+void threads_frequency(struct model *model, const struct event *event);
+void threads_throttle(struct model *model, const struct event *event);
+
+/* interrupts.c */
+void interrupts_take(struct model *model, const struct event *event);
+const struct open_interrupt *interrupt_of_wake(struct model *model, const struct event *wake);
+str_id interrupt_on_cpu(struct model *model, s32 cpu); /* one that is no thread's doing */
 
 /* spans.c */
 void spans_begin(struct model *model, struct tracked_thread *thread, const struct event *event);

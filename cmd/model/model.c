@@ -28,12 +28,13 @@ static void annotate(struct span *span, struct text text)
 
 static void keep_stack(struct model *model, const struct event *event)
 {
-	struct tracked_thread *thread = thread_seen(model, event->tid);
+	struct tracked_thread *thread;
 
 	if (event->wait.is_wait) {
-		thread_describe_wait(model, thread, event);
+		thread_describe_wait(model, event);
 		return;
 	}
+	thread = thread_seen(model, event->tid);
 	thread->next_stack = event->stack;
 	thread->next_stack_block = event->name;
 }
@@ -48,6 +49,7 @@ static void take_sample(struct model *model, const struct event *event)
 		return;
 	sample.thread = &thread_seen(model, event->tid)->thread;
 	sample.span = sample.thread->top;
+	sample.in_interrupt = interrupt_on_cpu(model, event->cpu);
 	notify(model, sample, &sample);
 }
 
@@ -122,6 +124,18 @@ static inline void take_event(struct model *model, const struct event *event)
 	case EVENT_EXEC:
 		spans_abandon(model, thread_seen(model, event->tid));
 		break;
+	case EVENT_SYSCALL:
+		threads_syscall(model, event);
+		break;
+	case EVENT_INTERRUPT:
+		interrupts_take(model, event);
+		break;
+	case EVENT_FREQUENCY:
+		threads_frequency(model, event);
+		break;
+	case EVENT_THROTTLE:
+		threads_throttle(model, event);
+		break;
 	case EVENT_GPU:
 		take_gpu_event(model, event);
 		break;
@@ -190,6 +204,7 @@ void model_free(struct model *model)
 	spans_release(model);
 	gpu_model_free(model->gpu);
 	map_release(&model->threads_by_tid, NULL);
+	map_release(&model->throttles, free);
 	vec_release(&model->threads);
 	vec_release(&model->cpus);
 	vec_release(&model->buffers);
@@ -205,6 +220,7 @@ void model_observe(struct model *model, struct observer *observer)
 	model->wants_events |= observer->event != NULL;
 	model->wants_intervals |= observer->interval != NULL;
 	model->wants_raw |= observer->wants_raw;
+	model->wants_reasons |= observer->wants_reasons;
 }
 
 int model_finish(struct model *model)
@@ -215,6 +231,7 @@ int model_finish(struct model *model)
 	end_ns = model->now;
 	vec_for_each(each, &model->threads) {
 		model->now = max((*each)->thread.last_ns, (*each)->thread.accounted_ns);
+		thread_tell_held(model, *each);
 		spans_abandon(model, *each);
 		frames_abandon(model, *each);
 	}

@@ -83,11 +83,16 @@ struct state_interval {
 	s64 start_ns, end_ns;
 	enum thread_state state;
 	enum prev_state prev_state; /* why it last left a CPU */
-	enum wait_reason reason; /* of a wait: a state other than running and unknown */
+	enum reason reason; /* of a wait, if an event gave one or the switch implies it */
 	u32 stack; /* where it waits, or 0; see trace_stack() */
 	s32 cpu; /* where it ran; if runnable, the one that it waited for */
 	bool woken; /* a wake-up ended it */
 	const struct thread *waker; /* NULL if an interrupt did that */
+	bool woken_by_packet; /* which the waker sent through the loopback device */
+	enum reason wake_source; /* what kind of interrupt woke it, if that is known */
+	str_id interrupt; /* the one that woke it; or if it was running, the one that took this time */
+	str_id syscall; /* the one that it is in, if system calls were recorded */
+	u32 khz; /* its CPU's clock while it ran; 0 if unknown */
 	const struct gpu_job *job; /* the one whose completion ended a GPU wait, if known */
 };
 
@@ -98,6 +103,7 @@ struct sample {
 	s64 ts;
 	s64 period_ns; /* the running time that it stands for; positive */
 	u32 stack; /* not 0 */
+	bool in_interrupt; /* in a softirq that was recorded, and that the thread did not cause */
 };
 
 /* From one switch to the next on a CPU. */
@@ -139,6 +145,11 @@ struct observer {
 	void (*gpu_job)(struct observer *self, const struct gpu_job *job); /* done or given up */
 
 	bool wants_raw; /* event() also gets EVENT_RECORD and EVENT_EXT */
+	/*
+	 * Intervals of running also end at interrupts, system calls and changes of the clock, and
+	 * an uninterruptible wait is told only with its thread's next interval. For all observers.
+	 */
+	bool wants_reasons;
 	struct model *model; /* set by model_observe() */
 };
 

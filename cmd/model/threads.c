@@ -12,41 +12,15 @@
 /* How far a marker that the program stamped itself may be from the kernel's clock. */
 #define CLOCK_SKEW_NS (20 * NSEC_PER_USEC)
 
-static inline bool is_waiting(const struct tracked_thread *thread)
-{
-	return thread->thread.state != STATE_RUNNING && thread->thread.state != STATE_UNKNOWN;
-}
-
 static inline void forget_wait(struct tracked_thread *thread)
 {
 	thread->wait_reason = REASON_UNKNOWN;
 	thread->wait_stack = 0;
 }
 
-void thread_describe_wait(const struct model *model, struct tracked_thread *thread,
-			  const struct event *event)
-{
-	if (model->now < model->blind_until_ns)
-		return; /* the end of that wait may be among the lost events */
-	thread->wait_reason = event->wait.reason ?: thread->wait_reason;
-	thread->wait_stack = event->stack ?: thread->wait_stack;
-}
-
-/* An event's reason is the more specific. */
-static enum wait_reason reason_of(const struct tracked_thread *thread)
-{
-	if (thread->wait_reason)
-		return thread->wait_reason;
-	if (thread->prev_state == PREV_RUNNABLE && thread->thread.state == STATE_RUNNABLE &&
-	    thread->woken_ns == TIME_UNKNOWN)
-		return REASON_PREEMPTED;
-	if (thread->prev_state == PREV_STOPPED && thread->thread.state == STATE_BLOCKED)
-		return REASON_STOPPED;
-	return REASON_UNKNOWN;
-}
-
 static void thread_end(struct model *model, struct tracked_thread *thread)
 {
+	thread_tell_held(model, thread);
 	spans_abandon(model, thread);
 	frames_abandon(model, thread);
 	thread->has_exited = true;
@@ -98,7 +72,7 @@ struct tracked_thread *thread_add(struct model *model, s32 tid)
 	thread->prev_state = PREV_UNKNOWN;
 	thread->woken_ns = TIME_UNKNOWN;
 	thread->has_exited = thread->in_fence_wait = false;
-	thread->next_stack = 0;
+	thread->next_stack = thread->syscall = 0;
 	forget_wait(thread);
 	return thread;
 }
@@ -115,11 +89,13 @@ void thread_report_interval(struct model *model, struct tracked_thread *thread,
 	interval.state = thread->thread.state;
 	interval.prev_state = thread->prev_state;
 	interval.cpu = thread->thread.cpu;
-	if (is_waiting(thread)) {
-		interval.reason = reason_of(thread);
-		interval.stack = thread->wait_stack;
-	}
-	notify(model, interval, &interval);
+	thread_add_reasons(model, thread, &interval);
+	thread_tell_held(model, thread);
+	if (model->wants_reasons && interval.woken && interval.state == STATE_BLOCKED &&
+	    interval.prev_state == PREV_UNINTERRUPTIBLE && !interval.stack)
+		thread->held = interval;
+	else
+		notify(model, interval, &interval);
 }
 
 static inline void change_state(struct model *model, struct tracked_thread *thread,
@@ -264,6 +240,7 @@ void threads_switch(struct model *model, const struct event *event)
 	cpu->last = last_switch_of(event);
 	cpu->known = true;
 	cpu->signalled = false;
+	cpu->interrupts = (struct cpu_interrupts){ 0 };
 }
 
 /* The CPU's record of the fence whose signal caused this wake-up, or NULL. */
@@ -281,13 +258,22 @@ static const struct cpu *waking_signal(const struct model *model, const struct e
 	return cpu;
 }
 
-/* sched_wakeup may fire on the target's CPU, under whatever runs there: trust it only alone. */
-static const struct thread *waker_of(struct model *model, const struct event *wake)
+static void find_waker(struct model *model, const struct event *wake, struct state_interval *ending)
 {
-	if ((wake->flags & EVENT_IN_INTERRUPT) || wake->tid <= 0 ||
-	    (wake->wake.kind == WAKE_WAKEUP && model->has_waking))
-		return NULL;
-	return &thread_seen(model, wake->tid)->thread;
+	bool by_interrupt = wake->flags & EVENT_IN_INTERRUPT;
+
+	/* sched_wakeup may fire on the target's CPU, under whatever runs there: trust it only alone. */
+	if (wake->wake.kind == WAKE_WAKEUP && model->has_waking)
+		return;
+	if (by_interrupt && model->has_interrupts) {
+		const struct open_interrupt *interrupt = interrupt_of_wake(model, wake);
+
+		ending->interrupt = interrupt->name;
+		ending->wake_source = interrupt->source;
+		ending->woken_by_packet = interrupt->is_senders;
+	}
+	if (wake->tid > 0 && (!by_interrupt || ending->woken_by_packet))
+		ending->waker = &thread_seen(model, wake->tid)->thread;
 }
 
 void threads_wake(struct model *model, const struct event *event)
@@ -307,7 +293,7 @@ void threads_wake(struct model *model, const struct event *event)
 		thread->woken_ns = event->wake.kind == WAKE_WAKING ? model->now : TIME_UNKNOWN;
 	if (thread->thread.state == STATE_RUNNING || thread->thread.state == STATE_RUNNABLE)
 		return;
-	ending.waker = waker_of(model, event);
+	find_waker(model, event, &ending);
 	if (signal && thread->thread.state == STATE_BLOCKED && thread->prev_state != PREV_IDLE &&
 	    (signal->signal_in_interrupt || signal->has_job))
 		thread->thread.state = STATE_GPU_WAIT;
@@ -358,6 +344,7 @@ static void forget_state(struct model *model, struct tracked_thread *thread)
 		thread->woken_ns = TIME_UNKNOWN;
 	}
 	forget_wait(thread);
+	thread->syscall = 0;
 }
 
 /* While one CPU is unseen, any thread that is not running elsewhere may be running there. */
@@ -377,9 +364,12 @@ void threads_lose_track(struct model *model, const struct event *lost)
 		if (model->has_scheduler)
 			return; /* the scheduler is recorded in another buffer */
 	}
-	vec_for_each(cpu, &model->cpus)
-		if (everywhere || cpu - model->cpus.items == lost->cpu)
-			cpu->known = false;
+	vec_for_each(cpu, &model->cpus) {
+		if (!everywhere && cpu - model->cpus.items != lost->cpu)
+			continue;
+		cpu->known = false;
+		cpu->interrupts = (struct cpu_interrupts){ 0 };
+	}
 	vec_for_each(each, &model->threads) {
 		const struct thread *thread = &(*each)->thread;
 

@@ -271,7 +271,7 @@ static int put_record(struct trim *trim, const struct event *raw)
 	return 0;
 }
 
-/* A job's later stages name no process, and others' jobs delay ours, so all GPU events stay. */
+/* A job's later stages name no process, and others' jobs delay ours, so all GPU events stay. So do those about a CPU. */
 static bool concerns_kept_thread(struct trim *trim, const struct event *event)
 {
 	if (event->kind == EVENT_SWITCH &&
@@ -280,6 +280,7 @@ static bool concerns_kept_thread(struct trim *trim, const struct event *event)
 	if (event->kind == EVENT_WAKE && keeps_thread(trim, event->wake.tid, event->ts))
 		return true;
 	return event->kind == EVENT_GPU || event->kind == EVENT_VBLANK ||
+	       event->kind == EVENT_FREQUENCY || event->kind == EVENT_INTERRUPT ||
 	       keeps_thread(trim, event->tid, event->ts);
 }
 
@@ -298,6 +299,15 @@ static int put_kernel_event(struct trim *trim, const struct event *event)
 	return ret < 0 ? ret : sink_put(trim->next, event);
 }
 
+static int put_thread_event(struct trim *trim, const struct event *event)
+{
+	s64 duration_ns = event->kind == EVENT_SPAN ? event->span.duration_ns : 0;
+
+	if (!keeps_thread(trim, event->tid, event->ts))
+		return 0;
+	return put_lasting(trim, event, event->ts + duration_ns);
+}
+
 static int put_timed(struct trim *trim, const struct event *event)
 {
 	switch (event->kind) {
@@ -308,9 +318,16 @@ static int put_timed(struct trim *trim, const struct event *event)
 	case EVENT_SWITCH:
 	case EVENT_WAKE:
 	case EVENT_EXEC:
+	case EVENT_SYSCALL:
+	case EVENT_INTERRUPT:
+	case EVENT_FREQUENCY:
 	case EVENT_GPU:
 	case EVENT_VBLANK:
 		return put_kernel_event(trim, event);
+	case EVENT_STACK:
+		if (event->wait.is_wait)
+			return put_kernel_event(trim, event);
+		return put_thread_event(trim, event);
 	case EVENT_BEGIN:
 		return open_span(trim, thread_stack(trim, &trim->blocks, event), event);
 	case EVENT_END:
@@ -324,11 +341,7 @@ static int put_timed(struct trim *trim, const struct event *event)
 	case EVENT_LOST:
 		return put_lasting(trim, event, event->lost.until_ns);
 	default:
-		if (!keeps_thread(trim, event->tid, event->ts))
-			return 0;
-		return put_lasting(
-			trim, event,
-			event->ts + (event->kind == EVENT_SPAN ? event->span.duration_ns : 0));
+		return put_thread_event(trim, event);
 	}
 }
 

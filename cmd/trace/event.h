@@ -14,6 +14,7 @@
 #include "trace/ftrace/event_format.h"
 #include "trace/gpu_event.h"
 #include "trace/memory_lock_event.h"
+#include "trace/reason.h"
 
 #define TIME_UNKNOWN S64_MIN
 #define NO_CPU (-1)
@@ -40,6 +41,9 @@ enum event_kind {
 	EVENT_SWITCH, /* sched_switch; tid is the thread that leaves, 0 for idle */
 	EVENT_WAKE, /* wake; tid is the waker unless EVENT_IN_INTERRUPT */
 	EVENT_EXEC, /* tid runs a new program, so its open blocks will never end */
+	EVENT_SYSCALL, /* name: tid enters this system call; 0 for its return */
+	EVENT_INTERRUPT, /* name, interrupt; tid is the thread that it landed on */
+	EVENT_FREQUENCY, /* frequency */
 	EVENT_GPU, /* gpu */
 	EVENT_VBLANK, /* vblank */
 
@@ -81,18 +85,16 @@ enum prev_state {
 	PREV_UNKNOWN = 6, /* off the CPU, and the source does not say why */
 };
 
-/* Why a thread is off its CPU, where more is known than its state. Stored in .tmk. */
-enum wait_reason {
-	REASON_UNKNOWN = 0,
-	REASON_PREEMPTED = 1,
-	REASON_STOPPED = 2, /* by a signal or a debugger */
-	REASON_COUNT
-};
-
 enum wake_kind {
 	WAKE_WAKING, /* sched_waking, in the waker's context */
 	WAKE_WAKEUP, /* sched_wakeup, perhaps under an unrelated thread */
 	WAKE_NEW,
+};
+
+enum interrupt_edge {
+	INTERRUPT_RAISE, /* only of the softirq that delivers packets */
+	INTERRUPT_ENTER,
+	INTERRUPT_EXIT,
 };
 
 /* How far to believe a thread's name or process; a higher rank replaces a lower. Stored in .tmk. */
@@ -171,7 +173,18 @@ struct event {
 			s32 prio;
 			s32 target_cpu;
 			u8 kind;
+			bool in_hardirq; /* as against a softirq; false if that is not known */
 		} wake;
+		struct {
+			u8 edge;
+			bool is_soft;
+			u8 source; /* the enum reason of a wait that it ends */
+			bool in_hardirq; /* of a raise */
+		} interrupt;
+		struct {
+			s32 cpu;
+			u32 khz;
+		} frequency;
 		/*
 		 * With is_wait, an EVENT_STACK is about the wait that its thread is in, or its
 		 * next if it is running. A stack or a reason of 0 leaves that as it was.

@@ -110,7 +110,7 @@ static inline void add_lock(s64 ms, s32 tid, enum lock_op op)
 }
 
 /* With a stack of that one function, or none for NULL. */
-static inline void add_wait_details(s64 ms, s32 tid, const char *function, enum wait_reason reason)
+static inline void add_wait_details(s64 ms, s32 tid, const char *function, enum reason reason)
 {
 	struct event *event = add(ms, tid, EVENT_STACK, NULL);
 	u32 site = trace_intern_site(stream.trace, (struct site){ intern(function) });

@@ -12,7 +12,7 @@
 struct past_interval {
 	struct cpu_range when;
 	struct activity activity;
-	enum wait_reason reason; /* these two as in struct state_interval */
+	enum reason reason; /* these two as in struct state_interval */
 	u32 stack;
 };
 

@@ -13,6 +13,11 @@ static const struct {
 	  "sched_switch|sched_waking|sched_wakeup|sched_wakeup_new|"
 	  "sched_process_fork|sched_process_exec" },
 	{ PURPOSE_THREADS, "task", "task_newtask|task_rename" },
+	/* Why a thread was slow or woke. */
+	{ PURPOSE_THREADS, "irq",
+	  "irq_handler_entry|irq_handler_exit|softirq_raise|softirq_entry|softirq_exit" },
+	{ PURPOSE_THREADS, "power", "cpu_frequency" },
+	{ PURPOSE_THREADS, "sched", "sched_blocked_reason" },
 	/* What vendors' drivers call their own markers. */
 	{ PURPOSE_MARKERS, NULL, "tracing_mark_write|0" },
 
