@@ -9,9 +9,9 @@ static const struct {
 	const char *name;
 	enum reason source;
 } softirqs[] = {
-	{ "HI", REASON_DEVICE },       { "TIMER", REASON_TIMER }, { "NET_TX", REASON_NETWORK },
-	{ "NET_RX", REASON_NETWORK },  { "BLOCK", REASON_DISK },  { "IRQ_POLL", REASON_DISK },
-	{ "TASKLET", REASON_DEVICE },  { "SCHED", REASON_UNKNOWN }, { "HRTIMER", REASON_TIMER },
+	{ "HI", REASON_DEVICE },      { "TIMER", REASON_TIMER },   { "NET_TX", REASON_NETWORK },
+	{ "NET_RX", REASON_NETWORK }, { "BLOCK", REASON_DISK },	   { "IRQ_POLL", REASON_DISK },
+	{ "TASKLET", REASON_DEVICE }, { "SCHED", REASON_UNKNOWN }, { "HRTIMER", REASON_TIMER },
 	{ "RCU", REASON_UNKNOWN },
 };
 

@@ -21,7 +21,7 @@ static u32 architecture_of(const struct trace *trace)
 		const char *machine;
 		u32 token;
 	} machines[] = {
-		{ " x86_64", SCMP_ARCH_X86_64 }, { " aarch64", SCMP_ARCH_AARCH64 },
+		{ " x86_64", SCMP_ARCH_X86_64 },   { " aarch64", SCMP_ARCH_AARCH64 },
 		{ " riscv64", SCMP_ARCH_RISCV64 }, { " i686", SCMP_ARCH_X86 },
 		{ " armv7l", SCMP_ARCH_ARM },
 	};
@@ -62,6 +62,10 @@ static int decode_numbered(struct decoding *decoding, const struct event *raw,
 	s64 number = field_int(&raw->record, fields[NUMBER]);
 	str_id *name;
 
+	/* The kernel's text of a named event is "sys_read(fd: 3, ...)". */
+	if (text_take_prefix(&line, "sys_"))
+		return send_syscall(decoding, raw,
+				    trace_intern(decoding->trace, text_take_until(&line, '(')));
 	if (!fields[NUMBER].present &&
 	    !(text_take_prefix(&line, "NR ") && text_take_s64(&line, &number)))
 		return 0;

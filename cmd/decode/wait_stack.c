@@ -37,7 +37,8 @@ static void add_addresses(const struct record *record, u32 offset, struct frames
 
 	for (; offset + kernel->long_size <= record->size; offset += kernel->long_size)
 		add_address(kernel, frames,
-			    load_uint(record->data + offset, kernel->long_size, kernel->big_endian));
+			    load_uint(record->data + offset, kernel->long_size,
+				      kernel->big_endian));
 }
 
 static void add_printed(struct trace *trace, struct text text, struct frames *frames)
@@ -105,7 +106,10 @@ static int decode_blocked_reason(struct decoding *decoding, const struct event *
 
 static const struct record_rule rules[] = {
 	{ "ftrace", "kernel_stack", { "caller", "text" }, decode_kernel_stack },
-	{ "sched", "sched_blocked_reason", { "caller", "pid", "io_wait|iowait" }, decode_blocked_reason },
+	{ "sched",
+	  "sched_blocked_reason",
+	  { "caller", "pid", "io_wait|iowait" },
+	  decode_blocked_reason },
 	{ 0 },
 };
 

@@ -10,7 +10,7 @@
 
 #define TMK_MAGIC "\x89TMK\r\n\x1a\n"
 #define TMK_MAJOR 1
-#define TMK_MINOR 0
+#define TMK_MINOR 1
 #define TMK_FILE_HEADER_BYTES 12 /* the magic, u16 major, u16 minor */
 
 #define TMK_CHUNK_HEADER_BYTES 16 /* u32 each: kind, stored size, plain size, checksum */

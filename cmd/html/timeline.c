@@ -164,7 +164,7 @@ static void on_instant(struct track_format *self, const struct slice *slice)
 		add_slice(timeline_of(self), slice, LANE_INSTANTS);
 }
 
-static void on_sample(struct track_format *self, const struct sample *sample)
+static void on_sample(struct track_format *self, const struct counter_sample *sample)
 {
 	struct timeline *timeline = timeline_of(self);
 	struct timeline_lane *lane;

@@ -26,7 +26,8 @@ struct tracked_thread {
 	enum reason wait_reason; /* of the wait that it is in, or else of its next */
 	u32 wait_stack;
 	str_id syscall;
-	struct state_interval held; /* if it has a thread: Android says why only after the wake-up */
+	/* Not yet told, if it has a thread: Android says why only after the wake-up. */
+	struct state_interval held;
 	s64 left_cpu_ns;
 	s64 woken_ns; /* TIME_UNKNOWN unless it was woken since it last got a CPU */
 	u32 next_stack; /* for the next span, if that is called next_stack_block */

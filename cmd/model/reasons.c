@@ -30,7 +30,8 @@ void thread_tell_held(struct model *model, struct tracked_thread *thread)
 /* The kernel sums the time over the CPUs, and a wait much shorter than a share was another. */
 static bool was_throttled(const struct model *model, const struct state_interval *interval)
 {
-	const struct event *throttle = map_get(&model->throttles, (u32)interval->thread->task->pid, 0);
+	const struct event *throttle =
+		map_get(&model->throttles, (u32)interval->thread->task->pid, 0);
 
 	return throttle && interval->start_ns - throttle->ts < throttle->throttle.within_ns &&
 	       interval->end_ns - interval->start_ns >=

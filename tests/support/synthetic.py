@@ -14,9 +14,11 @@ class TextTrace:
         self.lines = []
 
     def event(self, ns, tid, name, fields, cpu=0, irq=False):
-        flags = "d.h2." if irq else "....."
+        """irq is True in a handler, or "soft". With fields None, the name is the whole text."""
+        flags = {False: ".....", True: "d.h2.", "soft": "..s1."}[irq]
+        text = name if fields is None else f"{name}: {fields}"
         self.lines.append((ns, f"{self.names[tid]:>16}-{tid} [{cpu:03}] {flags} "
-                               f"{ns // 10**9}.{ns % 10**9:09}: {name}: {fields}\n"))
+                               f"{ns // 10**9}.{ns % 10**9:09}: {text}\n"))
 
     def marker(self, ns, tid, text, cpu=0):
         self.event(ns, tid, "tracing_mark_write", text, cpu)

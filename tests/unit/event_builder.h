@@ -109,13 +109,46 @@ static inline void add_lock(s64 ms, s32 tid, enum lock_op op)
 	add(ms, tid, EVENT_LOCK, "mutex")->lock = (struct lock_event){ 0x1000, (u8)op };
 }
 
-/* With a stack of that one function, or none for NULL. */
-static inline void add_wait_details(s64 ms, s32 tid, const char *function, enum reason reason)
+/* "load:12" is a line of the program's game.c, and "read@libc.so.6" is in that object. */
+static inline u32 intern_frame(struct text frame)
+{
+	struct text line = text_take_until(&frame, '@'), function = text_take_until(&line, ':');
+	struct site site = { .function = trace_intern(stream.trace, function) };
+
+	site.object = frame.len ? trace_intern(stream.trace, frame) : intern("game");
+	site.file = line.len ? intern("game.c") : 0;
+	site.line = line.len ? (u32)strtoul(line.ptr, NULL, 10) : 0;
+	return trace_intern_site(stream.trace, site);
+}
+
+/* Frames with spaces between them, innermost first; NULL for no stack. */
+static inline u32 intern_stack(const char *frames)
+{
+	struct text rest = text_of(frames);
+	u32 sites[32];
+	size_t depth = 0;
+
+	while (rest.len && depth < ARRAY_SIZE(sites))
+		sites[depth++] = intern_frame(text_take_until(&rest, ' '));
+	return trace_intern_stack(stream.trace, sites, depth);
+}
+
+/* One for each millisecond. */
+static inline void add_samples(s64 ms, s64 count, s32 tid, const char *frames)
+{
+	for (s64 i = 0; i < count; i++) {
+		struct event *event = add(ms + i, tid, EVENT_SAMPLE, NULL);
+
+		event->stack = intern_stack(frames);
+		event->sample.period_ns = MS;
+	}
+}
+
+static inline void add_wait_details(s64 ms, s32 tid, const char *frames, enum reason reason)
 {
 	struct event *event = add(ms, tid, EVENT_STACK, NULL);
-	u32 site = trace_intern_site(stream.trace, (struct site){ intern(function) });
 
-	event->stack = trace_intern_stack(stream.trace, &site, function ? 1 : 0);
+	event->stack = intern_stack(frames);
 	event->wait.is_wait = true;
 	event->wait.reason = (u8)reason;
 }

@@ -1,65 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* A game's frames, one of them with a planted stall, go through a .tmk file into explain. */
-#include "analyze/explain/explain.h"
-
+/* Which frames are slow, and the kinds of cause that scheduler events alone can show. */
 #include "analyze/explain/history.h"
-#include "event_builder.h"
+#include "explain_fixture.h"
 #include "record_builder.h"
-#include "write/tmk/tmk.h"
-
-enum { GAME = 10, LOADER = 11, DISK_USER = 12 };
-
-#define FRAME_MS 10LL
-#define STALL_MS 30LL
-#define FRAMES 20
-#define SLOW_FRAME 12
-
-static struct {
-	FILE *file;
-	char path[64];
-	const char *paths[1];
-	struct error err;
-	struct capture *capture;
-	struct explanation explanation;
-} run;
-
-static int tear_down(void **state)
-{
-	explanation_release(&run.explanation);
-	capture_close(run.capture);
-	assert_int_equal(fclose(run.file), 0);
-	memset(&run, 0, sizeof(run));
-	return stream_tear_down(state);
-}
-
-#define explain_test(name) cmocka_unit_test_setup_teardown(name, stream_set_up, tear_down)
-
-static void open_capture(void)
-{
-	struct capture_options options = { .paths = run.paths, .count = 1 };
-	struct sink *writer;
-
-	run.file = tmpfile();
-	writer = tmk_writer_open(stream.trace, run.file, &run.err);
-	stream_send(writer);
-	assert_int_equal(tmk_writer_finish(writer), 0);
-	tmk_writer_close(writer);
-	snprintf(run.path, sizeof(run.path), "/proc/self/fd/%d", fileno(run.file));
-	run.paths[0] = run.path;
-	assert_int_equal(capture_open(&options, &run.capture, &run.err), 0);
-	assert_int_equal(capture_scan(run.capture), 0);
-}
-
-static const struct explanation *explain_stream(s64 frame, size_t top)
-{
-	struct explain_options options = { .frame = frame, .top = top };
-
-	open_capture();
-	assert_int_equal(explain(run.capture, &options, &run.explanation, &run.err), 0);
-	return &run.explanation;
-}
-
-#define assert_name(id, name) assert_string_equal(trace_string(run.explanation.trace, id), name)
 
 /* Frames of the usual length, but for those that have one here. */
 static void add_frames(const s64 lengths_ms[FRAMES])
@@ -99,42 +42,6 @@ static void a_frame_that_is_asked_for_need_not_be_slow(void **state)
 	add_frames((s64[FRAMES]){ [7] = 50 });
 	assert_int_equal(explain_stream(2, EXPLAIN_DEFAULT_TOP)->frames.count, 1);
 	assert_int_equal(run.explanation.frames.items[0].index, 2);
-}
-
-/* stall() fills STALL_MS from its argument on, and leaves the game running. */
-static void add_game(void (*stall)(s64 ms))
-{
-	s64 ms = 0;
-
-	add_task(0, GAME, "game", TASK_UNTIMED)->task.pid = GAME;
-	add_task(0, LOADER, "loader", TASK_UNTIMED)->task.pid = GAME;
-	add_switch(0, IDLE, PREV_RUNNABLE, GAME);
-	for (int frame = 0; frame < FRAMES; frame++, ms += FRAME_MS) {
-		add(ms, GAME, EVENT_FRAME, NULL);
-		add_begin(ms, GAME, "update");
-		if (frame == SLOW_FRAME) {
-			stall(ms + 1);
-			ms += STALL_MS;
-		}
-		add_end(ms + FRAME_MS / 2, GAME);
-	}
-	add(ms, GAME, EVENT_FRAME, NULL);
-}
-
-static const struct cause *expect_cause(void (*stall)(s64 ms), enum cause_kind kind)
-{
-	const struct slow_frame *frame;
-
-	add_game(stall);
-	assert_int_equal(explain_stream(-1, EXPLAIN_DEFAULT_TOP)->frames.count, 1);
-	frame = &run.explanation.frames.items[0];
-	assert_int_equal(frame->index, SLOW_FRAME);
-	assert_int_equal(frame->causes.count, 1);
-	assert_int_equal(frame->causes.items[0].kind, kind);
-	assert_int_equal(cause_excess(&frame->causes.items[0]), STALL_MS * MS);
-	assert_name(frame->causes.items[0].thread->name, "game");
-	assert_name(frame->causes.items[0].block, "update");
-	return &frame->causes.items[0];
 }
 
 static void keep_running(s64 ms)
@@ -180,12 +87,6 @@ static void rivals_with_one_id_are_two(void **state)
 	assert_int_equal(cause->rival_count, 2);
 	assert_name(cause->other->name, "long");
 	assert_int_equal(cause->other_ns, (STALL_MS - 6) * MS);
-}
-
-static void wake_by_interrupt(s64 ms, s32 tid)
-{
-	add_wake(ms, IDLE, tid);
-	add_switch(ms, IDLE, PREV_RUNNABLE, tid);
 }
 
 static void sleep_for_a_timer(s64 ms)
@@ -296,6 +197,7 @@ static void a_wait_for_a_thread_is_followed_to_its_source(void **state)
 
 static void the_history_keeps_the_reason_and_stack_of_a_wait(void **state)
 {
+	struct kernel_reasons reasons = { 0 };
 	struct history history = { 0 };
 	const past_intervals *past;
 	struct trace *trace;
@@ -309,14 +211,16 @@ static void the_history_keeps_the_reason_and_stack_of_a_wait(void **state)
 	trace = capture_trace(run.capture);
 	model = model_new(trace, NULL, &run.err);
 	history_want(&history, 2 * MS, 3 * MS);
-	history_observe(&history, model);
+	reasons.trace = trace;
+	history_observe(&history, model, &reasons);
 	assert_int_equal(model_run(model, run.capture, 0), 0);
 
 	past = map_get(&history.intervals, task_key(trace_task(trace, GAME, 0)), 0);
 	assert_int_equal(past->count, 1);
-	assert_int_equal(past->items[0].reason, REASON_STOPPED);
-	assert_string_equal(stack_function(trace, past->items[0].stack), "raise");
+	assert_int_equal(past->items[0].activity.reason, REASON_STOPPED);
+	assert_string_equal(stack_function(trace, past->items[0].activity.stack), "raise");
 	history_release(&history);
+	kernel_reasons_release(&reasons);
 	model_free(model);
 }
 

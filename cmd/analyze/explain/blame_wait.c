@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "analyze/explain/blame_wait.h"
 
+#include "analyze/explain/locate.h"
 #include "base/alloc.h"
 
 /* Threads that wake each other in turn would make a chain without end. */
 #define CHAIN_MAX 8
+/* A longer wait beside an idle CPU may as well be a quota's that the capture does not show. */
+#define IDLE_EXIT_MAX_NS (2 * NSEC_PER_MSEC)
 
 static s64 total_length(const interval_list *list)
 {
@@ -58,8 +61,11 @@ static void blame_cpu(const struct history *history, const struct breakdown_entr
 	if (rival)
 		cause->other_ns = scale_to_all(entry, rival->ns);
 	if (rival && rival->activity.waker) {
+		cause->reason = REASON_PREEMPTED;
 		cause->other = rival->activity.waker;
 		cause->other_block = main_block(history, cause->other, &rival->waits);
+	} else if (rival && entry->longest_ns < IDLE_EXIT_MAX_NS) {
+		cause->reason = REASON_IDLE_EXIT;
 	}
 	breakdown_release(&users);
 }
@@ -207,6 +213,7 @@ static void blame_waker(const struct history *history, const struct breakdown_en
 	if (largest && links_left) {
 		cause->then = xnew(struct cause);
 		*cause->then = blame_link(history, cause->other, largest, links_left - 1);
+		cause_locate(history->reasons, largest, NULL, 0, cause->then);
 	}
 	breakdown_release(&meanwhile);
 }
@@ -216,16 +223,20 @@ static struct cause blame_link(const struct history *history, const struct task 
 {
 	struct cause cause = { .kind = entry->activity.kind,
 			       .missing_data = entry->activity.missing_data,
+			       .reason = entry->activity.reason,
 			       .thread = thread,
 			       .block = entry->activity.block,
+			       .text = entry->activity.text,
+			       .interrupt = entry->activity.interrupt,
 			       .time_ns = entry->ns,
 			       .other = entry->activity.waker };
 
-	if (cause.kind == CAUSE_CPU)
+	if (cause.kind == CAUSE_CPU && cause.reason != REASON_THROTTLED)
 		blame_cpu(history, entry, &cause);
 	if (cause.kind == CAUSE_GPU)
 		blame_gpu(history, entry, &cause);
-	if (cause.kind == CAUSE_THREAD)
+	/* What the thread that let a stopped one go on did until then is beside the point. */
+	if (cause.kind == CAUSE_THREAD && cause.other && cause.reason != REASON_STOPPED)
 		blame_waker(history, entry, &cause, links_left);
 	if (cause.kind == CAUSE_THREAD || cause.kind == CAUSE_UNKNOWN)
 		blame_lock(history, entry, &cause);

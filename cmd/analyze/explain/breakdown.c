@@ -4,60 +4,16 @@
 /* A few of one kind of wait show its cause as well as all would. */
 #define WAITS_MAX 4096
 
-static void classify_blocked(const struct trace *trace, const struct state_interval *interval,
-			     struct activity *activity)
-{
-	if (interval->prev_state == PREV_UNINTERRUPTIBLE) {
-		activity->kind = CAUSE_IO;
-	} else if (!interval->woken) {
-		activity->missing_data = MISSING_WAKEUP;
-	} else if (!interval->waker) {
-		activity->kind = CAUSE_SLEEP;
-	} else if (trace_meta(trace, META_NO_IRQ_FLAGS)) {
-		activity->missing_data = MISSING_IRQ_FLAGS;
-	} else {
-		activity->kind = CAUSE_THREAD;
-		activity->waker = interval->waker->task;
-	}
-}
-
-struct activity activity_of(const struct trace *trace, const struct state_interval *interval)
-{
-	struct activity activity = { CAUSE_UNKNOWN, MISSING_NOTHING,
-				     interval->span ? interval->span->name : 0 };
-
-	activity.path = interval->span ? interval->span->path : NULL;
-	if (!trace_has(trace, EVENT_SWITCH)) {
-		activity.missing_data = MISSING_SCHEDULER;
-		return activity;
-	}
-	switch (interval->state) {
-	case STATE_RUNNING:
-		activity.kind = CAUSE_CODE;
-		break;
-	case STATE_RUNNABLE:
-		activity.kind = CAUSE_CPU;
-		break;
-	case STATE_GPU_WAIT:
-		activity.kind = CAUSE_GPU;
-		activity.ring = interval->job ? interval->job->ring : NULL;
-		break;
-	case STATE_BLOCKED:
-		classify_blocked(trace, interval, &activity);
-		break;
-	default:
-		activity.missing_data = MISSING_EVENTS;
-	}
-	return activity;
-}
-
 static u64 what_key(const struct activity *activity)
 {
-	return (u64)activity->block << 16 | (u64)activity->kind << 8 | activity->missing_data;
+	return (u64)activity->block << 24 | (u64)activity->reason << 16 | (u64)activity->kind << 8 |
+	       activity->missing_data;
 }
 
 static u64 whom_key(const struct activity *activity)
 {
+	if (activity->interrupt)
+		return activity->interrupt;
 	return activity->ring ? (uintptr_t)activity->ring : (uintptr_t)activity->waker;
 }
 
@@ -77,18 +33,48 @@ const struct call_path *path_common(const struct call_path *a, const struct call
 	return a == b ? a : NULL;
 }
 
-/* The caller adds some time to it. */
 static struct breakdown_entry *entry_of(struct breakdown *breakdown,
 					const struct activity *activity)
 {
 	struct breakdown_entry *entry = map_get_or_new(&breakdown->by_activity, what_key(activity),
 						       whom_key(activity), sizeof(*entry));
 
-	if (!entry->ns) {
+	if (breakdown->by_activity.count > breakdown->entries.count) {
 		entry->activity = *activity;
 		vec_push(&breakdown->entries, entry);
 	}
 	return entry;
+}
+
+static void add_cpu_time(struct breakdown_entry *entry, struct cpu_range interval, u32 khz)
+{
+	struct cpu_time *time = NULL;
+
+	vec_for_each(each, &entry->cpus)
+		if (each->cpu == interval.cpu)
+			time = each;
+	if (!time) {
+		vec_push(&entry->cpus, (struct cpu_time){ interval.cpu });
+		time = &vec_last(&entry->cpus);
+	}
+	time->ns = add_saturating(time->ns, range_length(interval));
+	time->khz_times_ns += (double)khz * (double)range_length(interval);
+}
+
+static void add_details(struct breakdown_entry *entry, const struct activity *activity,
+			struct cpu_range interval)
+{
+	s64 ns = range_length(interval);
+
+	if (ns > entry->longest_ns) {
+		entry->longest_ns = ns;
+		entry->activity.text = activity->text;
+	}
+	if (activity->stack || activity->syscall)
+		stack_times_add(&entry->stacks,
+				(struct stack_time){ activity->stack, activity->syscall, ns, 1 });
+	if (activity->khz)
+		add_cpu_time(entry, interval, activity->khz);
 }
 
 void breakdown_add(struct breakdown *breakdown, const struct activity *activity,
@@ -103,8 +89,16 @@ void breakdown_add(struct breakdown *breakdown, const struct activity *activity,
 	entry->ns = add_saturating(entry->ns, range_length(interval));
 	entry->count++;
 	entry->last_ns = interval.end_ns;
+	add_details(entry, activity, interval);
 	if (keep_waits && activity->kind != CAUSE_CODE && entry->waits.count < WAITS_MAX)
 		vec_push(&entry->waits, interval);
+}
+
+void breakdown_add_sample(struct breakdown *breakdown, const struct activity *activity, u32 stack,
+			  s64 period_ns)
+{
+	stack_times_add(&entry_of(breakdown, activity)->stacks,
+			(struct stack_time){ stack, 0, period_ns, 1 });
 }
 
 static int earliest_first(const void *a, const void *b)
@@ -120,6 +114,8 @@ const struct breakdown_entry *breakdown_merge(struct breakdown *breakdown,
 	struct breakdown_entry *entry = entry_of(breakdown, activity);
 
 	entry->ns = add_saturating(entry->ns, more->ns);
+	entry->longest_ns = max(entry->longest_ns, more->longest_ns);
+	stack_times_merge(&entry->stacks, &more->stacks);
 	if (entry->waits.count >= WAITS_MAX || !more->waits.count)
 		return entry;
 	vec_for_each(wait, &more->waits)
@@ -165,8 +161,11 @@ str_id breakdown_main_block(const struct breakdown *breakdown)
 
 void breakdown_release(struct breakdown *breakdown)
 {
-	vec_for_each(entry, &breakdown->entries)
+	vec_for_each(entry, &breakdown->entries) {
 		vec_release(&(*entry)->waits);
+		vec_release(&(*entry)->cpus);
+		stack_times_release(&(*entry)->stacks);
+	}
 	vec_release(&breakdown->entries);
 	map_release(&breakdown->by_activity, free);
 }

@@ -3,18 +3,8 @@
 #ifndef ANALYZE_EXPLAIN_BREAKDOWN_H
 #define ANALYZE_EXPLAIN_BREAKDOWN_H
 
-#include "analyze/explain/explain.h"
-
-/* What a thread was doing, as far as its own interval tells. */
-struct activity {
-	u8 kind; /* enum cause_kind */
-	u8 missing_data;
-	str_id block;
-	const struct task *waker; /* thread; else NULL */
-	const struct gpu_ring *ring; /* gpu, if known */
-	const struct call_path
-		*path; /* not part of its identity; in a breakdown, what all have in common */
-};
+#include "analyze/explain/activity.h"
+#include "analyze/stack_times.h"
 
 struct cpu_range {
 	s64 start_ns, end_ns;
@@ -23,11 +13,21 @@ struct cpu_range {
 
 typedef VEC(struct cpu_range) interval_list;
 
+/* Running time on one CPU, as far as its clock was known. */
+struct cpu_time {
+	s32 cpu;
+	s64 ns;
+	double khz_times_ns;
+};
+
 struct breakdown_entry {
 	struct activity activity;
 	s64 ns;
 	u64 count; /* of intervals */
 	s64 last_ns; /* the end of the last */
+	s64 longest_ns;
+	struct stack_times stacks; /* of waits, or of the samples of running time */
+	VEC(struct cpu_time) cpus;
 	interval_list waits; /* in time order; kept only on request, and not for running */
 };
 
@@ -37,7 +37,6 @@ struct breakdown {
 	VEC(struct breakdown_entry *) entries; /* in order of first appearance */
 };
 
-struct activity activity_of(const struct trace *trace, const struct state_interval *interval);
 bool activity_equal(const struct activity *a, const struct activity *b);
 
 /* The deepest path that both are, or lie inside; NULL if there is none. */
@@ -45,6 +44,10 @@ const struct call_path *path_common(const struct call_path *a, const struct call
 
 void breakdown_add(struct breakdown *breakdown, const struct activity *activity,
 		   struct cpu_range interval, bool keep_waits);
+
+/* The time itself comes with the interval around the sample. */
+void breakdown_add_sample(struct breakdown *breakdown, const struct activity *activity, u32 stack,
+			  s64 period_ns);
 
 /* Adds another breakdown's entry under this activity, and returns the sum. */
 const struct breakdown_entry *breakdown_merge(struct breakdown *breakdown,

@@ -27,6 +27,10 @@ static struct activity place_of(const struct breakdown_entry *entry)
 
 	place.waker = NULL;
 	place.ring = NULL;
+	place.interrupt = 0;
+	/* A wait whose stack was not taken has a broader reason than the same wait with one. */
+	if (place.kind != CAUSE_CODE && place.kind != CAUSE_CPU)
+		place.reason = REASON_UNKNOWN;
 	return place;
 }
 
@@ -53,6 +57,7 @@ static void find_grown(struct comparison *comparison)
 			breakdown_find(comparison->typical, &entry->activity);
 		struct candidate candidate = {
 			.entry = entry,
+			.usual = usual,
 			.time_ns = entry->ns,
 			.excess_ns = entry->ns - usual_ns(comparison, usual),
 			.count = entry->count,
@@ -123,7 +128,7 @@ static struct candidate *find_pacing_wait(const struct comparison *comparison)
 
 static bool same_kind(const struct breakdown_entry *a, const struct breakdown_entry *b)
 {
-	return a->activity.kind == b->activity.kind &&
+	return a->activity.kind == b->activity.kind && a->activity.reason == b->activity.reason &&
 	       a->activity.missing_data == b->activity.missing_data;
 }
 
@@ -141,6 +146,14 @@ static s64 unnamed_excess(const struct comparison *comparison, const struct brea
 		if (same_kind(named->entry, like))
 			excess_ns = add_saturating(excess_ns, -named->excess_ns);
 	return excess_ns;
+}
+
+static void merge_part(struct candidates *out, const struct activity *chief,
+		       const struct candidate *part, struct candidate *pool)
+{
+	pool->entry = breakdown_merge(&out->pools, chief, part->entry);
+	if (part->usual)
+		pool->usual = breakdown_merge(&out->usual_pools, chief, part->usual);
 }
 
 /* Uses up the parts of one kind, from the largest on, which also stands for them in the pool. */
@@ -163,7 +176,7 @@ static struct candidate pool_parts(struct comparison *comparison, struct candida
 		breakdown_add(&blocks, &(struct activity){ .block = activity->block }, once, false);
 		breakdown_add(&wakers, &(struct activity){ .waker = activity->waker }, once, false);
 		if (activity->waker == chief->waker && activity->ring == chief->ring)
-			pool.entry = breakdown_merge(&comparison->out->pools, chief, part->entry);
+			merge_part(comparison->out, chief, part, &pool);
 		part->excess_ns = 0;
 	}
 	pool.excess_ns = min(pool.excess_ns, unnamed_excess(comparison, largest->entry));
@@ -231,4 +244,5 @@ void candidates_release(struct candidates *candidates)
 {
 	vec_release(&candidates->list);
 	breakdown_release(&candidates->pools);
+	breakdown_release(&candidates->usual_pools);
 }

@@ -7,6 +7,7 @@
 
 struct candidate {
 	const struct breakdown_entry *entry; /* what to follow to its source */
+	const struct breakdown_entry *usual; /* the like in the typical frames, or NULL */
 	s64 time_ns, excess_ns;
 	u64 count, typical_count; /* of intervals */
 	u32 block_count, waker_count; /* over 1 only where small parts were pooled */
@@ -17,7 +18,7 @@ struct candidate {
 
 struct candidates {
 	VEC(struct candidate) list; /* largest excess first */
-	struct breakdown pools;
+	struct breakdown pools, usual_pools;
 };
 
 /* typical is the sum of typical_frames frames. The result points into slow. */

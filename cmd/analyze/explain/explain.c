@@ -5,6 +5,8 @@
  */
 #include "analyze/explain/blame_wait.h"
 #include "analyze/explain/excess.h"
+#include "analyze/explain/locate.h"
+#include "analyze/explain/notes.h"
 #include "analyze/explain/outliers.h"
 #include "analyze/totals.h"
 #include "base/alloc.h"
@@ -37,6 +39,7 @@ struct analysis {
 	struct observer observer;
 	struct lock_tracker locks;
 	const struct trace *trace;
+	struct kernel_reasons reasons;
 	struct map windows_by_thread;
 	struct map totals; /* by is_slow, and then index or loop */
 	struct history history;
@@ -87,9 +90,29 @@ static void on_interval(struct observer *self, const struct state_interval *inte
 
 	if (!list)
 		return;
-	activity = activity_of(analysis->trace, interval);
+	activity = activity_of(&analysis->reasons, interval);
 	charge(list, &activity,
 	       (struct cpu_range){ interval->start_ns, interval->end_ns, interval->cpu });
+}
+
+static void on_sample(struct observer *self, const struct sample *sample)
+{
+	struct analysis *analysis = container_of(self, struct analysis, observer);
+	struct window_list *list = windows_before(analysis, sample->thread->task, sample->ts + 1);
+	struct activity activity;
+
+	if (!list || sample->in_interrupt)
+		return;
+	activity = activity_of_sample(&analysis->reasons, sample);
+	for (size_t i = list->first_open; i < list->windows.count; i++) {
+		const struct frame_window *window = &list->windows.items[i];
+
+		if (window->frame.start_ns > sample->ts)
+			break;
+		if (window->frame.end_ns > sample->ts)
+			breakdown_add_sample(&window->totals->breakdown, &activity, sample->stack,
+					     sample->period_ns);
+	}
 }
 
 /* Without scheduler events nothing ends an interval at a lock, so this splits the one under way. */
@@ -102,7 +125,7 @@ static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait
 
 	if (!list || !wait->holder)
 		return;
-	activity = activity_of(analysis->trace, &(struct state_interval){ thread, thread->top });
+	activity = activity_of(&analysis->reasons, &(struct state_interval){ thread, thread->top });
 	charge(list, &activity, (struct cpu_range){ thread->accounted_ns, wait->start_ns });
 	activity.kind = CAUSE_THREAD;
 	activity.missing_data = MISSING_NOTHING;
@@ -252,7 +275,9 @@ static void find_causes(struct analysis *analysis, const struct frame_extent *ex
 	vec_for_each(candidate, &candidates.list) {
 		struct cause cause = cause_of(analysis, frame->thread, candidate);
 
-		if (cause.block_count == 1)
+		cause_locate(&analysis->reasons, candidate->entry, candidate->usual,
+			     typical->frame_count, &cause);
+		if (cause.block_count == 1 && cause.reason != REASON_INTERRUPT)
 			compare_block_use(analysis->trace, slow, typical, &cause);
 		frame->lost_events |= cause.missing_data == MISSING_EVENTS &&
 				      analysis->trace->summary.losses.count;
@@ -310,8 +335,11 @@ static int analyze_frames(struct capture *capture, const struct explain_options 
 			  const frame_extents *chosen, struct explanation *out, struct error *err)
 {
 	struct analysis analysis = { .observer = { .interval = on_interval,
-						   .span_end = on_span_end },
+						   .sample = on_sample,
+						   .span_end = on_span_end,
+						   .wants_reasons = true },
 				     .locks.waited = on_lock_wait,
+				     .reasons.trace = out->trace,
 				     .trace = out->trace };
 	struct model *model = model_new(capture_trace(capture), &options->model, err);
 	int ret;
@@ -322,34 +350,17 @@ static int analyze_frames(struct capture *capture, const struct explain_options 
 	model_observe(model, &analysis.observer);
 	if (trace_has(out->trace, EVENT_LOCK) && !trace_has(out->trace, EVENT_SWITCH))
 		lock_tracker_observe(&analysis.locks, model);
-	history_observe(&analysis.history, model);
+	history_observe(&analysis.history, model, &analysis.reasons);
 	ret = model_run(model, capture, 0);
 	if (!ret)
 		conclude(&analysis, chosen, out);
 	history_release(&analysis.history);
 	lock_tracker_release(&analysis.locks);
+	kernel_reasons_release(&analysis.reasons);
 	map_release(&analysis.windows_by_thread, free_windows);
 	map_release(&analysis.totals, free_totals);
 	model_free(model);
 	return ret;
-}
-
-static void note_what_is_lacking(struct explanation *out)
-{
-	const struct trace *trace = out->trace;
-
-	if (!trace_has(trace, EVENT_SWITCH))
-		vec_push(
-			&out->notes,
-			"the capture has no scheduler events, so it shows which block was slow, but not whether it ran or waited; record with access to ftrace (see \"tracemark doctor\")");
-	else if (!trace_has(trace, EVENT_WAKE))
-		vec_push(
-			&out->notes,
-			"the capture has no wake-up events, so blocked time includes waiting for a CPU, and nothing says who ended it; record sched_waking too");
-	else if (trace_meta(trace, META_NO_IRQ_FLAGS))
-		vec_push(
-			&out->notes,
-			"this text does not show which events ran in an interrupt, so no thread is blamed for a wake-up; use the trace.dat itself, or \"trace-cmd report -l\"");
 }
 
 int explain(struct capture *capture, const struct explain_options *options, struct explanation *out,
@@ -364,10 +375,10 @@ int explain(struct capture *capture, const struct explain_options *options, stru
 		out->noun = "frame";
 	if (!ret)
 		ret = outliers_find(capture, options, out, &chosen, err);
-	if (!ret && out->frame_count)
-		note_what_is_lacking(out);
 	if (!ret && chosen.count)
 		ret = analyze_frames(capture, options, &chosen, out, err);
+	if (!ret && out->frame_count)
+		explanation_add_notes(out);
 	vec_release(&chosen);
 	return ret;
 }

@@ -32,15 +32,28 @@ struct cost_excess {
 	u64 value, typical;
 };
 
+struct cpu_clock {
+	s32 cpu; /* where most of the time was spent */
+	u32 khz; /* the mean; 0 if unknown */
+};
+
 /* One way in which a thread spent time. Absent threads are NULL, and absent names 0. */
 struct cause {
 	enum cause_kind kind;
 	enum missing_data missing_data;
+	enum reason reason;
 	const struct task *thread;
-	str_id block;
+	str_id block, text;
 	s64 time_ns, typical_ns; /* typical_ns is 0 further down a chain */
 	u64 waits, typical_waits; /* how many the time consists of; 0 if that is not known */
 	bool is_pacing; /* the wait for the next period, longer only because the frame came late */
+
+	u32 stack; /* with most of the excess */
+	u32 site; /* the program's own frame in it */
+	s64 site_ns; /* how much of the excess lies in that function */
+	str_id syscall, kernel_function;
+	str_id interrupt;
+	struct cpu_clock clock, typical_clock; /* code: only if the first is well below */
 
 	/* Parts too small to name are pooled; block and other are then the largest's. */
 	u32 block_count, waker_count;
@@ -83,7 +96,7 @@ struct explain_options {
 #define EXPLAIN_DEFAULT_TOP 10
 
 struct explanation {
-	const struct trace *trace;
+	struct trace *trace;
 	const char *noun; /* "frame", or the name of the block that stands for one */
 	u64 frame_count; /* 0 if there are none, or only vblanks */
 	u64 outlier_count;
@@ -102,6 +115,13 @@ void explanation_release(struct explanation *explanation);
 static inline s64 cause_excess(const struct cause *cause)
 {
 	return cause->time_ns - cause->typical_ns;
+}
+
+/* Where a thread was when it was held up from outside says nothing of why. */
+static inline bool cause_place_matters(const struct cause *cause)
+{
+	return cause->kind != CAUSE_CPU && cause->reason != REASON_STOPPED &&
+	       cause->reason != REASON_INTERRUPT && cause->reason != REASON_SLOW_CPU;
 }
 
 /* width may be 0 for no wrapping. The JSON has every sentence of the text. */

@@ -33,11 +33,24 @@ static void on_interval(struct observer *self, const struct state_interval *inte
 
 	if (!admit(history, interval->start_ns, interval->end_ns, sizeof(past)))
 		return;
-	past.activity = activity_of(model_trace(self->model), interval);
-	past.reason = interval->reason;
-	past.stack = interval->stack;
+	past.activity = activity_of(history->reasons, interval);
 	list = map_get_or_new(&history->intervals, task_key(interval->thread->task), 0,
 			      sizeof(*list));
+	vec_push(list, past);
+}
+
+static void on_sample(struct observer *self, const struct sample *sample)
+{
+	struct history *history = container_of(self, struct history, observer);
+	struct past_sample past = { { sample->ts, sample->ts + 1 },
+				    .stack = sample->stack,
+				    .period_ns = sample->period_ns };
+	past_samples *list;
+
+	if (sample->in_interrupt || !admit(history, sample->ts, sample->ts + 1, sizeof(past)))
+		return;
+	past.activity = activity_of_sample(history->reasons, sample);
+	list = map_get_or_new(&history->samples, task_key(sample->thread->task), 0, sizeof(*list));
 	vec_push(list, past);
 }
 
@@ -79,9 +92,11 @@ static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait
 					 wait->holder->block });
 }
 
-void history_observe(struct history *history, struct model *model)
+void history_observe(struct history *history, struct model *model, struct kernel_reasons *reasons)
 {
+	history->reasons = reasons;
 	history->observer = (struct observer){ .interval = on_interval,
+					       .sample = on_sample,
 					       .cpu_slice = on_cpu_slice,
 					       .gpu_job = on_gpu_job };
 	model_observe(model, &history->observer);
@@ -90,10 +105,20 @@ void history_observe(struct history *history, struct model *model)
 		lock_tracker_observe(&history->locks, model);
 }
 
+static void add_samples(const past_samples *list, struct cpu_range during,
+			struct breakdown *breakdown)
+{
+	for (size_t i = vec_first_ending_after(list, during.start_ns);
+	     i < list->count && list->items[i].when.start_ns < during.end_ns; i++)
+		breakdown_add_sample(breakdown, &list->items[i].activity, list->items[i].stack,
+				     list->items[i].period_ns);
+}
+
 void history_breakdown(const struct history *history, const struct task *thread,
 		       const interval_list *during, struct breakdown *breakdown)
 {
 	const past_intervals *list = map_get(&history->intervals, task_key(thread), 0);
+	const past_samples *samples = map_get(&history->samples, task_key(thread), 0);
 
 	if (!list)
 		return;
@@ -104,6 +129,16 @@ void history_breakdown(const struct history *history, const struct task *thread,
 				      range_clip(list->items[i].when, interval->start_ns,
 						 interval->end_ns),
 				      true);
+	if (!samples)
+		return;
+	vec_for_each(interval, during)
+		add_samples(samples, *interval, breakdown);
+}
+
+static void free_samples(void *value)
+{
+	vec_release((past_samples *)value);
+	free(value);
 }
 
 static void free_intervals(void *value)
@@ -117,6 +152,7 @@ void history_release(struct history *history)
 	lock_tracker_release(&history->locks);
 	vec_release(&history->wanted);
 	map_release(&history->intervals, free_intervals);
+	map_release(&history->samples, free_samples);
 	vec_for_each(list, &history->slices)
 		vec_release(list);
 	vec_release(&history->slices);

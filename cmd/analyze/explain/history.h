@@ -12,8 +12,13 @@
 struct past_interval {
 	struct cpu_range when;
 	struct activity activity;
-	enum reason reason; /* these two as in struct state_interval */
+};
+
+struct past_sample {
+	struct cpu_range when; /* one nanosecond */
+	struct activity activity;
 	u32 stack;
+	s64 period_ns;
 };
 
 struct past_slice {
@@ -28,6 +33,7 @@ struct past_lock_wait {
 };
 
 typedef VEC(struct past_interval) past_intervals;
+typedef VEC(struct past_sample) past_samples;
 typedef VEC(struct past_slice) past_slices;
 
 /* Zero it, add the times of interest, then observe. It refers to the model's rings. */
@@ -36,6 +42,8 @@ struct history {
 	struct lock_tracker locks;
 	interval_list wanted; /* disjoint, in time order */
 	struct map intervals; /* past_intervals by task_key() */
+	struct map samples; /* past_samples, likewise */
+	struct kernel_reasons *reasons;
 	VEC(past_slices) slices; /* by CPU */
 	VEC(struct gpu_job) jobs;
 	VEC(struct past_lock_wait) lock_waits;
@@ -45,7 +53,7 @@ struct history {
 
 /* Calls must come in order of start_ns. */
 void history_want(struct history *history, s64 start_ns, s64 end_ns);
-void history_observe(struct history *history, struct model *model);
+void history_observe(struct history *history, struct model *model, struct kernel_reasons *reasons);
 void history_release(struct history *history);
 
 /* Adds what a thread did during some intervals. */

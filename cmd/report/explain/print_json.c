@@ -1,11 +1,35 @@
 // SPDX-License-Identifier: MIT
 #include "base/json.h"
 #include "report/explain/sentences.h"
+#include "trace/describe.h"
 
 static const char *const kind_names[] = {
 	[CAUSE_CODE] = "code",	     [CAUSE_CPU] = "cpu", [CAUSE_THREAD] = "thread",
 	[CAUSE_GPU] = "gpu",	     [CAUSE_IO] = "io",	  [CAUSE_SLEEP] = "sleep",
 	[CAUSE_UNKNOWN] = "unknown",
+};
+
+static const char *const reason_names[REASON_COUNT] = {
+	[REASON_PREEMPTED] = "preempted",
+	[REASON_STOPPED] = "stopped",
+	[REASON_THROTTLED] = "throttled",
+	[REASON_IDLE_EXIT] = "idle-exit",
+	[REASON_FUTEX] = "futex",
+	[REASON_KERNEL_LOCK] = "kernel-lock",
+	[REASON_PIPE] = "pipe",
+	[REASON_SOCKET] = "socket",
+	[REASON_CHILD] = "child",
+	[REASON_DISK] = "disk",
+	[REASON_DEVICE] = "device",
+	[REASON_NETWORK] = "network",
+	[REASON_TIMER] = "timer",
+	[REASON_TIMEOUT] = "timeout",
+	[REASON_PAGE_FAULT] = "page-fault",
+	[REASON_RECLAIM] = "reclaim",
+	[REASON_USER] = "user",
+	[REASON_SYSCALL] = "syscall",
+	[REASON_INTERRUPT] = "interrupt",
+	[REASON_SLOW_CPU] = "slow-cpu",
 };
 
 static struct buf *key(struct buf *json, const char *name)
@@ -26,8 +50,45 @@ static void put_thread(struct buf *json, const struct trace *trace, const char *
 			thread ? thread->tid : 0);
 }
 
+static void put_stack(struct buf *json, struct trace *trace, u32 stack)
+{
+	name_list frames = { 0 };
+
+	if (!stack) {
+		json_text(json, TEXT_NONE);
+		return;
+	}
+	stack_describe(trace, stack, &frames);
+	json_open(json, '[');
+	vec_for_each(frame, &frames)
+		json_text(item(json), trace_text(trace, *frame));
+	json_close(json, ']');
+	vec_release(&frames);
+}
+
+static void put_clock(struct buf *json, const char *cpu_key, const char *khz_key,
+		      struct cpu_clock clock)
+{
+	json_integer_if(key(json, cpu_key), clock.khz, clock.cpu);
+	json_integer_if(key(json, khz_key), clock.khz, clock.khz);
+}
+
+static void put_location(struct buf *json, struct trace *trace, const struct cause *cause)
+{
+	struct site site = trace_site(trace, cause->site);
+
+	json_text(key(json, "reason"), text_of(reason_names[cause->reason]));
+	json_text(key(json, "text"), trace_text(trace, cause->text));
+	json_text(key(json, "function"), trace_text(trace, site.function));
+	json_text(key(json, "file"), trace_text(trace, site.file));
+	json_integer_if(key(json, "line"), site.line, site.line);
+	json_text(key(json, "syscall"), trace_text(trace, cause->syscall));
+	json_text(key(json, "interrupt"), trace_text(trace, cause->interrupt));
+	put_stack(key(json, "stack"), trace, cause->stack);
+}
+
 /* What a cause has in common with the links of its chain. */
-static void put_activity(struct buf *json, const struct trace *trace, const struct cause *cause)
+static void put_activity(struct buf *json, struct trace *trace, const struct cause *cause)
 {
 	json_text(key(json, "kind"), text_of(kind_names[cause->kind]));
 	put_thread(json, trace, "thread", "tid", cause->thread);
@@ -41,6 +102,9 @@ static void put_activity(struct buf *json, const struct trace *trace, const stru
 	json_text(key(json, "lock"), trace_text(trace, cause->lock));
 	put_thread(json, trace, "holder", "holder_tid", cause->holder);
 	json_text(key(json, "holder_block"), trace_text(trace, cause->holder_block));
+	json_integer_if(key(json, "other_pid"), cause->other && cause->other->pid,
+			cause->other ? cause->other->pid : 0);
+	put_location(json, trace, cause);
 }
 
 static void put_costs(struct buf *json, const struct trace *trace, const struct cause *cause)
@@ -70,6 +134,8 @@ static void put_cause(struct buf *json, const struct explanation *explanation,
 	json_integer(key(json, "block_count"), cause->block_count);
 	json_text(key(json, "inside"), trace_text(explanation->trace, cause->inside));
 	json_bool(key(json, "is_pacing"), cause->is_pacing);
+	put_clock(json, "cpu", "khz", cause->clock);
+	put_clock(json, "typical_cpu", "typical_khz", cause->typical_clock);
 	put_costs(json, explanation->trace, cause);
 	json_open(key(json, "chain"), '[');
 	for (const struct cause *link = cause->then; link; link = link->then) {

@@ -2,18 +2,11 @@
 #include "report/explain/sentences.h"
 
 #include "base/units.h"
-
-/* Below this share, "it was X" would mislead, so the sentence gives the time too. */
-#define MOSTLY_PERCENT 80
+#include "report/explain/phrase.h"
+#include "report/explain/reasons.h"
 
 /* Fewer waits than this are not worth counting. */
 #define MANY_WAITS 4
-
-struct phrase {
-	const struct explanation *explanation;
-	const struct trace *trace;
-	struct sentences *out;
-};
 
 void sentences_release(struct sentences *sentences)
 {
@@ -22,75 +15,15 @@ void sentences_release(struct sentences *sentences)
 	vec_release(&sentences->lines);
 }
 
-static void new_line(struct phrase *phrase)
+static const char *why_no_cpu(const struct cause *cause)
 {
-	vec_push(&phrase->out->lines, (struct buf){ 0 });
-}
-
-static printf_like(2, 3) void say(struct phrase *phrase, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	buf_vprintf(&vec_last(&phrase->out->lines), format, args);
-	va_end(args);
-}
-
-struct text thread_name(const struct trace *trace, const struct task *thread)
-{
-	return trace_text(trace, thread ? thread->name : 0);
-}
-
-static void say_thread(struct phrase *phrase, const char *before, const struct task *thread)
-{
-	struct text name = thread_name(phrase->trace, thread);
-
-	if (name.len)
-		say(phrase, "%s\"%.*s\"", before, TEXT_ARGS(name));
-	else
-		say(phrase, "%s%d", *before ? before : "thread ", thread->tid);
-}
-
-/* Names another thread, with its id if the name alone would not tell it from the cause's own. */
-static void say_other(struct phrase *phrase, const struct cause *cause, const struct task *thread)
-{
-	struct text name = thread_name(phrase->trace, thread);
-
-	say_thread(phrase, "thread ", thread);
-	if (name.len && text_equal(name, thread_name(phrase->trace, cause->thread)))
-		say(phrase, " (%d)", thread->tid);
-}
-
-static void say_block(struct phrase *phrase, const char *before, str_id block)
-{
-	if (block)
-		say(phrase, "%s%s", before, trace_string(phrase->trace, block));
-}
-
-/* The cause's block, or the many that it was spread over. */
-static void say_place(struct phrase *phrase, const char *before, const struct cause *cause)
-{
-	if (cause->block_count <= 1) {
-		say_block(phrase, before, cause->block);
-		return;
-	}
-	say(phrase, "%s%u blocks", before, cause->block_count);
-	say_block(phrase, " inside ", cause->inside);
-	if (cause->block)
-		say(phrase, " (above all %s)", trace_string(phrase->trace, cause->block));
-}
-
-static void say_place_or_none(struct phrase *phrase, const char *before, const struct cause *cause)
-{
-	if (cause->block || cause->block_count > 1)
-		say_place(phrase, before, cause);
-	else
-		say(phrase, "outside any block");
-}
-
-static bool is_most(s64 part, s64 whole)
-{
-	return (double)part * 100 >= (double)whole * MOSTLY_PERCENT;
+	if (cause->reason == REASON_THROTTLED)
+		return "its cgroup had used up its CPU quota";
+	if (cause->reason == REASON_IDLE_EXIT)
+		return "its CPU was slow to wake from idle";
+	if (cause->other_ns)
+		return "kept off an idle CPU (a CPU quota, or a slow wake from idle)";
+	return "without a CPU";
 }
 
 static void say_cpu(struct phrase *phrase, const struct cause *cause)
@@ -101,10 +34,7 @@ static void say_cpu(struct phrase *phrase, const struct cause *cause)
 	say(phrase, "ready to run");
 	say_place(phrase, " in ", cause);
 	if (!cause->other) {
-		say(phrase, "%s",
-		    cause->other_ns ?
-			    ", but kept off an idle CPU (a CPU quota, or a slow wake from idle)" :
-			    ", but without a CPU");
+		say(phrase, ", but %s", why_no_cpu(cause));
 		return;
 	}
 	say(phrase, ", but ");
@@ -157,17 +87,17 @@ static void say_gpu(struct phrase *phrase, const struct cause *cause)
 	}
 }
 
-static void say_thread_wait(struct phrase *phrase, const struct cause *cause)
+static void say_waker(struct phrase *phrase, const struct cause *cause)
 {
-	say(phrase, "blocked");
-	say_place(phrase, " in ", cause);
 	if (cause->lock) {
-		say_block(phrase, " on lock ", cause->lock);
+		say_block(phrase, has_details(cause) ? ", on lock " : " on lock ", cause->lock);
 		say(phrase, ", which ");
 		say_other(phrase, cause, cause->holder);
 		say(phrase, " held");
 		say_block(phrase, " in ", cause->holder_block);
 	}
+	if (!cause->other)
+		return;
 	if (cause->waker_count > 1) {
 		say(phrase, ", until one of %u threads woke it, above all ", cause->waker_count);
 		say_other(phrase, cause, cause->other);
@@ -177,6 +107,9 @@ static void say_thread_wait(struct phrase *phrase, const struct cause *cause)
 		return;
 	say(phrase, ", until ");
 	say_other(phrase, cause, cause->other);
+	if (has_details(cause) && cause->other->pid && cause->thread->pid &&
+	    cause->other->pid != cause->thread->pid)
+		say(phrase, " of process %d", cause->other->pid);
 	say(phrase, " woke it");
 }
 
@@ -198,6 +131,12 @@ static void say_unknown(struct phrase *phrase, const struct cause *cause)
 
 static void say_activity(struct phrase *phrase, const struct cause *cause)
 {
+	if (has_details(cause)) {
+		say_reason(phrase, cause);
+		if (cause->kind == CAUSE_THREAD || cause->kind == CAUSE_IO)
+			say_waker(phrase, cause);
+		return;
+	}
 	switch (cause->kind) {
 	case CAUSE_CODE:
 		say(phrase, "running ");
@@ -207,7 +146,9 @@ static void say_activity(struct phrase *phrase, const struct cause *cause)
 		say_cpu(phrase, cause);
 		break;
 	case CAUSE_THREAD:
-		say_thread_wait(phrase, cause);
+		say(phrase, "blocked");
+		say_place(phrase, " in ", cause);
+		say_waker(phrase, cause);
 		break;
 	case CAUSE_GPU:
 		say_gpu(phrase, cause);
@@ -215,7 +156,10 @@ static void say_activity(struct phrase *phrase, const struct cause *cause)
 	case CAUSE_IO:
 		say(phrase, "in uninterruptible sleep");
 		say_place(phrase, " in ", cause);
-		say(phrase, ", as for disk I/O or a page fault");
+		if (cause->other)
+			say_waker(phrase, cause);
+		else
+			say(phrase, ", as for disk I/O or a page fault");
 		break;
 	case CAUSE_SLEEP:
 		say(phrase, "asleep");
@@ -230,9 +174,12 @@ static void say_activity(struct phrase *phrase, const struct cause *cause)
 
 static void say_block_use(struct phrase *phrase, const struct cause *cause)
 {
-	if (cause->kind == CAUSE_CODE && cause->typical_ns)
-		say(phrase, " for %s, against the usual %s", format_duration(cause->time_ns).text,
+	if (cause->kind == CAUSE_CODE && cause->typical_ns && !cause->interrupt &&
+	    (cause->block || !has_details(cause)))
+		say(phrase, "%s for %s, against the usual %s",
+		    has_details(cause) ? ", which ran" : "", format_duration(cause->time_ns).text,
 		    format_duration(cause->typical_ns).text);
+	say_evidence(phrase, cause);
 	if (cause->calls > 1 && cause->calls / 2 >= cause->typical_calls) {
 		new_line(phrase);
 		say(phrase, "it was entered %s times, against the usual %s",

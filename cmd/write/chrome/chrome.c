@@ -164,7 +164,7 @@ static void on_instant(struct track_format *self, const struct slice *slice)
 	write_slice_event(chrome_of(self), slice, 'i', slice->start_ns);
 }
 
-static void on_sample(struct track_format *self, const struct sample *sample)
+static void on_sample(struct track_format *self, const struct counter_sample *sample)
 {
 	struct chrome_writer *chrome = chrome_of(self);
 	const struct track *track = sample->track;

@@ -283,7 +283,7 @@ static void on_flow(struct track_format *self, const struct slice *submit, u64 f
 		write_instant(writer, submit, flow);
 }
 
-static void on_sample(struct track_format *self, const struct sample *sample)
+static void on_sample(struct track_format *self, const struct counter_sample *sample)
 {
 	struct perfetto_tracks *writer = writer_of(self);
 	struct buf *fields = &writer->fields;

@@ -123,11 +123,11 @@ void tracks_sample(struct tracks *tracks, enum category category, const struct e
 			      .parent = tracks_process_of(
 				      tracks, trace_task(tracks->trace, counter->tid, counter->ts)),
 			      .name = counter->name };
-	struct sample sample = { .track = only_track(tracks, like),
-				 .ts = counter->ts,
-				 .is_real = counter->counter.is_real,
-				 .value = counter->counter.value,
-				 .real = counter->counter.real };
+	struct counter_sample sample = { .track = only_track(tracks, like),
+					 .ts = counter->ts,
+					 .is_real = counter->counter.is_real,
+					 .value = counter->counter.value,
+					 .real = counter->counter.real };
 
 	tracks->format->sample(tracks->format, &sample);
 }

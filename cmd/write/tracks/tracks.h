@@ -73,7 +73,7 @@ struct slice {
 	size_t arg_count;
 };
 
-struct sample {
+struct counter_sample {
 	const struct track *track;
 	s64 ts;
 	bool is_real;
@@ -89,7 +89,7 @@ struct track_format {
 	void (*begin)(struct track_format *self, const struct slice *slice);
 	void (*end)(struct track_format *self, const struct slice *slice);
 	void (*instant)(struct track_format *self, const struct slice *slice);
-	void (*sample)(struct track_format *self, const struct sample *sample);
+	void (*sample)(struct track_format *self, const struct counter_sample *sample);
 
 	/*
 	 * Optional: an arrow leaves the innermost open block of submit's thread. Where

@@ -7,11 +7,8 @@ from support.ftrace import need_ftrace
 from support.harness import FIXTURES, tracemark, tracemark_json
 from support.programs import PROGRAMS, compile_program
 from support.record import record, transports
+from support.stalls import B, C, MAIN, MS, SLOW, frames_with, only_cause
 from support.synthetic import TextTrace
-
-MS = 1_000_000
-MAIN, B, C = 10, 11, 12
-SLOW = 5
 
 
 def explain(path, *args):
@@ -20,34 +17,6 @@ def explain(path, *args):
 
 def story(cause, *keys):
     return [cause[key] for key in ("kind", "block", *keys)]
-
-
-def frames_with(stall, scheduler=True):
-    """Eleven frames of 10 ms in "work", but frame 5 takes 50, in which stall(trace, ns) acts."""
-    trace = TextTrace({MAIN: "main", B: "middle", C: "last"})
-    now = 1000 * MS
-    if scheduler:
-        trace.switch(now - 3 * MS, B, "S", C, cpu=1)
-        trace.switch(now - 2 * MS, C, "S", 0, cpu=1)
-        trace.wake(now - 2 * MS, 0, MAIN, irq=True)
-        trace.switch(now - MS, 0, "R", MAIN)
-    for index in range(11):
-        length = 50 * MS if index == SLOW else 10 * MS
-        trace.begin(now, MAIN, "frame")
-        trace.block(now, now + length, MAIN, "work")
-        trace.end(now + length, MAIN)
-        if index == SLOW:
-            stall(trace, now + MS)
-        now += length
-    return trace
-
-
-def only_cause(trace, tmp_path):
-    (frame,) = explain(trace.save(tmp_path / "trace.txt"))["frames"]
-    assert (frame["index"], frame["duration_ns"]) == (SLOW, 50 * MS)
-    (cause,) = frame["causes"]
-    assert cause["excess_ns"] == 40 * MS
-    return cause
 
 
 def sleep_until_woken(state, irq):
@@ -93,8 +62,8 @@ def test_nobody_is_blamed_when_the_text_does_not_show_interrupts(tmp_path):
     assert any("interrupt" in note for note in result["notes"])
 
 
-def test_uninterruptible_sleep_is_io_whoever_ends_it(tmp_path):
-    cause = only_cause(frames_with(sleep_until_woken("D", irq=False)), tmp_path)
+def test_uninterruptible_sleep_that_an_interrupt_ends_is_io(tmp_path):
+    cause = only_cause(frames_with(sleep_until_woken("D", irq=True)), tmp_path)
     assert story(cause, "other_thread") == ["io", "work", None]
 
 

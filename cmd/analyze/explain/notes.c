@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+#include "analyze/explain/notes.h"
+
+#include "trace/stack.h"
+
+static void note_missing_events(struct explanation *out)
+{
+	const struct trace *trace = out->trace;
+
+	if (!trace_has(trace, EVENT_SWITCH))
+		vec_push(
+			&out->notes,
+			"the capture has no scheduler events, so it shows which block was slow, but not whether it ran or waited; record with access to ftrace (see \"tracemark doctor\")");
+	else if (!trace_has(trace, EVENT_WAKE))
+		vec_push(
+			&out->notes,
+			"the capture has no wake-up events, so blocked time includes waiting for a CPU, and nothing says who ended it; record sched_waking too");
+	else if (trace_meta(trace, META_NO_IRQ_FLAGS))
+		vec_push(
+			&out->notes,
+			"this text does not show which events ran in an interrupt, so no thread is blamed for a wake-up; use the trace.dat itself, or \"trace-cmd report -l\"");
+}
+
+static bool wants_line(const struct cause *cause)
+{
+	return cause->kind != CAUSE_GPU && cause_place_matters(cause) &&
+	       cause->missing_data != MISSING_EVENTS;
+}
+
+static const char *missing_from_stack(const struct trace *trace, const struct cause *cause)
+{
+	bool is_wait = cause->kind != CAUSE_CODE && cause->kind != CAUSE_UNKNOWN;
+
+	if (!cause->stack && !trace_has(trace, EVENT_SAMPLE))
+		return "the capture has no sampled stacks, so no function is named; \"tracemark record\" takes them where it may use perf events (see \"tracemark doctor\")";
+	if (!cause->stack && cause->kind == CAUSE_CODE)
+		return "too few samples fell into one function to name it; record with a higher --sample";
+	if (cause->stack && is_wait && !stack_kernel_depth(trace, stack_of(trace, cause->stack)))
+		return "the stacks lack the kernel's frames, which say what a wait was for; record with sudo";
+	if (cause->site && !trace_site(trace, cause->site).line)
+		return "the function has no line, for want of debug information; build with -g, or install its debug package";
+	return NULL;
+}
+
+/* Of the slowest frame that lacks something for its largest cause. */
+static void note_missing_stacks(struct explanation *out)
+{
+	const char *note = NULL;
+
+	vec_for_each(frame, &out->frames)
+		if (!note && frame->causes.count && wants_line(frame->causes.items))
+			note = missing_from_stack(out->trace, frame->causes.items);
+	if (note)
+		vec_push(&out->notes, note);
+}
+
+void explanation_add_notes(struct explanation *explanation)
+{
+	note_missing_events(explanation);
+	note_missing_stacks(explanation);
+}

@@ -1,0 +1,101 @@
+"""explain takes the kernel's reason from interrupts, clocks, system calls and kernel stacks."""
+import pytest
+
+from support.harness import FIXTURES, tracemark, tracemark_json
+from support.stalls import B, MAIN, MS, frames_with, only_cause
+
+NET_RX = "vec=3 [action=NET_RX]"
+
+
+def pick(cause, *keys):
+    return [cause[key] for key in ("kind", "reason", *keys)]
+
+
+@pytest.mark.parametrize("name, expected, words", [
+    ("slow-core", {"kind": "code", "reason": "slow-cpu", "cpu": 0, "khz": 800_000,
+                   "typical_cpu": 4, "typical_khz": 2_400_000},
+     "CPU 0 at 800 MHz, against the usual CPU 4 at 2,400 MHz"),
+    ("softirq-stall", {"kind": "code", "reason": "interrupt", "interrupt": "softirq NET_RX",
+                       "excess_ns": 19_990_000}, "interrupted by softirq NET_RX"),
+    ("blocked-reason", {"kind": "sleep", "reason": "timer", "stack": ["msleep ([kernel])"]},
+     "asleep in msleep"),
+    ("kernel-lock", {"kind": "thread", "reason": "kernel-lock", "other_thread": "mapper"},
+     'until thread "mapper" woke it'),
+])
+def test_a_text_capture_gives_its_reason(name, expected, words):
+    (frame,) = tracemark_json("explain", FIXTURES / f"{name}.txt")["frames"]
+    (cause,) = frame["causes"]
+    assert {key: cause[key] for key in expected} == expected
+    text = tracemark("explain", FIXTURES / f"{name}.txt").stdout
+    assert words in text and "disk" not in text
+
+
+def wake_in_softirq(raised_in_interrupt):
+    def stall(trace, ns):
+        end = ns + 40 * MS
+        trace.switch(ns, MAIN, "S", B)
+        trace.event(end - 3, B, "softirq_raise", NET_RX, irq=raised_in_interrupt)
+        trace.event(end - 2, B, "softirq_entry", NET_RX, irq="soft")
+        trace.wake(end, B, MAIN, irq="soft")
+        trace.event(end, B, "softirq_exit", NET_RX, irq="soft")
+        trace.switch(end, B, "S", MAIN)
+    return stall
+
+
+def test_a_packet_over_loopback_is_followed_to_its_sender(tmp_path):
+    cause = only_cause(frames_with(wake_in_softirq(False)), tmp_path)
+    assert pick(cause, "other_thread") == ["thread", "socket", "middle"]
+
+
+def test_a_packet_from_a_device_is_not_blamed_on_the_thread_that_it_landed_on(tmp_path):
+    cause = only_cause(frames_with(wake_in_softirq(True)), tmp_path)
+    assert pick(cause, "other_thread") == ["sleep", "network", None]
+
+
+def test_a_handler_takes_its_time_from_the_code(tmp_path):
+    def stall(trace, ns):
+        trace.event(ns, MAIN, "irq_handler_entry", "irq=31 name=nvme0q1", irq=True)
+        trace.event(ns + 40 * MS, MAIN, "irq_handler_exit", "irq=31 ret=handled", irq=True)
+
+    cause = only_cause(frames_with(stall), tmp_path)
+    assert pick(cause, "interrupt") == ["code", "interrupt", "interrupt nvme0q1"]
+
+
+def test_entries_without_exits_take_no_time(tmp_path):
+    def stall(trace, ns):
+        trace.event(ns, MAIN, "softirq_entry", NET_RX, irq="soft")
+
+    assert pick(only_cause(frames_with(stall), tmp_path)) == ["code", None]
+
+
+def test_a_stopped_thread_is_called_stopped(tmp_path):
+    def stall(trace, ns):
+        trace.switch(ns, MAIN, "T", B)
+        trace.wake(ns + 40 * MS, B, MAIN)
+        trace.switch(ns + 40 * MS, B, "S", MAIN)
+
+    assert pick(only_cause(frames_with(stall), tmp_path), "chain") == ["thread", "stopped", []]
+
+
+@pytest.mark.parametrize("enter, leave", [
+    (("sys_getrandom(ubuf: 0x1, len: 0x2, flags: 0)", None), ("sys_getrandom -> 0x2", None)),
+    (("sys_enter_getrandom", "ubuf: 0x1, len: 0x2, flags: 0"), ("sys_exit_getrandom", "0x2")),
+], ids=["kernel", "trace-cmd"])
+def test_a_long_system_call_is_named(tmp_path, enter, leave):
+    def stall(trace, ns):
+        trace.event(ns, MAIN, *enter)
+        trace.event(ns + 40 * MS, MAIN, *leave)
+
+    cause = only_cause(frames_with(stall), tmp_path)
+    assert pick(cause, "syscall") == ["code", "syscall", "getrandom"]
+
+
+def test_a_kernel_stack_gives_the_reason_of_a_wait(tmp_path):
+    def stall(trace, ns):
+        trace.switch(ns, MAIN, "D", B)
+        trace.event(ns, MAIN, "<stack trace>\n => schedule\n => jbd2_log_wait_commit\n"
+                    " => __x64_sys_fsync\n => do_syscall_64", None)
+        trace.wake(ns + 40 * MS, B, MAIN)
+        trace.switch(ns + 40 * MS, B, "S", MAIN)
+
+    assert pick(only_cause(frames_with(stall), tmp_path), "syscall") == ["io", "disk", "fsync"]

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: MIT
+/* The function, the line and the reason that explain takes from samples and the stacks of waits. */
+#include "explain_fixture.h"
+
+#define K "@[kernel] "
+#define LIBC "@libc.so.6 "
+#define ENTRY "do_syscall_64" K
+
+static void assert_line(const struct cause *cause, const char *function, u32 line)
+{
+	struct site site = trace_site(run.explanation.trace, cause->site);
+
+	assert_name(site.function, function);
+	assert_int_equal(site.line, line);
+}
+
+static void run_hot_code(s64 ms)
+{
+	struct event *last;
+
+	add_samples(ms, 1, GAME, "hot:5 main:90");
+	last = vec_last(&stream.events);
+	last->sample.period_ns = 2 * STALL_MS * MS;
+}
+
+static void run_rare_code(s64 ms)
+{
+	add_samples(ms, 10, GAME, "rehash:20 insert:31 main:91");
+	add_samples(ms + 10, 20, GAME, "rehash:21 insert:31 main:91");
+}
+
+static void the_function_that_grew_is_named_and_not_the_hottest(void **state)
+{
+	const struct cause *cause;
+
+	run.in_every_frame = run_hot_code;
+	cause = expect_cause(run_rare_code, CAUSE_CODE);
+	assert_int_equal(cause->reason, REASON_USER);
+	assert_line(cause, "rehash", 21);
+	assert_int_equal(cause->site_ns, STALL_MS * MS);
+}
+
+static void run_in_libc(s64 ms)
+{
+	add_samples(ms, STALL_MS, GAME, "msort_with_tmp" LIBC "qsort" LIBC "sort_units:44 main:91");
+}
+
+static void time_in_libc_goes_to_the_line_that_called_it(void **state)
+{
+	const struct cause *cause = expect_cause(run_in_libc, CAUSE_CODE);
+
+	assert_line(cause, "sort_units", 44);
+	assert_string_equal(stack_function(run.explanation.trace, cause->stack), "msort_with_tmp");
+}
+
+static void run_many_functions(s64 ms)
+{
+	add_samples(ms, 10, GAME, "lex:1 compile:50 main:91");
+	add_samples(ms + 10, 10, GAME, "parse:2 compile:51 main:91");
+	add_samples(ms + 20, 10, GAME, "emit:3 compile:51 main:91");
+}
+
+static void work_spread_over_functions_goes_to_their_caller(void **state)
+{
+	assert_line(expect_cause(run_many_functions, CAUSE_CODE), "compile", 51);
+}
+
+static void run_nearly_unsampled(s64 ms)
+{
+	add_samples(ms, 3, GAME, "bystander:7 main:91");
+}
+
+static void a_few_samples_name_no_function(void **state)
+{
+	assert_int_equal(expect_cause(run_nearly_unsampled, CAUSE_CODE)->site, 0);
+}
+
+/* What a test plants, for a stall() that takes no argument. */
+static struct planted {
+	const char *frames;
+	enum prev_state prev_state;
+	s32 waker;
+	enum cause_kind kind;
+	enum reason reason;
+	const char *syscall;
+} planted;
+
+static void check_planted(void (*stall)(s64 ms), const struct planted *rows, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct cause *cause;
+
+		if (i) {
+			tear_down(NULL);
+			stream_set_up(NULL);
+		}
+		planted = rows[i];
+		cause = expect_cause(stall, planted.kind);
+		assert_int_equal(cause->reason, planted.reason);
+		assert_name(cause->syscall, planted.syscall);
+		assert_line(cause, "f", 8);
+	}
+}
+
+static void run_planted(s64 ms)
+{
+	add_samples(ms, STALL_MS, GAME, planted.frames);
+}
+
+static void the_kernel_frames_of_samples_give_the_reason(void **state)
+{
+	static const struct planted rows[] = {
+		{ "chacha_block" K "__x64_sys_getrandom" K ENTRY "getrandom" LIBC "f:8", 0, 0,
+		  CAUSE_CODE, REASON_SYSCALL, "getrandom" },
+		{ "clear_page_erms" K "handle_mm_fault" K "asm_exc_page_fault" K "f:8", 0, 0,
+		  CAUSE_CODE, REASON_PAGE_FAULT, "" },
+		{ "handle_mm_fault" K "__x64_sys_read" K ENTRY "read" LIBC "f:8", 0, 0, CAUSE_CODE,
+		  REASON_SYSCALL, "read" },
+		{ "shrink_node" K "try_to_free_mem_cgroup_pages" K "handle_mm_fault" K "f:8", 0, 0,
+		  CAUSE_IO, REASON_RECLAIM, "" },
+	};
+
+	check_planted(run_planted, rows, ARRAY_SIZE(rows));
+}
+
+static void wait_planted(s64 ms)
+{
+	add_wait_details(ms, GAME, planted.frames, REASON_UNKNOWN);
+	add_switch(ms, GAME, planted.prev_state, planted.waker);
+	add_wake(ms + STALL_MS, planted.waker, GAME);
+	add_switch(ms + STALL_MS, planted.waker, PREV_RUNNABLE, GAME);
+}
+
+static void the_kernel_frames_of_a_wait_give_the_reason(void **state)
+{
+	static const struct planted rows[] = {
+		{ "jbd2_log_wait_commit" K "__x64_sys_fsync" K ENTRY "fsync" LIBC "f:8",
+		  PREV_UNINTERRUPTIBLE, LOADER, CAUSE_IO, REASON_DISK, "fsync" },
+		{ "io_schedule" K "filemap_read" K ENTRY "__GI___libc_read" LIBC "f:8",
+		  PREV_UNINTERRUPTIBLE, IDLE, CAUSE_IO, REASON_DISK, "read" },
+		{ "io_schedule" K "filemap_fault" K "f:8", PREV_UNINTERRUPTIBLE, IDLE, CAUSE_IO,
+		  REASON_PAGE_FAULT, "" },
+		{ "rwsem_down_read_slowpath" K "do_user_addr_fault" K "f:8", PREV_UNINTERRUPTIBLE,
+		  LOADER, CAUSE_THREAD, REASON_KERNEL_LOCK, "" },
+		{ "kernel_clone" K "__do_sys_vfork" K ENTRY "f:8", PREV_UNINTERRUPTIBLE, LOADER,
+		  CAUSE_THREAD, REASON_CHILD, "vfork" },
+		{ "futex_wait" K "__x64_sys_futex" K "f:8", PREV_SLEEPING, LOADER, CAUSE_THREAD,
+		  REASON_FUTEX, "futex" },
+		{ "futex_wait" K "__x64_sys_futex" K "f:8", PREV_SLEEPING, IDLE, CAUSE_SLEEP,
+		  REASON_TIMEOUT, "futex" },
+		{ "anon_pipe_read" K "ksys_read" K "f:8", PREV_SLEEPING, LOADER, CAUSE_THREAD,
+		  REASON_PIPE, "read" },
+		{ "do_nanosleep" K "__x64_sys_clock_nanosleep" K "f:8", PREV_SLEEPING, IDLE,
+		  CAUSE_SLEEP, REASON_TIMER, "clock_nanosleep" },
+		{ "do_signal_stop" K "get_signal" K "f:8", PREV_STOPPED, LOADER, CAUSE_THREAD,
+		  REASON_STOPPED, "" },
+	};
+
+	check_planted(wait_planted, rows, ARRAY_SIZE(rows));
+}
+
+static void wait_for_a_busy_thread(s64 ms)
+{
+	add_wait_details(ms, GAME, "futex_wait" K "pthread_mutex_lock" LIBC "find_texture:31",
+			 REASON_UNKNOWN);
+	add_switch(ms, GAME, PREV_SLEEPING, LOADER);
+	add_samples(ms, STALL_MS, LOADER, "inflate@libz.so.1 decode_png:210");
+	add_wake(ms + STALL_MS, LOADER, GAME);
+	add_switch(ms + STALL_MS, LOADER, PREV_SLEEPING, GAME);
+}
+
+static void the_waker_has_its_own_line(void **state)
+{
+	const struct cause *cause = expect_cause(wait_for_a_busy_thread, CAUSE_THREAD);
+
+	assert_line(cause, "find_texture", 31);
+	assert_name(cause->other->name, "loader");
+	assert_line(cause->then, "decode_png", 210);
+}
+
+static void use_up_the_quota(s64 ms)
+{
+	struct event *throttle;
+
+	add_switch(ms, GAME, PREV_RUNNABLE, IDLE);
+	throttle = add(ms + STALL_MS - 5, GAME, EVENT_THROTTLE, NULL);
+	throttle->throttle.within_ns = 10 * MS;
+	throttle->throttle.throttled_ns = STALL_MS * MS;
+	add_switch(ms + STALL_MS, IDLE, PREV_RUNNABLE, GAME);
+}
+
+static void a_wait_that_a_quota_ends_is_throttling(void **state)
+{
+	assert_int_equal(expect_cause(use_up_the_quota, CAUSE_CPU)->reason, REASON_THROTTLED);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		explain_test(the_function_that_grew_is_named_and_not_the_hottest),
+		explain_test(time_in_libc_goes_to_the_line_that_called_it),
+		explain_test(work_spread_over_functions_goes_to_their_caller),
+		explain_test(a_few_samples_name_no_function),
+		explain_test(the_kernel_frames_of_samples_give_the_reason),
+		explain_test(the_kernel_frames_of_a_wait_give_the_reason),
+		explain_test(the_waker_has_its_own_line),
+		explain_test(a_wait_that_a_quota_ends_is_throttling),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
