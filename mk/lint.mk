@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
-# "make tidy" runs clang-tidy on every C file but the guest's kernel module.
+# "make tidy" runs clang-tidy on every C file but the guest's kernel modules.
 
-TIDY_SOURCES = $(shell find cmd lib examples tests -name '*.c' ! -name softgpu.c)
+TIDY_SOURCES = $(shell find cmd lib examples tests -name '*.c' ! -path 'tests/guest/soft*.c')
 TIDY_TARGETS := $(addprefix tidy/,$(TIDY_SOURCES))
 
 # The analyser's default of 225,000 steps a function takes many times as long.
