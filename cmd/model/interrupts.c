@@ -58,7 +58,13 @@ static void leave(struct model *model, struct cpu_interrupts *cpu, const struct 
 
 	*open = (struct open_interrupt){ 0 };
 	model->has_handlers |= !event->interrupt.is_soft;
-	if (!thread || thread->state != STATE_RUNNING || !ended.name || ended.is_senders)
+	if (!ended.name || ended.is_senders)
+		return;
+	if (!interrupt_on_cpu(model, event->cpu) && event->cpu >= 0)
+		notify(model, interrupt,
+		       &(struct cpu_interrupt){ event->cpu, ended.name, ended.start_ns,
+						model->now });
+	if (!thread || thread->state != STATE_RUNNING)
 		return;
 	account_until(model, tracked(thread), ended.start_ns, &cpu->soft);
 	account_until(model, tracked(thread), model->now, &ended);

@@ -116,6 +116,13 @@ struct cpu_slice {
 	s64 wake_latency_ns; /* from wake-up to start_ns; TIME_UNKNOWN if it was not just woken */
 };
 
+/* A handler or a softirq that is inside no other, and not the interrupted thread's own doing. */
+struct cpu_interrupt {
+	s32 cpu;
+	str_id name;
+	s64 start_ns, end_ns;
+};
+
 struct frame {
 	u64 index; /* from 0 in order of beginning */
 	const struct thread *thread; /* NULL between vblanks */
@@ -138,6 +145,7 @@ struct observer {
 	void (*interval)(struct observer *self, const struct state_interval *interval);
 	void (*sample)(struct observer *self, const struct sample *sample);
 	void (*cpu_slice)(struct observer *self, const struct cpu_slice *slice);
+	void (*interrupt)(struct observer *self, const struct cpu_interrupt *interrupt);
 	void (*thread_end)(struct observer *self, const struct thread *thread); /* it has died */
 	void (*frame_begin)(struct observer *self, const struct frame *frame);
 	void (*frame_end)(struct observer *self, const struct frame *frame);

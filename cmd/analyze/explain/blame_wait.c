@@ -6,6 +6,8 @@
 
 /* Threads that wake each other in turn would make a chain without end. */
 #define CHAIN_MAX 8
+/* What a waker did is told if it took more than one of so many parts of the wait. */
+#define PARTS_MAX 6
 /* A longer wait beside an idle CPU may as well be a quota's that the capture does not show. */
 #define IDLE_EXIT_MAX_NS (2 * NSEC_PER_MSEC)
 
@@ -20,18 +22,19 @@ static s64 scale_to_all(const struct breakdown_entry *entry, s64 ns)
 	return (s64)((double)ns / (double)total_length(&entry->waits) * (double)entry->ns);
 }
 
-static void add_cpu_users(const struct history *history, struct cpu_range wait,
+static void add_cpu_users(const slices_by_cpu *by_cpu, struct cpu_range wait,
 			  struct breakdown *users)
 {
 	const past_slices *slices;
 
-	if (wait.cpu < 0 || (size_t)wait.cpu >= history->slices.count)
+	if (wait.cpu < 0 || (size_t)wait.cpu >= by_cpu->count)
 		return;
-	slices = &history->slices.items[wait.cpu];
+	slices = &by_cpu->items[wait.cpu];
 	for (size_t i = vec_first_ending_after(slices, wait.start_ns);
 	     i < slices->count && slices->items[i].when.start_ns < wait.end_ns; i++)
 		breakdown_add(users,
-			      &(struct activity){ CAUSE_CPU, .waker = slices->items[i].thread },
+			      &(struct activity){ CAUSE_CPU, .waker = slices->items[i].thread,
+						  .interrupt = slices->items[i].interrupt },
 			      range_clip(slices->items[i].when, wait.start_ns, wait.end_ns), true);
 }
 
@@ -47,6 +50,25 @@ static str_id main_block(const struct history *history, const struct task *threa
 	return block;
 }
 
+/* The thread that an interrupt landed on had the CPU in name only. */
+static bool blame_interrupt(const struct history *history, const struct breakdown_entry *entry,
+			    struct cause *cause)
+{
+	const struct breakdown_entry *largest;
+	struct breakdown interrupts = { 0 };
+
+	vec_for_each(wait, &entry->waits)
+		add_cpu_users(&history->interrupts, *wait, &interrupts);
+	largest = breakdown_largest(&interrupts);
+	if (largest && largest->ns > total_length(&entry->waits) / 2) {
+		cause->reason = REASON_PREEMPTED;
+		cause->interrupt = largest->activity.interrupt;
+		cause->other_ns = scale_to_all(entry, largest->ns);
+	}
+	breakdown_release(&interrupts);
+	return cause->interrupt;
+}
+
 static void blame_cpu(const struct history *history, const struct breakdown_entry *entry,
 		      struct cause *cause)
 {
@@ -54,7 +76,7 @@ static void blame_cpu(const struct history *history, const struct breakdown_entr
 	struct breakdown users = { 0 };
 
 	vec_for_each(wait, &entry->waits)
-		add_cpu_users(history, *wait, &users);
+		add_cpu_users(&history->slices, *wait, &users);
 	vec_for_each(user, &users.entries)
 		cause->rival_count += (*user)->activity.waker != NULL;
 	rival = breakdown_largest(&users);
@@ -201,6 +223,36 @@ static void blame_lock(const struct history *history, const struct breakdown_ent
 static struct cause blame_link(const struct history *history, const struct task *thread,
 			       const struct breakdown_entry *entry, int links_left);
 
+static struct cause *new_link(const struct history *history, const struct task *thread,
+			      const struct breakdown_entry *entry, int links_left)
+{
+	struct cause *link = xnew(struct cause);
+
+	*link = blame_link(history, thread, entry, links_left);
+	cause_locate(history->reasons, entry, NULL, 0, link);
+	return link;
+}
+
+static int longest_first(const void *a, const void *b)
+{
+	return compare((*(struct breakdown_entry *const *)b)->ns,
+		       (*(struct breakdown_entry *const *)a)->ns);
+}
+
+/* On a busy machine the wait for a CPU is often the largest part, and would hide the work. */
+static void add_other_parts(const struct history *history, const struct breakdown_entry *wait,
+			    const struct breakdown_entry *largest, struct breakdown *meanwhile,
+			    struct cause *link)
+{
+	vec_sort(&meanwhile->entries, longest_first);
+	vec_for_each(part, &meanwhile->entries) {
+		if (*part == largest || (*part)->ns <= total_length(&wait->waits) / PARTS_MAX)
+			continue;
+		link->besides = new_link(history, link->thread, *part, 0);
+		link = link->besides;
+	}
+}
+
 static void blame_waker(const struct history *history, const struct breakdown_entry *entry,
 			struct cause *cause, int links_left)
 {
@@ -211,9 +263,8 @@ static void blame_waker(const struct history *history, const struct breakdown_en
 	cause->other_block = breakdown_main_block(&meanwhile);
 	largest = breakdown_largest(&meanwhile);
 	if (largest && links_left) {
-		cause->then = xnew(struct cause);
-		*cause->then = blame_link(history, cause->other, largest, links_left - 1);
-		cause_locate(history->reasons, largest, NULL, 0, cause->then);
+		cause->then = new_link(history, cause->other, largest, links_left - 1);
+		add_other_parts(history, entry, largest, &meanwhile, cause->then);
 	}
 	breakdown_release(&meanwhile);
 }
@@ -231,7 +282,8 @@ static struct cause blame_link(const struct history *history, const struct task 
 			       .time_ns = entry->ns,
 			       .other = entry->activity.waker };
 
-	if (cause.kind == CAUSE_CPU && cause.reason != REASON_THROTTLED)
+	if (cause.kind == CAUSE_CPU && cause.reason != REASON_THROTTLED &&
+	    !blame_interrupt(history, entry, &cause))
 		blame_cpu(history, entry, &cause);
 	if (cause.kind == CAUSE_GPU)
 		blame_gpu(history, entry, &cause);
@@ -249,10 +301,16 @@ struct cause blame(const struct history *history, const struct task *thread,
 	return blame_link(history, thread, entry, CHAIN_MAX);
 }
 
+static void free_link(struct cause *link)
+{
+	if (link)
+		cause_release(link);
+	free(link);
+}
+
 void cause_release(struct cause *cause)
 {
 	vec_release(&cause->costs);
-	if (cause->then)
-		cause_release(cause->then);
-	free(cause->then);
+	free_link(cause->then);
+	free_link(cause->besides);
 }

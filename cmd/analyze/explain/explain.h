@@ -76,6 +76,7 @@ struct cause {
 	VEC(struct cost_excess) costs;
 
 	struct cause *then; /* thread: what other mostly did meanwhile */
+	struct cause *besides; /* in a chain: the next largest thing that the same thread did */
 };
 
 struct slow_frame {

@@ -54,17 +54,32 @@ static void on_sample(struct observer *self, const struct sample *sample)
 	vec_push(list, past);
 }
 
+static void keep_slice(struct history *history, slices_by_cpu *by_cpu, struct past_slice past)
+{
+	past_slices *list;
+
+	if (!admit(history, past.when.start_ns, past.when.end_ns, sizeof(past)))
+		return;
+	list = vec_at(by_cpu, (size_t)past.when.cpu);
+	vec_push(list, past);
+}
+
 static void on_cpu_slice(struct observer *self, const struct cpu_slice *slice)
 {
 	struct history *history = container_of(self, struct history, observer);
-	struct past_slice past = { { slice->start_ns, slice->end_ns, slice->cpu },
-				   slice->thread ? slice->thread->task : NULL };
-	past_slices *list;
 
-	if (!admit(history, slice->start_ns, slice->end_ns, sizeof(past)))
-		return;
-	list = vec_at(&history->slices, (size_t)slice->cpu);
-	vec_push(list, past);
+	keep_slice(history, &history->slices,
+		   (struct past_slice){ { slice->start_ns, slice->end_ns, slice->cpu },
+					slice->thread ? slice->thread->task : NULL });
+}
+
+static void on_interrupt(struct observer *self, const struct cpu_interrupt *interrupt)
+{
+	struct history *history = container_of(self, struct history, observer);
+
+	keep_slice(history, &history->interrupts,
+		   (struct past_slice){ { interrupt->start_ns, interrupt->end_ns, interrupt->cpu },
+					.interrupt = interrupt->name });
 }
 
 static void on_gpu_job(struct observer *self, const struct gpu_job *job)
@@ -98,6 +113,7 @@ void history_observe(struct history *history, struct model *model, struct kernel
 	history->observer = (struct observer){ .interval = on_interval,
 					       .sample = on_sample,
 					       .cpu_slice = on_cpu_slice,
+					       .interrupt = on_interrupt,
 					       .gpu_job = on_gpu_job };
 	model_observe(model, &history->observer);
 	history->locks.waited = on_lock_wait;
@@ -147,15 +163,21 @@ static void free_intervals(void *value)
 	free(value);
 }
 
+static void release_slices(slices_by_cpu *by_cpu)
+{
+	vec_for_each(list, by_cpu)
+		vec_release(list);
+	vec_release(by_cpu);
+}
+
 void history_release(struct history *history)
 {
 	lock_tracker_release(&history->locks);
 	vec_release(&history->wanted);
 	map_release(&history->intervals, free_intervals);
 	map_release(&history->samples, free_samples);
-	vec_for_each(list, &history->slices)
-		vec_release(list);
-	vec_release(&history->slices);
+	release_slices(&history->slices);
+	release_slices(&history->interrupts);
 	vec_release(&history->jobs);
 	vec_release(&history->lock_waits);
 }

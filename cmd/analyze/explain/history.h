@@ -23,7 +23,8 @@ struct past_sample {
 
 struct past_slice {
 	struct cpu_range when;
-	const struct task *thread; /* NULL for idle */
+	const struct task *thread; /* NULL for idle, and for an interrupt */
+	str_id interrupt;
 };
 
 struct past_lock_wait {
@@ -35,6 +36,7 @@ struct past_lock_wait {
 typedef VEC(struct past_interval) past_intervals;
 typedef VEC(struct past_sample) past_samples;
 typedef VEC(struct past_slice) past_slices;
+typedef VEC(past_slices) slices_by_cpu;
 
 /* Zero it, add the times of interest, then observe. It refers to the model's rings. */
 struct history {
@@ -44,7 +46,7 @@ struct history {
 	struct map intervals; /* past_intervals by task_key() */
 	struct map samples; /* past_samples, likewise */
 	struct kernel_reasons *reasons;
-	VEC(past_slices) slices; /* by CPU */
+	slices_by_cpu slices, interrupts;
 	VEC(struct gpu_job) jobs;
 	VEC(struct past_lock_wait) lock_waits;
 	size_t bytes;

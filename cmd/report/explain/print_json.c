@@ -107,6 +107,19 @@ static void put_activity(struct buf *json, struct trace *trace, const struct cau
 	put_location(json, trace, cause);
 }
 
+static void put_link(struct buf *json, struct trace *trace, const struct cause *link)
+{
+	json_open(item(json), '{');
+	put_activity(json, trace, link);
+	json_open(key(json, "besides"), '[');
+	for (const struct cause *part = link->besides; part; part = part->besides) {
+		json_open(item(json), '{');
+		put_activity(json, trace, part);
+		json_close(json, '}');
+	}
+	buf_put_string(json, "]}");
+}
+
 static void put_costs(struct buf *json, const struct trace *trace, const struct cause *cause)
 {
 	json_open(key(json, "higher_costs"), '[');
@@ -138,11 +151,8 @@ static void put_cause(struct buf *json, const struct explanation *explanation,
 	put_clock(json, "typical_cpu", "typical_khz", cause->typical_clock);
 	put_costs(json, explanation->trace, cause);
 	json_open(key(json, "chain"), '[');
-	for (const struct cause *link = cause->then; link; link = link->then) {
-		json_open(item(json), '{');
-		put_activity(json, explanation->trace, link);
-		json_close(json, '}');
-	}
+	for (const struct cause *link = cause->then; link; link = link->then)
+		put_link(json, explanation->trace, link);
 	json_close(json, ']');
 	word_cause(explanation, cause, &sentences);
 	json_open(key(json, "sentences"), '[');

@@ -33,6 +33,11 @@ static void say_cpu(struct phrase *phrase, const struct cause *cause)
 
 	say(phrase, "ready to run");
 	say_place(phrase, " in ", cause);
+	if (cause->interrupt) {
+		say_block(phrase, ", but ", cause->interrupt);
+		say(phrase, " had the CPU");
+		return;
+	}
 	if (!cause->other) {
 		say(phrase, ", but %s", why_no_cpu(cause));
 		return;
@@ -202,6 +207,31 @@ static void say_block_use(struct phrase *phrase, const struct cause *cause)
 	}
 }
 
+static void say_link(struct phrase *phrase, const struct cause *link)
+{
+	say_thread(phrase, "", link->thread);
+	say(phrase, " was ");
+	say_activity(phrase, link);
+}
+
+static void say_chain(struct phrase *phrase, const struct cause *wait)
+{
+	const struct cause *link = wait->then;
+
+	if (!link)
+		return;
+	new_line(phrase);
+	if (link->besides || !is_most(link->time_ns, wait->time_ns))
+		say(phrase, "for %s of that, ", format_duration(link->time_ns).text);
+	say_link(phrase, link);
+	say_chain(phrase, link);
+	while ((link = link->besides)) {
+		new_line(phrase);
+		say(phrase, "for another %s, ", format_duration(link->time_ns).text);
+		say_link(phrase, link);
+	}
+}
+
 void word_cause(const struct explanation *explanation, const struct cause *cause,
 		struct sentences *out)
 {
@@ -216,15 +246,7 @@ void word_cause(const struct explanation *explanation, const struct cause *cause
 		return;
 	}
 	say_block_use(&phrase, cause);
-	for (; cause->then; cause = cause->then) {
-		new_line(&phrase);
-		if (!is_most(cause->then->time_ns, cause->time_ns))
-			say(&phrase, "for %s of that, ",
-			    format_duration(cause->then->time_ns).text);
-		say_thread(&phrase, "", cause->then->thread);
-		say(&phrase, " was ");
-		say_activity(&phrase, cause->then);
-	}
+	say_chain(&phrase, cause);
 }
 
 void word_frame(const struct explanation *explanation, const struct slow_frame *frame,

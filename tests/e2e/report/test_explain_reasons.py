@@ -2,7 +2,7 @@
 import pytest
 
 from support.harness import FIXTURES, tracemark, tracemark_json
-from support.stalls import B, MAIN, MS, frames_with, only_cause
+from support.stalls import B, C, MAIN, MS, frames_with, only_cause
 
 NET_RX = "vec=3 [action=NET_RX]"
 
@@ -59,6 +59,36 @@ def test_a_handler_takes_its_time_from_the_code(tmp_path):
 
     cause = only_cause(frames_with(stall), tmp_path)
     assert pick(cause, "interrupt") == ["code", "interrupt", "interrupt nvme0q1"]
+
+
+@pytest.mark.parametrize("interrupted", [B, 0], ids=["a-thread", "idle"])
+def test_a_wait_for_a_cpu_is_not_blamed_on_what_a_softirq_landed_on(tmp_path, interrupted):
+    def stall(trace, ns):
+        trace.switch(ns, MAIN, "R", interrupted)
+        trace.event(ns + MS, interrupted, "softirq_entry", NET_RX, irq="soft")
+        trace.event(ns + 39 * MS, interrupted, "softirq_exit", NET_RX, irq="soft")
+        trace.switch(ns + 40 * MS, interrupted, "R", MAIN)
+
+    cause = only_cause(frames_with(stall), tmp_path)
+    assert pick(cause, "interrupt", "other_thread") == ["cpu", "preempted", "softirq NET_RX", None]
+    assert cause["sentences"] == ["ready to run in work, but softirq NET_RX had the CPU"]
+
+
+def test_a_wakers_work_is_not_hidden_behind_its_wait_for_a_cpu(tmp_path):
+    def stall(trace, ns):
+        trace.wake(ns, MAIN, B)
+        trace.switch(ns, MAIN, "S", C)
+        trace.switch(ns + 25 * MS, C, "R", B)
+        trace.block(ns + 25 * MS, ns + 40 * MS, B, "decode")
+        trace.wake(ns + 40 * MS, B, MAIN)
+        trace.switch(ns + 40 * MS, B, "S", MAIN)
+
+    cause = only_cause(frames_with(stall), tmp_path)
+    (link,) = cause["chain"]
+    (work,) = link["besides"]
+    assert pick(link, "time_ns") == ["cpu", "preempted", 25 * MS]
+    assert pick(work, "time_ns", "block") == ["code", None, 15 * MS, "decode"]
+    assert cause["sentences"][-1] == 'for another 15.0 ms, "middle" was running decode'
 
 
 def test_entries_without_exits_take_no_time(tmp_path):
