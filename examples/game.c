@@ -33,18 +33,18 @@ static long long cpu_time_us(void)
 	return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
 }
 
-static void work(int us)
-{
-	for (long long until = cpu_time_us() + us; cpu_time_us() < until;)
-		;
-}
+/* Stands in for real work. It is a macro, so that the time is spent on the line that uses it. */
+#define WORK(us)                                                             \
+	for (long long until = cpu_time_us() + (us); cpu_time_us() < until;) \
+		for (volatile int n = 0; n < 10000; n++)                     \
+	continue
 
 static void decode_texture(void)
 {
 	TRACEMARK_FUNC();
 
 	sem_post(&loader_busy);
-	work(40000);
+	WORK(40000);
 }
 
 static void *loader(void *unused)
@@ -62,7 +62,7 @@ static void poll_network(int frame)
 {
 	TRACEMARK_FUNC();
 
-	work(100);
+	WORK(100);
 	if (frame == RECONNECT_FRAME) {
 		TRACEMARK_MESSAGE("connection lost in frame %d", frame);
 		usleep(20000);
@@ -73,7 +73,7 @@ static void find_paths(int frame)
 {
 	TRACEMARK_FUNC();
 
-	work(frame == LONG_SEARCH_FRAME ? 30000 : 500);
+	WORK(frame == LONG_SEARCH_FRAME ? 30000 : 500);
 }
 
 static void fetch_assets(int frame)
@@ -86,7 +86,7 @@ static void fetch_assets(int frame)
 		sem_wait(&loader_busy);
 	}
 	pthread_mutex_lock(&assets);
-	work(100);
+	WORK(100);
 	pthread_mutex_unlock(&assets);
 }
 
@@ -107,7 +107,7 @@ static void draw(int frame)
 	for (int i = 0; i < MESHES; i++) {
 		TRACEMARK_BLOCKF("mesh %s", meshes[i]);
 
-		work(300);
+		WORK(300);
 	}
 	TRACEMARK_COUNTER("triangles", 50000 + 100 * frame);
 }

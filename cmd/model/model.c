@@ -187,6 +187,7 @@ struct model *model_new(struct trace *trace, const struct model_options *options
 	model->trace = trace;
 	model->err = err;
 	model->now = model->blind_until_ns = -LIMIT_TIME_NS;
+	model->has_handlers = trace_meta(trace, META_IRQ_HANDLERS);
 	model->costs = options ? options->costs : NULL;
 	model->gpu = gpu_model_new(trace, (struct gpu_callbacks){ job_retired, model });
 	frames_choose_source(model, options ? options->frame_block : NULL);

@@ -32,6 +32,7 @@ struct meta {
 #define META_SYNC_MONO "sync.mono" /* ns to add to a time to get CLOCK_MONOTONIC */
 #define META_SYNC_REALTIME "sync.realtime"
 #define META_NO_IRQ_FLAGS "no-irq-flags" /* set if the source does not mark interrupts */
+#define META_IRQ_HANDLERS "irq-handlers" /* set if their events were on, even if none came */
 #define META_COMMAND "command"
 #define META_UNAME "uname"
 #define META_DISTORTED "distorted" /* why the times cannot be trusted */

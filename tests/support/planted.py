@@ -42,8 +42,8 @@ STALLS = [
     Stall("cold-read", "cold_read", "io", "disk", "pread64"),
     Stall("mapped-file", "mapped_file", "io", "page-fault"),
     Stall("reclaim", "first_touch", "io", "reclaim", where="guest"),
-    Stall("mutex", "mutex", "thread", "futex", other="other_work"),
-    Stall("condition", "condition", "thread", "futex", other="other_work"),
+    Stall("mutex", "mutex", "thread", "futex", "futex", other="other_work"),
+    Stall("condition", "condition", "thread", "futex", "futex", other="other_work"),
     Stall("pipe", "server", "thread", "pipe", "read", other="other_work"),
     Stall("unix", "server", "thread", "socket", "read", other="other_work"),
     Stall("tcp", "server", "thread", "socket", "read", other="other_work"),
@@ -145,11 +145,18 @@ class Case:
             keys.update(interrupt="softirq TIMER", other_thread=None)
         return keys
 
+    def is_incidental(self, cause):
+        """A wait behind a thread is the machine's doing. And a quick disk can take less time
+        than the kernel needs to ask it, on the same line."""
+        return is_behind_a_thread(cause) or (
+            (self.stall.kind, cause["kind"], cause["function"]) == ("io", "code", self.function)
+            and cause["reason"] != "user" and cause["line"] == self.expected()["line"])
+
     def verdict(self):
-        """The largest cause of the slow frame. A wait behind a thread is the machine's doing."""
+        """The largest cause of the slow frame that is not incidental."""
         frames = tracemark_json("explain", self.trace, "--top", FRAMES)["frames"]
         causes = [cause for frame in frames if frame["index"] == self.frame
-                  for cause in frame["causes"] if not is_behind_a_thread(cause)]
+                  for cause in frame["causes"] if not self.is_incidental(cause)]
         cause = dict(causes[0]) if causes else {}
         if cause.get("chain"):
             parts = [cause["chain"][0], *cause["chain"][0]["besides"]]

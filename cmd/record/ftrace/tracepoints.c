@@ -142,6 +142,8 @@ int tracepoints_enable(const struct tracepoints *all, struct instance *instance,
 					 point->system, point->name);
 		if (instance_enable_event(instance, point->system, point->name, err) < 0)
 			return error_code(err);
+		if (!strcmp(point->name, "irq_handler_exit"))
+			trace_set_meta(kernel->trace, META_IRQ_HANDLERS, text_of("yes"));
 	}
 	return 0;
 }

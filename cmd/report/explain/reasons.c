@@ -92,6 +92,13 @@ static void say_function(struct phrase *phrase, const struct cause *cause)
 		say_site(phrase, is_user && !callee ? " " : ", from ", cause->site);
 }
 
+/* As TRACEMARK_FUNC() has it: naming the function has named the block. */
+static bool block_is_function(const struct trace *trace, const struct cause *cause)
+{
+	return cause->site && cause_place_matters(cause) &&
+	       trace_site(trace, cause->site).function == cause->block;
+}
+
 void say_reason(struct phrase *phrase, const struct cause *cause)
 {
 	say(phrase, "%s", doing_of(cause));
@@ -100,7 +107,8 @@ void say_reason(struct phrase *phrase, const struct cause *cause)
 		    cause->interrupt ? trace_string(phrase->trace, cause->interrupt) : "softirqs");
 	if (cause_place_matters(cause))
 		say_function(phrase, cause);
-	say_place(phrase, cause->block_count > 1 ? ", in " : ", in block ", cause);
+	if (cause->block_count > 1 || !block_is_function(phrase->trace, cause))
+		say_place(phrase, cause->block_count > 1 ? ", in " : ", in block ", cause);
 	if (cause->reason == REASON_DEVICE && cause->interrupt)
 		say(phrase, ", until %s woke it", trace_string(phrase->trace, cause->interrupt));
 	else if (cause->kind == CAUSE_SLEEP && !cause->reason)
