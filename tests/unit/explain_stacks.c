@@ -194,6 +194,25 @@ static void a_wait_that_a_quota_ends_is_throttling(void **state)
 	assert_int_equal(expect_cause(use_up_the_quota, CAUSE_CPU)->reason, REASON_THROTTLED);
 }
 
+static void read_many_times(s64 ms)
+{
+	for (s64 end_ms = ms + STALL_MS; ms < end_ms; ms += 2) {
+		add_wait_details(ms, GAME, "io_schedule" K "load:8", REASON_UNKNOWN);
+		add_switch(ms, GAME, PREV_UNINTERRUPTIBLE, IDLE);
+		add_wake(ms, IDLE, GAME);
+		vec_last(&stream.events)->ts += MS / 2;
+		add_switch(ms + 2, IDLE, PREV_RUNNABLE, GAME);
+	}
+}
+
+static void waking_from_idle_is_part_of_the_many_waits_that_caused_it(void **state)
+{
+	const struct cause *cause = expect_cause(read_many_times, CAUSE_IO);
+
+	assert_line(cause, "load", 8);
+	assert_int_equal(cause->idle_exit_ns, STALL_MS * MS * 3 / 4);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -205,6 +224,7 @@ int main(void)
 		explain_test(the_kernel_frames_of_a_wait_give_the_reason),
 		explain_test(the_waker_has_its_own_line),
 		explain_test(a_wait_that_a_quota_ends_is_throttling),
+		explain_test(waking_from_idle_is_part_of_the_many_waits_that_caused_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -46,6 +46,7 @@ struct cause {
 	str_id block, text;
 	s64 time_ns, typical_ns; /* typical_ns is 0 further down a chain */
 	u64 waits, typical_waits; /* how many the time consists of; 0 if that is not known */
+	s64 idle_exit_ns; /* the part of time_ns in which its CPU woke after those waits */
 	bool is_pacing; /* the wait for the next period, longer only because the frame came late */
 
 	u32 stack; /* with most of the excess */
@@ -116,6 +117,14 @@ void explanation_release(struct explanation *explanation);
 static inline s64 cause_excess(const struct cause *cause)
 {
 	return cause->time_ns - cause->typical_ns;
+}
+
+/* Fewer waits than this are not worth counting. */
+#define MANY_WAITS 4
+
+static inline bool cause_has_many_waits(const struct cause *cause)
+{
+	return cause->waits >= MANY_WAITS && cause->waits / 2 >= cause->typical_waits;
 }
 
 /* Where a thread was when it was held up from outside says nothing of why. */

@@ -21,7 +21,7 @@ struct change {
 	enum reason running;
 };
 
-struct search {
+struct growth_search {
 	struct trace *trace;
 	VEC(struct change) changes;
 };
@@ -33,9 +33,9 @@ struct group {
 	u64 depth; /* summed over the count: how far out the function is */
 };
 
-typedef u64 key_function(struct search *search, const struct change *change);
+typedef u64 key_function(struct growth_search *search, const struct change *change);
 
-static void add_changes(struct search *search, struct kernel_reasons *reasons,
+static void add_changes(struct growth_search *search, struct kernel_reasons *reasons,
 			const struct stack_times *times, s64 frames, bool is_sampled)
 {
 	map_for_each(slot, &times->by_stack) {
@@ -62,22 +62,22 @@ static u64 function_key(const struct trace *trace, u32 id)
 	return (u64)site.function << 32 | (site.file ?: site.object);
 }
 
-static u64 own_site(struct search *search, const struct change *change)
+static u64 own_site(struct growth_search *search, const struct change *change)
 {
 	return change->own < change->frames.depth ? change->frames.sites[change->own] : 0;
 }
 
-static u64 own_function(struct search *search, const struct change *change)
+static u64 own_function(struct growth_search *search, const struct change *change)
 {
 	return function_key(search->trace, (u32)own_site(search, change));
 }
 
-static u64 reason_and_call(struct search *search, const struct change *change)
+static u64 reason_and_call(struct growth_search *search, const struct change *change)
 {
 	return (u64)change->running << 32 | change->time.syscall;
 }
 
-static u64 callers(struct search *search, const struct change *change)
+static u64 callers(struct growth_search *search, const struct change *change)
 {
 	size_t first = min(change->own + 1, change->frames.depth);
 
@@ -86,12 +86,12 @@ static u64 callers(struct search *search, const struct change *change)
 }
 
 /* The function of a library that the program called. */
-static u64 callee(struct search *search, const struct change *change)
+static u64 callee(struct growth_search *search, const struct change *change)
 {
 	return change->own ? function_key(search->trace, change->frames.sites[change->own - 1]) : 0;
 }
 
-static u64 whole_stack(struct search *search, const struct change *change)
+static u64 whole_stack(struct growth_search *search, const struct change *change)
 {
 	return change->time.stack;
 }
@@ -106,7 +106,7 @@ static void add_to_group(struct map *groups, u64 key, const struct change *chang
 	group->depth += change->time.count * depth;
 }
 
-static struct group largest_group(struct search *search, key_function *key_of)
+static struct group largest_group(struct growth_search *search, key_function *key_of)
 {
 	struct group largest = { .ns = S64_MIN };
 	struct map groups = { 0 };
@@ -123,7 +123,7 @@ static struct group largest_group(struct search *search, key_function *key_of)
 	return largest;
 }
 
-static struct group narrow(struct search *search, key_function *key_of)
+static struct group narrow(struct growth_search *search, key_function *key_of)
 {
 	struct group largest = largest_group(search, key_of);
 	size_t kept = 0;
@@ -136,7 +136,8 @@ static struct group narrow(struct search *search, key_function *key_of)
 }
 
 /* The index of the innermost frame of a function, from the change's own outwards. */
-static size_t find_function(const struct search *search, const struct change *change, u64 function)
+static size_t find_function(const struct growth_search *search, const struct change *change,
+			    u64 function)
 {
 	size_t i = change->own;
 
@@ -146,7 +147,7 @@ static size_t find_function(const struct search *search, const struct change *ch
 	return i;
 }
 
-static void add_to_callers(const struct search *search, const struct change *change,
+static void add_to_callers(const struct growth_search *search, const struct change *change,
 			   struct map *groups)
 {
 	for (size_t i = change->own; i < change->frames.depth; i++) {
@@ -159,7 +160,7 @@ static void add_to_callers(const struct search *search, const struct change *cha
 }
 
 /* The innermost of the program's functions that grew by so much, counting what it calls; or 0. */
-static u64 common_caller(const struct search *search, s64 least_ns)
+static u64 common_caller(const struct growth_search *search, s64 least_ns)
 {
 	double least_depth = (double)S64_MAX;
 	struct map groups = { 0 };
@@ -181,7 +182,7 @@ static u64 common_caller(const struct search *search, s64 least_ns)
 }
 
 /* Cuts off what the function calls, so that it is the innermost frame of the stacks that have it. */
-static void cut_at(struct search *search, u64 function)
+static void cut_at(struct growth_search *search, u64 function)
 {
 	size_t kept = 0;
 
@@ -201,7 +202,7 @@ static void cut_at(struct search *search, u64 function)
 }
 
 /* Work that is spread over many functions is best told by the one that called them. */
-static void prefer_common_caller(struct search *search)
+static void prefer_common_caller(struct growth_search *search)
 {
 	s64 total_ns = 0;
 	u64 function;
@@ -215,7 +216,7 @@ static void prefer_common_caller(struct search *search)
 		cut_at(search, function);
 }
 
-static struct growth find(struct search *search, const struct growth_question *question)
+static struct growth find(struct growth_search *search, const struct growth_question *question)
 {
 	struct group function;
 	struct growth growth;
@@ -239,7 +240,7 @@ static struct growth find(struct search *search, const struct growth_question *q
 
 struct growth growth_find(struct kernel_reasons *reasons, const struct growth_question *question)
 {
-	struct search search = { reasons->trace };
+	struct growth_search search = { reasons->trace };
 	struct growth growth;
 
 	add_changes(&search, reasons, question->slow, 1, question->is_sampled);

@@ -5,9 +5,6 @@
 #include "report/explain/phrase.h"
 #include "report/explain/reasons.h"
 
-/* Fewer waits than this are not worth counting. */
-#define MANY_WAITS 4
-
 void sentences_release(struct sentences *sentences)
 {
 	vec_for_each(line, &sentences->lines)
@@ -191,12 +188,15 @@ static void say_block_use(struct phrase *phrase, const struct cause *cause)
 		    format_count((s64)cause->calls).text,
 		    format_count((s64)cause->typical_calls).text);
 	}
-	if (cause->waits >= MANY_WAITS && cause->waits / 2 >= cause->typical_waits) {
+	if (cause_has_many_waits(cause)) {
 		new_line(phrase);
 		say(phrase, "that was %s separate waits, against the usual %s",
 		    format_count((s64)cause->waits).text,
 		    format_count((s64)cause->typical_waits).text);
 	}
+	if (cause->idle_exit_ns)
+		say(phrase, "; waking its CPU from idle took %s of the time",
+		    format_duration(cause->idle_exit_ns).text);
 	vec_for_each(cost, &cause->costs) {
 		const struct cost_column *column = &phrase->trace->cost_columns[cost->column];
 
