@@ -56,6 +56,7 @@ struct trace_summary {
 	s64 start_ns, end_ns; /* the same, widened to hold late spans */
 	u64 by_kind[EVENT_KIND_COUNT]; /* after decoding */
 	u64 observed_by_kind[EVENT_KIND_COUNT]; /* all but kernel records */
+	u64 wait_stacks; /* the EVENT_STACKs that say where a thread waits */
 	VEC(u64) by_type; /* observed events, by the str_id of their type's name */
 	VEC(u64) by_cpu;
 	VEC(u64) by_buffer;
@@ -129,6 +130,11 @@ static inline bool trace_has_spans(const struct trace *trace)
 {
 	return trace_has(trace, EVENT_BEGIN) || trace_has(trace, EVENT_SPAN) ||
 	       trace_has(trace, EVENT_ASYNC_BEGIN);
+}
+
+static inline bool trace_has_samples_or_wait_stacks(const struct trace *trace)
+{
+	return trace_has(trace, EVENT_SAMPLE) || trace->summary.wait_stacks;
 }
 
 /* False if events were lost and nothing says how many. */
