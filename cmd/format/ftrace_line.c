@@ -5,6 +5,8 @@
 #include "format/event_marker.h"
 #include "format/ftrace_text.h"
 #include "format/sched_record.h"
+#include "trace/describe.h"
+#include "trace/stack.h"
 
 /* The reader looks no further than this for the end of a comm, even if all of it is escaped. */
 #define COMM_BYTES_MAX 100
@@ -79,6 +81,13 @@ static void print_costs(struct buf *out, const struct trace *trace, const struct
 	}
 }
 
+static void print_stack(struct buf *out, struct trace *trace, struct stack stack)
+{
+	for (size_t i = 0; i < stack.depth; i++)
+		buf_printf(out, "%s%s", i ? " <- " : "",
+			   trace_string(trace, site_describe(trace, stack.sites[i])));
+}
+
 /* These have no form in a kernel's trace, so they read back as events that nothing decodes. */
 static void print_other(struct buf *out, struct trace *trace, const struct event *event)
 {
@@ -103,6 +112,14 @@ static void print_other(struct buf *out, struct trace *trace, const struct event
 	case EVENT_LOCK:
 		buf_printf(out, "address=%#llx op=%u name=%s", event->lock.address, event->lock.op,
 			   trace_string(trace, event->name));
+		break;
+	case EVENT_SAMPLE:
+	case EVENT_STACK:
+		print_stack(out, trace, stack_of(trace, event->stack));
+		break;
+	case EVENT_THROTTLE:
+		buf_printf(out, "throttled_ns=%lld within_ns=%lld", event->throttle.throttled_ns,
+			   event->throttle.within_ns);
 		break;
 	default:
 		if (event->costs)
