@@ -83,6 +83,14 @@ static void text_times(const struct trace_summary *summary, struct buf *out)
 		   format_timestamp(summary->last_ns).text);
 }
 
+static void text_stacks(const struct trace *trace, struct buf *out)
+{
+	if (trace_has_samples_or_wait_stacks(trace))
+		buf_printf(out, "%-*s%s of samples, %s of waits\n", LABEL_WIDTH, "stacks",
+			   format_count((s64)trace->summary.by_kind[EVENT_SAMPLE]).text,
+			   format_count((s64)trace->summary.wait_stacks).text);
+}
+
 static void text_counts(const struct trace *trace, enum grouping grouping, const char *title,
 			struct buf *out)
 {
@@ -160,6 +168,7 @@ void info_text(const struct trace *trace, struct buf *out)
 	text_line(out, "clock", trace_meta(trace, META_CLOCK) ?: "unknown");
 	text_times(&trace->summary, out);
 	text_line(out, "events", format_count((s64)trace->summary.events).text);
+	text_stacks(trace, out);
 	text_line(out, "lost", lost.known ? format_count(lost.integer).text : "an unknown number");
 	text_line(out, "truncated", trace->truncated ? "yes" : "no");
 	vec_for_each(note, &trace->notes)
@@ -231,6 +240,8 @@ void info_json(const struct trace *trace, struct buf *out)
 	json_integer(member(out, "first_ns"), summary->first_ns);
 	json_integer(member(out, "last_ns"), summary->last_ns);
 	buf_printf(member(out, "events"), "%llu", summary->events);
+	json_integer(member(out, "samples"), (s64)summary->by_kind[EVENT_SAMPLE]);
+	json_integer(member(out, "wait_stacks"), (s64)summary->wait_stacks);
 	json_integer_if(member(out, "lost_events"), trace_knows_lost_events(trace),
 			summary->lost_events);
 	json_bool(member(out, "truncated"), trace->truncated);

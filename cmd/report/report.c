@@ -74,7 +74,7 @@ static void explain_empty(struct buf *out, const struct view *view, const struct
 static bool shows_states(const struct table *table)
 {
 	for (size_t i = 0; i < table->column_count; i++) {
-		if (text_is(text_of(table->schema.columns[i].key), "blocked_ns"))
+		if (text_is(text_of(table->schema.columns[i].key), "runnable_ns"))
 			return table->row_count > 0;
 	}
 	return false;
@@ -121,31 +121,43 @@ void view_release(const struct report_item *item, struct view_run *run)
 	free(run);
 }
 
+static const struct report_item *item_for(const struct report_item *item, const struct trace *trace)
+{
+	return item->fallback && trace->summary.complete && item->needs_fallback(trace) ?
+		       item->fallback :
+		       item;
+}
+
 /* Returns 0, REPLAY_AGAIN or -errno. */
 static int run_pass(const struct report *report, const struct report_item *items, size_t count,
 		    unsigned int flags, struct error *err)
 {
-	struct model *model = model_new(capture_trace(report->capture), &report->model, err);
+	struct trace *trace = capture_trace(report->capture);
+	struct model *model = model_new(trace, &report->model, err);
 	struct view_run **runs = xcalloc(count, sizeof(*runs));
+	struct report_item *chosen = xcalloc(count, sizeof(*chosen));
 	struct selection selection = report->selection;
 	int ret = 0;
 
 	selection_attach(&selection, model);
 	for (size_t i = 0; i < count && ret == 0; i++) {
-		struct report_item item = items[i];
-
-		item.options = item.options ? item.options : &report->options;
-		ret = view_start(&item, &selection, model, &runs[i], err);
+		chosen[i] = *item_for(&items[i], trace);
+		chosen[i].options = chosen[i].options ?: &report->options;
+		ret = view_start(&chosen[i], &selection, model, &runs[i], err);
 		if (ret == 0 && runs[i]->observer.wants_raw)
 			flags |= REPLAY_RAW;
 	}
 	if (ret == 0)
 		ret = model_run(model, report->capture, flags);
 	for (size_t i = 0; i < count && ret == 0; i++)
-		ret = view_finish(&items[i], runs[i]);
+		if (item_for(&items[i], trace)->view != chosen[i].view)
+			ret = REPLAY_AGAIN;
+	for (size_t i = 0; i < count && ret == 0; i++)
+		ret = view_finish(&chosen[i], runs[i]);
 
 	for (size_t i = 0; i < count; i++)
-		view_release(&items[i], runs[i]);
+		view_release(&chosen[i], runs[i]);
+	free(chosen);
 	free(runs);
 	selection_detach(&selection);
 	model_free(model);

@@ -25,6 +25,10 @@ struct report_item {
 	struct table_options table;
 	const struct view_options *options; /* or NULL for the report's */
 	void *context; /* for the view's run */
+
+	/* Optional: an item that takes this one's place if the summary turns out to call for it. */
+	const struct report_item *fallback;
+	bool (*needs_fallback)(const struct trace *trace);
 };
 
 /* A hopeful view may be started, released and started again; only one run of it finishes. */

@@ -10,6 +10,7 @@
 #include "report/table/terminal.h"
 
 #define NO_FRAME (-1)
+#define DEFAULT_FUNCTION_ROWS 25
 #define HELP_WIDTH 80
 #define HELP_INDENT 15
 
@@ -21,7 +22,8 @@ static string_list offsets, budgets;
 static bool live;
 
 static const struct cli_option options[] = {
-	{ "view", 0, OPTION_STRING, &view_name, "VIEW", "what to show; the default is blocks" },
+	{ "view", 0, OPTION_STRING, &view_name, "VIEW",
+	  "what to show; the default is blocks, or without markers functions" },
 	CLI_REPORT_OPTIONS(flags),
 	{ "frame", 0, OPTION_NUMBER, &frame, "N", "only the time of frame N, counting from 0" },
 	{ "costs", 0, OPTION_STRING, &costs_path, "FILE",
@@ -32,7 +34,7 @@ static const struct cli_option options[] = {
 	  "redraw the blocks of a recording in a pipe every second" },
 	CLI_OFFSET_OPTION(&offsets),
 	{ "block", 0, OPTION_STRING, &view_options.block, "NAME",
-	  "histogram, spans: the block, or a pattern" },
+	  "histogram, spans, functions: the block, or a pattern" },
 	{ "group-by", 0, OPTION_STRING, &view_options.group_by, "WHAT",
 	  "spans: thread or text; groups: class or method; locks: holder; allocations: stack" },
 	{ "min-percent", 0, OPTION_PERCENT, &view_options.min_percent, "P",
@@ -96,6 +98,30 @@ static int narrow(struct report *report, struct error *err)
 	return status;
 }
 
+static bool has_only_samples(const struct trace *trace)
+{
+	static const enum event_kind markers[] = { EVENT_END, EVENT_ASYNC_END, EVENT_FRAME,
+						   EVENT_MESSAGE, EVENT_COUNTER };
+
+	for (size_t i = 0; i < ARRAY_SIZE(markers); i++)
+		if (trace_has(trace, markers[i]))
+			return false;
+	return trace_has(trace, EVENT_SAMPLE) && !trace_has_spans(trace);
+}
+
+/* A program has hundreds of functions, and the first ones should not scroll away. */
+static int print_default_view(const struct report *report, struct report_item item,
+			      struct error *err)
+{
+	struct report_item functions = { view_find("functions", &view_options), item.table };
+
+	if (!flags.top && item.table.renderer == &text_renderer)
+		functions.table.limit = DEFAULT_FUNCTION_ROWS;
+	item.fallback = &functions;
+	item.needs_fallback = has_only_samples;
+	return report_run(report, &item, 1, err);
+}
+
 static int print_report(const struct report *report, const struct view *view, struct error *err)
 {
 	struct report_item item = { .view = view };
@@ -109,8 +135,10 @@ static int print_report(const struct report *report, const struct view *view, st
 		ret = live_follow(report, &item.table, err);
 	else if (cli_wants_html(&flags))
 		ret = html_write_report(report, out.file, err);
-	else
+	else if (view_name)
 		ret = report_run(report, &item, 1, err);
+	else
+		ret = print_default_view(report, item, err);
 	return cli_end_output(&out, ret, report->selection.trace, &item.table, err);
 }
 
@@ -203,7 +231,7 @@ static int choose_view(void)
 		{ given->by_time, "by-time", { "histogram" } },
 		{ given->buckets, "buckets", { "histogram" } },
 		{ given->group_by, "group-by", { "spans", "groups", "locks", "allocations" } },
-		{ given->block, "block", { "histogram", "spans" } },
+		{ given->block, "block", { "histogram", "spans", "functions" } },
 		{ given->event_filter, "event-filter", { "events" } },
 		{ given->address, "address", { "allocations" } },
 		{ at, "at", { "allocations" } },
@@ -275,6 +303,7 @@ static const struct command report_command = {
 		"are merged on one clock.",
 	.example = "tracemark report\n"
 		   "tracemark report --view tree --frame 40\n"
+		   "tracemark report --view functions --block physics\n"
 		   "tracemark report game.tmk --sort p99 --format csv\n"
 		   "tracemark report --budget 'frame:p99<16.6ms'",
 	.options = options,
