@@ -33,6 +33,14 @@ function decisiveChange(row) {
   return row[`${row.measure}_change_percent`] ?? row.cost_change_percent?.[row.measure];
 }
 
+/** @param {Row} row @returns {[string, string][]} */
+function grownFunctions({ functions, function_states, function_growth_ns }) {
+  return (functions ?? []).map((/** @type {string} */ name, /** @type {number} */ i) => [
+    function_states[i],
+    `+${formatDuration(function_growth_ns[i])} a span in ${name}`,
+  ]);
+}
+
 /** @param {Row} row */
 function changeCard(row) {
   const change = decisiveChange(row);
@@ -66,6 +74,7 @@ function changeCard(row) {
         costTitle(cost ?? ""),
         cost && [row.base_costs?.[cost] ?? 0, row.new_costs[cost]].map(formatNumber).join(" → "),
       ],
+      ...grownFunctions(row),
     ]),
   );
 }

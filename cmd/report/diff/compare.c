@@ -172,12 +172,14 @@ int diff_compare(struct diff *diff, const struct report *base, const struct repo
 		if (change->blocks[BASE] && change->blocks[NEW])
 			diff_judge(diff, change, pairs);
 	}
-	return 0;
+	return diff_find_functions(diff, base, new, err);
 }
 
 void diff_release(struct diff *diff)
 {
 	run_stats_release(&diff->runs[BASE]);
 	run_stats_release(&diff->runs[NEW]);
+	vec_for_each(change, &diff->changes)
+		vec_release(&change->functions);
 	vec_release(&diff->changes);
 }

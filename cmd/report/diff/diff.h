@@ -5,6 +5,11 @@
 
 #include "report/run_stats.h"
 
+/* The chance, over all blocks or functions together, that a test takes noise for a change. */
+#define FALSE_ALARM_CHANCE 0.01
+
+#define DIFF_FUNCTIONS_MAX 5
+
 struct diff_options {
 	double threshold_percent; /* a smaller change is none */
 	s64 noise_floor_ns; /* nor is one of less than this in a span */
@@ -27,6 +32,12 @@ enum verdict {
 
 enum side { BASE, NEW, SIDE_COUNT };
 
+struct function_growth {
+	u32 function; /* see site_function() */
+	bool is_wait; /* else it ran for longer */
+	s64 ns; /* in each span of the block, on average */
+};
+
 struct block_change {
 	str_id name; /* in the new run's trace, as are the costs' columns */
 	struct block_stats *blocks[SIDE_COUNT]; /* NULL where it does not occur */
@@ -36,6 +47,7 @@ struct block_change {
 	enum verdict verdict;
 	const char *measure; /* that the verdict rests on: "p50", "mean" or a cost; or NULL */
 	double percent; /* by which that changed */
+	VEC(struct function_growth) functions; /* that account for a slower block, most first */
 };
 
 /* A zeroed one is empty. */
@@ -58,6 +70,15 @@ int diff_print(struct diff *diff, const struct table_options *options, struct er
 
 /* Sets the verdict of a block that both runs have, as one of so many. */
 void diff_judge(const struct diff *diff, struct block_change *change, size_t blocks_compared);
+
+/* Sets the functions of the slower blocks, with another pass over each run if there are any. */
+int diff_find_functions(struct diff *diff, const struct report *base, const struct report *new,
+			struct error *err);
+
+static inline bool diff_has_stacks(const struct diff *diff, enum side side)
+{
+	return trace_has_samples_or_wait_stacks(diff->runs[side].trace);
+}
 
 static inline bool is_regression(const struct block_change *change)
 {

@@ -4,8 +4,6 @@
 
 #include "report/diff/diff.h"
 
-/* The chance, over all blocks together, that a test takes noise for a change. */
-#define FALSE_ALARM_CHANCE 0.01
 #define SPANS_MIN 5
 /* The mean of skewed times is far from normal in small samples. */
 #define SPANS_MIN_FOR_MEAN 30

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A diff's tables: every block, or the two histograms of one. */
 #include "analyze/stats/histogram.h"
+#include "base/units.h"
 #include "report/diff/diff.h"
 
 /* Beyond this ratio of slowest to fastest, even buckets would put nearly all in the first. */
@@ -52,6 +53,10 @@ static const struct column block_change_columns[] = {
 	{ "histogram_edges_ns", NULL, COLUMN_NUMBERS },
 	{ "base_histogram", NULL, COLUMN_NUMBERS },
 	{ "new_histogram", NULL, COLUMN_NUMBERS },
+	{ "functions", NULL, COLUMN_NAMES },
+	{ "function_states", NULL, COLUMN_NAMES },
+	{ "function_growth_ns", NULL, COLUMN_NUMBERS },
+	{ NULL, "functions", COLUMN_STACK },
 	{ 0 },
 };
 
@@ -108,11 +113,49 @@ static void make_histograms(const struct diff *diff, const struct block_change *
 	}
 }
 
+/* The functions of a slower block, as lists for programs and as lines for people. */
+struct function_lists {
+	size_t count;
+	str_id names[DIFF_FUNCTIONS_MAX], states[DIFF_FUNCTIONS_MAX], lines[DIFF_FUNCTIONS_MAX];
+	s64 growth_ns[DIFF_FUNCTIONS_MAX];
+};
+
+static struct function_lists list_functions(struct trace *trace, const struct block_change *change)
+{
+	struct function_lists lists = { change->functions.count };
+	struct buf line = { 0 };
+
+	for (size_t i = 0; i < lists.count; i++) {
+		const struct function_growth *growth = &change->functions.items[i];
+		const char *state =
+			thread_state_name(growth->is_wait ? STATE_BLOCKED : STATE_RUNNING);
+		struct site site = trace_site(trace, growth->function);
+
+		line.len = 0;
+		buf_printf(&line, "+%s a span %s in %s", format_duration(growth->ns).text, state,
+			   trace_string(trace, site.function));
+		if (site.file)
+			buf_printf(&line, " (%s)", basename(trace_string(trace, site.file)));
+		lists.names[i] = site.function;
+		lists.states[i] = trace_intern(trace, text_of(state));
+		lists.lines[i] = trace_intern(trace, buf_text(&line));
+		lists.growth_ns[i] = growth->ns;
+	}
+	buf_release(&line);
+	return lists;
+}
+
+static struct cell cell_names_if_any(const str_id *names, size_t count)
+{
+	return count ? cell_names(names, count) : CELL_UNKNOWN;
+}
+
 static void add_change_row(struct table *table, const struct block_change *change,
 			   const struct histogram histograms[SIDE_COUNT])
 {
 	struct figures base = figures_of(change->blocks[BASE]),
 		       new = figures_of(change->blocks[NEW]);
+	struct function_lists functions = list_functions(table->trace, change);
 	size_t buckets = histograms[NEW].count;
 	struct cell cells[] = {
 		cell_name(table->trace, change->name),
@@ -134,6 +177,10 @@ static void add_change_row(struct table *table, const struct block_change *chang
 		cell_numbers(histograms[NEW].edges, buckets ? buckets + 1 : 0),
 		cell_numbers(histograms[BASE].counts, buckets),
 		cell_numbers(histograms[NEW].counts, buckets),
+		cell_names_if_any(functions.names, functions.count),
+		cell_names_if_any(functions.states, functions.count),
+		cell_numbers(functions.growth_ns, functions.count),
+		cell_names_if_any(functions.lines, functions.count),
 	};
 
 	table_row(table, cells);
@@ -193,6 +240,21 @@ static void note_too_few(const struct diff *diff, struct table *table)
 	buf_release(&names);
 }
 
+static void note_unnamed_functions(const struct diff *diff, struct table *table)
+{
+	size_t unnamed = 0;
+
+	vec_for_each(change, &diff->changes)
+		unnamed += change->verdict == VERDICT_SLOWER && !change->functions.count;
+	if (unnamed && diff_has_stacks(diff, BASE) != diff_has_stacks(diff, NEW))
+		table_note(table, "only one of the runs has stacks, so no function is named");
+	else if (unnamed && diff_has_stacks(diff, NEW))
+		table_note(
+			table,
+			"in %zu of the slower blocks, no function's time grew by more than chance",
+			unnamed);
+}
+
 static void summarise(const struct diff *diff, struct table *table)
 {
 	static const struct column figures[] = {
@@ -215,6 +277,7 @@ static void summarise(const struct diff *diff, struct table *table)
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
 		table_summary(table, &figures[i], cells[i]);
 	note_too_few(diff, table);
+	note_unnamed_functions(diff, table);
 	if (!diff->judges_time)
 		table_note(table, "the verdicts rest on costs alone");
 }
