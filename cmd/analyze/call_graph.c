@@ -1,13 +1,19 @@
 // SPDX-License-Identifier: MIT
 #include "analyze/call_graph.h"
 
-static struct calls *calls_of(struct map *map, str_id caller, str_id name)
+static struct calls *calls_at(struct map *map, str_id caller, str_id name, u32 line)
 {
-	struct calls *calls = map_get_or_new(map, name, caller, sizeof(*calls));
+	struct calls *calls = map_get_or_new(map, (u64)line << 32 | name, caller, sizeof(*calls));
 
 	calls->caller = caller;
 	calls->name = name;
+	calls->line = line;
 	return calls;
+}
+
+static struct calls *calls_of(struct map *map, str_id caller, str_id name)
+{
+	return calls_at(map, caller, name, 0);
 }
 
 static void count_calls(struct calls *calls, u64 count, bool recursive)
@@ -28,11 +34,45 @@ void call_graph_add_span(struct call_graph *graph, const struct span *span)
 {
 	const struct call_path *parent = span->path->parent;
 
-	graph->has_spans = true;
+	graph->has_times = true;
 	totals_add(&graph->all, span, false);
 	add_span(calls_of(&graph->blocks, 0, span->name), span);
 	if (parent)
 		add_span(calls_of(&graph->edges, parent->name, span->name), span);
+}
+
+static bool is_recursive(const struct call_node *node)
+{
+	for (const struct call_node *above = node->parent; above && !above->is_block;
+	     above = above->parent)
+		if (above->function == node->function)
+			return true;
+	return false;
+}
+
+static void add_function(struct calls *calls, const struct call_node *node, bool recursive)
+{
+	count_calls(calls, node->stack_count, recursive);
+	times_add(&calls->totals.self_times, &node->totals.self_times);
+	if (!recursive)
+		times_add(&calls->totals.times, &node->totals.times);
+}
+
+void call_graph_add_function(struct call_graph *graph, const struct call_node *node, str_id name,
+			     str_id caller)
+{
+	bool recursive = is_recursive(node);
+
+	graph->has_times = true;
+	add_function(calls_at(&graph->blocks, 0, name, node->line), node, recursive);
+	if (!node->parent) {
+		times_add(&graph->all.self_times, &node->totals.times);
+		return;
+	}
+	add_function(calls_at(&graph->edges, caller, name, node->parent->line), node, recursive);
+	if (node->parent->is_block)
+		times_subtract(&calls_of(&graph->blocks, 0, caller)->totals.self_times,
+			       &node->totals.times);
 }
 
 static void add_profile_self(struct call_graph *graph, const struct event *event)
@@ -82,7 +122,7 @@ static void cap_costs(struct map *map, const struct costs *whole)
 
 void call_graph_finish(struct call_graph *graph)
 {
-	if (graph->has_spans || !graph->all.costs)
+	if (graph->has_times || !graph->all.costs)
 		return;
 	cap_costs(&graph->blocks, &graph->all.costs->self);
 	cap_costs(&graph->edges, &graph->all.costs->self);

@@ -40,6 +40,12 @@ static inline void totals_add(struct totals *totals, const struct span *span, bo
 		totals->count++;
 }
 
+static inline void times_subtract(struct times *sum, const struct times *part)
+{
+	for (int state = 0; state < STATE_COUNT; state++)
+		sum->ns[state] -= min(part->ns[state], sum->ns[state]);
+}
+
 static inline u64 totals_calls(const struct totals *totals)
 {
 	return totals->count + totals->incomplete;

@@ -25,7 +25,7 @@ static void list_span_weights(weight_list *weights, const struct trace *trace)
 
 void weights_list(weight_list *weights, struct trace *trace)
 {
-	if (trace_has_spans(trace))
+	if (trace_has_call_tree(trace))
 		list_span_weights(weights, trace);
 	cost_columns_add_derived(trace);
 	for (u32 i = 0; i < trace->cost_column_count; i++) {
@@ -44,17 +44,24 @@ static const struct weight *find(const weight_list *weights, struct text key)
 	return NULL;
 }
 
+/* Without blocks, time would be mostly the sleep of idle threads. */
+const struct weight *weight_default(const weight_list *weights, const struct trace *trace)
+{
+	const struct weight *weight = NULL;
+
+	if (!trace_has_spans(trace) && trace_has(trace, EVENT_SAMPLE))
+		weight = find(weights, text_of(thread_state_name(STATE_RUNNING)));
+	return weight				      ?:
+		       find(weights, text_of("time")) ?:
+		       find(weights, text_of("CEst")) ?:
+							weights->items;
+}
+
 static const struct weight *choose(const weight_list *weights, const char *key)
 {
 	const struct weight *time = find(weights, text_of("time"));
-	const struct weight *estimate = find(weights, text_of("CEst"));
-	struct text bare;
+	struct text bare = bare_key(key);
 
-	if (!key && time)
-		return time;
-	if (!key)
-		return estimate ? estimate : weights->items;
-	bare = bare_key(key);
 	return text_is(bare, "self") || text_is(bare, "total") ? time : find(weights, bare);
 }
 
@@ -72,20 +79,24 @@ static int no_such_weight(const weight_list *weights, const struct trace *trace,
 	return error_code(err);
 }
 
+static int nothing_to_weigh(const struct trace *trace, struct error *err)
+{
+	error_describe(err, -ENODATA, "%s has no blocks, so no call stacks", trace->name);
+	return error_hint(err, "\"tracemark info\" lists what it holds");
+}
+
 int weight_prepare(struct weight *weight, struct trace *trace, const char *key, struct error *err)
 {
 	weight_list weights = { 0 };
 	const struct weight *chosen;
 	int ret = 0;
 
-	if (!trace_has_calls(trace)) {
-		error_describe(err, -ENODATA, "%s has no blocks, so no call stacks", trace->name);
-		return error_hint(err, "\"tracemark info\" lists what it holds");
-	}
+	if (!trace_has_calls(trace) && !trace_has_call_tree(trace))
+		return nothing_to_weigh(trace, err);
 	weights_list(&weights, trace);
 	if (trace_has_spans(trace))
 		vec_push(&weights, (struct weight){ trace, "count", WEIGHT_COUNT });
-	chosen = choose(&weights, key);
+	chosen = key ? choose(&weights, key) : weight_default(&weights, trace);
 	if (chosen)
 		*weight = *chosen;
 	else

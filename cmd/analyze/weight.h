@@ -20,9 +20,14 @@ typedef VEC(struct weight) weight_list;
 void weights_list(weight_list *weights, struct trace *trace);
 
 /*
- * Finds the weight that key names: a column of the tree view, in its self or its
- * inclusive spelling. The default is time, or for a profile without a timeline
- * CEst or else its first cost. Fails too if the capture has nothing to weigh.
+ * Time; for samples without blocks the running time, and for a profile without a timeline
+ * CEst or else its first cost. NULL if there are no weights.
+ */
+const struct weight *weight_default(const weight_list *weights, const struct trace *trace);
+
+/*
+ * Finds the weight that key names: a column of the tree view, in its self or its inclusive
+ * spelling, or the default for NULL. Fails too if the capture has nothing to weigh.
  */
 int weight_prepare(struct weight *weight, struct trace *trace, const char *key, struct error *err);
 

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "html/parts.h"
+#include "trace/stack.h"
 
 #define NODES_MAX 12000
 #define LEFT_OUT (-1)
@@ -13,7 +14,7 @@ struct flame {
 	struct view_run run;
 	struct call_tree tree;
 	weight_list weights;
-	double *shares; /* by path index: its largest share of any weight */
+	double *shares; /* by node: its largest share of any weight */
 };
 
 static void on_span_end(struct observer *self, const struct span *span)
@@ -25,14 +26,22 @@ static void on_span_end(struct observer *self, const struct span *span)
 		call_tree_add(&flame->tree, span);
 }
 
+static int flame_start(struct view_run *run)
+{
+	call_tree_observe_stacks(&container_of(run, struct flame, run)->tree, run->observer.model,
+				 run->selection);
+	return 0;
+}
+
 static void raise_shares(struct flame *flame, const struct weight *weight)
 {
 	double whole = 0;
 
 	vec_for_each(node, &flame->tree.nodes)
-		whole += (double)weight_self(weight, node);
+		whole += (double)weight_self(weight, &(*node)->totals);
 	for (size_t i = 0; i < flame->tree.nodes.count && whole > 0; i++) {
-		double share = (double)weight_total(weight, &flame->tree.nodes.items[i]) / whole;
+		double share =
+			(double)weight_total(weight, &flame->tree.nodes.items[i]->totals) / whole;
 
 		flame->shares[i] = max(flame->shares[i], share);
 	}
@@ -54,19 +63,29 @@ static double find_threshold(const struct flame *flame)
 	}
 }
 
-static void write_node(const struct flame *flame, const struct call_path *path, s64 parent,
+static void write_function(const struct trace *trace, u32 function, struct buf *out)
+{
+	struct site site = trace_site(trace, function);
+
+	json_string(out, site_is_kernel(trace, function)  ? "kernel" :
+			 site_is_runtime(trace, function) ? "runtime" :
+							    "program");
+	json_text(out, trace_text(trace, site.file ?: site.object));
+}
+
+static void write_node(const struct flame *flame, const struct call_node *node, s64 parent,
 		       struct buf *out)
 {
-	const struct totals *node = call_tree_node(&flame->tree, path);
-
 	json_open(out, '[');
 	json_integer(out, parent);
-	json_text(out, trace_text(flame->run.trace, path->name));
-	json_integer(out, (s64)totals_calls(node));
+	json_text(out, trace_text(flame->run.trace, node->name));
+	json_integer(out, (s64)totals_calls(&node->totals));
 	json_open(out, '[');
 	vec_for_each(weight, &flame->weights)
-		json_integer(out, weight_total(weight, node));
+		json_integer(out, weight_total(weight, &node->totals));
 	json_close(out, ']');
+	if (node->function)
+		write_function(flame->run.trace, node->function, out);
 	json_close(out, ']');
 }
 
@@ -77,14 +96,14 @@ static void write_nodes(const struct flame *flame, double threshold, struct buf 
 
 	json_open(out, '[');
 	for (size_t i = 0; i < flame->tree.nodes.count; i++) {
-		const struct call_path *path = model_path_at(flame->run.observer.model, i);
-		s64 parent = path->parent ? places[path->parent->index] : LEFT_OUT;
+		const struct call_node *node = flame->tree.nodes.items[i];
+		s64 parent = node->parent ? places[node->parent->index] : LEFT_OUT;
 
 		places[i] = LEFT_OUT;
-		if (!call_tree_node(&flame->tree, path) || flame->shares[i] < threshold ||
-		    (path->parent && parent == LEFT_OUT))
+		if ((node->is_block && !totals_calls(&node->totals)) ||
+		    flame->shares[i] < threshold || (node->parent && parent == LEFT_OUT))
 			continue;
-		write_node(flame, path, parent, out);
+		write_node(flame, node, parent, out);
 		places[i] = written++;
 	}
 	json_close(out, ']');
@@ -97,6 +116,7 @@ static int flame_finish(struct view_run *run)
 	struct buf *out = &((struct html_page *)run->context)->data;
 	double threshold;
 
+	call_tree_finish(&flame->tree, run->observer.model);
 	weights_list(&flame->weights, run->trace);
 	flame->shares = xcalloc(flame->tree.nodes.count + 1, sizeof(*flame->shares));
 	json_open(json_key(out, "flame"), '{');
@@ -109,6 +129,9 @@ static int flame_finish(struct view_run *run)
 		json_close(out, '}');
 	}
 	json_close(out, ']');
+	if (!trace_has_spans(run->trace))
+		json_string(json_key(out, "first_weight"),
+			    weight_default(&flame->weights, run->trace)->key);
 	threshold = find_threshold(flame);
 	json_real(json_key(out, "min_share"), threshold);
 	write_nodes(flame, threshold, json_key(out, "nodes"));
@@ -128,7 +151,8 @@ static void flame_release(struct view_run *run)
 const struct view page_flame = {
 	.state_size = sizeof(struct flame),
 	.observer = { .span_end = on_span_end },
-	.has_data = trace_has_spans,
+	.has_data = trace_has_call_tree,
+	.start = flame_start,
 	.finish = flame_finish,
 	.release = flame_release,
 };

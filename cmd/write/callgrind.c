@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Blocks as the functions of a callgrind profile, for KCachegrind and callgrind_annotate. */
+/* Blocks, and the functions below them, as a callgrind profile for KCachegrind and callgrind_annotate. */
 #include <ctype.h>
 
 #include "analyze/call_graph.h"
@@ -29,6 +29,7 @@ struct profile_writer {
 	struct trace *trace;
 	FILE *out;
 	struct call_graph graph;
+	struct call_tree tree; /* only if there are stacks */
 	VEC(struct function) functions; /* by str_id */
 	u32 states; /* a bit for each that the capture can tell */
 	struct buf scratch;
@@ -48,6 +49,8 @@ static void on_span_end(struct observer *self, const struct span *span)
 	struct function *function = vec_at(&writer->functions, span->name);
 
 	call_graph_add_span(&writer->graph, span);
+	if (trace_has_samples_or_wait_stacks(writer->trace))
+		call_tree_add(&writer->tree, span);
 	note_site(writer, span->name, span->site);
 	if (!span->path->parent) {
 		function->as_root.name = span->name;
@@ -63,6 +66,47 @@ static void on_event(struct observer *self, const struct event *event)
 	call_graph_add_event(&writer->graph, event);
 	if (event->kind == EVENT_PROFILE_SELF)
 		note_site(writer, event->name, event->site);
+}
+
+/* The graph goes by names, so a function must not share one with a block or another function. */
+static str_id distinct_name(struct profile_writer *writer, const struct call_node *node)
+{
+	struct trace *trace = writer->trace;
+	struct site site = trace_site(trace, node->function);
+	u32 taken_by = vec_at(&writer->functions, node->name)->site;
+
+	if (node->is_block ||
+	    (!trace_span_count(trace, node->name) && (!taken_by || taken_by == node->function)))
+		return node->name;
+	writer->scratch.len = 0;
+	buf_printf(&writer->scratch, "%s (%s)", trace_string(trace, node->name),
+		   site.file || site.object ? trace_string(trace, site.file ?: site.object) :
+					      UNKNOWN_FILE);
+	return trace_intern(trace, buf_text(&writer->scratch));
+}
+
+static void add_function(struct profile_writer *writer, const struct call_node *node)
+{
+	str_id name = distinct_name(writer, node);
+	struct calls *as_root;
+
+	call_graph_add_function(&writer->graph, node, name,
+				node->parent ? distinct_name(writer, node->parent) : 0);
+	note_site(writer, name, node->function);
+	if (node->parent)
+		return;
+	as_root = &writer->functions.items[name].as_root;
+	as_root->name = name;
+	as_root->count += node->stack_count;
+	times_add(&as_root->totals.times, &node->totals.times);
+}
+
+static void add_functions(struct profile_writer *writer, const struct model *model)
+{
+	call_tree_finish(&writer->tree, model);
+	vec_for_each(node, &writer->tree.nodes)
+		if (!(*node)->is_block)
+			add_function(writer, *node);
 }
 
 /* The format has no escapes, and a line end would start another record. */
@@ -155,7 +199,7 @@ static void define_cost_event(struct profile_writer *writer, const struct cost_c
 static void write_costs(struct profile_writer *writer, const struct times *times,
 			const struct costs *costs)
 {
-	if (writer->graph.has_spans)
+	if (writer->graph.has_times)
 		fprintf(writer->out, " %lld", times_total(times));
 	for (int state = 0; state < STATE_UNKNOWN; state++)
 		if (writer->states & BIT(state))
@@ -182,13 +226,13 @@ static void write_header(struct profile_writer *writer)
 		one_line(writer, text_of(command ? command : writer->trace->name)));
 	write_descriptions(writer);
 	fputs("positions: line\n", writer->out);
-	if (writer->graph.has_spans)
+	if (writer->graph.has_times)
 		define_time_events(writer);
 	for (u32 i = 0; i < writer->trace->cost_column_count; i++)
 		define_cost_event(writer, &writer->trace->cost_columns[i]);
 
 	/* callgrind_annotate takes this line as the end of the header. */
-	fputs(writer->graph.has_spans ? "events: Time" : "events:", writer->out);
+	fputs(writer->graph.has_times ? "events: Time" : "events:", writer->out);
 	for (int state = 0; state < STATE_UNKNOWN; state++)
 		if (writer->states & BIT(state))
 			fprintf(writer->out, " %s", state_events[state].name);
@@ -245,7 +289,9 @@ static int compare_calls(const void *left, const void *right)
 
 	if (owner_of(a) != owner_of(b))
 		return compare(owner_of(a), owner_of(b));
-	return a->caller != b->caller ? compare(a->caller, b->caller) : compare(a->name, b->name);
+	if (a->caller != b->caller)
+		return compare(a->caller, b->caller);
+	return a->name != b->name ? compare(a->name, b->name) : compare(a->line, b->line);
 }
 
 static void write_functions(struct profile_writer *writer)
@@ -260,12 +306,12 @@ static void write_functions(struct profile_writer *writer)
 	vec_sort(&list, compare_calls);
 	vec_for_each(each, &list) {
 		if ((*each)->caller) {
-			write_calls(writer, line, *each);
+			write_calls(writer, (*each)->line ?: line, *each);
 			continue;
 		}
 		fputc('\n', writer->out);
 		line = write_function(writer, "fl", "fn", (*each)->name);
-		fprintf(writer->out, "%u", line);
+		fprintf(writer->out, "%u", (*each)->line ?: line);
 		write_self_costs(writer, &(*each)->totals);
 	}
 	vec_release(&list);
@@ -291,12 +337,12 @@ static int write_profile(struct profile_writer *writer, struct error *err)
 	if (!writer->graph.blocks.count && !trace->cost_column_count)
 		return error_set(err, -ENODATA,
 				 "%s has no blocks, and a profile holds nothing else", trace->name);
-	for (int state = 0; state < STATE_UNKNOWN && writer->graph.has_spans; state++)
+	for (int state = 0; state < STATE_UNKNOWN && writer->graph.has_times; state++)
 		if (times_known(trace, &writer->graph.all.self_times, state) != TIME_UNKNOWN)
 			writer->states |= BIT(state);
 	write_header(writer);
 	write_functions(writer);
-	if (writer->graph.has_spans)
+	if (writer->graph.has_times)
 		write_top_level(writer);
 	fputs("\ntotals:", writer->out);
 	write_self_costs(writer, &writer->graph.all);
@@ -306,13 +352,17 @@ static int write_profile(struct profile_writer *writer, struct error *err)
 static int callgrind_write(struct conversion *conversion)
 {
 	struct profile_writer writer = { .observer = { .span_end = on_span_end, .event = on_event },
+					 .tree.by_line = true,
 					 .trace = conversion->trace,
 					 .out = conversion->out };
 	struct model *model = model_new(conversion->trace, &conversion->model, conversion->err);
 	int ret;
 
 	model_observe(model, &writer.observer);
+	call_tree_observe_stacks(&writer.tree, model, NULL);
 	ret = model_run(model, conversion->capture, 0);
+	if (ret >= 0)
+		add_functions(&writer, model);
 	model_free(model);
 	if (ret >= 0)
 		ret = write_profile(&writer, conversion->err);
@@ -321,6 +371,7 @@ static int callgrind_write(struct conversion *conversion)
 		totals_release(&function->as_root.totals);
 	vec_release(&writer.functions);
 	call_graph_release(&writer.graph);
+	call_tree_release(&writer.tree);
 	buf_release(&writer.scratch);
 	return ret;
 }
@@ -328,7 +379,7 @@ static int callgrind_write(struct conversion *conversion)
 static const struct writer callgrind_writer = {
 	.name = "callgrind",
 	.extensions = { ".callgrind" },
-	.summary = "time, waits and costs by block and by call, for KCachegrind",
+	.summary = "time, waits and costs by block, function and call, for KCachegrind",
 	.write = callgrind_write,
 };
 REGISTER(writers, callgrind_writer);

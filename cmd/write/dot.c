@@ -186,6 +186,13 @@ static int dot_write(struct conversion *conversion)
 
 	if (ret < 0)
 		return ret;
+	if (!trace_has_calls(conversion->trace)) {
+		error_describe(conversion->err, -ENODATA, "%s has no blocks to draw",
+			       conversion->trace->name);
+		return error_hint(conversion->err,
+				  "for its functions, convert it to callgrind or folded");
+	}
+	writer_warn_of_stacks(conversion->trace, "the graph");
 	model = model_new(conversion->trace, &conversion->model, conversion->err);
 	model_observe(model, &dot.observer);
 	ret = model_run(model, conversion->capture, 0);

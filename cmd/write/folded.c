@@ -57,14 +57,10 @@ static void write_tree(struct folded *folded, const struct model *model)
 {
 	name_list names = { 0 };
 
-	for (size_t i = 0; i < model_path_count(model); i++) {
-		const struct call_path *path = model_path_at(model, i);
-		const struct totals *node = call_tree_node(&folded->tree, path);
-
-		if (!node)
-			continue;
-		path_names(path, &names);
-		write_stack(folded, names.items, names.count, node);
+	call_tree_finish(&folded->tree, model);
+	vec_for_each(node, &folded->tree.nodes) {
+		call_node_names(*node, &names);
+		write_stack(folded, names.items, names.count, &(*node)->totals);
 	}
 	vec_release(&names);
 }
@@ -83,7 +79,7 @@ static void write_profile(struct folded *folded)
 static int folded_write(struct conversion *conversion)
 {
 	struct folded folded = { .conversion = conversion };
-	bool has_spans = trace_has_spans(conversion->trace);
+	bool has_tree = trace_has_call_tree(conversion->trace);
 	struct model *model;
 	int ret = weight_prepare(&folded.weight, conversion->trace, conversion->weight,
 				 conversion->err);
@@ -92,10 +88,11 @@ static int folded_write(struct conversion *conversion)
 		return ret;
 	model = model_new(conversion->trace, &conversion->model, conversion->err);
 	folded.observer.span_end = on_span_end;
-	folded.observer.event = has_spans ? NULL : on_event;
+	folded.observer.event = has_tree ? NULL : on_event;
 	model_observe(model, &folded.observer);
+	call_tree_observe_stacks(&folded.tree, model, NULL);
 	ret = model_run(model, conversion->capture, 0);
-	if (ret == 0 && has_spans)
+	if (ret == 0 && has_tree)
 		write_tree(&folded, model);
 	else if (ret == 0)
 		write_profile(&folded);

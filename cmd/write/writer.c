@@ -34,6 +34,15 @@ const struct writer *writer_for_path(const char *path)
 	return fnmatch(CALLGRIND_NAMES, basename(path), 0) ? NULL : writer_find("callgrind");
 }
 
+void writer_warn_of_stacks(struct trace *trace, const char *format)
+{
+	if (trace_has_samples_or_wait_stacks(trace))
+		trace_warn(
+			trace,
+			"samples and the stacks of waits are left out of %s; perfetto, folded, callgrind and tmk keep them",
+			format);
+}
+
 int writer_convert_file(const struct writer *writer, const char *path, FILE *out, struct error *err)
 {
 	struct capture_options options = { .paths = &path, .count = 1 };

@@ -37,6 +37,9 @@ REGISTRY_DECLARE(writers, const struct writer);
 const struct writer *writer_find(const char *name);
 const struct writer *writer_for_path(const char *path); /* by its extension */
 
+/* For a format that has no place for samples or the stacks of waits. */
+void writer_warn_of_stacks(struct trace *trace, const char *format);
+
 /* Reads the whole capture at path, and writes it with the default options. */
 int writer_convert_file(const struct writer *writer, const char *path, FILE *out,
 			struct error *err);

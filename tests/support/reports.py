@@ -1,4 +1,4 @@
-"""Reads a capture back: through tracemark's reports, or through Perfetto's reader."""
+"""Reads a capture back: through tracemark's reports, or through other tools' readers."""
 import csv
 import io
 import json
@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from support.harness import run, tracemark, tracemark_json
+from support.harness import need_program, run, tracemark, tracemark_json
 
 
 def view(path, name, *options):
@@ -61,6 +61,18 @@ def data_of(page):
 
 def pick(rows, *keys):
     return [tuple(row[key] for key in keys) for row in rows]
+
+
+def annotate(path, *options):
+    """The figures that callgrind_annotate gives for each function."""
+    result = run(need_program("callgrind_annotate"), "--threshold=100", "--show-percs=no",
+                 "--auto=no", *options, path)
+    assert not result.stderr
+    events = re.search(r"Events shown: +(.*)", result.stdout)[1].split()
+    table = result.stdout.split("file:function")[1]
+    return {name: dict(zip(events, (int(n.replace(",", "").replace(".", "0"))
+                                    for n in numbers.split())))
+            for numbers, name in re.findall(r"^([\d,. ]+)  [^:\n]*:(.*)$", table, re.M)}
 
 
 def perfetto_query(path, sql):

@@ -20,7 +20,7 @@ const CELL_FORMATS = {
 
 /** The keys that hold a block's name, and the views in which "name" is something else. */
 const BLOCK_KEYS = ["name", "other", "block", "holder_block"];
-const OTHER_NAMES = ["threads", "counters", "groups", "locks"];
+const OTHER_NAMES = ["threads", "counters", "groups", "locks", "functions"];
 
 const blockNames = new Set(
   ["blocks", "costs"].flatMap((view) => reportOf(view)?.rows.map((row) => row.name) ?? []),

@@ -9,20 +9,34 @@ import { STATES } from "./states.js";
 
 /**
  * @typedef {{name: string, count: number, weights: number[], parent: FlameNode | null,
- *   children: FlameNode[]}} FlameNode
+ *   children: FlameNode[], code?: string, place?: string | null}} FlameNode
  */
 
 const FLAME_ROW_HEIGHT = 22;
 const THINNEST_SHARE = 0.001;
 
+/** @param {Flame["nodes"][0]} node */
+function isFunction([, , , , code]) {
+  return Boolean(code);
+}
+
 /** @param {Flame} flame @returns {FlameNode} One that holds all the roots. */
 function flameTree({ nodes, weights }) {
+  const title = nodes.some(isFunction) ? "all" : "all blocks";
   /** @type {FlameNode} */
-  const all = { name: "all blocks", count: 0, weights: [], parent: null, children: [] };
+  const all = { name: title, count: 0, weights: [], parent: null, children: [] };
   /** @type {FlameNode[]} */
   const built = [];
-  for (const [parent, name, count, own] of nodes) {
-    const node = { name, count, weights: own, parent: built[parent] ?? all, children: [] };
+  for (const [parent, name, count, own, code, place] of nodes) {
+    const node = {
+      name,
+      count,
+      weights: own,
+      parent: built[parent] ?? all,
+      children: [],
+      code,
+      place,
+    };
     node.parent.children.push(node);
     built.push(node);
   }
@@ -42,8 +56,12 @@ class FlameGraph {
   constructor(flame) {
     this.weights = flame.weights;
     this.all = flameTree(flame);
+    this.hint = flame.nodes.some(isFunction)
+      ? "Functions are outlined. Click a box to zoom in on it."
+      : "Click a block to zoom in on it.";
     this.focus = this.all;
-    this.weight = 0;
+    const first = this.weights.findIndex(({ key }) => key === flame.first_weight);
+    this.weight = this.all.weights[first] ? first : 0;
     this.element = el("div", { id: "flame-graph" });
     this.status = el("span", { class: "quiet grow" });
     this.draw();
@@ -60,9 +78,9 @@ class FlameGraph {
     const share = formatPercent((100 * node.weights[this.weight]) / this.all.weights[this.weight]);
     const style =
       `top:${depth * FLAME_ROW_HEIGHT}px;left:${100 * left}%;width:${100 * width}%;` +
-      `--hue:${hueOf(node.name)}`;
+      (node.code ? "" : `--hue:${hueOf(node.name)}`);
     const box = button(
-      { style, class: node === this.all ? "all" : "" },
+      { style, class: node === this.all ? "all" : (node.code ?? "") },
       () => {
         this.focus = node;
         this.draw();
@@ -71,6 +89,7 @@ class FlameGraph {
     );
     addTooltip(box, () => [
       node.name,
+      ...(node.code ? [node.place ? `a function in ${node.place}` : "a function"] : []),
       `${this.amount(node)}, ${share} of all`,
       ...(node.count ? [formatCount(node.count, "call")] : []),
     ]);
@@ -99,8 +118,12 @@ class FlameGraph {
     fill(
       this.status,
       ...(this.focus === this.all
-        ? ["Click a block to zoom in on it."]
-        : ["Zoomed in on ", blockLink(this.focus.name), "; click one above it to zoom out."]),
+        ? [this.hint]
+        : [
+            "Zoomed in on ",
+            this.focus.code ? this.focus.name : blockLink(this.focus.name),
+            "; click one above it to zoom out.",
+          ]),
     );
   }
 }
@@ -117,6 +140,7 @@ export function showFlameGraph(flame) {
     ),
   );
   if (!graph.all.weights[0]) return;
+  choice.value = `${graph.weight}`;
   choice.addEventListener("change", () => {
     graph.weight = Number(choice.value);
     graph.draw();

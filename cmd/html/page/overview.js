@@ -104,9 +104,37 @@ function longestBlocks(rows) {
   ];
 }
 
+/** For a capture without blocks. @param {Row[]} rows Of the functions view, which ran. */
+function hottestFunctions(rows) {
+  const shown = rows.slice(0, 8);
+  const whole = largest(shown.map((row) => row.own_running_ns));
+  return [
+    el("h1", {}, "Most CPU time went to ", el("q", {}, shown[0].name)),
+    el(
+      "p",
+      { class: "lead" },
+      "These functions ran longest, each with the library and kernel code that it called:",
+    ),
+    el(
+      "div",
+      { class: "card padded" },
+      el(
+        "div",
+        { class: "ranking" },
+        ...shown.flatMap((row) => [
+          el("span", { title: row.name }, row.name),
+          stackedBar([{ style: "typical", title: "running", value: row.own_running_ns }], whole),
+          el("span", { class: "number" }, formatDuration(row.own_running_ns)),
+        ]),
+      ),
+    ),
+  ];
+}
+
 export function showOverview() {
   const overview = byId("overview");
   const blocks = reportOf("blocks")?.rows ?? [];
+  const functions = reportOf("functions")?.rows.filter((row) => row.own_running_ns) ?? [];
   const [capture] = data.captures;
   const [costliest] = costliestBlocks();
   const costsLead = costliest && (capture.is_distorted || !blocks.length);
@@ -121,6 +149,8 @@ export function showOverview() {
     );
   } else if (blocks.length) {
     overview.append(...longestBlocks(blocks));
+  } else if (functions.length) {
+    overview.append(...hottestFunctions(functions));
   } else if (!data.timeline?.lanes.length && !data.tables.length) {
     overview.append(
       el("h1", {}, "There is nothing to show"),

@@ -12,7 +12,17 @@ import { capitalised, formatCount, formatNumber, largest } from "./format.js";
  */
 
 const ROWS_AT_FIRST = 25;
-const TAB_ORDER = ["blocks", "costs", "frames", "tree", "callers", "spans", "threads", "cpus"];
+const TAB_ORDER = [
+  "blocks",
+  "costs",
+  "functions",
+  "frames",
+  "tree",
+  "callers",
+  "spans",
+  "threads",
+  "cpus",
+];
 const TEXT_TYPES = ["text", "names"];
 const RISING_TYPES = [...TEXT_TYPES, "id", "time", "address"];
 
@@ -44,6 +54,7 @@ function fieldsOf({ columns, report }, all) {
     all ||
     title ||
     ALSO_SHOWN.includes(key) ||
+    (key === "file" && report.view === "functions") ||
     (key === "name" && (!hasLabel || report.view === "groups"));
   const hasValues = (/** @type {Field} */ field) =>
     report.rows.some(

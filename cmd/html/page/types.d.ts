@@ -90,8 +90,18 @@ interface BlockSamples {
 interface Flame {
   weights: { key: string; is_time: boolean }[];
   min_share: number;
+  /** The key of the weight to begin with, if the capture has no blocks. */
+  first_weight?: string;
   /** Parents come first; a root's parent is -1. The weights are inclusive. */
-  nodes: [parent: number, name: string, count: number, weights: number[]][];
+  nodes: [
+    parent: number,
+    name: string,
+    count: number,
+    weights: number[],
+    /** Only a function has these: whose code it is, and its file or object. */
+    code?: "program" | "runtime" | "kernel",
+    place?: string | null,
+  ][];
 }
 
 interface Track {

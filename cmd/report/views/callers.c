@@ -41,7 +41,7 @@ static bool is_selected(const struct view_run *run, const struct calls *block)
 /* A cachegrind profile has costs and no calls. */
 static struct cell cell_calls(const struct call_graph *graph, u64 count)
 {
-	return cell_int_if(graph->has_spans || graph->edges.count, (s64)min(count, (u64)S64_MAX));
+	return cell_int_if(graph->has_times || graph->edges.count, (s64)min(count, (u64)S64_MAX));
 }
 
 /* Of all self time, or else of the first cost. */
@@ -50,7 +50,7 @@ static struct cell cell_share(const struct call_graph *graph, const struct times
 {
 	const struct block_costs *all = graph->all.costs;
 
-	if (graph->has_spans)
+	if (graph->has_times)
 		return cell_percent(times_total(times), times_total(&graph->all.self_times));
 	if (!all || !costs || !(costs->known & all->self.known & BIT(0)) || !all->self.value[0])
 		return CELL_UNKNOWN;
@@ -96,9 +96,9 @@ static void add_link_row(struct graph_view *view, const struct link *link, struc
 		cell_name(trace, other),
 		cell_calls(graph, link->calls->count),
 		cell_calls(graph, link->calls->recursive),
-		cell_int_if(graph->has_spans, times_total(&totals->times)),
+		cell_int_if(graph->has_times, times_total(&totals->times)),
 		cell_share(graph, &totals->times, cell_total_costs(totals->costs).costs),
-		cell_int_if(graph->has_spans, times_total(&totals->self_times)),
+		cell_int_if(graph->has_times, times_total(&totals->self_times)),
 		cell_state(trace, &totals->times, STATE_RUNNING),
 		cell_state(trace, &totals->self_times, STATE_RUNNING),
 		cell_total_costs(totals->costs),
@@ -223,7 +223,7 @@ static void add_group_row(struct graph_view *view, enum group_kind kind, str_id 
 		cell_name(trace, name),
 		cell_int((s64)group->blocks),
 		cell_calls(&view->graph, group->calls),
-		cell_int_if(view->graph.has_spans, times_total(&group->self_times)),
+		cell_int_if(view->graph.has_times, times_total(&group->self_times)),
 		cell_share(&view->graph, &group->self_times, &group->self_costs),
 		cell_state(trace, &group->self_times, STATE_RUNNING),
 		cell_costs(&group->self_costs),

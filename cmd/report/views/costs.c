@@ -37,7 +37,7 @@ static int costs_finish(struct view_run *run)
 {
 	struct call_graph *graph = &container_of(run, struct costs_view, run)->graph;
 	/* Cachegrind knows nothing of calls, nor therefore of inclusive costs. */
-	bool has_calls = graph->has_spans || graph->edges.count;
+	bool has_calls = graph->has_times || graph->edges.count;
 
 	call_graph_finish(graph);
 	map_for_each(slot, &graph->blocks) {

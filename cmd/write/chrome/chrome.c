@@ -259,6 +259,7 @@ static int chrome_write(struct conversion *conversion)
 	int ret;
 
 	warn_of_reused_ids(conversion->trace);
+	writer_warn_of_stacks(conversion->trace, "Chrome JSON");
 	ret = system_events_open(model, chrome.shift_ns, &system, conversion->err);
 	if (ret == 0)
 		ret = write_document(&chrome, conversion, model, system);

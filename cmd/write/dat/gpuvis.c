@@ -151,6 +151,7 @@ int dat_fill_for_gpuvis(struct dat_file *file)
 	struct gpuvis_writer self = { .file = file, .stages = sorter_new(file->conversion->err) };
 	int ret = 0;
 
+	writer_warn_of_stacks(file->trace, "a file for gpuvis");
 	if (trace_has(file->trace, EVENT_GPU))
 		ret = run(&self,
 			  (struct observer){ .event = find_job_types, .gpu_job = gather_job });

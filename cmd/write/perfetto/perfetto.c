@@ -9,15 +9,18 @@ static int perfetto_write(struct conversion *conversion)
 {
 	struct model *model = model_new(conversion->trace, &conversion->model, conversion->err);
 	s64 shift_ns = tracks_shift_ns(conversion->trace);
+	struct perfetto_samples *samples;
 	struct perfetto_tracks *tracks;
 	struct perfetto_sched *sched;
 	int ret;
 
-	tracks = perfetto_tracks_open(model, shift_ns, conversion->out);
+	samples = perfetto_samples_open(model, shift_ns, conversion->out);
+	tracks = perfetto_tracks_open(model, shift_ns, conversion->out, samples);
 	sched = perfetto_sched_open(model, shift_ns, conversion->out);
 	ret = model_run(model, conversion->capture, 0);
 	perfetto_sched_close(sched);
 	perfetto_tracks_close(tracks);
+	perfetto_samples_close(samples);
 	model_free(model);
 	return ret;
 }

@@ -6,7 +6,6 @@
 #include "write/perfetto/proto.h"
 #include "write/tracks/scheduling.h"
 
-#define PERFETTO_CPUS 1024
 #define BUNDLE_BYTES 4096
 
 /* Perfetto decodes prev_state by the release, so this names the encoding, not the kernel. */

@@ -34,6 +34,7 @@ struct track_state {
 struct perfetto_tracks {
 	struct track_format format;
 	struct tracks *tracks;
+	struct perfetto_samples *samples;
 	struct trace *trace;
 	FILE *out;
 	s64 shift_ns;
@@ -178,6 +179,10 @@ static void put_slice(struct perfetto_tracks *writer, const struct slice *slice,
 		proto_string(out, TRACK_EVENT_NAME, slice->label);
 	if (slice->flow)
 		proto_fixed64(out, TRACK_EVENT_TERMINATING_FLOW, slice->flow);
+	if (slice->wait)
+		proto_uint(out, TRACK_EVENT_CALLSTACK_IID,
+			   perfetto_callstack(writer->samples, slice->wait->stack, true,
+					      slice->wait->span));
 }
 
 static void put_event(const struct perfetto_tracks *writer, const struct track *track, s64 ts,
@@ -305,11 +310,13 @@ static void start_sequence(struct perfetto_tracks *writer)
 	proto_close(&writer->packet, packet);
 	packets_flush(&writer->packet, writer->out);
 	for (int category = 0; category < CATEGORY_COUNT; category++)
-		define(writer, INTERNED_CATEGORIES, category_iid(category),
-		       text_of(category_name(category)));
+		if (category != CATEGORY_WAIT || writer->trace->summary.wait_stacks)
+			define(writer, INTERNED_CATEGORIES, category_iid(category),
+			       text_of(category_name(category)));
 }
 
-struct perfetto_tracks *perfetto_tracks_open(struct model *model, s64 shift_ns, FILE *out)
+struct perfetto_tracks *perfetto_tracks_open(struct model *model, s64 shift_ns, FILE *out,
+					     struct perfetto_samples *samples)
 {
 	struct perfetto_tracks *writer = xnew(struct perfetto_tracks);
 
@@ -319,7 +326,9 @@ struct perfetto_tracks *perfetto_tracks_open(struct model *model, s64 shift_ns, 
 						.instant = on_instant,
 						.sample = on_sample,
 						.flow = on_flow,
-						.max_depth = PERFETTO_MAX_DEPTH };
+						.max_depth = PERFETTO_MAX_DEPTH,
+						.takes_waits = true };
+	writer->samples = samples;
 	writer->trace = model_trace(model);
 	writer->out = out;
 	writer->shift_ns = shift_ns;

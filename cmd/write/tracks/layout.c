@@ -39,6 +39,7 @@ const char *category_name(enum category category)
 		[CATEGORY_LOSS] = "tracemark.loss",
 		[CATEGORY_LOCK] = "tracemark.lock",
 		[CATEGORY_MEMORY] = "tracemark.memory",
+		[CATEGORY_WAIT] = "tracemark.wait",
 	};
 
 	return names[category];
@@ -282,6 +283,7 @@ struct tracks *tracks_new(struct model *model, struct track_format *format)
 	tracks->gpu = gpu_tracks_new(tracks);
 	tracks->events = event_tracks_new(tracks);
 	tracks->memory_locks = memory_lock_tracks_new(tracks);
+	tracks->waits = wait_tracks_new(tracks);
 	return tracks;
 }
 
@@ -301,6 +303,7 @@ void tracks_free(struct tracks *tracks)
 	free(tracks->gpu);
 	free(tracks->events);
 	memory_lock_tracks_free(tracks->memory_locks);
+	wait_tracks_free(tracks->waits);
 	vec_for_each(track, &tracks->all)
 		free(*track);
 	vec_release(&tracks->all);

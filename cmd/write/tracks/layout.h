@@ -36,6 +36,7 @@ struct tracks {
 	struct gpu_tracks *gpu;
 	struct event_tracks *events;
 	struct memory_lock_tracks *memory_locks;
+	struct wait_tracks *waits;
 };
 
 const struct track *tracks_thread(struct tracks *tracks, const struct task *thread);
@@ -73,5 +74,7 @@ struct gpu_tracks *gpu_tracks_new(struct tracks *tracks);
 struct event_tracks *event_tracks_new(struct tracks *tracks);
 struct memory_lock_tracks *memory_lock_tracks_new(struct tracks *tracks);
 void memory_lock_tracks_free(struct memory_lock_tracks *memory_locks);
+struct wait_tracks *wait_tracks_new(struct tracks *tracks);
+void wait_tracks_free(struct wait_tracks *waits);
 
 #endif

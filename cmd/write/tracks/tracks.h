@@ -33,6 +33,7 @@ enum category {
 	CATEGORY_LOSS,
 	CATEGORY_LOCK,
 	CATEGORY_MEMORY,
+	CATEGORY_WAIT,
 	CATEGORY_COUNT
 };
 
@@ -67,6 +68,7 @@ struct slice {
 	str_id name; /* if 0, label is the name */
 	struct text label;
 	const struct span *span; /* for a block or a GPU zone; else NULL */
+	const struct state_interval *wait; /* for a wait with a stack; else NULL */
 	u32 depth; /* on a thread's track; else 0 */
 	u64 flow; /* that ends here, or 0 */
 	const struct arg *args;
@@ -98,6 +100,7 @@ struct track_format {
 	void (*flow)(struct track_format *self, const struct slice *submit, u64 flow);
 
 	u32 max_depth; /* blocks nested deeper are left out, with a warning */
+	bool takes_waits; /* it can show the stack of each */
 };
 
 struct tracks;

@@ -1,11 +1,8 @@
 """Callgrind and cachegrind profiles: reading, writing, and joining them to a recording."""
-import re
-
 import pytest
 
-from support.harness import (EXPECTED, FIXTURES, corpus, corpus_names, need_program, run, tracemark,
-                             tracemark_json)
-from support.reports import blocks, info, rows
+from support.harness import EXPECTED, FIXTURES, corpus, corpus_names, tracemark, tracemark_json
+from support.reports import annotate, blocks, info, rows
 from support.synthetic import TextTrace
 from support.text_variants import each_variant
 
@@ -96,18 +93,6 @@ def test_public_profiles(name):
     assert sum(row["calls"] + row["recursive_calls"] for row in calls) == \
         expected["sum_of_call_counts"]
     assert not info(path)["truncated"] and not info(path)["warnings"]
-
-
-def annotate(path, *options):
-    """The figures that callgrind_annotate gives for each function."""
-    result = run(need_program("callgrind_annotate"), "--threshold=100", "--show-percs=no",
-                 "--auto=no", *options, path)
-    assert not result.stderr
-    events = re.search(r"Events shown: +(.*)", result.stdout)[1].split()
-    table = result.stdout.split("file:function")[1]
-    return {name: dict(zip(events, (int(n.replace(",", "").replace(".", "0"))
-                                    for n in numbers.split())))
-            for numbers, name in re.findall(r"^([\d,. ]+)  [^:\n]*:(.*)$", table, re.M)}
 
 
 def test_written_times_agree_with_callgrind_annotate_and_read_back(tmp_path):

@@ -10,6 +10,7 @@ from support.harness import FIXTURES, corpus, corpus_names, tracemark, tracemark
 from support.record import detailed_recording
 from support.reports import data_of, rows
 from support.synthetic import TextTrace
+from support.synthetic_stacks import AWKWARD, game, with_awkward_names, without_markers
 
 STALLS = FIXTURES / "stalls.dat"
 MS = 1_000_000
@@ -262,6 +263,40 @@ def test_details_flame_graph_and_memory_of_a_recording(browser, tmp_path):
     browser.click("#memory-end")
     assert browser.text("#memory-owners").split() == ["mesh", "%d", "8.00", "KiB"]
     assert browser.run("return document.getElementById('address-map').toDataURL()") != at_peak
+
+
+def flame_boxes(browser, selector="button"):
+    return [box.get_attribute("textContent") for box in browser.all(f"#flame-graph {selector}")]
+
+
+@in_browser
+def test_flame_graph_goes_on_into_functions_on_and_off_the_cpu(browser, tmp_path):
+    browser.open(write_page(tmp_path, "report", game(tmp_path / "game.tmk"), "--frame", "1",
+                            "--thread", "main"))
+    assert {"frame17.0 ms", "physics8.00 ms", "solve6.00 ms", "vsync5.00 ms"} < \
+        set(flame_boxes(browser))
+    browser.click("#flame-weight option", "blocked")
+    assert flame_boxes(browser, ".program") == ["vsync5.00 ms"]
+    assert flame_boxes(browser, ".kernel") == ["do_nanosleep5.00 ms"]
+
+
+@in_browser
+def test_page_without_markers_leads_with_the_functions_that_ran(browser, tmp_path):
+    browser.open(write_page(tmp_path, "report", without_markers(tmp_path / "bare.tmk")))
+    assert browser.text("h1") == "Most CPU time went to parse"
+    assert flame_boxes(browser) == ["all9.00 ms", "main9.00 ms", "parse6.00 ms", "emit3.00 ms"]
+
+
+@in_browser
+def test_names_of_functions_stay_text_in_the_flame_graph_and_the_diff(browser, tmp_path):
+    base = with_awkward_names(tmp_path / "base.tmk")
+    browser.open(write_page(tmp_path, "report", base))
+    browser.click("#tab-functions")
+    assert set(flame_boxes(browser, ".program")) == \
+        {name.replace("\udcff", "\ufffd") + "16.0 ms" for name in AWKWARD}
+    assert not browser.all("img")
+    browser.open(write_page(tmp_path, "diff", base, with_awkward_names(tmp_path / "new.tmk", 3)))
+    assert f"+2.00 ms a span in {HOSTILE}" in browser.text(".change") and not browser.all("img")
 
 
 @in_browser
