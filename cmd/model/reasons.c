@@ -6,8 +6,11 @@
 void thread_describe_wait(struct model *model, const struct event *event)
 {
 	struct thread *known = model_thread(model, event->tid);
-	struct tracked_thread *thread = known ? tracked(known) : thread_seen(model, event->tid);
+	struct tracked_thread *thread;
 
+	if (!known && (event->flags & EVENT_DECODED))
+		return; /* the kernel's come after the switch that they are about */
+	thread = known ? tracked(known) : thread_seen(model, event->tid);
 	if (model->now < model->blind_until_ns)
 		return; /* the end of that wait may be among the lost events */
 	if (thread->held.thread) {

@@ -9,7 +9,8 @@ import shlex
 import subprocess
 from typing import NamedTuple
 
-from support.harness import ROOT, TRACEMARK, run, tracemark, tracemark_json
+from support.guest import GUEST
+from support.harness import TRACEMARK, run, tracemark, tracemark_json
 from support.programs import PROGRAMS, compile_program, line_of
 from support.synthetic import MS, START, TextTrace
 
@@ -194,5 +195,5 @@ def record_in_guest(cases, series, folder):
     """All in one boot. The cases share the folder."""
     script = folder / "stalls.sh"
     script.write_text(GUEST_SETUP + "".join(case.guest_script() for case in cases))
-    run(ROOT / "tests/guest/run-guest", series, script, folder, TRACEMARK,
+    run(GUEST / "run-guest", series, script, folder, TRACEMARK,
         *[case.build() for case in cases], timeout=360)

@@ -5,6 +5,7 @@ import pytest
 
 from support import planted
 from support.ftrace import need_ftrace
+from support.guest import need_guest
 from support.harness import need, run
 
 pytestmark = pytest.mark.alone
@@ -32,7 +33,7 @@ def test_a_stall_gets_its_reason_and_its_line(stall, tmp_path):
 @pytest.mark.once
 @pytest.mark.parametrize("series", ["6.1", "6.12"])
 def test_stalls_of_the_whole_system_get_their_reasons_in_a_guest(series, tmp_path):
-    planted.need_guest(series)
+    need_guest(series)
     cases = [planted.Case(stall, 0, tmp_path) for stall in planted.STALLS
              if stall.where == "guest"]
     planted.record_in_guest(cases, series, tmp_path)

@@ -1,0 +1,14 @@
+"""Debian's kernels under QEMU."""
+import platform
+
+from support.harness import ROOT, need, need_program, run
+
+GUEST = ROOT / "tests" / "guest"
+
+
+def need_guest(series):
+    need(platform.machine() == "x86_64", "the guest runs this machine's programs on x86-64")
+    for program in "qemu-system-x86_64", "busybox", "cpio", "apt-get":
+        need_program(program)
+    fetched = run(GUEST / "fetch-kernel", series, status=None, timeout=600)
+    need(fetched.returncode == 0, f"no guest kernel: {fetched.stderr}")
