@@ -21,9 +21,11 @@ struct dso_identity {
 	u64 size, mtime_ns;
 };
 
+#define VDSO_PATH "[vdso]"
+
 /* A DSO as a process saw it. */
 struct dso_file {
-	struct text path; /* one that is not absolute, such as "[vdso]", is only a name */
+	struct text path; /* one that is neither absolute nor VDSO_PATH is only a name */
 	struct dso_identity identity;
 	s32 pid; /* of a process or thread in whose root the path is tried too; 0 for none */
 };

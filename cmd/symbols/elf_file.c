@@ -11,6 +11,7 @@
 #include <libiberty/demangle.h>
 
 #include "base/alloc.h"
+#include "base/cursor.h"
 #include "base/vec.h"
 
 #define INLINED_DEPTH_MAX 16
@@ -187,6 +188,98 @@ void elf_file_put_segments(struct elf_file *elf, struct buf *out)
 		if (header.p_type == PT_LOAD)
 			buf_put(out, &segment, sizeof(segment));
 	}
+}
+
+struct text elf_file_bytes(struct elf_file *elf, u64 address)
+{
+	GElf_Addr bias;
+	Elf *headers = dwfl_module_getelf(elf->module, &bias);
+	struct text file;
+	GElf_Phdr header;
+
+	file.ptr = elf_rawfile(headers, &file.len);
+	for (int i = 0; file.ptr && gelf_getphdr(headers, i, &header); i++) {
+		u64 within = address - header.p_vaddr;
+
+		if (header.p_type == PT_LOAD && within < header.p_filesz &&
+		    header.p_offset <= file.len && header.p_filesz <= file.len - header.p_offset)
+			return (struct text){ file.ptr + header.p_offset + within,
+					      header.p_filesz - within };
+	}
+	return TEXT_NONE;
+}
+
+static u64 eh_frame_hdr_address(struct elf_file *elf)
+{
+	GElf_Addr bias;
+	Elf *headers = dwfl_module_getelf(elf->module, &bias);
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(headers, i, &header); i++)
+		if (header.p_type == PT_GNU_EH_FRAME)
+			return header.p_vaddr;
+	return 0;
+}
+
+/* libdw does not tell. .eh_frame_hdr has a sorted table, in one encoding with every linker. */
+u64 elf_file_function_start(struct elf_file *elf, u64 address)
+{
+	static const char encodings[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+					  DW_EH_PE_datarel | DW_EH_PE_sdata4, 0 };
+	u64 base = eh_frame_hdr_address(elf), start = 0;
+	struct text index = elf_file_bytes(elf, base);
+	size_t low = 0, high;
+	struct cursor table;
+
+	if (!base || !text_take_prefix(&index, encodings))
+		return 0;
+	table = cursor_of(index.ptr, index.len);
+	cursor_take(&table, sizeof(u32)); /* where .eh_frame is */
+	high = cursor_u32(&table);
+	high = min(high, cursor_left(&table) / sizeof(u64));
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		u64 entry = base + (u64)(s32)load_uint(table.at + middle * sizeof(u64), 4, false);
+
+		if (entry <= address) {
+			start = entry;
+			low = middle + 1;
+		} else {
+			high = middle;
+		}
+	}
+	return start;
+}
+
+static bool has_section(struct elf_file *elf, const char *name)
+{
+	GElf_Addr bias;
+	Elf *headers = dwfl_module_getelf(elf->module, &bias);
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(headers, &names) != 0)
+		return false;
+	while ((section = elf_nextscn(headers, section)) && gelf_getshdr(section, &header))
+		if (text_is(text_of(elf_strptr(headers, names, header.sh_name)), name))
+			return true;
+	return false;
+}
+
+Dwarf_Frame *elf_file_call_frame(struct elf_file *elf, u64 address)
+{
+	Dwarf_Addr bias;
+	Dwarf_CFI *tables = dwfl_module_eh_cfi(elf->module, &bias);
+	Dwarf_Frame *frame;
+
+	if (tables && dwarf_cfi_addrframe(tables, address - bias, &frame) == 0)
+		return frame;
+	/* Asking loads all the debugging information, which is slow. */
+	if (!has_section(elf, ".debug_frame"))
+		return NULL;
+	tables = dwfl_module_dwarf_cfi(elf->module, &bias);
+	return tables && dwarf_cfi_addrframe(tables, address - bias, &frame) == 0 ? frame : NULL;
 }
 
 static void put_demangled(const char *piece, size_t size, void *out)

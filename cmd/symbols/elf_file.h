@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * An ELF file and its separate debug file, through libdw: from an address to symbols and
- * source locations. Only the helper process may call these.
+ * source locations. Only a process without privileges may call these.
  */
 #ifndef SYMBOLS_ELF_FILE_H
 #define SYMBOLS_ELF_FILE_H
@@ -10,6 +10,7 @@
 #include "symbols/dso.h"
 
 struct elf_file;
+struct Dwarf_Frame_s;
 
 /* Takes the descriptor, and reads only the headers. Returns NULL if the file is not ELF. */
 struct elf_file *elf_file_open(int fd, const char *path);
@@ -21,6 +22,15 @@ size_t elf_file_symbol_count(struct elf_file *elf);
 
 /* Appends each struct load_segment. */
 void elf_file_put_segments(struct elf_file *elf, struct buf *out);
+
+/* What the file has from an address to the end of its segment; no text if nothing. */
+struct text elf_file_bytes(struct elf_file *elf, u64 address);
+
+/* Where the function starts that has unwind tables for an address; 0 if that is not known. */
+u64 elf_file_function_start(struct elf_file *elf, u64 address);
+
+/* libdw's call frame information for an address, to be freed; or NULL. */
+struct Dwarf_Frame_s *elf_file_call_frame(struct elf_file *elf, u64 address);
 
 /*
  * Appends frames, innermost first: a name and a file, each ended by a NUL and

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Inside the helper process: finds the file of each DSO, and answers lookups from it. */
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/socket.h>
 
 #include "base/map.h"
 #include "base/strtab.h"
-#include "symbols/elf_file.h"
+#include "symbols/find_file.h"
 #include "symbols/helper_protocol.h"
 
 struct helper_server {
@@ -15,56 +13,6 @@ struct helper_server {
 	struct strtab build_ids;
 	struct map by_build_id; /* struct elf_file by an id from build_ids */
 };
-
-static bool has_size_and_time(const struct stat *status, const struct dso_identity *wanted)
-{
-	struct dso_identity found = dso_identity_from_stat(status);
-
-	return found.size == wanted->size && found.mtime_ns == wanted->mtime_ns;
-}
-
-static bool has_build_id(struct elf_file *elf, const struct build_id *wanted)
-{
-	struct build_id found = elf_file_build_id(elf);
-
-	return text_equal(build_id_text(&found), build_id_text(wanted));
-}
-
-static int open_if_same(const char *path, const struct dso_identity *wanted, struct elf_file **out)
-{
-	struct stat status;
-	int fd;
-
-	/* Looked at first, since merely opening a device can do things. */
-	if (stat(path, &status) < 0)
-		return -errno;
-	if (!S_ISREG(status.st_mode) ||
-	    (!wanted->build_id.size && !has_size_and_time(&status, wanted)))
-		return -ESTALE;
-	fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-	if (fd < 0)
-		return -errno;
-	*out = elf_file_open(fd, path);
-	if (!*out)
-		return -ENOEXEC;
-	if (wanted->build_id.size && !has_build_id(*out, &wanted->build_id)) {
-		elf_file_close(*out);
-		return -ESTALE;
-	}
-	return 0;
-}
-
-static int find_file(const struct helper_request *request, struct elf_file **out)
-{
-	char in_its_root[PATH_MAX + sizeof("/proc/-2147483648/root")];
-	int ret = open_if_same(request->path, &request->identity, out);
-
-	if (ret == 0 || !request->pid)
-		return ret;
-	/* The process may be in a container. */
-	snprintf(in_its_root, sizeof(in_its_root), "/proc/%d/root%s", request->pid, request->path);
-	return open_if_same(in_its_root, &request->identity, out) == 0 ? 0 : ret;
-}
 
 /*
  * Gives up elf for an earlier file with its build id, if that one has DWARF. One without
@@ -99,8 +47,9 @@ static int serve_open(struct helper_server *server, const struct helper_request 
 		      struct buf *reply)
 {
 	struct elf_file *current = map_get(&server->by_dso, request->dso, 0);
+	const struct dso_file file = { text_of(request->path), request->identity, request->pid };
 	struct elf_file *elf = NULL;
-	int ret = find_file(request, &elf);
+	int ret = dso_file_open(&file, &elf);
 
 	if (ret < 0)
 		return ret;

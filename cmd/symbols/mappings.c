@@ -60,16 +60,27 @@ void mappings_add(struct mappings *mappings, struct dso_mapping mapping)
 	replace(mappings, first, last, pieces, count);
 }
 
+/* As /proc and perf events name it. JIT compilers map their code twice, through a memfd. */
+static bool is_anonymous(struct text path)
+{
+	return !path.len || text_is_one_of(path, "//anon|[heap]|[stack]|/dev/zero (deleted)") ||
+	       text_take_prefix(&path, "[anon") || text_take_prefix(&path, "/anon_hugepage") ||
+	       text_take_prefix(&path, "/memfd:");
+}
+
 /*
  * The kernel lists no build id, so the file that has the path now identifies the DSO. If the
  * mapped one was replaced, its path ends in " (deleted)", and no file is found.
  */
-static struct dso *dso_of_process(struct symbolizer *symbolizer, s32 pid, const char *path)
+struct dso *mappings_dso_of_process(struct symbolizer *symbolizer, s32 pid, const char *path)
 {
-	char *in_its_root = xasprintf("/proc/%d/root%s", pid, path);
 	struct dso_file file = { .path = text_of(path), .pid = pid };
 	struct stat status;
+	char *in_its_root;
 
+	if (is_anonymous(file.path))
+		return NULL;
+	in_its_root = xasprintf("/proc/%d/root%s", pid, path);
 	if (path[0] == '/' && (stat(in_its_root, &status) == 0 || stat(path, &status) == 0))
 		file.identity = dso_identity_from_stat(&status);
 	free(in_its_root);
@@ -90,8 +101,7 @@ static void add_line(struct mappings *mappings, struct symbolizer *symbolizer, s
 	text_take_word(&rest); /* the device */
 	text_take_word(&rest); /* the inode */
 	text_skip_all(&rest, ' ');
-	if (rest.len)
-		mapping.dso = dso_of_process(symbolizer, pid, rest.ptr);
+	mapping.dso = mappings_dso_of_process(symbolizer, pid, rest.ptr);
 	mappings_add(mappings, mapping);
 }
 
@@ -117,18 +127,23 @@ int mappings_add_process(struct mappings *mappings, struct symbolizer *symbolize
 	return ret;
 }
 
-struct dso_address mappings_translate(const struct mappings *mappings, u64 address)
+const struct dso_mapping *mappings_find(const struct mappings *mappings, u64 address)
 {
 	size_t index = first_ending_after(mappings, address);
+
+	if (index == mappings->by_start.count || mappings->by_start.items[index].start > address)
+		return NULL;
+	return &mappings->by_start.items[index];
+}
+
+struct dso_address mappings_translate(const struct mappings *mappings, u64 address)
+{
+	const struct dso_mapping *mapping = mappings_find(mappings, address);
 	struct dso_address at = { NULL };
 
-	if (index < mappings->by_start.count) {
-		const struct dso_mapping *mapping = &mappings->by_start.items[index];
-
-		if (mapping->dso && mapping->start <= address)
-			at = dso_address_at_offset(mapping->dso,
-						   address - mapping->start + mapping->offset);
-	}
+	if (mapping && mapping->dso)
+		at = dso_address_at_offset(mapping->dso,
+					   address - mapping->start + mapping->offset);
 	return at.dso ? at : (struct dso_address){ NULL, address };
 }
 

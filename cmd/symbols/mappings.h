@@ -19,8 +19,14 @@ struct mappings {
 /* It replaces whatever it overlaps, as with mmap(). */
 void mappings_add(struct mappings *mappings, struct dso_mapping mapping);
 
+/* The DSO that a process has mapped under this name; NULL for anonymous memory. */
+struct dso *mappings_dso_of_process(struct symbolizer *symbolizer, s32 pid, const char *path);
+
 /* Adds the executable mappings in /proc/PID/maps. Returns 0 or -errno. */
 int mappings_add_process(struct mappings *mappings, struct symbolizer *symbolizer, s32 pid);
+
+/* NULL if nothing is mapped there. */
+const struct dso_mapping *mappings_find(const struct mappings *mappings, u64 address);
 
 /* An address that is in no DSO is given back as it is. */
 struct dso_address mappings_translate(const struct mappings *mappings, u64 address);

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "base/alloc.h"
+#include "symbols/find_file.h"
 #include "symbols/helper_client.h"
 
 #define FRAMES_PER_ADDRESS_MAX 32
@@ -11,6 +12,8 @@
 struct dso {
 	u32 number; /* for the helper */
 	str_id name; /* without its directory */
+	struct dso_file first_file;
+	struct elf_file *elf; /* with opens_here */
 	bool has_file;
 	VEC(struct load_segment) segments;
 	struct map resolved; /* struct resolved_address by address and kind */
@@ -19,6 +22,7 @@ struct dso {
 struct symbolizer {
 	struct trace *trace;
 	const char *hidden_prefix;
+	bool opens_here;
 	struct symbol_helper helper;
 	struct strtab keys; /* build ids, and files as file_key() spells them */
 	struct map by_file, by_build_id; /* struct dso by an id from keys */
@@ -35,6 +39,7 @@ struct symbolizer *symbolizer_new(struct trace *trace, struct symbolizer_options
 
 	symbolizer->trace = trace;
 	symbolizer->hidden_prefix = options.hidden_prefix;
+	symbolizer->opens_here = options.opens_here;
 	symbolizer->helper.drop_privileges = options.drop_privileges;
 	symbolizer->helper.context = options.context;
 	return symbolizer;
@@ -54,8 +59,10 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	strtab_release(&symbolizer->keys);
 	map_release(&symbolizer->by_file, NULL);
 	map_release(&symbolizer->by_build_id, NULL);
-	vec_for_each(dso, &symbolizer->dsos)
+	vec_for_each(dso, &symbolizer->dsos) {
+		elf_file_close((*dso)->elf);
 		dso_release(*dso);
+	}
 	vec_release(&symbolizer->dsos);
 	dso_release(&symbolizer->unknown);
 	arena_release(&symbolizer->arena);
@@ -69,11 +76,29 @@ static void warn_helper_failed(struct trace *trace)
 		   "some functions are shown as addresses: the process that reads symbols failed");
 }
 
+/* Answers as symbol_helper_open() does. */
+static int open_here(struct symbolizer *symbolizer, struct dso *dso, const struct dso_file *file,
+		     struct cursor *segments)
+{
+	struct elf_file *elf;
+	int ret = dso->elf ? -EEXIST : dso_file_open(file, &elf);
+
+	if (ret < 0)
+		return ret;
+	dso->elf = elf;
+	symbolizer->scratch.len = 0;
+	elf_file_put_segments(elf, &symbolizer->scratch);
+	*segments = cursor_of(symbolizer->scratch.data, symbolizer->scratch.len);
+	return 0;
+}
+
 static void dso_open(struct symbolizer *symbolizer, struct dso *dso, const struct dso_file *file)
 {
 	struct load_segment segment;
 	struct cursor reply;
-	int ret = symbol_helper_open(&symbolizer->helper, dso->number, file, &reply);
+	int ret = symbolizer->opens_here ?
+			  open_here(symbolizer, dso, file, &reply) :
+			  symbol_helper_open(&symbolizer->helper, dso->number, file, &reply);
 
 	if (ret == -EPIPE)
 		warn_helper_failed(symbolizer->trace);
@@ -103,12 +128,14 @@ static struct text base_name(struct text path)
 	return path;
 }
 
-static struct dso *dso_new(struct symbolizer *symbolizer, struct text path)
+static struct dso *dso_new(struct symbolizer *symbolizer, const struct dso_file *file)
 {
 	struct dso *dso = arena_new(&symbolizer->arena, struct dso);
 
 	dso->number = (u32)symbolizer->dsos.count;
-	dso->name = trace_intern(symbolizer->trace, base_name(path));
+	dso->name = trace_intern(symbolizer->trace, base_name(file->path));
+	dso->first_file = *file;
+	dso->first_file.path = arena_copy_text(&symbolizer->arena, file->path);
 	vec_push(&symbolizer->dsos, dso);
 	return dso;
 }
@@ -120,11 +147,11 @@ static struct dso *dso_for_new_file(struct symbolizer *symbolizer, const struct 
 	str_id key;
 
 	if (!build_id.len)
-		return dso_new(symbolizer, file->path);
+		return dso_new(symbolizer, file);
 	key = strtab_intern(&symbolizer->keys, build_id);
 	dso = map_get(&symbolizer->by_build_id, key, 0);
 	if (!dso) {
-		dso = dso_new(symbolizer, file->path);
+		dso = dso_new(symbolizer, file);
 		map_put(&symbolizer->by_build_id, key, 0, dso);
 	}
 	return dso;
@@ -155,9 +182,19 @@ struct dso *symbolizer_add_dso(struct symbolizer *symbolizer, const struct dso_f
 		return dso;
 	dso = dso_for_new_file(symbolizer, file);
 	map_put(&symbolizer->by_file, strtab_intern(&symbolizer->keys, key), 0, dso);
-	if (file->path.len && file->path.ptr[0] == '/')
+	if ((file->path.len && file->path.ptr[0] == '/') || text_is(file->path, VDSO_PATH))
 		dso_open(symbolizer, dso, file);
 	return dso;
+}
+
+const struct dso_file *dso_first_file(const struct dso *dso)
+{
+	return &dso->first_file;
+}
+
+struct elf_file *dso_elf_file(const struct dso *dso)
+{
+	return dso->elf;
 }
 
 struct dso_address dso_address_at_offset(struct dso *dso, u64 offset)

@@ -16,6 +16,7 @@
 
 struct symbolizer;
 struct dso;
+struct elf_file;
 
 struct symbolizer_options {
 	/*
@@ -27,6 +28,9 @@ struct symbolizer_options {
 
 	/* Functions whose names start so are left out of a return address's frames. Or NULL. */
 	const char *hidden_prefix;
+
+	/* For unwinding: this process opens the files itself, and no names are looked up. */
+	bool opens_here;
 };
 
 struct dso_address {
@@ -50,6 +54,12 @@ void symbolizer_free(struct symbolizer *symbolizer);
  * deleted afterwards. NULL if there are too many.
  */
 struct dso *symbolizer_add_dso(struct symbolizer *symbolizer, const struct dso_file *file);
+
+/* The first file that stood for it. This never changes, so any thread may read it. */
+const struct dso_file *dso_first_file(const struct dso *dso);
+
+/* NULL unless the symbolizer has opens_here, and could open it. */
+struct elf_file *dso_elf_file(const struct dso *dso);
 
 /*
  * The address of the byte at an offset in the DSO's file; in no DSO if that byte is never
