@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <paths.h>
 #include <stdio.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -163,10 +164,13 @@ int program_launch(struct program *program, char *const *command, const struct u
 	ssize_t count;
 	pid_t pid;
 
-	if (pipe2(report, O_CLOEXEC) < 0)
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, report) < 0)
 		return error_errno(err, "cannot run %s", command[0]);
 	pid = fork();
 	if (!pid) {
+		/* Until the parent has shut its end down, or died. */
+		close(report[0]);
+		TEMP_FAILURE_RETRY(recv(report[1], &count, 1, 0));
 		failure.in_exec = !prepare_child(program, user, ftrace, &failure.err);
 		if (failure.in_exec)
 			execute(program, command, user, &failure.err);
@@ -176,6 +180,9 @@ int program_launch(struct program *program, char *const *command, const struct u
 	if (pid < 0)
 		error_describe_errno(err, "cannot run %s", command[0]);
 	close(report[1]);
+	if (pid > 0 && program->before_exec)
+		program->before_exec(program->context, pid);
+	shutdown(report[0], SHUT_WR);
 	count = TEMP_FAILURE_RETRY(read(report[0], &failure, sizeof(failure)));
 	close(report[0]);
 	if (pid < 0)

@@ -19,6 +19,8 @@ struct program {
 	VEC(struct variable) variables;
 	VEC(char *) preloads;
 	bool keep_off_stdout; /* the recording goes there */
+	void (*before_exec)(void *context, pid_t pid); /* optional; called in the parent */
+	void *context;
 
 	pid_t pid; /* 0 until launched */
 	bool not_executed; /* the launch failed in exec, and the error says why */

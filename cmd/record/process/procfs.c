@@ -49,6 +49,27 @@ static pid_t next_id(DIR *dir)
 	return 0;
 }
 
+bool proc_is_ours(void)
+{
+	char link[16] = "";
+
+	return readlink("/proc/self", link, sizeof(link) - 1) > 0 &&
+	       strtol(link, NULL, 10) == getpid();
+}
+
+void proc_list_threads(pid_t pid, pid_list *threads)
+{
+	char path[32];
+	DIR *dir;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	dir = opendir(path);
+	for (pid_t tid; (tid = next_id(dir));)
+		vec_push(threads, tid);
+	if (dir)
+		closedir(dir);
+}
+
 static int send_threads(struct trace *trace, struct sink *sink, pid_t pid, struct buf *comm)
 {
 	struct event event = { .kind = EVENT_TASK,

@@ -8,11 +8,19 @@
 #include "base/buf.h"
 #include "trace/trace.h"
 
+typedef VEC(pid_t) pid_list;
+
 /* One that has ended and not been waited for is not. */
 bool proc_is_alive(pid_t pid);
 
 /* Whether our process ids are those in the kernel's records; not so in a container. */
 bool proc_has_kernel_pids(void);
+
+/* Whether /proc was mounted for our PID namespace, and not for one above. */
+bool proc_is_ours(void);
+
+/* Appends the ids of a process's threads. */
+void proc_list_threads(pid_t pid, pid_list *threads);
 
 /* Sends an EVENT_TASK for every thread there is: kernel records do not name the process. */
 int proc_send_tasks(struct trace *trace, struct sink *sink);
