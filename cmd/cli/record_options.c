@@ -12,6 +12,7 @@
 #define DEFAULT_WINDOW_NS (10 * NSEC_PER_SEC)
 #define DEFAULT_FLIGHT_MIB 64
 #define DEFAULT_MAX_SNAPSHOTS 10
+#define SAMPLE_HZ_MAX 10000
 #define MIB_SHIFT 20
 #define SHELL_SPECIALS " \t!\"#$&()*;<>?[\\]^`{|}~"
 
@@ -22,7 +23,7 @@ static string_list trigger_strings;
 static VEC(struct trigger) triggers;
 static struct table_options live_table;
 static s64 pid = -1, buffer_kb = -1, duration_ns = -1, window_ns = -1;
-static s64 flight_mib = -1, max_snapshots = -1;
+static s64 flight_mib = -1, max_snapshots = -1, sample_hz = -1;
 static bool live;
 
 static void add_event(const char *pattern)
@@ -67,6 +68,10 @@ const struct cli_option cli_recording_options[] = {
 	  "take markers through shared memory, with no system calls" },
 	{ "min-duration", 0, OPTION_DURATION, &given.features.min_duration_ns, "T",
 	  "keep only blocks that last at least T" },
+	{ "sample", 0, OPTION_NUMBER, &sample_hz, "HZ",
+	  "take the stack of each running thread this often; about 1000 by default" },
+	{ "no-sample", 0, OPTION_FLAG, &given.features.no_sample, NULL,
+	  "take no stacks, of running threads or of waiting ones" },
 	{ "cache", 0, OPTION_OPTIONAL, &given.features.cache, "auto|hw|sim",
 	  "measure each block's cache misses, with counters or by simulation" },
 	{ "perf-events", 0, OPTION_STRING, &given.features.perf_events, "LIST",
@@ -115,6 +120,8 @@ static const char *option_needing_command(const struct record_options *options)
 		return "--locks";
 	if (options->pid)
 		return NULL;
+	if (features->sample_hz)
+		return "--sample";
 	if (features->cache || features->perf_events)
 		return features->cache ? "--cache" : "--perf-events";
 	return features->functions ? "--functions" : NULL;
@@ -152,6 +159,10 @@ static int check_features(const struct record_options *options)
 
 	if (!options->command && option_needing_command(options))
 		return cli_misuse("%s needs a command to run", option_needing_command(options));
+	if (!sample_hz || sample_hz > SAMPLE_HZ_MAX)
+		return cli_misuse("--sample takes 1 to %d, not %lld", SAMPLE_HZ_MAX, sample_hz);
+	if (features->sample_hz && features->no_sample)
+		return cli_misuse("give either --sample or --no-sample, not both");
 	if (!features->functions && (features->function_depth || features->function_filter))
 		return cli_misuse("%s needs --functions", features->function_depth ?
 								  "--function-depth" :
@@ -215,6 +226,7 @@ int cli_recording_prepare(int argc, char **argv, const char *default_name,
 	options->ftrace.events = events.items;
 	options->ftrace.event_count = events.count;
 	options->ftrace.buffer_kb = max(buffer_kb, 0);
+	options->features.sample_hz = max(sample_hz, 0);
 	options->say = cli_recording_say;
 
 	if (!pid || pid > INT_MAX)
@@ -248,6 +260,9 @@ static void print_losses(const struct record_result *result)
 	}
 	if (in_kernel)
 		cli_say("to lose none, enlarge the buffers with -b KB, or record fewer events");
+	if (result->lost_samples)
+		cli_say("lost %s samples; a lower --sample loses fewer",
+			format_count(result->lost_samples).text);
 }
 
 /* A viewer's format is not for us to read back. */
@@ -271,7 +286,7 @@ static void print_summary(const struct record_result *result)
 			format_count((s64)result->events).text,
 			format_duration(result->duration_ns).text,
 			format_bytes((s64)result->bytes).text,
-			result->losses.count ? "" : ", none lost");
+			result->losses.count || result->lost_samples ? "" : ", none lost");
 	print_losses(result);
 	if (result->last_snapshot)
 		suggest("explain", result->last_snapshot);

@@ -22,6 +22,8 @@ struct feature_options {
 	const char *function_filter;
 	bool allocs, locks;
 	bool stacks; /* for allocations */
+	s64 sample_hz; /* 0 for the default */
+	bool no_sample;
 };
 
 /* The recording, as features see it. */
@@ -39,6 +41,8 @@ struct session {
 	const char *directory; /* temporary; of all users, only the program's and root can enter */
 	bool snapshot_wanted; /* set it when the program asks for one */
 	s64 drain_interval_ns; /* lower it to be drained more often */
+	s64 lag_ns; /* how far before the end of the round events may still come */
+	s64 lost_samples;
 };
 
 /* Every callback is optional; state is state_size zeroed bytes. */
@@ -52,6 +56,9 @@ struct record_feature {
 	/* Returns a sink through which the raw events pass, undecoded, on their way to next. */
 	struct sink *(*filter)(struct session *session, void *state, struct sink *next);
 
+	/* Once session->pid is known. A program that we launch waits for this before its exec. */
+	void (*follow)(struct session *session, void *state);
+
 	/* Sends what it has that is stamped up to until_ns, which is S64_MAX the last time. */
 	int (*drain)(struct session *session, void *state, s64 until_ns);
 
@@ -60,12 +67,14 @@ struct record_feature {
 	void (*release)(struct session *session, void *state);
 };
 
-extern const struct record_feature cost_feature, hooks_feature, markers_feature, symbols_feature;
+extern const struct record_feature cost_feature, hooks_feature, markers_feature, symbols_feature,
+	sample_feature;
 
 /* For prepare(): these shape the program's launch. */
 void session_setenv(struct session *session, const char *name, const char *value);
 void session_preload(struct session *session, const char *path);
 void session_wrap(struct session *session, const char *const *argv); /* runs it under argv */
+bool session_is_wrapped(struct session *session);
 
 /* For drain(): sends the kernel's records up to until_ns now. session->sink does so by itself. */
 int session_catch_up(struct session *session, s64 until_ns);

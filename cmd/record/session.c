@@ -12,10 +12,7 @@
 
 /* They are prepared and drained in this order. Raw events pass the last one's filter first. */
 static const struct record_feature *const features[] = {
-	&cost_feature,
-	&hooks_feature,
-	&markers_feature,
-	&symbols_feature,
+	&cost_feature, &hooks_feature, &markers_feature, &symbols_feature, &sample_feature,
 };
 
 #define state_of(pointer, member) container_of(pointer, struct session_state, member)
@@ -35,6 +32,11 @@ void session_wrap(struct session *session, const char *const *argv)
 {
 	for (; *argv; argv++)
 		vec_push(&state_of(session, session)->program->wrapper, xstrdup(*argv));
+}
+
+bool session_is_wrapped(struct session *session)
+{
+	return state_of(session, session)->program->wrapper.count;
 }
 
 void session_watch(struct session *session, int fd)
@@ -119,6 +121,17 @@ static int merge_put(struct sink *sink, const struct event *event)
 	return event_is_raw(event) ? sink_put(state->filtered, event) : output_event(state, event);
 }
 
+static void follow_program(void *context, pid_t pid)
+{
+	struct session_state *state = context;
+
+	state->session.pid = pid;
+	vec_for_each(running, &state->features) {
+		if (running->feature->follow)
+			running->feature->follow(&state->session, running->state);
+	}
+}
+
 int session_open(struct session_state *state)
 {
 	struct session *session = &state->session;
@@ -147,6 +160,10 @@ int session_open(struct session_state *state)
 			state->filtered =
 				running->feature->filter(session, running->state, state->filtered);
 	}
+	state->program->before_exec = follow_program;
+	state->program->context = state;
+	if (session->attached)
+		follow_program(state, session->pid);
 	return 0;
 }
 
@@ -190,6 +207,7 @@ int session_finish(struct session_state *state)
 
 	if (ret >= 0 && state->buffers)
 		ret = buffers_finish(state->buffers, state->filtered);
+	state->result->lost_samples = state->session.lost_samples;
 	/* Outermost filter first, so that what one lets go of still passes through the others. */
 	for (size_t i = state->features.count; ret >= 0 && i--;) {
 		const struct running_feature *running = &state->features.items[i];

@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: MIT
+#include "record/sample/events.h"
+
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/map.h"
+#include "base/read_file.h"
+#include "record/process/procfs.h"
+#include "record/sample/protocol.h"
+
+/* Of the clock's rings. Those of the switches, which come in bursts, are twice as large. */
+#define RING_BYTES_MAX (4 << 20)
+#define RING_BYTES_TOTAL (16 << 20)
+#define RING_BYTES_USUAL_MIN (256 << 10)
+#define RING_BYTES_MIN (64 << 10)
+
+#define ATTACH_ROUNDS_MAX 8
+
+/* The registers that a sample holds, and the DWARF number of each in turn. */
+#ifdef __x86_64__
+#define SAMPLED_REGISTERS 0xff01ffULL
+#define dwarf_number(i) \
+	((const u8[]){ 0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15 }[i])
+#else
+#define SAMPLED_REGISTERS ((1ULL << REGISTER_COUNT) - 1)
+#define dwarf_number(i) (i)
+#endif
+
+static struct perf_event_attr attributes(const struct sample_events *events, bool is_waits)
+{
+	return (struct perf_event_attr){
+		.size = sizeof(struct perf_event_attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = is_waits ? PERF_COUNT_SW_CONTEXT_SWITCHES : PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = is_waits ? 1 : (u64)events->target.period_ns,
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN |
+			       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+		.sample_regs_user = SAMPLED_REGISTERS,
+		.sample_stack_user = STACK_COPY_BYTES,
+		.exclude_callchain_user = true,
+		.exclude_kernel = !events->sees_kernel,
+		.exclude_hv = true,
+		.inherit = true,
+		.disabled = !events->target.is_running,
+		.enable_on_exec = !events->target.is_running,
+		.use_clockid = true,
+		.clockid = CLOCK_MONOTONIC,
+		.sample_id_all = true,
+		.mmap = !is_waits,
+		.comm = !is_waits,
+		.comm_exec = !is_waits,
+		.task = !is_waits,
+		.context_switch = is_waits, /* its record tells a preemption from a wait */
+	};
+}
+
+static int open_event(const struct sample_events *events, bool is_waits, pid_t tid, s32 cpu)
+{
+	struct perf_event_attr attr = attributes(events, is_waits);
+	long fd;
+
+	if (!CAN_UNWIND)
+		return -EOPNOTSUPP;
+	fd = syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return fd < 0 ? -errno : (int)fd;
+}
+
+int sample_events_try(bool with_kernel)
+{
+	const struct sample_events events = { { .period_ns = NSEC_PER_MSEC }, with_kernel };
+	int fd = open_event(&events, false, 0, -1);
+
+	return fd < 0 ? fd : close(fd);
+}
+
+static void add_sources(struct sample_events *events)
+{
+	for (s32 cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
+		vec_push(&events->sources, (struct sample_source){ .cpu = cpu });
+		if (events->target.wants_waits && events->sees_kernel)
+			vec_push(&events->sources,
+				 (struct sample_source){ .cpu = cpu, .is_waits = true });
+	}
+}
+
+static int map_rings_of_size(struct sample_events *events, u64 size)
+{
+	int ret = 0;
+
+	vec_for_each(source, &events->sources)
+		perf_ring_unmap(&source->ring);
+	vec_for_each(source, &events->sources)
+		ret = ret   ?:
+			      perf_ring_map(&source->ring, source->fds.items[0],
+					    size << source->is_waits);
+	return ret;
+}
+
+/* Rings are locked memory, of which an ordinary user has little. */
+static int map_rings(struct sample_events *events)
+{
+	u64 size = RING_BYTES_MAX, cpus = (u64)sysconf(_SC_NPROCESSORS_CONF);
+
+	while (size > RING_BYTES_USUAL_MIN && size * cpus > RING_BYTES_TOTAL)
+		size /= 2;
+	for (; size >= RING_BYTES_MIN; size /= 2)
+		if (map_rings_of_size(events, size) == 0)
+			return 0;
+	return -ENOMEM;
+}
+
+static void close_events(struct sample_events *events)
+{
+	vec_for_each(source, &events->sources)
+		while (source->fds.count)
+			close(source->fds.items[--source->fds.count]);
+}
+
+static int add_thread(struct sample_events *events, pid_t tid)
+{
+	bool is_first = !events->sources.items[0].ring.control;
+
+	vec_for_each(source, &events->sources) {
+		int fd = open_event(events, source->is_waits, tid, source->cpu);
+
+		if (fd < 0 && is_first)
+			close_events(events);
+		if (fd < 0)
+			return fd;
+		vec_push(&source->fds, fd);
+		if (!is_first && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, source->fds.items[0]) < 0)
+			return -errno;
+	}
+	return is_first ? map_rings(events) : 0;
+}
+
+/* A thread whose birth is in a ring has inherited the events, and must not get them twice. */
+static void note_births(struct sample_source *source, struct map *covered)
+{
+	struct perf_ring *ring = &source->ring;
+	const struct perf_event_header *record;
+
+	if (!ring->control)
+		return;
+	perf_ring_refill(ring);
+	for (u64 at = ring->tail; (record = perf_ring_record(ring, at)); at += record->size)
+		if (record->type == PERF_RECORD_FORK)
+			map_put(covered, ((const u32 *)(record + 1))[2], 0, covered);
+}
+
+/* Returns how many threads were new, or -errno. */
+static int add_new_threads(struct sample_events *events, struct map *covered)
+{
+	pid_list threads = { 0 };
+	int ret = 0, added = 0;
+
+	proc_list_threads(events->target.pid, &threads);
+	vec_for_each(source, &events->sources)
+		note_births(source, covered);
+	vec_for_each(tid, &threads) {
+		if (ret < 0 || map_put(covered, (u32)*tid, 0, covered))
+			continue;
+		ret = add_thread(events, *tid);
+		ret = ret == -ESRCH ? 0 : ret;
+		added++;
+	}
+	vec_release(&threads);
+	return ret ?: added;
+}
+
+/* A thread may start another before its own turn has come. */
+static int add_all_threads(struct sample_events *events)
+{
+	struct map covered = { 0 };
+	int ret = 1;
+
+	for (int round = 0; round < ATTACH_ROUNDS_MAX && ret > 0; round++)
+		ret = add_new_threads(events, &covered);
+	map_release(&covered, NULL);
+	if (ret < 0)
+		return ret;
+	return events->sources.items[0].ring.control ? 0 : -ESRCH;
+}
+
+int sample_events_open(struct sample_events *events)
+{
+	events->sees_kernel = sample_events_try(true) == 0;
+	add_sources(events);
+	return events->target.is_running ? add_all_threads(events) :
+					   add_thread(events, events->target.pid);
+}
+
+void sample_events_enable_waits(const struct sample_events *events, bool enable)
+{
+	vec_for_each(source, &events->sources) {
+		if (!source->is_waits)
+			continue;
+		vec_for_each(fd, &source->fds)
+			ioctl(*fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	}
+}
+
+/* It follows the ids, which a sample starts with and any other record ends with. */
+s64 perf_record_time(const struct perf_event_header *record)
+{
+	const s64 *words = (const s64 *)record;
+
+	return words[record->type == PERF_RECORD_SAMPLE ? 2 : record->size / sizeof(*words) - 1];
+}
+
+struct perf_sample perf_sample_parse(const struct perf_event_header *record)
+{
+	struct cursor in = cursor_of(record + 1, record->size - sizeof(*record));
+	struct perf_sample sample = { 0 };
+	u64 abi, copied;
+
+	sample.pid = (s32)cursor_u32(&in);
+	sample.tid = (s32)cursor_u32(&in);
+	cursor_u64(&in); /* the time */
+	sample.kernel_chain = cursor_text(&in, cursor_u64(&in) * sizeof(u64));
+	abi = cursor_u64(&in);
+	if (abi == PERF_SAMPLE_REGS_ABI_NONE)
+		return sample;
+	for (u32 i = 0; i < REGISTER_COUNT; i++)
+		register_set(&sample.registers, dwarf_number(i), cursor_u64(&in));
+	/* Of a 32-bit program, only the innermost frame can be had. */
+	if (abi != PERF_SAMPLE_REGS_ABI_64)
+		return sample;
+	sample.stack.start = sample.registers.values[REGISTER_SP];
+	sample.stack.bytes = cursor_text(&in, cursor_u64(&in));
+	copied = cursor_u64(&in);
+	sample.stack.bytes.len = min(sample.stack.bytes.len, copied);
+	return sample;
+}
+
+static void explain_denial(int code, struct error *err)
+{
+	struct buf file = { 0 };
+	struct text text;
+	s64 level;
+
+	read_file(&file, "/proc/sys/kernel/perf_event_paranoid");
+	text = buf_text(&file);
+	if (code == -EACCES && geteuid() && text_take_s64(&text, &level) && level > 1) {
+		error_describe(err, code, "kernel.perf_event_paranoid is %lld", level);
+		error_hint(err, "use sudo; or: sudo sysctl kernel.perf_event_paranoid=1");
+	} else {
+		error_describe(err, code, "perf_event_open is not permitted");
+		error_hint(err, "use sudo; in a container: docker run --cap-add PERFMON");
+	}
+	buf_release(&file);
+}
+
+void sample_events_explain(int code, struct error *err)
+{
+	if (code == -EACCES || code == -EPERM) {
+		explain_denial(code, err);
+	} else if (code == -ENOMEM) {
+		error_describe(err, code, "too little memory may be locked");
+		error_hint(err, "use sudo, or raise ulimit -l");
+	} else if (code == -EMFILE) {
+		error_describe(err, code,
+			       "the program has more threads than we may open files for");
+		error_hint(err, "raise ulimit -Hn");
+	} else if (!CAN_UNWIND) {
+		error_describe(err, code, "stacks can be unwound only on x86-64 and AArch64");
+		error_hint(err, "record with --no-sample");
+	} else {
+		error_describe(err, code, "perf_event_open failed: %s", strerror(-code));
+		error_hint(err, "use Linux 4.3 or later, with CONFIG_PERF_EVENTS");
+	}
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The perf events on a program, which its new threads and children inherit: the CPU clock, and
+ * context switches. Each has a ring on each CPU, so that a storm of switches costs no samples.
+ */
+#ifndef RECORD_SAMPLE_EVENTS_H
+#define RECORD_SAMPLE_EVENTS_H
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+#include "record/sample/ring.h"
+#include "symbols/registers.h"
+
+struct sample_target {
+	pid_t pid;
+	bool is_running; /* else it has one thread, and sampling starts when it calls exec */
+	s64 period_ns;
+	bool wants_waits;
+};
+
+/* One of the two events, on one CPU. */
+struct sample_source {
+	struct perf_ring ring;
+	s32 cpu;
+	bool is_waits;
+	VEC(int) fds; /* one for each thread that there was at first; the first has the ring */
+
+	/* The reader's. */
+	s64 last_ns; /* the time of the last record */
+	bool was_full;
+};
+
+struct sample_events {
+	struct sample_target target;
+	bool sees_kernel; /* without it, there are no context switches either */
+	VEC(struct sample_source) sources;
+};
+
+/* A PERF_RECORD_SAMPLE. */
+struct perf_sample {
+	s32 pid, tid;
+	struct text kernel_chain; /* u64 addresses, and the kernel's markers of context */
+	struct registers registers; /* none is known in a thread that is exiting */
+	struct stack_copy stack;
+};
+
+/* Takes a zeroed one with a target. Returns 0 or -errno. They last until the process exits. */
+int sample_events_open(struct sample_events *events);
+
+void sample_events_enable_waits(const struct sample_events *events, bool enable);
+
+s64 perf_record_time(const struct perf_event_header *record);
+struct perf_sample perf_sample_parse(const struct perf_event_header *record);
+
+/* Whether we could sample a program: 0 or -errno. */
+int sample_events_try(bool with_kernel);
+
+/* Says why not, and how to allow it. */
+void sample_events_explain(int code, struct error *err);
+
+#endif

@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: MIT
+#include "record/sample/namer.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/output.h"
+#include "record/sample/frame_names.h"
+
+/* Some twenty seconds of one busy thread. As much again may be being named. */
+#define QUEUE_BYTES_MAX (16 << 20)
+#define WRITE_BYTES (32 << 10)
+
+struct namer {
+	pthread_t thread;
+
+	/* The unwinding thread's. */
+	struct buf added;
+	size_t backlog_bytes;
+
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct buf queue; /* each struct unnamed_stack is followed by what it points to */
+	struct sampler_progress progress;
+	bool has_news, is_finishing;
+
+	/* The naming thread's. */
+	struct frame_names names;
+	u32 sites_sent;
+	size_t notes_sent;
+	struct buf out;
+	int out_fd;
+};
+
+static size_t begin_message(struct namer *namer, enum sampler_message_kind kind)
+{
+	buf_put(&namer->out, &(struct sampler_message){ kind }, sizeof(struct sampler_message));
+	return namer->out.len;
+}
+
+static void end_message(struct namer *namer, size_t start)
+{
+	u32 size = (u32)(namer->out.len - start);
+
+	memcpy(namer->out.data + start - sizeof(size), &size, sizeof(size));
+}
+
+static void put_message(struct namer *namer, enum sampler_message_kind kind, const void *data,
+			size_t size)
+{
+	size_t start = begin_message(namer, kind);
+
+	buf_put(&namer->out, data, size);
+	end_message(namer, start);
+}
+
+static void flush(struct namer *namer)
+{
+	if (write_all(namer->out_fd, namer->out.data, namer->out.len) < 0)
+		_exit(EXIT_FAILURE); /* the recorder is gone */
+	namer->out.len = 0;
+}
+
+static void put_new_sites(struct namer *namer)
+{
+	const struct trace *trace = namer->names.trace;
+
+	while (namer->sites_sent < trace->sites.strings.count) {
+		struct site site = trace_site(trace, ++namer->sites_sent);
+		size_t start = begin_message(namer, SAMPLER_SITE);
+
+		buf_printf(&namer->out, "%s%c%s%c%s%c", trace_string(trace, site.function), 0,
+			   trace_string(trace, site.file), 0, trace_string(trace, site.object), 0);
+		buf_put_varint(&namer->out, site.line);
+		end_message(namer, start);
+	}
+}
+
+static void put_new_warnings(struct namer *namer)
+{
+	const struct trace *trace = namer->names.trace;
+
+	while (namer->notes_sent < trace->notes.count) {
+		struct text text = trace_text(trace, trace->notes.items[namer->notes_sent++].text);
+
+		put_message(namer, SAMPLER_WARNING, text.ptr, text.len);
+	}
+}
+
+static void put_stack(struct namer *namer, const struct unnamed_stack *stack)
+{
+	struct frame_names *names = &namer->names;
+	size_t start;
+
+	names->sites.count = 0;
+	frame_names_add_kernel_chain(names, stack->kernel_chain);
+	frame_names_add_kernel_text(names, stack->kernel_text);
+	for (size_t i = 0; i < stack->depth; i++)
+		frame_names_add_user(names, &stack->origin, &stack->frames[i]);
+	frame_names_end(names);
+
+	put_new_sites(namer);
+	start = begin_message(namer, SAMPLER_STACK);
+	buf_put(&namer->out, &stack->origin, sizeof(stack->origin));
+	buf_put(&namer->out, names->sites.items, names->sites.count * sizeof(u32));
+	end_message(namer, start);
+}
+
+static size_t padding_after(size_t size)
+{
+	return -size % _Alignof(struct unnamed_stack);
+}
+
+static void put_stacks(struct namer *namer, const struct buf *batch)
+{
+	struct cursor in = cursor_of(batch->data, batch->len);
+
+	while (cursor_left(&in)) {
+		struct unnamed_stack stack;
+
+		memcpy(&stack, cursor_take(&in, sizeof(stack)), sizeof(stack));
+		stack.frames = (const void *)cursor_take(&in, stack.depth * sizeof(*stack.frames));
+		stack.kernel_chain = cursor_text(&in, stack.kernel_chain.len);
+		stack.kernel_text = cursor_text(&in, stack.kernel_text.len);
+		cursor_take(&in, padding_after(stack.kernel_text.len));
+		put_stack(namer, &stack);
+		if (namer->out.len >= WRITE_BYTES)
+			flush(namer);
+	}
+}
+
+/* False once there will be no more. */
+static bool take_batch(struct namer *namer, struct buf *batch, struct sampler_progress *progress)
+{
+	bool has_news;
+
+	pthread_mutex_lock(&namer->lock);
+	while (!namer->has_news && !namer->is_finishing)
+		pthread_cond_wait(&namer->changed, &namer->lock);
+	has_news = namer->has_news;
+	*batch = namer->queue;
+	*progress = namer->progress;
+	namer->queue = (struct buf){ 0 };
+	namer->has_news = false;
+	pthread_mutex_unlock(&namer->lock);
+	return has_news;
+}
+
+static void *run(void *context)
+{
+	struct namer *namer = context;
+	struct sampler_progress progress;
+	struct buf batch;
+
+	while (take_batch(namer, &batch, &progress)) {
+		put_stacks(namer, &batch);
+		buf_release(&batch);
+		put_new_warnings(namer);
+		put_message(namer, SAMPLER_PROGRESS, &progress, sizeof(progress));
+		flush(namer);
+	}
+	frame_names_release(&namer->names);
+	return NULL;
+}
+
+struct namer *namer_start(int kallsyms_fd, int out_fd)
+{
+	struct namer *namer = xnew(struct namer);
+
+	pthread_mutex_init(&namer->lock, NULL);
+	pthread_cond_init(&namer->changed, NULL);
+	frame_names_init(&namer->names, kallsyms_fd);
+	namer->out_fd = out_fd;
+	if (pthread_create(&namer->thread, NULL, run, namer) == 0)
+		return namer;
+	frame_names_release(&namer->names);
+	free(namer);
+	return NULL;
+}
+
+bool namer_add(struct namer *namer, const struct unnamed_stack *stack)
+{
+	struct buf *added = &namer->added;
+
+	if (namer->backlog_bytes + added->len > QUEUE_BYTES_MAX)
+		return false;
+	buf_put(added, stack, sizeof(*stack));
+	buf_put(added, stack->frames, stack->depth * sizeof(*stack->frames));
+	buf_put_text(added, stack->kernel_chain);
+	buf_put_text(added, stack->kernel_text);
+	buf_put_le(added, 0, padding_after(stack->kernel_text.len));
+	return true;
+}
+
+void namer_submit(struct namer *namer, struct sampler_progress progress)
+{
+	pthread_mutex_lock(&namer->lock);
+	buf_put_text(&namer->queue, buf_text(&namer->added));
+	namer->backlog_bytes = namer->queue.len;
+	namer->progress = progress;
+	namer->has_news = true;
+	pthread_mutex_unlock(&namer->lock);
+	pthread_cond_signal(&namer->changed);
+	namer->added.len = 0;
+}
+
+void namer_finish(struct namer *namer)
+{
+	pthread_mutex_lock(&namer->lock);
+	namer->is_finishing = true;
+	pthread_mutex_unlock(&namer->lock);
+	pthread_cond_signal(&namer->changed);
+	pthread_join(namer->thread, NULL);
+}

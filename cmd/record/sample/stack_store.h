@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Keeps each distinct stack once, in memory that is bounded however long the recording runs. */
+#ifndef RECORD_SAMPLE_STACK_STORE_H
+#define RECORD_SAMPLE_STACK_STORE_H
+
+#include "trace/stack.h"
+
+/* A zeroed one with the first two is ready. */
+struct stack_store {
+	struct trace *trace;
+	size_t limit_bytes; /* past it new stacks lose their callers, and soon all but one frame */
+	size_t bytes;
+};
+
+/* The id of the trace's stack. */
+u32 stack_store_add(struct stack_store *store, struct stack stack);
+
+#endif
