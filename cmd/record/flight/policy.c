@@ -208,13 +208,15 @@ static void begin_save(struct flight_output *self, s64 end_ns)
 static int tick(struct record_output *output, s64 until_ns)
 {
 	struct flight_output *self = flight_output_of(output);
+	/* A snapshot waits for its stacks, but not until its moment has left the window. */
+	s64 lag_ns = min(self->context.session->lag_ns, self->options->window_ns / 4);
 
 	collect_save(self, false);
 	take_program_request(self);
 	take_client_request(self);
 	if (signals_take_snapshot())
 		want_now(self, "SIGUSR1");
-	if (self->wanted.reason && self->wanted.due_ns <= until_ns && !self->writer.pid)
+	if (self->wanted.reason && self->wanted.due_ns <= until_ns - lag_ns && !self->writer.pid)
 		begin_save(self, until_ns);
 	return 0;
 }
