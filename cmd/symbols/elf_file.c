@@ -17,6 +17,7 @@
 #define INLINED_DEPTH_MAX 16
 #define SCOPE_DEPTH_MAX 64
 #define NAME_BYTES_MAX 1024
+#define CLONE_SUFFIXES "constprop|isra|part|cold|lto_priv|localalias|llvm|__uniq|specialized"
 
 /* A symbol, or a part of a compilation unit. */
 struct extent {
@@ -287,7 +288,24 @@ static void put_demangled(const char *piece, size_t size, void *out)
 	buf_put(out, piece, size);
 }
 
-/* Without parameters, a symbol version, or the suffix of a clone such as ".constprop.0". */
+/* Up to a symbol version, or the suffix of a clone. Go's and Rust's names have dots of their own. */
+static size_t bare_length(const char *name)
+{
+	struct text rest = { name, strcspn(name, "@") };
+	size_t length = text_take_until(&rest, '.').len;
+
+	while (rest.len) {
+		struct text part = text_take_until(&rest, '.');
+
+		if (text_is_one_of(part, CLONE_SUFFIXES) ||
+		    (part.len && strspn(part.ptr, "0123456789") == part.len))
+			break;
+		length += 1 + part.len;
+	}
+	return length;
+}
+
+/* Demangled, and without parameters. */
 static void put_name(struct buf *out, const char *name)
 {
 	size_t start = out->len;
@@ -295,7 +313,7 @@ static void put_name(struct buf *out, const char *name)
 
 	if (!name)
 		return;
-	bare = xmemdup(name, strcspn(name, ".@"));
+	bare = xmemdup(name, bare_length(name));
 	if (!cplus_demangle_v3_callback(bare, DMGL_ANSI, put_demangled, out)) {
 		out->len = start;
 		buf_put_string(out, bare);
