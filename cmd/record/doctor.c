@@ -12,6 +12,7 @@
 #include "record/ftrace/mount.h"
 #include "record/ftrace/tracepoints.h"
 #include "record/process/privileges.h"
+#include "record/sample/events.h"
 
 #define LOCKDOWN_FILE "/sys/kernel/security/lockdown"
 #define CLOCKSOURCE_FILE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
@@ -176,6 +177,18 @@ static enum health check_clock(struct doctor *doctor, struct error *what)
 	return HEALTH_LIMITED;
 }
 
+static enum health check_stacks(struct doctor *doctor, struct error *what)
+{
+	int ret = sample_events_try(true);
+
+	if (!ret)
+		return found(what, HEALTH_GOOD, "running and waiting threads can be sampled");
+	sample_events_explain(ret, what);
+	error_prefix(what, sample_events_try(false) ? "no stacks can be recorded" :
+						      "time in the kernel cannot be sampled");
+	return HEALTH_LIMITED;
+}
+
 static int try_counters(const struct doctor *doctor, u32 set, struct error *what)
 {
 	struct counter_plan plan;
@@ -218,6 +231,7 @@ static const struct {
 	{ "events", check_events, NEEDS_ACCESS },
 	{ "gpu", check_gpu_events, NEEDS_ACCESS },
 	{ "clock", check_clock },
+	{ "stacks", check_stacks },
 	{ "counters", check_counters },
 	{ "valgrind", check_valgrind },
 };
