@@ -41,6 +41,7 @@ static struct perf_event_attr attributes(const struct sample_events *events, boo
 		.sample_regs_user = SAMPLED_REGISTERS,
 		.sample_stack_user = STACK_COPY_BYTES,
 		.exclude_callchain_user = true,
+		.exclude_callchain_kernel = !events->sees_kernel,
 		.exclude_kernel = !events->sees_kernel,
 		.exclude_hv = true,
 		.inherit = true,

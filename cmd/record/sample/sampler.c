@@ -208,8 +208,9 @@ static void keep_only(int socket_fd, int pipe_fd)
 	struct rlimit files;
 
 	pipe_fd = fcntl(pipe_fd, F_DUPFD, FIRST_FREE_FD);
-	dup2(null_fd, STDIN_FILENO);
-	dup2(null_fd, STDOUT_FILENO);
+	/* Standard error too: whoever ran "tracemark start" may be waiting for its end. */
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		dup2(null_fd, fd);
 	dup2(socket_fd, SOCKET_FD);
 	dup2(pipe_fd, PIPE_FD);
 	closefrom(FIRST_FREE_FD);

@@ -141,16 +141,20 @@ void program_threads_follow(struct program_threads *threads)
 	vec_release(&tids);
 }
 
-/* The stack of a wait is taken just after the switch is recorded. 0 if the history is too short. */
-static s32 thread_on_cpu(const struct program_threads *threads, const struct stack_origin *origin)
+/*
+ * The stack of a wait is taken just after its switch is recorded. A sample lies between two, which
+ * disagree if records are missing; the last thread on a CPU has only one so far. 0 if unknown.
+ */
+static s32 thread_on_cpu(const struct program_threads *threads, const struct stack_origin *origin,
+			 bool may_guess)
 {
 	const struct past_switch *switches;
-	size_t low = 0, high;
+	size_t low = 0, high, count;
 
 	if (origin->cpu < 0 || (size_t)origin->cpu >= threads->cpus.count)
 		return 0;
 	switches = threads->cpus.items[origin->cpu].switches.items;
-	high = threads->cpus.items[origin->cpu].switches.count;
+	high = count = threads->cpus.items[origin->cpu].switches.count;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
@@ -161,7 +165,11 @@ static s32 thread_on_cpu(const struct program_threads *threads, const struct sta
 	}
 	if (!low)
 		return 0;
-	return origin->is_wait ? switches[low - 1].prev_tid : switches[low - 1].next_tid;
+	if (origin->is_wait)
+		return switches[low - 1].prev_tid;
+	if (low == count ? may_guess : switches[low].prev_tid == switches[low - 1].next_tid)
+		return switches[low - 1].next_tid;
+	return 0;
 }
 
 s32 program_threads_identify(struct program_threads *threads, const struct stack_origin *origin)
@@ -173,7 +181,7 @@ s32 program_threads_identify(struct program_threads *threads, const struct stack
 	if (threads->by_local_tid.count >= LOCAL_IDS_MAX)
 		map_release(&threads->by_local_tid, free);
 	known = map_get_or_new(&threads->by_local_tid, (u32)origin->tid, 0, sizeof(*known));
-	tid = thread_on_cpu(threads, origin);
+	tid = thread_on_cpu(threads, origin, !*known);
 	if (tid > 0 && tid != *known) {
 		*known = tid;
 		if (proc_is_ours() && proc_is_alive(origin->tid))
