@@ -54,7 +54,6 @@ static struct perf_event_attr attributes(const struct sample_events *events, boo
 		.comm = !is_waits,
 		.comm_exec = !is_waits,
 		.task = !is_waits,
-		.context_switch = is_waits, /* its record tells a preemption from a wait */
 	};
 }
 

@@ -122,6 +122,8 @@ static int send_stack(struct session *session, struct sampling *sampling,
 		sampling->unmatched += !origin->is_wait;
 		return 0;
 	}
+	if (origin->is_wait && program_threads_was_preempted(&sampling->threads, origin, event.tid))
+		return 0;
 	event.stack = stack_store_add(&sampling->store, stack);
 	event.kind = origin->is_wait ? EVENT_STACK : EVENT_SAMPLE;
 	if (origin->is_wait)

@@ -30,7 +30,7 @@ void perf_ring_refill(struct perf_ring *ring)
 }
 
 /* Records are aligned to the size of a header, so a header never wraps. */
-const struct perf_event_header *perf_ring_header(const struct perf_ring *ring, u64 position)
+static const struct perf_event_header *header_at(const struct perf_ring *ring, u64 position)
 {
 	if (position >= ring->head)
 		return NULL;
@@ -39,7 +39,7 @@ const struct perf_event_header *perf_ring_header(const struct perf_ring *ring, u
 
 const struct perf_event_header *perf_ring_record(struct perf_ring *ring, u64 position)
 {
-	const struct perf_event_header *header = perf_ring_header(ring, position);
+	const struct perf_event_header *header = header_at(ring, position);
 	u64 before_end = ring->size - (position & (ring->size - 1));
 
 	if (!header || header->size <= before_end)
@@ -52,6 +52,6 @@ const struct perf_event_header *perf_ring_record(struct perf_ring *ring, u64 pos
 
 void perf_ring_consume(struct perf_ring *ring)
 {
-	ring->tail += perf_ring_header(ring, ring->tail)->size;
+	ring->tail += header_at(ring, ring->tail)->size;
 	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
 }

@@ -25,9 +25,6 @@ void perf_ring_refill(struct perf_ring *ring);
 /* NULL at the head. It is valid until the next call, or until it is consumed. */
 const struct perf_event_header *perf_ring_record(struct perf_ring *ring, u64 position);
 
-/* The same, for the header alone. */
-const struct perf_event_header *perf_ring_header(const struct perf_ring *ring, u64 position);
-
 /* Gives the oldest record's room back to the kernel. */
 void perf_ring_consume(struct perf_ring *ring);
 

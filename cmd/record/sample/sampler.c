@@ -60,15 +60,6 @@ static void unwind_and_queue(struct sampler *sampler, struct unnamed_stack stack
 	sampler->progress.lost_samples += !namer_add(sampler->namer, &stack);
 }
 
-/* The record of a switch follows its sample. */
-static bool was_preempted(struct perf_ring *ring, const struct perf_event_header *sample)
-{
-	const struct perf_event_header *next = perf_ring_header(ring, ring->tail + sample->size);
-
-	return next && next->type == PERF_RECORD_SWITCH &&
-	       next->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-}
-
 static void take_sample(struct sampler *sampler, struct sample_source *source,
 			const struct perf_event_header *record)
 {
@@ -80,7 +71,7 @@ static void take_sample(struct sampler *sampler, struct sample_source *source,
 	if (source->is_waits)
 		wait_budget_spend(&sampler->budget, 1, source->last_ns);
 	/* A thread that has been reaped has no id left. */
-	if (sample.tid > 0 && !(source->is_waits && was_preempted(&source->ring, record)))
+	if (sample.tid > 0)
 		unwind_and_queue(sampler, stack, &sample.registers, &sample.stack);
 }
 

@@ -8,7 +8,7 @@
 #include "record/process/procfs.h"
 
 /* For each CPU. When there are more, the older half goes. */
-#define SWITCHES_KEPT_MAX 32768
+#define SWITCHES_KEPT_MAX 16384
 #define LOCAL_IDS_MAX 65536
 
 struct followed_type {
@@ -20,7 +20,9 @@ struct followed_type {
 
 struct past_switch {
 	s64 ts;
-	s32 prev_tid, next_tid;
+	s32 prev_tid;
+	s32 next_tid : 31;
+	bool is_preemption : 1;
 };
 
 struct switch_history {
@@ -37,8 +39,7 @@ static struct program_thread *add_thread(struct program_threads *threads, s32 ti
 	return thread;
 }
 
-static out_of_line void remember_switch(struct program_threads *threads, s32 cpu,
-					struct past_switch latest)
+static void remember_switch(struct program_threads *threads, s32 cpu, struct past_switch latest)
 {
 	struct switch_history *history = vec_at(&threads->cpus, (size_t)cpu);
 
@@ -56,16 +57,17 @@ static void take_switch(struct program_threads *threads, const struct followed_t
 	s32 next_tid = (s32)field_int(&raw->record, type->pid);
 	struct program_thread *previous = map_get(&threads->by_tid, (u32)raw->tid, 0);
 	struct program_thread *next = map_get(&threads->by_tid, (u32)next_tid, 0);
-	enum prev_state state;
+	enum prev_state state =
+		task_state_reason(&type->states, (u64)field_int(&raw->record, type->detail));
 
-	if (unlikely(!threads->has_kernel_ids))
+	if (previous || !threads->has_kernel_ids)
 		remember_switch(threads, raw->cpu,
-				(struct past_switch){ raw->ts, raw->tid, next_tid });
+				(struct past_switch){ raw->ts, raw->tid, next_tid,
+						      state == PREV_RUNNABLE });
 	if (next)
 		next->blocked_ns = TIME_UNKNOWN;
 	if (!previous)
 		return;
-	state = task_state_reason(&type->states, (u64)field_int(&raw->record, type->detail));
 	previous->blocked_ns = state == PREV_RUNNABLE ? TIME_UNKNOWN : raw->ts;
 	if (unlikely(state == PREV_DEAD))
 		free(map_remove(&threads->by_tid, (u32)raw->tid, 0));
@@ -141,6 +143,40 @@ void program_threads_follow(struct program_threads *threads)
 	vec_release(&tids);
 }
 
+/* The last one on a stack's CPU before it, and the next; either may be NULL. */
+static const struct past_switch *switch_before(const struct program_threads *threads,
+					       const struct stack_origin *origin,
+					       const struct past_switch **after)
+{
+	const struct switch_history *history;
+	size_t low = 0, high;
+
+	*after = NULL;
+	if (origin->cpu < 0 || (size_t)origin->cpu >= threads->cpus.count)
+		return NULL;
+	history = &threads->cpus.items[origin->cpu];
+	for (high = history->switches.count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (history->switches.items[middle].ts <= origin->ts)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low < history->switches.count)
+		*after = &history->switches.items[low];
+	return low ? &history->switches.items[low - 1] : NULL;
+}
+
+/* perf's own records of switches tell too, but cost a storm a tenth of its time even when off. */
+bool program_threads_was_preempted(const struct program_threads *threads,
+				   const struct stack_origin *origin, s32 tid)
+{
+	const struct past_switch *after, *before = switch_before(threads, origin, &after);
+
+	return before && before->prev_tid == tid && before->is_preemption;
+}
+
 /*
  * The stack of a wait is taken just after its switch is recorded. A sample lies between two, which
  * disagree if records are missing; the last thread on a CPU has only one so far. 0 if unknown.
@@ -148,28 +184,13 @@ void program_threads_follow(struct program_threads *threads)
 static s32 thread_on_cpu(const struct program_threads *threads, const struct stack_origin *origin,
 			 bool may_guess)
 {
-	const struct past_switch *switches;
-	size_t low = 0, high, count;
+	const struct past_switch *after, *before = switch_before(threads, origin, &after);
 
-	if (origin->cpu < 0 || (size_t)origin->cpu >= threads->cpus.count)
-		return 0;
-	switches = threads->cpus.items[origin->cpu].switches.items;
-	high = count = threads->cpus.items[origin->cpu].switches.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (switches[middle].ts <= origin->ts)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low)
+	if (!before)
 		return 0;
 	if (origin->is_wait)
-		return switches[low - 1].prev_tid;
-	if (low == count ? may_guess : switches[low].prev_tid == switches[low - 1].next_tid)
-		return switches[low - 1].next_tid;
-	return 0;
+		return before->prev_tid;
+	return (after ? after->prev_tid == before->next_tid : may_guess) ? before->next_tid : 0;
 }
 
 s32 program_threads_identify(struct program_threads *threads, const struct stack_origin *origin)

@@ -27,8 +27,8 @@ struct program_threads {
 	s64 start_ns; /* when the first threads were listed */
 	struct map by_tid; /* struct program_thread */
 	VEC(struct followed_type) types; /* by the index of a record type */
-	VEC(struct switch_history) cpus; /* unless has_kernel_ids */
-	struct map by_local_tid; /* likewise: the s32 that the recording had for it last */
+	VEC(struct switch_history) cpus; /* with has_kernel_ids, of our threads alone */
+	struct map by_local_tid; /* without it: the s32 that the recording had for it last */
 };
 
 /* Takes a zeroed one. Returns the filter that follows the records. */
@@ -41,5 +41,9 @@ void program_threads_follow(struct program_threads *threads);
 
 /* The recording's id for a stack's thread, or 0. The records up to its time must have passed. */
 s32 program_threads_identify(struct program_threads *threads, const struct stack_origin *origin);
+
+/* Whether the switch that a stack was taken at left its thread runnable. False if unknown. */
+bool program_threads_was_preempted(const struct program_threads *threads,
+				   const struct stack_origin *origin, s32 tid);
 
 #endif

@@ -39,12 +39,16 @@ static void pause_waits(struct wait_budget *budget, s64 now_ns)
 	budget->resume_ns = now_ns + min(max(pause_ns, PAUSE_NS), PAUSE_MAX_NS);
 }
 
+/* The storm has probably not ended, and that is cheaper to find out with most of a burst spent. */
 static void resume_waits(struct wait_budget *budget)
 {
+	s64 now_ns;
+
 	sample_events_enable_waits(budget->events, true);
+	now_ns = monotonic_ns();
 	budget->resume_ns = 0;
-	budget->paid_until_ns = monotonic_ns();
-	__atomic_store_n(&budget->gap->until_ns, budget->paid_until_ns, __ATOMIC_RELAXED);
+	budget->paid_until_ns = now_ns + BURST_NS - BURST_NS / 8;
+	__atomic_store_n(&budget->gap->until_ns, now_ns, __ATOMIC_RELAXED);
 }
 
 void wait_budget_apply(struct wait_budget *budget)
