@@ -45,6 +45,8 @@ static __attribute__((noreturn)) void child_main(const struct symbol_helper *hel
 	/* Or libdw would ask the network for each debug file that it lacks. */
 	unsetenv("DEBUGINFOD_URLS");
 	if (!helper->drop_privileges || helper->drop_privileges(helper->context) == 0) {
+		/* In case it is stuck in libdw then. Changing the user would clear this. */
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		keep_only(fd);
 		helper_serve(CHILD_FD);
 	}

@@ -76,14 +76,29 @@ int sample_events_try(bool with_kernel)
 	return fd < 0 ? fd : close(fd);
 }
 
-static void add_sources(struct sample_events *events)
+static void add_cpu(struct sample_events *events, s32 cpu)
 {
-	for (s32 cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
-		vec_push(&events->sources, (struct sample_source){ .cpu = cpu });
-		if (events->target.wants_waits && events->sees_kernel)
-			vec_push(&events->sources,
-				 (struct sample_source){ .cpu = cpu, .is_waits = true });
+	vec_push(&events->sources, (struct sample_source){ .cpu = cpu });
+	if (events->target.wants_waits && events->sees_kernel)
+		vec_push(&events->sources, (struct sample_source){ .cpu = cpu, .is_waits = true });
+}
+
+/* The list is like "0-3,8". A virtual machine may have room for a hundred more than it has. */
+static void add_online_cpus(struct sample_events *events)
+{
+	struct buf file = { 0 };
+	s32 first, last;
+
+	if (!read_file(&file, "/sys/devices/system/cpu/online") || !file.len)
+		buf_printf(&file, "0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
+	for (struct text rest = buf_text(&file); text_take_id(&rest, &first);) {
+		if (!text_take_prefix(&rest, "-") || !text_take_id(&rest, &last))
+			last = first;
+		while (first <= last)
+			add_cpu(events, first++);
+		text_take_prefix(&rest, ",");
 	}
+	buf_release(&file);
 }
 
 static int map_rings_of_size(struct sample_events *events, u64 size)
@@ -102,7 +117,7 @@ static int map_rings_of_size(struct sample_events *events, u64 size)
 /* Rings are locked memory, of which an ordinary user has little. */
 static int map_rings(struct sample_events *events)
 {
-	u64 size = RING_BYTES_MAX, cpus = (u64)sysconf(_SC_NPROCESSORS_CONF);
+	u64 size = RING_BYTES_MAX, cpus = (u64)sysconf(_SC_NPROCESSORS_ONLN);
 
 	while (size > RING_BYTES_USUAL_MIN && size * cpus > RING_BYTES_TOTAL)
 		size /= 2;
@@ -188,7 +203,9 @@ static int add_all_threads(struct sample_events *events)
 int sample_events_open(struct sample_events *events)
 {
 	events->sees_kernel = sample_events_try(true) == 0;
-	add_sources(events);
+	add_online_cpus(events);
+	if (!events->sources.count)
+		return -ENODEV;
 	return events->target.is_running ? add_all_threads(events) :
 					   add_thread(events, events->target.pid);
 }

@@ -147,7 +147,7 @@ static int send_stacks(struct session *session, struct sampling *sampling, s64 u
 		sampler_client_read(client, is_last);
 		while (ret >= 0 && sampler_client_next(client, until_ns, &origin, &stack))
 			ret = send_stack(session, sampling, &origin, stack);
-	} while (ret >= 0 && is_last && !client->has_ended && !client->progress.is_last);
+	} while (ret >= 0 && is_last && !client->has_ended);
 	return ret;
 }
 
