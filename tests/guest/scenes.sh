@@ -12,10 +12,11 @@ scene() {
 	echo $? >"$name.status"
 }
 
+# Reading the kernel's symbols takes the emulator seconds, so most scenes do without stacks.
 record() {
 	name=$1
 	shift
-	scene "$name" tracemark record -b 512 -o "$name.tmk" "$@"
+	scene "$name" tracemark record -b 512 --no-sample -o "$name.tmk" "$@"
 }
 
 as_player() {
@@ -45,15 +46,42 @@ record planted -- gpu_jobs planted
 record planted-fast --fast -- gpu_jobs planted
 record rival -- gpu_jobs rival
 
+# Stacks, under sudo, at Debian's perf_event_paranoid of 3.
+paranoid=/proc/sys/kernel/perf_event_paranoid
+echo 3 >$paranoid
+SUDO_UID=1000 SUDO_GID=1000 scene stacks tracemark record -b 2048 --sample 250 -o stacks.tmk -- \
+	sh -c '/bin/sampled family; taskset 1 sampled storm 1500 1000'
+
+# A quota on the parent of the program's cgroup, which the program enters by itself.
+cgroups=/sys/fs/cgroup
+mount -t cgroup2 none $cgroups
+echo +cpu >$cgroups/cgroup.subtree_control
+mkdir -p $cgroups/limited/game
+echo '50000 500000' >$cgroups/limited/cpu.max
+record quota -- sh -c "echo 0 >$cgroups/limited/game/cgroup.procs; exec sampled frames"
+rmdir $cgroups/limited/game $cgroups/limited
+echo -cpu >$cgroups/cgroup.subtree_control
+umount $cgroups
+
+mount -t tmpfs none $cgroups
+mkdir $cgroups/cpu
+# Version 2 takes a moment to let go of the controller.
+until mount -t cgroup -o cpu none $cgroups/cpu; do usleep 100000; done
+mkdir $cgroups/cpu/game
+echo 500000 >$cgroups/cpu/game/cpu.cfs_period_us
+echo 50000 >$cgroups/cpu/game/cpu.cfs_quota_us
+record quota-v1 -- sh -c "echo 0 >$cgroups/cpu/game/tasks; exec sampled frames"
+
 # Markers that a program writes to the top-level file.
 record foreign -- recorded foreign $tracefs/trace_marker
 SUDO_UID=1000 SUDO_GID=1000 record foreign-user -- sh -c \
 	"recorded foreign $tracefs/trace_marker && ! cat $tracefs/trace"
 scene foreign-unmounted unshare -m sh -c "umount $tracefs &&
-	tracemark record -b 512 -o foreign-unmounted.tmk -- recorded foreign $tracefs/trace_marker"
+	tracemark record -b 512 --no-sample -o foreign-unmounted.tmk -- \
+		recorded foreign $tracefs/trace_marker"
 scene foreign-debugfs unshare -m sh -c "umount $tracefs && mount -t tmpfs none $tracefs &&
 	mount -t debugfs none /sys/kernel/debug &&
-	tracemark record -b 512 -o foreign-debugfs.tmk -- \
+	tracemark record -b 512 --no-sample -o foreign-debugfs.tmk -- \
 		recorded foreign /sys/kernel/debug/tracing/trace_marker"
 
 tracemark record -b 512 -o killed.tmk 2>/dev/null &
@@ -94,7 +122,7 @@ save_state top-level-signal
 (
 	cd $tracefs || exit
 	set -- . ./* options/* per_cpu/* per_cpu/*/* events/header_*
-	for system in dma_fence drm ftrace gpu_scheduler sched task; do
+	for system in dma_fence drm ftrace gpu_scheduler irq power sched task; do
 		set -- "$@" events/$system events/$system/* events/$system/*/*
 	done
 	chgrp tracing "$@"
@@ -106,6 +134,11 @@ save_state before-group
 as_player group-doctor 'tracemark doctor'
 as_player group 'tracemark record -o group.tmk -- recorded work 5'
 save_state group
+for level in 3 2 1; do
+	echo $level >$paranoid
+	as_player paranoid-$level-doctor 'tracemark doctor'
+	as_player paranoid-$level "tracemark record --sample 250 -o paranoid-$level.tmk -- sampled frames"
+done
 
 # With no symbols to copy, trace-cmd is much quicker.
 touch /tmp/empty

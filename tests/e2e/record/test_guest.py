@@ -7,6 +7,7 @@ import pytest
 from support.harness import ROOT, TRACEMARK, need, need_program, run, tracemark, tracemark_json
 from support.programs import PROGRAMS, compile_program
 from support.reports import blocks, info, rows
+from support.stacks import samples, waits
 
 pytestmark = [pytest.mark.once, pytest.mark.alone]
 
@@ -47,7 +48,8 @@ def guest(request, tmp_path_factory):
     need(fetched.returncode == 0, f"no guest kernel: {fetched.stderr}")
     folder = tmp_path_factory.mktemp("guest")
     programs = [compile_program(source, folder)
-                for source in (GUEST / "gpu_jobs.c", PROGRAMS / "recorded.c")]
+                for source in (GUEST / "gpu_jobs.c", PROGRAMS / "recorded.c",
+                               PROGRAMS / "sampled.c")]
     run(GUEST / "run-guest", request.param, GUEST / "scenes.sh", folder / "out", TRACEMARK,
         need_program("trace-cmd"), *programs, timeout=360)
     return Guest(folder / "out")
@@ -82,6 +84,37 @@ def test_explain_blames_the_other_processs_job(guest):
 
 def test_doctor_finds_the_gpu_scheduler(guest):
     assert re.search(r"ok +gpu .*gpu_scheduler", guest.log("doctor"))
+
+
+def test_under_sudo_stacks_are_whole_at_any_paranoia(guest):
+    trace = guest.trace("stacks")
+    assert len({stack.tid for stack in samples(trace, "mix", "compute", "work")}) == 2
+    assert samples(trace, "compute", "work", "alone", "main")
+    assert waits(trace, "do_nanosleep", "nap", "work", "family", "main")
+    assert waits(trace, "hrtimer_nanosleep", "nap", "storm", "main")
+
+
+def test_without_root_each_paranoia_gives_what_it_allows(guest):
+    assert guest.log("paranoid-3").count("no stacks are recorded") == 1
+    assert not samples(guest.trace("paranoid-3"))
+    assert blocks(guest.trace("paranoid-3"))["update"]["count"] == 30
+    assert guest.log("paranoid-2").count("time in the kernel is not sampled") == 1
+    for level in 3, 2:
+        assert re.search(rf"note +stacks .*paranoid is {level}\n +fix: .*paranoid=1",
+                         guest.log(f"paranoid-{level}-doctor"))
+    assert re.search(r"ok +stacks ", guest.log("paranoid-1-doctor"))
+    for level in 2, 1:
+        trace = guest.trace(f"paranoid-{level}")
+        assert samples(trace, "mix", "compute", "frames", "main")
+        assert bool(waits(trace, "nap", "frames", "main")[0].kernel) == (level == 1)
+
+
+@pytest.mark.parametrize("scene", ["quota", "quota-v1"])
+def test_a_cpu_quota_is_the_reason_for_the_wait_that_it_caused(guest, scene):
+    slowest = tracemark_json("explain", guest.trace(scene))["frames"][0]
+    cause = slowest["causes"][0]
+    assert (slowest["index"], cause["kind"], cause["reason"]) == (10, "cpu", "throttled")
+    assert "throttle" not in info(guest.trace("planted"))["events_by_type"]
 
 
 @pytest.mark.parametrize("scene", ["foreign", "foreign-user", "foreign-unmounted",

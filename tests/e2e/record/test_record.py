@@ -375,7 +375,7 @@ def test_doctor_checks_everything_and_gives_fixes():
     report = in_namespace(f"{MOUNT_TRACEFS}; PATH=/nowhere {TRACEMARK} doctor").stdout
     verdicts = {subject: verdict for verdict, subject in re.findall(r"^(\w+) +(\w+)", report, re.M)}
     assert list(verdicts) == ["mount", "lockdown", "permissions", "events", "gpu", "clock",
-                              "counters", "valgrind"]
+                              "stacks", "counters", "valgrind"]
     assert verdicts["permissions"] == verdicts["events"] == "ok" and verdicts["valgrind"] == "note"
     assert report.count("fix:") == list(verdicts.values()).count("note")
 

@@ -168,7 +168,8 @@ def test_under_sudo_the_kernel_is_sampled_and_files_are_read_as_the_user(home):
         recorder.communicate("x")
     assert len(statuses) == 2
     for status in statuses:
-        assert re.search(rf"Uid:(\t{NOBODY}){{4}}\n", status) and re.search(r"CapEff:\t0+\n", status)
+        assert re.search(rf"Uid:(\t{NOBODY}){{4}}\n", status)
+        assert re.search(r"CapEff:\t0+\n", status)
     assert waits("trace.tmk", "do_nanosleep", "nap", "work")
 
 

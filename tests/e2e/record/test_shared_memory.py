@@ -65,7 +65,7 @@ def test_ordinary_user_gets_threads_with_names_and_apart_from_other_namespaces(t
     need(not run("sh", "-c", f"{as_user(NOBODY)} unshare --user true", status=None).returncode,
          "needs user namespaces")
     with open(tmp_path / "trace.tmk", "wb") as output:
-        run(*as_user(NOBODY).split(), command, "record", "-o", "-", "--", "sh", "-c",
+        run(*as_user(NOBODY).split(), command, "record", "--no-sample", "-o", "-", "--", "sh", "-c",
             f"{inner} & {inner}; wait", stdout=output, env={"TMPDIR": "/tmp"})
     assert counts(tmp_path / "trace.tmk") == {"nap": (800, 0)}
     assert [row["name"] for row in rows(tmp_path / "trace.tmk", "threads")] == ["napper"] * 4

@@ -40,7 +40,8 @@ def plugin_frames(folder, *command):
 def test_a_leaf_has_its_line_and_each_caller_the_line_of_its_call(tmp_path, flags):
     path, _ = record(tmp_path, [], compile_program(SOURCE, tmp_path, *flags), "work")
     expected = [frame("mix", SOURCE, "the hot line"), frame("compute", SOURCE, "/* in compute */"),
-                frame("work", SOURCE, "compute(60); /* in work"), frame("alone", SOURCE, "in alone")]
+                frame("work", SOURCE, "compute(60); /* in work"),
+                frame("alone", SOURCE, "in alone")]
     exact = [stack for stack in samples(path) if stack.frames[:4] == expected]
     assert len(exact) >= ENOUGH and all(stack.functions[-1] == "_start" for stack in exact)
     [wait] = waits(path, "do_nanosleep", "nap", "alone", "main")
