@@ -16,8 +16,8 @@
 
 #define MS 1000000LL
 
-/* Keeps its frame: it is neither inlined nor cloned, and KEEP_FRAME() stops a tail call. */
-#define FUNCTION __attribute__((noipa)) static
+/* Keeps its frame: it is not inlined, and KEEP_FRAME() stops a tail call. */
+#define FUNCTION __attribute__((noinline)) static
 #define KEEP_FRAME() __asm__ volatile("" ::: "memory")
 
 static volatile unsigned long sink;
@@ -43,7 +43,7 @@ static inline __attribute__((always_inline)) void mix(void)
 FUNCTION void compute(int ms)
 {
 	FOR_CPU_MS(ms)
-		mix(); /* in compute */
+	mix(); /* in compute */
 }
 
 FUNCTION void nap(int ms)
@@ -145,15 +145,16 @@ FUNCTION void read_clock(void)
 	struct timespec now;
 
 	FOR_CPU_MS(60)
-		for (int i = 0; i < 10000; i++)
-			clock_gettime(CLOCK_MONOTONIC, &now);
+	for (int i = 0; i < 10000; i++)
+		clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
 FUNCTION void touch_pages(void)
 {
 	const size_t size = 1 << 20;
 
-	FOR_CPU_MS(60) {
+	FOR_CPU_MS(60)
+	{
 		char *pages = mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 		for (size_t i = 0; i < size; i += 4096)
@@ -258,9 +259,9 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(char **argv);
 	} scenarios[] = {
-		{ "work", alone },	{ "family", family },	{ "frames", frames },
-		{ "storm", storm },	{ "detours", detours }, { "sleeps", short_sleeps },
-		{ "plugin", plugin },	{ "jit", jit },		{ "corrupt", corrupt },
+		{ "work", alone },    { "family", family },   { "frames", frames },
+		{ "storm", storm },   { "detours", detours }, { "sleeps", short_sleeps },
+		{ "plugin", plugin }, { "jit", jit },	      { "corrupt", corrupt },
 		{ "obey", obey },
 	};
 

@@ -47,8 +47,8 @@ static void in_the_end_the_programs_line_is_all_that_is_kept(void **state)
 	struct stack last;
 
 	for (u32 line = 1; line <= 20; line++)
-		for (char kernel = 'a'; kernel <= 'z'; kernel++)
-			last = add(&store, kernel, line, 1);
+		for (const char *kernel = "abcdefghijklmnopqrstuvwxyz"; *kernel; kernel++)
+			last = add(&store, *kernel, line, 1);
 	assert_true(store.trace->stacks.strings.count < 150);
 	assert_int_equal(last.depth, 1);
 	assert_int_equal(last.sites[0], site_at(store.trace, "save", 20));

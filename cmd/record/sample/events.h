@@ -26,10 +26,7 @@ struct sample_source {
 	s32 cpu;
 	bool is_waits;
 	VEC(int) fds; /* one for each thread that there was at first; the first has the ring */
-
-	/* The reader's. */
-	s64 last_ns; /* the time of the last record */
-	bool was_full;
+	s64 last_ns; /* of the last record that was read */
 };
 
 struct sample_events {

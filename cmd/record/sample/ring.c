@@ -27,6 +27,7 @@ void perf_ring_unmap(struct perf_ring *ring)
 void perf_ring_refill(struct perf_ring *ring)
 {
 	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+	ring->peak = 0;
 }
 
 /* Records are aligned to the size of a header, so a header never wraps. */
@@ -52,6 +53,9 @@ const struct perf_event_header *perf_ring_record(struct perf_ring *ring, u64 pos
 
 void perf_ring_consume(struct perf_ring *ring)
 {
+	u64 held = __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - ring->tail;
+
+	ring->peak = max(ring->peak, held);
 	ring->tail += header_at(ring, ring->tail)->size;
 	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
 }

@@ -12,6 +12,7 @@ struct perf_ring {
 	const char *data;
 	u64 size;
 	u64 head, tail; /* what is between them is ours to read */
+	u64 peak; /* the most that it has held since the last refill */
 	struct buf whole; /* a record that wraps around */
 };
 

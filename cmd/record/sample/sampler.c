@@ -124,10 +124,7 @@ static void read_rings(struct sampler *sampler)
 	s64 now_ns = monotonic_ns();
 
 	vec_for_each(source, &sampler->events.sources) {
-		struct perf_ring *ring = &source->ring;
-
-		perf_ring_refill(ring);
-		source->was_full = ring->head - ring->tail > ring->size - SAMPLE_BYTES_MAX;
+		perf_ring_refill(&source->ring);
 		queue_source(sampler, source, now_ns);
 	}
 	while (sampler->due.count) {
@@ -137,7 +134,7 @@ static void read_rings(struct sampler *sampler)
 		queue_source(sampler, source, now_ns);
 	}
 	vec_for_each(source, &sampler->events.sources)
-		if (source->was_full)
+		if (source->ring.peak > source->ring.size - SAMPLE_BYTES_MAX)
 			note_overflow(sampler, source);
 	sampler->progress.until_ns = now_ns;
 }
