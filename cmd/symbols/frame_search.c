@@ -13,6 +13,9 @@
 #define CALL_INDIRECT 0xff /* with 2 in the reg field of the next byte */
 #define CALL_INDIRECT_BYTES_MAX 7
 
+#define PROLOGUE_BYTES_MAX 256
+#define STACK_PROBE_BYTES 4096
+
 enum call_match {
 	CALL_OTHER, /* no call, or one to another function: the leftover of an earlier call */
 	CALL_POSSIBLE, /* through a pointer or the PLT */
@@ -51,12 +54,40 @@ static enum call_match match_call(struct dso_address after, struct dso_address f
 	return CALL_OTHER;
 }
 
-bool frame_search(const struct mappings *mappings, const struct stack_copy *stack, u64 sp,
-		  struct dso_address function, u64 *frame_pointer)
+/* What the prologue's "sub $N, %rsp" takes; with stack probes there is one for each page. */
+static u64 local_bytes(const struct unwound_frame *frame)
 {
-	u64 record = (sp + FRAME_ALIGNMENT - 1) & -(u64)FRAME_ALIGNMENT, pc;
+	struct text code = elf_file_bytes(dso_elf_file(frame->at.dso), frame->function);
+	u64 executed = min(frame->at.address - frame->function, PROLOGUE_BYTES_MAX), total = 0;
+
+	code.len = min(code.len, executed);
+	for (; code.len; text_skip(&code, 1)) {
+		struct text rest = code;
+		size_t width = text_take_prefix(&rest, "\x48\x83\xec") ? 1 : 0;
+		u64 size;
+
+		if (!width && text_take_prefix(&rest, "\x48\x81\xec"))
+			width = 4;
+		if (!width || rest.len < width)
+			continue;
+		size = load_uint(rest.ptr, width, false);
+		total += size;
+		if (size != STACK_PROBE_BYTES)
+			break;
+	}
+	return total;
+}
+
+/* The local variables are skipped, since earlier calls have left return addresses there. */
+bool frame_search(const struct mappings *mappings, const struct stack_copy *stack, u64 sp,
+		  const struct unwound_frame *frame, u64 *frame_pointer)
+{
+	const struct dso_address function = { frame->at.dso, frame->function };
+	u64 record = (sp + local_bytes(frame)) & -(u64)FRAME_ALIGNMENT, pc;
 	bool found = false;
 
+	if (record < sp)
+		record += FRAME_ALIGNMENT;
 	for (; stack_copy_read(stack, record + sizeof(u64), &pc); record += FRAME_ALIGNMENT) {
 		enum call_match match = match_call(mappings_translate(mappings, pc), function);
 
@@ -73,7 +104,7 @@ bool frame_search(const struct mappings *mappings, const struct stack_copy *stac
 #else
 
 bool frame_search(const struct mappings *mappings, const struct stack_copy *stack, u64 sp,
-		  struct dso_address function, u64 *frame_pointer)
+		  const struct unwound_frame *frame, u64 *frame_pointer)
 {
 	return false;
 }

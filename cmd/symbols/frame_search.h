@@ -6,11 +6,10 @@
 #ifndef SYMBOLS_FRAME_SEARCH_H
 #define SYMBOLS_FRAME_SEARCH_H
 
-#include "symbols/mappings.h"
-#include "symbols/registers.h"
+#include "symbols/unwind.h"
 
-/* Looks upwards from sp for the return address of a call to function. Only on x86-64. */
+/* Looks upwards from sp for the return address of the call to frame's function. Only on x86-64. */
 bool frame_search(const struct mappings *mappings, const struct stack_copy *stack, u64 sp,
-		  struct dso_address function, u64 *frame_pointer);
+		  const struct unwound_frame *frame, u64 *frame_pointer);
 
 #endif

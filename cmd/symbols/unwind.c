@@ -76,8 +76,7 @@ static enum cfi_outcome step(const struct mappings *mappings, const struct unwin
 	if (!place->row)
 		return follow_frame_pointer(stack, registers);
 	if (cfi_uses_frame_pointer(place->row) && !register_get(registers, REGISTER_FP, &fp) &&
-	    frame_search(mappings, stack, registers->values[REGISTER_SP],
-			 (struct dso_address){ frame->at.dso, place->function }, &fp))
+	    frame_search(mappings, stack, registers->values[REGISTER_SP], frame, &fp))
 		register_set(registers, REGISTER_FP, fp);
 	return cfi_step(place->row, stack, registers);
 }

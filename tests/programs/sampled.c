@@ -231,10 +231,14 @@ FUNCTION void corrupt(char **argv)
 	_exit(0);
 }
 
-FUNCTION void *wait_for_input(void *unused)
+/* Its frame is full of a return address, as earlier calls may leave one. */
+FUNCTION void *wait_for_input(void *decoy)
 {
+	__attribute__((unused)) void *volatile leftovers[64];
 	char byte;
 
+	for (int i = 0; i < 64; i++)
+		leftovers[i] = decoy;
 	if (read(STDIN_FILENO, &byte, 1) == 1) /* in wait_for_input */
 		work(NULL);
 	return NULL;
@@ -245,7 +249,7 @@ FUNCTION void obey(char **argv)
 {
 	pthread_t thread;
 
-	pthread_create(&thread, NULL, wait_for_input, NULL);
+	pthread_create(&thread, NULL, wait_for_input, __builtin_return_address(0));
 	puts("ready");
 	fflush(stdout);
 	pthread_join(thread, NULL);

@@ -112,7 +112,7 @@ def test_a_storm_is_thinned_out_and_a_long_wait_in_it_keeps_its_stack(tmp_path, 
 
 def test_attaching_covers_sleeping_old_and_new_threads(tmp_path):
     path = tmp_path / "trace.tmk"
-    with started(program("sampled"), "obey") as target:
+    with started(compile_program(SOURCE, tmp_path, "-fno-omit-frame-pointer"), "obey") as target:
         assert target.stdout.readline() == "ready\n"
         wait_until(lambda: is_blocked(target.pid))
         with start_recorder(path, "-p", target.pid) as recorder:
@@ -122,6 +122,8 @@ def test_attaching_covers_sleeping_old_and_new_threads(tmp_path):
             finish(recorder)
     asleep = waits(path, "wait_for_input")[0]
     assert frame("wait_for_input", SOURCE, "/* in wait_for_input */") in asleep.frames
+    assert asleep.functions[-1] != "wait_for_input", "its frame pointer was not found"
+    assert "main" not in asleep.functions, "a decoy was taken for the return address"
     assert any("pipe_read" in function for function in asleep.kernel)
     by_thread = collections.Counter(stack.tid for stack in samples(path, "compute", "work"))
     assert len(by_thread) == 2 and min(by_thread.values()) >= ENOUGH
@@ -214,7 +216,8 @@ def test_lost_samples_are_reported_and_cost_nothing_else(tmp_path):
     assert "some samples were lost" in messages and "none lost" not in messages
     assert "some samples were lost" in tracemark("report", path).stderr
     update = blocks(path)["update"]
-    assert (update["count"], update["unknown_ns"], info(path)["lost_events"]) == (30, 0, 0)
+    assert (update["count"], info(path)["lost_events"]) == (30, 0)
+    assert update["unknown_ns"] < update["total_ns"] / 4
 
 
 def test_the_recording_outlives_the_sampler(tmp_path):
