@@ -108,7 +108,7 @@ def test_a_dropped_block_costs_no_event_but_labels_and_messages_stay(transport, 
     assert rows(path, "frames")[0]["label"] == "menu"
     assert messages(path) == ["hello"]
 
-    path, _ = record(tmp_path, options, program("short_blocks"), "annotations")
+    path, _ = record(tmp_path, [*options, "--no-sample"], program("short_blocks"), "annotations")
     texts = [row["text"] for row in rows(path, "events")]
     assert not [text for text in texts if "short " in text or "long " in text]
     assert not {"begin", "end", "span", "stack"} & set(info(path)["events_by_type"])
