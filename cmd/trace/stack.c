@@ -57,11 +57,24 @@ size_t stack_kernel_depth(const struct trace *trace, struct stack stack)
 	return depth;
 }
 
+/* Linked statically, our library's inner functions look like the program's. It never calls back. */
+static size_t marker_call_depth(const struct trace *trace, struct stack stack)
+{
+	for (size_t depth = stack.depth; depth; depth--) {
+		struct text function =
+			trace_text(trace, trace_site(trace, stack.sites[depth - 1]).function);
+
+		if (text_take_prefix(&function, "tracemark_"))
+			return depth;
+	}
+	return 0;
+}
+
 size_t stack_own_frame(const struct trace *trace, struct stack stack)
 {
 	size_t first = stack.depth;
 
-	for (size_t i = 0; i < stack.depth; i++) {
+	for (size_t i = marker_call_depth(trace, stack); i < stack.depth; i++) {
 		if (site_is_runtime(trace, stack.sites[i]))
 			continue;
 		if (trace_site(trace, stack.sites[i]).line)

@@ -53,6 +53,16 @@ static void time_in_libc_goes_to_the_line_that_called_it(void **state)
 	assert_string_equal(stack_function(run.explanation.trace, cause->stack), "msort_with_tmp");
 }
 
+static void write_markers(s64 ms)
+{
+	add_samples(ms, STALL_MS, GAME, "write" LIBC "send_line:22 tracemark_leave:80 draw:44");
+}
+
+static void time_in_a_marker_goes_to_the_line_of_the_marker(void **state)
+{
+	assert_line(expect_cause(write_markers, CAUSE_CODE), "draw", 44);
+}
+
 static void run_many_functions(s64 ms)
 {
 	add_samples(ms, 10, GAME, "lex:1 compile:50 main:91");
@@ -218,6 +228,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		explain_test(the_function_that_grew_is_named_and_not_the_hottest),
 		explain_test(time_in_libc_goes_to_the_line_that_called_it),
+		explain_test(time_in_a_marker_goes_to_the_line_of_the_marker),
 		explain_test(work_spread_over_functions_goes_to_their_caller),
 		explain_test(a_few_samples_name_no_function),
 		explain_test(the_kernel_frames_of_samples_give_the_reason),
