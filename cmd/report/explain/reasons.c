@@ -88,7 +88,11 @@ static void say_function(struct phrase *phrase, const struct cause *cause)
 	if (!is_user)
 		say_call(phrase, cause);
 	say_block(phrase, " ", callee);
-	if (cause->site)
+	if (!cause->site)
+		return;
+	if (cause->reason == REASON_FUTEX)
+		say_site(phrase, " in ", cause->site);
+	else
 		say_site(phrase, is_user && !callee ? " " : ", from ", cause->site);
 }
 
