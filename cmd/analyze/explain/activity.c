@@ -5,7 +5,7 @@
 
 /* These finish I/O for others, so a wait that one of them ends was no wait for a lock. */
 #define IO_THREADS \
-	"@(kworker/|jbd2/|irq/|ksoftirqd/|kswapd|xfsaild/|btrfs-|f2fs_|dmcrypt|mmcqd|md+([0-9])_)*"
+	"@(kworker/|jbd2/|irq/|ksoftirqd/|kswapd|xfsaild/|btrfs-|f2fs_|dmcrypt|mmcqd|md[0-9]*_)*"
 
 static bool is_io_thread(const struct trace *trace, const struct thread *thread)
 {

@@ -9,6 +9,9 @@
 
 #include "trace/stack.h"
 
+/* The kernel's KSYM_NAME_LEN. fnmatch() recurses for each character that a repeat takes. */
+#define NAME_BYTES_MAX 512
+
 struct sign {
 	enum reason reason;
 	const char *functions; /* a shell pattern, with ksh's @(a|b) */
@@ -59,7 +62,8 @@ static const char *function_at(const struct trace *trace, struct stack stack, si
 
 static bool matches(const char *pattern, const char *function)
 {
-	return !fnmatch(pattern, function, FNM_EXTMATCH);
+	return strnlen(function, NAME_BYTES_MAX) < NAME_BYTES_MAX &&
+	       !fnmatch(pattern, function, FNM_EXTMATCH);
 }
 
 static enum reason first_sign(const struct trace *trace, struct stack kernel,

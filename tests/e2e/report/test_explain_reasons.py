@@ -3,6 +3,7 @@ import pytest
 
 from support.harness import FIXTURES, tracemark, tracemark_json
 from support.stalls import B, C, MAIN, MS, frames_with, only_cause
+from support.synthetic_stacks import StackTrace, kernel, libc
 
 NET_RX = "vec=3 [action=NET_RX]"
 
@@ -129,3 +130,23 @@ def test_a_kernel_stack_gives_the_reason_of_a_wait(tmp_path):
         trace.switch(ns + 40 * MS, B, "S", MAIN)
 
     assert pick(only_cause(frames_with(stall), tmp_path), "syscall") == ["io", "disk", "fsync"]
+
+
+def sampled_cause(tmp_path, *stack):
+    """Of a frame that runs for 30 ms more than the others, with this stack."""
+    trace = StackTrace()
+    main = trace.thread(1, "main")
+    for frame in range(12):
+        main.frame_mark()
+        main.run(2, "main", "usual")
+        main.run(30 * (frame == 5), *stack)
+    main.frame_mark()
+    (frame,) = tracemark_json("explain", trace.save(tmp_path / "trace.tmk"))["frames"]
+    (cause,) = frame["causes"]
+    return cause
+
+
+@pytest.mark.parametrize("wrapper, function", [("_" * 60000, "f"), ("read", "__" + "a" * 60000)],
+                         ids=["libc", "kernel"])
+def test_a_huge_function_name_does_not_overflow_the_stack(tmp_path, wrapper, function):
+    assert sampled_cause(tmp_path, "main", libc(wrapper), *kernel(function))["function"] == "main"
