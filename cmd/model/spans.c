@@ -154,6 +154,8 @@ static inline void pop_block(struct model *model, struct thread *thread, u32 fla
 {
 	struct span *span = thread->top;
 
+	if (unlikely(tracked(thread)->held.thread))
+		thread_tell_held(model, tracked(thread)); /* it points to the span */
 	span->self_ns = 0;
 	for (int state = 0; state < STATE_COUNT; state++) {
 		span->times.ns[state] = thread->times.ns[state] - span->times.ns[state];

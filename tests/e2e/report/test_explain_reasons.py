@@ -150,3 +150,16 @@ def sampled_cause(tmp_path, *stack):
                          ids=["libc", "kernel"])
 def test_a_huge_function_name_does_not_overflow_the_stack(tmp_path, wrapper, function):
     assert sampled_cause(tmp_path, "main", libc(wrapper), *kernel(function))["function"] == "main"
+
+
+def test_a_wait_stays_in_a_block_that_ends_at_its_wake_up(tmp_path):
+    def stall(trace, ns):
+        end = ns + 40 * MS
+        trace.begin(ns, MAIN, "load")
+        trace.switch(ns, MAIN, "D", 0)
+        trace.wake(end, 0, MAIN, irq=True)
+        trace.switch(end, 0, "R", MAIN)
+        trace.end(end, MAIN)
+        trace.block(end, end + 1000, MAIN, "next")
+
+    assert pick(only_cause(frames_with(stall), tmp_path), "block") == ["io", None, "load"]
