@@ -93,7 +93,10 @@ const struct open_interrupt *interrupt_of_wake(struct model *model, const struct
 		return &cpu->soft;
 	if (!model->has_handlers)
 		return &unknown;
-	return cpu->hard.name ? &cpu->hard : &timer;
+	if (cpu->hard.name)
+		return &cpu->hard;
+	/* Nor has the interrupt between CPUs, in which sched_wakeup fires for another CPU's waker. */
+	return wake->wake.kind == WAKE_WAKING ? &timer : &unknown;
 }
 
 str_id interrupt_on_cpu(struct model *model, s32 cpu)

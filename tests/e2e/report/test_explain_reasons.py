@@ -152,6 +152,20 @@ def test_a_huge_function_name_does_not_overflow_the_stack(tmp_path, wrapper, fun
     assert sampled_cause(tmp_path, "main", libc(wrapper), *kernel(function))["function"] == "main"
 
 
+@pytest.mark.parametrize("event, reason", [("sched_waking", "timer"), ("sched_wakeup", None)])
+def test_only_sched_waking_shows_that_a_timer_woke_a_thread(tmp_path, event, reason):
+    def stall(trace, ns):
+        trace.lines = [line for line in trace.lines if "sched_waking" not in line[1]]
+        trace.event(ns, 0, "irq_handler_entry", "irq=31 name=nvme0q1", cpu=1, irq=True)
+        trace.event(ns, 0, "irq_handler_exit", "irq=31 ret=handled", cpu=1, irq=True)
+        trace.switch(ns, MAIN, "S", 0)
+        trace.event(ns + 40 * MS, 0, event, f"comm=main pid={MAIN} prio=120 target_cpu=000",
+                    irq=True)
+        trace.switch(ns + 40 * MS, 0, "R", MAIN)
+
+    assert pick(only_cause(frames_with(stall), tmp_path)) == ["sleep", reason]
+
+
 def test_a_wait_stays_in_a_block_that_ends_at_its_wake_up(tmp_path):
     def stall(trace, ns):
         end = ns + 40 * MS
