@@ -220,6 +220,7 @@ static void waking_from_idle_is_part_of_the_many_waits_that_caused_it(void **sta
 	const struct cause *cause = expect_cause(read_many_times, CAUSE_IO);
 
 	assert_line(cause, "load", 8);
+	assert_int_equal(cause->site_ns, STALL_MS * MS);
 	assert_int_equal(cause->idle_exit_ns, STALL_MS * MS * 3 / 4);
 }
 

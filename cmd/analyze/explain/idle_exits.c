@@ -37,6 +37,7 @@ void frame_fold_idle_exits(struct slow_frame *frame)
 			continue;
 		waits->time_ns += exits->time_ns;
 		waits->typical_ns += exits->typical_ns;
+		waits->site_ns += exits->site_ns;
 		waits->idle_exit_ns += exits->time_ns;
 		cause_release(exits);
 		memmove(exits, exits + 1, (--frame->causes.count - i) * sizeof(*exits));
