@@ -8,6 +8,8 @@
 #define SAMPLED_PERCENT 70
 /* A clock is worth naming from this share of the usual one down. */
 #define SLOW_CLOCK_PERCENT 80
+/* A little core needs more cycles for the same work, but hardly more than so many times. */
+#define LITTLE_CORE_CYCLES_MAX 4
 
 /* All 0 unless the clock is known for most of the time. */
 static struct cpu_clock main_clock(const struct breakdown_entry *entry)
@@ -30,7 +32,10 @@ static struct cpu_clock main_clock(const struct breakdown_entry *entry)
 	return clock;
 }
 
-/* The clock is the reason if the same cycles at the usual clock would undo half of the excess. */
+/*
+ * The clock is the reason if the same cycles at the usual clock would undo half of the excess.
+ * At half the clock that is always so, and the cycles show whether there was more work as well.
+ */
 static void compare_clocks(const struct breakdown_entry *entry, const struct breakdown_entry *usual,
 			   struct cause *cause)
 {
@@ -41,7 +46,8 @@ static void compare_clocks(const struct breakdown_entry *entry, const struct bre
 		return;
 	cause->clock = clock;
 	cause->typical_clock = typical;
-	if ((double)cause->time_ns * (1 - ratio) * 2 >= (double)cause_excess(cause))
+	if ((double)cause->time_ns * (1 - ratio) * 2 >= (double)cause_excess(cause) &&
+	    (double)cause->time_ns * ratio <= (double)cause->typical_ns * LITTLE_CORE_CYCLES_MAX)
 		cause->reason = REASON_SLOW_CPU;
 }
 

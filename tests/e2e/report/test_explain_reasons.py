@@ -3,6 +3,7 @@ import pytest
 
 from support.harness import FIXTURES, tracemark, tracemark_json
 from support.stalls import B, C, MAIN, MS, frames_with, only_cause
+from support.synthetic import TextTrace
 from support.synthetic_stacks import StackTrace, kernel, libc
 
 NET_RX = "vec=3 [action=NET_RX]"
@@ -177,3 +178,16 @@ def test_a_wait_stays_in_a_block_that_ends_at_its_wake_up(tmp_path):
         trace.block(end, end + 1000, MAIN, "next")
 
     assert pick(only_cause(frames_with(stall), tmp_path), "block") == ["io", None, "load"]
+
+
+@pytest.mark.parametrize("slow_ms, reason", [(10, "slow-cpu"), (100, None)])
+def test_far_more_work_is_not_put_down_to_a_slow_clock(tmp_path, slow_ms, reason):
+    trace, now = TextTrace({MAIN: "main"}), 1000 * MS
+    trace.switch(now - MS, 0, "R", MAIN)
+    for frame in range(11):
+        ms, khz = (slow_ms, 800_000) if frame == 5 else (4, 2_000_000)
+        trace.event(now, MAIN, "cpu_frequency", f"state={khz} cpu_id=0")
+        trace.block(now, now + ms * MS, MAIN, "frame")
+        now += ms * MS
+    (frame,) = tracemark_json("explain", trace.save(tmp_path / "trace.txt"))["frames"]
+    assert pick(frame["causes"][0], "khz") == ["code", reason, 800_000]
