@@ -75,6 +75,25 @@ struct qualified_name qualified_name_split(struct text name)
 					text_trim(slice(name, 0, end)) };
 }
 
+void put_without_template_arguments(struct buf *out, struct text name)
+{
+	size_t depth = 0, kept = 0;
+
+	for (size_t at = skip_operator(name, 0); at < name.len; at = skip_operator(name, at + 1)) {
+		/* Rust's "<T as Trait>::f" and Python's "py::<module>" have no arguments. */
+		if (name.ptr[at] == '<' && (depth || (at && name.ptr[at - 1] != ':'))) {
+			if (depth++)
+				continue;
+			buf_put_text(out, slice(name, kept, at));
+			kept = at;
+		} else if (name.ptr[at] == '>' && depth && !--depth) {
+			buf_put_string(out, "<...>");
+			kept = at + 1;
+		}
+	}
+	buf_put_text(out, slice(name, kept, name.len));
+}
+
 size_t find_outer_comma(struct text text)
 {
 	size_t at = 0;

@@ -3,6 +3,7 @@
 #ifndef ANALYZE_QUALIFIED_NAME_H
 #define ANALYZE_QUALIFIED_NAME_H
 
+#include "base/buf.h"
 #include "base/text.h"
 
 struct qualified_name {
@@ -13,6 +14,9 @@ struct qualified_name {
 };
 
 struct qualified_name qualified_name_split(struct text name);
+
+/* Appends "std::map<...>::find" for "std::map<int, a::b>::find". */
+void put_without_template_arguments(struct buf *out, struct text name);
 
 /* The offset of the first comma outside brackets, or the length of the text. */
 size_t find_outer_comma(struct text text);

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "report/explain/reasons.h"
 
+#include "analyze/qualified_name.h"
 #include "base/units.h"
 #include "trace/stack.h"
 
 #define CALLERS_SHOWN 3
+#define WHOLE_NAME_BYTES_MAX 40
 #define KHZ_PER_MHZ 1000
 
 static const char *const doings[REASON_COUNT] = {
@@ -35,13 +37,25 @@ bool has_details(const struct cause *cause)
 	return cause->site || cause->syscall || (cause->reason && cause->reason != REASON_USER);
 }
 
+/* The arguments of a C++ template run to hundreds of characters. The JSON's keys have them. */
+static void say_name(struct phrase *phrase, const char *before, str_id function)
+{
+	struct text name = trace_text(phrase->trace, function);
+
+	say(phrase, "%s", before);
+	if (name.len > WHOLE_NAME_BYTES_MAX)
+		put_without_template_arguments(&vec_last(&phrase->out->lines), name);
+	else
+		say_block(phrase, "", function);
+}
+
 /* "load (level.c:12)": the JSON has the file's folder. */
 static void say_site(struct phrase *phrase, const char *before, u32 id)
 {
 	struct site site = trace_site(phrase->trace, id);
 	const char *file = trace_string(phrase->trace, site.file ?: site.object);
 
-	say(phrase, "%s%s", before, trace_string(phrase->trace, site.function));
+	say_name(phrase, before, site.function);
 	if (site.file && site.line)
 		say(phrase, " (%s:%u)", basename(file), site.line);
 	else if (*file)
@@ -87,7 +101,8 @@ static void say_function(struct phrase *phrase, const struct cause *cause)
 
 	if (!is_user)
 		say_call(phrase, cause);
-	say_block(phrase, " ", callee);
+	if (callee)
+		say_name(phrase, " ", callee);
 	if (!cause->site)
 		return;
 	if (cause->reason == REASON_FUTEX)

@@ -191,3 +191,20 @@ def test_far_more_work_is_not_put_down_to_a_slow_clock(tmp_path, slow_ms, reason
         now += ms * MS
     (frame,) = tracemark_json("explain", trace.save(tmp_path / "trace.txt"))["frames"]
     assert pick(frame["causes"][0], "khz") == ["code", reason, 800_000]
+
+
+@pytest.mark.parametrize("name, short", [
+    ("std::map<std::basic_string<char>, int, std::less<int> >::operator[]",
+     "std::map<...>::operator[]"),
+    ("std::operator<< <char, std::char_traits<char> >", "std::operator<< <...>"),
+    ("std::unique_ptr<Mesh, std::default_delete<Mesh> >::operator->",
+     "std::unique_ptr<...>::operator->"),
+    ("<alloc::vec::Vec<T, A> as core::clone::Clone>::clone",
+     "<alloc::vec::Vec<...> as core::clone::Clone>::clone"),
+    ("std::sort<int*>", "std::sort<int*>"),
+    ("std::never_closed<std::basic_string<char>, int", None),
+])
+def test_a_sentence_shortens_a_long_template(tmp_path, name, short):
+    cause = sampled_cause(tmp_path, "main", libc(name))
+    assert cause["sentences"] == [f"running {short or name}, from main (game.c:7)"]
+    assert cause["stack"][0].startswith(name)
