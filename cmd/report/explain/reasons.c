@@ -162,8 +162,22 @@ static void say_clock(struct phrase *phrase, const char *before, struct cpu_cloc
 	    format_count((clock.khz + KHZ_PER_MHZ / 2) / KHZ_PER_MHZ).text);
 }
 
+/* A deep recursion in a library, as in std::regex, fills all that was copied of the stack. */
+static void say_stack_end(struct phrase *phrase, const struct cause *cause)
+{
+	struct stack stack = stack_of(phrase->trace, cause->stack);
+
+	if (stack_kernel_depth(phrase->trace, stack) == stack.depth)
+		return;
+	new_line(phrase);
+	say_site(phrase, "its stack reaches none of the program's functions, and ends at ",
+		 stack.sites[stack.depth - 1]);
+}
+
 void say_evidence(struct phrase *phrase, const struct cause *cause)
 {
+	if (!cause->site && cause_place_matters(cause))
+		say_stack_end(phrase, cause);
 	if (cause->site && cause_place_matters(cause)) {
 		say_callers(phrase, cause);
 		if (cause->site_ns < cause_excess(cause) / 3 * 2) {

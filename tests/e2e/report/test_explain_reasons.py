@@ -208,3 +208,10 @@ def test_a_sentence_shortens_a_long_template(tmp_path, name, short):
     cause = sampled_cause(tmp_path, "main", libc(name))
     assert cause["sentences"] == [f"running {short or name}, from main (game.c:7)"]
     assert cause["stack"][0].startswith(name)
+
+
+def test_a_stack_that_ends_in_a_library_says_so(tmp_path, monkeypatch):
+    monkeypatch.setattr("support.synthetic_stacks.START_UP", [])
+    cause = sampled_cause(tmp_path, libc("check_arrival"), libc("memcpy"))
+    assert cause["function"] is None
+    assert cause["sentences"][-1].endswith("ends at check_arrival (libc.so.6)")
