@@ -79,6 +79,9 @@ static const char *doing_of(const struct cause *cause)
 		return "in page faults";
 	if (cause->kind == CAUSE_SLEEP && !cause->reason)
 		return "asleep";
+	/* Without a stack, only the kind of sleep and of waker suggest a lock. */
+	if (cause->reason == REASON_KERNEL_LOCK && !cause->stack)
+		return "in uninterruptible sleep, as for a lock in the kernel";
 	return doings[cause->reason];
 }
 

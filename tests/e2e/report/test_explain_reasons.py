@@ -22,7 +22,7 @@ def pick(cause, *keys):
     ("blocked-reason", {"kind": "sleep", "reason": "timer", "stack": ["msleep ([kernel])"]},
      "asleep in msleep"),
     ("kernel-lock", {"kind": "thread", "reason": "kernel-lock", "other_thread": "mapper"},
-     'until thread "mapper" woke it'),
+     'as for a lock in the kernel, in block frame, until thread "mapper" woke it'),
 ])
 def test_a_text_capture_gives_its_reason(name, expected, words):
     (frame,) = tracemark_json("explain", FIXTURES / f"{name}.txt")["frames"]
