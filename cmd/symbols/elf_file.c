@@ -3,6 +3,8 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <signal.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* Keeps out libiberty.h, whose xrealloc() and xmemdup() are not ours. */
@@ -117,6 +119,28 @@ static void load_units(struct elf_file *elf)
 				vec_push(&elf->units, (struct extent){ start, end, NULL, *unit });
 	}
 	vec_sort(&elf->units, extent_order);
+}
+
+static void map_zeros(int number, siginfo_t *info, void *context)
+{
+	size_t page = (size_t)getpagesize();
+	void *start = (void *)((uintptr_t)info->si_addr & -page);
+
+	if (info->si_code != BUS_ADRERR ||
+	    mmap(start, page, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1,
+		 0) == MAP_FAILED)
+		signal(SIGBUS, SIG_DFL);
+}
+
+void elf_files_survive_truncation(void)
+{
+	const struct sigaction action = { .sa_sigaction = map_zeros, .sa_flags = SA_SIGINFO };
+	sigset_t bus;
+
+	sigaction(SIGBUS, &action, NULL);
+	sigemptyset(&bus);
+	sigaddset(&bus, SIGBUS);
+	pthread_sigmask(SIG_UNBLOCK, &bus, NULL);
 }
 
 struct elf_file *elf_file_open(int fd, const char *path)

@@ -16,6 +16,12 @@ struct Dwarf_Frame_s;
 struct elf_file *elf_file_open(int fd, const char *path);
 void elf_file_close(struct elf_file *elf);
 
+/*
+ * libelf maps a file, and cp truncates the one that it overwrites. After this call, what a file
+ * has lost reads as zeros in the calling thread. It takes over the process's SIGBUS.
+ */
+void elf_files_survive_truncation(void);
+
 struct build_id elf_file_build_id(struct elf_file *elf);
 bool elf_file_has_dwarf(struct elf_file *elf);
 size_t elf_file_symbol_count(struct elf_file *elf);

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "symbols/elf_file.h"
 #include "symbols/helper_protocol.h"
 
 #define REPLY_TIMEOUT_MS 30000
@@ -40,6 +41,7 @@ static __attribute__((noreturn)) void child_main(const struct symbol_helper *hel
 	/* After Ctrl-C the parent may still have names to ask for. We end when it hangs up. */
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
+	elf_files_survive_truncation();
 	alloc_failed = abort;
 	prctl(PR_SET_NAME, "tracemark-syms");
 	/* Or libdw would ask the network for each debug file that it lacks. */

@@ -15,6 +15,7 @@
 #include "record/sample/namer.h"
 #include "record/sample/processes.h"
 #include "record/sample/wait_budget.h"
+#include "symbols/elf_file.h"
 
 /* A ring that is half full wakes us sooner. */
 #define ROUND_MS 20
@@ -236,6 +237,7 @@ void sampler_main(struct sampler_job job)
 	/* After Ctrl-C there are still stacks to send. We end when the recorder hangs up. */
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
+	elf_files_survive_truncation();
 	alloc_failed = abort;
 	prctl(PR_SET_NAME, "tracemark-stack");
 	unsetenv("DEBUGINFOD_URLS");

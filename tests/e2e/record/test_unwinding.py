@@ -3,14 +3,16 @@ import os
 import platform
 import random
 import re
+import signal
 import struct
 import subprocess
 
 import pytest
 
 from support.harness import need, need_program, run, tracemark
+from support.processes import finish, wait_until
 from support.programs import PROGRAMS, compile_program, frame, program
-from support.record import record
+from support.record import record, start_recorder
 from support.stacks import samples, waits
 
 SOURCE = PROGRAMS / "sampled.c"
@@ -144,3 +146,23 @@ def test_damaged_files_cost_only_their_own_frames(tmp_path):
     path, _ = record(tmp_path, [], program("sampled"), "plugin", *damaged, plugin)
     ran = samples(path, "compute", "call_back")
     assert len(ran) >= ENOUGH * len(damaged) and ran[-1].has("hidden", "run", "plugin", "main")
+
+
+@pytest.mark.parametrize("reader", ["tracemark-stack", "tracemark-syms"])
+def test_a_file_that_is_truncated_after_its_use_costs_only_its_own_frames(tmp_path, reader):
+    """The reader has the file open, and is held back until cp would have emptied it."""
+    copy, path = compile_program(SOURCE, tmp_path, "-O0"), tmp_path / "trace.tmk"
+    script = f"{copy} obey; echo done; read line; {program('sampled')} work"
+    with start_recorder(path, "--", "sh", "-c", script) as recorder:
+        assert recorder.stdout.readline() == "ready\n"
+        wait_until(lambda: waits(path, "wait_for_input"))
+        pid = int(run("pgrep", "-P", recorder.pid, "-x", "tracemark-stack").stdout)
+        if reader == "tracemark-syms":
+            pid = int(run("pgrep", "-P", pid, "-x", reader).stdout)
+        os.kill(pid, signal.SIGSTOP)
+        print(file=recorder.stdin, flush=True)
+        assert recorder.stdout.readline() == "done\n"
+        os.truncate(copy, 0)
+        os.kill(pid, signal.SIGCONT)
+        assert "failed" not in finish(recorder)
+    assert len(samples(path, "compute", "work", "alone", "main")) >= ENOUGH
