@@ -67,6 +67,39 @@ static enum cfi_outcome follow_frame_pointer(const struct stack_copy *stack,
 	return CFI_CALLER;
 }
 
+#ifdef __x86_64__
+#define SYSCALL_CODE "\x0f\x05"
+#define REGISTER_RESULT 0
+
+/*
+ * glibc ends the tables of clone() and clone3() before the system call, since they would be wrong
+ * for the child, which gets 0 and another stack. For the parent they still hold.
+ */
+static bool is_parent_in_clone(struct dso_address at, const struct registers *registers)
+{
+	struct elf_file *elf = at.dso ? dso_elf_file(at.dso) : NULL;
+	struct text code = elf ? elf_file_bytes(elf, at.address - strlen(SYSCALL_CODE)) : TEXT_NONE;
+	u64 result;
+
+	return text_take_prefix(&code, SYSCALL_CODE) &&
+	       (!register_get(registers, REGISTER_RESULT, &result) || result);
+}
+#else
+#define SYSCALL_CODE ""
+#define is_parent_in_clone(at, registers) false
+#endif
+
+static const struct unwind_place *innermost_place(struct unwinder *unwinder, struct dso_address at,
+						  const struct registers *registers)
+{
+	const struct unwind_place *place = place_at(unwinder, at);
+
+	if (place->row || !is_parent_in_clone(at, registers))
+		return place;
+	at.address -= strlen(SYSCALL_CODE) + 1;
+	return place_at(unwinder, at);
+}
+
 static enum cfi_outcome step(const struct mappings *mappings, const struct unwind_place *place,
 			     const struct unwound_frame *frame, const struct stack_copy *stack,
 			     struct registers *registers)
@@ -99,7 +132,8 @@ size_t unwind(struct unwinder *unwinder, const struct mappings *mappings,
 		if (!mappings_find(mappings, pc))
 			break;
 		frame->at = mappings_translate(mappings, pc);
-		place = place_at(unwinder, frame->at);
+		place = count ? place_at(unwinder, frame->at) :
+				innermost_place(unwinder, frame->at, &registers);
 		frame->at.address += is_return;
 		frame->function = place->function;
 		frame->kind = is_return ? ADDRESS_RETURN : ADDRESS_INSTRUCTION;

@@ -79,6 +79,13 @@ FUNCTION void alone(char **argv)
 	KEEP_FRAME();
 }
 
+FUNCTION void spawn(char **argv)
+{
+	for (int i = 0; i < 20; i++)
+		if (system("true")) /* in spawn */
+			exit(1);
+}
+
 /* Frame 10 computes and frame 20 sleeps, for far longer than a busy machine delays the rest. */
 FUNCTION void frames(char **argv)
 {
@@ -266,7 +273,7 @@ int main(int argc, char **argv)
 		{ "work", alone },    { "family", family },   { "frames", frames },
 		{ "storm", storm },   { "detours", detours }, { "sleeps", short_sleeps },
 		{ "plugin", plugin }, { "jit", jit },	      { "corrupt", corrupt },
-		{ "obey", obey },
+		{ "obey", obey },     { "spawn", spawn },
 	};
 
 	for (size_t i = 0; argc > 1 && i < sizeof(scenarios) / sizeof(scenarios[0]); i++) {

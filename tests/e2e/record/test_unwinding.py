@@ -59,6 +59,14 @@ def test_stacks_pass_through_signals_libc_the_vdso_and_the_kernel(tmp_path):
     assert any(frame("touch_pages", SOURCE, "the first touch") in stack.frames for stack in faults)
 
 
+def test_the_wait_for_a_spawned_child_has_the_programs_line(tmp_path):
+    """glibc's clone() and clone3() have no unwind table where they wait."""
+    path, _ = record(tmp_path, [], program("sampled"), "spawn")
+    cloning = [wait for wait in waits(path, "kernel_clone") if wait.thread == "sampled"]
+    assert cloning and all(frame("spawn", SOURCE, "/* in spawn */") in wait.frames
+                           for wait in cloning)
+
+
 def test_cpp_names_are_demangled_also_when_inlined(tmp_path):
     (tmp_path / "plugin.cc").write_text("""
         namespace game {
