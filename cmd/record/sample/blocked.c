@@ -47,22 +47,26 @@ static size_t copy_stack(s32 tid, struct blocked_thread *out)
 	return (size_t)max(size, 0);
 }
 
-/* Returns the size of the message; 0 if the thread moved meanwhile, or cannot be read. */
-static size_t inspect(const struct program_thread *thread, struct buf *file,
+/*
+ * Returns the size of the message; 0 if the thread moved meanwhile, or cannot be read. We may be
+ * root, and the copy goes to the user, so the thread must be the user's both before it and after.
+ */
+static size_t inspect(uid_t uid, const struct program_thread *thread, struct buf *file,
 		      struct blocked_thread *out)
 {
 	s32 tid = thread->local_tid;
 	size_t copied;
 	u64 sp, pc;
 
-	if (!read_position(tid, file, &out->sp, &out->pc))
+	if (!belongs_to(uid, tid) || !read_position(tid, file, &out->sp, &out->pc))
 		return 0;
 	out->origin = (struct stack_origin){ monotonic_ns(), thread->local_pid, tid, NO_CPU, true };
 	if (!read_file(file, "/proc/%d/stack", tid))
 		file->len = 0;
 	snprintf(out->kernel_stack, sizeof(out->kernel_stack), "%s", buf_string(file));
 	copied = copy_stack(tid, out);
-	if (!read_position(tid, file, &sp, &pc) || sp != out->sp || pc != out->pc)
+	if (!read_position(tid, file, &sp, &pc) || sp != out->sp || pc != out->pc ||
+	    !belongs_to(uid, tid))
 		return 0;
 	return offsetof(struct blocked_thread, stack) + copied;
 }
@@ -82,12 +86,11 @@ void blocked_threads_inspect(struct program_threads *threads, struct sampler_cli
 
 	map_for_each(slot, &threads->by_tid) {
 		struct program_thread *thread = slot->value;
-		size_t size = 0;
+		size_t size;
 
 		if (!lacks_stack(thread, gap))
 			continue;
-		if (belongs_to(threads->session->uid, thread->local_tid))
-			size = inspect(thread, &file, &message);
+		size = inspect(threads->session->uid, thread, &file, &message);
 		if (size && !sampler_client_send(client, &message, size))
 			break;
 		thread->blocked_ns = TIME_UNKNOWN;

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -173,6 +174,33 @@ def test_under_sudo_the_kernel_is_sampled_and_files_are_read_as_the_user(home):
         assert re.search(rf"Uid:(\t{NOBODY}){{4}}\n", status)
         assert re.search(r"CapEff:\t0+\n", status)
     assert waits("trace.tmk", "do_nanosleep", "nap", "work")
+
+
+@pytest.mark.parametrize("hides", [False, True])
+def test_root_passes_on_no_stack_of_a_process_that_turns_private_meanwhile(home, hides):
+    """strace holds the copy up, while the program does what a set-user-ID exec would."""
+    script = """if True:
+        import ctypes, sys, threading, time
+        threading.Thread(target=time.sleep, args=[60], daemon=True).start()
+        print("ready", flush=True)
+        ctypes.CDLL(None).prctl(4, int(input()), 0, 0, 0)  # PR_SET_DUMPABLE
+        sys.stdin.read()"""
+    log = Path("strace.log")
+    delay = [need_program("strace"), "-o", log, "-e", "trace=process_vm_readv", "-e",
+             "inject=process_vm_readv:delay_enter=1s", "-E", "ASAN_OPTIONS=detect_leaks=0"]
+    with started(*as_user(NOBODY).split(), "/usr/bin/python3", "-c", script) as target:
+        assert target.stdout.readline() == "ready\n"
+        wait_until(lambda: is_blocked(target.pid))
+        with started(*delay, TRACEMARK, "record", "-p", target.pid) as recorder:
+            copy = rf"process_vm_readv\((?!{target.pid},)(\d+),"
+            wait_until(lambda: log.exists() and re.search(copy, log.read_text()))
+            print(int(not hides), file=target.stdin)
+            wait_until(lambda: re.search(copy + ".*DELAYED", log.read_text()))
+            time.sleep(0.2)
+            finish(target)
+            finish(recorder)
+    sleeper = int(re.search(copy, log.read_text())[1])
+    assert any(wait.tid == sleeper for wait in waits("trace.tmk")) != hides
 
 
 def test_without_ftrace_samples_still_name_their_threads(home):
