@@ -121,6 +121,14 @@ int symbol_helper_look_up(struct symbol_helper *helper, u32 dso, enum address_ki
 	return ask(helper, &request, frames);
 }
 
+void symbol_helper_close(struct symbol_helper *helper, u32 dso)
+{
+	struct helper_request request = { .operation = HELPER_CLOSE, .dso = dso };
+	struct cursor reply;
+
+	ask(helper, &request, &reply);
+}
+
 void symbol_helper_release(struct symbol_helper *helper)
 {
 	if (helper->pid)

@@ -13,6 +13,7 @@
 enum helper_operation {
 	HELPER_OPEN, /* gives what elf_file_put_segments() does */
 	HELPER_LOOK_UP, /* gives what elf_file_put_frames() does */
+	HELPER_CLOSE, /* gives nothing */
 };
 
 struct helper_request {

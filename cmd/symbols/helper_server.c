@@ -74,6 +74,38 @@ static int serve_look_up(struct helper_server *server, const struct helper_reque
 	return 0;
 }
 
+static int serve_close(struct helper_server *server, const struct helper_request *request)
+{
+	struct elf_file *elf = map_remove(&server->by_dso, request->dso, 0);
+	struct build_id build_id;
+	str_id key;
+
+	if (!elf)
+		return -ENOENT;
+	map_for_each(slot, &server->by_dso)
+		if (slot->value == elf)
+			return 0;
+	build_id = elf_file_build_id(elf);
+	key = strtab_find(&server->build_ids, build_id_text(&build_id));
+	if (map_get(&server->by_build_id, key, 0) == elf)
+		map_remove(&server->by_build_id, key, 0);
+	elf_file_close(elf);
+	return 0;
+}
+
+static int serve(struct helper_server *server, const struct helper_request *request,
+		 struct buf *reply)
+{
+	switch (request->operation) {
+	case HELPER_OPEN:
+		return serve_open(server, request, reply);
+	case HELPER_LOOK_UP:
+		return serve_look_up(server, request, reply);
+	default:
+		return serve_close(server, request);
+	}
+}
+
 void helper_serve(int fd)
 {
 	struct helper_server server = { 0 };
@@ -85,8 +117,7 @@ void helper_serve(int fd)
 
 		reply.len = 0;
 		buf_put_byte(&reply, 0);
-		ret = request.operation == HELPER_OPEN ? serve_open(&server, &request, &reply) :
-							 serve_look_up(&server, &request, &reply);
+		ret = serve(&server, &request, &reply);
 		reply.data[0] = (char)-ret;
 		send(fd, reply.data, min(reply.len, HELPER_REPLY_BYTES_MAX), MSG_NOSIGNAL);
 	}

@@ -187,6 +187,24 @@ struct dso *symbolizer_add_dso(struct symbolizer *symbolizer, const struct dso_f
 	return dso;
 }
 
+const struct map *symbolizer_files(const struct symbolizer *symbolizer)
+{
+	return &symbolizer->by_file;
+}
+
+void symbolizer_close_dso(struct symbolizer *symbolizer, struct dso *dso)
+{
+	struct text key = file_key(&dso->first_file, &symbolizer->scratch);
+
+	map_remove(&symbolizer->by_file, strtab_find(&symbolizer->keys, key), 0);
+	if (dso->has_file && !symbolizer->opens_here)
+		symbol_helper_close(&symbolizer->helper, dso->number);
+	elf_file_close(dso->elf);
+	dso->elf = NULL;
+	symbolizer->resolved_count -= dso->resolved.count;
+	dso_release(dso);
+}
+
 const struct dso_file *dso_first_file(const struct dso *dso)
 {
 	return &dso->first_file;

@@ -55,6 +55,15 @@ void symbolizer_free(struct symbolizer *symbolizer);
  */
 struct dso *symbolizer_add_dso(struct symbolizer *symbolizer, const struct dso_file *file);
 
+/* Its values are the DSOs that have not been closed. */
+const struct map *symbolizer_files(const struct symbolizer *symbolizer);
+
+/*
+ * Closes a DSO that was added without a build id. Only dso_first_file() may be asked of it
+ * afterwards; adding its file again gives another.
+ */
+void symbolizer_close_dso(struct symbolizer *symbolizer, struct dso *dso);
+
 /* The first file that stood for it. This never changes, so any thread may read it. */
 const struct dso_file *dso_first_file(const struct dso *dso);
 

@@ -127,6 +127,14 @@ static struct dso *own_dso(struct frame_names *names, const struct dso *unwinder
 	return dso;
 }
 
+void frame_names_close_dso(struct frame_names *names, const struct dso *unwinders)
+{
+	struct dso *dso = map_remove(&names->dsos, (uintptr_t)unwinders, 0);
+
+	if (dso)
+		symbolizer_close_dso(names->symbolizer, dso);
+}
+
 static bool has_symbol(const struct frame_names *names, const struct resolved_address *resolved)
 {
 	return trace_site(names->trace, resolved->sites[0]).object;

@@ -27,6 +27,9 @@ void frame_names_add_kernel_text(struct frame_names *names, struct text proc_sta
 void frame_names_add_user(struct frame_names *names, const struct stack_origin *origin,
 			  const struct unwound_frame *frame);
 
+/* Takes one of the unwinder's, which no later frame will be in. */
+void frame_names_close_dso(struct frame_names *names, const struct dso *unwinders);
+
 /* Sees to it that the stack has a frame, and fits in a message. */
 void frame_names_end(struct frame_names *names);
 

@@ -124,7 +124,10 @@ static void put_stacks(struct namer *namer, const struct buf *batch)
 		stack.kernel_chain = cursor_text(&in, stack.kernel_chain.len);
 		stack.kernel_text = cursor_text(&in, stack.kernel_text.len);
 		cursor_take(&in, padding_after(stack.kernel_text.len));
-		put_stack(namer, &stack);
+		if (stack.closed)
+			frame_names_close_dso(&namer->names, stack.closed);
+		else
+			put_stack(namer, &stack);
 		if (namer->out.len >= WRITE_BYTES)
 			flush(namer);
 	}
@@ -191,6 +194,13 @@ bool namer_add(struct namer *namer, const struct unnamed_stack *stack)
 	buf_put_text(added, stack->kernel_text);
 	buf_put_le(added, 0, padding_after(stack->kernel_text.len));
 	return true;
+}
+
+void namer_close_dso(struct namer *namer, const struct dso *dso)
+{
+	const struct unnamed_stack notice = { .closed = dso };
+
+	buf_put(&namer->added, &notice, sizeof(notice));
 }
 
 void namer_submit(struct namer *namer, struct sampler_progress progress)

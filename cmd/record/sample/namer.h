@@ -14,6 +14,7 @@ struct unnamed_stack {
 	struct text kernel_text; /* or as in /proc/TID/stack */
 	const struct unwound_frame *frames;
 	size_t depth;
+	const struct dso *closed; /* in place of all that, from namer_close_dso() */
 };
 
 /* kallsyms_fd may be -1. NULL if no thread can be started. */
@@ -21,6 +22,9 @@ struct namer *namer_start(int kallsyms_fd, int out_fd);
 
 /* Copies it, and never waits. False if too much is queued already. */
 bool namer_add(struct namer *namer, const struct unnamed_stack *stack);
+
+/* It is closed once the stacks that were added before have their names. */
+void namer_close_dso(struct namer *namer, const struct dso *dso);
 
 /* Hands over what was added. */
 void namer_submit(struct namer *namer, struct sampler_progress progress);

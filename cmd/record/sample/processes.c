@@ -5,15 +5,21 @@
 #include <signal.h>
 
 #include "base/read_file.h"
+#include "base/units.h"
 #include "record/sample/protocol.h"
 
 /* How many may be kept before those that have ended are looked for. */
 #define SWEEP_COUNT_MIN 256
+/* Or how many files may be opened. */
+#define SWEEP_FILES 32
+
+/* A file that no process has now may be run again, and is slow to load, so up to this many stay. */
+#define SPARE_FILES 128
 
 struct sampled_process {
 	struct mappings mappings;
 	u32 losses; /* as of which its mappings are right */
-	bool was_gone; /* at the last sweep */
+	s64 gone_ns; /* when a sweep found it gone, or 0 */
 };
 
 struct mmap_record {
@@ -45,22 +51,54 @@ static void forget_process(struct sampled_processes *processes, s32 pid)
 
 /*
  * No record says that a process's last thread has ended. Samples of one that is gone may still
- * be in the rings, so it gets until the next sweep.
+ * be in the rings, so it is kept until they have been read.
  */
-static void sweep(struct sampled_processes *processes)
+static void forget_ended(struct sampled_processes *processes, s64 read_ns)
 {
 	VEC(s32) ended = { 0 };
 
 	map_for_each(slot, &processes->by_pid) {
 		struct sampled_process *process = slot->value;
 
-		if (process->was_gone)
+		if (process->gone_ns && process->gone_ns <= read_ns)
 			vec_push(&ended, (s32)slot->a);
-		process->was_gone = kill((s32)slot->a, 0) < 0 && errno == ESRCH;
+		else if (!process->gone_ns && kill((s32)slot->a, 0) < 0 && errno == ESRCH)
+			process->gone_ns = monotonic_ns();
 	}
 	vec_for_each(pid, &ended)
 		forget_process(processes, *pid);
 	vec_release(&ended);
+}
+
+static void close_unmapped(struct sampled_processes *processes)
+{
+	struct map mapped = { 0 };
+
+	map_for_each(slot, &processes->by_pid)
+		vec_for_each(mapping, &((struct sampled_process *)slot->value)->mappings.by_start)
+			map_put(&mapped, (uintptr_t)mapping->dso, 0, &mapped);
+	map_for_each(slot, symbolizer_files(processes->symbolizer))
+		if (!map_get(&mapped, (uintptr_t)slot->value, 0))
+			vec_push(&processes->closed, slot->value);
+	vec_for_each(dso, &processes->closed)
+		symbolizer_close_dso(processes->symbolizer, *dso);
+	map_release(&mapped, NULL);
+}
+
+void processes_sweep(struct sampled_processes *processes, s64 read_ns)
+{
+	const struct map *files = symbolizer_files(processes->symbolizer);
+
+	if (processes->unswept < max(SWEEP_COUNT_MIN, processes->by_pid.count / 4) &&
+	    files->count < processes->files_swept + SWEEP_FILES)
+		return;
+	forget_ended(processes, read_ns);
+	if (files->count >= processes->files_kept + SPARE_FILES) {
+		close_unmapped(processes);
+		processes->files_kept = files->count;
+	}
+	processes->unswept = 0;
+	processes->files_swept = files->count;
 }
 
 static struct sampled_process *new_process(struct sampled_processes *processes, s32 pid)
@@ -68,10 +106,7 @@ static struct sampled_process *new_process(struct sampled_processes *processes, 
 	struct sampled_process *process;
 
 	forget_process(processes, pid);
-	if (++processes->unswept >= max(SWEEP_COUNT_MIN, processes->by_pid.count / 4)) {
-		processes->unswept = 0;
-		sweep(processes);
-	}
+	processes->unswept++;
 	process = map_get_or_new(&processes->by_pid, (u32)pid, 0, sizeof(*process));
 	process->losses = processes->losses;
 	return process;

@@ -164,6 +164,14 @@ static bool read_socket(struct sampler *sampler)
 	return size < 0 && errno == EAGAIN;
 }
 
+static void sweep(struct sampler *sampler)
+{
+	processes_sweep(&sampler->processes, sampler->progress.until_ns);
+	vec_for_each(dso, &sampler->processes.closed)
+		namer_close_dso(sampler->namer, *dso);
+	sampler->processes.closed.count = 0;
+}
+
 static void wait_for_round(struct sampler *sampler)
 {
 	poll(sampler->watched.items, sampler->watched.count, ROUND_MS);
@@ -185,6 +193,7 @@ static void run(struct sampler *sampler)
 		sampler->progress.is_last = !read_socket(sampler);
 		if (sampler->progress.is_last)
 			read_rings(sampler);
+		sweep(sampler);
 		namer_submit(sampler->namer, sampler->progress);
 	}
 	namer_finish(sampler->namer);

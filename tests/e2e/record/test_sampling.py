@@ -248,6 +248,21 @@ def test_lost_samples_are_reported_and_cost_nothing_else(tmp_path):
     assert update["unknown_ns"] < update["total_ns"] / 4
 
 
+def test_the_files_of_ended_processes_are_closed_and_can_be_opened_again(tmp_path):
+    path, work = tmp_path / "trace.tmk", f"{program('sampled')} work"
+    script = f"""{work}; for i in $(seq 600); do cp /bin/sleep {tmp_path}/$i; {tmp_path}/$i 0.001
+                 done; {work}; echo done; read line; true"""
+    with start_recorder(path, "--", "sh", "-c", script) as recorder:
+        assert recorder.stdout.readline() == "done\n"
+        sampler = sampler_of(recorder)
+        for pid in sampler, *children(sampler, "tracemark-syms"):
+            listing = ["ls", "-l", f"/proc/{pid}/fd"]
+            wait_until(lambda: run(*listing, status=None).stdout.count(str(tmp_path)) < 400)
+        assert "failed" not in finish(recorder)
+    by_process = collections.Counter(stack.pid for stack in samples(path, "compute", "main"))
+    assert len(by_process) == 2 and min(by_process.values()) >= ENOUGH
+
+
 def test_the_recording_outlives_the_sampler(tmp_path):
     path = tmp_path / "trace.tmk"
     script = f"echo ready; read line; {program('sampled')} frames"
