@@ -338,7 +338,10 @@ static void put_name(struct buf *out, const char *name)
 	if (!name)
 		return;
 	bare = xmemdup(name, bare_length(name));
-	if (!cplus_demangle_v3_callback(bare, DMGL_ANSI, put_demangled, out)) {
+	/* Rust's older names are valid C++ ones too, but for a hash that would be left on. */
+	if (!rust_demangle_callback(bare, 0, put_demangled, out))
+		out->len = start;
+	if (out->len == start && !cplus_demangle_v3_callback(bare, DMGL_ANSI, put_demangled, out)) {
 		out->len = start;
 		buf_put_string(out, bare);
 	}

@@ -90,6 +90,15 @@ def test_a_name_keeps_its_dots_and_loses_the_suffix_of_a_clone(tmp_path):
         "main.worker.func1 (plugin.so)"
 
 
+@pytest.mark.parametrize("symbol", ["_RNvNtCs5FxD4tM6viY_4game5world4step",
+                                    "_ZN4game5world4step17h0123456789abcdefE"])
+def test_rust_names_are_demangled(tmp_path, symbol):
+    source = f'static void hidden(void (*)(void)) __asm__("{symbol}");' + PLUGIN
+    plugin = build_plugin(tmp_path, "plugin.so", source, "-g0")
+    assert plugin_frames(tmp_path, program("sampled"), "plugin", plugin)[0] == \
+        "game::world::step (plugin.so)"
+
+
 def test_a_library_that_takes_anothers_place_has_its_own_names(tmp_path):
     first = build_plugin(tmp_path, "first.so")
     second = build_plugin(tmp_path, "second.so", PLUGIN.replace("hidden", "secret"))
