@@ -51,7 +51,11 @@ static void say_what_is_missing(struct session *session, const char *what, int c
 	struct error why;
 
 	sample_events_explain(code, &why);
-	session_say(session, "%s: %s; \"tracemark doctor\" has the fix", what, why.message);
+	/* The doctor opens one event and maps no ring, so it meets neither limit. */
+	if (code == -EMFILE || code == -ENOMEM)
+		session_say(session, "%s: %s; %s", what, why.message, why.hint);
+	else
+		session_say(session, "%s: %s; \"tracemark doctor\" has the fix", what, why.message);
 	trace_note(session->trace, "%s: %s", what, why.message);
 }
 

@@ -224,6 +224,20 @@ def test_where_perf_events_are_denied_the_rest_is_recorded(tmp_path):
     assert re.search(r"ok +stacks ", tracemark("doctor").stdout)
 
 
+def test_too_many_threads_to_attach_to_are_told_with_the_fix(tmp_path):
+    script = """if True:
+        import sys, threading, time
+        for _ in range(300):
+            threading.Thread(target=time.sleep, args=[60], daemon=True).start()
+        print("ready", flush=True)
+        sys.stdin.read()"""
+    with started("/usr/bin/python3", "-c", script) as target:
+        assert target.stdout.readline() == "ready\n"
+        result = run("prlimit", "--nofile=512", TRACEMARK, "record", "-o", tmp_path / "trace.tmk",
+                     "-p", target.pid, "--duration", "50ms")
+    assert re.search(r"no stacks are recorded: .*more threads.*; raise ulimit -Hn", result.stderr)
+
+
 def test_valgrind_is_not_sampled(tmp_path):
     need_program("valgrind")
     path, result = record(tmp_path, ["--cache=sim", "--sample", 100], "true")
