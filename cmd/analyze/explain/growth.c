@@ -219,7 +219,6 @@ static void prefer_common_caller(struct growth_search *search)
 static struct growth find(struct growth_search *search, const struct growth_question *question)
 {
 	struct group function;
-	struct growth growth;
 
 	prefer_common_caller(search);
 	function = narrow(search, own_function);
@@ -231,11 +230,10 @@ static struct growth find(struct growth_search *search, const struct growth_ques
 	narrow(search, own_site);
 	narrow(search, callee);
 	narrow(search, whole_stack);
-	growth.stack = search->changes.items->time.stack;
-	growth.ns = function.ns;
-	growth.running = search->changes.items->running;
-	growth.syscall = search->changes.items->time.syscall;
-	return growth;
+	vec_for_each(change, &search->changes)
+		return (struct growth){ change->time.stack, function.ns, change->running,
+					change->time.syscall };
+	return (struct growth){ 0 };
 }
 
 struct growth growth_find(struct kernel_reasons *reasons, const struct growth_question *question)
