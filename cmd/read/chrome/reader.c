@@ -13,7 +13,7 @@ struct system_trace {
 struct chrome_reader {
 	struct system_trace system;
 	u64 start; /* of the JSON */
-	bool pair_edges;
+	bool pair_edges, match_names;
 };
 
 struct chrome_pass {
@@ -132,6 +132,7 @@ static int chrome_open(struct source *source)
 	while (ret > 0);
 	json_stop(&pass);
 	chrome->pair_edges = pass.records.has_complete && !pass.records.cannot_pair;
+	chrome->match_names = pass.records.repeats_names;
 	if (ret >= 0)
 		ret = system_trace_open(&chrome->system);
 	input_drop_head(&chrome->system.input);
@@ -144,6 +145,8 @@ static void chrome_start(struct source *source)
 	struct chrome_pass *pass = source->pass;
 
 	pass->records.pair_edges = chrome->pair_edges;
+	pass->records.match_names = chrome->match_names;
+	pass->records.repeats_names = chrome->match_names;
 	pass->records.has_kernel_events = chrome->system.reader;
 	json_start(pass, source, source->sink);
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "read/chrome/records.h"
 
+#include "base/alloc.h"
+
 #define USEC_DIGITS 3 /* of nanoseconds */
 
 /* The categories that our own writer gives its records, whose args then mean something to us. */
@@ -14,6 +16,7 @@
 struct async_begin {
 	str_id name, track;
 	u8 flags;
+	struct async_begin *outer; /* spans with one id nest */
 };
 
 static int reject(struct chrome_records *records, const struct chrome_record *record,
@@ -106,16 +109,25 @@ static int hold_begin(struct chrome_records *records, s64 ts, str_id name)
 	return 0;
 }
 
-static int put_paired(struct chrome_records *records, struct event *event)
+/* Ends the held begins from the innermost to that at depth - 1, which alone is complete. */
+static int put_paired(struct chrome_records *records, const struct event *end, size_t depth)
 {
-	struct chrome_begin begin = records->task->held.items[--records->task->held.count];
+	struct chrome_task *task = records->task;
+	int ret = 0;
 
-	event->kind = EVENT_SPAN;
-	event->flags |= EVENT_WRITTEN_AT_END;
-	event->name = begin.name;
-	event->span.duration_ns = event->ts - begin.ts;
-	event->ts = begin.ts;
-	return sink_put(records->sink, event);
+	while (task->held.count >= depth && ret >= 0) {
+		struct chrome_begin begin = task->held.items[--task->held.count];
+		struct event span = *end;
+
+		span.kind = EVENT_SPAN;
+		span.flags |=
+			EVENT_WRITTEN_AT_END | (task->held.count < depth ? 0 : EVENT_INFERRED);
+		span.name = begin.name;
+		span.ts = begin.ts;
+		span.span.duration_ns = end->ts - begin.ts;
+		ret = sink_put(records->sink, &span);
+	}
+	return ret;
 }
 
 static int put_unpaired(struct chrome_records *records, const struct chrome_task *task)
@@ -139,10 +151,11 @@ static int put_begin(struct chrome_records *records, const struct chrome_record 
 		     struct event *event)
 {
 	note_edge(records, record, event->ts);
-	if (records->pair_edges)
-		return hold_begin(records, event->ts, record_name(records, record));
-	event->kind = EVENT_BEGIN;
 	describe_begin(records, record, event);
+	records->task->last_begin = event->name;
+	if (records->pair_edges)
+		return hold_begin(records, event->ts, event->name);
+	event->kind = EVENT_BEGIN;
 	return sink_put(records->sink, event);
 }
 
@@ -168,16 +181,35 @@ static int put_self_costs(struct chrome_records *records, const struct chrome_re
 	return costs.known ? sink_put(records->sink, &event) : 0;
 }
 
-/* An end closes the innermost block, whatever name it gives. */
+/* The name that an E's block must have, or 0 for any. */
+static str_id name_to_end(struct chrome_records *records, const struct chrome_record *record)
+{
+	struct trace *trace = records->source->trace;
+	struct text name = record->fields[CHROME_NAME];
+
+	if (!name.len || (records->repeats_names && !records->match_names))
+		return 0;
+	if (text_equal(name, trace_text(trace, records->task->last_begin))) {
+		records->repeats_names = true;
+		return records->task->last_begin;
+	}
+	return records->match_names ? trace_intern(trace, name) : 0;
+}
+
 static int put_end(struct chrome_records *records, const struct chrome_record *record,
 		   struct event *event)
 {
 	int ret =
 		has_category(record, CATEGORY_BLOCK) ? put_self_costs(records, record, *event) : 0;
+	const struct chrome_task *task = records->task;
+	size_t depth = task->held.count;
 
 	note_edge(records, record, event->ts);
-	if (records->task->held.count)
-		return put_paired(records, event);
+	event->name = name_to_end(records, record);
+	while (depth && event->name && task->held.items[depth - 1].name != event->name)
+		depth--;
+	if (depth)
+		return put_paired(records, event, depth);
 	event->kind = EVENT_END;
 	event->flags |= inferred_if(record, "unfinished");
 	return ret < 0 ? ret : sink_put(records->sink, event);
@@ -244,10 +276,10 @@ static int put_async_begin(struct chrome_records *records, const struct chrome_r
 	if (has_category(record, CATEGORY_GPU_ZONE))
 		event->flags |= EVENT_ON_GPU;
 
-	begin = map_get_or_new(&records->open_async, event->span.id, (u64)event->span.scope,
-			       sizeof(*begin));
+	begin = xnew(struct async_begin);
 	*begin =
 		(struct async_begin){ event->name, event->span.track, event->flags & EVENT_ON_GPU };
+	begin->outer = map_put(&records->open_async, event->span.id, (u64)event->span.scope, begin);
 	return sink_put(records->sink, event);
 }
 
@@ -268,6 +300,8 @@ static int put_async_end(struct chrome_records *records, const struct chrome_rec
 		event->span.track = begin->track;
 		event->flags |= begin->flags;
 	}
+	if (begin && begin->outer)
+		map_put(&records->open_async, event->span.id, (u64)event->span.scope, begin->outer);
 	free(begin);
 	return sink_put(records->sink, event);
 }
@@ -432,10 +466,18 @@ int chrome_records_finish(struct chrome_records *records)
 	return ret;
 }
 
+static void free_async_begins(void *innermost)
+{
+	for (struct async_begin *begin = innermost, *outer; begin; begin = outer) {
+		outer = begin->outer;
+		free(begin);
+	}
+}
+
 void chrome_records_release(struct chrome_records *records)
 {
 	chrome_tasks_release(&records->tasks);
-	map_release(&records->open_async, free);
+	map_release(&records->open_async, free_async_begins);
 	vec_release(&records->counts);
 	buf_release(&records->scratch);
 }

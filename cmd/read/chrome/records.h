@@ -21,10 +21,17 @@ struct chrome_records {
 	bool pair_edges;
 	bool has_complete, cannot_pair;
 
+	/*
+	 * The format lets an E have any name. Where one repeats the name of its B, as a first
+	 * pass finds, names are taken to mean something, and each E must match.
+	 */
+	bool match_names;
+	bool repeats_names;
+
 	/* Then the kernel says when a thread ran: an edge here may have been worked out later. */
 	bool has_kernel_events;
 
-	struct map open_async; /* by id and scope */
+	struct map open_async; /* the innermost, by id and scope */
 	VEC(u64) counts; /* by the str_id of a phase */
 	struct buf scratch;
 	u64 bad_count, first_bad;

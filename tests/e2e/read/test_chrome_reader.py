@@ -138,3 +138,28 @@ def test_public_captures(name):
     for top in expected["top_by_duration"]:
         assert (found[top["name"]]["count"], found[top["name"]]["complete_ns"]) == \
             (top["count"], top["total_us"] * 1000)
+
+
+@pytest.mark.parametrize("more", [[], [event("X", 200, "later", dur=1)]], ids=["edges", "mixed"])
+def test_an_end_that_names_no_open_block_closes_none(save, more):
+    """As uftrace writes a preemption. Perfetto gives the same lengths."""
+    found = blocks(save([event("B", 0, "main"), event("B", 10, "work"),
+                         event("E", 20, "linux:schedule"), event("E", 50, "work"),
+                         event("E", 100, "main"), *more]))
+    assert (found["main"]["total_ns"], found["work"]["total_ns"]) == (100_000, 40_000)
+    assert (found["linux:schedule"]["count"], found["linux:schedule"]["incomplete"]) == (0, 1)
+
+
+@pytest.mark.parametrize("more", [[], [event("X", 200, "later", dur=1)]], ids=["edges", "mixed"])
+def test_a_missing_end_spoils_no_other_block(save, more):
+    found = blocks(save([event("B", 0, "main"), event("B", 1, "a"), event("E", 2, "a"),
+                         event("B", 10, "thrown"), event("E", 100, "main"), *more]))
+    assert (found["main"]["count"], found["main"]["total_ns"]) == (1, 100_000)
+    assert (found["thrown"]["incomplete"], found["thrown"]["total_ns"]) == (1, 90_000)
+
+
+def test_nameless_ends_close_nested_async_spans_from_the_inside(save):
+    path = save([event("b", 0, "load", id=1), event("b", 2, "parse", id=1),
+                 event("e", 5, "", id=1), event("e", 9, "", id=1)])
+    assert {name: row["complete_ns"] for name, row in blocks(path).items()} == \
+        {"load": 9000, "parse": 3000}
