@@ -261,7 +261,8 @@ void event_print_line(struct buf *out, struct trace *trace, const struct event *
 		return;
 	}
 	comm.len = min(comm.len, COMM_BYTES_MAX);
-	escaped = is_misleading(comm) || !is_printable(out, comm) || !is_printable(out, fields);
+	escaped = is_misleading(comm) || !is_printable(out, comm) || !is_printable(out, fields) ||
+		  (fields.len && char_is_blank(fields.ptr[fields.len - 1]));
 	if (escaped)
 		buf_put_string(out, FTRACE_ESCAPED_LINE);
 	put_buffer(out, trace, event->buffer);

@@ -11,6 +11,7 @@
 
 #include <ctype.h>
 
+#include "format/ftrace_line.h"
 #include "read/io/lines.h"
 #include "trace/event.h"
 
@@ -123,7 +124,18 @@ static void split_prefix(struct text prefix, size_t comm_columns, struct event_l
 
 static bool is_name_char(char c)
 {
-	return isalnum((u8)c) || c == '_' || c == '.' || c == '-';
+	return isalnum((u8)c) || c == '_' || c == '.' || c == '-' || c == '$';
+}
+
+/* Compilers add to a static function's symbol: ".llvm.123" with LTO, "$5f3a" with CFI. */
+static struct text without_marker_suffix(struct text name)
+{
+	struct text rest = name;
+
+	if (text_take_prefix(&rest, MARKER_EVENT) && rest.len &&
+	    (*rest.ptr == '.' || *rest.ptr == '$'))
+		name.len -= rest.len;
+	return name;
 }
 
 /* The kernel prints some of its own events, and system calls, without their names. */
@@ -170,8 +182,13 @@ static bool parse_body(struct text text, struct event_line *line)
 		text_take_until(&text, ')');
 		text_skip_all(&text, ' ');
 	}
-	if (!take_name(&text, &line->name))
+	if (take_name(&text, &line->name))
+		line->name = without_marker_suffix(line->name);
+	else
 		line->name = text_of(implied_name(text));
+	/* Terminals and editors pad lines. An escaped one is ours, and exact. */
+	while (!line->escaped && text.len && char_is_blank(text.ptr[text.len - 1]))
+		text.len--;
 	line->payload = text;
 	return line->name.len > 0;
 }

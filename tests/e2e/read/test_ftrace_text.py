@@ -237,3 +237,18 @@ def test_the_plugin_form_takes_comms_with_colons_and_spaces(save):
     thread, = rows(path, "threads")
     assert (thread["tid"], thread["name"], thread["running_ns"], thread["blocked_ns"]) == \
         (7, "cs:0 x:1", 10**9, 10**9)
+
+
+@pytest.mark.parametrize("suffix", [".llvm.1234567890123456789", ".constprop.0+0x77/0x120",
+                                    "$5f3a09c1", ".cfi_jt"])
+def test_a_compilers_suffix_does_not_hide_markers(save, suffix):
+    path = save(f"app-50 [000] ..... 100.000000: tracing_mark_write{suffix}: B|50|alloc\n"
+                f"app-50 [000] ..... 100.000400: tracing_mark_write{suffix}: E|50|\n")
+    assert [(row["name"], row["total_ns"]) for row in rows(path)] == [("alloc", 400_000)]
+
+
+def test_trailing_blanks_are_not_part_of_a_name(save):
+    markers = ["B|50|draw", "E", "B|50|draw  ", "E \t", "B|50|draw\t", "E|50 "]
+    path = save("".join(f"app-50 [000] ..... 1.00000{index}: tracing_mark_write: {text}\n"
+                        for index, text in enumerate(markers)))
+    assert [(row["name"], row["count"]) for row in rows(path)] == [("draw", 3)]
