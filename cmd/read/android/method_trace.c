@@ -82,7 +82,9 @@ static bool parse_thread(struct method_trace *file, struct text line)
 static void parse_setting(struct method_trace *file, struct text line)
 {
 	if (text_take_prefix(&line, "clock="))
-		file->shared_clock = text_is(line, "wall") || text_is(line, "global");
+		file->stated_clock = text_is_one_of(line, "wall|global") ? METHOD_CLOCK_WALL :
+				     text_is(line, "dual")		 ? METHOD_CLOCK_DUAL :
+									   METHOD_CLOCK_CPU;
 	else if (text_take_prefix(&line, "pid="))
 		text_take_id(&line, &file->pid);
 	else if (text_take_prefix(&line, "num-method-calls="))
@@ -163,6 +165,33 @@ static void consume(struct method_trace *file, const struct cursor *cursor)
 static size_t tid_size(const struct method_trace *file)
 {
 	return file->version == 1 ? sizeof(u8) : sizeof(u16);
+}
+
+/* The room in a record after its first clock. */
+static size_t spare_size(const struct method_trace *file)
+{
+	return file->record_size - tid_size(file) - 2 * sizeof(u32);
+}
+
+/* A streaming trace names its clock at the end, which may be missing. */
+enum method_clock method_trace_clock(const struct method_trace *file)
+{
+	if (file->stated_clock == METHOD_CLOCK_CPU || file->stated_clock == METHOD_CLOCK_WALL)
+		return file->stated_clock;
+	return spare_size(file) >= sizeof(u32) ? METHOD_CLOCK_DUAL : METHOD_CLOCK_CPU;
+}
+
+static void take_clocks(const struct method_trace *file, struct cursor *cursor,
+			struct method_record *record)
+{
+	size_t spare = spare_size(file);
+
+	record->cpu_usec = record->wall_usec = cursor_u32(cursor);
+	if (method_trace_clock(file) == METHOD_CLOCK_DUAL) {
+		record->wall_usec = cursor_u32(cursor);
+		spare -= sizeof(u32);
+	}
+	cursor_take(cursor, spare);
 }
 
 static int read_header(struct method_trace *file)
@@ -290,8 +319,7 @@ int method_trace_next(struct method_trace *file, struct method_record *record)
 	word = cursor_u32(&cursor);
 	record->method = word & ~ACTION_MASK;
 	record->action = word & ACTION_MASK;
-	record->usec = cursor_u32(&cursor);
-	cursor_take(&cursor, file->record_size - tid_size(file) - 2 * sizeof(u32));
+	take_clocks(file, &cursor, record);
 	if (cursor.overrun)
 		return stop_at_damage(file, "it ends inside a record");
 	if (record->action >= METHOD_ACTION_COUNT)

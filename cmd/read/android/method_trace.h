@@ -18,7 +18,14 @@ struct method_record {
 	u16 tid;
 	u32 method;
 	enum method_action action;
-	u32 usec; /* the first of its clocks */
+	u32 cpu_usec, wall_usec; /* with one clock, both are that one */
+};
+
+enum method_clock {
+	METHOD_CLOCK_UNSTATED,
+	METHOD_CLOCK_CPU, /* each thread's own CPU time */
+	METHOD_CLOCK_WALL,
+	METHOD_CLOCK_DUAL,
 };
 
 struct method {
@@ -34,7 +41,7 @@ struct method_trace {
 	VEC(str_id) thread_names; /* by tid */
 	s32 pid;
 	u64 records_stated; /* 0 if the key does not say */
-	bool shared_clock; /* wall time, not each thread's own CPU time */
+	enum method_clock stated_clock;
 
 	u16 version, record_size;
 	bool streaming;
@@ -46,6 +53,9 @@ struct method_trace {
 };
 
 int method_trace_open(struct method_trace *file);
+
+/* After the first pass. Never METHOD_CLOCK_UNSTATED. */
+enum method_clock method_trace_clock(const struct method_trace *file);
 
 /* Goes to the first record, and frees the window until that is read. */
 void method_trace_rewind(struct method_trace *file);

@@ -2,9 +2,10 @@
 /*
  * Android method traces as blocks.
  *
- * Their times are usually each thread's own CPU time, so the order in the file
- * is the only order across threads. We lay the records out as one CPU would
- * have run them: a thread gets the CPU for the time since its previous record.
+ * A record has its thread's CPU time, the wall time, or both. CPU time becomes made-up
+ * switches. With that clock alone, the order in the file is the only order across threads,
+ * so we lay the records out as one CPU would have run them. With both, each thread has a CPU
+ * to itself, and leaves it once it has run for the CPU time between two of its records.
  */
 #include "base/alloc.h"
 #include "read/android/method_trace.h"
@@ -14,26 +15,29 @@
 
 struct method_thread {
 	bool has_records;
+	s32 cpu; /* the made-up one */
 	u32 depth;
 	VEC(u32) already_open; /* methods left but never entered, innermost first */
 
 	/* Of the current pass. */
 	bool started;
-	u32 usec;
-	s64 now_ns;
+	u32 cpu_usec, wall_usec; /* of its last record */
+	s64 wall_ns;
+	s64 now_ns; /* where that record was put */
 };
 
 struct android {
 	struct method_trace file;
 	VEC(struct method_thread) threads; /* by tid */
 	u64 records[METHOD_ACTION_COUNT];
+	enum method_clock clock;
 };
 
 struct android_pass {
 	struct android *android;
 	struct sink *sink;
 	bool sent_tables;
-	s32 running; /* 0 for idle */
+	s32 running; /* on the one CPU of METHOD_CLOCK_CPU; 0 for idle */
 	s64 now_ns;
 };
 
@@ -75,6 +79,37 @@ static int scan(struct android *android, struct source *source)
 	return ret;
 }
 
+/* Returns false if there are not enough to give each thread its own. */
+static bool assign_cpus(struct android *android)
+{
+	s32 count = 0;
+
+	vec_for_each(thread, &android->threads)
+		if (thread->has_records)
+			thread->cpu = count++;
+	return count <= LIMIT_CPUS;
+}
+
+static void choose_clock(struct android *android, struct source *source)
+{
+	android->clock = method_trace_clock(&android->file);
+	if (android->clock == METHOD_CLOCK_DUAL && !assign_cpus(android)) {
+		trace_warn(source->trace,
+			   "%s: its threads' CPU time is left out: there are more than %d of them",
+			   source->input->name, LIMIT_CPUS);
+		android->clock = METHOD_CLOCK_WALL;
+	}
+	if (android->clock == METHOD_CLOCK_CPU)
+		trace_note(source->trace,
+			   "this method trace has each thread's CPU time and no common clock; "
+			   "its records are laid out in order, as one CPU would have run them");
+	else if (android->clock == METHOD_CLOCK_DUAL)
+		trace_note(
+			source->trace,
+			"a method trace says how long a thread ran, but not on which CPU or why "
+			"it stopped: the CPUs and switches are made up, and the rest is unknown");
+}
+
 static int android_open(struct source *source)
 {
 	struct android *android = xnew(struct android);
@@ -88,10 +123,7 @@ static int android_open(struct source *source)
 	ret = scan(android, source);
 	method_trace_rewind(&android->file);
 	method_trace_part_overloads(&android->file);
-	if (!android->file.shared_clock)
-		trace_note(source->trace,
-			   "this method trace has each thread's CPU time and no common clock; "
-			   "its records are laid out in order, as one CPU would have run them");
+	choose_clock(android, source);
 	return ret;
 }
 
@@ -130,18 +162,30 @@ static int send_tasks(struct android_pass *pass)
 	return ret;
 }
 
-static int switch_to(struct android_pass *pass, s32 tid)
+static int send_switch(struct android_pass *pass, s64 ts, s32 cpu, s32 prev_tid, s32 next_tid)
 {
-	struct event event = { .ts = pass->now_ns,
+	struct event event = { .ts = ts,
 			       .kind = EVENT_SWITCH,
 			       .flags = EVENT_PRECOUNTED,
-			       .tid = pass->running,
-			       .sched_switch = { .next_tid = tid, .prev_state = PREV_UNKNOWN } };
+			       .cpu = cpu,
+			       .tid = prev_tid,
+			       .sched_switch = { .next_tid = next_tid,
+						 .prev_state = PREV_UNKNOWN } };
 
-	if (tid == pass->running)
-		return 0;
-	pass->running = tid;
 	return sink_put(pass->sink, &event);
+}
+
+static int switch_to(struct android_pass *pass, s32 tid)
+{
+	s32 previous = pass->running;
+
+	pass->running = tid;
+	return tid == previous ? 0 : send_switch(pass, pass->now_ns, 0, previous, tid);
+}
+
+static s32 cpu_of(const struct android *android, u16 tid)
+{
+	return android->clock == METHOD_CLOCK_WALL ? NO_CPU : android->threads.items[tid].cpu;
 }
 
 static int send_edge(struct android_pass *pass, const struct method_record *record, u32 method_id,
@@ -151,7 +195,7 @@ static int send_edge(struct android_pass *pass, const struct method_record *reco
 	struct event event = { .ts = pass->now_ns,
 			       .kind = (u8)kind,
 			       .flags = flags | EVENT_PRECOUNTED,
-			       .cpu = pass->android->file.shared_clock ? NO_CPU : 0,
+			       .cpu = cpu_of(pass->android, record->tid),
 			       .tid = event_tid(record->tid),
 			       .name = method->name };
 
@@ -162,20 +206,48 @@ static int send_edge(struct android_pass *pass, const struct method_record *reco
 	return sink_put(pass->sink, &event);
 }
 
-/* Moves the clock to the record. A thread's 32 bits of microseconds wrap after 71 minutes. */
+/* 32 bits of microseconds wrap after 71 minutes. */
+static s64 elapsed_ns(u32 from_usec, u32 to_usec)
+{
+	return max((s32)(to_usec - from_usec), 0) * NSEC_PER_USEC;
+}
+
+/* The two clocks are not read at once. A record waits for its CPU time, which so stays exact. */
+static int run_then_wait(struct android_pass *pass, const struct method_thread *thread, s32 tid,
+			 s64 ran_ns)
+{
+	s64 stop_ns = min(thread->now_ns + ran_ns, LIMIT_TIME_NS);
+	int ret = 0;
+
+	pass->now_ns = thread->started ? max(thread->wall_ns, stop_ns) : thread->wall_ns;
+	if (thread->started && pass->now_ns == stop_ns)
+		return 0;
+	if (thread->started)
+		ret = send_switch(pass, stop_ns, thread->cpu, tid, 0);
+	return ret < 0 ? ret : send_switch(pass, pass->now_ns, thread->cpu, 0, tid);
+}
+
+/* Moves the clock to the record. */
 static int advance(struct android_pass *pass, struct method_thread *thread,
 		   const struct method_record *record)
 {
-	s32 elapsed_us = thread->started ? (s32)(record->usec - thread->usec) : 0;
-	s64 elapsed_ns = max(elapsed_us, 0) * NSEC_PER_USEC;
+	s64 ran_ns = thread->started ? elapsed_ns(thread->cpu_usec, record->cpu_usec) : 0;
+	s64 wall_ns = thread->started ?
+			      thread->wall_ns + elapsed_ns(thread->wall_usec, record->wall_usec) :
+			      record->wall_usec * NSEC_PER_USEC;
 	int ret = 0;
 
-	thread->usec = record->usec;
-	if (pass->android->file.shared_clock)
-		pass->now_ns = thread->started ? thread->now_ns : record->usec * NSEC_PER_USEC;
-	else
+	thread->cpu_usec = record->cpu_usec;
+	thread->wall_usec = record->wall_usec;
+	thread->wall_ns = min(wall_ns, LIMIT_TIME_NS);
+	if (pass->android->clock == METHOD_CLOCK_DUAL) {
+		ret = run_then_wait(pass, thread, event_tid(record->tid), ran_ns);
+	} else if (pass->android->clock == METHOD_CLOCK_WALL) {
+		pass->now_ns = thread->wall_ns;
+	} else {
 		ret = switch_to(pass, event_tid(record->tid));
-	pass->now_ns = min(pass->now_ns + elapsed_ns, LIMIT_TIME_NS);
+		pass->now_ns = min(pass->now_ns + ran_ns, LIMIT_TIME_NS);
+	}
 	thread->now_ns = pass->now_ns;
 	return ret;
 }
@@ -194,6 +266,22 @@ static int send_record(struct android_pass *pass, const struct method_record *re
 		return ret;
 	return send_edge(pass, record, record->method,
 			 record->action == METHOD_ENTER ? EVENT_BEGIN : EVENT_END, 0);
+}
+
+static int leave_cpus(struct android_pass *pass)
+{
+	const struct android *android = pass->android;
+	int ret = 0;
+
+	if (android->clock != METHOD_CLOCK_DUAL)
+		return switch_to(pass, 0);
+	for (size_t tid = 0; tid < android->threads.count && ret >= 0; tid++) {
+		const struct method_thread *thread = &android->threads.items[tid];
+
+		if (thread->started)
+			ret = send_switch(pass, thread->now_ns, thread->cpu, event_tid(tid), 0);
+	}
+	return ret;
 }
 
 static void android_start(struct source *source)
@@ -220,7 +308,7 @@ static int android_step(struct source *source)
 
 		ret = method_trace_next(&pass->android->file, &record);
 		if (ret <= 0)
-			return ret ?: switch_to(pass, 0);
+			return ret ?: leave_cpus(pass);
 		ret = send_record(pass, &record);
 	}
 	return ret < 0 ? ret : 1;

@@ -66,6 +66,32 @@ def test_a_wall_clock_keeps_its_times(save):
     assert blocks(path)["a.App.draw"]["running_ns"] is None
 
 
+def dual_trace(*records):
+    """Each record is a tid, a method, an action, and CPU and wall time in microseconds."""
+    return key(3, "dual", len(records)) + header(3) + b"".join(
+        struct.pack("<HIII", tid, method | action, *clocks)
+        for tid, method, action, *clocks in records)
+
+
+def test_a_dual_clock_gives_wall_time_and_running_time(save, tmp_path):
+    path = save(dual_trace((1, 4, ENTER, 0, 0), (1, 4, EXIT, 100, 500_000),
+                           (2, 12, ENTER, 0, 500_000), (1, 8, ENTER, 100, 510_000),
+                           (2, 12, EXIT, 12_000, 512_000), (1, 8, EXIT, 4100, 514_000)))
+    assert info(path)["last_ns"] - info(path)["first_ns"] == 514_000_000
+    assert {name: (row["total_ns"], row["running_ns"]) for name, row in blocks(path).items()} == {
+        "a.App.run": (500_000_000, 100_000), "a.App.draw": (4_000_000, 4_000_000),
+        "b.Net.fetch": (12_000_000, 12_000_000)}
+    tracemark("convert", path, "-o", tmp_path / "copy.tmk")
+    assert blocks(tmp_path / "copy.tmk") == blocks(path)
+
+
+def test_cpu_time_that_outruns_the_wall_clock_stays_exact(save):
+    path = save(dual_trace((1, 4, ENTER, 0, 0), (1, 8, ENTER, 0, 0), (1, 8, EXIT, 12, 10),
+                           (1, 4, EXIT, 20, 100)))
+    assert {name: (row["total_ns"], row["running_ns"]) for name, row in blocks(path).items()} == \
+        {"a.App.run": (100_000, 20_000), "a.App.draw": (12_000, 12_000)}
+
+
 def test_overloads_are_told_apart_by_their_signatures(save):
     assert blocks(save(method_trace().replace(b"\tdraw\t", b"\trun\t"))).keys() == \
         {"a.App.run ()V", "a.App.run (I)V", "b.Net.fetch"}
