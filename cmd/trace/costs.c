@@ -165,12 +165,17 @@ static void resolve_pending(struct trace *trace)
 	}
 }
 
-static str_id known_title(struct trace *trace, str_id name)
+const char *cost_title_of(struct text name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(known_titles); i++)
-		if (text_is(trace_text(trace, name), known_titles[i].name))
-			return trace_intern(trace, text_of(known_titles[i].title));
-	return 0;
+		if (text_is(name, known_titles[i].name))
+			return known_titles[i].title;
+	return NULL;
+}
+
+static str_id known_title(struct trace *trace, str_id name)
+{
+	return trace_intern(trace, text_of(cost_title_of(trace_text(trace, name))));
 }
 
 int cost_column_add(struct trace *trace, const struct cost_column *column)

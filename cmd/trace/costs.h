@@ -40,6 +40,7 @@ int cost_column_add(struct trace *trace, const struct cost_column *column);
 int cost_column_find(const struct trace *trace, struct text name); /* or -ENOENT */
 const char *cost_source_name(enum cost_source source);
 int cost_source_find(struct text name); /* one that is measured, or -ENOENT */
+const char *cost_title_of(struct text name); /* NULL unless the name is one of callgrind's */
 
 /* Adds L1m, L2m, LLm, Bm and CEst where their terms exist. Harmless to repeat. */
 void cost_columns_add_derived(struct trace *trace);

@@ -18,6 +18,14 @@ static bool take_recursion_mark(struct text *name)
 	return true;
 }
 
+/* The reader calls a function "name [file]" if it has namesakes. A block's name has no file. */
+static struct text without_place(struct text name)
+{
+	const char *bracket = text_find(name, " [");
+
+	return bracket && name.ptr[name.len - 1] == ']' ? text_before(name, bracket) : name;
+}
+
 /* Without return type, scopes, template arguments, parameters or a compiler's suffix. */
 static struct text bare_name(struct text name)
 {
@@ -53,7 +61,7 @@ static struct text spell(struct text name, enum spelling spelling)
 static void add_spelled(struct function_costs *table, const struct trace *trace,
 			const struct event *event, enum spelling spelling)
 {
-	struct text name = trace_text(trace, event->name), callee;
+	struct text name = without_place(trace_text(trace, event->name)), callee;
 	bool is_inner = take_recursion_mark(&name);
 	struct function_cost *function =
 		map_get_or_new(&table->functions,
@@ -64,7 +72,7 @@ static void add_spelled(struct function_costs *table, const struct trace *trace,
 		costs_add(&function->self, event->costs);
 	} else {
 		/* What a callee of the same name costs is added when its own lines come. */
-		callee = trace_text(trace, event->call.callee);
+		callee = without_place(trace_text(trace, event->call.callee));
 		if (!take_recursion_mark(&callee) &&
 		    text_equal(spell(callee, spelling), spell(name, spelling)))
 			return;

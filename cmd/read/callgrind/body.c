@@ -12,17 +12,25 @@ static bool parse_number(struct text word, u64 *value)
 	return text_take_number(&word, value) && !word.len;
 }
 
-/* Zeroes at the end may be left out, and old cachegrinds write a dot for one. */
-bool profile_parse_costs(const struct profile *profile, struct text line, struct costs *costs)
+/*
+ * Zeroes at the end may be left out, and old cachegrinds write a dot for one. A cost cannot be
+ * negative, as Xdebug's for memory that was freed are, so such a count stays unknown.
+ */
+bool profile_parse_costs(struct profile *profile, struct text line, struct costs *costs)
 {
 	costs->known = 0;
 	for (u32 i = 0; i < profile->column_count; i++) {
 		struct text word = text_take_word(&line);
+		bool is_negative = word.len > 1 && text_take_prefix(&word, "-");
 		u64 value = 0;
 
 		if (word.len && !text_is(word, ".") &&
 		    (!parse_number(word, &value) || value > S64_MAX))
 			return false;
+		if (is_negative && value) {
+			profile->negative_columns |= BIT(profile->columns[i]);
+			continue;
+		}
 		costs->value[profile->columns[i]] = value;
 		costs->known |= BIT(profile->columns[i]);
 	}
@@ -56,7 +64,7 @@ static struct event profile_event(const struct profile *profile, enum event_kind
 	return (struct event){ .kind = (u8)kind,
 			       .cpu = NO_CPU,
 			       .tid = NO_TID,
-			       .name = profile->site.function,
+			       .name = namesakes_name(profile->namesakes, profile->site),
 			       .costs = costs };
 }
 
@@ -71,6 +79,19 @@ int profile_flush_function(struct profile *profile)
 	ret = sink_put(profile->sink, &event);
 	profile->self.known = 0;
 	return ret;
+}
+
+/* What a call says of its callee's place holds for that call alone. */
+static str_id take_callee(struct profile *profile)
+{
+	struct site callee = profile->callee;
+
+	if (!profile->has_callee_file)
+		callee.file = profile->line_file;
+	if (!profile->has_callee_object)
+		callee.object = profile->site.object;
+	profile->has_callee_file = profile->has_callee_object = false;
+	return namesakes_name(profile->namesakes, callee);
 }
 
 static int read_cost_line(struct profile *profile, struct text line)
@@ -92,11 +113,11 @@ static int read_cost_line(struct profile *profile, struct text line)
 		costs_add(&profile->sum, &costs);
 		return LINE_READ;
 	}
-	if (!profile->callee)
+	if (!profile->callee.function)
 		return LINE_BAD;
 	event = profile_event(profile, EVENT_PROFILE_CALL, &costs);
 	event.call.count = profile->call_count;
-	event.call.callee = profile->callee;
+	event.call.callee = take_callee(profile);
 	ret = sink_put(profile->sink, &event);
 	return ret < 0 ? ret : LINE_READ;
 }
@@ -123,7 +144,18 @@ static str_id known_place(const struct profile *profile, str_id name)
 	return text_is(trace_text(profile->trace, name), "???") ? 0 : name;
 }
 
-enum name_use { USE_NONE, USE_FUNCTION, USE_FILE, USE_OBJECT, USE_CALLEE };
+enum name_use {
+	USE_NONE,
+	USE_LINE_FILE,
+	USE_CALLEE,
+	USE_CALLEE_FILE,
+	USE_CALLEE_OBJECT,
+
+	/* These start another function. */
+	USE_FUNCTION,
+	USE_FILE,
+	USE_OBJECT,
+};
 
 static const struct name_key {
 	const char *key;
@@ -134,33 +166,90 @@ static const struct name_key {
 	{ "cfn=", NAME_FUNCTION, USE_CALLEE },
 	{ "fl=", NAME_FILE, USE_FILE },
 	{ "ob=", NAME_OBJECT, USE_OBJECT },
-	{ "fi=", NAME_FILE },
-	{ "fe=", NAME_FILE },
-	{ "cfi=", NAME_FILE },
-	{ "cfl=", NAME_FILE },
-	{ "cob=", NAME_OBJECT },
+	{ "fi=", NAME_FILE, USE_LINE_FILE },
+	{ "fe=", NAME_FILE, USE_LINE_FILE },
+	{ "cfi=", NAME_FILE, USE_CALLEE_FILE },
+	{ "cfl=", NAME_FILE, USE_CALLEE_FILE },
+	{ "cob=", NAME_OBJECT, USE_CALLEE_OBJECT },
 	{ "jfi=", NAME_FILE },
 	{ "jfn=", NAME_FUNCTION },
 	{ "frfn=", NAME_FUNCTION },
 };
 
+static void use_name(struct profile *profile, enum name_use use, str_id name)
+{
+	switch (use) {
+	case USE_NONE:
+		break;
+	case USE_LINE_FILE:
+		profile->line_file = name;
+		break;
+	case USE_CALLEE:
+		profile->callee.function = name;
+		break;
+	case USE_CALLEE_FILE:
+		profile->callee.file = name;
+		profile->has_callee_file = true;
+		break;
+	case USE_CALLEE_OBJECT:
+		profile->callee.object = name;
+		profile->has_callee_object = true;
+		break;
+	case USE_FUNCTION:
+		profile->site.function = name;
+		profile->line_file = profile->site.file;
+		break;
+	case USE_FILE:
+		profile->site.file = profile->line_file = name;
+		break;
+	case USE_OBJECT:
+		profile->site.object = name;
+		break;
+	}
+}
+
 static int read_name(struct profile *profile, const struct name_key *key, struct text text)
 {
 	str_id name = parse_name(profile, key->kind, text);
-	int ret = key->use == USE_NONE || key->use == USE_CALLEE ? 0 :
-								   profile_flush_function(profile);
 
-	if (ret < 0)
-		return ret;
-	if (key->use == USE_FUNCTION)
-		profile->site.function = name;
-	else if (key->use == USE_CALLEE)
-		profile->callee = name;
-	else if (key->use == USE_FILE)
-		profile->site.file = known_place(profile, name);
-	else if (key->use == USE_OBJECT)
-		profile->site.object = known_place(profile, name);
+	if (key->use >= USE_FUNCTION) {
+		int ret = profile_flush_function(profile);
+
+		if (ret < 0)
+			return ret;
+		profile->is_listed = false;
+	}
+	use_name(profile, key->use, key->kind == NAME_FUNCTION ? name : known_place(profile, name));
 	return name || key->kind != NAME_FUNCTION ? LINE_READ : LINE_BAD;
+}
+
+static inline const struct name_key *take_name_key(struct text *line)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(name_keys); i++)
+		if (line->ptr[0] == name_keys[i].key[0] && text_take_prefix(line, name_keys[i].key))
+			return &name_keys[i];
+	return NULL;
+}
+
+static bool is_cost_line(struct text line)
+{
+	return isdigit((u8)line.ptr[0]) || line.ptr[0] == '+' || line.ptr[0] == '-' ||
+	       line.ptr[0] == '*';
+}
+
+void profile_survey_line(struct profile *profile, struct text line)
+{
+	const struct name_key *key;
+
+	if (is_cost_line(line)) {
+		if (!profile->is_listed && profile->site.function)
+			namesakes_add(profile->namesakes, profile->trace, profile->site);
+		profile->is_listed = true;
+		return;
+	}
+	key = take_name_key(&line);
+	if (key)
+		read_name(profile, key, line);
 }
 
 static int read_calls(struct profile *profile, struct text value)
@@ -173,13 +262,13 @@ static int read_calls(struct profile *profile, struct text value)
 int profile_read_body_line(struct profile *profile, struct text line)
 {
 	static const char *const unused_keys[] = { "jump=", "jcnd=", "rec=", "bb=", "ln=" };
+	const struct name_key *key;
 
-	if (isdigit((u8)line.ptr[0]) || line.ptr[0] == '+' || line.ptr[0] == '-' ||
-	    line.ptr[0] == '*')
+	if (is_cost_line(line))
 		return read_cost_line(profile, line);
-	for (size_t i = 0; i < ARRAY_SIZE(name_keys); i++)
-		if (text_take_prefix(&line, name_keys[i].key))
-			return read_name(profile, &name_keys[i], line);
+	key = take_name_key(&line);
+	if (key)
+		return read_name(profile, key, line);
 	if (text_take_prefix(&line, "calls=") || text_take_prefix(&line, "rcalls="))
 		return read_calls(profile, line);
 	for (size_t i = 0; i < ARRAY_SIZE(unused_keys); i++)

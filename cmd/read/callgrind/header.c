@@ -20,6 +20,15 @@ static bool is_plain(struct text name)
 	return true;
 }
 
+/* The format is anyone's, but callgrind's names with no other creator are valgrind's. */
+static enum cost_source default_source(const struct profile *profile, struct text name)
+{
+	bool is_simulated =
+		profile->has_creator ? profile->is_callgrinds : cost_title_of(name) != NULL;
+
+	return is_simulated ? COST_SIMULATED : COST_SOFTWARE;
+}
+
 static int read_events(struct profile *profile, struct text names)
 {
 	int ret = profile_flush_function(profile);
@@ -32,7 +41,7 @@ static int read_events(struct profile *profile, struct text names)
 	profile->totals_due = true;
 	for (struct text name = text_take_word(&names); name.len; name = text_take_word(&names)) {
 		struct cost_column column = { .name = trace_intern(profile->trace, name),
-					      .source = profile->default_source };
+					      .source = default_source(profile, name) };
 		int index;
 
 		if (!is_plain(name))
@@ -89,7 +98,7 @@ static int read_creator(struct profile *profile, struct text value)
 	bool valgrind = text_take_prefix(&value, "callgrind-");
 
 	profile->has_creator = true;
-	profile->default_source = valgrind ? COST_SIMULATED : COST_SOFTWARE;
+	profile->is_callgrinds = valgrind;
 	profile->ends_in_totals = valgrind || text_take_prefix(&value, "tracemark");
 	return LINE_READ;
 }
@@ -134,7 +143,8 @@ static int read_totals(struct profile *profile, struct text value)
 	if (!profile_parse_costs(profile, value, &totals))
 		return LINE_BAD;
 	costs_for_each(i, &profile->sum) {
-		if (!profile->ends_in_totals || totals.value[i] == profile->sum.value[i])
+		if (!profile->ends_in_totals || (profile->negative_columns & BIT(i)) ||
+		    totals.value[i] == profile->sum.value[i])
 			continue;
 		source_damaged(profile->source, "its costs add up to %llu %s, but it states %llu",
 			       profile->sum.value[i],

@@ -3,6 +3,7 @@
 #ifndef READ_CALLGRIND_PROFILE_H
 #define READ_CALLGRIND_PROFILE_H
 
+#include "read/callgrind/namesakes.h"
 #include "read/reader.h"
 
 /* What reading a line gives, unless that is -errno. */
@@ -12,11 +13,12 @@ struct profile {
 	struct source *source;
 	struct trace *trace;
 	struct sink *sink;
+	struct namesakes *namesakes;
 	struct map aliases; /* str_id by kind and number */
 	VEC(struct cost_column) definitions; /* from "event:" lines */
-	enum cost_source default_source;
 	VEC(struct cost_column) sources; /* from the "desc:" lines that our writer adds */
-	bool has_creator;
+	u32 negative_columns; /* a bit for each column of the trace that had a negative count */
+	bool has_creator, is_callgrinds;
 	bool ends_in_totals; /* its creator always finishes a part with them */
 
 	/* The part. */
@@ -30,14 +32,20 @@ struct profile {
 	struct site site;
 	u64 line; /* of the last cost line, to which the next may be relative */
 	struct costs self;
-	str_id callee;
-	u64 call_count;
+	str_id line_file; /* of the cost lines, which may be inlined from elsewhere */
+	bool is_listed; /* in namesakes */
+
+	/* The call. */
+	struct site callee;
+	bool has_callee_file, has_callee_object; /* else they are the caller's */
 	bool in_call; /* the next cost line is the call's */
+	u64 call_count;
 };
 
 /* body.c: the lines that name functions and give their costs. LINE_OTHER for any other. */
 int profile_read_body_line(struct profile *profile, struct text line);
-bool profile_parse_costs(const struct profile *profile, struct text line, struct costs *costs);
+void profile_survey_line(struct profile *profile, struct text line); /* only fills namesakes */
+bool profile_parse_costs(struct profile *profile, struct text line, struct costs *costs);
 int profile_flush_function(struct profile *profile);
 
 /* header.c: the lines before and after those, which name the columns and give their totals. */

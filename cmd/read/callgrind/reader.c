@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Callgrind and cachegrind profiles: costs by function and by call, with no
- * timeline. The parts of a file add up, and so do functions of one name.
+ * timeline. The parts of a file add up.
  */
 #include "base/alloc.h"
 #include "read/callgrind/profile.h"
@@ -10,6 +10,7 @@
 
 struct callgrind_file {
 	bool cr_only;
+	struct namesakes namesakes;
 };
 
 struct callgrind_pass {
@@ -25,12 +26,26 @@ static int read_line(struct profile *profile, struct text line)
 	return ret == LINE_OTHER ? profile_read_header_line(profile, line) : ret;
 }
 
+static void warn_of_negative_counts(const struct profile *profile)
+{
+	struct trace *trace = profile->trace;
+
+	for (u32 i = 0; i < trace->cost_column_count; i++)
+		if (profile->negative_columns & BIT(i))
+			trace_warn(
+				trace,
+				"%s: negative counts of %s are left out, so its sums are too high",
+				profile->source->input->name,
+				trace_string(trace, trace->cost_columns[i].name));
+}
+
 static int finish(struct callgrind_pass *pass)
 {
 	struct profile *profile = &pass->profile;
 	int ret;
 
 	bad_lines_report(&pass->bad, profile->source);
+	warn_of_negative_counts(profile);
 	ret = profile_flush_function(profile);
 	if (ret < 0)
 		return ret;
@@ -43,23 +58,49 @@ static int finish(struct callgrind_pass *pass)
 	return profile_apply_definitions(profile);
 }
 
+/* It lists a function once for each file that its code was inlined from. */
+static bool is_cachegrinds(struct text head)
+{
+	return text_find(head, "desc: I1 cache:") && !text_find(head, "creator:");
+}
+
+/* A call may name a function before its namesake turns up, so this takes a pass of its own. */
+static int find_namesakes(struct source *source, struct callgrind_file *file)
+{
+	struct profile profile = { source, source->trace, .namesakes = &file->namesakes };
+	struct lines lines = { .input = source->input, .cr_only = file->cr_only };
+	struct text line;
+	int ret;
+
+	while ((ret = lines_next(&lines, &line, source->err)) > 0) {
+		text_skip_all(&line, ' ');
+		if (line.len)
+			profile_survey_line(&profile, line);
+	}
+	lines_release(&lines);
+	map_release(&profile.aliases, free);
+	return ret;
+}
+
 static int callgrind_open(struct source *source)
 {
 	struct callgrind_file *file = source->state = xnew(struct callgrind_file);
 
 	file->cr_only = input_is_cr_only(source->input);
-	return 0;
+	if (source->input->live || is_cachegrinds(source->input->head))
+		return 0;
+	return find_namesakes(source, file);
 }
 
 static void callgrind_start(struct source *source)
 {
-	const struct callgrind_file *file = source->state;
+	struct callgrind_file *file = source->state;
 	struct callgrind_pass *pass = source->pass;
 
 	pass->profile = (struct profile){ .source = source,
 					  .trace = source->trace,
 					  .sink = source->sink,
-					  .default_source = COST_SIMULATED,
+					  .namesakes = &file->namesakes,
 					  .position_count = 1 };
 	pass->lines = (struct lines){ .input = source->input, .cr_only = file->cr_only };
 }
@@ -95,7 +136,10 @@ static void callgrind_stop(struct source *source)
 
 static void callgrind_close(struct source *source)
 {
-	free(source->state);
+	struct callgrind_file *file = source->state;
+
+	namesakes_release(&file->namesakes);
+	free(file);
 }
 
 /* The format's own first line, or the one line that it cannot do without and one more. */

@@ -68,6 +68,39 @@ def test_a_cut_profile_is_flagged(save, size):
     assert info(save(PROFILE[:size]))["truncated"]
 
 
+def test_a_negative_count_costs_only_itself(save):
+    """As Xdebug 2 writes memory that was freed."""
+    path = save("creator: xdebug 2.9.0\nevents: Time Memory\nfl=(1) a.php\nfn=(1) release\n"
+                "3 700 -4096\nfn=(2) {main}\nsummary: 1000 8192\n1 300 64\n"
+                "cfl=(1)\ncfn=(1)\ncalls=1 0 0\n5 700 -4096\n")
+    found = {row["name"]: row for row in rows(path, "costs")}
+    assert found["release"]["self_costs"] == {"Time": 700}
+    assert found["{main}"]["costs"]["Time"] == 1000
+    [warning] = info(path)["warnings"]
+    assert "negative counts of Memory" in warning
+
+
+def test_functions_of_one_name_in_two_files_are_two(save):
+    path = save("event: ns : Nanoseconds\nevents: ns\nfl=net.py\nfn=__init__\n3 900\n"
+                "fl=ui.py\nfn=__init__\n7 100\n")
+    assert self_costs(path) == {"__init__ [net.py]": {"ns": 900}, "__init__ [ui.py]": {"ns": 100}}
+    assert [column["source"] for column in info(path)["cost_columns"]] == ["software"]
+
+
+NAMESAKES = ("events: Ir\nfl=a.c\nfn=frame\n1 1\ncfi=b.c\ncfn=draw\ncalls=2 1\n1 20\n"
+             "cfn=draw\ncalls=3 1\n1 300\nfn=draw\n1 300\nfl=b.c\nfn=draw\n1 20\n")
+
+
+def test_a_call_goes_to_the_namesake_in_the_file_that_it_names_or_else_in_its_own(save):
+    assert {row["name"]: row["calls"] for row in rows(save(NAMESAKES), "costs")} == \
+        {"frame": 0, "draw [a.c]": 3, "draw [b.c]": 2}
+
+
+def test_a_block_is_joined_to_all_functions_of_its_name(save, tmp_path):
+    found = blocks(timeline(tmp_path / "t.txt", *FRAME), "--costs", save(NAMESAKES))
+    assert found["draw"]["self_costs"] == {"Ir": 320}
+
+
 def test_too_many_columns_are_refused(save):
     names = " ".join(f"E{number}" for number in range(33))
     assert "32 cost columns" in tracemark("info", save(f"events: {names}\nfn=f\n".encode()),
@@ -84,7 +117,8 @@ def test_public_profiles(name):
     path, expected = corpus(name), EXPECTED[name]
     result = tracemark_json("report", path, "--view", "costs")
     found = {row["name"]: row["self_costs"] for row in result["rows"]}
-    assert len(found) == expected["function_names_with_cost"]
+    assert len({re.sub(r" \[[^]]*\]$", "", name) for name in found}) == \
+        expected["function_names_with_cost"]
     assert {event: sum(costs[event] for costs in found.values())
             for event in expected["events"]} == expected["sum_of_self_costs"]
     for row, top in zip(result["rows"], expected["top_self"]):
