@@ -132,7 +132,7 @@ static int chrome_open(struct source *source)
 	while (ret > 0);
 	json_stop(&pass);
 	chrome->pair_edges = pass.records.has_complete && !pass.records.cannot_pair;
-	chrome->match_names = pass.records.repeats_names;
+	chrome->match_names = pass.records.is_unbalanced && pass.records.repeats_names;
 	if (ret >= 0)
 		ret = system_trace_open(&chrome->system);
 	input_drop_head(&chrome->system.input);
@@ -146,7 +146,6 @@ static void chrome_start(struct source *source)
 
 	pass->records.pair_edges = chrome->pair_edges;
 	pass->records.match_names = chrome->match_names;
-	pass->records.repeats_names = chrome->match_names;
 	pass->records.has_kernel_events = chrome->system.reader;
 	json_start(pass, source, source->sink);
 }

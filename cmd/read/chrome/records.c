@@ -153,6 +153,7 @@ static int put_begin(struct chrome_records *records, const struct chrome_record 
 	note_edge(records, record, event->ts);
 	describe_begin(records, record, event);
 	records->task->last_begin = event->name;
+	records->task->depth++;
 	if (records->pair_edges)
 		return hold_begin(records, event->ts, event->name);
 	event->kind = EVENT_BEGIN;
@@ -187,12 +188,11 @@ static str_id name_to_end(struct chrome_records *records, const struct chrome_re
 	struct trace *trace = records->source->trace;
 	struct text name = record->fields[CHROME_NAME];
 
-	if (!name.len || (records->repeats_names && !records->match_names))
+	if (!name.len)
 		return 0;
-	if (text_equal(name, trace_text(trace, records->task->last_begin))) {
-		records->repeats_names = true;
-		return records->task->last_begin;
-	}
+	if (!records->repeats_names)
+		records->repeats_names =
+			text_equal(name, trace_text(trace, records->task->last_begin));
 	return records->match_names ? trace_intern(trace, name) : 0;
 }
 
@@ -205,6 +205,7 @@ static int put_end(struct chrome_records *records, const struct chrome_record *r
 	size_t depth = task->held.count;
 
 	note_edge(records, record, event->ts);
+	records->is_unbalanced |= --records->task->depth < 0;
 	event->name = name_to_end(records, record);
 	while (depth && event->name && task->held.items[depth - 1].name != event->name)
 		depth--;
@@ -454,9 +455,13 @@ int chrome_records_finish(struct chrome_records *records)
 			   "%s: %llu of its events could not be read; the first is number %llu, %s",
 			   source->input->name, records->bad_count, records->first_bad,
 			   records->first_bad_reason);
-	map_for_each(slot, &records->tasks.threads)
+	map_for_each(slot, &records->tasks.threads) {
+		const struct chrome_task *task = slot->value;
+
+		records->is_unbalanced |= task->depth != 0;
 		if (ret >= 0)
-			ret = put_unpaired(records, slot->value);
+			ret = put_unpaired(records, task);
+	}
 	for (str_id phase = 0; phase < records->counts.count && ret >= 0; phase++) {
 		struct event event = event_of_record_count(phase, records->counts.items[phase]);
 

@@ -22,11 +22,11 @@ struct chrome_records {
 	bool has_complete, cannot_pair;
 
 	/*
-	 * The format lets an E have any name. Where one repeats the name of its B, as a first
-	 * pass finds, names are taken to mean something, and each E must match.
+	 * The format lets an E have any name, so with match_names alone must it be that of its
+	 * B. A first pass finds whether that is needed, and whether it is possible.
 	 */
 	bool match_names;
-	bool repeats_names;
+	bool is_unbalanced, repeats_names;
 
 	/* Then the kernel says when a thread ran: an edge here may have been worked out later. */
 	bool has_kernel_events;

@@ -19,6 +19,7 @@ struct chrome_task {
 	bool announced;
 	bool has_edges;
 	s64 last_edge_ns; /* of its B and E records */
+	s64 depth; /* how many more B than E so far */
 	str_id last_begin; /* the name of the last B */
 	VEC(struct chrome_begin) held; /* see pair_edges */
 };

@@ -158,6 +158,12 @@ def test_a_missing_end_spoils_no_other_block(save, more):
     assert (found["thrown"]["incomplete"], found["thrown"]["total_ns"]) == (1, 90_000)
 
 
+def test_names_of_ends_do_not_matter_where_begins_and_ends_balance(save):
+    path = save([event("B", 0, "a"), event("B", 1, "b"), event("E", 2, "b"),
+                 event("E", 9, "a done")])
+    assert times(path) == {"a": (9000, 8000), "b": (1000, 1000)}
+
+
 def test_nameless_ends_close_nested_async_spans_from_the_inside(save):
     path = save([event("b", 0, "load", id=1), event("b", 2, "parse", id=1),
                  event("e", 5, "", id=1), event("e", 9, "", id=1)])
