@@ -4,6 +4,9 @@
 #include "model/internal.h"
 #include "trace/pairing.h"
 
+/* Chrome JSON's writers round a start and a duration separately, many to the microsecond. */
+#define ROUNDING_NS NSEC_PER_USEC
+
 static struct open_span *opened(struct span *span)
 {
 	return (struct open_span *)span;
@@ -75,14 +78,12 @@ static inline struct open_span *span_new(struct model *model, struct thread *thr
 	return open;
 }
 
-static bool can_nest(const struct thread *thread, const struct event *event)
+static bool may_nest(const struct event *event)
 {
 	if (event->kind == EVENT_BEGIN)
 		return true;
-	if (event->kind != EVENT_SPAN || event->span.track ||
-	    (event->flags & (EVENT_OVERLAPS | EVENT_ON_GPU)))
-		return false;
-	return !thread->top || event->ts + event->span.duration_ns <= opened(thread->top)->limit_ns;
+	return event->kind == EVENT_SPAN && !event->span.track &&
+	       !(event->flags & (EVENT_OVERLAPS | EVENT_ON_GPU));
 }
 
 static void expect_end(struct model *model, struct open_span *open, s64 duration_ns)
@@ -98,33 +99,6 @@ static void refuse_depth(struct model *model, const struct thread *thread)
 		       model->trace->name, thread->tid, LIMIT_NESTING);
 	model_fail(model, error_hint(model->err, "is the end of \"%.200s\" missing?",
 				     trace_string(model->trace, thread->top->name)));
-}
-
-void spans_begin(struct model *model, struct tracked_thread *owner, const struct event *event)
-{
-	struct thread *thread = &owner->thread;
-	bool nests = can_nest(thread, event);
-	struct open_span *open;
-
-	if (unlikely(nests && thread->top && thread->top->path->depth + 1 >= LIMIT_NESTING)) {
-		refuse_depth(model, thread);
-		return;
-	}
-	if (!(event->flags & EVENT_ON_GPU))
-		thread_account_time(model, owner, NULL);
-	open = span_new(model, thread, nests ? thread->top : NULL, event);
-	if (likely(nests))
-		thread->top = &open->span;
-	else
-		open->span.flags |= SPAN_OVERLAPS | (event->flags & EVENT_ON_GPU ? SPAN_ON_GPU : 0);
-	if (event->kind == EVENT_SPAN)
-		expect_end(model, open, event->span.duration_ns);
-	else if (event->kind == EVENT_ASYNC_BEGIN)
-		open->next = map_put(&model->async_spans, async_key(event), event->span.id, open);
-	notify(model, span_begin, &open->span);
-	if (unlikely(event->name == model->frame_block) && model->frame_source == FRAMES_BLOCKS &&
-	    !open->span.path->recursive)
-		open->frame = frame_begin(model, owner, &open->span);
 }
 
 /* The span's times are set. */
@@ -200,6 +174,66 @@ static void close_overlapping(struct model *model, struct open_span *open, bool 
 	span->times.ns[STATE_UNKNOWN] = unknown_ns;
 	span->self_times = span->times;
 	span_close(model, open);
+}
+
+/*
+ * For a whole span that outlasts the block that it starts in. If that is by rounding, it is
+ * either the last in that block or the first after it. Returns whether it nests now.
+ */
+static out_of_line bool make_fit(struct model *model, struct tracked_thread *owner,
+				 const struct event *event, s64 *duration_ns)
+{
+	struct thread *thread = &owner->thread;
+
+	while (thread->top && model->now + *duration_ns > opened(thread->top)->limit_ns) {
+		struct open_span *top = opened(thread->top);
+		s64 inside_ns = top->limit_ns - model->now, outside_ns = *duration_ns - inside_ns;
+
+		if (!top->is_whole || inside_ns <= 0 || min(inside_ns, outside_ns) > ROUNDING_NS) {
+			trace_note(
+				model->trace,
+				"some blocks overlap without nesting: the later of each two is left out of the call tree, and so counts towards the self time of both");
+			return false;
+		}
+		if (outside_ns < inside_ns) {
+			*duration_ns = inside_ns;
+			break;
+		}
+		thread_account_time(model, owner, NULL);
+		pop_block(model, thread, 0);
+	}
+	return true;
+}
+
+void spans_begin(struct model *model, struct tracked_thread *owner, const struct event *event)
+{
+	struct thread *thread = &owner->thread;
+	s64 duration_ns = event->span.duration_ns;
+	bool nests = may_nest(event);
+	struct open_span *open;
+
+	if (event->kind == EVENT_SPAN && nests && thread->top &&
+	    unlikely(event->ts + duration_ns > opened(thread->top)->limit_ns))
+		nests = make_fit(model, owner, event, &duration_ns);
+	if (unlikely(nests && thread->top && thread->top->path->depth + 1 >= LIMIT_NESTING)) {
+		refuse_depth(model, thread);
+		return;
+	}
+	if (!(event->flags & EVENT_ON_GPU))
+		thread_account_time(model, owner, NULL);
+	open = span_new(model, thread, nests ? thread->top : NULL, event);
+	if (likely(nests))
+		thread->top = &open->span;
+	else
+		open->span.flags |= SPAN_OVERLAPS | (event->flags & EVENT_ON_GPU ? SPAN_ON_GPU : 0);
+	if (event->kind == EVENT_SPAN)
+		expect_end(model, open, duration_ns);
+	else if (event->kind == EVENT_ASYNC_BEGIN)
+		open->next = map_put(&model->async_spans, async_key(event), event->span.id, open);
+	notify(model, span_begin, &open->span);
+	if (unlikely(event->name == model->frame_block) && model->frame_source == FRAMES_BLOCKS &&
+	    !open->span.path->recursive)
+		open->frame = frame_begin(model, owner, &open->span);
 }
 
 /* For a block that is still open when something around it ends. */

@@ -2,7 +2,7 @@
 import json
 
 from support.harness import tracemark
-from support.reports import blocks, info, rows
+from support.reports import blocks, info, rows, view
 from support.synthetic import TextTrace
 
 US = 1000
@@ -110,3 +110,25 @@ def test_blocks_of_a_new_program_do_not_nest_in_those_that_exec_left_open(tmp_pa
     tree = rows(trace.save(tmp_path / "trace.txt"), "tree")
     assert [(row["path"], row["total_ns"]) for row in tree] == \
         [(["main"], 5000), (["launch"], 2000)]
+
+
+def test_a_child_that_overhangs_by_rounding_is_inside(tmp_path):
+    path = chrome(tmp_path, ("X", "parent", 0, 1000), ("X", "child", 100, 900.001))
+    assert {tuple(row["path"]): row["self_ns"] for row in rows(path, "tree")} == \
+        {("parent",): 100 * US, ("parent", "child"): 900 * US}
+    assert set(completeness(path).values()) == {(1, 0)}
+
+
+def test_a_span_that_starts_early_by_rounding_follows_its_sibling(tmp_path):
+    path = chrome(tmp_path, ("X", "parent", 0, 100), ("X", "first", 10, 21), ("X", "leaf", 20, 11),
+                  ("X", "second", 30, 50))
+    assert {"/".join(row["path"]): row["self_ns"] for row in rows(path, "tree")} == {
+        "parent": 30 * US, "parent/first": 10 * US, "parent/first/leaf": 10 * US,
+        "parent/second": 50 * US}
+    assert set(completeness(path).values()) == {(1, 0)}
+
+
+def test_spans_that_really_overlap_keep_their_times_with_a_note(tmp_path):
+    path = chrome(tmp_path, ("X", "a", 0, 100), ("X", "b", 50, 100))
+    assert [row["total_ns"] for row in rows(path)] == [100 * US] * 2
+    assert "overlap without nesting" in str(view(path, "blocks")["notes"])
