@@ -15,6 +15,11 @@ struct open_span {
 	s64 limit_ns; /* the earliest end that is known for it or an ancestor */
 	struct frame *frame;
 	struct open_span *next; /* in the free list, or an earlier async span with the same key */
+
+	/* Only with SPAN_OVERLAPS. */
+	struct overlap_group *group; /* NULL on the GPU */
+	struct times children_times;
+	s64 children_end_ns;
 };
 
 struct tracked_thread {
@@ -96,6 +101,7 @@ struct model {
 	VEC(struct open_span *) all_spans;
 	struct open_span *free_spans;
 	struct map async_spans;
+	struct map overlap_groups; /* by thread index and name */
 	heap_t known_ends;
 	struct map paths_by_name; /* by parent and name */
 	VEC(struct call_path *) paths;
@@ -120,6 +126,11 @@ struct model {
 static inline struct tracked_thread *tracked(struct thread *thread)
 {
 	return container_of(thread, struct tracked_thread, thread);
+}
+
+static inline struct open_span *opened(struct span *span)
+{
+	return (struct open_span *)span;
 }
 
 /* threads.c */
@@ -191,6 +202,11 @@ void spans_end_known(struct model *model, s64 until_ns);
 void spans_abandon(struct model *model, struct tracked_thread *thread);
 void spans_abandon_async(struct model *model);
 void spans_release(struct model *model);
+
+/* overlaps.c */
+void overlap_begin(struct model *model, struct open_span *open);
+/* Sets the span's times. Only one that stayed on its thread gets any of that thread's states. */
+void overlap_end(struct model *model, struct open_span *open, bool on_its_thread);
 
 /* frames.c */
 void frames_choose_source(struct model *model, const char *frame_block);

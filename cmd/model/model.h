@@ -34,7 +34,7 @@ struct call_path {
 enum span_flags {
 	SPAN_NO_BEGIN = BIT(0),
 	SPAN_NO_END = BIT(1), /* end_ns is the last that was seen of it */
-	SPAN_OVERLAPS = BIT(2), /* async, on a track, or unable to nest: a root with no children */
+	SPAN_OVERLAPS = BIT(2), /* async, on a track, or unable to nest; see span.parent */
 	SPAN_ON_GPU = BIT(3), /* a GPU zone; it overlaps too, and its states are unknown */
 };
 
@@ -47,7 +47,7 @@ struct span {
 	u32 flags;
 	u64 id;
 	struct thread *thread; /* that began it */
-	struct span *parent;
+	struct span *parent; /* with SPAN_OVERLAPS, only an async span of the same name and id */
 	const struct call_path *path;
 	struct buf text; /* see span_text() */
 	struct buf annotations; /* one per line */
@@ -214,6 +214,13 @@ static inline s64 thread_time(const struct thread *thread, enum thread_state sta
 static inline struct text span_text(const struct trace *trace, const struct span *span)
 {
 	return span->text.len ? buf_text(&span->text) : trace_text(trace, span->name);
+}
+
+static inline const struct span *span_root(const struct span *span)
+{
+	while (span->parent)
+		span = span->parent;
+	return span;
 }
 
 static inline s64 times_total(const struct times *times)

@@ -6,11 +6,8 @@
 
 /* Chrome JSON's writers round a start and a duration separately, many to the microsecond. */
 #define ROUNDING_NS NSEC_PER_USEC
-
-static struct open_span *opened(struct span *span)
-{
-	return (struct open_span *)span;
-}
+/* Deeper than this, an id is more likely to be used again and again with no end. */
+#define ASYNC_NESTING_MAX 256
 
 static struct call_path *path_add(struct model *model, const struct call_path *parent, str_id name)
 {
@@ -155,25 +152,22 @@ static inline void pop_due_blocks(struct model *model, struct thread *thread)
 		pop_block(model, thread, flags_at_forced_end(model, opened(thread->top)));
 }
 
-/* A span that stayed on one thread has that thread's states; of any other they are unknown. */
 static void close_overlapping(struct model *model, struct open_span *open, bool on_its_thread)
 {
-	struct span *span = &open->span;
-	struct thread *thread = span->thread;
-	s64 unknown_ns = span->self_ns = model->now - span->start_ns;
-
-	on_its_thread &= !(span->flags & SPAN_ON_GPU) && !tracked(thread)->has_exited;
-	if (on_its_thread)
-		thread_account_time(model, tracked(thread), NULL);
-	on_its_thread &= thread->accounted_ns == model->now;
-	for (int state = 0; state < STATE_UNKNOWN; state++) {
-		span->times.ns[state] =
-			on_its_thread ? thread->times.ns[state] - span->times.ns[state] : 0;
-		unknown_ns -= span->times.ns[state];
-	}
-	span->times.ns[STATE_UNKNOWN] = unknown_ns;
-	span->self_times = span->times;
+	overlap_end(model, open, on_its_thread);
 	span_close(model, open);
+}
+
+/* Async spans with one key end from the inside out, so a later one lies within the earlier. */
+static struct span *async_parent(const struct model *model, const struct thread *thread,
+				 const struct event *begin)
+{
+	struct open_span *open = map_get(&model->async_spans, async_key(begin), begin->span.id);
+
+	if (likely(!open) || open->span.thread != thread || open->span.name != begin->name ||
+	    open->span.path->depth + 1 >= ASYNC_NESTING_MAX)
+		return NULL;
+	return &open->span;
 }
 
 /*
@@ -210,6 +204,7 @@ void spans_begin(struct model *model, struct tracked_thread *owner, const struct
 	struct thread *thread = &owner->thread;
 	s64 duration_ns = event->span.duration_ns;
 	bool nests = may_nest(event);
+	struct span *parent = NULL;
 	struct open_span *open;
 
 	if (event->kind == EVENT_SPAN && nests && thread->top &&
@@ -221,11 +216,17 @@ void spans_begin(struct model *model, struct tracked_thread *owner, const struct
 	}
 	if (!(event->flags & EVENT_ON_GPU))
 		thread_account_time(model, owner, NULL);
-	open = span_new(model, thread, nests ? thread->top : NULL, event);
 	if (likely(nests))
+		parent = thread->top;
+	else if (event->kind == EVENT_ASYNC_BEGIN)
+		parent = async_parent(model, thread, event);
+	open = span_new(model, thread, parent, event);
+	if (likely(nests)) {
 		thread->top = &open->span;
-	else
+	} else {
 		open->span.flags |= SPAN_OVERLAPS | (event->flags & EVENT_ON_GPU ? SPAN_ON_GPU : 0);
+		overlap_begin(model, open);
+	}
 	if (event->kind == EVENT_SPAN)
 		expect_end(model, open, duration_ns);
 	else if (event->kind == EVENT_ASYNC_BEGIN)
@@ -325,12 +326,16 @@ void spans_abandon_async(struct model *model)
 	vec_sort(&model->all_spans, latest_first);
 	vec_for_each(each, &model->all_spans) {
 		struct span *span = &(*each)->span;
+		bool outlived;
 
 		if (!(*each)->is_open)
 			continue;
 		span->flags |= SPAN_NO_END;
 		model->now = max(span->thread->last_ns, span->thread->accounted_ns);
-		close_overlapping(model, *each, true);
+		/* A span inside it may have ended later, on another thread. */
+		outlived = (*each)->children_end_ns > model->now;
+		model->now = max(model->now, (*each)->children_end_ns);
+		close_overlapping(model, *each, !outlived);
 	}
 }
 
@@ -346,5 +351,6 @@ void spans_release(struct model *model)
 	vec_release(&model->known_ends);
 	vec_release(&model->paths);
 	map_release(&model->async_spans, NULL);
+	map_release(&model->overlap_groups, free);
 	map_release(&model->paths_by_name, NULL);
 }

@@ -132,3 +132,43 @@ def test_spans_that_really_overlap_keep_their_times_with_a_note(tmp_path):
     path = chrome(tmp_path, ("X", "a", 0, 100), ("X", "b", 50, 100))
     assert [row["total_ns"] for row in rows(path)] == [100 * US] * 2
     assert "overlap without nesting" in str(view(path, "blocks")["notes"])
+
+
+def nested_sources(tmp_path):
+    """As clang writes a header that includes a header that includes another."""
+    path = tmp_path / "trace.json"
+    path.write_text(json.dumps([dict(ph=phase, name="Source", ts=ts, id=0, pid=1, tid=1)
+                                for phase, ts in zip("bbbeee", (10, 20, 30, 70, 80, 90))]))
+    return path
+
+
+def test_async_spans_of_one_id_nest_and_count_once(tmp_path):
+    [row] = rows(nested_sources(tmp_path))
+    assert (row["count"], row["total_ns"], row["self_ns"]) == (3, 80 * US, 80 * US)
+    assert [row["self_ns"] for row in rows(nested_sources(tmp_path), "tree")] == \
+        [20 * US, 20 * US, 40 * US]
+
+
+def test_overlapping_requests_do_not_multiply_their_threads_time(tmp_path):
+    trace = TextTrace({10: "server"})
+    trace.switch(1000, 0, "R", 10)
+    for request in range(10):
+        trace.marker(1000 + request, 10, f"S|10|request|{request}")
+        trace.marker(9991 + request, 10, f"F|10|request|{(request * 3) % 10}")
+    trace.switch(2000, 10, "S", 0)
+    trace.switch(9000, 0, "R", 10)
+    trace.switch(10_000, 10, "S", 0)
+    path = trace.save(tmp_path / "trace.txt")
+    [row], [thread] = rows(path), rows(path, "threads")
+    assert (row["running_ns"], row["blocked_ns"]) == (2000, 7000) == \
+        (thread["running_ns"], thread["blocked_ns"])
+    assert row["total_ns"] == 10 * 8991 == 9000 + row["unknown_ns"]
+
+
+def test_an_unfinished_async_span_lasts_as_long_as_the_one_inside_it(tmp_path):
+    trace = TextTrace({10: "client", 11: "pool"})
+    trace.marker(1000, 10, "S|10|job|1")
+    trace.marker(2000, 10, "S|10|job|1")
+    trace.marker(9000, 11, "F|10|job|1")
+    [row] = rows(trace.save(tmp_path / "trace.txt"))
+    assert (row["count"], row["incomplete"], row["total_ns"], row["self_ns"]) == (1, 1, 8000, 8000)
