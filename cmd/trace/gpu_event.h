@@ -34,6 +34,9 @@ enum gpu_family {
 	GPU_FAMILY_COUNT
 };
 
+/* Ends the name of a ring that stands for any of several engines. */
+#define GPU_VIRTUAL_RING "-virtual"
+
 struct gpu_event {
 	u64 context, seqno; /* the job's or fence's identity */
 	str_id device, ring;

@@ -4,23 +4,32 @@
  * CONFIG_DRM_I915_LOW_LEVEL_TRACEPOINTS. Without them a request has no run, and
  * its end is known only if its fence signals.
  */
+#include <stdio.h>
+
 #include "decode/gpu/gpu.h"
 
 enum { ID, CONTEXT, DEVICE, RING, CLASS, INSTANCE, COMPLETED };
 
-static const char *const engine_classes[] = { "rcs", "bcs", "vcs", "vecs", "other", "ccs" };
+/* The events have the classes of the driver's interface, not those of the hardware. */
+static const char *const engine_classes[] = { "rcs", "bcs", "vcs", "vecs", "ccs" };
+
+/* I915_ENGINE_CLASS_INVALID_VIRTUAL: any engine of the class that is free. */
+#define VIRTUAL_INSTANCE 0xfffe
 
 /* Older kernels give a ring's number alone, and its meaning changed between them. */
 static str_id engine_name(struct decoding *decoding, const struct event *raw,
 			  const struct field *fields)
 {
-	u64 class = gpu_number(raw, fields[CLASS]);
+	u64 class = gpu_number(raw, fields[CLASS]), instance = gpu_number(raw, fields[INSTANCE]);
+	const char *prefix = class < ARRAY_SIZE(engine_classes) ? engine_classes[class] : "engine";
+	char name[32];
 
 	if (!fields[CLASS].present)
 		return gpu_numbered(decoding, "", gpu_number(raw, fields[RING]));
-	return gpu_numbered(decoding,
-			    class < ARRAY_SIZE(engine_classes) ? engine_classes[class] : "engine",
-			    gpu_number(raw, fields[INSTANCE]));
+	if (instance != VIRTUAL_INSTANCE)
+		return gpu_numbered(decoding, prefix, instance);
+	snprintf(name, sizeof(name), "%s" GPU_VIRTUAL_RING, prefix);
+	return trace_intern(decoding->trace, text_of(name));
 }
 
 static int decode_request(struct decoding *decoding, const struct event *raw,

@@ -5,6 +5,9 @@
 
 #include "trace/gpu_event.h"
 
+#define GPU_ANY_SCHEDULER \
+	(BIT(GPU_SCHEDULER) | BIT(GPU_SCHEDULER_BY_ADDRESS) | BIT(GPU_SCHEDULER_BY_ORDER))
+
 /* What tells one job of a family from another. */
 enum gpu_identity {
 	IDENTITY_FENCE, /* context and seqno, which mean the same in every such family */
@@ -18,6 +21,8 @@ struct gpu_traits {
 	bool is_scheduled; /* a driver whose jobs the scheduler reports too */
 	bool names_own_rings; /* such a driver, with other names for rings than the scheduler's */
 	bool in_order; /* the jobs of one context finish in the order of their submission */
+	bool signals_lazily; /* with nobody waiting, a fence is signalled by whoever next polls it */
+	bool places_at_run; /* only then is a job's ring known */
 	bool merges; /* one done also stands for the earlier jobs of its context */
 };
 
@@ -29,5 +34,11 @@ const struct gpu_traits *gpu_family_traits(enum gpu_family family);
  * has events of these families (a bit for each).
  */
 bool gpu_fences_are_covered(struct text driver, u32 families);
+
+/* Whether a fence stands for something other than work on a GPU, in any capture. */
+bool gpu_fence_is_helper(struct text driver, struct text timeline);
+
+/* Whether a driver gives this one name to queues that run side by side. */
+bool gpu_ring_name_is_shared(struct text name);
 
 #endif

@@ -13,6 +13,9 @@
 /* Where jobs with hidden addresses line up once they run. */
 static const struct gpu_key running_order = { GPU_SCHEDULER_BY_ORDER, 0 };
 
+/* The space of the keys of the queues that follow_hardware_fence() finds. */
+#define HARDWARE_QUEUES GPU_FAMILY_COUNT
+
 static struct gpu_key key_of(const struct gpu_event *event)
 {
 	switch (gpu_family_traits(event->family)->identity) {
@@ -103,13 +106,36 @@ static struct job *job_find_or_new(struct gpu_model *gpu, const struct event *ev
 	return job;
 }
 
+/*
+ * Several entities may feed one of the queues that share a ring's name. The context of a job's
+ * hardware fence says which queue it is on.
+ */
+static void follow_hardware_fence(struct gpu_model *gpu, const struct event *event)
+{
+	const struct mention *last = map_get(&gpu->by_thread, (u32)event->tid, 0);
+	struct job *job = last && last->stage == GPU_RUN ? job_find(gpu, last->key) : NULL;
+
+	if (!job || job->base.serial != last->serial || job->retired || job->has_hardware_fence ||
+	    !job->ring->base.is_shared || last->family == GPU_SCHEDULER_BY_ORDER ||
+	    !gpu_family_traits(last->family)->is_scheduler)
+		return;
+	job->has_hardware_fence = true;
+	job->previous_done_ns = TIME_UNKNOWN;
+	job_dequeue(gpu, job);
+	job_enqueue(gpu, job, (struct gpu_key){ HARDWARE_QUEUES, event->gpu.context });
+}
+
 /* A fence that is made right after the scheduler ran a job is that job's hardware fence. */
 static bool fence_is_job(struct gpu_model *gpu, const struct event *event)
 {
 	struct job *job = job_find(gpu, key_of(&event->gpu));
 	struct mention last;
 
-	if ((job && !job->bare) || driver_is_covered(gpu, event->gpu.device))
+	if ((job && !job->bare) || gpu_fence_is_helper(trace_text(gpu->trace, event->gpu.device),
+						       trace_text(gpu->trace, event->gpu.ring)))
+		return false;
+	follow_hardware_fence(gpu, event);
+	if (driver_is_covered(gpu, event->gpu.device))
 		return false;
 	if (take_mention(gpu, &gpu->by_thread, event->tid, &last) && last.stage == GPU_RUN &&
 	    gpu_family_traits(last.family)->is_scheduler) {
@@ -128,7 +154,7 @@ static void job_identify(struct gpu_model *gpu, struct job *job, const struct gp
 		job->base.context = event->context;
 		job->base.seqno = event->seqno;
 	}
-	if (traits->is_scheduler)
+	if (traits->is_scheduler || (traits->places_at_run && !job->run_by))
 		job_set_ring(gpu, job, event);
 
 	if (event->family == GPU_SCHEDULER_BY_ORDER && event->stage == GPU_RUN) {
@@ -230,6 +256,9 @@ const struct gpu_job *gpu_model_put(struct gpu_model *gpu, const struct event *e
 		break;
 	default:
 		job = job_find(gpu, key_of(&event->gpu));
+		/* The driver's own wait is traced only if the job was unfinished; a fence's always. */
+		if (job && event->gpu.family != GPU_DMA_FENCE)
+			job->is_awaited = true;
 		break;
 	}
 	return job && !job_is_phantom(gpu, job) ? &job->base : NULL;

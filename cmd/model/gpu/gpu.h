@@ -10,6 +10,7 @@ struct gpu_ring {
 	u32 index; /* dense from 0, the same in every pass */
 	str_id device; /* 0 if the driver does not say */
 	str_id name;
+	bool is_shared; /* by queues whose jobs run side by side, as far as is known yet */
 };
 
 /* A time that was not seen is TIME_UNKNOWN. */
@@ -22,7 +23,8 @@ struct gpu_job {
 	str_id block; /* its innermost block at the time, or 0 */
 	u64 span_serial; /* that block's occurrence, or 0 */
 	s64 submit_ns, run_ns, start_ns, done_ns;
-	bool start_measured; /* else inferred: the later of run and the ring's previous done */
+	s64 done_by_ns; /* if done_ns is unknown, when a poll found that it had finished */
+	bool start_measured; /* else inferred: the later of run and the previous job's done */
 };
 
 struct gpu_model;

@@ -23,7 +23,8 @@ void job_set_ring(struct gpu_model *gpu, struct job *job, const struct gpu_event
 		ring = xnew(struct ring_state);
 		ring->base.device = event->device;
 		ring->base.name = event->ring;
-		ring->last_done_ns = TIME_UNKNOWN;
+		ring->base.is_shared = gpu_ring_name_is_shared(trace_text(gpu->trace, event->ring));
+		ring->last_run_ns = ring->last_done_ns = TIME_UNKNOWN;
 		map_put(&gpu->rings, event->device, event->ring, ring);
 	}
 	job->ring = ring;
@@ -112,14 +113,34 @@ void job_retire(struct gpu_model *gpu, struct job *job)
 		gpu->callbacks.retired(gpu->callbacks.context, &job->base);
 }
 
+/* A scheduler's ring finishes its jobs in the order in which it ran them. Two of one name do not. */
+static bool was_overtaken(const struct job *job)
+{
+	return (job->run_by & GPU_ANY_SCHEDULER) && job->base.run_ns < job->ring->last_run_ns;
+}
+
+static s64 inferred_start(const struct job *job)
+{
+	const struct ring_state *ring = job->ring;
+
+	return max(job->base.run_ns,
+		   ring->base.is_shared ? job->previous_done_ns : ring->last_done_ns);
+}
+
 static void job_complete(struct gpu_model *gpu, struct job *job, s64 done_ns, u32 measured_ns)
 {
+	struct job *next = job->queue ? TAILQ_NEXT(job, in_queue) : NULL;
+
+	job->ring->base.is_shared |= was_overtaken(job);
 	job->base.done_ns = done_ns;
 	job->base.start_measured = measured_ns > 0;
 	if (job->base.start_measured)
 		job->base.start_ns = max(job->base.run_ns, done_ns - measured_ns);
 	else if (job->base.run_ns != TIME_UNKNOWN)
-		job->base.start_ns = max(job->base.run_ns, job->ring->last_done_ns);
+		job->base.start_ns = inferred_start(job);
+	if (next)
+		next->previous_done_ns = done_ns;
+	job->ring->last_run_ns = job->base.run_ns;
 	job->ring->last_done_ns = done_ns;
 	job_retire(gpu, job);
 }
@@ -150,12 +171,24 @@ static void job_overtake(struct gpu_model *gpu, struct job *job, const struct ev
 	}
 }
 
+/* A signal outside an interrupt says when somebody looked, unless something else was watching. */
+static bool was_polled(const struct gpu_model *gpu, const struct job *job, const struct event *end)
+{
+	if (end->gpu.stage != GPU_FENCE_SIGNALED || (end->flags & EVENT_IN_INTERRUPT) ||
+	    !job->signals_lazily || job->is_awaited || job->ring->reports_done)
+		return false;
+	return !trace_meta(gpu->trace, META_NO_IRQ_FLAGS);
+}
+
 void job_end(struct gpu_model *gpu, struct job *job, const struct event *end)
 {
+	job->ring->reports_done |= end->gpu.stage == GPU_DONE;
 	if (job->retired)
 		return;
 	job_overtake(gpu, job, end);
-	if (end->gpu.stage == GPU_FREED)
+	if (was_polled(gpu, job, end))
+		job->base.done_by_ns = end->ts;
+	if (end->gpu.stage == GPU_FREED || job->base.done_by_ns != TIME_UNKNOWN)
 		job_retire(gpu, job);
 	else
 		job_complete(gpu, job, end->ts, end->gpu.measured_ns);
@@ -176,7 +209,10 @@ struct job *job_new(struct gpu_model *gpu, const struct gpu_event *event)
 				      .submit_ns = TIME_UNKNOWN,
 				      .run_ns = TIME_UNKNOWN,
 				      .start_ns = TIME_UNKNOWN,
-				      .done_ns = TIME_UNKNOWN };
+				      .done_ns = TIME_UNKNOWN,
+				      .done_by_ns = TIME_UNKNOWN };
+	job->previous_done_ns = TIME_UNKNOWN;
+	job->signals_lazily = gpu_family_traits(event->family)->signals_lazily;
 	job->bare = event->family == GPU_DMA_FENCE;
 	job_set_ring(gpu, job, event);
 	TAILQ_INSERT_TAIL(&gpu->open, job, by_age);

@@ -19,7 +19,8 @@ struct gpu_key {
 struct ring_state {
 	struct gpu_ring base;
 	bool listed;
-	s64 last_done_ns;
+	bool reports_done; /* by an event of its driver's, not only by fences */
+	s64 last_run_ns, last_done_ns; /* of the last job to finish */
 };
 
 struct job {
@@ -30,6 +31,10 @@ struct job {
 	u32 submitted_by, run_by; /* a bit for each family that said so */
 	bool bare; /* nothing but a dma_fence */
 	bool retired;
+	bool signals_lazily; /* see struct gpu_traits */
+	bool is_awaited; /* a thread is or was in its driver's wait for it */
+	bool has_hardware_fence;
+	s64 previous_done_ns; /* of the job before it in its queue */
 	struct job_queue *queue; /* or NULL */
 	TAILQ_ENTRY(job) in_queue, by_age;
 };

@@ -142,6 +142,19 @@ static bool is_wake(struct text name)
 	return text_take_prefix(&name, "sched_wak");
 }
 
+static bool is_signal(struct text name)
+{
+	return text_take_suffix(&name, "fence_signaled");
+}
+
+/* For these two it matters whether they come from an interrupt, and from the first one on. */
+static void note_missing_flags(struct text_parser *parser, struct text name)
+{
+	parser->lacks_context = is_wake(name);
+	if (parser->lacks_context || is_signal(name))
+		trace_set_meta(parser->source->trace, META_NO_IRQ_FLAGS, text_of("yes"));
+}
+
 static int send_record(struct text_parser *parser, const struct event_line *line,
 		       struct event *event)
 {
@@ -158,7 +171,7 @@ static int send_record(struct text_parser *parser, const struct event_line *line
 	stream->started = true;
 	stream->last_ns = parser->last_ns = line->ts;
 	if (!line->has_context && !parser->lacks_context)
-		parser->lacks_context = is_wake(line->name);
+		note_missing_flags(parser, line->name);
 	parser->lacks_unit |= !line->ts_has_unit;
 
 	event->ts = line->ts;
@@ -354,12 +367,10 @@ static void report_flaws(struct text_parser *parser, bool unterminated)
 			source->trace,
 			"%s: its trace clock has no unit of time; each tick is shown as a nanosecond",
 			source->input->name);
-	if (parser->lacks_context) {
-		trace_set_meta(source->trace, META_NO_IRQ_FLAGS, text_of("yes"));
+	if (parser->lacks_context)
 		trace_note(
 			source->trace,
 			"this text has no interrupt flags, so it cannot tell whether a thread or an interrupt woke another; the trace.dat has them, as does \"trace-cmd report -l\"");
-	}
 }
 
 int parser_finish(struct text_parser *parser, bool unterminated)

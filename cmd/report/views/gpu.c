@@ -2,15 +2,19 @@
 #include "analyze/stats/distribution.h"
 #include "base/units.h"
 #include "report/view.h"
+#include "report/views/gpu_busy.h"
 #include "report/views/gpu_common.h"
 
 /* The most displays that a DRM device can have. */
 #define CRTCS_MAX 32
 
+/* Of a ring, or of one process on it. */
 struct ring_figures {
+	const struct gpu_ring *ring;
+	const struct task *process; /* NULL for all of them, or for jobs with no known submitter */
 	s64 jobs, complete_jobs;
-	bool any_run;
-	s64 busy_ns;
+	bool any_run, any_polled;
+	struct busy_time busy;
 	struct distribution durations, latencies;
 };
 
@@ -22,12 +26,20 @@ struct display {
 
 struct gpu {
 	struct view_run run;
-	VEC(struct ring_figures) rings; /* by ring index */
+	bool by_process;
+	struct map figures; /* by ring and process */
+	VEC(struct ring_figures *) rows;
+	size_t values_kept; /* by all distributions together */
 	struct display displays[CRTCS_MAX];
 	bool any_inferred;
 };
 
+/* Those of the process come first, and the view of whole rings starts after them. */
+#define PROCESS_COLUMNS 2
+
 static const struct column columns[] = {
+	{ "pid", "pid", COLUMN_ID, 2 },
+	{ "process", "process", COLUMN_TEXT },
 	{ "device", "device", COLUMN_TEXT, 1 },
 	{ "ring", "ring", COLUMN_TEXT },
 	{ "jobs", "jobs", COLUMN_COUNT },
@@ -43,14 +55,36 @@ static const struct column columns[] = {
 
 static const struct column vblanks_column = { "vblanks", NULL, COLUMN_COUNT };
 
+static struct ring_figures *figures_of(struct gpu *gpu, const struct gpu_job *job)
+{
+	const struct task *process = gpu->by_process && job->submitter ?
+					     trace_process(gpu->run.trace, job->submitter) :
+					     NULL;
+	struct ring_figures *figures = map_get_or_new(&gpu->figures, job->ring->index,
+						      (uintptr_t)process, sizeof(*figures));
+
+	if (!figures->ring) {
+		figures->ring = job->ring;
+		figures->process = process;
+		if (gpu->by_process)
+			figures->durations.kept_by_all = figures->latencies.kept_by_all =
+				&gpu->values_kept;
+		vec_push(&gpu->rows, figures);
+	}
+	return figures;
+}
+
 static void on_job(struct observer *self, const struct gpu_job *job)
 {
 	struct gpu *gpu = view_state(self, struct gpu);
-	struct ring_figures *ring = vec_at(&gpu->rings, job->ring->index);
+	const struct selection *selection = gpu->run.selection;
 	s64 latency_ns = time_between(job->submit_ns, job->done_ns);
+	struct ring_figures *ring;
 
-	if (!selection_has_job(gpu->run.selection, job))
+	if (!selection_has_job(selection, job))
 		return;
+	ring = figures_of(gpu, job);
+	ring->any_polled |= job->done_by_ns != TIME_UNKNOWN;
 	ring->jobs++;
 	ring->any_run |= job->run_ns != TIME_UNKNOWN;
 	if (latency_ns != TIME_UNKNOWN) {
@@ -59,8 +93,8 @@ static void on_job(struct observer *self, const struct gpu_job *job)
 	}
 	if (job->start_ns == TIME_UNKNOWN)
 		return;
-	ring->busy_ns = add_saturating(
-		ring->busy_ns, selection_overlap(gpu->run.selection, job->start_ns, job->done_ns));
+	busy_time_add(&ring->busy, max(job->start_ns, selection->since_ns),
+		      min(job->done_ns, selection->until_ns));
 	distribution_add(&ring->durations, job->done_ns - job->start_ns);
 	gpu->any_inferred |= !job->start_measured;
 }
@@ -79,11 +113,16 @@ static void on_event(struct observer *self, const struct event *event)
 	display->last_ns = event->ts;
 }
 
-static void add_row(struct view_run *run, const struct gpu_ring *ring, struct ring_figures *figures)
+static void add_row(struct gpu *gpu, struct ring_figures *figures)
 {
-	bool busy_is_known = figures->any_run || figures->durations.count;
-	s64 busy_ns = busy_is_known ? figures->busy_ns : TIME_UNKNOWN;
+	struct view_run *run = &gpu->run;
+	const struct gpu_ring *ring = figures->ring;
+	const struct task *process = figures->process;
+	bool busy_is_known = figures->durations.count || (figures->any_run && !figures->any_polled);
+	s64 busy_ns = busy_is_known ? figures->busy.total_ns : TIME_UNKNOWN;
 	struct cell cells[] = {
+		process ? cell_int(process->tid) : CELL_UNKNOWN,
+		cell_name(run->trace, process ? trace_process_name(run->trace, process) : 0),
 		cell_name(run->trace, ring->device),
 		cell_name(run->trace, ring->name),
 		cell_int(figures->jobs),
@@ -96,7 +135,7 @@ static void add_row(struct view_run *run, const struct gpu_ring *ring, struct ri
 		cell_int(distribution_percentile(&figures->latencies, 100)),
 	};
 
-	table_row(run->table, cells);
+	table_row(run->table, cells + (gpu->by_process ? 0 : PROCESS_COLUMNS));
 }
 
 static void describe_displays(struct gpu *gpu)
@@ -120,17 +159,20 @@ static void describe_displays(struct gpu *gpu)
 static int gpu_finish(struct view_run *run)
 {
 	struct gpu *gpu = container_of(run, struct gpu, run);
-	const struct gpu_model *model = model_gpu(run->observer.model);
-	bool any_without_run = false;
+	bool any_without_run = false, any_shared = false, any_polled = false;
 
-	for (size_t i = 0; i < gpu->rings.count; i++) {
-		struct ring_figures *figures = &gpu->rings.items[i];
-
-		if (!figures->jobs)
-			continue;
-		add_row(run, gpu_ring_at(model, i), figures);
-		any_without_run |= !figures->any_run;
+	vec_for_each(figures, &gpu->rows) {
+		add_row(gpu, *figures);
+		any_polled |= (*figures)->any_polled;
+		any_without_run |= !(*figures)->any_run;
+		any_shared |= (*figures)->ring->is_shared && (*figures)->durations.count;
 	}
+	if (any_shared)
+		table_note(
+			run->table,
+			"where queues that run side by side share a name, busy is the time for which any of them had a job");
+	if (any_polled)
+		table_note(run->table, END_WAS_POLLED);
 	if (gpu->any_inferred)
 		table_note(run->table, START_IS_INFERRED);
 	if (any_without_run)
@@ -145,23 +187,55 @@ static void gpu_release(struct view_run *run)
 {
 	struct gpu *gpu = container_of(run, struct gpu, run);
 
-	vec_for_each(ring, &gpu->rings) {
-		distribution_release(&ring->durations);
-		distribution_release(&ring->latencies);
+	vec_for_each(figures, &gpu->rows) {
+		busy_time_release(&(*figures)->busy);
+		distribution_release(&(*figures)->durations);
+		distribution_release(&(*figures)->latencies);
 	}
-	vec_release(&gpu->rings);
+	vec_release(&gpu->rows);
+	map_release(&gpu->figures, free);
 	for (int crtc = 0; crtc < CRTCS_MAX; crtc++)
 		distribution_release(&gpu->displays[crtc].periods);
+}
+
+static int processes_start(struct view_run *run)
+{
+	container_of(run, struct gpu, run)->by_process = true;
+	if (strcmp(run->options->group_by, "process") != 0)
+		return error_set(run->err, ERROR_MISUSE,
+				 "GPU jobs can be grouped by process, not by \"%s\"",
+				 run->options->group_by);
+	return 0;
+}
+
+/* Not in a single pass, since a thread's process may be learnt after its jobs. */
+static const struct view processes_view = {
+	.name = "gpu",
+	.columns = columns,
+	.order = "busy_ns,jobs",
+	.state_size = sizeof(struct gpu),
+	.observer = { .event = on_event, .gpu_job = on_job },
+	.has_data = has_gpu_events,
+	.empty = NO_GPU_JOBS,
+	.start = processes_start,
+	.finish = gpu_finish,
+	.release = gpu_release,
+};
+
+static const struct view *gpu_variant(const struct view_options *options)
+{
+	return options->group_by ? &processes_view : NULL;
 }
 
 static const struct view gpu_view = {
 	.name = "gpu",
 	.summary = "each GPU ring's jobs and busy time",
-	.columns = columns,
+	.columns = columns + PROCESS_COLUMNS,
 	.order = "busy_ns,jobs",
 	.state_size = sizeof(struct gpu),
 	.observer = { .event = on_event, .gpu_job = on_job },
 	.single_pass = true,
+	.variant = gpu_variant,
 	.has_data = has_gpu_events,
 	.empty = NO_GPU_JOBS,
 	.finish = gpu_finish,

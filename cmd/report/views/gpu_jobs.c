@@ -4,7 +4,7 @@
 
 struct gpu_jobs {
 	struct view_run run;
-	bool any_inferred;
+	bool any_inferred, any_polled;
 };
 
 static const struct column columns[] = {
@@ -23,12 +23,14 @@ static const struct column columns[] = {
 	{ "start_measured", NULL, COLUMN_BOOL },
 	{ "context", NULL, COLUMN_ID },
 	{ "seqno", NULL, COLUMN_ID },
+	{ "done_by_ns", "done by", COLUMN_TIME, 3 },
 	{ 0 },
 };
 
 static void on_job(struct observer *self, const struct gpu_job *job)
 {
-	struct view_run *run = container_of(self, struct view_run, observer);
+	struct gpu_jobs *jobs = view_state(self, struct gpu_jobs);
+	struct view_run *run = &jobs->run;
 	struct trace *trace = run->trace;
 	struct cell cells[] = {
 		cell_name(trace, job->ring->device),
@@ -46,19 +48,24 @@ static void on_job(struct observer *self, const struct gpu_job *job)
 		cell_int_if(job->start_ns != TIME_UNKNOWN, job->start_measured),
 		cell_int_if(job->has_fence, (s64)job->context),
 		cell_int_if(job->has_fence, (s64)job->seqno),
+		cell_int(job->done_by_ns),
 	};
 
 	if (!selection_has_job(run->selection, job))
 		return;
 	table_row(run->table, cells);
-	container_of(run, struct gpu_jobs, run)->any_inferred |=
-		job->start_ns != TIME_UNKNOWN && !job->start_measured;
+	jobs->any_inferred |= job->start_ns != TIME_UNKNOWN && !job->start_measured;
+	jobs->any_polled |= job->done_by_ns != TIME_UNKNOWN;
 }
 
 static int gpu_jobs_finish(struct view_run *run)
 {
-	if (container_of(run, struct gpu_jobs, run)->any_inferred)
+	const struct gpu_jobs *jobs = container_of(run, struct gpu_jobs, run);
+
+	if (jobs->any_inferred)
 		table_note(run->table, START_IS_INFERRED);
+	if (jobs->any_polled)
+		table_note(run->table, END_WAS_POLLED);
 	return 0;
 }
 

@@ -2,7 +2,7 @@
 import pytest
 
 from support.harness import FIXTURES, tracemark, tracemark_json
-from support.reports import blocks, rows
+from support.reports import blocks, pick, rows, view
 from support.synthetic_gpu import GpuDat, GpuText
 
 APP, OTHER, SCHEDULER = 10, 20, 30
@@ -310,3 +310,88 @@ def test_views_are_narrowed_by_thread_and_ring(tmp_path):
     assert [ring["ring"] for ring in rows(path, "gpu", "--thread", "app")] == ["gfx"]
     assert [job["tid"] for job in rows(path, "gpu-jobs", "--name", "sdma*")] == [OTHER]
     assert "inferred" in tracemark("report", path, "--view", "gpu").stdout
+
+
+def polled_frames(trace, waits=False):
+    """Each frame submits a job, and 14 us later polls its fence and then wakes a worker."""
+    trace.switch(10, 0, "R", APP)
+    for seqno, at in enumerate((1000, 17_000), 1):
+        trace.switch(at - 10, OTHER, "S", 0, cpu=1)
+        i915(trace, at, "add", seqno, APP)
+        if waits:
+            i915(trace, at + 13_990, "wait_begin", seqno, APP)
+        trace.gpu(at + 14_000, APP, "dma_fence_signaled", driver="i915", context=9, seqno=seqno)
+        trace.wake(at + 14_020, APP, OTHER)
+        trace.switch(at + 14_030, 0, "R", OTHER, cpu=1)
+    return trace
+
+
+def test_a_polled_i915_fence_gives_only_an_upper_bound(tmp_path):
+    path = polled_frames(GpuText(THREADS)).save(tmp_path / "trace")
+    assert pick(rows(path, "gpu-jobs"), "done_ns", "latency_ns", "done_by_ns") == \
+        [(None, None, 15_000), (None, None, 31_000)]
+    assert pick(rows(path, "threads", "--thread", "other"), "gpu_wait_ns", "blocked_ns") == \
+        [(0, 2 * 14_030)]
+    report = view(path, "gpu")
+    assert report["rows"][0]["latency_max_ns"] is None and "polled" in str(report["notes"])
+
+
+def test_an_i915_fence_that_its_waiter_signals_is_on_time(jobs):
+    assert jobs(polled_frames(GpuText(THREADS), waits=True), "latency_ns") == [(14_000,)] * 2
+
+
+def test_without_interrupt_flags_no_signal_is_taken_for_polled(tmp_path):
+    path = polled_frames(GpuText(THREADS)).save(tmp_path / "trace")
+    path.write_text(path.read_text().replace(" ..... ", " "))
+    assert pick(rows(path, "gpu-jobs"), "latency_ns") == [(14_000,)] * 2
+
+
+def test_i915_compute_and_virtual_engines(trace, jobs):
+    for ctx, (engine, instance) in enumerate([(4, 0), (2, 65534), (2, 65534)], 1):
+        trace.gpu(100 * ctx, APP, "i915_request_add", **{"class": engine}, instance=instance,
+                  ctx=ctx, seqno=1)
+    trace.gpu(400, 0, "i915_request_in", **{"class": 2}, instance=1, ctx=3, seqno=1)
+    assert jobs(trace, "ring") == [("ccs0",), ("vcs-virtual",), ("vcs1",)]
+
+
+@pytest.mark.parametrize("name", ["pan_js", "panthor-queue", "nouveau_sched"])
+def test_queues_that_share_a_name_run_side_by_side(trace, jobs, tmp_path, name):
+    for at in range(1000, 80_000, 16_000):
+        old_job(trace, at - 1, at, at + 10_000, name=name, fence=1)
+        old_job(trace, at + 7999, at + 8000, at + 9000, name=name, fence=2, entity=2)
+    assert jobs(trace, "duration_ns") == [(10_000,), (1000,)] * 5
+    assert pick(rows(tmp_path / "trace", "gpu"), "ring", "busy_ns") == [(name, 50_000)]
+
+
+def test_the_hardware_fence_says_which_jobs_share_a_queue(trace, jobs):
+    for entity, (slot, done) in enumerate([(1, 500), (2, 600), (1, 900)], 1):
+        old_job(trace, 10 * entity, 10 * entity + 1, done, name="pan_js", fence=entity,
+                entity=entity)
+        trace.gpu(10 * entity + 2, SCHEDULER, "dma_fence_init", driver="panfrost",
+                  timeline=f"panfrost-js-{slot}", context=slot, seqno=entity)
+    assert jobs(trace, "start_ns") == [(11,), (21,), (500,)]
+
+
+def test_a_ring_whose_jobs_overtake_each_other_is_shared(trace, jobs):
+    old_job(trace, 100, 110, 900, fence=1)
+    old_job(trace, 120, 130, 400, tid=OTHER, fence=2)
+    assert jobs(trace, "start_ns") == [(110,), (130,)]
+
+
+def test_busy_time_is_exact_over_many_gaps(tmp_path):
+    trace = GpuText(THREADS)
+    for at in range(100, 300_100, 100):
+        old_job(trace, None, at, at + 10, name="pan_js", fence=1)
+    old_job(trace, None, 290_050, 300_050, name="pan_js", fence=2, entity=2)
+    assert rows(trace.save(tmp_path / "trace"), "gpu")[0]["busy_ns"] == 2900 * 10 + 10_000
+
+
+@pytest.mark.parametrize("driver, timeline", [
+    ("amdgpu tlb fence", "amdgpu tlb timeline"), ("amdgpu_eviction_fence", "app"),
+    ("amdkfd_fence", "app"), ("vc4", "CRTC:100-crtc-2"), ("vkms", "CONNECTOR:40-Writeback-1")])
+def test_fences_that_are_not_gpu_work_are_no_jobs(trace, jobs, driver, timeline):
+    new_job(trace, 100, 110, 500)
+    for time, event in ((600, "init"), (900, "signaled")):
+        trace.gpu(time, APP, f"dma_fence_{event}", driver=driver, timeline=timeline, context=70,
+                  seqno=1)
+    assert jobs(trace, "ring") == [("gfx",)]
