@@ -36,7 +36,7 @@ static const struct cli_option options[] = {
 	{ "block", 0, OPTION_STRING, &view_options.block, "NAME",
 	  "histogram, spans, functions: the block, or a pattern" },
 	{ "group-by", 0, OPTION_STRING, &view_options.group_by, "WHAT",
-	  "spans: thread or text; groups: class or method; locks: holder; allocations: stack" },
+	  "spans: thread or text; groups: class or method; locks: holder; allocations: stack; gpu: process" },
 	{ "min-percent", 0, OPTION_PERCENT, &view_options.min_percent, "P",
 	  "tree: leave out what took less than P% of the time" },
 	{ "depth", 0, OPTION_NUMBER, &view_options.max_depth, "N", "tree: show only N levels" },
@@ -221,7 +221,7 @@ static int choose_view(void)
 	const struct view_options *given = &view_options;
 	const struct {
 		bool is_given;
-		const char *option, *views[4];
+		const char *option, *views[5];
 	} needs[] = {
 		{ given->filters_path, "filters", { "filters" } },
 		{ given->min_percent, "min-percent", { "tree" } },
@@ -230,7 +230,9 @@ static int choose_view(void)
 		{ given->logarithmic, "log", { "histogram" } },
 		{ given->by_time, "by-time", { "histogram" } },
 		{ given->buckets, "buckets", { "histogram" } },
-		{ given->group_by, "group-by", { "spans", "groups", "locks", "allocations" } },
+		{ given->group_by,
+		  "group-by",
+		  { "spans", "groups", "locks", "allocations", "gpu" } },
 		{ given->block, "block", { "histogram", "spans", "functions" } },
 		{ given->event_filter, "event-filter", { "events" } },
 		{ given->address, "address", { "allocations" } },

@@ -395,3 +395,17 @@ def test_fences_that_are_not_gpu_work_are_no_jobs(trace, jobs, driver, timeline)
         trace.gpu(time, APP, f"dma_fence_{event}", driver=driver, timeline=timeline, context=70,
                   seqno=1)
     assert jobs(trace, "ring") == [("gfx",)]
+
+
+def test_gpu_time_by_process(tmp_path):
+    trace = GpuText({**THREADS, APP + 1: "render"})
+    new_job(trace, 100, 110, 500)
+    new_job(trace, 120, 130, 700, tid=OTHER)
+    new_job(trace, 140, 150, 1000, tid=APP + 1)
+    new_job(trace, None, 1100, 1150, fence_context=99)
+    trace.marker(2000, APP + 1, f"B|{APP}|the process is learnt late")
+    path = trace.save(tmp_path / "trace")
+    assert pick(rows(path, "gpu", "--group-by", "process"), "pid", "process", "jobs", "busy_ns") \
+        == [(APP, "app", 2, 690), (OTHER, "other", 1, 200), (None, None, 1, 50)]
+    assert "by process" in tracemark("report", path, "--view", "gpu", "--group-by", "colour",
+                                     status=2).stderr
