@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "order/clocks.h"
+#include "order/cpu_conflict.h"
 
 #define MERGE_WIDTH_MAX 64
 
@@ -22,6 +23,7 @@ struct merge {
 	struct merge_input *inputs;
 	heap_t heads; /* inputs by the time of their next events; the earlier input wins a tie */
 	struct late_events *late;
+	struct cpu_conflicts conflicts;
 	struct input total; /* all inputs as one, for showing progress */
 };
 
@@ -108,7 +110,11 @@ static int advance(struct merge *merge)
 	int ret = 0;
 
 	if (head) {
-		ret = late_put(merge->late, event_unpack(&head->event), head->ts, head->tie);
+		const struct event *event = event_unpack(&head->event);
+
+		if (event->kind == EVENT_SWITCH || event->kind == EVENT_LOST)
+			cpu_conflicts_put(&merge->conflicts, input->member, event);
+		ret = late_put(merge->late, event, head->ts, head->tie);
 		input->used += head->size;
 	}
 	if (ret >= 0 && !head_of(input))
@@ -148,6 +154,7 @@ int merge_members(struct member *members, size_t count, struct late_events *late
 		members[i].input.progress = merge.total.progress;
 		release(&merge.inputs[i]);
 	}
+	cpu_conflicts_release(&merge.conflicts);
 	vec_release(&merge.heads);
 	free(merge.inputs);
 	return ret;

@@ -1,7 +1,9 @@
 """Ordering and pairing: awkward streams give right figures, or are marked incomplete."""
 import json
 
-from support.harness import tracemark
+import pytest
+
+from support.harness import tracemark, tracemark_json
 from support.reports import blocks, info, rows, view
 from support.synthetic import TextTrace
 
@@ -172,3 +174,21 @@ def test_an_unfinished_async_span_lasts_as_long_as_the_one_inside_it(tmp_path):
     trace.marker(9000, 11, "F|10|job|1")
     [row] = rows(trace.save(tmp_path / "trace.txt"))
     assert (row["count"], row["incomplete"], row["total_ns"], row["self_ns"]) == (1, 1, 8000, 8000)
+
+
+@pytest.mark.parametrize("second, conflicts", [
+    ([(20, 0, 1500, 2500)], True), ([(20, 0, 1200, 1400)], True), ([(20, 1, 1500, 2500)], False),
+    ([(20, 0, 2000, 3000)], False), ([(10, 0, 1001, 2001), (20, 0, 2001, 2500)], False),
+], ids=["overlapping", "inside", "other-cpu", "afterwards", "same-switches"])
+def test_merging_two_threads_on_one_cpu_is_warned_of(tmp_path, second, conflicts):
+    paths = []
+    for slices in [(10, 0, 1000, 2000)], second:
+        trace = TextTrace({10: "game", 20: "other"})
+        for tid, cpu, start_us, end_us in slices:
+            trace.switch(start_us * US, 0, "R", tid, cpu)
+            trace.switch(end_us * US, tid, "S", 0, cpu)
+        paths.append(trace.save(tmp_path / f"{len(paths)}.txt"))
+    tracemark("convert", *paths, "-o", tmp_path / "all.tmk")
+    for inputs in paths, [tmp_path / "all.tmk"]:
+        notes = tracemark_json("report", *inputs, "--view", "threads")["notes"]
+        assert ("cannot be from one machine" in str(notes)) == conflicts
