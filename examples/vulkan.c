@@ -2,7 +2,7 @@
 /*
  * GPU zones with Vulkan, on the first device and with no window. Link with -lvulkan.
  *
- *	vulkan [FRAMES [plain]]		"plain" does without VK_EXT_calibrated_timestamps
+ *	vulkan [FRAMES [plain]]		"plain" does without calibrated timestamps
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,7 +31,7 @@ static VkCommandBuffer commands;
 static void open_device(bool calibrated)
 {
 	const char *const needed = VK_KHR_GET_PHYSICAL_DEVICE_PROPERTIES_2_EXTENSION_NAME;
-	const char *const wanted = VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME;
+	const char *wanted = "VK_KHR_calibrated_timestamps";
 	const float priority = 1;
 	VkInstanceCreateInfo instance_info = { VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
 					       .enabledExtensionCount = 1,
@@ -48,7 +48,10 @@ static void open_device(bool calibrated)
 
 	CHECK(vkCreateInstance(&instance_info, NULL, &instance));
 	CHECK(vkEnumeratePhysicalDevices(instance, &count, &physical_device));
-	CHECK(vkCreateDevice(physical_device, &device_info, NULL, &device));
+	if (vkCreateDevice(physical_device, &device_info, NULL, &device) != VK_SUCCESS) {
+		wanted = VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME;
+		CHECK(vkCreateDevice(physical_device, &device_info, NULL, &device));
+	}
 	vkGetDeviceQueue(device, QUEUE_FAMILY, 0, &queue);
 }
 

@@ -21,7 +21,7 @@ struct tracemark_gpu;
 
 struct tracemark_gpu_source {
 	size_t size; /* of this structure, which may grow */
-	void *context; /* for the two functions */
+	void *context; /* for the functions */
 	double tick_ns;
 	unsigned int valid_bits; /* of a timestamp */
 	bool clock_stalls; /* reading the clock waits for the GPU, so it is done only at the start */
@@ -31,6 +31,12 @@ struct tracemark_gpu_source {
 
 	/* Gives a slot's two timestamps if both are there. It must not wait. */
 	bool (*read_zone)(void *context, uint32_t slot, uint64_t ticks[2]);
+
+	/*
+	 * Optional. Whether the clock has jumped or changed its rate since the last call.
+	 * If so, the zones that were not yet collected are dropped, and counted as lost.
+	 */
+	bool (*was_disjoint)(void *context);
 };
 
 #ifndef TRACEMARK_DISABLE

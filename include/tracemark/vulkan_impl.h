@@ -200,8 +200,15 @@ TRACEMARK_INLINE uint32_t tracemark_vk_valid_bits_(PFN_vkGetInstanceProcAddr loa
 	return families[family].timestampValidBits;
 }
 
-TRACEMARK_INLINE void tracemark_vk_load_(struct tracemark_vk *vk, PFN_vkGetDeviceProcAddr load){
-	TRACEMARK_VK_FUNCTIONS_(TRACEMARK_VK_LOAD_) TRACEMARK_VK_LOAD_(GetCalibratedTimestampsEXT)
+TRACEMARK_INLINE void tracemark_vk_load_(struct tracemark_vk *vk, PFN_vkGetDeviceProcAddr load)
+{
+	/* The KHR extension is the EXT one under another name, which older headers lack. */
+	PFN_vkVoidFunction calibrated = load(vk->device, "vkGetCalibratedTimestampsKHR");
+
+	if (!calibrated)
+		calibrated = load(vk->device, "vkGetCalibratedTimestampsEXT");
+	vk->GetCalibratedTimestampsEXT = (PFN_vkGetCalibratedTimestampsEXT)calibrated;
+	TRACEMARK_VK_FUNCTIONS_(TRACEMARK_VK_LOAD_)
 }
 
 TRACEMARK_INLINE void tracemark_vk_destroy(struct tracemark_vk *vk)

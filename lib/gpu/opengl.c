@@ -14,6 +14,7 @@
 #define GL_QUERY_RESULT 0x8866
 #define GL_QUERY_RESULT_AVAILABLE 0x8867
 #define GL_TIMESTAMP 0x8e28
+#define GL_GPU_DISJOINT_EXT 0x8fbb
 
 #define QUERY_COUNT (2 * TRACEMARK_GPU_SLOTS)
 
@@ -25,6 +26,7 @@ struct tracemark_gl {
 	void (*GetQueryiv)(uint32_t target, uint32_t name, int32_t *value);
 	void (*GetQueryObjectui64v)(uint32_t query, uint32_t name, uint64_t *value);
 	void (*GetInteger64v)(uint32_t name, uint64_t *value);
+	void (*GetIntegerv)(uint32_t name, int32_t *value); /* only in OpenGL ES */
 	uint32_t queries[QUERY_COUNT]; /* a begin and an end for each slot */
 };
 
@@ -63,7 +65,8 @@ static bool load_functions(struct tracemark_gl *gl, tracemark_gl_loader *load)
 #define LOAD(name, suffix) (gl->name = (typeof(gl->name))function_named(load, #name, suffix))
 	return suffix && LOAD(GenQueries, suffix) && LOAD(DeleteQueries, suffix) &&
 	       LOAD(QueryCounter, suffix) && LOAD(GetQueryiv, suffix) &&
-	       LOAD(GetQueryObjectui64v, suffix) && LOAD(GetInteger64v, "");
+	       LOAD(GetQueryObjectui64v, suffix) && LOAD(GetInteger64v, "") &&
+	       (!*suffix || LOAD(GetIntegerv, ""));
 #undef LOAD
 }
 
@@ -91,6 +94,17 @@ static bool read_zone(void *context, uint32_t slot, uint64_t ticks[2])
 	return true;
 }
 
+/* Asking clears the flag. */
+static bool was_disjoint(void *context)
+{
+	struct tracemark_gl *gl = context;
+	int32_t disjoint = 0;
+
+	if (gl->GetIntegerv)
+		gl->GetIntegerv(GL_GPU_DISJOINT_EXT, &disjoint);
+	return disjoint;
+}
+
 struct tracemark_gl *tracemark_gl_create(const char *name, tracemark_gl_loader *load)
 {
 	struct tracemark_gl *gl = calloc(1, sizeof(*gl));
@@ -98,7 +112,8 @@ struct tracemark_gl *tracemark_gl_create(const char *name, tracemark_gl_loader *
 					       .context = gl,
 					       .tick_ns = 1,
 					       .read_clock = read_clock,
-					       .read_zone = read_zone };
+					       .read_zone = read_zone,
+					       .was_disjoint = was_disjoint };
 	int32_t bits = 0;
 
 	if (gl && load_functions(gl, load)) {

@@ -23,7 +23,7 @@ enum tracemark_ext_instrument {
 	/* address, operation; perhaps the lock's location, or else 0 and a return address's */
 	TRACEMARK_EXT_LOCK,
 	TRACEMARK_EXT_GPU_ZONE, /* start, end, now, perhaps a stack; the text is the track */
-	TRACEMARK_EXT_GPU_DROPPED, /* none: a zone found no free query */
+	TRACEMARK_EXT_GPU_DROPPED, /* count, cause; or none, at the first that finds no free query */
 	TRACEMARK_EXT_THREAD_NAME, /* these three have only a text */
 	TRACEMARK_EXT_FRAME_LABEL,
 	TRACEMARK_EXT_ANNOTATE,
@@ -41,6 +41,14 @@ enum tracemark_ext_instrument {
 #define TRACEMARK_LOCK_WORDS 2
 #define TRACEMARK_LATE_WORDS 3
 #define TRACEMARK_SPAN_WORDS 3 /* start, end, now */
+#define TRACEMARK_DROPPED_WORDS 2
+
+enum tracemark_drop_cause {
+	TRACEMARK_DROP_NO_QUERY,
+	TRACEMARK_DROP_DISJOINT,
+	TRACEMARK_DROP_BAD_RESULT,
+	TRACEMARK_DROP_CAUSES
+};
 
 /* A stack is the locations of return addresses, innermost first: as many as fit in a marker. */
 #define TRACEMARK_STACK_DEPTH 40

@@ -219,6 +219,29 @@ static int decode_gpuvis_text(struct decoding *decoding, const struct event *ext
 	return ret;
 }
 
+static int decode_dropped_zones(struct decoding *decoding, const struct event *ext)
+{
+	static const char *const causes[TRACEMARK_DROP_CAUSES] = {
+		[TRACEMARK_DROP_NO_QUERY] =
+			"too many were waiting for their results; collect them more often",
+		[TRACEMARK_DROP_DISJOINT] =
+			"the driver reported a disjoint event, such as a change of the GPU's clock or power state",
+		[TRACEMARK_DROP_BAD_RESULT] = "the driver gave impossible timestamps for them",
+	};
+	bool is_counted = ext->ext.count >= TRACEMARK_DROPPED_WORDS;
+	u64 cause = is_counted ? ext->ext.words[1] : TRACEMARK_DROP_NO_QUERY;
+	struct event lost = event_decoded(ext, EVENT_LOST);
+
+	trace_warn(decoding->trace, "GPU zones are missing: %s",
+		   cause < TRACEMARK_DROP_CAUSES ? causes[cause] : "the library dropped them");
+	if (!is_counted || !ext->ext.words[0])
+		return 0;
+	lost.cpu = NO_CPU; /* the kernel's own events are all there */
+	lost.lost.count = (s64)min(ext->ext.words[0], (u64)UINT32_MAX);
+	lost.lost.until_ns = ext->ts;
+	return sink_put(decoding->next, &lost);
+}
+
 /* Markers that went to another tool's recording: nobody was there to read the symbols. */
 static void do_without_symbols(struct decoding *decoding, const struct event *ext,
 			       struct event *event, u64 location)
@@ -248,10 +271,7 @@ static int decode_instrument(struct decoding *decoding, const struct event *ext)
 	case TRACEMARK_EXT_GPUVIS:
 		return decode_gpuvis_text(decoding, ext);
 	case TRACEMARK_EXT_GPU_DROPPED:
-		trace_warn(
-			decoding->trace,
-			"GPU zones are missing: too many were waiting for their results; collect them more often");
-		return 0;
+		return decode_dropped_zones(decoding, ext);
 	}
 	if (!ext_instrument_event(decoding->trace, ext, &event, &locations))
 		return 0;

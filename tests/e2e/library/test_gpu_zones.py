@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from support.harness import need, run
-from support.programs import EXAMPLES, PROGRAMS, compile_program, frame
+from support.programs import EXAMPLES, PROGRAMS, compile_program, frame, program
 from support.record import record, transports
-from support.reports import blocks, rows, view
+from support.reports import blocks, info, rows, view
 from support.software_gpu import SOFTWARE, vulkan_example
 
 SLOTS = 4096
@@ -63,6 +63,15 @@ def test_vulkan_is_calibrated_without_the_extension(vulkan, tmp_path):
 
 
 @pytest.mark.once
+def test_vulkan_is_calibrated_through_the_khr_extension(vulkan, tmp_path):
+    khr = compile_program(EXAMPLES / "vulkan.c", tmp_path, PROGRAMS / "vulkan_khr.c",
+                          "-Wl,--wrap=vkGetInstanceProcAddr", "-lvulkan")
+    path, result = record(tmp_path, ["--fast"], khr, 3, env=SOFTWARE)
+    assert "KHR" in result.stdout
+    assert_inside(path, "fill", "submit_and_wait", 3)
+
+
+@pytest.mark.once
 def test_vulkan_queries_are_reset_and_used_again(vulkan, tmp_path):
     frames = SLOTS // 3 + 200
     path, _ = record(tmp_path, ["--fast"], vulkan, frames, env=SOFTWARE)
@@ -82,8 +91,8 @@ def test_an_opengl_zone_falls_between_its_submit_and_the_end_of_the_wait(opengl,
 
 @pytest.mark.once
 def test_the_examples_run_while_nobody_records(vulkan, opengl):
-    for program in (vulkan, opengl):
-        assert run(program, env={**SOFTWARE, "TRACEMARK": "off"}).stdout == ""
+    for example in (vulkan, opengl):
+        assert run(example, env={**SOFTWARE, "TRACEMARK": "off"}).stdout == ""
 
 
 @pytest.mark.parametrize("drift_ppm, stretch", [(200_000, 1), (0, 1.2)])
@@ -100,3 +109,12 @@ def test_zones_that_find_no_free_query_are_reported(pretended, tmp_path):
     path, _ = record(tmp_path, ["--fast"], pretended, 0, SLOTS + 10)
     assert blocks(path)["work"]["count"] == SLOTS
     assert "GPU zones are missing" in str(view(path, "blocks"))
+    assert info(path)["lost_events"] == 10
+
+
+@transports
+def test_zones_around_a_disjoint_event_are_counted_as_lost(tmp_path, transport):
+    path, result = record(tmp_path, transport, program("gles_disjoint"))
+    assert blocks(path).keys() == {"before", "after"}
+    assert spans(path, "after")[0]["start_ns"] == pytest.approx(int(result.stdout), abs=30e9)
+    assert info(path)["lost_events"] == 2 and "disjoint event" in str(info(path)["warnings"])
