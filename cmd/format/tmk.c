@@ -65,6 +65,7 @@ const struct tmk_kind tmk_kinds[EVENT_KIND_COUNT] = {
 	[EVENT_PROFILE_CALL]	= { 24, ATTRIBUTES(STRING(call.callee)), VALUES(NUMBER(call.count)) },
 	[EVENT_SAMPLE]		= { 25, VALUES(TIME(sample.period_ns)) },
 	[EVENT_THROTTLE]	= { 26, VALUES(TIME(throttle.within_ns), TIME(throttle.throttled_ns)) },
+	[EVENT_ASLEEP]		= { 27, ATTRIBUTES(CHOICE(asleep.prev_state, PREV_STOPPED)) },
 };
 /* clang-format on */
 

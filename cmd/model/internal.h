@@ -142,6 +142,7 @@ void thread_found_running(struct model *model, struct tracked_thread *thread,
 			  const struct event *marker);
 void threads_switch(struct model *model, const struct event *event);
 void threads_wake(struct model *model, const struct event *event);
+void threads_found_asleep(struct model *model, const struct event *event);
 void threads_gpu(struct model *model, const struct event *event, const struct gpu_job *job);
 void threads_lose_track(struct model *model, const struct event *lost);
 

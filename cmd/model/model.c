@@ -121,6 +121,9 @@ static inline void take_event(struct model *model, const struct event *event)
 	case EVENT_WAKE:
 		threads_wake(model, event);
 		break;
+	case EVENT_ASLEEP:
+		threads_found_asleep(model, event);
+		break;
 	case EVENT_EXEC:
 		spans_abandon(model, thread_seen(model, event->tid));
 		break;

@@ -309,6 +309,24 @@ void threads_wake(struct model *model, const struct event *event)
 		thread->thread.cpu = event->wake.target_cpu;
 }
 
+/* The scheduler's events are more exact, so this fills in only before the first and after the last. */
+void threads_found_asleep(struct model *model, const struct event *event)
+{
+	struct tracked_thread *thread;
+
+	if (event->tid <= 0)
+		return;
+	thread = thread_seen(model, event->tid);
+	if (thread->thread.state == STATE_RUNNING || thread->thread.state == STATE_RUNNABLE)
+		return;
+	thread_account_time(model, thread, NULL);
+	if (thread->thread.state != STATE_UNKNOWN || model->now < model->blind_until_ns)
+		return;
+	thread->prev_state = event->asleep.prev_state;
+	thread->thread.state = state_off_cpu(thread);
+	thread->left_cpu_ns = model->now;
+}
+
 static void note_signal(struct model *model, const struct event *event, const struct gpu_job *job)
 {
 	struct cpu *cpu = vec_at(&model->cpus, (size_t)max(event->cpu, 0));

@@ -317,6 +317,7 @@ static int put_timed(struct trim *trim, const struct event *event)
 		return 0;
 	case EVENT_SWITCH:
 	case EVENT_WAKE:
+	case EVENT_ASLEEP:
 	case EVENT_EXEC:
 	case EVENT_SYSCALL:
 	case EVENT_INTERRUPT:

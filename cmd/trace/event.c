@@ -20,6 +20,7 @@ static const char *const kind_names[EVENT_KIND_COUNT] = {
 	[EVENT_COSTS] = "costs",
 	[EVENT_SWITCH] = "switch",
 	[EVENT_WAKE] = "wake",
+	[EVENT_ASLEEP] = "asleep",
 	[EVENT_EXEC] = "exec",
 	[EVENT_SYSCALL] = "syscall",
 	[EVENT_INTERRUPT] = "interrupt",

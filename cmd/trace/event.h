@@ -40,6 +40,7 @@ enum event_kind {
 
 	EVENT_SWITCH, /* sched_switch; tid is the thread that leaves, 0 for idle */
 	EVENT_WAKE, /* wake; tid is the waker unless EVENT_IN_INTERRUPT */
+	EVENT_ASLEEP, /* asleep: the recorder looked, and found tid off its CPU */
 	EVENT_EXEC, /* tid runs a new program, so its open blocks will never end */
 	EVENT_SYSCALL, /* name: tid enters this system call; 0 for its return */
 	EVENT_INTERRUPT, /* name, interrupt; tid is the thread that it landed on */
@@ -175,6 +176,9 @@ struct event {
 			u8 kind;
 			bool in_hardirq; /* as against a softirq; false if that is not known */
 		} wake;
+		struct {
+			u8 prev_state;
+		} asleep;
 		struct {
 			u8 edge;
 			bool is_soft;

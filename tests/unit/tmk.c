@@ -112,7 +112,7 @@ static void send_every_kind(struct trace *trace, struct sink *sink)
 		  .call = { 2, block } },
 	};
 	/* clang-format on */
-	u32 kinds = 0;
+	u64 kinds = 0;
 
 	describe_capture(trace);
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
@@ -120,10 +120,10 @@ static void send_every_kind(struct trace *trace, struct sink *sink)
 		events[i].cpu =
 			events[i].kind < EVENT_BEGIN || events[i].kind >= EVENT_SWITCH ? 1 : NO_CPU;
 		events[i].tid = 10;
-		kinds |= BIT(events[i].kind);
+		kinds |= 1ULL << events[i].kind;
 		assert_int_equal(sink_put(sink, &events[i]), 0);
 	}
-	assert_int_equal(__builtin_popcount(kinds), VERSION_1_KINDS);
+	assert_int_equal(__builtin_popcountll(kinds), VERSION_1_KINDS);
 }
 
 /* Spells events out, so that those of two traces can be compared. */
