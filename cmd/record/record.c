@@ -180,6 +180,17 @@ static void say_new_warnings(struct recorder *recorder)
 	}
 }
 
+/* While tracing is on. A flight recorder's window has moved on from the start, so it does without. */
+static int send_sleepers(struct recorder *recorder)
+{
+	const struct record_options *options = recorder->options;
+
+	if (!options->pid || !recorder->ftrace || options->flight.window_ns ||
+	    !proc_has_kernel_pids())
+		return 0;
+	return proc_send_sleepers(recorder->state.session.sink, options->pid);
+}
+
 static int recorder_start(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
@@ -190,6 +201,7 @@ static int recorder_start(struct recorder *recorder)
 	/* With tracing on already, no thread can slip between this list and task_newtask. */
 	if (!ret && recorder->ftrace && proc_has_kernel_pids())
 		ret = proc_send_tasks(recorder->trace, session->sink);
+	ret = ret ?: send_sleepers(recorder);
 	ret = ret ?: call_outputs(recorder, ready);
 	if (!ret && options->command) {
 		ret = program_launch(&recorder->program, options->command, &recorder->runner,
@@ -269,7 +281,8 @@ static int recorder_run(struct recorder *recorder)
 		session_wait(&recorder->state, now_ns);
 	}
 	recorder->result->duration_ns = now_ns - recorder->start_ns;
-	if (recorder->ftrace)
+	ret = send_sleepers(recorder);
+	if (!ret && recorder->ftrace)
 		ret = ftrace_stop(recorder->ftrace, recorder->err);
 	ret = ret ?: session_finish(&recorder->state);
 	return ret < 0 ? ret : call_outputs(recorder, finish, now_ns, program_crashed(recorder));

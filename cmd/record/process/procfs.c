@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/read_file.h"
+#include "base/units.h"
 #include "lib/protocol/pid_namespace.h"
 
 /* sudo may put a monitor, and the user a wrapper or two, between itself and us. */
@@ -107,6 +108,40 @@ int proc_send_tasks(struct trace *trace, struct sink *sink)
 		ret = send_threads(trace, sink, pid, &comm);
 	closedir(processes);
 	buf_release(&comm);
+	return ret;
+}
+
+/* Given the text of /proc/PID/status. */
+static enum prev_state state_in(const char *status)
+{
+	if (strstr(status, "\nState:\tS"))
+		return PREV_SLEEPING;
+	if (strstr(status, "\nState:\tD"))
+		return PREV_UNINTERRUPTIBLE;
+	return strcasestr(status, "\nState:\tT") ? PREV_STOPPED : PREV_UNKNOWN;
+}
+
+int proc_send_sleepers(struct sink *sink, pid_t pid)
+{
+	struct event event = { .ts = monotonic_ns(), .kind = EVENT_ASLEEP, .cpu = NO_CPU };
+	struct buf status = { 0 };
+	char path[32];
+	DIR *threads;
+	int ret = 0;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	threads = opendir(path);
+	if (!threads)
+		return 0;
+	while (!ret && (event.tid = next_id(threads))) {
+		if (!read_file(&status, "%s/%d/status", path, event.tid))
+			continue;
+		event.asleep.prev_state = state_in(buf_string(&status));
+		if (event.asleep.prev_state != PREV_UNKNOWN)
+			ret = sink_put(sink, &event);
+	}
+	closedir(threads);
+	buf_release(&status);
 	return ret;
 }
 

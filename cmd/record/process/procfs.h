@@ -25,6 +25,9 @@ void proc_list_threads(pid_t pid, pid_list *threads);
 /* Sends an EVENT_TASK for every thread there is: kernel records do not name the process. */
 int proc_send_tasks(struct trace *trace, struct sink *sink);
 
+/* Sends an EVENT_ASLEEP for each such thread of a process: the scheduler may never mention it. */
+int proc_send_sleepers(struct sink *sink, pid_t pid);
+
 /* The environment, as NUL-ended strings, that the nearest sudo above us was given. */
 bool proc_sudo_environment(struct buf *out);
 

@@ -1,0 +1,58 @@
+"""Threads that the scheduler's events never mention."""
+import time
+from pathlib import Path
+
+from support.ftrace import need_ftrace
+from support.processes import finish, started, wait_until
+from support.programs import compile_program
+from support.record import start_recorder
+from support.reports import by_name
+
+SLEEPERS = r"""
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static void *wait_for_lines(void *unused)
+{
+    pthread_setname_np(pthread_self(), "waiter");
+    do {
+        puts("waiting");
+        fflush(stdout);
+    } while (getchar() != EOF);
+    return NULL;
+}
+
+int main(void)
+{
+    pthread_t waiter;
+
+    pthread_create(&waiter, NULL, wait_for_lines, NULL);
+    return pthread_join(waiter, NULL);
+}
+"""
+
+
+def all_asleep(pid):
+    return all("\nState:\tS" in path.read_text()
+               for path in Path(f"/proc/{pid}/task").glob("*/status"))
+
+
+def test_a_thread_that_sleeps_through_a_recording_is_blocked_for_all_of_it(tmp_path):
+    need_ftrace()
+    path = tmp_path / "trace.tmk"
+    with started(compile_program(SLEEPERS, tmp_path / "sleepers")) as program:
+        program.stdout.readline()
+        wait_until(lambda: all_asleep(program.pid))
+        with start_recorder(path, "-p", program.pid) as recorder:
+            wait_until(path.exists)
+            print(file=program.stdin)
+            program.stdout.readline()
+            wait_until(lambda: all_asleep(program.pid))
+            time.sleep(0.2)
+            recorder.terminate()
+            finish(recorder)
+    threads = by_name(path, "threads", "--pid", program.pid)
+    main, waiter = threads["sleepers"], threads["waiter"]
+    assert main["blocked_ns"] == main["total_ns"] == waiter["total_ns"] > 200_000_000
+    assert waiter["switches"] >= 1 and waiter["blocked_ns"] > 200_000_000
