@@ -61,6 +61,7 @@ static int find_users(struct recorder *recorder)
 
 static void describe_recording(struct recorder *recorder)
 {
+	s64 min_duration_ns = recorder->options->features.min_duration_ns;
 	struct buf text = { 0 };
 	struct utsname system;
 
@@ -74,6 +75,12 @@ static void describe_recording(struct recorder *recorder)
 	buf_printf(&text, "%s %s %s", system.sysname, system.release, system.machine);
 	trace_set_meta(recorder->trace, META_UNAME, buf_text(&text));
 	buf_release(&text);
+	if (min_duration_ns)
+		trace_warn(
+			recorder->trace,
+			"blocks shorter than %s are missing (--min-duration): counts, totals and percentiles cover only the longer ones, and self time includes the shorter",
+			format_duration(min_duration_ns).text);
+	recorder->notes_seen = recorder->trace->notes.count; /* it is for the file's readers */
 }
 
 /* Whether markers alone would still be what the user asked for. */
