@@ -121,9 +121,13 @@ static double outlier_distance(struct loop *loop)
 	return max(noise, margin);
 }
 
+/* It lies between two bins, so that counting by bins and choosing by durations agree. */
 static double outlier_threshold(struct loop *loop)
 {
-	return (double)loop->median_ns + outlier_distance(loop);
+	double threshold = (double)loop->median_ns + outlier_distance(loop);
+
+	return (double)distribution_round_up(&loop->durations,
+					     (s64)min(threshold, (double)(2 * LIMIT_TIME_NS)));
 }
 
 /* When most frames are slow, the median is too, and nothing stands out from it. */
@@ -154,7 +158,7 @@ static void note_quick_frames(struct trace *trace, struct loop *loop,
 /* Returns how many outliers the loop has, chosen or not. */
 static u64 choose_outliers(struct loop *loop, frame_extents *chosen)
 {
-	size_t position = 0, first = chosen->count;
+	size_t position = 0;
 	double threshold;
 	struct bin bin;
 	u64 count = 0;
@@ -166,7 +170,7 @@ static u64 choose_outliers(struct loop *loop, frame_extents *chosen)
 			vec_push(chosen, *(struct frame_extent *)item->value);
 	while (distribution_next(&loop->durations, &position, &bin))
 		count += (double)bin.value > threshold ? bin.count : 0;
-	return max(count, (u64)(chosen->count - first));
+	return count;
 }
 
 /* How many outliers lie above the widest gap between them, or 0 if no gap is wide. */

@@ -19,6 +19,13 @@ static s64 bucket_middle(u32 bucket)
 	return (leading_bits << shift) + ((1LL << shift) >> 1);
 }
 
+s64 distribution_round_up(const struct distribution *distribution, s64 value)
+{
+	u32 octave = distribution_bucket(value) >> DISTRIBUTION_PRECISION_BITS;
+
+	return distribution->buckets && octave ? value | ((1LL << (octave - 1)) - 1) : value;
+}
+
 /* Makes the buckets reach from min to max. */
 static void cover_range(struct distribution *distribution)
 {

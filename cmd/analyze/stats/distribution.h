@@ -41,6 +41,9 @@ s64 distribution_percentile(struct distribution *distribution, double percent);
 /* Walks the values in rising order. Start with *position 0; returns false at the end. */
 bool distribution_next(struct distribution *distribution, size_t *position, struct bin *bin);
 
+/* The largest value that the distribution cannot tell from this one. */
+s64 distribution_round_up(const struct distribution *distribution, s64 value);
+
 /* Like a small floating-point number: an exponent, then the leading bits. */
 static inline u32 distribution_bucket(s64 value)
 {

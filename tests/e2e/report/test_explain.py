@@ -8,7 +8,7 @@ from support.harness import FIXTURES, tracemark, tracemark_json
 from support.programs import PROGRAMS, compile_program
 from support.record import record, transports
 from support.stalls import B, C, MAIN, MS, SLOW, frames_with, only_cause
-from support.synthetic import TextTrace
+from support.synthetic import TextTrace, frame_marks_trace
 
 
 def explain(path, *args):
@@ -345,3 +345,11 @@ def test_slow_code_is_reported_with_the_counter_that_rose(tmp_path):
     (cost,) = cause["higher_costs"]
     assert cost["name"] == "page-faults"
     assert cost["value"] >= 40000 and 200 <= cost["typical"] < 400
+
+
+def test_the_count_of_outliers_does_not_depend_on_top(tmp_path):
+    """With this many frames, durations are kept in bins, and some lie in that of the threshold."""
+    near = [1_253_000 + 500 * step for step in range(60)]
+    path = frame_marks_trace(tmp_path / "trace.txt", [1_000_000] * 33_000 + near)
+    few, many = (tracemark_json("explain", path, "--top", top) for top in (1, 100))
+    assert 0 < few["outlier_count"] == many["outlier_count"] == len(many["frames"]) < len(near)
