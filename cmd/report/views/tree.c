@@ -162,6 +162,7 @@ typedef VEC(struct ended_call) call_list;
 struct calls_in_order {
 	struct view_run run;
 	VEC(call_list) by_thread;
+	struct map by_root; /* a call_list for the spans that overlap, by their root's serial */
 	name_list names;
 };
 
@@ -219,16 +220,16 @@ static int compare_calls(const void *a, const void *b)
 		       ((const struct ended_call *)b)->serial);
 }
 
-/* Prints and forgets the calls from first on, which are a root and all under it. */
-static void flush_calls(struct calls_in_order *view, call_list *calls, size_t first, s32 tid)
+/* Prints and forgets the calls, which are a root and all under it. */
+static void flush_calls(struct calls_in_order *view, call_list *calls, s32 tid)
 {
-	qsort(calls->items + first, calls->count - first, sizeof(struct ended_call), compare_calls);
-	for (size_t i = first; i < calls->count; i++) {
+	vec_sort(calls, compare_calls);
+	for (size_t i = 0; i < calls->count; i++) {
 		path_names(calls->items[i].path, &view->names);
 		add_call_row(view, &calls->items[i], tid);
 		call_release(&calls->items[i]);
 	}
-	calls->count = first;
+	calls->count = 0;
 }
 
 static bool is_under_match(const struct view_run *run, const struct call_path *path)
@@ -238,12 +239,9 @@ static bool is_under_match(const struct view_run *run, const struct call_path *p
 	return path;
 }
 
-static void list_span(struct observer *self, const struct span *span)
+static void add_call(struct calls_in_order *view, call_list *calls, const struct span *span)
 {
-	struct calls_in_order *view = view_state(self, struct calls_in_order);
-	call_list *calls = vec_at(&view->by_thread, span->thread->index);
-	bool overlaps = span->flags & SPAN_OVERLAPS;
-	bool has_children = !overlaps && calls->count && vec_last(calls).serial > span->serial;
+	bool has_children = calls->count && vec_last(calls).serial > span->serial;
 	struct ended_call call;
 
 	span = selection_clip(view->run.selection, span);
@@ -257,7 +255,32 @@ static void list_span(struct observer *self, const struct span *span)
 	totals_add(&call.totals, span, true);
 	vec_push(calls, call);
 	if (!span->path->parent)
-		flush_calls(view, calls, overlaps ? calls->count - 1 : 0, span->thread->tid);
+		flush_calls(view, calls, span->thread->tid);
+}
+
+static void call_list_free(void *value)
+{
+	call_list *calls = value;
+
+	vec_for_each(call, calls)
+		call_release(call);
+	vec_release(calls);
+	free(calls);
+}
+
+static void list_span(struct observer *self, const struct span *span)
+{
+	struct calls_in_order *view = view_state(self, struct calls_in_order);
+
+	if (!(span->flags & SPAN_OVERLAPS)) {
+		add_call(view, vec_at(&view->by_thread, span->thread->index), span);
+		return;
+	}
+	add_call(view,
+		 map_get_or_new(&view->by_root, span_root(span)->serial, 0, sizeof(call_list)),
+		 span);
+	if (!span->parent)
+		call_list_free(map_remove(&view->by_root, span->serial, 0));
 }
 
 static void calls_release(struct view_run *run)
@@ -270,6 +293,7 @@ static void calls_release(struct view_run *run)
 		vec_release(calls);
 	}
 	vec_release(&view->by_thread);
+	map_release(&view->by_root, call_list_free);
 	vec_release(&view->names);
 }
 

@@ -120,7 +120,8 @@ static void write_slice_event(struct chrome_writer *chrome, const struct slice *
 		   async ? task_distinct_id(slice->span->thread->task) : tid_of(slice->track));
 	put_category_and_time(chrome, slice->category, ts);
 	if (async)
-		buf_printf(&chrome->line, ",\"id2\":{\"local\":\"0x%llx\"}", slice->span->serial);
+		buf_printf(&chrome->line, ",\"id2\":{\"local\":\"0x%llx\"}",
+			   span_root(slice->span)->serial);
 	put_args(chrome, slice);
 	write_line(chrome, phase == 'i' ? ",\"s\":\"t\"}" : "}");
 }

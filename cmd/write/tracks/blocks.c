@@ -180,6 +180,7 @@ static void write_overlapping(struct block_tracks *blocks, const struct span *sp
 	struct tracks *tracks = blocks->tracks;
 	struct slice slice = slice_of(span);
 
+	slice.depth = 0; /* one inside another gets a lane of its own */
 	tracks_place(tracks, tracks_process_of(tracks, span->thread->task),
 		     span->track ? span->track : span->name, &slice);
 	add_identity(blocks, span);

@@ -192,3 +192,12 @@ def test_merging_two_threads_on_one_cpu_is_warned_of(tmp_path, second, conflicts
     for inputs in paths, [tmp_path / "all.tmk"]:
         notes = tracemark_json("report", *inputs, "--view", "threads")["notes"]
         assert ("cannot be from one machine" in str(notes)) == conflicts
+
+
+@pytest.mark.parametrize("name", ["copy.json", "copy.tmk", "copy.dat"])
+def test_nested_async_spans_stay_nested_in_a_copy(tmp_path, name):
+    path = nested_sources(tmp_path)
+    tracemark("convert", path, "-o", tmp_path / name)
+    calls = rows(tmp_path / name, "tree", "--no-merge")
+    assert [(row["depth"], row["total_ns"]) for row in calls] == \
+        [(0, 80 * US), (1, 60 * US), (2, 40 * US)]
