@@ -320,11 +320,25 @@ static int put_frame(struct chrome_records *records, const struct chrome_record 
 	return ret < 0 ? ret : sink_put(records->sink, event);
 }
 
+/* As edges and not as a whole span, so that it keeps its place among those of its time. */
+static int put_empty_block(struct chrome_records *records, const struct chrome_record *record,
+			   struct event *event)
+{
+	struct event end = *event;
+
+	end.kind = EVENT_END;
+	event->kind = EVENT_BEGIN;
+	describe_begin(records, record, event);
+	return sink_put(records->sink, event) ?: sink_put(records->sink, &end);
+}
+
 static int put_instant(struct chrome_records *records, const struct chrome_record *record,
 		       struct event *event)
 {
 	if (has_category(record, CATEGORY_FRAME))
 		return put_frame(records, record, event);
+	if (has_category(record, CATEGORY_BLOCK))
+		return put_empty_block(records, record, event);
 	event->kind = EVENT_MESSAGE;
 	event->text = record->fields[CHROME_NAME].ptr ? record->fields[CHROME_NAME] : text_of("");
 	return sink_put(records->sink, event);

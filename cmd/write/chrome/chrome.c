@@ -10,12 +10,22 @@
 /* The format has only processes and threads, so other tracks pose as those, above any real id. */
 #define POSING_IDS 0x70000000
 
+/* How much text of one instant waits for the ends of its blocks; see close_empty_block(). */
+#define HELD_BYTES_MAX (64 << 10)
+
+struct held_begin {
+	u64 serial;
+	size_t phase_at; /* in line */
+};
+
 struct chrome_writer {
 	struct track_format format;
 	struct trace *trace;
 	FILE *out;
 	s64 shift_ns;
-	struct buf line;
+	struct buf line; /* more than one, while there are held begins */
+	VEC(struct held_begin) held;
+	s64 held_ns;
 	const char *separator;
 };
 
@@ -58,6 +68,9 @@ static void put_category_and_time(struct chrome_writer *chrome, enum category ca
 static void write_line(struct chrome_writer *chrome, const char *ending)
 {
 	buf_put_string(&chrome->line, ending);
+	if (chrome->held.count && chrome->line.len < HELD_BYTES_MAX)
+		return;
+	chrome->held.count = 0;
 	fwrite_unlocked(chrome->line.data, 1, chrome->line.len, chrome->out);
 	chrome->line.len = 0;
 }
@@ -146,8 +159,40 @@ static void on_flow(struct track_format *self, const struct slice *submit, u64 f
 		write_slice_event(chrome, submit, 'E', submit->end_ns);
 }
 
+/* The slice's B is written next. */
+static void hold_begin(struct chrome_writer *chrome, const struct slice *slice)
+{
+	if (slice->start_ns != chrome->held_ns) {
+		chrome->held.count = 0;
+		write_line(chrome, "");
+	}
+	chrome->held_ns = slice->start_ns;
+	vec_push(&chrome->held, (struct held_begin){ slice->span->serial,
+						     chrome->line.len + strlen(chrome->separator) +
+							     strlen("{\"ph\":\"") });
+}
+
+/*
+ * speedscope cannot order a B and an E of the same time, and then never ends that block or those
+ * around it. So such a B becomes an instant, which Perfetto and our reader take for an empty block.
+ */
+static bool close_empty_block(struct chrome_writer *chrome, const struct slice *slice)
+{
+	if (!slice->span || slice->end_ns != slice->start_ns || slice->arg_count)
+		return false;
+	for (size_t i = chrome->held.count; i--;) {
+		if (chrome->held.items[i].serial == slice->span->serial) {
+			chrome->line.data[chrome->held.items[i].phase_at] = 'i';
+			return true;
+		}
+	}
+	return false;
+}
+
 static void on_begin(struct track_format *self, const struct slice *slice)
 {
+	if (slice->category == CATEGORY_BLOCK && !holds_async_events(slice->track))
+		hold_begin(chrome_of(self), slice);
 	write_slice_event(chrome_of(self), slice, holds_async_events(slice->track) ? 'b' : 'B',
 			  slice->start_ns);
 	if (slice->flow)
@@ -156,6 +201,8 @@ static void on_begin(struct track_format *self, const struct slice *slice)
 
 static void on_end(struct track_format *self, const struct slice *slice)
 {
+	if (close_empty_block(chrome_of(self), slice))
+		return;
 	write_slice_event(chrome_of(self), slice, holds_async_events(slice->track) ? 'e' : 'E',
 			  slice->end_ns);
 }
@@ -217,6 +264,7 @@ static int write_document(struct chrome_writer *chrome, struct conversion *conve
 	tracks_free(tracks);
 	if (ret < 0)
 		return ret;
+	chrome->held.count = 0;
 	write_line(chrome, "\n]");
 	ret = system_events_write(system, chrome->out, conversion->err);
 	write_line(chrome, "}\n");
@@ -267,6 +315,7 @@ static int chrome_write(struct conversion *conversion)
 	system_events_close(system);
 	model_free(model);
 	buf_release(&chrome.line);
+	vec_release(&chrome.held);
 	return ret;
 }
 

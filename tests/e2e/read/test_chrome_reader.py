@@ -4,7 +4,7 @@ import json
 import pytest
 
 from support.harness import EXPECTED, FIXTURES, corpus, corpus_names, tracemark
-from support.reports import blocks, info, rows
+from support.reports import blocks, info, perfetto_query, rows
 from support.synthetic import TextTrace
 from support.text_variants import each_variant
 
@@ -169,3 +169,20 @@ def test_nameless_ends_close_nested_async_spans_from_the_inside(save):
                  event("e", 5, "", id=1), event("e", 9, "", id=1)])
     assert {name: row["complete_ns"] for name, row in blocks(path).items()} == \
         {"load": 9000, "parse": 3000}
+
+
+def test_no_exported_end_has_the_time_of_its_begin(tmp_path):
+    """speedscope would take that end first, and never close the block or the one around it."""
+    trace = TextTrace({1: "app"})
+    trace.begin(1000, 1, "outer")
+    trace.block(1000, 1000, 1, "tiny")
+    trace.end(5000, 1)
+    trace.block(9000, 9900, 1, "later")
+    path, copy = trace.save(tmp_path / "trace.txt"), tmp_path / "copy.json"
+    tracemark("convert", path, "-o", copy)
+    assert [(each["ph"], each["name"]) for each in json.loads(copy.read_text())["traceEvents"]
+            if each["ph"] != "M"] == \
+        [("B", "outer"), ("i", "tiny"), ("E", "outer"), ("B", "later"), ("E", "later")]
+    assert rows(copy, "tree") == rows(path, "tree")
+    assert perfetto_query(copy, "select depth, dur from slice where name = 'tiny'") == \
+        [{"depth": "1", "dur": "0"}]
