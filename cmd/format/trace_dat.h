@@ -31,6 +31,7 @@ enum dat_option {
 	DAT_OPTION_CMDLINES = 21,
 	DAT_OPTION_BUFFER_TEXT = 22,
 	DAT_OPTION_TGIDS = 32, /* gpuvis's own */
+	DAT_OPTION_WARNING = 0x746d, /* ours: a sentence about the capture */
 };
 
 #define DAT_SECTION_COMPRESSED 1

@@ -95,6 +95,11 @@ static struct text take_all(struct cursor *data)
 	return cursor_text(data, strnlen((const char *)data->at, cursor_left(data)));
 }
 
+static void read_warning(struct dat *dat, struct text sentence)
+{
+	trace_warn(dat->source->trace, "%.*s", TEXT_ARGS(sentence));
+}
+
 static void read_option(struct dat_stream *stream, u32 id, struct cursor *data)
 {
 	struct dat *dat = stream->dat;
@@ -131,6 +136,9 @@ static void read_option(struct dat_stream *stream, u32 id, struct cursor *data)
 		break;
 	case DAT_OPTION_UNAME:
 		trace_set_meta(dat->source->trace, META_UNAME, text_trim(take_all(data)));
+		break;
+	case DAT_OPTION_WARNING:
+		read_warning(dat, take_all(data));
 		break;
 	case DAT_OPTION_CPU_COUNT: /* gpuvis used this number before trace-cmd did */
 	case DAT_OPTION_TGIDS:

@@ -174,6 +174,21 @@ static void put_processes(struct headers *self)
 	end_text_option(self, start);
 }
 
+static void put_warnings(struct headers *self)
+{
+	const struct trace *trace = self->file->trace;
+
+	vec_for_each(note, &trace->notes) {
+		size_t start;
+
+		if (!note->is_warning || note->concluded)
+			continue;
+		start = begin_option(self, DAT_OPTION_WARNING);
+		buf_put_text(&self->out, trace_text(trace, note->text));
+		end_text_option(self, start);
+	}
+}
+
 /* The clock is named again later, but trace-cmd 3.1.6 reads past this option if it is empty. */
 static void put_clock_option(struct headers *self, const char *clock)
 {
@@ -203,6 +218,7 @@ static void put_options(struct headers *self, const char *clock)
 		end_text_option(self, start);
 	}
 	put_processes(self);
+	put_warnings(self);
 	vec_for_each(buffer, &self->buffers) {
 		start = begin_option(self, DAT_OPTION_BUFFER);
 		vec_push(&self->table_pointers, start);

@@ -44,8 +44,9 @@ def test_the_page_says_so(recordings, tmp_path):
     assert WARNING in str(data_of(tmp_path / "page.html"))
 
 
-def test_it_survives_merging_and_cutting(recordings, tmp_path):
+@pytest.mark.parametrize("name", ["both.tmk", "both.dat"])
+def test_it_survives_merging_and_cutting(recordings, tmp_path, name):
     tracemark("convert", recordings["long"], recordings["all"], "--since", "1ms",
-              "-o", tmp_path / "both.tmk")
-    assert WARNING in str(info(tmp_path / "both.tmk")["warnings"])
+              "-o", tmp_path / name)
+    assert WARNING in str(info(tmp_path / name)["warnings"])
     assert not info(recordings["all"])["warnings"]
