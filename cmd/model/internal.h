@@ -7,6 +7,13 @@
 #include "model/last_switch.h"
 #include "model/model.h"
 
+/* The open spans of one name on one thread that have SPAN_OVERLAPS. */
+struct overlap_group {
+	str_id name;
+	size_t count;
+	struct times given; /* the thread's times, as far as no span can have them any more */
+};
+
 struct open_span {
 	struct span span;
 	bool is_open;
@@ -19,7 +26,7 @@ struct open_span {
 	/* Only with SPAN_OVERLAPS. */
 	struct overlap_group *group; /* NULL on the GPU */
 	struct times children_times;
-	s64 children_end_ns;
+	s64 children_ns, children_end_ns;
 };
 
 struct tracked_thread {
@@ -38,6 +45,7 @@ struct tracked_thread {
 	u32 next_stack; /* for the next span, if that is called next_stack_block */
 	str_id next_stack_block;
 	struct frame *frame; /* the last to begin on it, while that is open */
+	struct overlap_group overlaps; /* any others are in the model's map */
 };
 
 struct open_interrupt {

@@ -6,23 +6,31 @@
  */
 #include "model/internal.h"
 
-/* The open spans of one name on one thread. */
-struct overlap_group {
-	size_t count;
-	struct times given; /* the thread's times, as far as no span can have them any more */
-};
+/* Most threads have spans of one name open at a time, and then need no map. */
+static struct overlap_group *group_of(struct model *model, const struct span *span)
+{
+	struct overlap_group *own = &tracked(span->thread)->overlaps;
+	struct map *others = &model->overlap_groups;
+
+	if (own->name == span->name && own->count)
+		return own;
+	if (!own->count && !map_get(others, span->thread->index, span->name))
+		return own;
+	return map_get_or_new(others, span->thread->index, span->name, sizeof(*own));
+}
 
 void overlap_begin(struct model *model, struct open_span *open)
 {
 	struct span *span = &open->span;
 
 	open->children_end_ns = span->start_ns;
+	open->children_ns = 0;
 	open->children_times = (struct times){ 0 };
 	open->group = NULL;
 	if (span->flags & SPAN_ON_GPU)
 		return;
-	open->group = map_get_or_new(&model->overlap_groups, span->thread->index, span->name,
-				     sizeof(*open->group));
+	open->group = group_of(model, span);
+	open->group->name = span->name;
 	if (!open->group->count++)
 		open->group->given = span->thread->times;
 }
@@ -50,7 +58,7 @@ void overlap_end(struct model *model, struct open_span *open, bool on_its_thread
 	struct span *span = &open->span;
 	struct tracked_thread *thread = tracked(span->thread);
 
-	span->self_ns = model->now - span->start_ns - times_total(&open->children_times);
+	span->self_ns = model->now - span->start_ns - open->children_ns;
 	span->self_times = (struct times){ .ns[STATE_UNKNOWN] = span->self_ns };
 	if (on_its_thread && open->group && !thread->has_exited) {
 		thread_account_time(model, thread, NULL);
@@ -58,12 +66,14 @@ void overlap_end(struct model *model, struct open_span *open, bool on_its_thread
 			take_states(open);
 	}
 	span->times = span->self_times;
-	times_add(&span->times, &open->children_times);
+	if (open->children_ns)
+		times_add(&span->times, &open->children_times);
 
 	if (span->parent) {
 		times_add(&opened(span->parent)->children_times, &span->times);
+		opened(span->parent)->children_ns += model->now - span->start_ns;
 		opened(span->parent)->children_end_ns = model->now;
 	}
-	if (open->group && !--open->group->count)
+	if (open->group && !--open->group->count && open->group != &thread->overlaps)
 		free(map_remove(&model->overlap_groups, span->thread->index, span->name));
 }

@@ -7,6 +7,20 @@
 /* Names of each kind are abbreviated with numbers of their own. */
 enum name_kind { NAME_FUNCTION, NAME_FILE, NAME_OBJECT };
 
+/* As text_take_word(), but inline and without trimming the end: a profile is mostly numbers. */
+static inline struct text take_field(struct text *line)
+{
+	struct text field;
+
+	while (line->len && char_is_blank(*line->ptr))
+		text_skip(line, 1);
+	field = (struct text){ line->ptr, 0 };
+	while (field.len < line->len && !char_is_blank(field.ptr[field.len]))
+		field.len++;
+	text_skip(line, field.len);
+	return field;
+}
+
 static bool parse_number(struct text word, u64 *value)
 {
 	return text_take_number(&word, value) && !word.len;
@@ -20,7 +34,7 @@ bool profile_parse_costs(struct profile *profile, struct text line, struct costs
 {
 	costs->known = 0;
 	for (u32 i = 0; i < profile->column_count; i++) {
-		struct text word = text_take_word(&line);
+		struct text word = take_field(&line);
 		bool is_negative = word.len > 1 && text_take_prefix(&word, "-");
 		u64 value = 0;
 
@@ -34,14 +48,14 @@ bool profile_parse_costs(struct profile *profile, struct text line, struct costs
 		costs->value[profile->columns[i]] = value;
 		costs->known |= BIT(profile->columns[i]);
 	}
-	return !text_trim(line).len;
+	return !take_field(&line).len;
 }
 
 /* Only the last position, the line number, is of use. */
 static bool take_positions(struct profile *profile, struct text *line)
 {
 	for (u32 i = 1; i <= profile->position_count; i++) {
-		struct text word = text_take_word(line);
+		struct text word = take_field(line);
 		bool up = text_take_prefix(&word, "+");
 		bool down = !up && text_take_prefix(&word, "-");
 		u64 value;

@@ -151,9 +151,13 @@ def test_async_spans_of_one_id_nest_and_count_once(tmp_path):
         [20 * US, 20 * US, 40 * US]
 
 
-def test_overlapping_requests_do_not_multiply_their_threads_time(tmp_path):
+@pytest.mark.parametrize("outer", [False, True])
+def test_overlapping_requests_do_not_multiply_their_threads_time(tmp_path, outer):
     trace = TextTrace({10: "server"})
     trace.switch(1000, 0, "R", 10)
+    if outer:
+        trace.marker(1000, 10, "S|10|accept|1")
+        trace.marker(1005, 10, "F|10|accept|1")
     for request in range(10):
         trace.marker(1000 + request, 10, f"S|10|request|{request}")
         trace.marker(9991 + request, 10, f"F|10|request|{(request * 3) % 10}")
@@ -161,7 +165,7 @@ def test_overlapping_requests_do_not_multiply_their_threads_time(tmp_path):
     trace.switch(9000, 0, "R", 10)
     trace.switch(10_000, 10, "S", 0)
     path = trace.save(tmp_path / "trace.txt")
-    [row], [thread] = rows(path), rows(path, "threads")
+    row, [thread] = blocks(path)["request"], rows(path, "threads")
     assert (row["running_ns"], row["blocked_ns"]) == (2000, 7000) == \
         (thread["running_ns"], thread["blocked_ns"])
     assert row["total_ns"] == 10 * 8991 == 9000 + row["unknown_ns"]
