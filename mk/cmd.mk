@@ -5,7 +5,10 @@ CMD_PACKAGES := libtracefs libtraceevent libarchive libzstd zlib libdw libseccom
 # The oldest that is tested, Debian 12's.
 LIBTRACEFS_LEAST := 1.6.4
 # What else the command is compiled with, as PACKAGE:HEADER. Not every system has a .pc for these.
-CMD_HEADERS := libiberty:libiberty/demangle.h xxHash:xxhash.h
+CMD_HEADERS = libiberty:$(DEMANGLE_HEADER) xxHash:xxhash.h
+# Fedora has it in no folder of its own.
+DEMANGLE_HEADER = $(if $(call fails,$(CC) $(CPPFLAGS) $(CFLAGS) -E -xc /dev/null \
+	-include libiberty/demangle.h),demangle.h,libiberty/demangle.h)
 
 # $(call fails,COMMAND) is not empty if the command fails.
 fails = $(shell $1 >/dev/null 2>&1 || echo failed)

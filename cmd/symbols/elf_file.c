@@ -9,8 +9,13 @@
 
 /* Keeps out libiberty.h, whose xrealloc() and xmemdup() are not ours. */
 #define LIBIBERTY_H
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
+#else /* as on Fedora */
+#include <ansidecl.h>
+#include <demangle.h>
+#endif
 
 #include "base/alloc.h"
 #include "base/cursor.h"
