@@ -20,9 +20,18 @@
 #ifndef TRACEMARK_H
 #define TRACEMARK_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/* For a C program that has a bool, a true or a false of its own. */
+#if defined(TRACEMARK_NO_STDBOOL) && !defined(__cplusplus)
+#define TRACEMARK_BOOL_ _Bool
+#define TRACEMARK_FALSE_ 0
+#else
+#include <stdbool.h>
+#define TRACEMARK_BOOL_ bool
+#define TRACEMARK_FALSE_ false
+#endif
 
 /*
  * A block that lasts to the end of the enclosing scope, however that is left:
@@ -74,7 +83,7 @@ struct tracemark_site {
 #ifndef TRACEMARK_DISABLE
 
 /* Mutes or unmutes the whole process. It cannot start a recording or overrule TRACEMARK=off. */
-TRACEMARK_API void tracemark_set_enabled(bool enabled);
+TRACEMARK_API void tracemark_set_enabled(TRACEMARK_BOOL_ enabled);
 
 /* Asks a flight recorder to save what it holds, and returns at once. */
 TRACEMARK_API void tracemark_snapshot(void);
@@ -84,7 +93,7 @@ TRACEMARK_API void tracemark_snapshot(void);
  * nobody records. A site need only be valid during the call. A format must
  * equal the site's name; the _text forms take a text that is already expanded.
  */
-TRACEMARK_API bool tracemark_is_enabled(void);
+TRACEMARK_API TRACEMARK_BOOL_ tracemark_is_enabled(void);
 
 /* These return a token for tracemark_leave(), which is 0 if nothing began. */
 TRACEMARK_API uint64_t tracemark_begin(const struct tracemark_site *site);
@@ -112,7 +121,7 @@ TRACEMARK_API void tracemark_frame(void);
 extern TRACEMARK_API const uint32_t *tracemark_gate;
 
 /* Whether markers are being recorded: a guard for work that is done only for their sake. */
-TRACEMARK_INLINE bool tracemark_enabled(void)
+TRACEMARK_INLINE TRACEMARK_BOOL_ tracemark_enabled(void)
 {
 	const uint32_t *gate = __atomic_load_n(&tracemark_gate, __ATOMIC_RELAXED);
 
@@ -176,21 +185,28 @@ TRACEMARK_INLINE TRACEMARK_PRINTF(1, 2) int tracemark_check_format_(const char *
 
 #define TRACEMARK_UNUSED_(expression) ((void)(0 ? ((void)(expression), 0) : 0))
 
-#define TRACEMARK_SCOPE_(n, name) TRACEMARK_UNUSED_(name)
-#define TRACEMARK_SCOPEF_(n, ...) TRACEMARK_UNUSED_(tracemark_check_format_("" __VA_ARGS__))
+#define TRACEMARK_SCOPE_(n, name) TRACEMARK_UNUSED_SCOPE_(n, name)
+#define TRACEMARK_SCOPEF_(n, ...) \
+	TRACEMARK_UNUSED_SCOPE_(n, tracemark_check_format_("" __VA_ARGS__))
 #define TRACEMARK_CALL_(call) ((void)0)
 #define TRACEMARK_MARK_(name, call) TRACEMARK_UNUSED_("" name)
 #define TRACEMARK_MARK1_(name, function, argument) TRACEMARK_UNUSED_(((void)("" name), argument))
-#define TRACEMARK_MARKF_(function, ...) TRACEMARK_SCOPEF_(0, __VA_ARGS__)
+#define TRACEMARK_MARKF_(function, ...) TRACEMARK_UNUSED_(tracemark_check_format_("" __VA_ARGS__))
 
-#define tracemark_enabled() false
-#define tracemark_is_enabled() false
+#define tracemark_enabled() TRACEMARK_FALSE_
+#define tracemark_is_enabled() TRACEMARK_FALSE_
 #define tracemark_set_enabled(enabled) TRACEMARK_UNUSED_(enabled)
 #define tracemark_snapshot() ((void)0)
 
 #endif /* TRACEMARK_DISABLE */
 
 #define TRACEMARK_FIRST_(first, ...) first
+
+/* A scoped block that is compiled away is still a declaration, so others may follow it in C89. */
+#define TRACEMARK_UNUSED_SCOPE_(n, expression)                          \
+	__attribute__((__unused__)) const int TRACEMARK_NTH_SCOPE_(n) = \
+		(0 ? ((void)(expression), 0) : 0)
+#define TRACEMARK_NTH_SCOPE_(n) tracemark_scope_##n
 
 #ifdef __cplusplus
 }

@@ -11,6 +11,11 @@
 
 #include <tracemark.h>
 
+/* Programs put this on their own wrappers of gpuvis_trace_vprintf(). */
+#ifndef GPUVIS_ATTR_PRINTF
+#define GPUVIS_ATTR_PRINTF(string, first) TRACEMARK_PRINTF(string, first)
+#endif
+
 #if !defined(GPUVIS_TRACE_UTILS_DISABLE) && !defined(TRACEMARK_DISABLE)
 
 /* Unlike TRACEMARK_BLOCK(), these take any string that lasts to the end of the scope. */
@@ -74,8 +79,9 @@ TRACEMARK_INLINE void tracemark_gpuvis_leave_(const struct tracemark_gpuvis_bloc
 
 #else
 
-#define GPUVIS_TRACE_BLOCK(name) ((void)(0 ? ((void)(name), 0) : 0))
-#define GPUVIS_TRACE_BLOCKF(...) ((void)(0 ? gpuvis_trace_printf(__VA_ARGS__) : 0))
+#define GPUVIS_TRACE_BLOCK(name) TRACEMARK_UNUSED_SCOPE_(__COUNTER__, name)
+#define GPUVIS_TRACE_BLOCKF(...) \
+	TRACEMARK_UNUSED_SCOPE_(__COUNTER__, gpuvis_trace_printf(__VA_ARGS__))
 #define GPUVIS_COUNT_HOT_FUNC_CALLS()
 
 #define TRACEMARK_GPUVIS_SEND_(form, ctx, duration_ms, format, args) \

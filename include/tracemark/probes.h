@@ -10,7 +10,7 @@
  * an allocation after it is made, and a free before the memory can be reused.
  * A null pointer is ignored.
  */
-#define TRACEMARK_ALLOC(pointer, size) TRACEMARK_ALLOC_(pointer, size, false)
+#define TRACEMARK_ALLOC(pointer, size) TRACEMARK_ALLOC_(pointer, size, 0)
 #define TRACEMARK_FREE(pointer) TRACEMARK_MARK1_("", tracemark_free, (uintptr_t)(pointer))
 
 /*
@@ -31,7 +31,7 @@
 #define TRACEMARK_FUNC_STACK() TRACEMARK_STACK_SCOPE_(__COUNTER__, __func__)
 #define TRACEMARK_BLOCK_STACK(name) TRACEMARK_STACK_SCOPE_(__COUNTER__, "" name)
 #define TRACEMARK_BLOCKF_STACK(...) TRACEMARK_STACK_SCOPEF_(__COUNTER__, __VA_ARGS__)
-#define TRACEMARK_ALLOC_STACK(pointer, size) TRACEMARK_ALLOC_(pointer, size, true)
+#define TRACEMARK_ALLOC_STACK(pointer, size) TRACEMARK_ALLOC_(pointer, size, 1)
 
 /*
  * Each takes a format and its arguments. A thread's name may be longer than the
@@ -59,7 +59,7 @@ enum tracemark_lock_op {
 
 /* The functions behind the macros. A site may be NULL; a lock takes the name of its site. */
 TRACEMARK_API void tracemark_alloc(const struct tracemark_site *site, uintptr_t address,
-				   size_t size, bool with_stack);
+				   size_t size, TRACEMARK_BOOL_ with_stack);
 TRACEMARK_API void tracemark_free(const struct tracemark_site *site, uintptr_t address);
 TRACEMARK_API void tracemark_lock(const struct tracemark_site *site, uintptr_t address,
 				  enum tracemark_lock_op op);

@@ -64,6 +64,54 @@ def test_jump_past_a_block_can_be_caught(compiler, flags):
     assert "jump" in result.stderr
 
 
+def check_syntax(compiler, source, *flags, **options):
+    language = [] if "++" in compiler else ["-x", "c"]
+    return compile_with(compiler, *flags, "-fsyntax-only", *language, "-", input=source + "\n",
+                        **options)
+
+
+@pytest.mark.parametrize("switch", ["-DENABLED", "-DTRACEMARK_DISABLE",
+                                    "-DGPUVIS_TRACE_UTILS_DISABLE"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_declarations_may_follow_a_scoped_block(compiler, switch):
+    check_syntax(compiler, """
+        #include <tracemark/gpuvis.h>
+        static int only_marked(void) { return 1; }
+        int f(void) {
+            TRACEMARK_FUNC(); TRACEMARK_BLOCK("a"); TRACEMARK_BLOCKF("%d", only_marked());
+            TRACEMARK_FUNC_STACK(); TRACEMARK_BLOCK_STACK("b"); TRACEMARK_BLOCKF_STACK("%d", 2);
+            GPUVIS_TRACE_BLOCK("c"); GPUVIS_TRACE_BLOCKF("%d", 3);
+            int i = 0;
+            return i;
+        }""", switch, "-Wdeclaration-after-statement")
+
+
+@pytest.mark.parametrize("switch", ["-DENABLED", "-DTRACEMARK_DISABLE"])
+def test_program_with_its_own_boolean_has_a_switch(switch):
+    source = """
+        #include <tracemark/gpuvis.h>
+        typedef enum { false, true } bool;
+        bool f(void *p) {
+            TRACEMARK_ALLOC(p, 1); TRACEMARK_ALLOC_STACK(p, 1); tracemark_set_enabled(true);
+            return tracemark_enabled() && tracemark_is_enabled() ? true : false;
+        }"""
+    check_syntax("gcc", source, switch, "-DTRACEMARK_NO_STDBOOL")
+    check_syntax("gcc", source, switch, status=1)
+    check_syntax("gcc", "#include <tracemark.h>\nbool relied_on = true;", switch)
+    check_syntax("g++", "#include <tracemark.h>\nbool f() { return tracemark_enabled(); }", switch,
+                 "-DTRACEMARK_NO_STDBOOL")
+
+
+@pytest.mark.parametrize("switch", ["-DENABLED", "-DGPUVIS_TRACE_UTILS_DISABLE"])
+def test_gpuvis_format_attribute_checks_a_wrapper(switch):
+    source = """
+        #include <tracemark/gpuvis.h>
+        void say(const char *format, ...) GPUVIS_ATTR_PRINTF(1, 2);
+        void f(void) { say("%d", ARGUMENT); }"""
+    check_syntax("gcc", source, switch, "-DARGUMENT=1")
+    assert "format" in check_syntax("gcc", source, switch, "-DARGUMENT=1.0", status=1).stderr
+
+
 @transports
 def test_whole_api_is_recorded_through_the_shared_library(transport, tmp_path):
     compile_with("gcc", WHOLE_API, *SHARED, "-o", tmp_path / "api")
