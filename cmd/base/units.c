@@ -125,10 +125,12 @@ bool parse_percent(const char *string, double *percent)
 	return true;
 }
 
+s64 monotonic_offset_ns;
+
 s64 monotonic_ns(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec - monotonic_offset_ns;
 }

@@ -23,4 +23,7 @@ bool parse_percent(const char *string, double *percent);
 
 s64 monotonic_ns(void);
 
+/* What our time namespace adds to the kernel's clock. Once it is set, monotonic_ns() takes it off. */
+extern s64 monotonic_offset_ns;
+
 #endif
