@@ -251,9 +251,10 @@ static void print_losses(const struct record_result *result)
 		const char *more = loss->uncounted ? "more than " : "";
 
 		in_kernel |= loss->cpu != NO_CPU;
-		if (loss->cpu == NO_CPU)
-			cli_say("lost %s%s markers: shared memory was full", more,
-				format_count(loss->count).text);
+		if (loss->cpu == NO_CPU && !loss->count)
+			cli_say("lost an unknown number of markers");
+		else if (loss->cpu == NO_CPU)
+			cli_say("lost %s%s markers", more, format_count(loss->count).text);
 		else
 			cli_say("lost %s%s events on CPU %d", more, format_count(loss->count).text,
 				loss->cpu);
