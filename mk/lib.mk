@@ -13,6 +13,16 @@ LIB_CFLAGS = -I. -Iinclude $(BASE_CFLAGS) -fPIC -fvisibility=hidden -ftls-model=
 # threads may be inside a marker when a plug-in that needed us is unloaded.
 LIB_LDFLAGS = $(BASE_LDFLAGS) -shared -Wl,-z,now -Wl,-z,nodelete
 
+# Debian's musl-gcc does not see the kernel's headers, which lie among glibc's.
+ifneq ($(findstring musl-gcc,$(CC)),)
+LIB_CFLAGS += -idirafter $(O)/kernel-headers
+$(LIB_OBJECTS): | $(O)/kernel-headers
+$(O)/kernel-headers:
+	@mkdir -p $@
+	$(Q)ln -s /usr/include/linux /usr/include/asm-generic \
+		/usr/include/$(shell $(CC) -print-multiarch)/asm $@
+endif
+
 .PHONY: lib
 all: lib
 lib: $(O)/libtracemark.a $(O)/libtracemark.so
