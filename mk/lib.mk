@@ -5,9 +5,13 @@ LIB_SONAME := libtracemark.so.0
 LIB_SOURCES := $(sort $(filter-out lib/preload/%,$(wildcard lib/*/*.c)))
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(O)/obj/%.o)
 
-# The initial-exec model reaches thread-local data without a call that may allocate.
-LIB_CFLAGS = -I. -Iinclude $(BASE_CFLAGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec \
-	-fno-semantic-interposition
+LIB_CFLAGS = -I. -Iinclude $(BASE_CFLAGS) -fPIC -fvisibility=hidden -fno-semantic-interposition
+
+# The initial-exec model reaches thread-local data without a call that may allocate. musl's call
+# never does, and its dlopen() refuses that model.
+ifeq ($(findstring musl,$(CC) $(shell $(CC) -dumpmachine 2>/dev/null)),)
+LIB_CFLAGS += -ftls-model=initial-exec
+endif
 
 # Lazy binding is not safe in a signal handler with a small stack, and other
 # threads may be inside a marker when a plug-in that needed us is unloaded.
