@@ -34,9 +34,9 @@ static inline bool tracemark_object_holds(const struct tracemark_object *object,
 static inline uint64_t tracemark_object_locate(const struct tracemark_object *object,
 					       uintptr_t address)
 {
-	if (!object || (uint64_t)(address - object->bias) > UINT32_MAX)
-		return 0;
-	return tracemark_location(object->id, (uint32_t)(address - object->bias));
+	uint64_t in_file = object ? address - object->bias : UINT64_MAX;
+
+	return in_file > UINT32_MAX ? 0 : tracemark_location(object->id, (uint32_t)in_file);
 }
 
 /* Writes up to TRACEMARK_STACK_DEPTH locations, from the return address caller outwards. */

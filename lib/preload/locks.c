@@ -12,40 +12,76 @@
 
 /* clang-format off */
 #define FUNCTIONS(X) \
-	X(pthread_mutex_lock) X(pthread_mutex_timedlock) X(pthread_mutex_trylock) \
-	X(pthread_rwlock_rdlock) X(pthread_rwlock_timedrdlock) X(pthread_rwlock_tryrdlock) \
-	X(pthread_rwlock_wrlock) X(pthread_rwlock_timedwrlock) X(pthread_rwlock_trywrlock) \
-	X(pthread_mutex_unlock) X(pthread_rwlock_unlock) \
-	X(pthread_cond_wait) X(pthread_cond_timedwait) CLOCK_FUNCTIONS(X)
+	X(pthread_mutex_lock) X(pthread_mutex_trylock) X(pthread_mutex_unlock) \
+	X(pthread_rwlock_rdlock) X(pthread_rwlock_tryrdlock) X(pthread_rwlock_wrlock) \
+	X(pthread_rwlock_trywrlock) X(pthread_rwlock_unlock) X(pthread_cond_wait)
 
-/* C++'s timed waits use these. */
+/*
+ * A 32-bit libc has each timed function twice, for the two sizes of time_t, and its header picks
+ * one by renaming. So these are hooked by their symbols, and their deadline is only passed on.
+ * Each is listed with the kind of hook that it needs. C++'s timed waits use those with a clock.
+ */
+#define TIMED_FUNCTIONS(X) \
+	X(TIMED_LOCK, TAKE_MUTEX, pthread_mutex_timedlock) \
+	X(TIMED_LOCK, TAKE_READ, pthread_rwlock_timedrdlock) \
+	X(TIMED_LOCK, TAKE_WRITE, pthread_rwlock_timedwrlock) \
+	X(TIMED_WAIT, SLEEP, pthread_cond_timedwait) CLOCK_FUNCTIONS(X)
+
 #if __GLIBC__ == 2 && __GLIBC_MINOR__ >= 30
-#define HAS_CLOCK_FUNCTIONS
 #define CLOCK_FUNCTIONS(X) \
-	X(pthread_mutex_clocklock) X(pthread_cond_clockwait) \
-	X(pthread_rwlock_clockrdlock) X(pthread_rwlock_clockwrlock)
+	X(CLOCK_LOCK, TAKE_MUTEX, pthread_mutex_clocklock) \
+	X(CLOCK_LOCK, TAKE_READ, pthread_rwlock_clockrdlock) \
+	X(CLOCK_LOCK, TAKE_WRITE, pthread_rwlock_clockwrlock) \
+	X(CLOCK_WAIT, SLEEP, pthread_cond_clockwait)
 #else
 #define CLOCK_FUNCTIONS(X)
 #endif
+
+#define TIMED_LOCK_PARAMETERS (void *lock, const void *until)
+#define TIMED_LOCK_ARGUMENTS (lock, until)
+#define CLOCK_LOCK_PARAMETERS (void *lock, clockid_t clock, const void *until)
+#define CLOCK_LOCK_ARGUMENTS (lock, clock, until)
+#define TIMED_WAIT_PARAMETERS (void *condition, void *lock, const void *until)
+#define TIMED_WAIT_ARGUMENTS (condition, lock, until)
+#define CLOCK_WAIT_PARAMETERS (void *condition, void *lock, clockid_t clock, const void *until)
+#define CLOCK_WAIT_ARGUMENTS (condition, lock, clock, until)
+
+/* Calls X for each symbol of a timed function, with a name for it in C. */
+#if __TIMESIZE == 32 && __GLIBC__ == 2 && __GLIBC_MINOR__ >= 34
+#define EACH_SYMBOL(X, kind, how, name) \
+	X(kind, how, plain_##name, #name) X(kind, how, time64_##name, "__" #name "64")
+#elif _REDIR_TIME64 /* musl */
+#define EACH_SYMBOL(X, kind, how, name) \
+	X(kind, how, plain_##name, #name) X(kind, how, time64_##name, "__" #name "_time64")
+#else
+#define EACH_SYMBOL(X, kind, how, name) X(kind, how, plain_##name, #name)
+#endif
 /* clang-format on */
+
+#define SYMBOL_MEMBER(kind, how, name, symbol) int(*name) kind##_PARAMETERS;
+#define SYMBOL_FIND(kind, how, name, symbol) real.name = dlsym(RTLD_NEXT, symbol);
+#define TIMED_MEMBERS(...) EACH_SYMBOL(SYMBOL_MEMBER, __VA_ARGS__)
+#define TIMED_FIND(...) EACH_SYMBOL(SYMBOL_FIND, __VA_ARGS__)
 
 static struct {
 	FUNCTIONS(REAL_MEMBER)
+	TIMED_FUNCTIONS(TIMED_MEMBERS)
 } real;
 
 __attribute__((constructor)) static void find_real(void)
 {
 	FUNCTIONS(REAL_FIND)
+	TIMED_FUNCTIONS(TIMED_FIND)
 
 #ifdef __GLIBC__
 	/* Some ports also have an older, incompatible pthread_cond_t, which dlsym() may prefer. */
 	if (dlvsym(RTLD_NEXT, "pthread_cond_wait", COND_VERSION)) {
 		real.pthread_cond_wait = dlvsym(RTLD_NEXT, "pthread_cond_wait", COND_VERSION);
-		real.pthread_cond_timedwait =
+		real.plain_pthread_cond_timedwait =
 			dlvsym(RTLD_NEXT, "pthread_cond_timedwait", COND_VERSION);
 	}
-	dlerror();
 #endif
+	dlerror();
 }
 
 static uint64_t location_of(const void *pointer)
@@ -117,11 +153,6 @@ HOOK int pthread_mutex_lock(pthread_mutex_t *mutex)
 	return TAKE_MUTEX(mutex, REAL(pthread_mutex_lock)(mutex));
 }
 
-HOOK int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *until)
-{
-	return TAKE_MUTEX(mutex, REAL(pthread_mutex_timedlock)(mutex, until));
-}
-
 HOOK int pthread_mutex_trylock(pthread_mutex_t *mutex)
 {
 	return outcome(mutex, TRACEMARK_OP_ACQUIRED, REAL(pthread_mutex_trylock)(mutex));
@@ -138,11 +169,6 @@ HOOK int pthread_rwlock_rdlock(pthread_rwlock_t *lock)
 	return TAKE_READ(lock, REAL(pthread_rwlock_rdlock)(lock));
 }
 
-HOOK int pthread_rwlock_timedrdlock(pthread_rwlock_t *lock, const struct timespec *until)
-{
-	return TAKE_READ(lock, REAL(pthread_rwlock_timedrdlock)(lock, until));
-}
-
 HOOK int pthread_rwlock_tryrdlock(pthread_rwlock_t *lock)
 {
 	return outcome(lock, TRACEMARK_OP_ACQUIRED_SHARED, REAL(pthread_rwlock_tryrdlock)(lock));
@@ -151,11 +177,6 @@ HOOK int pthread_rwlock_tryrdlock(pthread_rwlock_t *lock)
 HOOK int pthread_rwlock_wrlock(pthread_rwlock_t *lock)
 {
 	return TAKE_WRITE(lock, REAL(pthread_rwlock_wrlock)(lock));
-}
-
-HOOK int pthread_rwlock_timedwrlock(pthread_rwlock_t *lock, const struct timespec *until)
-{
-	return TAKE_WRITE(lock, REAL(pthread_rwlock_timedwrlock)(lock, until));
 }
 
 HOOK int pthread_rwlock_trywrlock(pthread_rwlock_t *lock)
@@ -174,36 +195,12 @@ HOOK int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
 	return SLEEP(mutex, REAL(pthread_cond_wait)(condition, mutex));
 }
 
-HOOK int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
-				const struct timespec *until)
-{
-	return SLEEP(mutex, REAL(pthread_cond_timedwait)(condition, mutex, until));
-}
+#define SYMBOL_HOOK(kind, how, name, symbol)                   \
+	HOOK int name kind##_PARAMETERS __asm__(symbol);       \
+	int name kind##_PARAMETERS                             \
+	{                                                      \
+		return how(lock, REAL(name) kind##_ARGUMENTS); \
+	}
+#define TIMED_HOOKS(...) EACH_SYMBOL(SYMBOL_HOOK, __VA_ARGS__)
 
-#ifdef HAS_CLOCK_FUNCTIONS
-
-HOOK int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
-				 const struct timespec *until)
-{
-	return TAKE_MUTEX(mutex, REAL(pthread_mutex_clocklock)(mutex, clock, until));
-}
-
-HOOK int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
-				    const struct timespec *until)
-{
-	return TAKE_READ(lock, REAL(pthread_rwlock_clockrdlock)(lock, clock, until));
-}
-
-HOOK int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
-				    const struct timespec *until)
-{
-	return TAKE_WRITE(lock, REAL(pthread_rwlock_clockwrlock)(lock, clock, until));
-}
-
-HOOK int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
-				const struct timespec *until)
-{
-	return SLEEP(mutex, REAL(pthread_cond_clockwait)(condition, mutex, clock, until));
-}
-
-#endif
+TIMED_FUNCTIONS(TIMED_HOOKS)

@@ -6,6 +6,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#ifndef __GLIBC__
+#define closefrom(fd) syscall(SYS_close_range, fd, ~0U, 0)
+#endif
 
 struct scenario {
 	const char *name;

@@ -50,11 +50,15 @@ def program(name):
     return compile_program(PROGRAMS / f"{name}.c", Path(shared_folder().name))
 
 
-def build_library(sanitize="", cc="cc"):
-    """The static library once more, with another sanitizer or compiler."""
+def build_library(sanitize="", cc="cc", flags=(), hooks=()):
+    """The static library once more, with another sanitizer, compiler or flags.
+
+    The hooks that are named are built beside it.
+    """
     path = Path(tempfile.mkdtemp(dir=shared_folder().name)) / "libtracemark.a"
-    run("make", "-s", "-C", ROOT, f"O={path.parent}", "CFLAGS=-O1", "WERROR=1",
-        f"SANITIZE={sanitize}", f"CC={cc}", path, env={"MAKEFLAGS": ""})
+    run("make", "-s", "-C", ROOT, f"O={path.parent}", f"CFLAGS=-O1 {' '.join(flags)}", "WERROR=1",
+        f"SANITIZE={sanitize}", f"CC={cc}", path,
+        *(path.with_name(f"libtracemark-{name}.so") for name in hooks), env={"MAKEFLAGS": ""})
     return Library(path, sanitize, cc)
 
 

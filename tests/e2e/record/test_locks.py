@@ -4,8 +4,8 @@ from functools import partial
 
 import pytest
 
-from support.harness import need_program, run, tracemark, tracemark_json
-from support.programs import EXAMPLES, PLAIN_LIBRARY, PROGRAMS, compile_program, frame
+from support.harness import need, need_program, run, tracemark, tracemark_json
+from support.programs import EXAMPLES, PLAIN_LIBRARY, PROGRAMS, build_library, compile_program, frame
 from support.record import record, transports
 from support.reports import by_name, rows, view
 from support.synthetic import TextTrace
@@ -144,3 +144,23 @@ def test_threaded_zstd_runs_unchanged(tmp_path, transport):
     locks = rows(path, "locks")
     assert sum(lock["cond_waits"] for lock in locks) > 0
     assert not any(lock["unfinished_waits"] for lock in locks)
+
+
+@pytest.mark.once
+def test_timed_waits_last_their_time_with_either_size_of_time_t(tmp_path):
+    """The hooks and the program need not agree on it."""
+    def flags(time_bits):
+        # gcc-multilib would link the kernel's headers in, but excludes every cross compiler.
+        return ["-m32", "-idirafter", "/usr/include/x86_64-linux-gnu", "-D_FILE_OFFSET_BITS=64",
+                *["-D_TIME_BITS=64"] * (time_bits == 64)]
+
+    need(not run("cc", *flags(64), "-x", "c", "-", "-o", tmp_path / "empty", status=None,
+                 input="#include <errno.h>\nint main(void) {}").returncode,
+         "needs libc6-dev-i386 and lib32gcc-12-dev")
+    hooks = build_library(flags=flags(64), hooks=["locks"]).path.with_name("libtracemark-locks.so")
+    for time_bits in 32, 64:
+        run("cc", "-D_GNU_SOURCE", *flags(time_bits), PROGRAMS / "timed_waits.c", "-pthread", "-o",
+            tmp_path / "waits")
+        path, _ = record(tmp_path, ["--fast"], "env", f"LD_PRELOAD={hooks}", tmp_path / "waits")
+        assert sorted((row["failed"], row["cond_waits"]) for row in rows(path, "locks")) == \
+            [(0, 2), (2, 0), (4, 0)]
