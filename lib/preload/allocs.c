@@ -3,11 +3,11 @@
  * "record --allocs": the malloc family. A free is sent before it happens and an
  * allocation after, so an address is never seen in use twice, whatever the threads do.
  */
+#include "lib/preload/allocs.h"
+
 #include <malloc.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#include "lib/preload/hook.h"
 
 /* clang-format off */
 #define FUNCTIONS(X) \
@@ -21,7 +21,16 @@ static struct {
 
 /* Set inside a hook: what the allocator or the unwinder allocates is not the program's. */
 static __thread bool busy;
-static bool started, with_stacks, finding_real;
+static bool started, with_stacks, finding_real, has_sanitizer;
+
+__thread void *allocs_latest;
+
+/* A sanitizer has an allocator of its own, perhaps in the executable, but tells of all it does. */
+__attribute__((weak, visibility("default"))) int __sanitizer_install_malloc_and_free_hooks(
+	void (*allocated)(const volatile void *memory, size_t size),
+	void (*freeing)(const volatile void *memory));
+
+HOOK void *pvalloc(size_t size);
 
 static void find_real(void)
 {
@@ -30,8 +39,7 @@ static void find_real(void)
 	finding_real = false;
 }
 
-/* Returns whether this call is to be recorded; if so, leave() must follow. */
-static bool enter(void)
+static bool start_recording(void)
 {
 	if (busy || !tracemark_enabled())
 		return false;
@@ -44,15 +52,34 @@ static bool enter(void)
 	return true;
 }
 
-static void *leave(bool recorded, void *memory, size_t size, void *caller)
+bool allocs_enter(void)
+{
+	return !has_sanitizer && start_recording();
+}
+
+void *allocs_leave(bool recorded, void *memory, size_t size, void *caller)
 {
 	if (!recorded)
 		return memory;
 	if (memory)
 		tracemark_send_alloc(NULL, TRACEMARK_HEAP_MALLOC, (uintptr_t)memory, size,
 				     with_stacks ? caller : NULL);
+	allocs_latest = memory;
 	busy = false;
 	return memory;
+}
+
+static void sanitizer_allocated(const volatile void *memory, size_t size)
+{
+	allocs_leave(start_recording(), (void *)memory, size, CALLER);
+}
+
+static void sanitizer_freeing(const volatile void *memory)
+{
+	if (!memory || !start_recording())
+		return;
+	tracemark_send_free(NULL, TRACEMARK_HEAP_MALLOC, (uintptr_t)memory);
+	busy = false;
 }
 
 /*
@@ -65,18 +92,21 @@ __attribute__((constructor)) static void allocs_start(void)
 
 	if (!real.malloc)
 		find_real();
-	if (!enter())
+	if (!allocs_enter())
 		return;
 	tracemark_stack_capture(locations, CALLER);
 	with_stacks = tracemark_stacks_wanted();
+	has_sanitizer =
+		__sanitizer_install_malloc_and_free_hooks &&
+		__sanitizer_install_malloc_and_free_hooks(sanitizer_allocated, sanitizer_freeing);
 	busy = false;
 }
 
 HOOK void *malloc(size_t size)
 {
-	bool recorded = enter();
+	bool recorded = allocs_enter();
 
-	return leave(recorded, REAL(malloc)(size), size, CALLER);
+	return allocs_leave(recorded, REAL(malloc)(size), size, CALLER);
 }
 
 HOOK void *calloc(size_t count, size_t size)
@@ -86,25 +116,25 @@ HOOK void *calloc(size_t count, size_t size)
 	/* Before glibc 2.34, dlsym() calls calloc(), and does without if that fails. */
 	if (finding_real)
 		return NULL;
-	recorded = enter();
-	return leave(recorded, REAL(calloc)(count, size), count * size, CALLER);
+	recorded = allocs_enter();
+	return allocs_leave(recorded, REAL(calloc)(count, size), count * size, CALLER);
 }
 
 HOOK void free(void *memory)
 {
-	bool recorded = memory && enter();
+	bool recorded = memory && allocs_enter();
 
 	if (recorded)
 		tracemark_send_free(NULL, TRACEMARK_HEAP_MALLOC, (uintptr_t)memory);
 	REAL(free)(memory);
-	leave(recorded, NULL, 0, NULL);
+	allocs_leave(recorded, NULL, 0, NULL);
 }
 
 /* reallocarray() comes here too. */
 HOOK void *realloc(void *old, size_t size)
 {
 	uintptr_t address = (uintptr_t)old;
-	bool recorded = enter();
+	bool recorded = allocs_enter();
 	void *memory;
 
 	if (recorded && address)
@@ -113,37 +143,37 @@ HOOK void *realloc(void *old, size_t size)
 	if (recorded && address && size && !memory)
 		tracemark_send_alloc(NULL, TRACEMARK_HEAP_MALLOC, address, TRACEMARK_SIZE_KEPT,
 				     NULL);
-	return leave(recorded, memory, size, CALLER);
+	return allocs_leave(recorded, memory, size, CALLER);
 }
 
 HOOK int posix_memalign(void **memory, size_t alignment, size_t size)
 {
-	bool recorded = enter();
+	bool recorded = allocs_enter();
 	int ret = REAL(posix_memalign)(memory, alignment, size);
 
-	leave(recorded, ret ? NULL : *memory, size, CALLER);
+	allocs_leave(recorded, ret ? NULL : *memory, size, CALLER);
 	return ret;
 }
 
 HOOK void *aligned_alloc(size_t alignment, size_t size)
 {
-	bool recorded = enter();
+	bool recorded = allocs_enter();
 
-	return leave(recorded, REAL(aligned_alloc)(alignment, size), size, CALLER);
+	return allocs_leave(recorded, REAL(aligned_alloc)(alignment, size), size, CALLER);
 }
 
 HOOK void *memalign(size_t alignment, size_t size)
 {
-	bool recorded = enter();
+	bool recorded = allocs_enter();
 
-	return leave(recorded, REAL(memalign)(alignment, size), size, CALLER);
+	return allocs_leave(recorded, REAL(memalign)(alignment, size), size, CALLER);
 }
 
 HOOK void *valloc(size_t size)
 {
-	bool recorded = enter();
+	bool recorded = allocs_enter();
 
-	return leave(recorded, REAL(valloc)(size), size, CALLER);
+	return allocs_leave(recorded, REAL(valloc)(size), size, CALLER);
 }
 
 /* Not every libc has this one to call. */
@@ -151,7 +181,7 @@ HOOK void *pvalloc(size_t size)
 {
 	size_t page = (size_t)getpagesize();
 	size_t whole_pages = size > SIZE_MAX - page ? SIZE_MAX : (size + page - 1) / page * page;
-	bool recorded = enter();
+	bool recorded = allocs_enter();
 
-	return leave(recorded, REAL(valloc)(whole_pages), size, CALLER);
+	return allocs_leave(recorded, REAL(valloc)(whole_pages), size, CALLER);
 }

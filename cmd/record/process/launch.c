@@ -62,6 +62,11 @@ static void add_preloads(const struct program *program)
 	if (getenv("LD_PRELOAD"))
 		buf_printf(&list, ":%s", getenv("LD_PRELOAD"));
 	setenv("LD_PRELOAD", buf_string(&list), true);
+
+	/* AddressSanitizer would end the program for not coming first, but our hooks call on to it. */
+	list.len = 0;
+	buf_printf(&list, "verify_asan_link_order=0:%s", getenv("ASAN_OPTIONS") ?: "");
+	setenv("ASAN_OPTIONS", buf_string(&list), true);
 	buf_release(&list);
 }
 

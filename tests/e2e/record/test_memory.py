@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from support.harness import need_program, run, tracemark
+from support.harness import need, need_program, run, tracemark
 from support.programs import EXAMPLES, PLAIN_LIBRARY, PROGRAMS, compile_program, frame
 from support.record import record, transports
 from support.reports import by_name, rows, view
@@ -155,3 +155,49 @@ def test_a_statically_linked_program_gets_advice(tmp_path):
     run("cc", "-static", "-x", "c", "-", "-o", tmp_path / "static", input="int main(void) {}")
     result = tracemark("record", "-o", tmp_path / "x.tmk", "--allocs", "--", tmp_path / "static")
     assert "linked statically" in result.stderr
+
+
+def assert_sees_every_operator(path):
+    memory = by_name(path, "memory")
+    keys = ("allocations", "bytes", "live_bytes")
+    assert figures(memory["every_form"], *keys) == (12, 12 * 64, 0)
+    assert figures(memory["leak_half"], *keys) == (10_000, 10_000_000, 5_000_000)
+
+
+def build_operators(output, *flags, compiler="g++"):
+    return compile_program(PROGRAMS / "operators.cc", output, "-std=c++17", "-O0", "-w",
+                           "-fsized-deallocation", *flags,
+                           library=PLAIN_LIBRARY._replace(cc=need_program(compiler)))
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("allocator", ["libc.so.6", "libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
+def test_new_and_delete_are_seen_once_under_any_allocator(allocator, tmp_path):
+    need(run("cc", f"-print-file-name={allocator}").stdout.startswith("/"),
+         f"{allocator} is not installed")
+    built = build_operators(tmp_path, "-Wl,--no-as-needed", f"-l:{allocator}")
+    path, _ = record(tmp_path, ["--fast", "--allocs", "--stacks"], built)
+    assert_sees_every_operator(path)
+    [leak] = rows(path, "allocations", "--name", "leak_half", "--group-by", "stack")
+    assert frame("leak_half", PROGRAMS / "operators.cc", "new(1000)") in leak["stack"][:2]
+
+
+@pytest.mark.once
+def test_new_works_in_a_plugin_of_a_c_program(tmp_path):
+    """No C++ library is there when the hooks start, and none is ever in their scope."""
+    plugin = build_operators(tmp_path / "plugin.so", "-shared", "-fPIC")
+    host = compile_program(f"""
+        #include <dlfcn.h>
+        int main(void) {{ ((void (*)(void))dlsym(dlopen("{plugin}", RTLD_NOW), "plugin"))(); }}""",
+                           tmp_path / "host", library=PLAIN_LIBRARY)
+    assert_sees_every_operator(record(tmp_path, ["--fast", "--allocs"], host)[0])
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_program_with_address_sanitizer_is_recorded(compiler, tmp_path):
+    """gcc's runtime is a shared library, and clang's is part of the executable."""
+    built = build_operators(tmp_path, "-fsanitize=address", "-DSANITIZED", compiler=compiler)
+    path, _ = record(tmp_path, ["--fast", "--allocs", "--locks"], built,
+                     env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert_sees_every_operator(path)
