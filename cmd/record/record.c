@@ -340,6 +340,7 @@ int record_run(const struct record_options *options, struct record_result *resul
 	int ret;
 
 	*result = (struct record_result){ 0 };
+	monotonic_offset_ns = proc_monotonic_offset_ns(0);
 	signals_catch();
 	ret = recorder_open(&recorder) ?: recorder_start(&recorder) ?: recorder_run(&recorder);
 	recorder_tidy(&recorder);

@@ -18,7 +18,10 @@ bool tracemark_is_enabled(void)
 		tracemark_start();
 		transport = load_acquire(&tracemark_process.transport);
 	}
-	return transport > TRANSPORT_NONE && tracemark_enabled();
+	if (transport <= TRANSPORT_NONE || !tracemark_enabled())
+		return false;
+	notice_fork();
+	return tracemark_enabled();
 }
 
 static bool is_edge(const struct mark *mark)
@@ -28,8 +31,10 @@ static bool is_edge(const struct mark *mark)
 
 inline bool tracemark_transport_write(struct mark *mark)
 {
-	enum transport transport = load_acquire(&tracemark_process.transport);
+	enum transport transport;
 
+	notice_fork();
+	transport = load_acquire(&tracemark_process.transport);
 	if (transport == TRANSPORT_SHM)
 		return tracemark_buffer_write(mark);
 	return transport == TRANSPORT_MARKER && tracemark_marker_write(mark);
@@ -94,7 +99,7 @@ uint64_t tracemark_begin_text(const struct tracemark_site *site, const char *tex
 static bool writes_bare_markers(void)
 {
 	return load_acquire(&tracemark_process.transport) == TRANSPORT_MARKER &&
-	       !tracemark_process.counts_costs;
+	       !tracemark_process.counts_costs && load_relaxed(&tracemark_wiped.generation);
 }
 
 static slow_path uint64_t begin_slowly(const struct tracemark_site *site)
@@ -135,14 +140,14 @@ void tracemark_leave(const struct tracemark_site *site, uint64_t token)
 {
 	uint32_t id = (uint32_t)token;
 
-	if (unlikely(token >> 32 != tracemark_process.generation))
+	if (unlikely(token >> 32 != load_relaxed(&tracemark_wiped.generation)))
 		return;
 	if (likely(id) &&
 	    buffer_write_quickly(shm_head(SHM_END, 0, SHM_RECORD_WORDS_MIN, id), false, 0))
 		return;
 	if (writes_bare_markers())
 		tracemark_marker_end(site);
-	else
+	else if (token)
 		leave_slowly(site, id);
 }
 
@@ -226,7 +231,8 @@ static slow_path bool ext_word_slowly(unsigned int kind, uint64_t word)
 /* Most calls end in the filter, so they go straight there when no costs are counted. */
 static inline bool filter_word(unsigned int kind, uint64_t word)
 {
-	if (likely(!tracemark_process.counts_costs && word && tracemark_enabled())) {
+	if (likely(tracemark_process.min_duration_ns && !tracemark_process.counts_costs && word &&
+		   tracemark_enabled())) {
 		if (kind == (TRACEMARK_EXT_CALL | TRACEMARK_EXT_EDGE))
 			return tracemark_filter_call(word);
 		if (kind == (TRACEMARK_EXT_RETURN | TRACEMARK_EXT_EDGE))
@@ -239,7 +245,7 @@ bool tracemark_probe_word(unsigned int kind, uint64_t word)
 {
 	uint64_t head = shm_head(SHM_EXT, kind, SHM_RECORD_WORDS_MIN + 1, 0);
 
-	if (tracemark_process.min_duration_ns)
+	if (!tracemark_wiped.words_are_quick)
 		return filter_word(kind, word);
 	if (likely(!(kind & TRACEMARK_EXT_ORDERED) && buffer_is_current()) &&
 	    buffer_write_quickly(head, true, word))

@@ -61,5 +61,7 @@ static inline uint32_t tracemark_recording(void)
 bool tracemark_costs_init(void);
 void tracemark_costs_before(void);
 void tracemark_costs_after(void);
+void tracemark_costs_forked(void); /* in a child that has run no fork handlers */
+void tracemark_costs_release(void); /* when the library is unloaded */
 
 #endif

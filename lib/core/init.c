@@ -11,13 +11,16 @@
 #include "lib/core/handshake.h"
 #include "lib/core/min_duration.h"
 #include "lib/core/sites.h"
+#include "lib/core/unload.h"
+#include "lib/shm/label.h"
 #include "lib/shm/segment.h"
 #include "lib/shm/thread_buffer.h"
 #include "lib/trace_marker/file.h"
 #include "lib/trace_marker/top_level.h"
 #include "lib/trace_marker/write.h"
 
-struct process tracemark_process = { .generation = 1 };
+struct process tracemark_process;
+struct wiped_state tracemark_wiped;
 
 /* The gate starts open, so that a marker that precedes our constructor starts the library. */
 static const uint32_t gate_undecided = UINT32_MAX, gate_open = 1, gate_closed = 0;
@@ -51,6 +54,7 @@ void tracemark_set_enabled(bool enabled)
 
 static void use_transport(enum transport transport, const uint32_t *gate)
 {
+	store_relaxed(&tracemark_wiped.words_are_quick, !tracemark_process.min_duration_ns);
 	store_release(&tracemark_process.transport, gate ? transport : TRANSPORT_NONE);
 	__atomic_store_n(&unmuted_gate, gate ? gate : &gate_closed, __ATOMIC_SEQ_CST);
 	publish_gate();
@@ -61,41 +65,59 @@ void tracemark_stop(void)
 	use_transport(TRANSPORT_NONE, NULL);
 }
 
-/* Returns the gate, or NULL if the recorder has gone or its segment is of no use. */
+static const uint32_t *adopt_segment(int fd)
+{
+	const uint32_t *gate = tracemark_shm_adopt(fd);
+
+	if (gate)
+		tracemark_labels_prepare(tracemark_shm.header);
+	return gate;
+}
+
+/* Returns the gate, or NULL if the recorder is out of reach or its segment is of no use. */
 static const uint32_t *join_recorder(enum transport *transport)
 {
+	struct recording_status *status;
 	struct handshake handshake;
-	int fd = tracemark_recorder_join(tracemark_process.recorder, &handshake);
+	int fd = tracemark_recorder_join(tracemark_process.recorder, &handshake, &status);
 
 	if (fd < 0)
 		return NULL;
 	tracemark_process.min_duration_ns = handshake.min_duration_ns;
 	if (handshake.kind != HANDSHAKE_TRACE_MARKER) {
 		*transport = TRANSPORT_SHM;
-		return tracemark_shm_adopt(fd);
+		return adopt_segment(fd);
 	}
-	tracemark_marker_open(fd);
+	tracemark_marker_open(fd, status);
 	*transport = TRANSPORT_MARKER;
 	return &gate_open;
 }
 
-static void forget_recorder(void)
+/* If the recorder is still there, it is missing this process. */
+static void give_up_recorder(void)
 {
+	tracemark_recorder_report_loss();
+	tracemark_marker_close();
 	tracemark_process.recorder[0] = '\0';
+	tracemark_process.loss_socket = (struct loss_socket){ 0 };
 	tracemark_process.min_duration_ns = 0;
 }
 
 static bool use_recorder(const char *socket_path)
 {
+	const char *loss_socket = secure_getenv(LOSS_SOCKET_VARIABLE);
 	enum transport transport;
 	const uint32_t *gate;
 
-	if (!socket_path || strlen(socket_path) >= sizeof(tracemark_process.recorder))
+	if (!socket_path || !*socket_path ||
+	    strlen(socket_path) >= sizeof(tracemark_process.recorder))
 		return false;
 	memcpy(tracemark_process.recorder, socket_path, strlen(socket_path) + 1);
+	if (loss_socket && strlen(loss_socket) == sizeof(struct loss_socket))
+		memcpy(&tracemark_process.loss_socket, loss_socket, sizeof(struct loss_socket));
 	gate = join_recorder(&transport);
 	if (!gate) {
-		forget_recorder();
+		give_up_recorder();
 		return false;
 	}
 	tracemark_process.counts_costs = tracemark_costs_init();
@@ -110,7 +132,7 @@ static bool use_top_level(bool asked)
 
 	if (fd < 0)
 		return false;
-	tracemark_marker_open(fd);
+	tracemark_marker_open(fd, NULL);
 	use_transport(TRANSPORT_MARKER, &gate_open);
 	return true;
 }
@@ -121,17 +143,32 @@ static void learn_pid(void)
 	tracemark_marker_set_pid(tracemark_process.pid);
 }
 
+/* Threads that notice a _Fork() together all come here, and one of them wins. */
+static void start_generation(void)
+{
+	static uint32_t latest;
+	uint32_t wiped = 0, next = load_relaxed(&latest) + 1;
+
+	if (compare_swap(&tracemark_wiped.generation, &wiped, next))
+		store_relaxed(&latest, next);
+}
+
 /* secure_getenv() keeps a set-user-ID program from taking orders from its caller. */
 static void decide(void)
 {
 	const char *setting = secure_getenv("TRACEMARK");
 
 	learn_pid();
-	tracemark_sites_init();
-	if (setting && strcmp(setting, "off") == 0)
+	start_generation();
+	if (setting && strcmp(setting, "off") == 0) {
 		tracemark_stop();
-	else if (!use_recorder(secure_getenv(HANDSHAKE_VARIABLE)) &&
-		 !use_top_level(setting && strcmp(setting, "on") == 0))
+		return;
+	}
+	tracemark_sites_init();
+	advise_padded(&tracemark_sites, sizeof(tracemark_sites), MADV_WIPEONFORK);
+	advise_padded(&tracemark_wiped, sizeof(tracemark_wiped), MADV_WIPEONFORK);
+	if (!use_recorder(secure_getenv(HANDSHAKE_VARIABLE)) &&
+	    !use_top_level(setting && strcmp(setting, "on") == 0))
 		use_transport(TRANSPORT_SHM, tracemark_shm_offer());
 }
 
@@ -152,33 +189,80 @@ void tracemark_start(void)
 		decide_once();
 }
 
+/* A child gets a segment of its own if it can; after chroot() or setuid(), it cannot. */
+static const uint32_t *rejoin_recorder(bool may_unmap)
+{
+	struct handshake handshake;
+	int fd = tracemark_recorder_join(tracemark_process.recorder, &handshake, NULL);
+	const uint32_t *gate = fd < 0 && fd != -ECONNREFUSED ? tracemark_shm_inherit() : NULL;
+
+	if (gate)
+		return gate;
+	tracemark_shm_forget(may_unmap);
+	gate = fd < 0 ? NULL : adopt_segment(fd);
+	if (!gate)
+		give_up_recorder();
+	return gate;
+}
+
 static void leave_parents_segment(void)
 {
-	enum transport transport = TRANSPORT_SHM;
+	bool may_unmap = tracemark_buffers_forget();
 	const uint32_t *gate = NULL;
 
 	tracemark_stop();
-	tracemark_shm_forget(tracemark_buffers_forget());
 	if (tracemark_process.recorder[0])
-		gate = join_recorder(&transport);
-	if (!gate) {
-		forget_recorder();
-		transport = TRANSPORT_SHM;
-		gate = tracemark_shm_offer();
-	}
-	use_transport(transport, gate);
+		gate = rejoin_recorder(may_unmap);
+	else
+		tracemark_shm_forget(may_unmap);
+	use_transport(TRANSPORT_SHM, gate ?: tracemark_shm_offer());
 }
 
 static void after_fork_in_child(void)
 {
 	int saved_errno = errno;
 
+	if (tracemark_process.transport <= TRANSPORT_NONE)
+		return;
 	learn_pid();
-	tracemark_process.generation++;
+	tracemark_wiped.generation = 0; /* an old kernel or an emulator wipes nothing */
 	tracemark_sites_forget();
+	start_generation();
 	tracemark_thread_filter = NULL;
 	if (tracemark_process.transport == TRANSPORT_SHM)
 		leave_parents_segment();
+	errno = saved_errno;
+}
+
+/*
+ * In a child that no handler has run in. This is a marker's work, and may be that of several
+ * threads at once. So nothing is mapped or unmapped, and each step can be repeated.
+ */
+void tracemark_recover_from_fork(void)
+{
+	enum transport transport = load_acquire(&tracemark_process.transport);
+	int saved_errno = errno;
+	uint32_t tid;
+
+	if (transport <= TRANSPORT_NONE)
+		return;
+	if (transport == TRANSPORT_SHM &&
+	    (!tracemark_process.recorder[0] || !tracemark_shm_inherit())) {
+		tracemark_stop();
+		return;
+	}
+	learn_pid();
+	tid = (uint32_t)syscall(SYS_gettid); /* after clone(), libc has the parent's */
+	tracemark_buffers_forget();
+	tracemark_buffers.tid = tid;
+	tracemark_thread_filter = NULL;
+	tracemark_costs_forked();
+	/* The thread that forked still has its parent's chunk, until it comes the slow way. */
+	if (tid == (uint32_t)tracemark_process.pid)
+		store_relaxed(&tracemark_wiped.words_are_quick, !tracemark_process.min_duration_ns);
+	else
+		tracemark_sites_slow_down();
+	start_generation();
 	errno = saved_errno;
 }
 
@@ -187,22 +271,5 @@ __attribute__((constructor(101))) static void construct(void)
 {
 	decide_once();
 	pthread_atfork(NULL, NULL, after_fork_in_child);
-}
-
-/*
- * A plug-in that holds its own copy of the library must not leak descriptors
- * when it is unloaded. At exit, later markers still work: they open the file again.
- */
-__attribute__((destructor(101))) static void destruct(void)
-{
-	int saved_errno = errno;
-
-	tracemark_shm_withdraw();
-	tracemark_marker_close();
-	errno = saved_errno;
-}
-
-bool tracemark_thread_is_gone(uint32_t tid)
-{
-	return syscall(SYS_tgkill, tracemark_process.pid, tid, 0) < 0 && errno == ESRCH;
+	tracemark_watch_for_unload();
 }

@@ -7,6 +7,8 @@
 #include <sys/types.h>
 
 #include "lib/core/emit.h"
+#include "lib/core/wiped.h"
+#include "lib/protocol/handshake.h"
 #include "lib/protocol/shm_layout.h"
 #include "lib/protocol/utf8_truncate.h"
 
@@ -39,19 +41,39 @@ enum transport {
 /* Set at start-up and in the child of a fork, when there is one thread. */
 struct process {
 	enum transport transport;
-	uint32_t generation; /* of forks, from 1: a child does not end its parent's blocks */
 	pid_t pid;
 	bool counts_costs;
 	uint64_t min_duration_ns; /* 0 unless the process is to filter: see min_duration.h */
 	char recorder[SHM_SOCKET_BYTES]; /* its socket; empty unless it launched us */
+	struct loss_socket loss_socket; /* zeroed if the recorder has none */
+	struct loss_counts *losses; /* NULL if nobody would read them */
 };
 
 extern struct process tracemark_process;
 
+/* See wiped.h. */
+struct wiped_state {
+	PAGE_PADDING(before);
+	uint32_t generation; /* of forks, from 1: a child does not end its parent's blocks */
+	bool words_are_quick; /* tracemark_probe_word() need not filter */
+	PAGE_PADDING(after);
+};
+
+extern struct wiped_state tracemark_wiped;
+
+void tracemark_recover_from_fork(void);
+
+/* For the slow way of every marker, once the library has started. It keeps errno. */
+static inline void notice_fork(void)
+{
+	if (unlikely(!load_acquire(&tracemark_wiped.generation)))
+		tracemark_recover_from_fork();
+}
+
 /* A block's token is the generation, then the site's id in the segment, or 0. */
 static inline uint64_t token_for(uint32_t site_id)
 {
-	return (uint64_t)tracemark_process.generation << 32 | site_id;
+	return (uint64_t)load_relaxed(&tracemark_wiped.generation) << 32 | site_id;
 }
 
 /* One marker on its way to a transport. */
@@ -74,8 +96,8 @@ bool tracemark_transport_write(struct mark *mark);
 void tracemark_start(void); /* harmless to repeat */
 void tracemark_stop(void); /* for good */
 
-/* Whether a thread of this process has ended. We install no destructor to be told. */
-bool tracemark_thread_is_gone(uint32_t tid);
+/* Counts one marker that had nowhere to go. */
+void tracemark_lose(enum loss_cause cause);
 
 #pragma GCC visibility pop
 

@@ -3,9 +3,8 @@
 
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
+#include "lib/core/thread_id.h"
 #include "lib/protocol/ext_instrument.h"
 #include "lib/trace_marker/write.h"
 
@@ -33,7 +32,7 @@ static struct min_duration_filter *take_over_filter(uint32_t tid)
 	     memory = memory->next) {
 		uint32_t owner = load_relaxed(&memory->owner);
 
-		if (tracemark_thread_is_gone(owner) && compare_swap(&memory->owner, &owner, tid)) {
+		if (thread_is_gone(owner) && compare_swap(&memory->owner, &owner, tid)) {
 			(void)held_extent(&memory->filter); /* orders us after the last owner */
 			held_set_extent(&memory->filter, 0, 0);
 			memory->filter.overflow = 0;
@@ -59,10 +58,20 @@ static struct min_duration_filter *map_filter(uint32_t tid)
 	return &memory->filter;
 }
 
+void tracemark_filters_release(void)
+{
+	while (all_filters) {
+		struct filter_memory *memory = all_filters;
+
+		all_filters = memory->next;
+		munmap(memory, sizeof(*memory));
+	}
+}
+
 struct min_duration_filter *tracemark_own_filter(void)
 {
 	if (!tracemark_thread_filter) {
-		uint32_t tid = (uint32_t)syscall(SYS_gettid);
+		uint32_t tid = thread_id();
 		struct min_duration_filter *filter = take_over_filter(tid) ?: map_filter(tid);
 
 		if (filter)

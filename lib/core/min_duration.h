@@ -26,6 +26,9 @@ extern __thread struct min_duration_filter *tracemark_thread_filter;
 struct min_duration_filter *tracemark_own_filter(void);
 struct min_duration_filter *tracemark_find_filter(void);
 
+/* Unmaps every thread's, when the library is unloaded. */
+void tracemark_filters_release(void);
+
 static inline struct min_duration_filter *thread_filter(void)
 {
 	return likely(tracemark_thread_filter) ? tracemark_thread_filter : tracemark_find_filter();

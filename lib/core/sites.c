@@ -3,8 +3,6 @@
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "lib/core/sites.h"
 
@@ -13,8 +11,7 @@
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15u
 #define CONSTANT_RANGES_MAX 8
 
-struct known_site tracemark_sites[SITE_SLOTS];
-static bool any_known;
+struct site_table tracemark_sites;
 
 /* The parts of the executable that cannot be written. */
 static struct {
@@ -38,6 +35,11 @@ void tracemark_sites_init(void)
 			constant_ranges[ranges++].size = segments[i].p_memsz;
 		}
 	}
+}
+
+void tracemark_sites_slow_down(void)
+{
+	constant_ranges[0].size = 0;
 }
 
 static bool is_constant(const void *address)
@@ -79,7 +81,7 @@ static struct known_site *nth_slot(uint64_t key, size_t n)
 {
 	size_t stride = (size_t)(key * HASH_MULTIPLIER >> 32) | 1;
 
-	return &tracemark_sites[(site_home(key) + n * stride) % SITE_SLOTS];
+	return &tracemark_sites.slots[(site_home(key) + n * stride) % SITE_SLOTS];
 }
 
 bool tracemark_site_find(const struct tracemark_site *site, struct known_site *known)
@@ -102,7 +104,7 @@ bool tracemark_site_find(const struct tracemark_site *site, struct known_site *k
 /* Threads that meet a new site together may each describe it, which does no harm. */
 void tracemark_site_remember(const struct known_site *known)
 {
-	store_relaxed(&any_known, true);
+	store_relaxed(&tracemark_sites.any_known, true);
 	for (size_t n = 0; n < SLOTS_TRIED_MAX; n++) {
 		struct known_site *slot = nth_slot(known->key, n);
 		uint64_t key = 0;
@@ -118,18 +120,9 @@ void tracemark_site_remember(const struct known_site *known)
 	}
 }
 
-/* In the child of a fork. Dropping the whole pages zeroes them, with no fault for each. */
+/* In the child of a fork, where an old kernel has not wiped them. */
 void tracemark_sites_forget(void)
 {
-	size_t page = (size_t)getpagesize(), head = -(uintptr_t)tracemark_sites % page;
-	size_t whole = (sizeof(tracemark_sites) - head) / page * page;
-	char *start = (char *)tracemark_sites;
-
-	if (!any_known)
-		return;
-	if (madvise(start + head, whole, MADV_DONTNEED) < 0)
-		whole = 0;
-	memset(start, 0, head);
-	memset(start + head + whole, 0, sizeof(tracemark_sites) - head - whole);
-	any_known = false;
+	if (tracemark_sites.any_known)
+		memset(&tracemark_sites, 0, sizeof(tracemark_sites));
 }

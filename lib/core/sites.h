@@ -25,7 +25,15 @@ struct known_site {
 	};
 };
 
-extern struct known_site tracemark_sites[SITE_SLOTS];
+/* See wiped.h. */
+struct site_table {
+	PAGE_PADDING(before);
+	struct known_site slots[SITE_SLOTS];
+	bool any_known;
+	PAGE_PADDING(after);
+};
+
+extern struct site_table tracemark_sites;
 
 /* Neighbouring sites get neighbouring slots. */
 static inline size_t site_home(uint64_t key)
@@ -36,7 +44,7 @@ static inline size_t site_home(uint64_t key)
 /* Finds most sites of the executable, and no others. */
 static inline const struct known_site *site_find_quickly(const struct tracemark_site *site)
 {
-	const struct known_site *slot = &tracemark_sites[site_home((uintptr_t)site)];
+	const struct known_site *slot = &tracemark_sites.slots[site_home((uintptr_t)site)];
 
 	return load_acquire(&slot->key) == (uintptr_t)site ? slot : NULL;
 }
@@ -47,6 +55,9 @@ void tracemark_site_remember(const struct known_site *known);
 
 void tracemark_sites_init(void);
 void tracemark_sites_forget(void);
+
+/* From now on no new site can be found quickly. */
+void tracemark_sites_slow_down(void);
 
 #pragma GCC visibility pop
 

@@ -115,3 +115,19 @@ void tracemark_costs_after(void)
 {
 	tracemark_cost_edges->after();
 }
+
+void tracemark_costs_forked(void)
+{
+	if (source)
+		on_fork_in_child();
+}
+
+/* A thread that ends later must not be sent to code that has gone. */
+void tracemark_costs_release(void)
+{
+	if (!source || !tracemark_cost_edges)
+		return;
+	pthread_key_delete(exit_key);
+	if (source->thread_ended)
+		source->thread_ended();
+}

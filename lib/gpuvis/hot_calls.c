@@ -67,7 +67,8 @@ static void process_start(void)
 /* The key goes too, for we may be part of a plug-in that is being unloaded. */
 __attribute__((destructor)) static void process_stop(void)
 {
-	tracemark_gpuvis_flush();
+	if (bursts)
+		thread_stop(bursts);
 	if (has_key)
 		pthread_key_delete(bursts_key);
 }

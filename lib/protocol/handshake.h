@@ -10,6 +10,8 @@
 
 #include <stdint.h>
 
+#include "lib/protocol/losses.h"
+
 #define HANDSHAKE_VARIABLE "TRACEMARK_RECORDER"
 
 enum handshake_kind {
@@ -19,8 +21,32 @@ enum handshake_kind {
 
 struct handshake {
 	uint32_t kind; /* of the descriptor */
-	uint32_t unused;
+	uint32_t status_follows; /* a second message has a file with a struct recording_status */
 	uint64_t min_duration_ns; /* for the process to apply; 0 if it need not */
 };
+
+/* Comes with trace_marker. All processes of a recording map the same one. */
+struct recording_status {
+	struct loss_counts losses;
+
+	/* In CLOCK_REALTIME, which no namespace shifts. The recorder keeps it ahead while it runs. */
+	uint64_t expires_ns;
+};
+
+/*
+ * A process that cannot join says so in a datagram to an abstract socket, which chroot() and a
+ * change of user leave within reach. The variable holds the socket's name, which every user can
+ * see, and then a key, which is the datagram.
+ */
+#define LOSS_SOCKET_VARIABLE "TRACEMARK_LOSS_SOCKET"
+#define LOSS_SOCKET_NAME_BYTES 26
+
+struct loss_socket {
+	char name[LOSS_SOCKET_NAME_BYTES];
+	char key[16];
+};
+
+/* Of its struct sockaddr_un: the family, a NUL, and the name. */
+#define LOSS_SOCKET_ADDRESS_BYTES (2 + 1 + LOSS_SOCKET_NAME_BYTES)
 
 #endif

@@ -6,13 +6,17 @@
  * The lowest free chunk is claimed first, so that only as much of the segment is
  * ever resident as the recorder has lagged behind.
  *
- * The layout is the same for 32-bit and 64-bit programs. It is private to one
- * version of tracemark: any change needs a new SHM_VERSION.
+ * A forked child that cannot get a segment of its own goes on in the one that it inherited.
+ *
+ * The layout is the same for 32-bit and 64-bit programs. Released libraries write it, so
+ * members are only added, in unused space, and with 0 for what those libraries do.
  */
 #ifndef TRACEMARK_LIB_PROTOCOL_SHM_LAYOUT_H
 #define TRACEMARK_LIB_PROTOCOL_SHM_LAYOUT_H
 
 #include <stdint.h>
+
+#include "lib/protocol/losses.h"
 
 #define SHM_NAME "tracemark" /* of the memfd */
 #define SHM_MAGIC 0x6c6f6f70u
@@ -49,15 +53,22 @@ struct shm_header {
 	uint32_t clock; /* the cycle counter that it can convert, if any */
 	char marker_socket
 		[SHM_SOCKET_BYTES]; /* hands out trace_marker, for tid keys; may be empty */
-	SHM_CACHE_LINE uint64_t heartbeat_ns; /* when it last drained */
+	uint32_t kernel_pid; /* the process's id in the scheduler's events, if that is known */
+	uint32_t sharing_pid; /* its id for the recorder, if children may share the segment */
+	uint32_t omit_thread_names; /* they are not worth a system call */
+	SHM_CACHE_LINE uint64_t heartbeat_ns; /* when it last drained, on the process's clock */
 
 	/* The process writes these. */
-	SHM_CACHE_LINE uint64_t dropped;
+	SHM_CACHE_LINE uint64_t dropped; /* for want of a chunk */
 	uint64_t chunk_serial;
 	uint32_t dictionary_used; /* words */
+	uint32_t idle_pid; /* of the process that made the header to be attached to */
+	uint32_t unloaded; /* the copy of the library has gone, with its plug-in */
 
 	/* A bit per chunk, set by the process and cleared by the recorder. */
 	SHM_CACHE_LINE uint64_t claimed[SHM_CLAIM_WORDS];
+
+	struct loss_counts losses; /* the process's; they are not part of dropped */
 };
 
 /* An entry of the dictionary. Its index in words is the site's id, which is never 0. */
@@ -78,7 +89,8 @@ struct shm_chunk_header {
 	uint64_t serial; /* orders a thread's chunks where its timestamps are equal */
 	uint64_t tid_key; /* the number in the thread's "tm:thread" marker; 0 if it wrote none */
 	uint32_t clock;
-	char thread_name[16];
+	char thread_name[16]; /* may be empty */
+	uint32_t is_inherited; /* a child wrote it, and pid is in the recorder's namespace too */
 };
 
 #define SHM_CHUNK_WORDS ((SHM_CHUNK_BYTES - sizeof(struct shm_chunk_header)) / 8)

@@ -3,37 +3,105 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "lib/core/guarded_fd.h"
-#include "lib/protocol/clock.h"
 
-#define CHUNKS_READ_PER_SWEEP 64
-#define OWNERS_CHECKED_PER_SWEEP 8
-#define FAILED_CLAIMS_PER_SWEEP 1024
-#define RECORDER_SILENCE_MAX_NS 5000000000u
+/* One word of the header's claims. */
+#define CHUNKS_MIN 64
 
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23 /* Linux 5.14 */
-#endif
+/* Under ulimit -v, the rest is the program's. */
+#define ADDRESS_SPACE_DIVISOR 4
 
-static struct shm_segment *whole_segment;
-static size_t chunks_touched;
+struct shm_mapping tracemark_shm;
 
 /* An idle process maps the header alone, so that mlockall() and core dumps stay small. */
-static struct shm_header *idle_header;
+static struct shm_header *lone_header;
 static struct kept_descriptor offered = { .fd = -1 };
+
+static void *segment_start; /* stays if a child may not use the segment */
+static size_t segment_bytes, chunks_allowed;
+static bool may_share;
+
+/* Why there is no segment, if there never will be one. */
+static bool gave_up;
+static enum loss_cause cause;
+
+static size_t bytes_for(size_t chunks)
+{
+	return offsetof(struct shm_segment, chunks) + chunks * sizeof(struct shm_chunk);
+}
+
+/* Asked at start-up, as a recorder may attach when the program allows no such call. */
+static void read_address_space_limit(void)
+{
+	struct rlimit limit = { RLIM_INFINITY };
+
+	getrlimit(RLIMIT_AS, &limit);
+	chunks_allowed = SHM_CHUNKS;
+	while (chunks_allowed && bytes_for(chunks_allowed) > limit.rlim_cur / ADDRESS_SPACE_DIVISOR)
+		chunks_allowed -= CHUNKS_MIN;
+}
 
 static void *map_shared(int fd, size_t size)
 {
 	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	return memory == MAP_FAILED ? NULL : memory;
+}
+
+/* Needs no descriptor, but is less likely to pass a seccomp filter. */
+static void *map_again(size_t size)
+{
+	void *memory = mremap(lone_header, 0, size, MREMAP_MAYMOVE);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+/* Threads may race to map it, and with different luck. */
+static struct shm_segment *publish_segment(struct shm_segment *segment, size_t chunks)
+{
+	size_t known = load_relaxed(&tracemark_shm.chunks);
+	struct shm_segment *rival = NULL;
+
+	while ((!known || chunks < known) && !compare_swap(&tracemark_shm.chunks, &known, chunks))
+		;
+	if (compare_swap(&tracemark_shm.segment, &rival, segment)) {
+		segment_start = segment;
+		segment_bytes = bytes_for(chunks);
+		return segment;
+	}
+	munmap(segment, bytes_for(chunks));
+	return rival;
+}
+
+/* Maps as many chunks as there is room for; from lone_header if fd is -1. */
+static struct shm_segment *map_segment(int fd)
+{
+	for (size_t chunks = chunks_allowed; chunks;
+	     chunks = chunks / 2 / CHUNKS_MIN * CHUNKS_MIN) {
+		struct shm_segment *segment =
+			fd < 0 ? map_again(bytes_for(chunks)) : map_shared(fd, bytes_for(chunks));
+
+		if (segment)
+			return publish_segment(segment, chunks);
+	}
+	return NULL;
+}
+
+static void give_up(enum loss_cause why)
+{
+	store_relaxed(&cause, why);
+	store_release(&gave_up, true);
+}
+
+static const uint32_t *use_header(struct shm_header *header)
+{
+	tracemark_shm.header = header;
+	store_release(&tracemark_process.losses, header ? &header->losses : NULL);
+	return header ? &header->gate : NULL;
 }
 
 /* Writing or growing a file beyond this limit would raise SIGXFSZ. */
@@ -44,37 +112,42 @@ static bool may_write_header(void)
 	return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= SHM_HEADER_BYTES;
 }
 
-/* Returns 0 or an errno. */
-static uint32_t map_whole_segment(int fd, struct shm_segment **out)
+/* Returns 0 or an errno. Without room for a segment, the header still counts what is lost. */
+static uint32_t map_recorders_file(int fd)
 {
-	struct stat status;
 	struct shm_segment *segment;
+	struct shm_header *header;
+	struct stat status;
 
 	if (fstat(fd, &status) < 0 || status.st_size != sizeof(*segment))
 		return EPROTO;
-	segment = map_shared(fd, sizeof(*segment));
-	if (!segment)
-		return ENOMEM;
-	if (segment->header.magic != SHM_MAGIC || segment->header.version != SHM_VERSION) {
-		munmap(segment, sizeof(*segment));
-		return EPROTO;
+	read_address_space_limit();
+	segment = map_segment(fd);
+	if (segment) {
+		madvise(segment, segment_bytes, MADV_DONTDUMP);
+		header = &segment->header;
+	} else {
+		give_up(LOSS_ADDRESS_SPACE);
+		header = lone_header = map_shared(fd, SHM_HEADER_BYTES);
 	}
-	madvise(segment, sizeof(*segment), MADV_DONTDUMP);
-	*out = segment;
-	return 0;
+	if (!header)
+		return ENOMEM;
+	use_header(header);
+	may_share = header->sharing_pid == (uint32_t)tracemark_process.pid;
+	return header->magic == SHM_MAGIC && header->version == SHM_VERSION ? 0 : EPROTO;
 }
 
 /* Takes a segment that the recorder made, and closes fd. */
 const uint32_t *tracemark_shm_adopt(int fd)
 {
-	struct shm_segment *segment = NULL;
-	uint32_t refusal = map_whole_segment(fd, &segment);
+	uint32_t refusal = map_recorders_file(fd);
 
 	if (refusal && may_write_header())
 		(void)!pwrite(fd, &refusal, sizeof(refusal), offsetof(struct shm_header, refusal));
 	syscall(SYS_close, fd);
-	store_release(&whole_segment, segment);
-	return segment ? &segment->header.gate : NULL;
+	if (refusal)
+		tracemark_shm_forget(true);
+	return refusal ? NULL : &tracemark_shm.header->gate;
 }
 
 /* Makes a header for a recorder to find in /proc/PID/fd, grow into a segment and open. */
@@ -85,189 +158,64 @@ const uint32_t *tracemark_shm_offer(void)
 	if (fd < 0)
 		return NULL;
 	if (ftruncate(fd, SHM_HEADER_BYTES) == 0)
-		idle_header = map_shared(fd, SHM_HEADER_BYTES);
-	if (!idle_header) {
+		lone_header = map_shared(fd, SHM_HEADER_BYTES);
+	if (!lone_header) {
 		syscall(SYS_close, fd);
 		return NULL;
 	}
-	idle_header->version = SHM_VERSION;
-	store_release(&idle_header->magic, SHM_MAGIC);
+	read_address_space_limit();
+	lone_header->version = SHM_VERSION;
+	lone_header->idle_pid = (uint32_t)tracemark_process.pid;
+	store_release(&lone_header->magic, SHM_MAGIC);
 	tracemark_keep(&offered, tracemark_move_high(fd, false));
-	return &idle_header->gate;
-}
-
-void tracemark_shm_withdraw(void)
-{
-	tracemark_let_go(&offered);
-}
-
-/* In the child of a fork, which must not write to its parent's segment. */
-void tracemark_shm_forget(bool unmap)
-{
-	tracemark_shm_withdraw();
-	if (unmap && whole_segment)
-		munmap(whole_segment, sizeof(*whole_segment));
-	if (unmap && idle_header)
-		munmap(idle_header, SHM_HEADER_BYTES);
-	whole_segment = NULL;
-	chunks_touched = 0;
-	idle_header = NULL;
-}
-
-/* Maps the rest of the segment once a recorder has attached. That needs no descriptor. */
-struct shm_segment *tracemark_segment(void)
-{
-	struct shm_segment *segment = load_acquire(&whole_segment), *rival = NULL;
-
-	if (likely(segment) || !idle_header || !load_acquire(&idle_header->gate))
-		return segment;
-	segment = mremap(idle_header, 0, sizeof(*segment), MREMAP_MAYMOVE);
-	if (segment == MAP_FAILED) {
-		add_relaxed(&idle_header->dropped, 1);
-		return NULL;
-	}
-	madvise(segment, sizeof(*segment), MADV_DONTDUMP);
-	if (compare_swap(&whole_segment, &rival, segment))
-		return segment;
-	munmap(segment, sizeof(*segment));
-	return rival;
-}
-
-/* The first claimed chunk after index, going round; any chunk if there is none. */
-static size_t next_claimed(const struct shm_header *header, size_t index)
-{
-	for (size_t words = 0; words <= SHM_CLAIM_WORDS; words++, index |= 63) {
-		uint64_t bits;
-
-		index = (index + 1) % SHM_CHUNKS;
-		bits = load_acquire(&header->claimed[index / 64]) >> index % 64;
-		if (bits)
-			return index + (size_t)__builtin_ctzll(bits);
-	}
-	return index;
-}
-
-/* Closes the chunks of threads that have ended, a few at a time. */
-static void sweep(struct shm_segment *segment)
-{
-	static size_t resume_at;
-	size_t index = load_relaxed(&resume_at), first = SHM_CHUNKS, checked = 0;
-
-	for (size_t seen = 0; seen < CHUNKS_READ_PER_SWEEP && checked < OWNERS_CHECKED_PER_SWEEP;
-	     seen++) {
-		uint32_t *owner_word, owner;
-
-		index = next_claimed(&segment->header, index);
-		if (index == first)
-			break;
-		if (!seen)
-			first = index;
-		owner_word = &segment->chunks[index].header.owner;
-		owner = load_relaxed(owner_word);
-		if (!owner || owner == SHM_CHUNK_CLOSED)
-			continue;
-		checked++;
-		if (tracemark_thread_is_gone(owner))
-			compare_swap(owner_word, &owner, SHM_CHUNK_CLOSED);
-	}
-	store_relaxed(&resume_at, index);
-}
-
-/* The index of the lowest free chunk, now claimed, or SHM_CHUNKS. */
-static size_t claim_index(struct shm_header *header)
-{
-	for (size_t i = 0; i < SHM_CLAIM_WORDS; i++) {
-		uint64_t bits = load_relaxed(&header->claimed[i]);
-
-		while (bits != UINT64_MAX) {
-			unsigned int bit = (unsigned int)__builtin_ctzll(~bits);
-
-			if (compare_swap(&header->claimed[i], &bits, bits | (uint64_t)1 << bit))
-				return i * 64 + bit;
-		}
-	}
-	return SHM_CHUNKS;
-}
-
-/* Markers go idle again if the recorder died. One that was merely stopped reopens the gate. */
-static void handle_exhaustion(struct shm_segment *segment)
-{
-	static unsigned int failures;
-
-	if (add_relaxed(&failures, 1) % FAILED_CLAIMS_PER_SWEEP)
-		return;
-	sweep(segment);
-	if (clock_ns(CLOCK_MONOTONIC) >
-	    load_relaxed(&segment->header.heartbeat_ns) + RECORDER_SILENCE_MAX_NS)
-		store_relaxed(&segment->header.gate, 0);
+	return use_header(lone_header);
 }
 
 /*
- * A thread that has filled one chunk will fill the next: one call is cheaper than a fault
- * a page.
+ * For a forked child that has no other way to its recorder. The recorder must know the child by
+ * its id, and the first child in another PID namespace is the one whose parent has no id there.
  */
-static void prefault(struct shm_segment *segment, size_t index)
+const uint32_t *tracemark_shm_inherit(void)
 {
-	if (index < load_relaxed(&chunks_touched))
-		return;
-	store_relaxed(&chunks_touched, index + 1);
-	madvise(&segment->chunks[index], sizeof(segment->chunks[index]), MADV_POPULATE_WRITE);
-}
-
-struct shm_chunk *tracemark_shm_claim(struct shm_segment *segment, bool is_new_thread)
-{
-	static uint64_t full_at_heartbeat;
-	uint64_t heartbeat = load_relaxed(&segment->header.heartbeat_ns);
-	size_t index = SHM_CHUNKS;
-
-	/* A full segment is not worth searching again before the next drain. */
-	if (heartbeat != load_relaxed(&full_at_heartbeat))
-		index = claim_index(&segment->header);
-	if (index == SHM_CHUNKS) {
-		store_relaxed(&full_at_heartbeat, heartbeat);
-		handle_exhaustion(segment);
+	if (!tracemark_shm.header || !load_relaxed(&tracemark_shm.header->gate))
 		return NULL;
+	tracemark_shm.is_inherited = true;
+	if (tracemark_shm.segment && (!may_share || !getppid())) {
+		store_release(&tracemark_shm.segment, NULL);
+		give_up(LOSS_UNREACHABLE);
 	}
-	if (is_new_thread || index >= SHM_CHUNKS / 2)
-		sweep(segment);
-	if (!is_new_thread)
-		prefault(segment, index);
-
-	/* The recorder orders us after the chunk's last user; this tells ThreadSanitizer so. */
-	(void)load_acquire(&segment->chunks[index].header.used);
-	return &segment->chunks[index];
+	return &tracemark_shm.header->gate;
 }
 
-static uint16_t length_of(const char *string)
+void tracemark_shm_forget(bool unmap)
 {
-	size_t length = string ? strnlen(string, TRACEMARK_TEXT_MAX + 1) : 0;
-
-	return (uint16_t)utf8_truncate(string, length, TRACEMARK_TEXT_MAX);
+	tracemark_let_go(&offered);
+	if (tracemark_shm.header)
+		store_release(&tracemark_process.losses, NULL);
+	if (unmap && segment_start)
+		munmap(segment_start, segment_bytes);
+	if (unmap && lone_header)
+		munmap(lone_header, SHM_HEADER_BYTES);
+	tracemark_shm = (struct shm_mapping){ 0 };
+	lone_header = NULL;
+	segment_start = NULL;
+	gave_up = false;
 }
 
-static char *append(char *to, const char *string, size_t length)
+/* Maps the rest of the segment once a recorder has attached. */
+struct shm_segment *tracemark_shm_grow(void)
 {
-	return length ? mempcpy(to, string, length) : to;
-}
+	struct shm_segment *segment;
+	int fd = load_acquire(&offered.fd);
 
-/* Adds a site to the dictionary, and returns its id; 0 if there is no room. */
-uint32_t tracemark_shm_describe(struct shm_segment *segment, const struct tracemark_site *site)
-{
-	struct shm_site lengths = { site->line, length_of(site->name), length_of(site->function),
-				    length_of(site->file) };
-	uint32_t words = (uint32_t)shm_words_for(sizeof(lengths) + lengths.name_length +
-						 lengths.function_length + lengths.file_length);
-	uint32_t used = load_relaxed(&segment->header.dictionary_used);
-	char *to;
-
-	do {
-		if (used >= SHM_DICTIONARY_WORDS - words)
-			return 0;
-	} while (!compare_swap(&segment->header.dictionary_used, &used, used + words));
-
-	to = mempcpy(&segment->dictionary[used + 1], &lengths, sizeof(lengths));
-	to = append(to, site->name, lengths.name_length);
-	to = append(to, site->function, lengths.function_length);
-	append(to, site->file, lengths.file_length);
-	return used + 1;
+	if (!tracemark_shm.header || !load_acquire(&tracemark_shm.header->gate))
+		return NULL;
+	if (!load_acquire(&gave_up)) {
+		segment = map_segment(tracemark_is_kept(&offered, fd) ? fd : -1);
+		if (segment)
+			return segment;
+		give_up(LOSS_ADDRESS_SPACE);
+	}
+	tracemark_lose(load_relaxed(&cause));
+	return NULL;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The process's shared memory: getting it, and handing out its chunks and its dictionary. */
+/* Getting the process's shared memory, and giving it up. */
 #ifndef TRACEMARK_LIB_SHM_SEGMENT_H
 #define TRACEMARK_LIB_SHM_SEGMENT_H
 
@@ -7,15 +7,30 @@
 
 #pragma GCC visibility push(hidden)
 
-/* These two return the gate, or NULL. */
+/* All zero without shared memory. */
+struct shm_mapping {
+	struct shm_header *header;
+	struct shm_segment *segment; /* NULL while idle, and if there is no room for it */
+	size_t chunks; /* how many of them are mapped */
+	bool is_inherited; /* we are a forked child, and the segment is an ancestor's */
+};
+
+extern struct shm_mapping tracemark_shm;
+
+/* These three return the gate, or NULL. */
 const uint32_t *tracemark_shm_adopt(int fd);
 const uint32_t *tracemark_shm_offer(void);
+const uint32_t *tracemark_shm_inherit(void);
 
-void tracemark_shm_withdraw(void);
 void tracemark_shm_forget(bool unmap);
-struct shm_segment *tracemark_segment(void);
-struct shm_chunk *tracemark_shm_claim(struct shm_segment *segment, bool is_new_thread);
-uint32_t tracemark_shm_describe(struct shm_segment *segment, const struct tracemark_site *site);
+
+struct shm_segment *tracemark_shm_grow(void);
+
+/* NULL if the marker is lost, which has then been counted. */
+static inline struct shm_segment *segment_for_marker(void)
+{
+	return load_acquire(&tracemark_shm.segment) ?: tracemark_shm_grow();
+}
 
 #pragma GCC visibility pop
 

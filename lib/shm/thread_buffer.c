@@ -3,23 +3,17 @@
  * Writing any record to the segment. A full segment drops records and counts them; nothing
  * waits.
  */
-#include <signal.h>
-#include <string.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include "lib/core/sites.h"
-#include "lib/instrument/instrument.h"
-#include "lib/protocol/handshake.h"
 #include "lib/shm/thread_buffer.h"
 
+#include <signal.h>
+#include <string.h>
+
 #include "lib/core/deferred_printf.h"
-#include "lib/core/handshake.h"
-#include "lib/protocol/pid_namespace.h"
+#include "lib/core/sites.h"
+#include "lib/instrument/instrument.h"
+#include "lib/shm/allocate.h"
+#include "lib/shm/label.h"
 #include "lib/shm/segment.h"
-#include "lib/trace_marker/write.h"
 
 #define RECORD_WORDS_MAX (SHM_RECORD_WORDS_MIN + PACKED_WORDS_MAX + EXT_WORDS_MAX)
 #define LOST_WORDS (SHM_RECORD_WORDS_MIN + 2)
@@ -80,56 +74,6 @@ static uint32_t choose_clock(const struct shm_segment *segment)
 								     SHM_CLOCK_MONOTONIC;
 }
 
-static bool is_in_initial_pid_namespace(void)
-{
-	struct stat status;
-
-	return stat("/proc/self/ns/pid", &status) == 0 &&
-	       status.st_ino == INITIAL_PID_NAMESPACE_INODE;
-}
-
-/*
- * In a PID namespace, a thread does not know the id by which the scheduler's
- * events call it. One line in trace_marker, which the kernel signs, tells the
- * recorder. Returns the number in that line, or 0.
- */
-static uint64_t announce_tid_key(const struct shm_segment *segment)
-{
-	uint64_t tid_key = clock_ns(CLOCK_MONOTONIC) << 16 ^ tracemark_buffers.tid;
-	struct handshake handshake;
-	int fd;
-
-	if (!segment->header.marker_socket[0] || is_in_initial_pid_namespace())
-		return 0;
-	fd = tracemark_recorder_join(segment->header.marker_socket, &handshake);
-	if (fd < 0)
-		return 0;
-	if (!tracemark_marker_write_tid_key(fd, tid_key))
-		tid_key = 0;
-	syscall(SYS_close, fd);
-	return tid_key;
-}
-
-static void label_chunk(struct shm_segment *segment, const struct thread_buffer *buffer,
-			struct shm_chunk *chunk)
-{
-	struct thread_buffers *self = &tracemark_buffers;
-
-	if (!self->tid)
-		self->tid = (uint32_t)syscall(SYS_gettid);
-	if (self->tid_key_recording != buffer->recording) {
-		self->tid_key = announce_tid_key(segment);
-		self->tid_key_recording = buffer->recording;
-	}
-	chunk->header.pid = (uint32_t)tracemark_process.pid;
-	chunk->header.tid = self->tid;
-	chunk->header.serial = add_relaxed(&segment->header.chunk_serial, 1);
-	chunk->header.tid_key = self->tid_key;
-	chunk->header.clock = buffer->clock;
-	prctl(PR_GET_NAME, chunk->header.thread_name);
-	store_release(&chunk->header.owner, self->tid);
-}
-
 static void commit(struct thread_buffer *buffer, uint32_t words)
 {
 	buffer->used += words;
@@ -164,10 +108,10 @@ static bool change_chunk(struct shm_segment *segment, struct thread_buffer *buff
 		buffer->dropped = 0;
 	buffer->recording = recording;
 	buffer->clock = choose_clock(segment);
-	chunk = tracemark_shm_claim(segment, !tracemark_buffers.tid);
+	chunk = tracemark_shm_claim(segment, !tracemark_buffers.tid_key_recording);
 	if (!chunk)
 		return false;
-	label_chunk(segment, buffer, chunk);
+	tracemark_label_chunk(&segment->header, buffer, &chunk->header);
 	buffer->used = 0;
 	signal_fence();
 	buffer->chunk = chunk;
@@ -236,17 +180,13 @@ static uint64_t *pack_words_or_text(uint64_t *to, const struct mark *mark, uint3
 }
 
 static bool write_record(struct shm_segment *segment, struct thread_buffer *buffer,
-			 struct mark *mark)
+			 const struct mark *mark, uint32_t signature)
 {
-	struct known_site known = { .id = mark->site_id };
 	unsigned int kind = mark->kind;
 	enum shm_text_form form;
 	uint64_t *record;
 	uint32_t words;
 
-	if (mark->site && !known.id && !find_site(segment, mark->site, &known))
-		return false;
-	mark->site_id = known.id;
 	if (!make_room(segment, buffer))
 		return false;
 	if (unlikely(buffer->dropped))
@@ -254,28 +194,48 @@ static bool write_record(struct shm_segment *segment, struct thread_buffer *buff
 
 	record = &buffer->chunk->data[buffer->used];
 	buffer_prefetch(record);
-	words = (uint32_t)(pack_words_or_text(record + SHM_RECORD_WORDS_MIN, mark, known.signature,
+	words = (uint32_t)(pack_words_or_text(record + SHM_RECORD_WORDS_MIN, mark, signature,
 					      &form) -
 			   record);
 	if (kind == SHM_EXT && form == SHM_TEXT)
 		kind = SHM_EXT_TEXT;
-	record[0] = shm_head(kind, mark->kind == SHM_EXT ? mark->ext : form, words, known.id);
+	record[0] = shm_head(kind, mark->kind == SHM_EXT ? mark->ext : form, words, mark->site_id);
 	record[1] = read_clock(buffer->clock, mark->ext & TRACEMARK_EXT_ORDERED);
 	commit(buffer, words);
 	return true;
 }
 
+/* For the thread that called _Fork(), if another was the first in the child to mark. */
+static void forget_if_forked(void)
+{
+	uint32_t generation = load_relaxed(&tracemark_wiped.generation);
+
+	if (likely(tracemark_buffers.generation == generation))
+		return;
+	if (tracemark_buffers.generation)
+		tracemark_buffers_forget();
+	tracemark_buffers.generation = generation;
+}
+
 bool tracemark_buffer_write(struct mark *mark)
 {
-	struct shm_segment *segment = tracemark_segment();
-	uint32_t known_to = tracemark_buffers.tid_key_recording;
+	struct shm_segment *segment = segment_for_marker();
+	struct known_site known = { .id = mark->site_id };
+	uint32_t known_to;
 	struct thread_buffer *buffer;
 	bool written;
 
 	if (!segment)
 		return false;
+	if (mark->site && !known.id && !find_site(segment, mark->site, &known)) {
+		tracemark_lose(LOSS_SITES);
+		return false;
+	}
+	mark->site_id = known.id;
+	forget_if_forked();
+	known_to = tracemark_buffers.tid_key_recording;
 	buffer = enter_buffer((uintptr_t)__builtin_dwarf_cfa());
-	written = buffer && write_record(segment, buffer, mark);
+	written = buffer && write_record(segment, buffer, mark, known.signature);
 	if (unlikely(!written)) {
 		add_relaxed(&segment->header.dropped, 1);
 		if (buffer && !buffer->dropped++)

@@ -26,8 +26,9 @@ struct thread_buffer {
 
 struct thread_buffers {
 	struct thread_buffer buffer[BUFFERS_PER_THREAD];
-	uint32_t tid; /* 0 before the first chunk */
-	uint32_t tid_key_recording; /* the recording in which tid_key is good */
+	uint32_t generation; /* of the process that they belong to; 0 before the first marker */
+	uint32_t tid; /* 0 until it is needed */
+	uint32_t tid_key_recording; /* the recording in which tid_key is good; 0 before any */
 	uint64_t tid_key;
 };
 

@@ -29,7 +29,10 @@ static int open_marker(const char *mount_point, bool only_if_recording)
 
 	if (directory < 0)
 		return -errno;
-	fd = openat(directory, "trace_marker", O_WRONLY | O_CLOEXEC);
+	/* The right to read makes the descriptor easier to know again: see file.c. */
+	fd = openat(directory, "trace_marker", O_RDWR | O_CLOEXEC);
+	if (fd < 0 && errno != ENOENT)
+		fd = openat(directory, "trace_marker", O_WRONLY | O_CLOEXEC);
 	if (fd < 0) {
 		fd = -errno;
 	} else if (only_if_recording && !(switch_is_on(directory, "tracing_on") &&

@@ -19,7 +19,7 @@ void tracemark_marker_set_pid(pid_t new_pid)
 /* A line is on the stack, because the kernel cannot always fault in the page of a literal. */
 static inline bool send_line(const struct marker_line *line)
 {
-	return marker_file_write(line->bytes, line->length);
+	return marker_file_write(line->bytes, line->length, true);
 }
 
 static inline struct marker_string string_of(const char *string)
@@ -56,7 +56,7 @@ static __attribute__((noinline)) void declare_site(struct marker_line *line,
 	known.id = 1;
 	if (tracemark_examine_name(strings.name).is_verbatim)
 		known.verbatim_length = (uint32_t)strings.name.length;
-	if (send_line(line))
+	if (marker_file_write(line->bytes, line->length, false))
 		tracemark_site_remember(&known);
 }
 

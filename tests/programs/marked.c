@@ -285,11 +285,12 @@ static void fork_and_exec(void)
 /* For each line of input, which is a count, marks that many blocks and says if it could. */
 static void obey(void)
 {
+	const char *state = scenario_arguments[0] ?: "";
 	char line[32];
 
-	if (scenario_arguments[0] && strcmp(scenario_arguments[0], "closed") == 0)
+	if (strcmp(state, "closed") == 0)
 		closefrom(3);
-	if (scenario_arguments[0] && strcmp(scenario_arguments[0], "forked") == 0 && fork() != 0) {
+	if ((strcmp(state, "forked") == 0 && fork()) || (strcmp(state, "bare") == 0 && _Fork())) {
 		wait(NULL);
 		return;
 	}
@@ -312,6 +313,7 @@ static void *nap_often(void *unused)
 	return unused;
 }
 
+/* The argument is how many seconds it lingers, for a recorder that looks in /proc. */
 static void naps(void)
 {
 	pthread_t thread;
@@ -319,6 +321,8 @@ static void naps(void)
 	check(pthread_create(&thread, NULL, nap_often, NULL) == 0);
 	nap_often(NULL);
 	pthread_join(thread, NULL);
+	if (scenario_arguments[0])
+		sleep((unsigned int)atoi(scenario_arguments[0]));
 }
 
 __attribute__((constructor(101))) static void before_the_library(void)

@@ -144,6 +144,28 @@ static int count_descriptors(void)
 	return count;
 }
 
+static long count_mappings(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	char line[1024];
+	long count = 0;
+
+	while (fgets(line, sizeof(line), maps))
+		count += strstr(line, "/memfd:tracemark") != NULL;
+	fclose(maps);
+	return count;
+}
+
+static long mapped_pages(void)
+{
+	FILE *statm = fopen("/proc/self/statm", "r");
+	char line[128];
+
+	check(fgets(line, sizeof(line), statm));
+	fclose(statm);
+	return atol(line);
+}
+
 static void *run_plugin(void *path)
 {
 	void *plugin = dlopen(path, RTLD_NOW);
@@ -170,6 +192,17 @@ static void plugins(void)
 	}
 }
 
+/* Arguments: a plug-in, and how often to load it. Prints the descriptors, mappings and pages gained. */
+static void reload(void)
+{
+	long descriptors = count_descriptors(), mappings = count_mappings(), pages = mapped_pages();
+
+	for (long i = 0; i < number(1); i++)
+		run_plugin(scenario_arguments[0]);
+	printf("%ld %ld %ld\n", count_descriptors() - descriptors, count_mappings() - mappings,
+	       mapped_pages() - pages);
+}
+
 /* A wild pointer: random words land all over the shared memory while it is being read. */
 static void scribble(void)
 {
@@ -193,8 +226,9 @@ static void scribble(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		SCENARIO(threads),   SCENARIO(cancel),	SCENARIO(signals),  SCENARIO(jumps),
-		SCENARIO(close_all), SCENARIO(plugins), SCENARIO(scribble), { 0 },
+		SCENARIO(threads),  SCENARIO(cancel),	 SCENARIO(signals),
+		SCENARIO(jumps),    SCENARIO(close_all), SCENARIO(plugins),
+		SCENARIO(scribble), SCENARIO(reload),	 { 0 },
 	};
 
 	return run_scenario(scenarios, argv);

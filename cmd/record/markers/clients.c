@@ -13,14 +13,14 @@
 #include "decode/marker/atrace.h"
 #include "decode/marker/tracemark.h"
 #include "lib/protocol/cycle_counter.h"
-#include "record/markers/handshake.h"
+#include "record/markers/losses.h"
+#include "record/markers/server.h"
 #include "record/process/procfs.h"
 #include "record/shm/min_duration.h"
 #include "record/shm/segment.h"
 #include "record/shm/threads.h"
 
 #define SHM_DRAIN_INTERVAL_NS (10 * NSEC_PER_MSEC)
-#define CONNECTIONS_PER_DRAIN 256
 
 /* What a block costs on trace_marker, roughly, and when that is worth a word. */
 #define MARKER_BLOCK_COST_NS 1200
@@ -28,17 +28,19 @@
 #define DISTORTING_PERCENT 10
 
 struct client {
-	struct shm_file file; /* its descriptor is kept only if we attached, for the lock */
+	struct shm_file file;
 	struct shm_source source;
-	u32 recording;
+	struct gate gate;
+	u64 losses_seen[LOSS_CAUSES];
+	u64 drops_before; /* in earlier recordings */
 	bool has_ended;
 };
 
 struct markers {
 	struct session *session;
-	struct listener marker_listener, shm_listener;
+	struct server server;
+	u64 losses_seen[LOSS_CAUSES]; /* of the processes on trace_marker */
 	VEC(struct client *) clients;
-	enum shm_clock clock;
 	struct shm_reader reader;
 	struct shm_threads threads;
 	struct sink *min_duration;
@@ -56,32 +58,38 @@ static int identify(struct shm_reader *reader, const struct shm_source *source,
 	return shm_threads_identify(&markers->threads, source, header, first_ns, tid);
 }
 
-static void set_gate(struct client *client, u32 value)
-{
-	__atomic_store_n(&client->file.segment->header.gate, value, __ATOMIC_RELEASE);
-}
-
 static struct client *add_client(struct markers *markers, struct shm_file file, pid_t pid)
 {
-	struct shm_header *header = &file.segment->header;
 	struct client *client = xnew(struct client);
 
 	client->file = file;
 	shm_source_init(&client->source, file.segment, pid);
-	client->recording = header->recordings + 1 ?: 1;
-	header->recordings = client->recording;
-	header->clock = markers->clock;
-	header->heartbeat_ns = (u64)monotonic_ns();
-	memcpy(header->marker_socket, markers->marker_listener.path, sizeof(header->marker_socket));
-	set_gate(client, client->recording);
 	vec_push(&markers->clients, client);
 	return client;
 }
 
-static void free_client(struct client *client)
+static void set_gate(struct client *client, struct gate gate)
 {
-	set_gate(client, 0);
-	if (client->file.fd >= 0)
+	client->gate = gate;
+	client->source.clock_offset_ns = gate.clock_offset_ns;
+}
+
+static void add_running_client(struct markers *markers, struct shm_file file,
+			       const struct gate_settings *settings)
+{
+	struct client *client = add_client(markers, file, markers->session->pid);
+	struct shm_header *header = &file.segment->header;
+
+	shm_source_skip(&client->source);
+	client->drops_before = client->source.drops_reported;
+	memcpy(client->losses_seen, header->losses.by_cause, sizeof(client->losses_seen));
+	set_gate(client, gate_open(header, settings, markers->session->pid));
+}
+
+static void free_client(const struct markers *markers, struct client *client)
+{
+	gate_close(&client->file.segment->header);
+	if (markers->session->attached)
 		shm_file_trim(&client->file, client->source.cursors.count);
 	shm_source_release(&client->source);
 	shm_file_close(&client->file);
@@ -91,11 +99,18 @@ static void free_client(struct client *client)
 static int attach(struct markers *markers)
 {
 	struct session *session = markers->session;
+	struct gate_settings settings = markers->server.settings;
 	shm_file_list files = { 0 };
 	int ret = shm_files_attach(session->pid, &files, session->err);
 
+	settings.is_filtered = files.count && proc_has_seccomp_filter(session->pid);
+	if (settings.is_filtered && ret >= 0)
+		session_say(session,
+			    "process %d has a seccomp filter, and may be killed unless that allows "
+			    "fstat, mmap and clock_gettime",
+			    session->pid);
 	vec_for_each(file, &files)
-		add_client(markers, *file, session->pid);
+		add_running_client(markers, *file, &settings);
 	vec_release(&files);
 	if (ret < 0 || markers->clients.count)
 		return ret;
@@ -124,14 +139,34 @@ static enum shm_clock choose_clock(const struct session *session)
 		       SHM_CLOCK_MONOTONIC;
 }
 
+static int start_server(struct server *server, struct session *session)
+{
+	bool hands_out_segments = session->options.fast && !session->attached;
+	int ret = 0;
+
+	if (session->has_ftrace)
+		ret = listener_open(&server->marker_listener, session, "marker");
+	if (!ret && hands_out_segments)
+		ret = listener_open(&server->shm_listener, session, "shm");
+	server->settings.clock = choose_clock(session);
+	memcpy(server->settings.marker_socket, server->marker_listener.path, SHM_SOCKET_BYTES);
+	server->shm_min_duration_ns = min_duration_for_shm_clients(session);
+	if (ret < 0 || !(session->has_ftrace || hands_out_segments))
+		return ret;
+	ret = server_start(server, session);
+	if (!ret)
+		session_watch(session, server->fd);
+	return ret;
+}
+
 static int prepare(struct session *session, void *state)
 {
 	struct markers *markers = state;
-	int ret = 0;
+	struct server *server = &markers->server;
+	int ret;
 
 	markers->session = session;
 	markers->start_ns = monotonic_ns();
-	markers->clock = choose_clock(session);
 	if (session->options.min_duration_ns)
 		markers->min_duration =
 			min_duration_open(session->options.min_duration_ns, session->sink);
@@ -143,97 +178,93 @@ static int prepare(struct session *session, void *state)
 	if (session->options.fast)
 		session->drain_interval_ns = min(session->drain_interval_ns, SHM_DRAIN_INTERVAL_NS);
 
-	if (session->has_ftrace)
-		ret = listener_open(&markers->marker_listener, session, "marker");
+	ret = start_server(server, session);
 	if (ret < 0 || session->attached)
 		return ret ?: attach(markers);
-	if (session->options.fast)
-		ret = listener_open(&markers->shm_listener, session, "shm");
 	session_setenv(session, HANDSHAKE_VARIABLE,
-		       session->options.fast ? markers->shm_listener.path :
-					       markers->marker_listener.path);
-	return ret;
+		       session->options.fast ? server->shm_listener.path :
+					       server->marker_listener.path);
+	session_setenv(session, LOSS_SOCKET_VARIABLE, server->loss_listener.variable);
+	return 0;
 }
 
-/* The client runs on without markers if there is no memory for it, and so does the recording. */
-static void hand_out_segment(struct markers *markers, const struct connection *connection)
+static int take_news(struct markers *markers, const struct server_news *news)
 {
-	const struct handshake handshake = { .kind = HANDSHAKE_SHM,
-					     .min_duration_ns = min_duration_for_shm_clients(
-						     markers->session) };
 	struct shm_file file;
 	struct error err;
+	int error = news->error;
 
-	if (shm_file_create(&file, &err) < 0) {
-		trace_warn(markers->session->trace, "%s", err.message);
-		listener_answer(connection, &handshake, -1);
-		return;
+	if (news->kind == SERVER_JOINED) {
+		error = -shm_file_map(&file, news->fd, &err);
+		if (!error) {
+			set_gate(add_client(markers, file, news->pid), news->gate);
+			return 0;
+		}
 	}
-	add_client(markers, (struct shm_file){ file.segment, -1 }, connection->pid);
-	listener_answer(connection, &handshake, file.fd);
-	close(file.fd);
+	if (error)
+		return losses_send_uncounted(&markers->reader,
+					     "the recorder could not take on process %d: %s",
+					     news->pid, strerror(error));
+	return losses_send_uncounted(
+		&markers->reader,
+		"process %d could not join the recording, as when it starts as another user or in a chroot",
+		news->pid);
 }
 
-static void answer_listeners(struct markers *markers)
+static int hear_server(struct markers *markers, bool is_last)
 {
-	const struct session *session = markers->session;
-	const struct handshake handshake = { .kind = HANDSHAKE_TRACE_MARKER,
-					     .min_duration_ns =
-						     (u64)session->options.min_duration_ns };
-	struct connection connection;
+	struct server *server = &markers->server;
+	struct server_news news;
+	int ret = 0;
 
-	for (int i = 0; i < CONNECTIONS_PER_DRAIN &&
-			listener_accept(&markers->marker_listener, session, &connection);
-	     i++)
-		listener_answer(&connection, &handshake, session->marker_fd);
-	for (int i = 0; i < CONNECTIONS_PER_DRAIN &&
-			listener_accept(&markers->shm_listener, session, &connection);
-	     i++)
-		hand_out_segment(markers, &connection);
+	if (!server->pid || server->has_ended)
+		return 0;
+	if (is_last)
+		server_stop(server);
+	while (ret >= 0 && server_take_news(server, &news))
+		ret = take_news(markers, &news);
+	if (ret < 0 || !server->was_killed)
+		return ret;
+	session_unwatch(markers->session, server->fd);
+	return losses_send_uncounted(
+		&markers->reader,
+		"the recorder's helper was killed, so no more processes could join");
+}
+
+/* A child may still use the segment of a process that has ended. */
+static bool is_done_with(const struct markers *markers, const struct client *client)
+{
+	pid_t pid = client->source.pid;
+	bool has_exited = pid && kill(pid, 0) < 0 && errno == ESRCH;
+
+	if (markers->session->attached)
+		return has_exited;
+	return (has_exited ||
+		__atomic_load_n(&client->file.segment->header.unloaded, __ATOMIC_ACQUIRE)) &&
+	       !shm_file_is_lent(&client->file);
 }
 
 /* A process closes its own gate when its segment is full and it takes us for dead. */
-static void show_signs_of_life(struct markers *markers, struct client *client)
+static int scan_client(struct markers *markers, struct client *client, bool is_last)
 {
 	struct shm_header *header = &client->file.segment->header;
+	bool was_open = gate_keep_open(header, &client->gate);
 
-	__atomic_store_n(&header->heartbeat_ns, (u64)monotonic_ns(), __ATOMIC_RELAXED);
-	if (__atomic_load_n(&header->gate, __ATOMIC_RELAXED) == client->recording)
-		return;
-	trace_warn(
-		markers->session->trace,
-		"process %d stopped marking while the recorder was held up, so more markers are lost than were counted",
-		client->source.pid);
-	set_gate(client, client->recording);
-}
-
-static void scan_client(struct markers *markers, struct client *client, bool is_last)
-{
-	pid_t pid = client->source.pid;
-
-	client->has_ended = is_last || (pid && kill(pid, 0) < 0 && errno == ESRCH);
-	show_signs_of_life(markers, client);
+	client->has_ended = is_last || is_done_with(markers, client);
 	if (is_last)
-		set_gate(client, 0);
+		gate_close(header);
+	shm_source_close_orphans(&client->source);
 	shm_source_scan(&client->source);
-}
-
-static void warn_of_refusal(struct markers *markers, const struct client *client)
-{
-	u32 refusal = client->file.segment->header.refusal;
-
-	if (refusal)
-		trace_warn(
-			markers->session->trace,
-			"process %d could not use shared memory, so its markers may be missing: %s",
-			client->source.pid,
-			refusal == EPROTO ?
-				"it has another version of libtracemark" :
-				"it has too little address space (ulimit -v) or locked memory");
+	return was_open ? 0 :
+			  losses_send_uncounted(
+				  &markers->reader,
+				  "process %d stopped marking while the recorder was held up",
+				  client->source.pid);
 }
 
 static int retire_clients(struct markers *markers, bool is_last)
 {
+	struct shm_reader *reader = &markers->reader;
 	size_t kept = 0;
 	int ret = 0;
 
@@ -241,13 +272,15 @@ static int retire_clients(struct markers *markers, bool is_last)
 		struct client *client = *slot;
 
 		shm_source_recycle(&client->source);
+		ret = ret   ?:
+			      losses_send_counted(reader, &client->file.segment->header.losses,
+						  client->losses_seen, client->source.pid);
 		if (!client->has_ended || (client->source.has_unread && !is_last)) {
 			markers->clients.items[kept++] = client;
 			continue;
 		}
-		warn_of_refusal(markers, client);
-		ret = ret ?: shm_reader_send_drops(&markers->reader, &client->source);
-		free_client(client);
+		ret = ret ?: losses_send_last(reader, &client->source, client->drops_before);
+		free_client(markers, client);
 	}
 	markers->clients.count = kept;
 	return ret;
@@ -258,11 +291,12 @@ static int drain(struct session *session, void *state, s64 until_ns)
 	struct markers *markers = state;
 	struct shm_reader *reader = &markers->reader;
 	bool is_last = until_ns == S64_MAX;
-	int ret;
+	int ret = hear_server(markers, is_last);
 
-	answer_listeners(markers);
 	vec_for_each(client, &markers->clients)
-		scan_client(markers, *client, is_last);
+		ret = ret ?: scan_client(markers, *client, is_last);
+	if (ret < 0)
+		return ret;
 	tick_clock_add(&reader->clock, tick_clock_read());
 	vec_for_each(client, &markers->clients)
 		shm_reader_queue(reader, &(*client)->source, until_ns);
@@ -270,6 +304,9 @@ static int drain(struct session *session, void *state, s64 until_ns)
 	session->snapshot_wanted |= reader->snapshot_wanted;
 	reader->snapshot_wanted = false;
 	ret = ret ?: retire_clients(markers, is_last);
+	if (!ret && markers->server.status)
+		ret = losses_send_counted(reader, &markers->server.status->losses,
+					  markers->losses_seen, 0);
 	if (!ret && is_last && markers->min_duration)
 		ret = min_duration_flush(markers->min_duration);
 	return ret;
@@ -342,10 +379,9 @@ static void release(struct session *session, void *state)
 {
 	struct markers *markers = state;
 
-	listener_close(&markers->marker_listener, session);
-	listener_close(&markers->shm_listener, session);
+	server_close(&markers->server);
 	vec_for_each(client, &markers->clients)
-		free_client(*client);
+		free_client(markers, *client);
 	vec_release(&markers->clients);
 	shm_reader_release(&markers->reader);
 	shm_threads_release(&markers->threads);

@@ -8,8 +8,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "lib/protocol/fd_passing.h"
-
 /* The directory keeps other users out. A chmod() afterwards could be led astray by a link. */
 static int bind_for_all(int fd, const struct sockaddr_un *address)
 {
@@ -49,7 +47,6 @@ int listener_open(struct listener *listener, struct session *session, const char
 	if (bind_for_all(listener->fd, &address) < 0 || rename(address.sun_path, path) < 0 ||
 	    listen(listener->fd, SOMAXCONN) < 0)
 		return error_errno(session->err, "cannot listen on %s", address.sun_path);
-	session_watch(session, listener->fd);
 	return 0;
 }
 
@@ -73,19 +70,45 @@ bool listener_accept(const struct listener *listener, const struct session *sess
 	return true;
 }
 
-void listener_answer(const struct connection *connection, const struct handshake *handshake, int fd)
+void listener_close(struct listener *listener)
 {
-	/* It fails only for a client that has hung up. */
-	if (fd >= 0)
-		send_with_fd(connection->fd, handshake, sizeof(*handshake), fd);
-	close(connection->fd);
+	if (*listener->path && listener->fd >= 0)
+		close(listener->fd);
+	listener->fd = -1;
 }
 
-void listener_close(struct listener *listener, struct session *session)
+int loss_listener_open(struct loss_listener *listener, struct error *err)
 {
-	if (!*listener->path)
-		return;
-	session_unwatch(session, listener->fd);
-	close(listener->fd);
-	*listener->path = '\0';
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	u64 random[2];
+
+	listener->fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (listener->fd < 0 || getrandom(random, sizeof(random), 0) < 0)
+		return error_errno(err, "cannot make a socket");
+	snprintf(listener->variable, sizeof(listener->variable), "tracemark-%016llx%016llx",
+		 random[0], random[1]);
+	memcpy(address.sun_path + 1, listener->variable, LOSS_SOCKET_NAME_BYTES);
+	if (bind(listener->fd, (struct sockaddr *)&address, LOSS_SOCKET_ADDRESS_BYTES) < 0 ||
+	    setsockopt(listener->fd, SOL_SOCKET, SO_PASSCRED, &(int){ 1 }, sizeof(int)) < 0)
+		return error_errno(err, "cannot listen on an abstract socket");
+	return 0;
+}
+
+bool loss_listener_receive(const struct loss_listener *listener, pid_t *pid)
+{
+	struct loss_socket sent;
+	struct ucred sender;
+	/* The credentials come first, and leave no room for a stranger's descriptors. */
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(sender))];
+	struct msghdr message = { .msg_iov = &(struct iovec){ sent.key, sizeof(sent.key) },
+				  .msg_iovlen = 1,
+				  .msg_control = control,
+				  .msg_controllen = sizeof(control) };
+
+	if (recvmsg(listener->fd, &message, 0) != sizeof(sent.key) || !CMSG_FIRSTHDR(&message) ||
+	    memcmp(sent.key, listener->variable + sizeof(sent.name), sizeof(sent.key)) != 0)
+		return false;
+	memcpy(&sender, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof(sender));
+	*pid = sender.pid;
+	return true;
 }

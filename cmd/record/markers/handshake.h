@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The recorder's side of lib/protocol/handshake.h: a socket that hands out descriptors,
- * and reads nothing.
+ * The recorder's sockets for lib/protocol/handshake.h: those that hand out descriptors
+ * and read nothing, and the one that is told of losses.
  */
 #ifndef RECORD_MARKERS_HANDSHAKE_H
 #define RECORD_MARKERS_HANDSHAKE_H
@@ -10,7 +10,7 @@
 #include "lib/protocol/shm_layout.h"
 #include "record/feature.h"
 
-/* A zeroed one is closed. */
+/* One without a path was never opened. */
 struct listener {
 	char path[SHM_SOCKET_BYTES];
 	int fd;
@@ -27,10 +27,17 @@ int listener_open(struct listener *listener, struct session *session, const char
 bool listener_accept(const struct listener *listener, const struct session *session,
 		     struct connection *connection);
 
-/* Sends the handshake and a copy of fd, unless that is -1, and hangs up. */
-void listener_answer(const struct connection *connection, const struct handshake *handshake,
-		     int fd);
+void listener_close(struct listener *listener);
 
-void listener_close(struct listener *listener, struct session *session);
+struct loss_listener {
+	char variable[sizeof(struct loss_socket) + 1]; /* the value of LOSS_SOCKET_VARIABLE */
+	int fd;
+};
+
+/* The caller closes fd unless that is -1, after a failure too. */
+int loss_listener_open(struct loss_listener *listener, struct error *err);
+
+/* Takes one datagram. True if it has the key; *pid is then the sender. */
+bool loss_listener_receive(const struct loss_listener *listener, pid_t *pid);
 
 #endif

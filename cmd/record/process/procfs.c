@@ -35,6 +35,23 @@ bool proc_has_kernel_pids(void)
 	       status.st_ino == INITIAL_PID_NAMESPACE_INODE;
 }
 
+/* NSpid lists a thread's ids, from our namespace to its own. */
+pid_t proc_own_id(pid_t pid, pid_t tid)
+{
+	struct buf status = { 0 };
+	struct text ids = TEXT_NONE;
+	u64 id = 0;
+
+	if (read_file(&status, "/proc/%d/task/%d/status", pid, tid))
+		ids = text_of(strstr(buf_string(&status), "\nNSpid:"));
+	if (text_take_prefix(&ids, "\nNSpid:")) {
+		while (text_take_prefix(&ids, "\t") && text_take_u64(&ids, &id))
+			;
+	}
+	buf_release(&status);
+	return (pid_t)id;
+}
+
 /* The next entry that is a number, or 0. */
 static pid_t next_id(DIR *dir)
 {
@@ -69,6 +86,62 @@ void proc_list_threads(pid_t pid, pid_list *threads)
 		vec_push(threads, tid);
 	if (dir)
 		closedir(dir);
+}
+
+/* Each thread has its own. Mode 1 is the strict one, and 2 a filter. */
+bool proc_has_seccomp_filter(pid_t pid)
+{
+	struct buf status = { 0 };
+	pid_list threads = { 0 };
+	bool found = false;
+
+	proc_list_threads(pid, &threads);
+	vec_for_each(tid, &threads)
+		found |= read_file(&status, "/proc/%d/task/%d/status", pid, *tid) &&
+			 (strstr(buf_string(&status), "\nSeccomp:\t1") ||
+			  strstr(buf_string(&status), "\nSeccomp:\t2"));
+	vec_release(&threads);
+	buf_release(&status);
+	return found;
+}
+
+static bool take_number(struct text *text, s64 *number)
+{
+	*text = text_trim(*text);
+	return text_take_s64(text, number);
+}
+
+static ino_t namespace_of(const char *process, const char *kind)
+{
+	struct stat status;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%s/ns/%s", process, kind);
+	return stat(path, &status) < 0 ? 0 : status.st_ino;
+}
+
+/*
+ * The file describes the namespace of the process's future children. If that is not its own, as
+ * after unshare(), or cannot be read, our own offset is the best guess.
+ */
+s64 proc_monotonic_offset_ns(pid_t pid)
+{
+	s64 offset_ns = monotonic_offset_ns, seconds, nanoseconds;
+	struct buf offsets = { 0 };
+	char process[16] = "self";
+
+	if (pid)
+		snprintf(process, sizeof(process), "%d", pid);
+	if (namespace_of(process, "time") == namespace_of(process, "time_for_children") &&
+	    read_file(&offsets, "/proc/%s/timens_offsets", process)) {
+		struct text rest = buf_text(&offsets);
+
+		text_take_until(&rest, ' '); /* the clock's name */
+		if (take_number(&rest, &seconds) && take_number(&rest, &nanoseconds))
+			offset_ns = seconds * NSEC_PER_SEC + nanoseconds;
+	}
+	buf_release(&offsets);
+	return offset_ns;
 }
 
 static int send_threads(struct trace *trace, struct sink *sink, pid_t pid, struct buf *comm)

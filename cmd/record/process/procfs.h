@@ -22,6 +22,14 @@ bool proc_is_ours(void);
 /* Appends the ids of a process's threads. */
 void proc_list_threads(pid_t pid, pid_list *threads);
 
+/* The id of a thread in its own PID namespace; 0 if it has ended. */
+pid_t proc_own_id(pid_t pid, pid_t tid);
+
+bool proc_has_seccomp_filter(pid_t pid);
+
+/* What the time namespace of a process, or ours for 0, adds to the kernel's CLOCK_MONOTONIC. */
+s64 proc_monotonic_offset_ns(pid_t pid);
+
 /* Sends an EVENT_TASK for every thread there is: kernel records do not name the process. */
 int proc_send_tasks(struct trace *trace, struct sink *sink);
 

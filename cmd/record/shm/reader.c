@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "record/shm/reader.h"
 
+#include <errno.h>
+#include <signal.h>
+
 #include "base/alloc.h"
 #include "record/shm/deferred_printf.h"
 
@@ -15,7 +18,7 @@ struct chunk_cursor {
 	u32 at, end; /* words */
 	s64 ns; /* of the record at "at", once it is queued */
 	u64 writer; /* the source and the thread; 0 until that is identified */
-	s32 tid;
+	s32 pid, tid;
 	bool counts_ticks;
 	bool is_closed;
 	bool is_damaged;
@@ -76,11 +79,27 @@ void shm_source_recycle(struct shm_source *source)
 void shm_source_init(struct shm_source *source, struct shm_segment *segment, pid_t pid)
 {
 	*source = (struct shm_source){ .segment = segment, .pid = pid };
-	source->drops_reported = read_once(&segment->header.dropped);
+}
+
+void shm_source_skip(struct shm_source *source)
+{
+	source->drops_reported = read_once(&source->segment->header.dropped);
 	shm_source_scan(source);
 	vec_for_each(cursor, &source->cursors)
 		cursor->at = cursor->end;
 	shm_source_recycle(source);
+}
+
+void shm_source_close_orphans(struct shm_source *source)
+{
+	vec_for_each(cursor, &source->cursors) {
+		struct shm_chunk_header *header = cursor->chunk ? &cursor->chunk->header : NULL;
+		u32 owner = header ? __atomic_load_n(&header->owner, __ATOMIC_ACQUIRE) : 0;
+
+		if (owner && owner != SHM_CHUNK_CLOSED && read_once(&header->is_inherited) &&
+		    tgkill((pid_t)read_once(&header->pid), (pid_t)owner, 0) < 0 && errno == ESRCH)
+			__atomic_store_n(&header->owner, SHM_CHUNK_CLOSED, __ATOMIC_RELAXED);
+	}
 }
 
 static void free_site(void *value)
@@ -143,6 +162,7 @@ static inline s64 convert_time(struct shm_reader *reader, const struct chunk_cur
 
 	if (likely(cursor->counts_ticks))
 		return tick_clock_ns(&reader->clock, stamp);
+	stamp -= (u64)cursor->source->clock_offset_ns;
 	first_ns = tick_clock_first_ns(&reader->clock);
 	last_ns = tick_clock_last_ns(&reader->clock);
 	return stamp > (u64)last_ns ? last_ns : max((s64)stamp, first_ns);
@@ -244,7 +264,7 @@ static bool read_body(struct shm_reader *reader, struct chunk_cursor *cursor,
 		event->kind =
 			shm_head_kind(head) == SHM_ASYNC_END ? EVENT_ASYNC_END : EVENT_ASYNC_BEGIN;
 		event->span.id = take_shm_word(body);
-		event->span.scope = cursor->source->pid;
+		event->span.scope = cursor->pid;
 		return info;
 	case SHM_COUNTER:
 		event->kind = EVENT_COUNTER;
@@ -352,6 +372,7 @@ static int identify_thread(struct shm_reader *reader, struct chunk_cursor *curso
 
 	__atomic_signal_fence(__ATOMIC_SEQ_CST); /* the compiler may not read it again */
 	ret = reader->identify(reader, source, &header, cursor->ns, &cursor->tid);
+	cursor->pid = shm_chunk_pid(source, &header);
 	if (!source->number)
 		source->number = ++reader->sources_seen;
 	cursor->writer = source->number << 32 | (u32)cursor->tid;
@@ -421,6 +442,12 @@ int shm_reader_send(struct shm_reader *reader, s64 until_ns)
 	return min(ret, 0);
 }
 
+int shm_reader_send_loss(struct shm_reader *reader, s64 count)
+{
+	return send_loss(reader, NO_TID, tick_clock_last_ns(&reader->clock),
+			 count > 0 && count < DROPS_MAX ? count : -1);
+}
+
 int shm_reader_send_drops(struct shm_reader *reader, struct shm_source *source)
 {
 	u64 count = read_once(&source->segment->header.dropped) - source->drops_reported;
@@ -428,8 +455,7 @@ int shm_reader_send_drops(struct shm_reader *reader, struct shm_source *source)
 	if (!count)
 		return 0;
 	source->drops_reported += count;
-	return send_loss(reader, NO_TID, tick_clock_last_ns(&reader->clock),
-			 count < DROPS_MAX ? (s64)count : -1);
+	return shm_reader_send_loss(reader, (s64)count);
 }
 
 void shm_reader_release(struct shm_reader *reader)

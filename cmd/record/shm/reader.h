@@ -14,10 +14,11 @@
 #include "record/shm/clock.h"
 #include "trace/trace.h"
 
-/* One copy of the library in one process. */
+/* One copy of the library in one process, and in the children that inherit its segment. */
 struct shm_source {
 	struct shm_segment *segment;
 	pid_t pid; /* in our PID namespace; 0 if it has none there */
+	s64 clock_offset_ns; /* what its time namespace adds to CLOCK_MONOTONIC */
 
 	u64 number; /* from 1, once it has a record */
 	VEC(struct chunk_cursor) cursors; /* by chunk, up to the highest that was ever claimed */
@@ -26,6 +27,12 @@ struct shm_source {
 	u64 drops_reported;
 	bool has_unread; /* after a drain: there are records past its limit */
 };
+
+static inline pid_t shm_chunk_pid(const struct shm_source *source,
+				  const struct shm_chunk_header *header)
+{
+	return header->is_inherited ? (pid_t)(header->pid & INT32_MAX) : source->pid;
+}
 
 #define REPEAT_BITS 10
 
@@ -58,8 +65,14 @@ struct shm_reader {
 	struct repeat repeats[1 << REPEAT_BITS];
 };
 
-/* What the segment already holds belongs to an earlier recording, and is passed over. */
 void shm_source_init(struct shm_source *source, struct shm_segment *segment, pid_t pid);
+
+/* Passes over what the segment holds already, which belongs to an earlier recording. */
+void shm_source_skip(struct shm_source *source);
+
+/* A process closes the chunks of its own ended threads. This closes those of ended children. */
+void shm_source_close_orphans(struct shm_source *source);
+
 void shm_source_release(struct shm_source *source);
 
 /*
@@ -70,6 +83,9 @@ void shm_source_scan(struct shm_source *source);
 void shm_reader_queue(struct shm_reader *reader, struct shm_source *source, s64 until_ns);
 int shm_reader_send(struct shm_reader *reader, s64 until_ns);
 void shm_source_recycle(struct shm_source *source);
+
+/* For markers that belong to no thread. count is -1 if it is unknown. */
+int shm_reader_send_loss(struct shm_reader *reader, s64 count);
 
 /* For the end of a source: the drops that no thread lived to report. */
 int shm_reader_send_drops(struct shm_reader *reader, struct shm_source *source);

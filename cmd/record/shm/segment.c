@@ -12,6 +12,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "record/process/procfs.h"
+
 #define IDLE_SHM_LINK "/memfd:" SHM_NAME " (deleted)"
 #define PROC_PATH_BYTES 64
 
@@ -48,6 +50,35 @@ int shm_file_create(struct shm_file *file, struct error *err)
 	file->segment->header.magic = SHM_MAGIC;
 	file->segment->header.version = SHM_VERSION;
 	return 0;
+}
+
+int shm_file_map(struct shm_file *file, int fd, struct error *err)
+{
+	*file = (struct shm_file){ .fd = fd };
+	if (grow_and_map(file) == 0)
+		return 0;
+	error_describe_errno(err, "cannot map shared memory for markers");
+	shm_file_close(file);
+	return error_code(err);
+}
+
+int shm_file_lend(const struct shm_file *file)
+{
+	char path[PROC_PATH_BYTES];
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file->fd);
+	fd = open(path, O_RDWR | O_CLOEXEC);
+	if (fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+bool shm_file_is_lent(const struct shm_file *file)
+{
+	return flock(file->fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
 }
 
 static bool links_to_segment(int directory, const char *name)
@@ -106,6 +137,9 @@ static int take_over(struct shm_file *file, pid_t pid, struct error *err)
 		error_describe(err, -EPROTO, "process %d has another version of libtracemark", pid);
 		return error_hint(err, "record it with the tracemark that came with that library");
 	}
+	/* A child of _Fork() or clone() has its parent's, and none of its own. */
+	if (header.idle_pid && header.idle_pid != ((u32)proc_own_id(pid, pid) ?: header.idle_pid))
+		return 0;
 	if (flock(file->fd, LOCK_EX | LOCK_NB) < 0) {
 		error_describe(err, -EBUSY, "process %d is being recorded already", pid);
 		return error_hint(err, "stop the other recording first");

@@ -19,6 +19,16 @@ typedef VEC(struct shm_file) shm_file_list;
 
 int shm_file_create(struct shm_file *file, struct error *err);
 
+/* Maps one that shm_file_create() made in another process. It owns fd from now on. */
+int shm_file_map(struct shm_file *file, int fd, struct error *err);
+
+/*
+ * Opens the file again, for a process to have; -1 if it cannot. A lock lasts as long as any
+ * mapping that was made through its descriptor, in that process or in a child.
+ */
+int shm_file_lend(const struct shm_file *file);
+bool shm_file_is_lent(const struct shm_file *file);
+
 /* Adds the segment of each copy of the library that is idle in the process; there may be none. */
 int shm_files_attach(pid_t pid, shm_file_list *files, struct error *err);
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/read_file.h"
+#include "base/units.h"
 #include "record/process/procfs.h"
 
 /* No real id is this high, so those that we make up start here. */
@@ -12,10 +13,15 @@
 
 #define UNUSED_TID_KEYS_MAX 65536
 
+/* Without ftrace, only /proc shows that a thread was renamed. */
+#define NAME_CHECK_INTERVAL_NS (100 * NSEC_PER_MSEC)
+
 struct shm_thread {
 	s32 tid;
 	u64 tid_key;
-	str_id name; /* in its last chunk */
+	str_id name; /* in the last chunk that had one */
+	str_id sent_name;
+	s64 name_checked_ns;
 };
 
 void shm_threads_init(struct shm_threads *threads, struct session *session)
@@ -34,24 +40,8 @@ void shm_threads_add_tid_key(struct shm_threads *threads, u64 tid_key, s32 tid)
 	*slot = tid;
 }
 
-/* NSpid lists a thread's ids, from our namespace to its own. */
-static bool has_own_id(struct shm_threads *threads, pid_t pid, s32 tid, u32 own_id)
-{
-	struct text ids;
-	u64 id = 0;
-
-	if (!read_file(&threads->file, "/proc/%d/task/%d/status", pid, tid))
-		return false;
-	ids = text_of(strstr(buf_string(&threads->file), "\nNSpid:"));
-	if (!text_take_prefix(&ids, "\nNSpid:"))
-		return false;
-	while (text_take_prefix(&ids, "\t") && text_take_u64(&ids, &id))
-		;
-	return id == own_id;
-}
-
 /* 0 if the thread has ended. */
-static s32 search_proc(struct shm_threads *threads, pid_t pid, u32 own_id)
+static s32 search_proc(pid_t pid, u32 own_id)
 {
 	const struct dirent *entry;
 	char path[sizeof("/proc/-2147483648/task")];
@@ -65,7 +55,7 @@ static s32 search_proc(struct shm_threads *threads, pid_t pid, u32 own_id)
 	while (!found && (entry = readdir(tasks))) {
 		s32 tid = (s32)strtol(entry->d_name, NULL, 10);
 
-		if (tid && has_own_id(threads, pid, tid, own_id))
+		if (tid && (u32)proc_own_id(pid, tid) == own_id)
 			found = tid;
 	}
 	closedir(tasks);
@@ -82,8 +72,7 @@ static s32 find_tid(struct shm_threads *threads, pid_t pid, const struct shm_chu
 		if (header->pid == (u32)pid)
 			tid = header->tid < KERNEL_PID_LIMIT ? (s32)header->tid : 0;
 		else
-			tid = header->tid == header->pid ? pid :
-							   search_proc(threads, pid, header->tid);
+			tid = header->tid == header->pid ? pid : search_proc(pid, header->tid);
 	}
 	if (tid > 0)
 		return tid;
@@ -105,7 +94,7 @@ static str_id read_name(struct shm_threads *threads, pid_t pid, s32 tid)
 	return trace_intern(threads->session->trace, text_take_until(&name, '\n'));
 }
 
-static int introduce(struct shm_threads *threads, pid_t pid, const struct shm_thread *thread,
+static int introduce(struct shm_threads *threads, pid_t pid, struct shm_thread *thread,
 		     bool is_leader, s64 ts)
 {
 	struct event event = { .kind = EVENT_TASK, .cpu = NO_CPU, .tid = thread->tid };
@@ -123,18 +112,31 @@ static int introduce(struct shm_threads *threads, pid_t pid, const struct shm_th
 			event.task.process_name = read_name(threads, pid, pid);
 		}
 	}
+	thread->sent_name = event.name;
+	thread->name_checked_ns = ts;
 	return sink_put(threads->session->sink, &event);
+}
+
+static bool was_renamed(struct shm_threads *threads, pid_t pid, struct shm_thread *thread, s64 ts)
+{
+	str_id name;
+
+	if (threads->session->has_ftrace || ts - thread->name_checked_ns < NAME_CHECK_INTERVAL_NS)
+		return false;
+	thread->name_checked_ns = ts;
+	name = read_name(threads, pid, thread->tid);
+	return name && name != thread->sent_name;
 }
 
 int shm_threads_identify(struct shm_threads *threads, const struct shm_source *source,
 			 const struct shm_chunk_header *header, s64 first_ns, s32 *tid)
 {
-	struct shm_thread *thread =
-		map_get_or_new(&threads->known, (u32)source->pid,
-			       (u64)header->pid << 32 | header->tid, sizeof(*thread));
+	pid_t pid = shm_chunk_pid(source, header);
+	struct shm_thread *thread = map_get_or_new(
+		&threads->known, (u32)pid, (u64)header->pid << 32 | header->tid, sizeof(*thread));
 	struct text name = { header->thread_name,
 			     strnlen(header->thread_name, sizeof(header->thread_name)) };
-	str_id name_id = trace_intern(threads->session->trace, name);
+	str_id name_id = name.len ? trace_intern(threads->session->trace, name) : thread->name;
 	bool is_new = !thread->tid || thread->tid_key != header->tid_key;
 
 	if (is_new) {
@@ -143,14 +145,14 @@ int shm_threads_identify(struct shm_threads *threads, const struct shm_source *s
 
 		if (ret < 0)
 			return ret;
-		thread->tid = find_tid(threads, source->pid, header);
+		thread->tid = find_tid(threads, pid, header);
 		thread->tid_key = header->tid_key;
 	}
 	*tid = thread->tid;
-	if (!is_new && thread->name == name_id)
+	if (!is_new && thread->name == name_id && !was_renamed(threads, pid, thread, first_ns))
 		return 0;
 	thread->name = name_id;
-	return introduce(threads, source->pid, thread, header->tid == header->pid, first_ns);
+	return introduce(threads, pid, thread, header->tid == header->pid, first_ns);
 }
 
 void shm_threads_release(struct shm_threads *threads)

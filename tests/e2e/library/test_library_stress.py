@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from support.ftrace import has_instance, need_ftrace
-from support.harness import BUILD, ROOT, SANITIZE, run
+from support.harness import BUILD, ROOT, SANITIZE, need_program, run
 from support.processes import ask, wait_until
 from support.programs import PROGRAMS, build_library, compile_program, program
 from support.record import record, start_recorder, transports
@@ -68,6 +68,43 @@ def test_plugins_come_and_go_beside_a_second_copy_of_the_library(library, transp
     path, _ = record(tmp_path, transport, *command)
     assert counts(path) == {"host": (1, 0), "aaa": (10, 0), "bbb": (10, 0)}
     assert paths(path) == {"host", "aaa", "bbb"}
+
+
+def build_plugin(folder, **options):
+    return compile_program('#include <tracemark.h>\n'
+                           'void plugin(void) { TRACEMARK_BLOCK("plugin"); }\n'
+                           '__attribute__((destructor(101))) static void last(void) '
+                           '{ TRACEMARK_BLOCK("destructor"); }',
+                           folder / "plugin.so", "-shared", "-fPIC", **options)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("options", [None, [], ["--fast"], ["--min-duration", "1ns"],
+                                     ["--fast", "--perf-events", "page-faults"]], ids=str)
+def test_plugin_gives_everything_back_at_dlclose(options, tmp_path):
+    loads = 200
+    command = [program("stressed"), "reload", build_plugin(tmp_path), loads]
+    if options is None:
+        result = run(*command)
+    else:
+        path, result = record(tmp_path, ["--strict", *options], *command)
+        assert counts(path) == {"plugin": (loads, 0), "destructor": (loads, 0)}
+    descriptors, mappings, pages = map(int, result.stdout.split())
+    assert (descriptors, mappings) == (0, 0) and pages < loads
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("loading", ["linked", "dlopen"])
+def test_plugin_gives_nothing_back_at_exit(loading, tmp_path):
+    """Another thread may be in the middle of a marker."""
+    plugin = build_plugin(tmp_path)
+    host = compile_program(f"""
+        #include <dlfcn.h>
+        #include <unistd.h>
+        int main(void) {{ return !dlopen("{plugin}", RTLD_NOW) || write(1, "last", 4) != 4; }}""",
+                           tmp_path / "host", *["-Wl,--no-as-needed", plugin] * (loading == "linked"))
+    calls = run(need_program("strace"), host).stderr.splitlines()
+    assert [call.split("(")[0] for call in calls[-3:-1]] == ["write", "exit_group"]
 
 
 @transports

@@ -16,6 +16,9 @@ from support.record import record, start_recorder
 from support.reports import counts, info, messages, rows
 
 IN_PID_NAMESPACE = "unshare --pid --fork --mount-proc"
+IN_TIME_NAMESPACE = "unshare -T --monotonic 1000 -f"
+DISTRUST_COUNTER = ("mount --bind /dev/null "
+                    "/sys/devices/system/clocksource/clocksource0/current_clocksource")
 TOLERANCE_NS = 1000
 POOL_BLOCKS = 4096 * 1024  # about what fills the pool
 
@@ -41,11 +44,15 @@ def is_running(switches, time_ns):
     "{record} {program}",
     f"{{record}} {IN_PID_NAMESPACE} {{program}}",
     f"{IN_PID_NAMESPACE} {{record}} {{program}}",
-    "mount --bind /dev/null /sys/devices/system/clocksource/clocksource0/current_clocksource;"
-    "{record} {program}",
-], ids=["host", "program-in-namespace", "both-in-namespace", "counter-not-trusted"])
+    f"{DISTRUST_COUNTER}; {{record}} {{program}}",
+    f"{IN_TIME_NAMESPACE} {{record}} {{program}}",
+    f"{DISTRUST_COUNTER}; {{record}} {IN_TIME_NAMESPACE} {{program}}",
+    f"{DISTRUST_COUNTER}; {IN_TIME_NAMESPACE} {{record}} unshare -T --monotonic -5 -f {{program}}",
+], ids=["host", "program-in-namespace", "both-in-namespace", "counter-not-trusted",
+        "both-in-time-namespace", "program-in-time-namespace", "two-time-namespaces"])
 def test_every_marker_lies_where_its_thread_was_running(setting, tmp_path):
     need_ftrace()
+    need("-T" not in setting or os.path.exists("/proc/self/ns/time"), "needs time namespaces")
     path = tmp_path / "trace.tmk"
     in_namespace(setting.format(record=f"tracemark record --fast -o {path} --",
                                 program=f"{program('marked')} naps"))
@@ -61,7 +68,7 @@ def test_every_marker_lies_where_its_thread_was_running(setting, tmp_path):
 def test_ordinary_user_gets_threads_with_names_and_apart_from_other_namespaces(tmp_path):
     need_ftrace()
     command = shutil.copy(TRACEMARK, shared_folder().name)
-    inner = f"unshare --user --pid --fork {program('marked')} naps"
+    inner = f"unshare --user --pid --fork {program('marked')} naps 1"
     need(not run("sh", "-c", f"{as_user(NOBODY)} unshare --user true", status=None).returncode,
          "needs user namespaces")
     with open(tmp_path / "trace.tmk", "wb") as output:
@@ -97,13 +104,6 @@ def test_memory_that_the_program_overwrites_is_a_warning(tmp_path):
     said = tracemark("record", "--fast", "-o", path, "--", program("stressed"), "scribble").stderr
     assert "overwrote its markers" in said
     assert info(path)["events"] > 0
-
-
-@pytest.mark.once
-def test_program_with_no_room_for_the_pool_runs_on_and_is_reported(tmp_path):
-    result = tracemark("record", "--fast", "-o", tmp_path / "trace.tmk", "--",
-                       "prlimit", f"--as={64 << 20}", program("marked"), "scopes")
-    assert "too little address space" in result.stderr
 
 
 def attach_and_mark(process, pid, path, blocks, *prefix):
@@ -145,6 +145,26 @@ def test_ordinary_user_attaches_to_their_own_program():
     with started(*user, program("marked"), "obey") as process:
         attach_and_mark(process, int(process.stdout.readline()), f"{folder}/trace.tmk", 3,
                         *user, shutil.copy(TRACEMARK, folder))
+
+
+def test_child_of_a_bare_fork_does_not_pass_for_its_parent(tmp_path):
+    with started(program("marked"), "obey", "bare") as process:
+        said = tracemark("record", "-o", tmp_path / "trace.tmk", "--duration", "1ms", "-p",
+                         int(process.stdout.readline()), status=None).stderr
+        assert "has no idle markers" in said and not ask(process, 1)
+
+
+@pytest.mark.once
+def test_attach_to_a_program_with_no_room_for_a_segment_counts_its_markers(tmp_path):
+    with started("prlimit", f"--as={16 << 20}", program("marked"), "obey") as process:
+        pid = int(process.stdout.readline())
+        for blocks in 5, 7:
+            with start_recorder(tmp_path / "trace.tmk", "-p", pid) as recorder:
+                wait_until(lambda: ask(process, 0))
+                ask(process, blocks)
+                recorder.send_signal(signal.SIGINT)
+                assert "too little address space" in finish(recorder)
+            assert info(tmp_path / "trace.tmk")["lost_events"] == 2 * blocks
 
 
 def test_second_attach_is_refused(tmp_path):
