@@ -74,9 +74,9 @@ static struct recording_status *receive_status(int socket_fd)
 	return status == MAP_FAILED ? NULL : status;
 }
 
-/* A marker is no cancellation point, so these two keep the calls above from being one. */
-int tracemark_recorder_join(const char *socket_path, struct handshake *handshake,
-			    struct recording_status **status)
+/* A marker is no cancellation point, so these functions keep the calls above from being one. */
+int tracemark_recorder_join_with_status(const char *socket_path, struct handshake *handshake,
+					struct recording_status **status)
 {
 	int cancel_state, socket_fd, ret;
 
@@ -90,6 +90,11 @@ int tracemark_recorder_join(const char *socket_path, struct handshake *handshake
 		close(socket_fd);
 	pthread_setcancelstate(cancel_state, NULL);
 	return ret;
+}
+
+int tracemark_recorder_join(const char *socket_path, struct handshake *handshake)
+{
+	return tracemark_recorder_join_with_status(socket_path, handshake, NULL);
 }
 
 void tracemark_recorder_report_loss(void)

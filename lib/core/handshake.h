@@ -7,12 +7,12 @@
 
 #pragma GCC visibility push(hidden)
 
-/*
- * Returns the descriptor that the recorder hands out, or -errno. Unless status is NULL, *status
- * is the recording's, newly mapped, or else NULL.
- */
-int tracemark_recorder_join(const char *socket_path, struct handshake *handshake,
-			    struct recording_status **status);
+/* Returns the descriptor that the recorder hands out, or -errno. */
+int tracemark_recorder_join(const char *socket_path, struct handshake *handshake);
+
+/* The same, and *status is the recording's, newly mapped, or else NULL. */
+int tracemark_recorder_join_with_status(const char *socket_path, struct handshake *handshake,
+					struct recording_status **status);
 
 /* Tells the recorder that markers will be lost without being counted. */
 void tracemark_recorder_report_loss(void);

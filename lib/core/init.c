@@ -79,7 +79,8 @@ static const uint32_t *join_recorder(enum transport *transport)
 {
 	struct recording_status *status;
 	struct handshake handshake;
-	int fd = tracemark_recorder_join(tracemark_process.recorder, &handshake, &status);
+	int fd = tracemark_recorder_join_with_status(tracemark_process.recorder, &handshake,
+						     &status);
 
 	if (fd < 0)
 		return NULL;
@@ -193,7 +194,7 @@ void tracemark_start(void)
 static const uint32_t *rejoin_recorder(bool may_unmap)
 {
 	struct handshake handshake;
-	int fd = tracemark_recorder_join(tracemark_process.recorder, &handshake, NULL);
+	int fd = tracemark_recorder_join(tracemark_process.recorder, &handshake);
 	const uint32_t *gate = fd < 0 && fd != -ECONNREFUSED ? tracemark_shm_inherit() : NULL;
 
 	if (gate)
@@ -246,8 +247,12 @@ void tracemark_recover_from_fork(void)
 
 	if (transport <= TRANSPORT_NONE)
 		return;
-	if (transport == TRANSPORT_SHM &&
-	    (!tracemark_process.recorder[0] || !tracemark_shm_inherit())) {
+	if (transport == TRANSPORT_SHM && !tracemark_process.recorder[0]) {
+		/* Not for good: this may be an earlier fork handler's marker, and ours is to come. */
+		use_transport(TRANSPORT_SHM, &gate_closed);
+		return;
+	}
+	if (transport == TRANSPORT_SHM && !tracemark_shm_inherit()) {
 		tracemark_stop();
 		return;
 	}

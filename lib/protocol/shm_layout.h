@@ -55,6 +55,7 @@ struct shm_header {
 		[SHM_SOCKET_BYTES]; /* hands out trace_marker, for tid keys; may be empty */
 	uint32_t kernel_pid; /* the process's id in the scheduler's events, if that is known */
 	uint32_t sharing_pid; /* its id for the recorder, if children may share the segment */
+	uint32_t recorder_pid; /* of one of its processes; set along with sharing_pid */
 	uint32_t omit_thread_names; /* they are not worth a system call */
 	SHM_CACHE_LINE uint64_t heartbeat_ns; /* when it last drained, on the process's clock */
 

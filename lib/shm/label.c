@@ -25,7 +25,7 @@ static int fetch_trace_marker(const struct shm_header *header)
 {
 	struct handshake handshake;
 
-	return tracemark_recorder_join(header->marker_socket, &handshake, NULL);
+	return tracemark_recorder_join(header->marker_socket, &handshake);
 }
 
 void tracemark_labels_prepare(const struct shm_header *header)

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #include "lib/core/guarded_fd.h"
 
@@ -172,15 +173,23 @@ const uint32_t *tracemark_shm_offer(void)
 }
 
 /*
- * For a forked child that has no other way to its recorder. The recorder must know the child by
- * its id, and the first child in another PID namespace is the one whose parent has no id there.
+ * For a child of a process that was. In a new namespace, the first process has no parent, and
+ * none can see the recorder. Neither test needs /proc or a descriptor.
  */
+static bool is_in_recorders_pid_namespace(void)
+{
+	clockid_t clock;
+
+	return getppid() && !clock_getcpuclockid((pid_t)tracemark_shm.header->recorder_pid, &clock);
+}
+
+/* For a forked child with no other way to its recorder, which must know the child by its id. */
 const uint32_t *tracemark_shm_inherit(void)
 {
 	if (!tracemark_shm.header || !load_relaxed(&tracemark_shm.header->gate))
 		return NULL;
 	tracemark_shm.is_inherited = true;
-	if (tracemark_shm.segment && (!may_share || !getppid())) {
+	if (tracemark_shm.segment && !(may_share && is_in_recorders_pid_namespace())) {
 		store_release(&tracemark_shm.segment, NULL);
 		give_up(LOSS_UNREACHABLE);
 	}

@@ -64,7 +64,7 @@ static int open_again(void)
 	if (load_relaxed(&is_cut_off))
 		return -1;
 	fd = tracemark_process.recorder[0] ?
-		     tracemark_recorder_join(tracemark_process.recorder, &handshake, NULL) :
+		     tracemark_recorder_join(tracemark_process.recorder, &handshake) :
 		     tracemark_top_level_open(false);
 	if (fd < 0 && fd != -EMFILE && fd != -ENFILE && fd != -EAGAIN)
 		store_relaxed(&is_cut_off, true);

@@ -76,6 +76,17 @@ static void chroot_new_pids(void)
 	fork_and_mark();
 }
 
+/* As a container's runtime does it: the namespace's first process never marks. */
+static void chroot_container(void)
+{
+	jail();
+	if (!syscall(SYS_clone, CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0)) {
+		fork_and_mark();
+		_exit(0);
+	}
+	wait_for_child();
+}
+
 static void setuid_fork(void)
 {
 	check(setgid(NOBODY) == 0 && setuid(NOBODY) == 0);
@@ -171,6 +182,7 @@ int main(int argc, char **argv)
 		SCENARIO(chroot_close),
 		SCENARIO(chroot_fork),
 		SCENARIO(chroot_new_pids),
+		SCENARIO(chroot_container),
 		SCENARIO(setuid_fork),
 		SCENARIO(no_descriptors),
 		SCENARIO(close_and_no_descriptors),

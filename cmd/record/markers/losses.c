@@ -8,8 +8,7 @@
 #define SITES_NEAR_LIMIT 24000
 
 static const char *const causes[LOSS_CAUSES] = {
-	[LOSS_UNREACHABLE] = "could not reach the recorder, as after chroot(), a change of user, "
-			     "or with no descriptor to spare",
+	[LOSS_UNREACHABLE] = "could not reach the recorder, as in a chroot or out of descriptors",
 	[LOSS_ADDRESS_SPACE] = "has too little address space (ulimit -v) or locked memory",
 	[LOSS_SITES] = "has more sites than the limit of about 30,000",
 };

@@ -122,6 +122,7 @@ static void hand_out_segment(struct service *service, const struct connection *c
 		report_loss(service, connection->pid, -err.code);
 		return;
 	}
+	file.segment->header.recorder_pid = (u32)getpid();
 	lent_fd = shm_file_lend(&file);
 	if (lent_fd >= 0)
 		file.segment->header.sharing_pid = (u32)connection->pid;

@@ -98,11 +98,12 @@ def test_plugin_gives_everything_back_at_dlclose(options, tmp_path):
 def test_plugin_gives_nothing_back_at_exit(loading, tmp_path):
     """Another thread may be in the middle of a marker."""
     plugin = build_plugin(tmp_path)
+    flags = ["-Wl,--no-as-needed", plugin] if loading == "linked" else []
     host = compile_program(f"""
         #include <dlfcn.h>
         #include <unistd.h>
         int main(void) {{ return !dlopen("{plugin}", RTLD_NOW) || write(1, "last", 4) != 4; }}""",
-                           tmp_path / "host", *["-Wl,--no-as-needed", plugin] * (loading == "linked"))
+                           tmp_path / "host", *flags)
     calls = run(need_program("strace"), host).stderr.splitlines()
     assert [call.split("(")[0] for call in calls[-3:-1]] == ["write", "exit_group"]
 

@@ -54,7 +54,8 @@ def test_child_that_cannot_reach_the_recorder_loses_nothing(step, transport, tmp
 
 
 @pytest.mark.parametrize("step, losing_transport", [
-    ("chroot_close", []), ("close_and_no_descriptors", []), ("chroot_new_pids", ["--fast"])])
+    ("chroot_close", []), ("close_and_no_descriptors", []), ("chroot_new_pids", ["--fast"]),
+    ("chroot_container", ["--fast"])])
 @transports
 def test_process_with_no_way_out_counts_what_it_loses(step, losing_transport, transport, tmp_path):
     loses = transport == losing_transport
@@ -148,6 +149,16 @@ def test_program_starts_while_nobody_reads_the_recorders_pipe(transport, tmp_pat
         (tmp_path / "trace.tmk").write_bytes(recorder.stdout.buffer.read())
         finish(recorder)
     assert counts(tmp_path / "trace.tmk")["cull"] == (1, 0)
+
+
+def test_process_that_takes_the_recorder_for_dead_is_a_loss_of_unknown_size(tmp_path):
+    """The library closes its gate like this after 5 s with a full segment."""
+    quitter = compile_program("""
+        #include <tracemark.h>
+        int main(void) { *(uint32_t *)tracemark_gate = 0; }""", tmp_path / "quitter")
+    path, result = record(tmp_path, ["--fast", "--strict"], quitter, status=125)
+    assert lost_markers(path) == (0, True)
+    assert_is_reported(path, result, "lost an unknown number of markers", "stopped marking")
 
 
 def helper_of(recorder):

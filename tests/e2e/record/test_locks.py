@@ -5,7 +5,8 @@ from functools import partial
 import pytest
 
 from support.harness import need, need_program, run, tracemark, tracemark_json
-from support.programs import EXAMPLES, PLAIN_LIBRARY, PROGRAMS, build_library, compile_program, frame
+from support.programs import (EXAMPLES, PLAIN_LIBRARY, PROGRAMS, build_library, compile_program,
+                              frame)
 from support.record import record, transports
 from support.reports import by_name, rows, view
 from support.synthetic import TextTrace

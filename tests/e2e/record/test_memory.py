@@ -165,7 +165,7 @@ def assert_sees_every_operator(path):
 
 
 def build_operators(output, *flags, compiler="g++"):
-    return compile_program(PROGRAMS / "operators.cc", output, "-std=c++17", "-O0", "-w",
+    return compile_program(PROGRAMS / "operators.cpp", output, "-std=c++17", "-O0", "-w",
                            "-fsized-deallocation", *flags,
                            library=PLAIN_LIBRARY._replace(cc=need_program(compiler)))
 
@@ -179,7 +179,7 @@ def test_new_and_delete_are_seen_once_under_any_allocator(allocator, tmp_path):
     path, _ = record(tmp_path, ["--fast", "--allocs", "--stacks"], built)
     assert_sees_every_operator(path)
     [leak] = rows(path, "allocations", "--name", "leak_half", "--group-by", "stack")
-    assert frame("leak_half", PROGRAMS / "operators.cc", "new(1000)") in leak["stack"][:2]
+    assert frame("leak_half", PROGRAMS / "operators.cpp", "new(1000)") in leak["stack"][:2]
 
 
 @pytest.mark.once
