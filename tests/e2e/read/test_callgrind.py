@@ -1,4 +1,6 @@
 """Callgrind and cachegrind profiles: reading, writing, and joining them to a recording."""
+import re
+
 import pytest
 
 from support.harness import EXPECTED, FIXTURES, corpus, corpus_names, tracemark, tracemark_json
