@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "model/locks.h"
 
+#include "base/alloc.h"
+
 /* A program may have a lock in each of millions of objects; idle ones beyond this are forgotten. */
 #define IDLE_LOCKS_MAX 4096
-/* Of the holders and blocks that one wait meets, the first so many are told apart. */
-#define BLAMES_MAX 256
 
 struct holder {
 	const struct thread *thread;
@@ -14,21 +14,28 @@ struct holder {
 	bool shared;
 };
 
+LIST_HEAD(waiter_list, waiter);
+
 struct waiter {
+	struct lock_state *lock;
+	struct waiter_list *list; /* the lock's waiters or its sleepers */
+	LIST_ENTRY(waiter) in_lock, in_thread;
 	const struct thread *thread;
 	str_id block;
 	s64 since_ns;
-	VEC(struct lock_blame) blames;
+	struct blame_mark mark;
+	VEC(struct lock_blame) own; /* what it held itself, as of a recursive lock */
 };
-
-typedef VEC(struct waiter) waiter_list;
 
 struct lock_state {
 	struct lock_id id;
+	struct lock_tracker *tracker;
 	VEC(struct holder) holders;
-	waiter_list waiters;
-	waiter_list sleepers; /* in a condition wait */
-	s64 accounted_ns; /* the waiters' blames go up to here */
+	struct waiter_list waiters;
+	struct waiter_list sleepers; /* in a condition wait */
+	struct blame_log log;
+	s64 accounted_ns; /* the log goes up to here */
+	size_t contended_index;
 };
 
 static str_id block_of(const struct span *span)
@@ -44,24 +51,48 @@ static struct holder *holder_find(struct lock_state *lock, const struct thread *
 	return NULL;
 }
 
-static struct waiter *waiter_find(waiter_list *waiters, const struct thread *thread)
+static struct waiter *waiter_find(const struct lock_tracker *tracker,
+				  const struct waiter_list *list, const struct thread *thread)
 {
-	vec_for_each(waiter, waiters)
-		if (waiter->thread == thread)
-			return waiter;
-	return NULL;
+	return LIST_EMPTY(list) ? NULL : map_get(&tracker->waiters, (uintptr_t)list, thread->index);
 }
 
-static void blame(struct waiter *waiter, struct lock_blame more)
+static struct waiter *waiter_add(struct lock_state *lock, struct waiter_list *list,
+				 const struct thread *thread, s64 now)
 {
-	vec_for_each(known, &waiter->blames) {
-		if (known->thread == more.thread && known->block == more.block) {
-			known->ns += more.ns;
-			return;
-		}
-	}
-	if (waiter->blames.count < BLAMES_MAX)
-		vec_push(&waiter->blames, more);
+	struct waiter_list *of_thread = map_get_or_new(&lock->tracker->waits_by_thread,
+						       thread->index, 0, sizeof(*of_thread));
+	struct waiter *waiter = xmalloc(sizeof(*waiter));
+
+	*waiter = (struct waiter){ lock, list, .thread = thread, .block = block_of(thread->top),
+				   .since_ns = now };
+	LIST_INSERT_HEAD(list, waiter, in_lock);
+	LIST_INSERT_HEAD(of_thread, waiter, in_thread);
+	map_put(&lock->tracker->waiters, (uintptr_t)list, thread->index, waiter);
+	return waiter;
+}
+
+static void waiter_free(void *value)
+{
+	struct waiter *waiter = value;
+
+	vec_release(&waiter->own);
+	free(waiter);
+}
+
+static void waiter_remove(struct lock_tracker *tracker, struct waiter *waiter)
+{
+	LIST_REMOVE(waiter, in_lock);
+	LIST_REMOVE(waiter, in_thread);
+	waiter_free(map_remove(&tracker->waiters, (uintptr_t)waiter->list, waiter->thread->index));
+}
+
+static void note_own_hold(struct waiter *waiter, struct lock_blame more)
+{
+	if (waiter->own.count && vec_last(&waiter->own).block == more.block)
+		vec_last(&waiter->own).ns += more.ns;
+	else
+		vec_push(&waiter->own, more);
 }
 
 /* Blames the holders for the time up to now. moved, unless NULL, spent that time in former. */
@@ -73,75 +104,96 @@ static void settle(struct lock_state *lock, s64 now, const struct thread *moved,
 	if (ns <= 0)
 		return;
 	lock->accounted_ns = now;
-	vec_for_each(waiter, &lock->waiters) {
-		vec_for_each(holder, &lock->holders) {
-			const struct thread *thread = holder->thread;
-			str_id block =
-				block_of(thread == moved ? former : thread->top) ?: holder->block;
+	if (LIST_EMPTY(&lock->waiters))
+		return;
+	vec_for_each(holder, &lock->holders) {
+		const struct thread *thread = holder->thread;
+		struct waiter *waiter = waiter_find(lock->tracker, &lock->waiters, thread);
+		struct lock_blame blame = { thread,
+					    block_of(thread == moved ? former : thread->top) ?:
+						    holder->block,
+					    ns };
 
-			if (thread != waiter->thread)
-				blame(waiter, (struct lock_blame){ thread, block, ns });
-		}
+		blame_log_add(&lock->log, blame);
+		if (waiter)
+			note_own_hold(waiter, blame);
 	}
 }
 
-static struct lock_wait wait_of(const struct lock_state *lock, struct waiter *waiter, s64 now,
-				enum wait_result result)
+static void on_charge(struct blame_log *log, const struct lock_blame *blame)
 {
-	struct lock_wait wait = { .lock = lock->id,
-				  .waiter = waiter->thread,
-				  .block = waiter->block,
-				  .start_ns = waiter->since_ns,
-				  .end_ns = now,
-				  .result = result,
-				  .blames = waiter->blames.items,
-				  .blame_count = waiter->blames.count };
+	struct lock_state *lock = container_of(log, struct lock_state, log);
 
-	vec_for_each(share, &waiter->blames)
-		if (!wait.holder || share->ns > wait.holder->ns)
-			wait.holder = share;
-	return wait;
+	if (lock->tracker->blamed)
+		lock->tracker->blamed(lock->tracker, &lock->id, blame);
 }
 
-static struct waiter waiter_of(const struct thread *thread, s64 now)
+static struct lock_wait wait_of(const struct waiter *waiter, s64 now, enum wait_result result)
 {
-	return (struct waiter){ .thread = thread, .block = block_of(thread->top), .since_ns = now };
+	return (struct lock_wait){ .lock = waiter->lock->id,
+				   .waiter = waiter->thread,
+				   .block = waiter->block,
+				   .start_ns = waiter->since_ns,
+				   .end_ns = now,
+				   .result = result };
 }
 
 static void wait_begin(struct lock_tracker *tracker, struct lock_state *lock,
 		       const struct thread *thread, s64 now)
 {
-	if (waiter_find(&lock->waiters, thread))
+	if (waiter_find(tracker, &lock->waiters, thread))
 		return;
-	if (!lock->waiters.count)
+	if (LIST_EMPTY(&lock->waiters)) {
+		lock->contended_index = tracker->contended.count;
 		vec_push(&tracker->contended, lock);
-	vec_push(&lock->waiters, waiter_of(thread, now));
+	}
+	blame_log_begin_wait(&lock->log, &waiter_add(lock, &lock->waiters, thread, now)->mark);
 }
 
-static void wait_end(struct lock_tracker *tracker, struct lock_state *lock, struct waiter *waiter,
-		     s64 now, enum wait_result result)
+static void end_contention(struct lock_tracker *tracker, const struct lock_state *lock)
 {
-	struct lock_wait wait = wait_of(lock, waiter, now, result);
+	struct lock_state *last = tracker->contended.items[--tracker->contended.count];
 
+	tracker->contended.items[lock->contended_index] = last;
+	last->contended_index = lock->contended_index;
+}
+
+/* The log charges every holder, but a thread does not keep itself waiting. */
+static void refund_own_holds(const struct waiter *waiter)
+{
+	vec_for_each(own, &waiter->own)
+		on_charge(&waiter->lock->log,
+			  &(struct lock_blame){ own->thread, own->block, -own->ns });
+}
+
+static void wait_end(struct lock_tracker *tracker, struct waiter *waiter, s64 now,
+		     enum wait_result result)
+{
+	struct lock_state *lock = waiter->lock;
+	struct lock_blame worst = blame_log_worst(&lock->log, &waiter->mark, waiter->thread);
+	struct lock_wait wait = wait_of(waiter, now, result);
+	bool counted;
+
+	wait.holder = worst.thread ? &worst : NULL;
 	if (tracker->waited)
 		tracker->waited(tracker, &wait);
-	vec_release(&waiter->blames);
-	*waiter = lock->waiters.items[--lock->waiters.count];
-	if (lock->waiters.count)
-		return;
-	vec_for_each(contended, &tracker->contended)
-		if (*contended == lock)
-			*contended = tracker->contended.items[--tracker->contended.count];
+	counted = wait.holder && tracker->counts && tracker->counts(tracker, &wait);
+	if (counted)
+		refund_own_holds(waiter);
+	blame_log_end_wait(&lock->log, &waiter->mark, counted);
+	waiter_remove(tracker, waiter);
+	if (LIST_EMPTY(&lock->waiters))
+		end_contention(tracker, lock);
 }
 
-static void sleep_end(struct lock_tracker *tracker, struct lock_state *lock, struct waiter *sleeper,
-		      s64 now, enum wait_result result)
+static void sleep_end(struct lock_tracker *tracker, struct waiter *sleeper, s64 now,
+		      enum wait_result result)
 {
-	struct lock_wait wait = wait_of(lock, sleeper, now, result);
+	struct lock_wait wait = wait_of(sleeper, now, result);
 
 	if (tracker->slept)
 		tracker->slept(tracker, &wait);
-	*sleeper = lock->sleepers.items[--lock->sleepers.count];
+	waiter_remove(tracker, sleeper);
 }
 
 static void hold_end(struct lock_tracker *tracker, struct lock_state *lock, struct holder *holder,
@@ -164,11 +216,11 @@ static void hold_end(struct lock_tracker *tracker, struct lock_state *lock, stru
 static void acquire(struct lock_tracker *tracker, struct lock_state *lock,
 		    const struct thread *thread, s64 now, bool shared)
 {
-	struct waiter *waiter = waiter_find(&lock->waiters, thread);
+	struct waiter *waiter = waiter_find(tracker, &lock->waiters, thread);
 	struct holder *holder = holder_find(lock, thread);
 
 	if (waiter)
-		wait_end(tracker, lock, waiter, now, WAIT_ACQUIRED);
+		wait_end(tracker, waiter, now, WAIT_ACQUIRED);
 	if (holder) {
 		holder->depth++;
 		return;
@@ -194,12 +246,13 @@ static void release(struct lock_tracker *tracker, struct lock_state *lock,
 static void give_up(struct lock_tracker *tracker, struct lock_state *lock,
 		    const struct thread *thread, s64 now)
 {
-	struct waiter *waiter = waiter_find(&lock->waiters, thread);
-	struct waiter trier = waiter_of(thread, now);
-	struct lock_wait attempt = wait_of(lock, &trier, now, WAIT_GAVE_UP);
+	struct waiter *waiter = waiter_find(tracker, &lock->waiters, thread);
+	struct lock_wait attempt = {
+		lock->id, thread, block_of(thread->top), now, now, WAIT_GAVE_UP
+	};
 
 	if (waiter)
-		wait_end(tracker, lock, waiter, now, WAIT_GAVE_UP);
+		wait_end(tracker, waiter, now, WAIT_GAVE_UP);
 	else if (tracker->refused)
 		tracker->refused(tracker, &attempt);
 }
@@ -211,17 +264,17 @@ static void fall_asleep(struct lock_tracker *tracker, struct lock_state *lock,
 
 	if (holder)
 		hold_end(tracker, lock, holder, now, false);
-	if (!waiter_find(&lock->sleepers, thread))
-		vec_push(&lock->sleepers, waiter_of(thread, now));
+	if (!waiter_find(tracker, &lock->sleepers, thread))
+		waiter_add(lock, &lock->sleepers, thread, now);
 }
 
 static void wake_up(struct lock_tracker *tracker, struct lock_state *lock,
 		    const struct thread *thread, s64 now)
 {
-	struct waiter *sleeper = waiter_find(&lock->sleepers, thread);
+	struct waiter *sleeper = waiter_find(tracker, &lock->sleepers, thread);
 
 	if (sleeper)
-		sleep_end(tracker, lock, sleeper, now, WAIT_ACQUIRED);
+		sleep_end(tracker, sleeper, now, WAIT_ACQUIRED);
 	acquire(tracker, lock, thread, now, false);
 }
 
@@ -229,11 +282,8 @@ static void lock_free(void *value)
 {
 	struct lock_state *lock = value;
 
-	vec_for_each(waiter, &lock->waiters)
-		vec_release(&waiter->blames);
+	blame_log_release(&lock->log);
 	vec_release(&lock->holders);
-	vec_release(&lock->waiters);
-	vec_release(&lock->sleepers);
 	free(lock);
 }
 
@@ -262,25 +312,36 @@ static void apply(struct lock_tracker *tracker, struct lock_state *lock,
 	}
 }
 
+static void abandon_wait(struct lock_tracker *tracker, struct waiter *waiter)
+{
+	struct lock_state *lock = waiter->lock;
+	/* A death that was not seen is put back to before the lock's last event. */
+	s64 now = max(model_now(tracker->observer.model), lock->accounted_ns);
+
+	if (waiter->list == &lock->sleepers) {
+		sleep_end(tracker, waiter, now, WAIT_UNFINISHED);
+		return;
+	}
+	settle(lock, now, NULL, NULL);
+	wait_end(tracker, waiter, now, WAIT_UNFINISHED);
+}
+
+static void abandon_waits(struct lock_tracker *tracker, struct waiter_list *of_thread)
+{
+	struct waiter *waiter = of_thread ? LIST_FIRST(of_thread) : NULL, *next;
+
+	for (; waiter; waiter = next) {
+		next = LIST_NEXT(waiter, in_thread);
+		abandon_wait(tracker, waiter);
+	}
+}
+
 /* It waits no more. What it holds stays held, and it is to blame for that. */
 static void on_thread_end(struct observer *self, const struct thread *thread)
 {
 	struct lock_tracker *tracker = container_of(self, struct lock_tracker, observer);
 
-	map_for_each(slot, &tracker->locks) {
-		struct lock_state *lock = slot->value;
-		struct waiter *waiter = waiter_find(&lock->waiters, thread);
-		struct waiter *sleeper = waiter_find(&lock->sleepers, thread);
-		/* A death that was not seen is put back to before the lock's last event. */
-		s64 now = max(model_now(self->model), lock->accounted_ns);
-
-		if (waiter) {
-			settle(lock, now, NULL, NULL);
-			wait_end(tracker, lock, waiter, now, WAIT_UNFINISHED);
-		}
-		if (sleeper)
-			sleep_end(tracker, lock, sleeper, now, WAIT_UNFINISHED);
-	}
+	abandon_waits(tracker, map_get(&tracker->waits_by_thread, thread->index, 0));
 }
 
 static void open_gap(struct lock_tracker *tracker, const struct event *lost)
@@ -297,6 +358,8 @@ static void close_gap(struct lock_tracker *tracker)
 {
 	tracker->in_gap = false;
 	tracker->contended.count = 0;
+	map_release(&tracker->waiters, waiter_free);
+	map_release(&tracker->waits_by_thread, free);
 	map_release(&tracker->locks, lock_free);
 }
 
@@ -316,7 +379,9 @@ static void take_lock_event(struct lock_tracker *tracker, const struct event *ev
 		lock = map_get_or_new(&tracker->locks, task_key(process), event->lock.address,
 				      sizeof(*lock));
 		lock->id = (struct lock_id){ process, event->lock.address };
+		lock->tracker = tracker;
 		lock->accounted_ns = event->ts;
+		blame_log_init(&lock->log, on_charge);
 	}
 	/* A macro's name, which comes with a site, is better than that of a variable. */
 	if (event->name && (event->site || !lock->id.name))
@@ -327,8 +392,8 @@ static void take_lock_event(struct lock_tracker *tracker, const struct event *ev
 	settle(lock, event->ts, NULL, NULL);
 	apply(tracker, lock, thread, event);
 
-	if (tracker->locks.count > IDLE_LOCKS_MAX && !lock->holders.count && !lock->waiters.count &&
-	    !lock->sleepers.count)
+	if (tracker->locks.count > IDLE_LOCKS_MAX && !lock->holders.count &&
+	    LIST_EMPTY(&lock->waiters) && LIST_EMPTY(&lock->sleepers))
 		lock_free(map_remove(&tracker->locks, task_key(process), event->lock.address));
 }
 
@@ -380,14 +445,11 @@ void lock_tracker_finish(struct lock_tracker *tracker)
 
 	if (tracker->in_gap)
 		close_gap(tracker);
+	map_for_each(slot, &tracker->waits_by_thread)
+		abandon_waits(tracker, slot->value);
 	map_for_each(slot, &tracker->locks) {
 		struct lock_state *lock = slot->value;
 
-		settle(lock, now, NULL, NULL);
-		while (lock->waiters.count)
-			wait_end(tracker, lock, &lock->waiters.items[0], now, WAIT_UNFINISHED);
-		while (lock->sleepers.count)
-			sleep_end(tracker, lock, &lock->sleepers.items[0], now, WAIT_UNFINISHED);
 		while (lock->holders.count)
 			hold_end(tracker, lock, &lock->holders.items[0], now, true);
 	}
@@ -395,7 +457,8 @@ void lock_tracker_finish(struct lock_tracker *tracker)
 
 void lock_tracker_release(struct lock_tracker *tracker)
 {
-	map_release(&tracker->locks, lock_free);
+	tracker->blamed = NULL; /* the run may have failed, and its figures be gone */
+	close_gap(tracker);
 	vec_release(&tracker->contended);
 }
 

@@ -3,20 +3,13 @@
 #ifndef MODEL_LOCKS_H
 #define MODEL_LOCKS_H
 
-#include "model/model.h"
+#include "model/blame_log.h"
 
 struct lock_id {
 	const struct task *process;
 	u64 address;
 	str_id name; /* 0 if it has none */
 	u32 site; /* where it was last waited for; 0 if unknown */
-};
-
-/* For how long a thread held a lock, in one innermost block, while another waited. */
-struct lock_blame {
-	const struct thread *thread;
-	str_id block; /* outside all blocks, the one in which it took the lock; or 0 */
-	s64 ns;
 };
 
 enum wait_result { WAIT_ACQUIRED, WAIT_GAVE_UP, WAIT_UNFINISHED };
@@ -27,10 +20,7 @@ struct lock_wait {
 	str_id block; /* the waiter's */
 	s64 start_ns, end_ns;
 	enum wait_result result;
-	const struct lock_blame
-		*holder; /* the longest of blames; NULL if nobody was seen holding it */
-	const struct lock_blame *blames;
-	size_t blame_count;
+	const struct lock_blame *holder; /* that held it longest meanwhile; NULL if none was seen */
 };
 
 /* A recursive lock is held once, from its first acquisition to its last release. */
@@ -54,9 +44,18 @@ struct lock_tracker {
 	void (*refused)(struct lock_tracker *self, const struct lock_wait *wait);
 	/* A wait for a condition, which includes taking its mutex back; it has no holder. */
 	void (*slept)(struct lock_tracker *self, const struct lock_wait *wait);
+	/*
+	 * Set both or neither. blamed() gets each holder's time, summed over the waits that count. It
+	 * comes after their waited() and in parts, some of them negative, that add up by the finish.
+	 */
+	bool (*counts)(struct lock_tracker *self, const struct lock_wait *wait);
+	void (*blamed)(struct lock_tracker *self, const struct lock_id *lock,
+		       const struct lock_blame *blame);
 
 	struct observer observer;
 	struct map locks; /* by task_key() of the process, and address */
+	struct map waiters; /* by their list, and the index of their thread */
+	struct map waits_by_thread; /* a list of the same, by that index */
 	VEC(struct lock_state *) contended;
 	bool in_gap; /* events are being lost, up to gap_end_ns */
 	s64 gap_end_ns;

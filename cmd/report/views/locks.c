@@ -63,15 +63,22 @@ static struct lock_figures *figures_of(struct locks_view *view, struct lock_id i
 }
 
 /* A wait or a hold counts, in full, if it touches the selected time. */
+static bool is_selected(struct lock_tracker *tracker, const struct lock_wait *wait)
+{
+	const struct selection *selection =
+		container_of(tracker, struct locks_view, tracker)->run.selection;
+
+	return selection_has_thread(selection, wait->waiter) &&
+	       selection_touches(selection, wait->start_ns, wait->end_ns);
+}
+
 static struct lock_figures *figures_of_wait(struct lock_tracker *tracker,
 					    const struct lock_wait *wait)
 {
 	struct locks_view *view = container_of(tracker, struct locks_view, tracker);
 
-	if (!selection_has_thread(view->run.selection, wait->waiter) ||
-	    !selection_touches(view->run.selection, wait->start_ns, wait->end_ns))
-		return NULL;
-	return figures_of(view, wait->lock, wait->holder != NULL);
+	return is_selected(tracker, wait) ? figures_of(view, wait->lock, wait->holder != NULL) :
+					    NULL;
 }
 
 static void on_waited(struct lock_tracker *tracker, const struct lock_wait *wait)
@@ -86,14 +93,17 @@ static void on_waited(struct lock_tracker *tracker, const struct lock_wait *wait
 	figures->unfinished_waits += wait->result == WAIT_UNFINISHED;
 	figures->wait_ns = add_saturating(figures->wait_ns, ns);
 	figures->max_wait_ns = max(figures->max_wait_ns, ns);
-	for (const struct lock_blame *more = wait->blames;
-	     more && more < wait->blames + wait->blame_count; more++) {
-		struct lock_blame *sum = map_get_or_new(
-			&figures->blames, task_key(more->thread->task), more->block, sizeof(*sum));
+}
 
-		*sum = (struct lock_blame){ more->thread, more->block,
-					    add_saturating(sum->ns, more->ns) };
-	}
+static void on_blamed(struct lock_tracker *tracker, const struct lock_id *lock,
+		      const struct lock_blame *more)
+{
+	struct locks_view *view = container_of(tracker, struct locks_view, tracker);
+	struct lock_figures *figures = figures_of(view, *lock, true);
+	struct lock_blame *sum = map_get_or_new(&figures->blames, task_key(more->thread->task),
+						more->block, sizeof(*sum));
+
+	*sum = (struct lock_blame){ more->thread, more->block, add_saturating(sum->ns, more->ns) };
 }
 
 static void on_refused(struct lock_tracker *tracker, const struct lock_wait *attempt)
@@ -140,6 +150,8 @@ static int locks_start(struct view_run *run)
 		return error_set(run->err, ERROR_MISUSE,
 				 "locks are grouped by lock or holder, not by \"%s\"", group_by);
 	view->tracker.waited = on_waited;
+	view->tracker.counts = is_selected;
+	view->tracker.blamed = on_blamed;
 	view->tracker.refused = on_refused;
 	view->tracker.slept = on_slept;
 	view->tracker.held = on_held;
@@ -187,6 +199,8 @@ static void add_lock(struct locks_view *view, const struct lock_figures *lock)
 	map_for_each(slot, &lock->blames) {
 		const struct lock_blame *blame = slot->value;
 
+		if (blame->ns <= 0)
+			continue;
 		if (view->by_holder)
 			add_row(run, lock, title, blame);
 		if (!worst || blame->ns > worst->ns)
