@@ -3,6 +3,8 @@
 #ifndef MODEL_INTERNAL_H
 #define MODEL_INTERNAL_H
 
+#include <sys/queue.h>
+
 #include "base/heap.h"
 #include "model/last_switch.h"
 #include "model/model.h"
@@ -20,6 +22,7 @@ struct open_span {
 	bool is_whole; /* it came with its end, which is on the model's heap */
 	bool is_due; /* that end has passed, and it waits for a child's */
 	s64 limit_ns; /* the earliest end that is known for it or an ancestor */
+	u64 unwound; /* how many blocks in it were ended at the nesting limit, and may yet end */
 	struct frame *frame;
 	struct open_span *next; /* in the free list, or an earlier async span with the same key */
 
@@ -29,8 +32,12 @@ struct open_span {
 	s64 children_ns, children_end_ns;
 };
 
+LIST_HEAD(thread_list, tracked_thread);
+
 struct tracked_thread {
 	struct thread thread;
+	struct thread_list *list; /* the model's recent threads, its CPU's spared ones, or NULL */
+	LIST_ENTRY(tracked_thread) link;
 	enum prev_state prev_state;
 	s64 id_until_ns; /* from then on its id has to be looked up again */
 	bool has_exited;
@@ -68,6 +75,7 @@ struct cpu {
 	struct last_switch last;
 	struct cpu_interrupts interrupts;
 	u32 khz;
+	struct thread_list *spared; /* running here when another CPU lost events; may be NULL */
 
 	/* The last fence to be signalled here. */
 	bool signalled, has_job;
@@ -97,6 +105,7 @@ struct model {
 	struct map threads_by_tid; /* the last to be seen with each */
 	VEC(struct tracked_thread *) threads;
 	struct tracked_thread *last_thread;
+	struct thread_list recent; /* heard of since the last loss */
 	VEC(struct cpu) cpus;
 	VEC(struct buffer_state) buffers;
 	bool has_scheduler, has_waking;
@@ -111,7 +120,9 @@ struct model {
 	struct map async_spans;
 	struct map overlap_groups; /* by thread index and name */
 	heap_t known_ends;
-	struct map paths_by_name; /* by parent and name */
+	VEC(u32)
+	first_paths; /* by name: 1 + the index of its first path, which for most is the only one */
+	struct map other_paths; /* by parent and name */
 	VEC(struct call_path *) paths;
 	struct cost_supplier *costs;
 
@@ -143,6 +154,7 @@ static inline struct open_span *opened(struct span *span)
 
 /* threads.c */
 struct tracked_thread *thread_add(struct model *model, s32 tid);
+void thread_move_to_list(struct tracked_thread *thread, struct thread_list *list);
 void thread_recheck_id(struct model *model, s32 tid);
 void thread_report_interval(struct model *model, struct tracked_thread *thread,
 			    const struct state_interval *ending);
@@ -159,6 +171,13 @@ static inline bool is_waiting(const struct tracked_thread *thread)
 	return thread->thread.state != STATE_RUNNING && thread->thread.state != STATE_UNKNOWN;
 }
 
+/* Whatever learns something of a thread calls this, so that the next loss has it forgotten. */
+static inline void thread_mark_recent(struct model *model, struct tracked_thread *thread)
+{
+	if (unlikely(thread->list != &model->recent))
+		thread_move_to_list(thread, &model->recent);
+}
+
 /* The thread with this id, noted as seen now. */
 static inline struct tracked_thread *thread_seen(struct model *model, s32 tid)
 {
@@ -168,6 +187,7 @@ static inline struct tracked_thread *thread_seen(struct model *model, s32 tid)
 		thread = map_get(&model->threads_by_tid, (u32)tid, 0);
 	if (unlikely(!thread || model->now >= thread->id_until_ns))
 		thread = thread_add(model, tid);
+	thread_mark_recent(model, thread);
 	thread->thread.last_ns = model->now;
 	return model->last_thread = thread;
 }
@@ -211,6 +231,13 @@ void spans_end_known(struct model *model, s64 until_ns);
 void spans_abandon(struct model *model, struct tracked_thread *thread);
 void spans_abandon_async(struct model *model);
 void spans_release(struct model *model);
+
+/* unended.c */
+/* Returns the outermost of the blocks that have filled the thread's stack, and warns of them. */
+const struct span *unended_at_limit(struct model *model, const struct thread *thread);
+/* For when all the blocks inside outer, or with NULL all of the thread's, are cut short. */
+void unended_warn_inside(struct model *model, const struct thread *thread,
+			 const struct span *outer);
 
 /* overlaps.c */
 void overlap_begin(struct model *model, struct open_span *open);

@@ -143,6 +143,8 @@ struct observer {
 	void (*span_end)(struct observer *self, const struct span *span);
 	void (*stray_end)(struct observer *self, const struct event *end); /* it had no begin */
 	void (*interval)(struct observer *self, const struct state_interval *interval);
+	/* Its state is unknown from accounted_ns on, and no interval says so: as of a new thread. */
+	void (*state_reset)(struct observer *self, const struct thread *thread);
 	void (*sample)(struct observer *self, const struct sample *sample);
 	void (*cpu_slice)(struct observer *self, const struct cpu_slice *slice);
 	void (*interrupt)(struct observer *self, const struct cpu_interrupt *interrupt);

@@ -13,6 +13,7 @@ void thread_describe_wait(struct model *model, const struct event *event)
 	thread = known ? tracked(known) : thread_seen(model, event->tid);
 	if (model->now < model->blind_until_ns)
 		return; /* the end of that wait may be among the lost events */
+	thread_mark_recent(model, thread);
 	if (thread->held.thread) {
 		thread->held.reason = event->wait.reason;
 		thread->held.stack = event->stack;
@@ -78,6 +79,7 @@ void threads_syscall(struct model *model, const struct event *event)
 	model->has_syscall_returns |= !event->name;
 	if (thread->state == STATE_RUNNING)
 		thread_account_time(model, tracked(thread), NULL);
+	thread_mark_recent(model, tracked(thread));
 	tracked(thread)->syscall = event->name;
 }
 

@@ -12,23 +12,31 @@
 static struct call_path *path_add(struct model *model, const struct call_path *parent, str_id name)
 {
 	struct call_path *node = arena_new(&model->arena, struct call_path);
+	u32 *first = vec_at(&model->first_paths, name);
 
 	*node = (struct call_path){ parent, name, (u32)model->paths.count,
 				    parent ? parent->depth + 1 : 0 };
+	vec_push(&model->paths, node);
+	if (!*first) {
+		*first = node->index + 1;
+		return node;
+	}
 	for (const struct call_path *above = parent; above && !node->recursive;
 	     above = above->parent)
 		node->recursive = above->name == name;
-	map_put(&model->paths_by_name, parent ? parent->index + 1ULL : 0, name, node);
-	vec_push(&model->paths, node);
+	map_put(&model->other_paths, parent ? parent->index + 1ULL : 0, name, node);
 	return node;
 }
 
 static inline const struct call_path *path_find(struct model *model, const struct call_path *parent,
 						str_id name)
 {
-	struct call_path *node =
-		map_get(&model->paths_by_name, parent ? parent->index + 1ULL : 0, name);
+	u32 first = name < model->first_paths.count ? model->first_paths.items[name] : 0;
+	struct call_path *node;
 
+	if (likely(first) && model->paths.items[first - 1]->parent == parent)
+		return model->paths.items[first - 1];
+	node = map_get(&model->other_paths, parent ? parent->index + 1ULL : 0, name);
 	return likely(node) ? node : path_add(model, parent, name);
 }
 
@@ -47,6 +55,7 @@ static inline struct open_span *span_new(struct model *model, struct thread *thr
 	open->next = NULL;
 	open->is_open = true;
 	open->is_whole = open->is_due = false;
+	open->unwound = 0;
 	open->limit_ns = parent ? opened(parent)->limit_ns : S64_MAX;
 
 	span = &open->span;
@@ -88,14 +97,6 @@ static void expect_end(struct model *model, struct open_span *open, s64 duration
 	open->is_whole = true;
 	open->limit_ns = model->now + duration_ns;
 	heap_push(&model->known_ends, open->limit_ns, -(s64)open->span.serial, open);
-}
-
-static void refuse_depth(struct model *model, const struct thread *thread)
-{
-	error_describe(model->err, -E2BIG, "%s: thread %d nests blocks past the limit of %d",
-		       model->trace->name, thread->tid, LIMIT_NESTING);
-	model_fail(model, error_hint(model->err, "is the end of \"%.200s\" missing?",
-				     trace_string(model->trace, thread->top->name)));
 }
 
 /* The span's times are set. */
@@ -199,6 +200,23 @@ static out_of_line bool make_fit(struct model *model, struct tracked_thread *own
 	return true;
 }
 
+/* Makes room on a full stack. */
+static out_of_line void unwind(struct model *model, struct tracked_thread *owner)
+{
+	struct thread *thread = &owner->thread;
+	struct span *kept = unended_at_limit(model, thread)->parent;
+
+	thread_account_time(model, owner, NULL);
+	while (thread->top != kept) {
+		const struct open_span *open = opened(thread->top);
+
+		if (kept)
+			opened(kept)->unwound += open->unwound + !open->is_whole;
+		pop_block(model, thread, flags_at_forced_end(model, open));
+	}
+	pop_due_blocks(model, thread);
+}
+
 void spans_begin(struct model *model, struct tracked_thread *owner, const struct event *event)
 {
 	struct thread *thread = &owner->thread;
@@ -210,10 +228,8 @@ void spans_begin(struct model *model, struct tracked_thread *owner, const struct
 	if (event->kind == EVENT_SPAN && nests && thread->top &&
 	    unlikely(event->ts + duration_ns > opened(thread->top)->limit_ns))
 		nests = make_fit(model, owner, event, &duration_ns);
-	if (unlikely(nests && thread->top && thread->top->path->depth + 1 >= LIMIT_NESTING)) {
-		refuse_depth(model, thread);
-		return;
-	}
+	if (unlikely(nests && thread->top && thread->top->path->depth + 1 >= LIMIT_NESTING))
+		unwind(model, owner);
 	if (!(event->flags & EVENT_ON_GPU))
 		thread_account_time(model, owner, NULL);
 	if (likely(nests))
@@ -250,6 +266,15 @@ static void cut_short(struct model *model, struct thread *thread)
 	pop_block(model, thread, flags_at_forced_end(model, open));
 }
 
+/* If it was deep recursion after all, its ends must not close the blocks around it. */
+static inline bool ends_unwound_block(struct open_span *open, const struct event *end)
+{
+	if (likely(!open->unwound) || end->name || end->span.id)
+		return false;
+	open->unwound--;
+	return true;
+}
+
 void spans_end(struct model *model, struct tracked_thread *owner, const struct event *event)
 {
 	struct thread *thread = &owner->thread;
@@ -257,11 +282,13 @@ void spans_end(struct model *model, struct tracked_thread *owner, const struct e
 
 	while (span && (opened(span)->is_whole || !end_matches(event, span->name, span->id)))
 		span = span->parent;
-	if (unlikely(!span)) {
+	if (unlikely(!span) || unlikely(ends_unwound_block(opened(span), event))) {
 		notify(model, stray_end, event);
 		return;
 	}
 	thread_account_time(model, owner, NULL);
+	if (unlikely(thread->top != span))
+		unended_warn_inside(model, thread, span);
 	while (unlikely(thread->top != span))
 		cut_short(model, thread);
 	pop_block(model, thread, event->flags & EVENT_INFERRED ? SPAN_NO_END : 0);
@@ -310,6 +337,7 @@ void spans_abandon(struct model *model, struct tracked_thread *thread)
 {
 	if (!thread->has_exited)
 		thread_account_time(model, thread, NULL);
+	unended_warn_inside(model, &thread->thread, NULL);
 	while (thread->thread.top)
 		pop_block(model, &thread->thread,
 			  flags_at_forced_end(model, opened(thread->thread.top)));
@@ -352,5 +380,6 @@ void spans_release(struct model *model)
 	vec_release(&model->paths);
 	map_release(&model->async_spans, NULL);
 	map_release(&model->overlap_groups, free);
-	map_release(&model->paths_by_name, NULL);
+	map_release(&model->other_paths, NULL);
+	vec_release(&model->first_paths);
 }

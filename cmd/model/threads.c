@@ -18,6 +18,15 @@ static inline void forget_wait(struct tracked_thread *thread)
 	thread->wait_stack = 0;
 }
 
+void thread_move_to_list(struct tracked_thread *thread, struct thread_list *list)
+{
+	if (thread->list)
+		LIST_REMOVE(thread, link);
+	if (list)
+		LIST_INSERT_HEAD(list, thread, link);
+	thread->list = list;
+}
+
 static void thread_end(struct model *model, struct tracked_thread *thread)
 {
 	thread_tell_held(model, thread);
@@ -36,6 +45,7 @@ static void end_unseen(struct model *model, struct tracked_thread *thread)
 	model->now = max(thread->thread.last_ns, thread->thread.accounted_ns);
 	thread_end(model, thread);
 	thread->thread.state = STATE_UNKNOWN;
+	notify(model, state_reset, &thread->thread);
 	model->now = now;
 }
 
@@ -74,6 +84,7 @@ struct tracked_thread *thread_add(struct model *model, s32 tid)
 	thread->has_exited = thread->in_fence_wait = false;
 	thread->next_stack = thread->syscall = 0;
 	forget_wait(thread);
+	notify(model, state_reset, &thread->thread);
 	return thread;
 }
 
@@ -184,8 +195,11 @@ static void end_slice(struct model *model, struct cpu *cpu, struct tracked_threa
 
 	if (unlikely(running != previous)) {
 		if (running && running->thread.state == STATE_RUNNING &&
-		    running->thread.cpu == event->cpu)
+		    running->thread.cpu == event->cpu) {
 			running->thread.state = STATE_UNKNOWN;
+			thread_mark_recent(model, running);
+			notify(model, state_reset, &running->thread);
+		}
 		return;
 	}
 	/* It was seen elsewhere meanwhile, so switches are missing and this is no slice. */
@@ -363,6 +377,23 @@ static void forget_state(struct model *model, struct tracked_thread *thread)
 	}
 	forget_wait(thread);
 	thread->syscall = 0;
+	thread_move_to_list(thread, NULL);
+}
+
+static void forget_cpu(struct model *model, struct cpu *cpu)
+{
+	cpu->known = false;
+	cpu->interrupts = (struct cpu_interrupts){ 0 };
+	while (cpu->spared && !LIST_EMPTY(cpu->spared))
+		forget_state(model, LIST_FIRST(cpu->spared));
+}
+
+static void spare(struct model *model, struct tracked_thread *thread)
+{
+	struct cpu *cpu = vec_at(&model->cpus, (size_t)thread->thread.cpu);
+
+	cpu->spared = cpu->spared ?: arena_new(&model->arena, struct thread_list);
+	thread_move_to_list(thread, cpu->spared);
 }
 
 /* While one CPU is unseen, any thread that is not running elsewhere may be running there. */
@@ -382,17 +413,19 @@ void threads_lose_track(struct model *model, const struct event *lost)
 		if (model->has_scheduler)
 			return; /* the scheduler is recorded in another buffer */
 	}
-	vec_for_each(cpu, &model->cpus) {
-		if (!everywhere && cpu - model->cpus.items != lost->cpu)
-			continue;
-		cpu->known = false;
-		cpu->interrupts = (struct cpu_interrupts){ 0 };
-	}
-	vec_for_each(each, &model->threads) {
-		const struct thread *thread = &(*each)->thread;
+	if (everywhere)
+		vec_for_each(cpu, &model->cpus)
+			forget_cpu(model, cpu);
+	else if ((size_t)lost->cpu < model->cpus.count)
+		forget_cpu(model, &model->cpus.items[lost->cpu]);
+	while (!LIST_EMPTY(&model->recent)) {
+		struct tracked_thread *each = LIST_FIRST(&model->recent);
+		const struct thread *thread = &each->thread;
 
 		if (everywhere || thread->state != STATE_RUNNING || thread->cpu == lost->cpu ||
-		    thread->cpu == NO_CPU)
-			forget_state(model, *each);
+		    thread->cpu < 0)
+			forget_state(model, each);
+		else
+			spare(model, each);
 	}
 }
