@@ -2,6 +2,9 @@
 /*
  * Running time inside filters. Each thread's running time is charged to the
  * filters as they stand, just before anything that changes them.
+ *
+ * A wait's begin or end changes them for every thread. Those that have done nothing since the
+ * last such edge are charged together, and each takes its share when it is next heard of.
  */
 #include "analyze/totals.h"
 #include "base/alloc.h"
@@ -13,11 +16,20 @@ struct filter_times {
 	u32 keys_on, waiting_keys_on;
 	s64 inside_ns, waiting_ns, running_while_waiting_ns;
 	s64 waits_since_ns; /* the filter's waited_ns when this thread began to wait */
+	s64 joined_at_ns; /* the filter's steady_ns when this thread became steady */
+};
+
+enum activity_level {
+	THREAD_OFF, /* not running */
+	THREAD_ACTIVE, /* its state may have changed since the last edge */
+	THREAD_STEADY, /* running ever since */
 };
 
 struct thread_accounts {
 	s64 charged_until_ns;
 	s64 running_ns;
+	s64 joined_at_ns; /* the view's steady_ns when it became steady */
+	enum activity_level level;
 	bool has_blocks;
 	u32 *depths; /* by key */
 	struct filter_times *accounts; /* by filter */
@@ -26,6 +38,7 @@ struct thread_accounts {
 struct filter_state {
 	u32 waiters;
 	s64 waited_ns; /* what all threads ran while any waited */
+	s64 steady_ns; /* what each steady thread ran of that */
 };
 
 /* The keys that blocks of one name turn on and off. */
@@ -40,6 +53,10 @@ struct filters {
 	struct filter_state *states; /* by filter */
 	VEC(struct thread_accounts) by_thread;
 	VEC(struct key_switches) by_name;
+	VEC(const struct thread *) active;
+	s64 steady_count;
+	s64 steady_ns; /* what each steady thread ran, up to edge_ns */
+	s64 edge_ns;
 };
 
 static const struct column columns[] = {
@@ -74,13 +91,18 @@ static void add_ns(s64 *sum, s64 ns)
 	*sum = add_saturating(*sum, ns);
 }
 
+static bool counts_as_running(const struct filters *filters, enum thread_state state)
+{
+	return state == STATE_RUNNING || !trace_has(filters->run.trace, EVENT_SWITCH);
+}
+
 static void charge(struct filters *filters, const struct thread *thread, enum thread_state state,
 		   s64 start_ns, s64 end_ns)
 {
 	struct thread_accounts *own;
 	s64 ns;
 
-	if (state != STATE_RUNNING && trace_has(filters->run.trace, EVENT_SWITCH))
+	if (!counts_as_running(filters, state))
 		return;
 	own = accounts_of(filters, thread);
 	ns = selection_overlap(filters->run.selection, max(start_ns, own->charged_until_ns),
@@ -97,22 +119,99 @@ static void charge(struct filters *filters, const struct thread *thread, enum th
 	}
 }
 
+static void become_steady(struct filters *filters, struct thread_accounts *own)
+{
+	own->level = THREAD_STEADY;
+	own->joined_at_ns = filters->steady_ns;
+	for (size_t i = 0; i < filters->file.filters.count; i++)
+		own->accounts[i].joined_at_ns = filters->states[i].steady_ns;
+	filters->steady_count++;
+}
+
+static void take_steady_share(struct filters *filters, struct thread_accounts *own)
+{
+	s64 ns = filters->steady_ns - own->joined_at_ns;
+
+	add_ns(&own->running_ns, ns);
+	for (size_t i = 0; i < filters->file.filters.count; i++) {
+		struct filter_times *account = &own->accounts[i];
+
+		if (account->keys_on)
+			add_ns(&account->inside_ns, ns);
+		add_ns(&account->running_while_waiting_ns,
+		       filters->states[i].steady_ns - account->joined_at_ns);
+	}
+	own->charged_until_ns = filters->edge_ns;
+	filters->steady_count--;
+}
+
+static struct thread_accounts *activate(struct filters *filters, const struct thread *thread)
+{
+	struct thread_accounts *own = accounts_of(filters, thread);
+
+	if (own->level == THREAD_STEADY)
+		take_steady_share(filters, own);
+	if (own->level != THREAD_ACTIVE)
+		vec_push(&filters->active, thread);
+	own->level = THREAD_ACTIVE;
+	return own;
+}
+
 static void on_interval(struct observer *self, const struct state_interval *interval)
 {
-	charge(view_state(self, struct filters), interval->thread, interval->state,
-	       interval->start_ns, interval->end_ns);
+	struct filters *filters = view_state(self, struct filters);
+
+	activate(filters, interval->thread);
+	charge(filters, interval->thread, interval->state, interval->start_ns, interval->end_ns);
+}
+
+static void on_state_reset(struct observer *self, const struct thread *thread)
+{
+	activate(view_state(self, struct filters), thread);
+}
+
+static void charge_steady_threads(struct filters *filters, s64 now)
+{
+	s64 ns = selection_overlap(filters->run.selection, filters->edge_ns, now), all_ns;
+
+	if (__builtin_mul_overflow(ns, filters->steady_count, &all_ns))
+		all_ns = S64_MAX;
+	filters->steady_ns += ns;
+	for (size_t i = 0; i < filters->file.filters.count; i++) {
+		if (!filters->states[i].waiters)
+			continue;
+		filters->states[i].steady_ns += ns;
+		add_ns(&filters->states[i].waited_ns, all_ns);
+	}
+	filters->edge_ns = max(filters->edge_ns, now);
+}
+
+/* Returns whether it stays active: at the very end of an interval, its state may change unseen. */
+static bool charge_active_thread(struct filters *filters, const struct thread *thread, s64 now)
+{
+	struct thread_accounts *own = accounts_of(filters, thread);
+
+	charge(filters, thread, thread->state, thread->accounted_ns, now);
+	if (thread->accounted_ns >= now)
+		return true;
+	if (!counts_as_running(filters, thread->state))
+		own->level = THREAD_OFF;
+	else if (own->charged_until_ns == filters->edge_ns)
+		become_steady(filters, own);
+	return own->level == THREAD_ACTIVE;
 }
 
 /* A thread's interval ends at its own edges, but those of the others are still open. */
 static void charge_all_threads(struct filters *filters)
 {
 	const struct model *model = filters->run.observer.model;
+	size_t kept = 0;
 
-	for (size_t i = 0; i < model_thread_count(model); i++) {
-		const struct thread *thread = model_thread_at(model, i);
-
-		charge(filters, thread, thread->state, thread->accounted_ns, model_now(model));
-	}
+	charge_steady_threads(filters, model_now(model));
+	vec_for_each(thread, &filters->active)
+		if (charge_active_thread(filters, *thread, model_now(model)))
+			filters->active.items[kept++] = *thread;
+	filters->active.count = kept;
 }
 
 static void begin_waiting(struct filters *filters, size_t filter, struct filter_times *account)
@@ -154,7 +253,7 @@ static void on_span_begin(struct observer *self, const struct span *span)
 	accounts_of(filters, span->thread)->has_blocks = true;
 	vec_for_each(index, &triggers->starts) {
 		const struct filter_key *key = &filters->file.keys.items[*index];
-		struct thread_accounts *own = accounts_of(filters, span->thread);
+		struct thread_accounts *own = activate(filters, span->thread);
 		struct filter_times *account = &own->accounts[key->filter];
 
 		if (own->depths[*index]++)
@@ -174,7 +273,7 @@ static void on_span_end(struct observer *self, const struct span *span)
 		return;
 	vec_for_each(index, &triggers->ends) {
 		const struct filter_key *key = &filters->file.keys.items[*index];
-		struct thread_accounts *own = accounts_of(filters, span->thread);
+		struct thread_accounts *own = activate(filters, span->thread);
 		struct filter_times *account = &own->accounts[key->filter];
 
 		if (!own->depths[*index] || --own->depths[*index])
@@ -192,6 +291,7 @@ static int filters_start(struct view_run *run)
 
 	if (!run->options->filters_path)
 		return error_set(run->err, ERROR_MISUSE, "the filters view needs --filters FILE");
+	filters->edge_ns = -LIMIT_TIME_NS;
 	ret = filter_file_read(&filters->file, run->options->filters_path, run->err);
 	if (ret == 0)
 		filters->states = xcalloc(filters->file.filters.count, sizeof(*filters->states));
@@ -201,7 +301,7 @@ static int filters_start(struct view_run *run)
 static void add_row(struct filters *filters, size_t index, const struct thread *thread)
 {
 	const struct filter *filter = &filters->file.filters.items[index];
-	const struct thread_accounts *own = accounts_of(filters, thread);
+	const struct thread_accounts *own = activate(filters, thread);
 	const struct filter_times *account = &own->accounts[index];
 	s64 waited_ns = filters->states[index].waited_ns;
 	s64 waiting_ns =
@@ -261,6 +361,7 @@ static void filters_release(struct view_run *run)
 	}
 	vec_release(&filters->by_thread);
 	vec_release(&filters->by_name);
+	vec_release(&filters->active);
 	free(filters->states);
 	filter_file_release(&filters->file);
 }
@@ -273,7 +374,8 @@ static const struct view filters_view = {
 	.state_size = sizeof(struct filters),
 	.observer = { .span_begin = on_span_begin,
 		      .span_end = on_span_end,
-		      .interval = on_interval },
+		      .interval = on_interval,
+		      .state_reset = on_state_reset },
 	.empty = "the capture has no blocks",
 	.start = filters_start,
 	.finish = filters_finish,
