@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <stdio.h>
+
 #include "base/cursor.h"
 #include "base/escape.h"
 #include "base/heap.h"
@@ -155,6 +157,36 @@ static void text_stays_text_in_each_output(void **state)
 	assert_escapes(escape_csv, "=1,\"a\"", "\"'=1,\"\"a\"\"\"");
 }
 
+static str_id intern_number(struct strtab *table, int number)
+{
+	char text[16];
+
+	snprintf(text, sizeof(text), "%d", number);
+	return strtab_intern_transient(table, text_of(text));
+}
+
+static void a_sweep_frees_only_unmarked_transient_strings(void **state)
+{
+	enum { ROUNDS = 50, EACH = 200 };
+	struct strtab table = { 0 };
+	str_id promoted = intern_number(&table, -1), marked[ROUNDS];
+
+	assert_int_equal(strtab_intern(&table, text_of("-1")), promoted);
+	for (int round = 0; round < ROUNDS; round++) {
+		for (int i = 0; i < EACH; i++)
+			marked[round] = intern_number(&table, round * EACH + i);
+		for (int i = 0; i <= round; i++)
+			strtab_mark(&table, marked[i]);
+		strtab_sweep(&table);
+	}
+	for (int round = 0; round < ROUNDS; round++)
+		assert_int_equal(intern_number(&table, (round + 1) * EACH - 1), marked[round]);
+	assert_int_equal(strtab_find(&table, text_of("-1")), promoted);
+	assert_int_equal(strtab_find(&table, text_of("7")), 0);
+	assert_true(table.strings.count <= ROUNDS + EACH);
+	strtab_release(&table);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -163,6 +195,7 @@ int main(void)
 		cmocka_unit_test(json_gets_its_commas_whatever_the_strings_end_in),
 		cmocka_unit_test(a_number_that_does_not_fit_is_not_taken),
 		cmocka_unit_test(strings_keep_their_ids_as_the_table_grows),
+		cmocka_unit_test(a_sweep_frees_only_unmarked_transient_strings),
 		cmocka_unit_test(cursor_reads_either_byte_order_and_stops_at_the_end),
 		cmocka_unit_test(numbers_that_overflow_are_refused),
 		cmocka_unit_test(durations_have_three_digits),

@@ -98,9 +98,9 @@ static void put_formats(struct headers *self)
 
 	put_system(self, "ftrace");
 	put_int(self, systems.strings.count, sizeof(u32));
-	vec_for_each(system, &systems.strings) {
-		put_string(self, system->ptr);
-		put_system(self, system->ptr);
+	for (str_id id = 1; id <= systems.strings.count; id++) {
+		put_string(self, strtab_text(&systems, id).ptr);
+		put_system(self, strtab_text(&systems, id).ptr);
 	}
 	strtab_release(&systems);
 }
