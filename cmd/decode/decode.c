@@ -130,6 +130,13 @@ void decode_forget_thread(struct decoding *decoding, s32 tid)
 			decoder->dialect->forget_thread(decoder->decoding.state, tid);
 }
 
+void decode_mark(struct sink *decode, size_t limit_bytes)
+{
+	vec_for_each(decoder, &container_of(decode, struct decode, sink)->dialects)
+		if (decoder->dialect->mark)
+			decoder->dialect->mark(&decoder->decoding, limit_bytes);
+}
+
 static struct running_decoder *find_ext_decoder(struct decode *stage, u32 kind)
 {
 	vec_for_each(decoder, &stage->exts)

@@ -13,6 +13,9 @@
 struct sink *decode_open(struct trace *trace, bool keep_raw, struct sink *next, struct error *err);
 void decode_close(struct sink *decode);
 
+/* Before trace_sweep(): marks what the stage remembers, less what takes it past limit_bytes. */
+void decode_mark(struct sink *decode, size_t limit_bytes);
+
 /* Whether records of this tracepoint are decoded. */
 bool decode_has_rule(const char *system, const char *name);
 

@@ -54,6 +54,7 @@ struct marker_dialect {
 	void (*release)(void *state);
 	void (*forget_thread)(void *state,
 			      s32 tid); /* the id may be another thread's from now on */
+	void (*mark)(struct decoding *decoding, size_t limit_bytes); /* see decode_mark() */
 };
 
 /* Some kinds of EVENT_EXT: REGISTER(ext_decoders, ...). */

@@ -90,7 +90,8 @@ static int rename_thread(struct decoding *decoding, const struct event *raw,
 	memset(known->comm, 0, FTRACE_COMM_BYTES);
 	if (array)
 		memcpy(known->comm, array, FTRACE_COMM_BYTES);
-	return send_task(decoding, raw, tid, trace_intern(decoding->trace, name), 0, RANK_KERNEL);
+	return send_task(decoding, raw, tid, trace_intern_transient(decoding->trace, name), 0,
+			 RANK_KERNEL);
 }
 
 static inline int name_thread(struct decoding *decoding, const struct event *raw, s32 tid,
@@ -117,7 +118,7 @@ static int send_step(struct decoding *decoding, const struct event *raw, s32 tid
 	struct text name = field_text(&raw->record, comm);
 
 	if (name.len)
-		event.name = trace_intern(decoding->trace, name);
+		event.name = trace_intern_transient(decoding->trace, name);
 	decode_forget_thread(decoding, tid);
 	return sink_put(decoding->next, &event);
 }

@@ -7,23 +7,6 @@
 #include "order/trim.h"
 
 #include "base/alloc.h"
-#include "base/heap.h"
-#include "trace/pairing.h"
-
-struct crossing_span {
-	struct event *begin; /* a copy; NULL once it has been sent, or if it is not to be */
-	s64 sequence;
-	str_id name;
-	u64 id;
-	bool kept;
-};
-
-/* What is open in one thread, or in one scope. */
-struct span_stack {
-	VEC(struct crossing_span) spans;
-	s32 owner; /* the id of that thread or scope */
-	u32 generation; /* of the task that had the id */
-};
 
 struct trim {
 	struct sink sink;
@@ -32,10 +15,7 @@ struct trim {
 	struct trim_options options;
 	enum { BEFORE, INSIDE, AFTER } phase;
 	bool block_crosses;
-	s64 sequence;
-	struct map blocks; /* a struct span_stack by tid */
-	struct map async; /* a struct span_stack by async_key() and id */
-	struct map frames; /* by tid, a span_stack that holds the last frame mark */
+	struct open_spans open;
 	heap_t crossing; /* events from before the trim that it needs */
 	struct event *record; /* of another process, held until we see whom it concerns */
 };
@@ -66,128 +46,31 @@ static int send_typed(struct trim *trim, const struct event *event, bool outside
 	return sink_put(trim->next, &typed);
 }
 
-static void pop_to(struct span_stack *stack, size_t count)
-{
-	while (stack->spans.count > count)
-		free(stack->spans.items[--stack->spans.count].begin);
-}
-
-/* What an earlier thread with the owner's id left open will never end. */
-static void check_owner(const struct trim *trim, struct span_stack *stack, s64 ts)
-{
-	const struct task *task = trace_find_task(trim->trace, stack->owner, ts);
-	u32 generation = task ? task->generation : 0;
-
-	if (generation > stack->generation) {
-		pop_to(stack, 0);
-		stack->generation = generation;
-	}
-}
-
-static struct span_stack *thread_stack(const struct trim *trim, struct map *map,
-				       const struct event *event)
-{
-	struct span_stack *stack = map_get_or_new(map, (u32)event->tid, 0, sizeof(*stack));
-
-	stack->owner = event->tid;
-	check_owner(trim, stack, event->ts);
-	return stack;
-}
-
-static struct span_stack *async_stack(struct trim *trim, const struct event *event)
-{
-	struct span_stack *stack =
-		map_get_or_new(&trim->async, async_key(event), event->span.id, sizeof(*stack));
-
-	stack->owner = event->span.scope;
-	check_owner(trim, stack, event->ts);
-	return stack;
-}
-
-static void free_stack(void *value)
-{
-	struct span_stack *stack = value;
-
-	pop_to(stack, 0);
-	vec_release(&stack->spans);
-	free(stack);
-}
-
-static int open_span(struct trim *trim, struct span_stack *stack, const struct event *begin)
+static int open_span(struct trim *trim, const struct event *begin)
 {
 	bool kept = trim->phase != AFTER && keeps_thread(trim, begin->tid, begin->ts);
-	struct event *copy = kept && trim->phase == BEFORE ? event_dup(begin) : NULL;
+	enum begin_use use = trim->phase == BEFORE ? BEGIN_COPIED : BEGIN_WANTED;
 
-	vec_push(&stack->spans, (struct crossing_span){ copy, ++trim->sequence, begin->name,
-							begin->span.id, kept });
+	open_spans_push(&trim->open, begin, kept ? use : BEGIN_UNWANTED);
 	return kept && trim->phase == INSIDE ? send_typed(trim, begin, false) : 0;
 }
 
-/* Closes the span at depth - 1 and all within it; with no such span, depth is 0. */
-static int close_span(struct trim *trim, struct span_stack *stack, size_t depth,
-		      const struct event *end)
+static int close_span(struct trim *trim, const struct event *end)
 {
-	bool kept = depth ? stack->spans.items[depth - 1].kept :
+	struct open_begin begin;
+	bool kept = open_spans_pop(&trim->open, end, &begin) ?
+			    begin.wanted :
 			    trim->phase == INSIDE && keeps_thread(trim, end->tid, end->ts);
 
-	if (depth)
-		pop_to(stack, depth - 1);
 	return kept && trim->phase != BEFORE ? send_typed(trim, end, trim->phase == AFTER) : 0;
-}
-
-static int end_block(struct trim *trim, const struct event *end)
-{
-	struct span_stack *stack = thread_stack(trim, &trim->blocks, end);
-	size_t depth = stack->spans.count;
-
-	while (depth && !end_matches(end, stack->spans.items[depth - 1].name,
-				     stack->spans.items[depth - 1].id))
-		depth--;
-	return close_span(trim, stack, depth, end);
-}
-
-static int end_async(struct trim *trim, const struct event *end)
-{
-	struct span_stack *stack = async_stack(trim, end);
-	int ret = close_span(trim, stack, stack->spans.count, end);
-
-	if (!stack->spans.count)
-		free_stack(map_remove(&trim->async, async_key(end), end->span.id));
-	return ret;
-}
-
-/* A frame mark is the end of one span and the begin of the next. */
-static int mark_frame(struct trim *trim, const struct event *mark)
-{
-	struct span_stack *stack = thread_stack(trim, &trim->frames, mark);
-
-	if (trim->phase == AFTER)
-		return close_span(trim, stack, stack->spans.count, mark);
-	pop_to(stack, 0);
-	return open_span(trim, stack, mark);
 }
 
 /* For an event that lasts until end_ns. */
 static int put_lasting(struct trim *trim, const struct event *event, s64 end_ns)
 {
 	if (trim->phase == BEFORE && end_ns > trim->options.since_ns)
-		heap_push(&trim->crossing, event->ts, ++trim->sequence, event_dup(event));
+		heap_push(&trim->crossing, event->ts, ++trim->open.sequence, event_dup(event));
 	return trim->phase == INSIDE ? send_typed(trim, event, false) : 0;
-}
-
-static void gather_open(struct trim *trim, struct map *stacks)
-{
-	map_for_each(slot, stacks) {
-		struct span_stack *stack = slot->value;
-
-		check_owner(trim, stack, trim->options.since_ns);
-		vec_for_each(span, &stack->spans) {
-			if (span->begin)
-				heap_push(&trim->crossing, span->begin->ts, span->sequence,
-					  span->begin);
-			span->begin = NULL;
-		}
-	}
 }
 
 static int send_lives(struct trim *trim, const struct task *last)
@@ -234,9 +117,7 @@ static int enter(struct trim *trim)
 	int ret = send_reused_ids(trim);
 
 	trim->phase = INSIDE;
-	gather_open(trim, &trim->blocks);
-	gather_open(trim, &trim->async);
-	gather_open(trim, &trim->frames);
+	open_spans_take_copies(&trim->open, trim->options.since_ns, &trim->crossing);
 	while (ret >= 0 && trim->crossing.count) {
 		struct event *event = heap_pop(&trim->crossing);
 
@@ -330,15 +211,13 @@ static int put_timed(struct trim *trim, const struct event *event)
 			return put_kernel_event(trim, event);
 		return put_thread_event(trim, event);
 	case EVENT_BEGIN:
-		return open_span(trim, thread_stack(trim, &trim->blocks, event), event);
-	case EVENT_END:
-		return end_block(trim, event);
 	case EVENT_ASYNC_BEGIN:
-		return open_span(trim, async_stack(trim, event), event);
+		return open_span(trim, event);
+	case EVENT_END:
 	case EVENT_ASYNC_END:
-		return end_async(trim, event);
+		return close_span(trim, event);
 	case EVENT_FRAME:
-		return mark_frame(trim, event);
+		return trim->phase == AFTER ? close_span(trim, event) : open_span(trim, event);
 	case EVENT_LOST:
 		return put_lasting(trim, event, event->lost.until_ns);
 	default:
@@ -366,8 +245,13 @@ struct sink *trim_open(struct trace *trace, const struct trim_options *options, 
 {
 	struct trim *trim = xnew(struct trim);
 
-	*trim = (struct trim){ { trim_put }, next, trace, *options, BEFORE };
+	*trim = (struct trim){ { trim_put }, next, trace, *options, BEFORE, .open.trace = trace };
 	return &trim->sink;
+}
+
+struct open_spans *trim_open_spans(struct sink *sink)
+{
+	return &container_of(sink, struct trim, sink)->open;
 }
 
 int trim_finish(struct sink *sink)
@@ -393,9 +277,7 @@ void trim_close(struct sink *sink)
 	if (!sink)
 		return;
 	trim = container_of(sink, struct trim, sink);
-	map_release(&trim->blocks, free_stack);
-	map_release(&trim->async, free_stack);
-	map_release(&trim->frames, free_stack);
+	open_spans_release(&trim->open);
 	vec_for_each(item, &trim->crossing)
 		free(item->value);
 	vec_release(&trim->crossing);

@@ -3,7 +3,7 @@
 #ifndef ORDER_TRIM_H
 #define ORDER_TRIM_H
 
-#include "trace/trace.h"
+#include "order/open_spans.h"
 
 struct trim_options {
 	s64 since_ns, until_ns; /* S64_MIN and S64_MAX for no bound */
@@ -17,6 +17,9 @@ struct trim_options {
  * loses EVENT_DECODED, so that a writer of raw events stores it.
  */
 struct sink *trim_open(struct trace *trace, const struct trim_options *options, struct sink *next);
+
+/* All that a trim holds, if its start is S64_MAX. */
+struct open_spans *trim_open_spans(struct sink *trim);
 
 /* Enters the trim if the stream has not reached it. Events may still follow. */
 int trim_finish(struct sink *trim);

@@ -233,6 +233,22 @@ static inline bool event_has_time(const struct event *event)
 	return event->kind < EVENT_TASK;
 }
 
+/* The track or the process name, of a kind that has one; else 0. */
+static inline str_id event_second_name(const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_SPAN:
+	case EVENT_ASYNC_BEGIN:
+	case EVENT_ASYNC_END:
+	case EVENT_MESSAGE:
+		return event->span.track;
+	case EVENT_TASK:
+		return event->task.process_name;
+	default:
+		return 0;
+	}
+}
+
 /*
  * The start of an event that is concluded from raw. From a function, gcc would copy
  * the result, in loads that each stall on the stores that have just built it.

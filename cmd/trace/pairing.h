@@ -20,6 +20,12 @@ static inline u64 async_key(const struct event *event)
 	       (event->span.track ? event->span.track : event->name);
 }
 
+/* The track or the name in such a key. */
+static inline str_id async_key_name(u64 key)
+{
+	return (str_id)key;
+}
+
 /* Whether the scope of an EVENT_ASYNC_END is still the process or thread that it was then. */
 static inline bool async_scope_lasts(const struct trace *trace, const struct event *end,
 				     s64 begin_ns)

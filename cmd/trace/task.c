@@ -340,6 +340,44 @@ void trace_finish_tasks(struct trace *trace)
 	}
 }
 
+bool task_ended_before(const struct task *task, s64 ts)
+{
+	return has_ended(task) && task->stage_ns < ts;
+}
+
+void trace_forget_ended_tasks(struct trace *trace, s64 before_ns)
+{
+	struct map *latest = &trace->tasks.latest, leaders = { 0 };
+	VEC(s32) ended = { 0 };
+
+	map_for_each(slot, latest) {
+		struct task *task = slot->value;
+
+		if (task_ended_before(task, before_ns))
+			vec_push(&ended, task->tid);
+		else if (task_process_id(task) != task->tid)
+			map_put(&leaders, (u32)task->pid, 0, task);
+	}
+	vec_for_each(tid, &ended)
+		if (!map_get(&leaders, (u32)*tid, 0))
+			free(map_remove(latest, (u32)*tid, 0));
+	map_release(&leaders, NULL);
+	vec_release(&ended);
+}
+
+void trace_mark_tasks(struct trace *trace)
+{
+	map_for_each(slot, &trace->tasks.latest) {
+		const struct task *task = slot->value;
+
+		trace_mark_string(trace, task->name);
+		trace_mark_string(trace, task->process_name);
+		trace_mark_string(trace, task->own.name);
+		trace_mark_string(trace, task->saved_name);
+		trace_mark_string(trace, task->exit_name);
+	}
+}
+
 void trace_reset_tasks(struct trace *trace)
 {
 	map_release(&trace->tasks.latest, free);

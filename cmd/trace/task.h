@@ -85,6 +85,12 @@ bool trace_reuses_id(const struct trace *trace, s32 tid);
 void trace_apply_task(struct trace *trace, const struct event *event);
 void trace_finish_tasks(struct trace *trace);
 
+bool task_ended_before(const struct task *task, s64 ts);
+
+/* With latest_only. A leader stays while any thread of its process does. */
+void trace_forget_ended_tasks(struct trace *trace, s64 before_ns);
+void trace_mark_tasks(struct trace *trace); /* their names, for trace_sweep() */
+
 /* Forgets every task, so nothing may point to one. */
 void trace_reset_tasks(struct trace *trace);
 

@@ -54,6 +54,14 @@ u32 trace_intern_site(struct trace *trace, struct site site)
 	return strtab_intern(&trace->sites, (struct text){ (const char *)&site, sizeof(site) });
 }
 
+u32 trace_intern_transient_site(struct trace *trace, struct site site)
+{
+	if (!trace->has_transients)
+		return trace_intern_site(trace, site);
+	return strtab_intern_transient(&trace->sites,
+				       (struct text){ (const char *)&site, sizeof(site) });
+}
+
 struct site trace_site(const struct trace *trace, u32 id)
 {
 	return id ? *(const struct site *)strtab_text(&trace->sites, id).ptr : (struct site){ 0 };
@@ -63,7 +71,11 @@ u32 trace_intern_stack(struct trace *trace, const u32 *sites, size_t depth)
 {
 	struct text bytes = { (const char *)sites, depth * sizeof(*sites) };
 
-	return depth ? strtab_intern(&trace->stacks, bytes) : 0;
+	if (!depth)
+		return 0;
+	if (trace->has_transients)
+		return strtab_intern_transient(&trace->stacks, bytes);
+	return strtab_intern(&trace->stacks, bytes);
 }
 
 const u32 *trace_stack(const struct trace *trace, u32 id, size_t *depth)
@@ -72,6 +84,33 @@ const u32 *trace_stack(const struct trace *trace, u32 id, size_t *depth)
 
 	*depth = bytes.len / sizeof(u32);
 	return (const u32 *)bytes.ptr;
+}
+
+void trace_mark_site(struct trace *trace, u32 id)
+{
+	struct site site = trace_site(trace, id);
+
+	strtab_mark(&trace->sites, id);
+	trace_mark_string(trace, site.function);
+	trace_mark_string(trace, site.file);
+}
+
+void trace_mark_event(struct trace *trace, const struct event *event)
+{
+	trace_mark_string(trace, event->name);
+	trace_mark_string(trace, event_second_name(event));
+	trace_mark_site(trace, event->site);
+	strtab_mark(&trace->stacks, event->stack);
+}
+
+void trace_sweep(struct trace *trace)
+{
+	trace_mark_tasks(trace);
+	vec_for_each(meta, &trace->meta)
+		trace_mark_string(trace, meta->value);
+	strtab_sweep(&trace->strings);
+	strtab_sweep(&trace->sites);
+	strtab_sweep(&trace->stacks);
 }
 
 u16 trace_buffer(struct trace *trace, struct text name)
@@ -109,7 +148,8 @@ static struct meta *find_meta(const struct trace *trace, const char *key)
 
 void trace_set_meta(struct trace *trace, const char *key, struct text value)
 {
-	struct meta fresh = { trace_intern(trace, text_of(key)), trace_intern(trace, value) };
+	struct meta fresh = { trace_intern(trace, text_of(key)),
+			      trace_intern_transient(trace, value) };
 	struct meta *meta = find_meta(trace, key);
 
 	if (meta && fresh.value)

@@ -73,6 +73,7 @@ struct trace {
 	bool truncated; /* an input was cut or damaged; a warning says how */
 	struct strtab strings;
 	struct strtab sites, stacks; /* interned as bytes */
+	bool has_transients; /* see trace_intern_transient() */
 	struct task_table tasks;
 	VEC(struct kernel *) kernels;
 	struct strtab format_files; /* so that inputs from one kernel share them */
@@ -94,6 +95,18 @@ static inline str_id trace_intern(struct trace *trace, struct text text)
 	return strtab_intern(&trace->strings, text);
 }
 
+/*
+ * For a name that the traced program chose, of which there may be no end. In a flight recorder it
+ * is transient, as is every stack: the id may go into an event, but whoever keeps it beyond
+ * put() has to mark it before each sweep. Anywhere else this is trace_intern().
+ */
+static inline str_id trace_intern_transient(struct trace *trace, struct text text)
+{
+	if (unlikely(trace->has_transients))
+		return strtab_intern_transient(&trace->strings, text);
+	return trace_intern(trace, text);
+}
+
 /* No text for 0. */
 static inline struct text trace_text(const struct trace *trace, str_id id)
 {
@@ -108,9 +121,21 @@ static inline const char *trace_string(const struct trace *trace, str_id id)
 
 /* These have dense ids from 1; 0 gives an empty one. A stack is site ids, innermost first. */
 u32 trace_intern_site(struct trace *trace, struct site site);
+u32 trace_intern_transient_site(struct trace *trace, struct site site);
 struct site trace_site(const struct trace *trace, u32 id);
 u32 trace_intern_stack(struct trace *trace, const u32 *sites, size_t depth);
 const u32 *trace_stack(const struct trace *trace, u32 id, size_t *depth);
+
+static inline void trace_mark_string(struct trace *trace, str_id id)
+{
+	strtab_mark(&trace->strings, id);
+}
+
+void trace_mark_site(struct trace *trace, u32 id);
+void trace_mark_event(struct trace *trace, const struct event *event);
+
+/* Frees what is transient and unmarked, unless the trace itself uses it. */
+void trace_sweep(struct trace *trace);
 
 u16 trace_buffer(struct trace *trace, struct text name); /* its index; "" is 0 */
 

@@ -166,11 +166,12 @@ bool ext_instrument_event(struct trace *trace, const struct event *ext, struct e
 	case TRACEMARK_EXT_GPU_ZONE:
 		*locations = locations_from(ext, TRACEMARK_SPAN_WORDS);
 		out->flags |= EVENT_ON_GPU | EVENT_OVERLAPS;
-		out->span.track = trace_intern(trace, ext->text.len ? ext->text : text_of("GPU"));
+		out->span.track =
+			trace_intern_transient(trace, ext->text.len ? ext->text : text_of("GPU"));
 		return ext->name && take_span(trace, ext, out);
 	case TRACEMARK_EXT_THREAD_NAME:
 		out->kind = EVENT_TASK;
-		out->name = ext->text.len ? trace_intern(trace, ext->text) : 0;
+		out->name = ext->text.len ? trace_intern_transient(trace, ext->text) : 0;
 		out->task.rank = RANK_CHOSEN;
 		out->task.evidence = TASK_SEEN;
 		return out->name != 0;
@@ -257,7 +258,7 @@ static void do_without_symbols(struct decoding *decoding, const struct event *ex
 		return;
 	state->text.len = 0;
 	buf_printf(&state->text, "%#x", tracemark_location_address(location));
-	event->name = trace_intern(decoding->trace, buf_text(&state->text));
+	event->name = trace_intern_transient(decoding->trace, buf_text(&state->text));
 }
 
 static int decode_instrument(struct decoding *decoding, const struct event *ext)

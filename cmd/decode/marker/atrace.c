@@ -74,7 +74,7 @@ static int decode_counter(struct decoding *decoding, const struct event *raw, st
 
 	if (!take_name_and_number(fields, &name, &event, atrace_parse_counter_value))
 		return 0;
-	event.name = trace_intern(decoding->trace, name);
+	event.name = trace_intern_transient(decoding->trace, name);
 	return send(decoding, &event);
 }
 
@@ -92,9 +92,9 @@ static int decode_async(struct decoding *decoding, const struct event *raw, char
 	    !take_name_and_number(fields, &name, &event, parse_cookie))
 		return 0;
 	if (name.ptr)
-		event.name = trace_intern(decoding->trace, name);
+		event.name = trace_intern_transient(decoding->trace, name);
 	if (track.ptr)
-		event.span.track = trace_intern(decoding->trace, track);
+		event.span.track = trace_intern_transient(decoding->trace, track);
 	event.span.scope = pid;
 	return send(decoding, &event);
 }
@@ -105,7 +105,8 @@ static int decode_instant(struct decoding *decoding, const struct event *raw, bo
 	struct event event = event_decoded(raw, EVENT_MESSAGE);
 
 	if (on_track)
-		event.span.track = trace_intern(decoding->trace, text_take_until(&fields, '|'));
+		event.span.track =
+			trace_intern_transient(decoding->trace, text_take_until(&fields, '|'));
 	event.text = fields.len ? fields : text_of("");
 	return send(decoding, &event);
 }
@@ -114,7 +115,7 @@ static int decode_begin(struct decoding *decoding, const struct event *raw, stru
 {
 	struct event event = event_decoded(raw, EVENT_BEGIN);
 
-	event.name = trace_intern(decoding->trace, name);
+	event.name = trace_intern_transient(decoding->trace, name);
 	return send(decoding, &event);
 }
 

@@ -149,7 +149,7 @@ static int decode_gpuvis(struct decoding *decoding, const struct event *raw, str
 	if (event.kind == EVENT_MESSAGE)
 		event.text = tokens.label;
 	else
-		event.name = trace_intern(decoding->trace, tokens.label);
+		event.name = trace_intern_transient(decoding->trace, tokens.label);
 	return sink_put(decoding->next, &event) ?: MARKER_TAKEN;
 }
 
@@ -157,6 +157,14 @@ static void free_roots(void *roots)
 {
 	vec_release((root_list *)roots);
 	free(roots);
+}
+
+static void forget_thread(void *state, s32 tid)
+{
+	root_list *roots = map_remove(&((struct gpuvis_decoder *)state)->roots, (u32)tid, 0);
+
+	if (roots)
+		free_roots(roots);
 }
 
 static void gpuvis_release(void *state)
@@ -172,5 +180,6 @@ static const struct marker_dialect gpuvis_dialect = {
 	.decode = decode_gpuvis,
 	.state_size = sizeof(struct gpuvis_decoder),
 	.release = gpuvis_release,
+	.forget_thread = forget_thread,
 };
 REGISTER(marker_dialects, gpuvis_dialect);

@@ -11,6 +11,10 @@
 
 #define RECENT_NAMES 256
 
+/* What a declared site costs, with its name. However little memory there is, so many are kept. */
+#define SITE_BYTES 512
+#define SITES_KEPT_MIN 2048
+
 /* A span's own times are believed if its marker was stamped about when it ended. */
 #define STAMP_DELAY_MAX_NS NSEC_PER_SEC
 #define STAMP_ROUNDING_NS NSEC_PER_USEC
@@ -25,7 +29,10 @@ struct recent_name {
 
 struct dialect_state {
 	struct pid_claims claims;
+	bool has_sites;
 	struct map sites; /* a u32 by claimed pid and name */
+	struct map
+		idle_sites; /* the same; they go unless they are used before sites is full again */
 	struct recent_name recent[RECENT_NAMES];
 };
 
@@ -68,13 +75,17 @@ static str_id intern_escaped(struct trace *trace, struct text field)
 {
 	char room[MARKER_BYTES_MAX];
 
-	return trace_intern(trace, unescape(field, room));
+	return trace_intern_transient(trace, unescape(field, room));
 }
 
-static u32 declared_site(const struct dialect_state *state, s32 pid, str_id name)
+static u32 declared_site(struct dialect_state *state, s32 pid, str_id name)
 {
-	const u32 *site = map_get(&state->sites, (u32)pid, name);
+	u32 *site = map_remove(&state->idle_sites, (u32)pid, name);
 
+	if (site)
+		map_put(&state->sites, (u32)pid, name, site);
+	else
+		site = map_get(&state->sites, (u32)pid, name);
 	return site ? *site : 0;
 }
 
@@ -170,7 +181,7 @@ static bool take_site(struct trace *trace, struct text *fields, struct text *nam
 	site.line = (u32)line;
 	site.function = function.len ? intern_escaped(trace, function) : 0;
 	site.file = file.len ? intern_escaped(trace, file) : 0;
-	*site_id = site.function || site.file ? trace_intern_site(trace, site) : 0;
+	*site_id = site.function || site.file ? trace_intern_transient_site(trace, site) : 0;
 	return true;
 }
 
@@ -179,13 +190,16 @@ static int decode_site(struct marker *marker)
 	struct dialect_state *state = marker->decoding->state;
 	struct trace *trace = marker->decoding->trace;
 	struct text name;
-	u32 site, *slot;
+	str_id name_id;
+	u32 site;
 
 	if (!take_site(trace, &marker->fields, &name, &site))
 		return 0;
-	slot = map_get_or_new(&state->sites, (u32)marker->pid, intern_escaped(trace, name),
-			      sizeof(*slot));
-	*slot = site;
+	name_id = intern_escaped(trace, name);
+	if (declared_site(state, marker->pid, name_id) || site)
+		*(u32 *)map_get_or_new(&state->sites, (u32)marker->pid, name_id, sizeof(site)) =
+			site;
+	state->has_sites = true;
 	recent_slot(state, name)->text = TEXT_NONE;
 	return MARKER_TAKEN;
 }
@@ -215,7 +229,7 @@ static int decode_begin(struct marker *marker)
 		     !text_equal(recent->text, marker->fields))) {
 		if (memchr(marker->fields.ptr, '|', marker->fields.len))
 			return decode_tagged_begin(marker);
-		if (!state->sites.count || memchr(marker->fields.ptr, '\\', marker->fields.len))
+		if (!state->has_sites || memchr(marker->fields.ptr, '\\', marker->fields.len))
 			return 0;
 		recent = find_name(marker, marker->fields);
 		if (!recent->site && marker->was_padded)
@@ -256,8 +270,7 @@ static int decode_async(struct marker *marker, enum event_kind kind)
 	struct text name;
 	s64 id;
 
-	if (!tagged &&
-	    (!state->sites.count || memchr(marker->fields.ptr, '\\', marker->fields.len)))
+	if (!tagged && (!state->has_sites || memchr(marker->fields.ptr, '\\', marker->fields.len)))
 		return 0;
 	name = text_take_until(&marker->fields, '|');
 	if (!text_take_s64(&marker->fields, &id) || marker->fields.len)
@@ -455,6 +468,33 @@ bool marker_parse_ext(struct trace *trace, const struct event *raw, struct text 
 static void release(void *state)
 {
 	map_release(&((struct dialect_state *)state)->sites, free);
+	map_release(&((struct dialect_state *)state)->idle_sites, free);
+}
+
+static void mark_sites(struct trace *trace, const struct map *sites)
+{
+	map_for_each(slot, sites) {
+		trace_mark_string(trace, (str_id)slot->b);
+		trace_mark_site(trace, *(const u32 *)slot->value);
+	}
+}
+
+static void mark(struct decoding *decoding, size_t limit_bytes)
+{
+	struct dialect_state *state = decoding->state;
+
+	memset(state->recent, 0, sizeof(state->recent));
+	if (state->sites.count > max(limit_bytes / 2 / SITE_BYTES, SITES_KEPT_MIN)) {
+		if (state->idle_sites.count)
+			trace_note(
+				decoding->trace,
+				"--flight-memory had no room for the source lines of all blocks, so those that were long out of use may lack them");
+		map_release(&state->idle_sites, free);
+		state->idle_sites = state->sites;
+		state->sites = (struct map){ 0 };
+	}
+	mark_sites(decoding->trace, &state->sites);
+	mark_sites(decoding->trace, &state->idle_sites);
 }
 
 static void forget_thread(void *state, s32 tid)
@@ -468,5 +508,6 @@ static const struct marker_dialect tracemark_dialect = {
 	.state_size = sizeof(struct dialect_state),
 	.release = release,
 	.forget_thread = forget_thread,
+	.mark = mark,
 };
 REGISTER(marker_dialects, tracemark_dialect);

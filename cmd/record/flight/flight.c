@@ -13,14 +13,19 @@
 #include "record/flight/ring.h"
 #include "write/tmk/tmk.h"
 
+#define EVENTS_BETWEEN_CHECKS 64
+
 struct flight {
 	struct sink input, evicted, output;
 	struct sink *decode, *trim, *writer;
 	struct flight_ring ring;
+	struct sweeper sweeper;
+	u32 events_moved; /* in or out */
 	struct trace *trace;
 	struct error *err;
 	s64 window_ns;
 	size_t memory_bytes;
+	size_t ring_bytes_max; /* what the sweeper leaves of that */
 	s64 forgotten_ns; /* the end of the last block that left */
 
 	s64 since_ns; /* S64_MAX unless saving */
@@ -28,18 +33,65 @@ struct flight {
 	u64 events;
 };
 
+static int evict_oldest(struct flight *flight)
+{
+	flight->forgotten_ns = flight_ring_oldest_end_ns(&flight->ring);
+	return flight_ring_take_oldest(&flight->ring, &flight->evicted);
+}
+
+static void sweep(struct flight *flight)
+{
+	sweeper_run(&flight->sweeper, flight->forgotten_ns);
+	flight->ring_bytes_max =
+		flight->memory_bytes - min(flight->sweeper.kept_bytes, flight->memory_bytes / 2);
+}
+
+/* A stack is small in the ring and large in its table, so the events have to make room. */
+static int make_room_for_stacks(struct flight *flight)
+{
+	const struct flight_ring *ring = &flight->ring;
+	int ret = 0;
+
+	while (ret >= 0 && ring->oldest &&
+	       flight->trace->stacks.transient_bytes > flight->memory_bytes / 2) {
+		size_t bytes_max = ring->bytes - ring->bytes / 4 - 1;
+
+		while (ret >= 0 && ring->bytes > bytes_max)
+			ret = evict_oldest(flight);
+		sweep(flight);
+	}
+	return ret;
+}
+
+static bool sweep_if_due(struct flight *flight)
+{
+	if (likely(++flight->events_moved % EVENTS_BETWEEN_CHECKS) ||
+	    !sweeper_is_due(&flight->sweeper))
+		return false;
+	sweep(flight);
+	return true;
+}
+
+static bool is_overfull(const struct flight *flight)
+{
+	const struct flight_ring *ring = &flight->ring;
+
+	return ring->bytes > flight->ring_bytes_max ||
+	       flight_ring_oldest_end_ns(ring) < ring->last_ns - flight->window_ns;
+}
+
 static int input_put(struct sink *sink, const struct event *event)
 {
 	struct flight *flight = container_of(sink, struct flight, input);
-	struct flight_ring *ring = &flight->ring;
 	int ret = 0;
 
-	flight_ring_add(ring, event);
-	while (ret >= 0 && (ring->bytes > flight->memory_bytes ||
-			    flight_ring_oldest_end_ns(ring) < ring->last_ns - flight->window_ns)) {
-		flight->forgotten_ns = flight_ring_oldest_end_ns(ring);
-		ret = flight_ring_take_oldest(ring, &flight->evicted);
-	}
+	sweeper_note(&flight->sweeper, event);
+	if (sweep_if_due(flight))
+		ret = make_room_for_stacks(flight);
+	/* Before it is added, so that the event's own ids are still good for the triggers. */
+	while (ret >= 0 && unlikely(is_overfull(flight)))
+		ret = evict_oldest(flight);
+	flight_ring_add(&flight->ring, event);
 	return ret;
 }
 
@@ -67,6 +119,8 @@ static int evicted_put(struct sink *sink, const struct event *event)
 	struct flight *flight = container_of(sink, struct flight, evicted);
 	int ret = 0;
 
+	if (flight->since_ns == S64_MAX)
+		sweep_if_due(flight);
 	if (flight->first_ns == TIME_UNKNOWN && event_has_time(event) &&
 	    !(event->flags & EVENT_BACKDATED) && event->ts >= flight->since_ns)
 		ret = enter_window(flight, event->ts);
@@ -102,13 +156,22 @@ struct flight *flight_open(struct trace *trace, s64 window_ns, size_t memory_byt
 				   .err = err,
 				   .window_ns = window_ns,
 				   .memory_bytes = memory_bytes,
+				   .ring_bytes_max = memory_bytes,
+				   .sweeper = { trace, &flight->ring, memory_bytes },
 				   .forgotten_ns = S64_MIN,
 				   .since_ns = S64_MAX,
 				   .first_ns = TIME_UNKNOWN };
-	trace->tasks.latest_only = true;
+	trace->tasks.latest_only = trace->has_transients = true;
 	flight->trim = trim_open(trace, &never, &flight->output);
 	flight->decode = decode_open(trace, true, flight->trim, err);
+	flight_add_root(flight,
+			(struct sweep_root){ flight->decode, trim_open_spans(flight->trim) });
 	return flight;
+}
+
+void flight_add_root(struct flight *flight, struct sweep_root root)
+{
+	vec_push(&flight->sweeper.roots, root);
 }
 
 void flight_close(struct flight *flight)
@@ -118,6 +181,7 @@ void flight_close(struct flight *flight)
 	decode_close(flight->decode);
 	trim_close(flight->trim);
 	flight_ring_release(&flight->ring);
+	sweeper_release(&flight->sweeper);
 	free(flight);
 }
 

@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "trace/trace.h"
+#include "record/flight/sweeper.h"
 
 struct flight;
 
@@ -24,6 +24,9 @@ struct flight *flight_open(struct trace *trace, s64 window_ns, size_t memory_byt
 			   struct error *err);
 void flight_close(struct flight *flight);
 struct sink *flight_sink(struct flight *flight);
+
+/* For any other stage that keeps transient ids; see trace_intern_transient(). */
+void flight_add_root(struct flight *flight, struct sweep_root root);
 
 /* Writes the window that ends at end_ns as .tmk. This uses the flight up, so fork first. */
 int flight_save(struct flight *flight, s64 end_ns, FILE *out, struct flight_extent *extent);

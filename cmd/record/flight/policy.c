@@ -6,7 +6,6 @@
 
 #include "base/alloc.h"
 #include "base/units.h"
-#include "decode/decode.h"
 #include "record/flight/control.h"
 #include "record/flight/snapshot_writer.h"
 #include "record/output/file.h"
@@ -30,7 +29,7 @@ struct flight_output {
 	struct output_context context;
 	const struct flight_options *options;
 	struct flight *flight;
-	struct sink *decode, *triggers; /* NULL without triggers */
+	struct sink *triggers; /* NULL without triggers */
 	struct trigger_listener listener;
 
 	struct snapshot wanted, saving;
@@ -52,7 +51,7 @@ static int put(struct sink *sink, const struct event *event)
 	struct flight_output *self = container_of(sink, struct flight_output, output.sink);
 	int ret = sink_put(flight_sink(self->flight), event);
 
-	return ret < 0 || !self->decode ? ret : sink_put(self->decode, event);
+	return ret < 0 || !self->triggers ? ret : sink_put(self->triggers, event);
 }
 
 /*
@@ -302,7 +301,6 @@ static void close_output(struct record_output *output)
 	collect_save(self, true);
 	free(self->wanted.reason);
 	buf_release(&self->log);
-	decode_close(self->decode);
 	triggers_close(self->triggers);
 	flight_close(self->flight);
 	free(self);
@@ -346,7 +344,7 @@ int flight_output_open(const struct output_context *context, struct record_outpu
 	if (options->trigger_count) {
 		self->triggers = triggers_open(trace, options->triggers, options->trigger_count,
 					       &self->listener, err);
-		self->decode = decode_open(trace, false, self->triggers, err);
+		flight_add_root(self->flight, triggers_root(self->triggers));
 	}
 	if (check_output(context) < 0)
 		return error_code(err);

@@ -55,6 +55,7 @@ static void close_block(struct flight_ring *ring)
 	*(ring->oldest ? &ring->newest->next : &ring->oldest) = block;
 	ring->newest = block;
 	ring->bytes += size;
+	ring->blocks_closed++;
 	ring->open.len = 0;
 }
 
@@ -149,9 +150,12 @@ int flight_ring_take_oldest(struct flight_ring *ring, struct sink *sink)
 	const struct flight_ring_block *block = ring->oldest;
 	char *plain = buf_reserve(&ring->scratch, block->plain_size);
 	size_t size = checked(ZSTD_decompress(plain, block->plain_size, block->data, block->size));
+	int ret;
 
 	drop_oldest(ring);
-	return send_events(ring, plain, size, sink);
+	ret = send_events(ring, plain, size, sink);
+	ring->blocks_taken++;
+	return ret;
 }
 
 int flight_ring_take_all(struct flight_ring *ring, struct sink *sink)

@@ -16,6 +16,7 @@ union event_words {
 struct flight_ring {
 	struct flight_ring_block *oldest, *newest;
 	size_t bytes; /* in those blocks */
+	u32 blocks_closed, blocks_taken; /* so far; a block is taken once all of it is sent */
 	struct buf open; /* events that are not in a block yet */
 	s64 last_ns; /* of all events so far */
 	union event_words last_added[EVENT_KIND_COUNT], last_taken[EVENT_KIND_COUNT];

@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/units.h"
-#include "model/model.h"
+#include "decode/decode.h"
 
 struct armed {
 	const struct trigger *trigger;
@@ -12,14 +12,12 @@ struct armed {
 };
 
 struct triggers {
-	struct sink sink;
-	struct observer observer;
-	struct model *model; /* pairs begins with ends, and is given nothing else */
+	struct sink sink, decoded;
+	struct sink *decode;
+	struct open_spans open;
 	struct trigger_listener *listener;
 	VEC(struct armed) armed;
 	str_id frame_name;
-	struct map frame_starts; /* an s64 by tid */
-	s64 now_ns;
 };
 
 bool trigger_parse(const char *string, struct trigger *trigger)
@@ -46,44 +44,60 @@ static void check(struct triggers *triggers, str_id name, s64 duration_ns)
 	}
 }
 
-static void on_span_end(struct observer *self, const struct span *span)
+static bool is_armed(const struct triggers *triggers, str_id name)
 {
-	if (!(span->flags & SPAN_INCOMPLETE))
-		check(container_of(self, struct triggers, observer), span->name,
-		      span->end_ns - span->start_ns);
+	vec_for_each(armed, &triggers->armed)
+		if (armed->name == name)
+			return true;
+	return false;
 }
 
-static void mark_frame(struct triggers *triggers, const struct event *mark)
+static void begin_span(struct triggers *triggers, const struct event *begin)
 {
-	s64 *start_ns = map_get_or_new(&triggers->frame_starts, (u32)mark->tid, 0, sizeof(s64));
-
-	if (*start_ns)
-		check(triggers, triggers->frame_name, mark->ts - *start_ns);
-	*start_ns = mark->ts;
+	open_spans_push(&triggers->open, begin,
+			begin->flags & EVENT_INFERRED ? BEGIN_UNWANTED : BEGIN_WANTED);
 }
 
-static int triggers_put(struct sink *sink, const struct event *event)
+static void end_span(struct triggers *triggers, const struct event *end)
 {
-	struct triggers *triggers = container_of(sink, struct triggers, sink);
-	struct event edge;
+	struct open_begin begin;
+
+	if (open_spans_pop(&triggers->open, end, &begin) && begin.wanted &&
+	    !(end->flags & EVENT_INFERRED))
+		check(triggers, end->kind == EVENT_FRAME ? triggers->frame_name : begin.name,
+		      end->ts - begin.start_ns);
+}
+
+static int decoded_put(struct sink *sink, const struct event *event)
+{
+	struct triggers *triggers = container_of(sink, struct triggers, decoded);
 
 	switch (event->kind) {
 	case EVENT_SPAN:
 		check(triggers, event->name, event->span.duration_ns);
-		return 0;
+		break;
 	case EVENT_FRAME:
-		mark_frame(triggers, event);
-		return 0;
+		end_span(triggers, event);
+		begin_span(triggers, event);
+		break;
 	case EVENT_BEGIN:
-	case EVENT_END:
+		begin_span(triggers, event);
+		break;
 	case EVENT_ASYNC_BEGIN:
+		if (event->span.track || is_armed(triggers, event->name))
+			begin_span(triggers, event);
+		break;
+	case EVENT_END:
 	case EVENT_ASYNC_END:
-		edge = *event;
-		edge.ts = triggers->now_ns = max(triggers->now_ns, event->ts);
-		return sink_put(model_sink(triggers->model), &edge);
-	default:
-		return 0;
+		end_span(triggers, event);
+		break;
 	}
+	return 0;
+}
+
+static int triggers_put(struct sink *sink, const struct event *event)
+{
+	return sink_put(container_of(sink, struct triggers, sink)->decode, event);
 }
 
 struct sink *triggers_open(struct trace *trace, const struct trigger *list, size_t count,
@@ -92,15 +106,22 @@ struct sink *triggers_open(struct trace *trace, const struct trigger *list, size
 	struct triggers *triggers = xnew(struct triggers);
 
 	triggers->sink.put = triggers_put;
-	triggers->observer.span_end = on_span_end;
+	triggers->decoded.put = decoded_put;
+	triggers->decode = decode_open(trace, false, &triggers->decoded, err);
+	triggers->open.trace = trace;
 	triggers->listener = listener;
 	triggers->frame_name = trace_intern(trace, text_of("frame"));
 	for (size_t i = 0; i < count; i++)
 		vec_push(&triggers->armed,
 			 (struct armed){ &list[i], trace_intern(trace, list[i].name) });
-	triggers->model = model_new(trace, NULL, err);
-	model_observe(triggers->model, &triggers->observer);
 	return &triggers->sink;
+}
+
+struct sweep_root triggers_root(struct sink *sink)
+{
+	struct triggers *triggers = container_of(sink, struct triggers, sink);
+
+	return (struct sweep_root){ triggers->decode, &triggers->open };
 }
 
 void triggers_close(struct sink *sink)
@@ -110,8 +131,8 @@ void triggers_close(struct sink *sink)
 	if (!sink)
 		return;
 	triggers = container_of(sink, struct triggers, sink);
-	model_free(triggers->model);
-	map_release(&triggers->frame_starts, free);
+	decode_close(triggers->decode);
+	open_spans_release(&triggers->open);
 	vec_release(&triggers->armed);
 	free(triggers);
 }

@@ -4,7 +4,7 @@
 #define RECORD_FLIGHT_TRIGGER_H
 
 #include "base/error.h"
-#include "trace/trace.h"
+#include "record/flight/sweeper.h"
 
 struct trigger {
 	struct text name; /* of a block; "frame" also means the time between frame marks */
@@ -19,10 +19,11 @@ struct trigger_listener {
 		      s64 duration_ns);
 };
 
-/* The sink takes decoded events as they were written, and never holds one back. */
+/* The sink takes events as they were written, and never holds one back. */
 struct sink *triggers_open(struct trace *trace, const struct trigger *triggers, size_t count,
 			   struct trigger_listener *listener, struct error *err);
 void triggers_close(struct sink *sink);
+struct sweep_root triggers_root(struct sink *triggers);
 
 /* The first trigger whose block has not been seen at all, or NULL. */
 const struct trigger *triggers_unseen(struct sink *sink);

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from support.ftrace import has_instance
-from support.harness import run, tracemark, tracemark_json
+from support.ftrace import has_instance, need_ftrace
+from support.harness import SANITIZE, run, tracemark, tracemark_json
 from support.processes import Game, as_user, wait_until
+from support.programs import program
 from support.record import record_game, transports
 from support.reports import blocks, info, rows
 
@@ -118,6 +119,32 @@ def test_memory_is_bounded():
         assert "--flight-memory had room for no more" in game.finish("q")
     found = blocks("trace.tmk")
     assert 0 < found["drop %d"]["count"] < 600_000 and "session" in found
+
+
+def record_unbounded(kind, count, *options):
+    """Returns the recorder's memory in KiB: after the first round, and after the last."""
+    result = tracemark("record", "--flight", "100ms", "--flight-memory", 1, *options, "--",
+                       program("unbounded"), kind, count)
+    return [int(word) for word in result.stdout.split()]
+
+
+@pytest.mark.once
+@pytest.mark.skipif(bool(SANITIZE), reason="a sanitizer holds on to freed memory")
+@pytest.mark.parametrize("kind, count, options", [
+    ("async", 200_000, ["--fast"]), ("begin", 200_000, ["--fast"]),
+    ("thread-name", 200_000, ["--fast"]), ("gpuvis", 100_000, ["-b", 16384]),
+    ("name", 100_000, ["-b", 16384]), ("site", 100_000, ["-b", 16384])])
+def test_memory_is_bounded_whatever_the_program_does(kind, count, options):
+    if "--fast" not in options:
+        need_ftrace()
+    first_kb, last_kb = record_unbounded(kind, count, "--trigger", "request>1h", *options)
+    assert last_kb - first_kb < 5 * 1024
+    [session] = [span for span in rows("trace.tmk", "spans") if span["name"] == "session"]
+    assert session["file"].endswith("unbounded.c")
+    assert session["thread"] == (f"request {count}" if kind == "thread-name" else "unbounded")
+    if kind in ("async", "begin"):
+        notes = " ".join(tracemark_json("report", "trace.tmk")["notes"])
+        assert '--flight-memory has room for, so some were forgotten, such as "request"' in notes
 
 
 class Background:
