@@ -132,56 +132,88 @@ static bool is_amount(enum column_type type)
 	return type == COLUMN_COUNT || type == COLUMN_DURATION || type == COLUMN_BYTES;
 }
 
-/* Returns whether any row has a value for the slot. */
-static bool measure(const struct table *table, struct slot *slot)
-{
-	const struct table_field *field = slot->field;
-	struct buf text = { 0 };
-	bool known = false;
-
-	escape_terminal(&text, text_of(field_heading(field)));
-	slot->natural_width =
-		field->type == COLUMN_BAR ? BAR_WIDTH : terminal_width(buf_text(&text));
-	slot->all_zero = table->complete && is_amount(field->type);
-	vec_for_each(row, &table->held) {
-		struct cell cell = field_cell(field, (*row)->cells);
-		int width = slot->indented ? (int)(*row)->depth * INDENT_STEP : 0;
-
-		text.len = 0;
-		format_cell(&text, table->trace, field->type, cell);
-		width += terminal_width(buf_text(&text));
-		slot->natural_width = max(slot->natural_width, width);
-		slot->all_zero = slot->all_zero && !(cell.known && cell.integer);
-		known |= cell.known;
-		if (cell.known && field->type == COLUMN_BAR)
-			slot->longest_bar =
-				fmax(slot->longest_bar, fmax(cell.bar.length, cell.bar.behind));
-	}
-	buf_release(&text);
-	/* Rows that are still to come may need more. */
-	if (!table->complete && !is_left_aligned(field->type))
-		slot->natural_width++;
-	return known;
-}
-
 static void add_slot(struct table_layout *layout, const struct table *table,
 		     const struct table_field *field)
 {
 	struct slot slot = { .field = field, .priority = field_priority(table, field) };
-	bool may_appear = !table->complete && !slot.priority;
 
 	if (field->type == COLUMN_STACK)
 		return;
-	slot.indented = field->type == COLUMN_TEXT;
-	for (size_t i = 0; i < layout->count; i++)
-		slot.indented &= !layout->slots[i].indented;
-	if (!measure(table, &slot) && !may_appear && !table->chosen.count)
-		return;
-	if (slot.all_zero && slot.priority >= DROP_IF_ZERO * PRIORITY_STEP)
-		return;
-	if (slot.all_zero && slot.priority)
-		slot.priority += PRIORITY_ALL_ZERO;
+	slot.all_zero = table->complete && is_amount(field->type);
 	layout->slots[layout->count++] = slot;
+}
+
+static void measure_cell(const struct table *table, struct slot *slot, const struct row *row,
+			 struct buf *text)
+{
+	struct cell cell = field_cell(slot->field, row->cells);
+	int width;
+
+	text->len = 0;
+	format_cell(text, table->trace, slot->field->type, cell);
+	width = terminal_width(buf_text(text));
+	slot->natural_width = max(slot->natural_width, width);
+	slot->indented_width = max(slot->indented_width, width + (int)row->depth * INDENT_STEP);
+	slot->all_zero = slot->all_zero && !(cell.known && cell.integer);
+	slot->has_value |= cell.known;
+	if (cell.known && slot->field->type == COLUMN_BAR)
+		slot->longest_bar = fmax(slot->longest_bar, fmax(cell.bar.length, cell.bar.behind));
+}
+
+/* In one pass, since the rows may be in a file. */
+static void measure_rows(struct table_layout *layout, struct table *table)
+{
+	struct buf text = { 0 };
+
+	table_for_each_row(row, table)
+		for (size_t i = 0; i < layout->count; i++)
+			measure_cell(table, &layout->slots[i], row, &text);
+	buf_release(&text);
+}
+
+static int heading_width(const struct table_field *field)
+{
+	struct buf text = { 0 };
+	int width;
+
+	escape_terminal(&text, text_of(field_heading(field)));
+	width = field->type == COLUMN_BAR ? BAR_WIDTH : terminal_width(buf_text(&text));
+	buf_release(&text);
+	return width;
+}
+
+static bool is_worth_showing(const struct table *table, const struct slot *slot)
+{
+	bool may_appear = !table->complete && !slot->priority;
+
+	if (!slot->has_value && !may_appear && !table->chosen.count)
+		return false;
+	return !slot->all_zero || slot->priority < DROP_IF_ZERO * PRIORITY_STEP;
+}
+
+static void keep_useful_slots(struct table_layout *layout, const struct table *table)
+{
+	size_t count = layout->count;
+	bool has_text = false;
+
+	layout->count = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct slot slot = layout->slots[i];
+		int heading = heading_width(slot.field);
+
+		if (!is_worth_showing(table, &slot))
+			continue;
+		slot.indented = slot.field->type == COLUMN_TEXT && !has_text;
+		has_text |= slot.indented;
+		slot.natural_width =
+			max(heading, slot.indented ? slot.indented_width : slot.natural_width);
+		/* Rows that are still to come may need more. */
+		if (!table->complete && !is_left_aligned(slot.field->type))
+			slot.natural_width++;
+		if (slot.all_zero && slot.priority)
+			slot.priority += PRIORITY_ALL_ZERO;
+		layout->slots[layout->count++] = slot;
+	}
 }
 
 /* The width of the panel if no text is wider than text_width; the slots are set to match. */
@@ -287,7 +319,7 @@ static void split_off_costs(struct table_layout *layout)
 	layout->has_cost_panel = true;
 }
 
-struct table_layout *layout_new(const struct table *table)
+struct table_layout *layout_new(struct table *table)
 {
 	size_t most = table->fields.count + table->chosen.count;
 	struct table_layout *layout = xcalloc(1, sizeof(*layout) + most * sizeof(struct slot));
@@ -301,6 +333,8 @@ struct table_layout *layout_new(const struct table *table)
 		if (!table->chosen.count && (field->title || sorted_by))
 			add_slot(layout, table, field);
 	}
+	measure_rows(layout, table);
+	keep_useful_slots(layout, table);
 	for (size_t i = 0; i < layout->count; i++)
 		layout->slots[i].width[PANEL_MAIN] = 1;
 	if (wants_cost_panel(layout, table)) {

@@ -13,6 +13,8 @@ enum panel { PANEL_MAIN, PANEL_COSTS, PANEL_COUNT };
 struct slot {
 	const struct table_field *field;
 	int natural_width;
+	int indented_width; /* the same, if its cells were indented by depth */
+	bool has_value;
 	int width[PANEL_COUNT]; /* 0 where it is not shown */
 	int priority; /* the lowest stays longest, and 0 always */
 	double longest_bar;
@@ -28,7 +30,7 @@ struct table_layout {
 };
 
 /* Goes by the rows that the table holds. free() the result. */
-struct table_layout *layout_new(const struct table *table);
+struct table_layout *layout_new(struct table *table);
 
 static inline bool is_left_aligned(enum column_type type)
 {

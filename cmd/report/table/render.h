@@ -7,6 +7,7 @@
 
 #include "base/buf.h"
 #include "report/table/fields.h"
+#include "report/table/row_file.h"
 
 struct table_options {
 	const struct renderer *renderer;
@@ -25,13 +26,6 @@ struct table_schema {
 	const struct column *columns;
 	const char *order;
 	bool plain_text;
-};
-
-struct row {
-	const struct row *parent;
-	u64 serial;
-	u32 depth, section;
-	struct cell cells[]; /* followed by all that they point to */
 };
 
 struct summary {
@@ -61,12 +55,16 @@ struct table {
 	VEC(const struct table_field *) chosen; /* by options.columns, if any */
 	VEC(struct sort_column) keys;
 	VEC(struct row *) held;
+	size_t held_bytes;
+	struct row_file *file; /* of the rows that outgrew held; NULL if none did */
+	bool lacks_file; /* none could be made, so all rows are held */
+	u64 position; /* of table_for_each_row() */
 	VEC(struct row *) ancestors; /* of the next nested row, by depth */
 	u64 row_count, printed_count;
 	bool prepared; /* fields, chosen and keys are there */
 	bool nested;
 	bool begun;
-	bool complete; /* at begin(): held has every row that will be printed */
+	bool complete; /* at begin(): every row that will be printed is waiting */
 
 	VEC(struct summary) summaries;
 	VEC(struct table_note) notes; /* at end(), with the trace's and the losses */
@@ -94,6 +92,13 @@ int table_open(const struct table_schema *schema, const struct table_options *op
 /* Prints what is left, and the notes. empty may be NULL. */
 int table_end(struct table *table, const char *empty);
 void table_close(struct table *table);
+
+/* Declares row, which visits the rows that wait to be printed, in order. These do not nest. */
+#define table_for_each_row(row, table) \
+	for (const struct row *row = table_first_row(table); row; row = table_next_row(table))
+
+const struct row *table_first_row(struct table *table);
+const struct row *table_next_row(struct table *table);
 
 void table_flush_line(struct table *table);
 

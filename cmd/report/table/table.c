@@ -7,87 +7,8 @@
 #include "base/alloc.h"
 #include "base/units.h"
 
-/* With a limit, sorted rows are thinned out whenever there are this many too many. */
-#define SURPLUS_ROWS 4096
-
-static size_t cell_data_size(enum column_type type, const struct cell *cell, const void **data)
-{
-	switch (cell->known ? type : COLUMN_ID) {
-	case COLUMN_TEXT:
-		*data = cell->text.ptr;
-		return cell->text.len;
-	case COLUMN_NAMES:
-	case COLUMN_STACK:
-		*data = cell->names.ids;
-		return cell->names.count * sizeof(str_id);
-	case COLUMN_NUMBERS:
-		*data = cell->numbers.values;
-		return cell->numbers.count * sizeof(s64);
-	case COLUMN_COSTS:
-		*data = cell->costs;
-		return sizeof(struct costs);
-	case COLUMN_COST_CHANGES:
-		*data = cell->costs;
-		return 2 * sizeof(struct costs);
-	default:
-		return 0;
-	}
-}
-
-static void cell_move_data(const struct trace *trace, enum column_type type, struct cell *cell,
-			   void *data)
-{
-	switch (cell->known ? type : COLUMN_ID) {
-	case COLUMN_TEXT:
-		cell->text.ptr = data;
-		break;
-	case COLUMN_NAMES:
-	case COLUMN_STACK:
-		cell->names.ids = data;
-		break;
-	case COLUMN_NUMBERS:
-		cell->numbers.values = data;
-		break;
-	case COLUMN_COST_CHANGES:
-		costs_derive(trace, (struct costs *)data + 1);
-		__attribute__((fallthrough));
-	case COLUMN_COSTS:
-		costs_derive(trace, data);
-		cell->costs = data;
-		break;
-	default:
-		break;
-	}
-}
-
-static size_t aligned(size_t size)
-{
-	return (size + sizeof(u64) - 1) & ~(sizeof(u64) - 1);
-}
-
-static struct row *row_new(const struct trace *trace, const struct column *columns,
-			   const struct cell *cells, size_t count)
-{
-	size_t head = sizeof(struct row) + count * sizeof(*cells), size = head;
-	const void *data = NULL;
-	struct row *row;
-	char *to;
-
-	for (size_t i = 0; i < count; i++)
-		size += aligned(cell_data_size(columns[i].type, &cells[i], &data));
-	row = xmalloc(size);
-	*row = (struct row){ 0 };
-	to = (char *)row + head;
-	for (size_t i = 0; i < count; i++) {
-		size = cell_data_size(columns[i].type, &cells[i], &data);
-		if (size)
-			memcpy(to, data, size);
-		row->cells[i] = cells[i];
-		cell_move_data(trace, columns[i].type, &row->cells[i], to);
-		to += aligned(size);
-	}
-	return row;
-}
+/* Rows that are to be sorted go to a temporary file whenever they take this much. */
+#define HELD_BYTES_MAX (4 << 20)
 
 static bool falls_by_default(enum column_type type)
 {
@@ -174,8 +95,10 @@ int table_open(const struct table_schema *schema, const struct table_options *op
 	return 0;
 }
 
-static int compare_siblings(const struct table *table, const struct row *a, const struct row *b)
+static int compare_siblings(const void *context, const struct row *a, const struct row *b)
 {
+	const struct table *table = context;
+
 	if (a->section != b->section)
 		return compare(a->section, b->section);
 	vec_for_each(key, &table->keys) {
@@ -192,37 +115,122 @@ static int compare_siblings(const struct table *table, const struct row *a, cons
 	return compare(a->serial, b->serial);
 }
 
+static u64 parent_serial(const struct row *row)
+{
+	return row->parent ? row->parent->serial : 0;
+}
+
+/* Puts the children of each row side by side, and in order. */
 static int compare_rows(const void *left, const void *right, void *table)
 {
 	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
-	int by_depth = compare(a->depth, b->depth);
 
-	while (a->depth > b->depth)
-		a = a->parent;
-	while (b->depth > a->depth)
-		b = b->parent;
-	if (a == b)
-		return by_depth;
-	while (a->parent != b->parent) {
-		a = a->parent;
-		b = b->parent;
-	}
+	if (a->parent != b->parent)
+		return compare(parent_serial(a), parent_serial(b));
 	return compare_siblings(table, a, b);
+}
+
+/* Where the children of parent start among rows in that order, if it has any. */
+static size_t find_children(struct row *const *rows, size_t count, const struct row *parent)
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (parent_serial(rows[middle]) < parent->serial)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* From that order to one in which each row is followed by all that is under it. */
+static void nest_held(struct table *table)
+{
+	size_t count = table->held.count, placed = 0;
+	struct row **rows = xmemdup(table->held.items, count * sizeof(*rows));
+	VEC(size_t) pending = { 0 };
+
+	vec_push(&pending, 0);
+	while (pending.count) {
+		size_t at = pending.items[--pending.count];
+		size_t child = find_children(rows, count, rows[at]);
+
+		table->held.items[placed++] = rows[at];
+		if (at + 1 < count && rows[at + 1]->parent == rows[at]->parent)
+			vec_push(&pending, at + 1);
+		if (child < count && rows[child]->parent == rows[at])
+			vec_push(&pending, child);
+	}
+	vec_release(&pending);
+	free(rows);
 }
 
 static void drop_held_from(struct table *table, size_t count)
 {
-	while (table->held.count > count)
+	while (table->held.count > count) {
+		table->held_bytes -= vec_last(&table->held)->size;
 		free(table->held.items[--table->held.count]);
+	}
 }
 
 static void sort_held(struct table *table)
 {
-	if (table->keys.count && table->held.count)
+	if (table->keys.count && table->held.count) {
 		qsort_r(table->held.items, table->held.count, sizeof(struct row *), compare_rows,
 			table);
+		if (table->nested)
+			nest_held(table);
+	}
 	if (table->options.limit)
 		drop_held_from(table, table->options.limit);
+}
+
+static void fail_in_file(struct table *table, int code)
+{
+	if (!code || table->failure)
+		return;
+	error_describe(table->err, code, "cannot sort rows in a temporary file: %s",
+		       strerror(-code));
+	table->failure = error_hint(table->err, "set TMPDIR to a directory with more room");
+}
+
+static void write_held(struct table *table)
+{
+	fail_in_file(table, row_file_add_run(table->file, table->held.items, table->held.count));
+	drop_held_from(table, 0);
+}
+
+/* Before a row of depth 0, so that no row is parted from its parent. A limit may be enough. */
+static void make_room(struct table *table)
+{
+	sort_held(table);
+	table->ancestors.count = 0;
+	if (table->held_bytes < HELD_BYTES_MAX / 2)
+		return;
+	table->file = table->file ?: row_file_open(table->schema.columns, compare_siblings, table);
+	table->lacks_file = !table->file;
+	if (table->file)
+		write_held(table);
+}
+
+const struct row *table_first_row(struct table *table)
+{
+	table->position = 0;
+	if (table->file)
+		return row_file_first(table->file);
+	return table->held.count ? table->held.items[0] : NULL;
+}
+
+const struct row *table_next_row(struct table *table)
+{
+	if (++table->position == table->options.limit)
+		return NULL;
+	if (table->file)
+		return row_file_next(table->file);
+	return table->position < table->held.count ? table->held.items[table->position] : NULL;
 }
 
 static void print_held(struct table *table)
@@ -230,8 +238,8 @@ static void print_held(struct table *table)
 	if (!table->begun)
 		table->options.renderer->begin(table);
 	table->begun = true;
-	vec_for_each(row, &table->held) {
-		table->options.renderer->row(table, *row);
+	table_for_each_row(row, table) {
+		table->options.renderer->row(table, row);
 		table->printed_count++;
 	}
 }
@@ -252,11 +260,14 @@ static void add_row(struct table *table, const struct cell *cells, u32 depth, u3
 	table->row_count++;
 	if (prepare(table) < 0 || (!table->keys.count && limit && table->row_count > limit))
 		return;
+	if (table->held_bytes > HELD_BYTES_MAX && table->keys.count && !depth && !table->lacks_file)
+		make_room(table);
 	row = row_new(table->trace, table->schema.columns, cells, table->column_count);
 	row->serial = table->row_count;
 	row->depth = depth;
 	row->section = section;
 	vec_push(&table->held, row);
+	table->held_bytes += row->size;
 
 	if (!table->keys.count) {
 		if (table->begun || table->held.count > table->options.renderer->lookahead) {
@@ -266,10 +277,6 @@ static void add_row(struct table *table, const struct cell *cells, u32 depth, u3
 		return;
 	}
 	link_to_parent(table, row);
-	if (!table->nested && limit && table->held.count / 2 > limit + SURPLUS_ROWS) {
-		sort_held(table);
-		table->ancestors.count = 0;
-	}
 }
 
 void table_row(struct table *table, const struct cell *cells)
@@ -324,10 +331,16 @@ int table_end(struct table *table, const char *empty)
 	table->empty = empty;
 	table->complete = !table->begun;
 	sort_held(table);
+	if (table->file)
+		write_held(table);
+	if (table->failure)
+		return table->failure;
 	print_held(table);
 	add_trace_notes(table);
 	table->options.renderer->end(table);
-	return 0;
+	if (table->file)
+		fail_in_file(table, row_file_status(table->file));
+	return table->failure;
 }
 
 void table_flush_line(struct table *table)
@@ -346,6 +359,7 @@ void table_close(struct table *table)
 		free(summary->row);
 	vec_for_each(note, &table->notes)
 		free(note->text);
+	row_file_close(table->file);
 	vec_release(&table->held);
 	vec_release(&table->ancestors);
 	vec_release(&table->summaries);

@@ -48,6 +48,11 @@ void terminal_repeat(struct buf *out, const char *string, int count)
 {
 	struct text text = text_of(string);
 
+	if (text.len == 1 && count > 0) {
+		memset(buf_reserve(out, (size_t)count), *string, (size_t)count);
+		out->len += (size_t)count;
+		return;
+	}
 	while (count-- > 0)
 		buf_put_text(out, text);
 }

@@ -149,7 +149,7 @@ static bool is_plain(const struct table *table)
 
 static void text_begin(struct table *table)
 {
-	if (is_plain(table) || !table->held.count)
+	if (is_plain(table) || !table_first_row(table))
 		return;
 	table->layout = layout_new(table);
 	print_heading(table, PANEL_MAIN);
@@ -284,8 +284,8 @@ static void text_end(struct table *table)
 	if (layout && layout->has_cost_panel) {
 		end_line(table);
 		print_heading(table, PANEL_COSTS);
-		vec_for_each(row, &table->held)
-			print_row(table, PANEL_COSTS, *row);
+		table_for_each_row(row, table)
+			print_row(table, PANEL_COSTS, row);
 	}
 	add_footer(table, &text);
 	buf_release(&text);

@@ -124,7 +124,8 @@ static void add_siblings(struct tree *tree, u32 first)
 
 		if (is_too_small(&tree->run, path, times_total(&node->times)))
 			continue;
-		path_names(path, &tree->names);
+		tree->names.count = path->depth;
+		vec_push(&tree->names, path->name);
 		add_tree_row(tree, path, node);
 		add_siblings(tree, tree->branches[i].first_child);
 	}
