@@ -3,11 +3,6 @@
 
 #include "base/alloc.h"
 
-struct block_stats *block_set_find(const struct block_set *set, str_id name)
-{
-	return name < set->by_name.count ? set->by_name.items[name] : NULL;
-}
-
 struct block_stats *block_set_get(struct block_set *set, str_id name)
 {
 	struct block_stats **block = vec_at(&set->by_name, name);
@@ -32,14 +27,19 @@ struct block_stats *block_set_for_frame(struct block_set *set, struct trace *tra
 	return block_set_get(set, name);
 }
 
+void block_stats_release(struct block_stats *block)
+{
+	distribution_release(&block->durations);
+	distribution_release(&block->self_durations);
+	totals_release(&block->totals);
+}
+
 void block_set_release(struct block_set *set)
 {
 	vec_for_each(block, &set->by_name) {
 		if (!*block)
 			continue;
-		distribution_release(&(*block)->durations);
-		distribution_release(&(*block)->self_durations);
-		totals_release(&(*block)->totals);
+		block_stats_release(*block);
 		free(*block);
 	}
 	vec_release(&set->by_name);

@@ -25,8 +25,14 @@ struct block_set {
 };
 
 struct block_stats *block_set_get(struct block_set *set, str_id name); /* made if it is new */
-struct block_stats *block_set_find(const struct block_set *set, str_id name); /* or NULL */
 void block_set_release(struct block_set *set);
+void block_stats_release(struct block_stats *block);
+
+/* Or NULL. */
+static inline struct block_stats *block_set_find(const struct block_set *set, str_id name)
+{
+	return likely(name < set->by_name.count) ? set->by_name.items[name] : NULL;
+}
 
 /* The block FRAME_NAME if it stands for the frames and this one is selected, or else NULL. */
 struct block_stats *block_set_for_frame(struct block_set *set, struct trace *trace,
@@ -62,8 +68,7 @@ static inline void block_stats_add(const struct block_set *set, struct block_sta
 
 static inline void block_set_add(struct block_set *set, const struct span *span)
 {
-	struct block_stats *block =
-		likely(span->name < set->by_name.count) ? set->by_name.items[span->name] : NULL;
+	struct block_stats *block = block_set_find(set, span->name);
 
 	if (unlikely(!block)) {
 		block = block_set_get(set, span->name);

@@ -77,12 +77,11 @@ void call_graph_add_function(struct call_graph *graph, const struct call_node *n
 
 static void add_profile_self(struct call_graph *graph, const struct event *event)
 {
-	struct block_costs *costs =
-		block_costs(&calls_of(&graph->blocks, 0, event->name)->totals.costs);
+	struct totals *totals = &calls_of(&graph->blocks, 0, event->name)->totals;
 
-	costs_add(&costs->self, event->costs);
-	costs_add(&costs->total, event->costs);
-	costs_add(&block_costs(&graph->all.costs)->self, event->costs);
+	block_costs_add_part(&totals->costs, COSTS_SELF, event->costs);
+	block_costs_add_part(&totals->costs, COSTS_TOTAL, event->costs);
+	block_costs_add_part(&graph->all.costs, COSTS_SELF, event->costs);
 }
 
 static void add_profile_call(struct call_graph *graph, const struct event *event)
@@ -95,8 +94,8 @@ static void add_profile_call(struct call_graph *graph, const struct event *event
 	count_calls(edge, event->call.count, recursive);
 	if (recursive || !event->costs)
 		return;
-	costs_add(&block_costs(&edge->totals.costs)->total, event->costs);
-	costs_add(&block_costs(&caller->totals.costs)->total, event->costs);
+	block_costs_add_part(&edge->totals.costs, COSTS_TOTAL, event->costs);
+	block_costs_add_part(&caller->totals.costs, COSTS_TOTAL, event->costs);
 }
 
 void call_graph_add_event(struct call_graph *graph, const struct event *event)
@@ -110,22 +109,16 @@ void call_graph_add_event(struct call_graph *graph, const struct event *event)
 /* A profile counts a cycle of calls once for each time round, which can exceed the whole. */
 static void cap_costs(struct map *map, const struct costs *whole)
 {
-	map_for_each(slot, map) {
-		struct block_costs *costs = ((struct calls *)slot->value)->totals.costs;
-
-		if (!costs)
-			continue;
-		costs_for_each(i, whole)
-			costs->total.value[i] = min(costs->total.value[i], whole->value[i]);
-	}
+	map_for_each(slot, map)
+		block_costs_cap_total(((struct calls *)slot->value)->totals.costs, whole);
 }
 
 void call_graph_finish(struct call_graph *graph)
 {
 	if (graph->has_times || !graph->all.costs)
 		return;
-	cap_costs(&graph->blocks, &graph->all.costs->self);
-	cap_costs(&graph->edges, &graph->all.costs->self);
+	cap_costs(&graph->blocks, self_costs_of(graph->all.costs));
+	cap_costs(&graph->edges, self_costs_of(graph->all.costs));
 }
 
 static void calls_free(void *value)

@@ -5,9 +5,10 @@
 
 #include "model/model.h"
 
-struct block_costs {
-	struct costs total, self;
-};
+enum cost_part { COSTS_TOTAL, COSTS_SELF, COST_PARTS };
+
+/* Only as wide as the columns in use: a profile has one for every function and every call. */
+struct block_costs;
 
 /* A zeroed one is empty. */
 struct totals {
@@ -19,9 +20,19 @@ struct totals {
 void totals_release(struct totals *totals);
 void totals_free(void *totals); /* for map_release() */
 
-/* *costs, made if it is NULL. */
-struct block_costs *block_costs(struct block_costs **costs);
+/* Makes *costs if it is NULL, and may move it. */
+void block_costs_add_part(struct block_costs **costs, enum cost_part part,
+			  const struct costs *more);
 void block_costs_add(struct block_costs **costs, const struct span *span, bool outermost);
+void block_costs_cap_total(struct block_costs *costs, const struct costs *most);
+
+/* Fills in and returns out. With no costs, none is known. */
+struct costs *block_costs_read(const struct block_costs *costs, enum cost_part part,
+			       struct costs *out);
+
+/* These last to the end of the enclosing block. */
+#define total_costs_of(block_costs) block_costs_read(block_costs, COSTS_TOTAL, &(struct costs){ 0 })
+#define self_costs_of(block_costs) block_costs_read(block_costs, COSTS_SELF, &(struct costs){ 0 })
 
 /*
  * A span that is not outermost lies inside another that is counted, so only its self

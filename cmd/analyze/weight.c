@@ -129,7 +129,8 @@ static s64 weigh(const struct weight *weight, const struct totals *totals, bool 
 	default:
 		if (!totals->costs)
 			return 0;
-		return cost_of(weight, self ? &totals->costs->self : &totals->costs->total);
+		return cost_of(weight,
+			       self ? self_costs_of(totals->costs) : total_costs_of(totals->costs));
 	}
 }
 

@@ -35,7 +35,8 @@ const struct column block_columns[BLOCK_COLUMN_COUNT + 1] = {
 	{ 0 },
 };
 
-void block_cells(const struct trace *trace, struct block_stats *block, struct cell *out)
+void block_cells(const struct trace *trace, struct block_stats *block,
+		 struct costs costs[COST_PARTS], struct cell *out)
 {
 	const struct totals *totals = &block->totals;
 	struct distribution *all = &block->durations;
@@ -70,8 +71,8 @@ void block_cells(const struct trace *trace, struct block_stats *block, struct ce
 		cell_int(unknown_ns),
 		/* With no scheduler events it would only repeat the total. */
 		cell_int_if(running_ns != TIME_UNKNOWN, unknown_ns),
-		cell_total_costs(totals->costs),
-		cell_self_costs(totals->costs),
+		cell_costs(block_costs_read(totals->costs, COSTS_TOTAL, &costs[COSTS_TOTAL])),
+		cell_costs(block_costs_read(totals->costs, COSTS_SELF, &costs[COSTS_SELF])),
 		cell_name(trace, site.file),
 		cell_int_if(site.line, site.line),
 	};

@@ -9,6 +9,9 @@
 #define BLOCK_COLUMN_COUNT 28
 
 extern const struct column block_columns[BLOCK_COLUMN_COUNT + 1];
-void block_cells(const struct trace *trace, struct block_stats *block, struct cell *out);
+
+/* The cells of costs point into costs. */
+void block_cells(const struct trace *trace, struct block_stats *block,
+		 struct costs costs[COST_PARTS], struct cell *out);
 
 #endif

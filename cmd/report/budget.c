@@ -83,14 +83,11 @@ static double figure_of(const struct budget *budget, const struct table_field *f
 {
 	double calls = (double)totals_calls(&block->totals);
 	struct cell cells[BLOCK_COLUMN_COUNT], cell;
-	struct costs costs;
+	struct costs costs[COST_PARTS];
 
-	block_cells(trace, block, cells);
-	if (field->cost != NOT_A_COST && cells[field->index].known) {
-		costs = *cells[field->index].costs;
-		costs_derive(trace, &costs);
-		cells[field->index].costs = &costs;
-	}
+	block_cells(trace, block, costs, cells);
+	for (int part = 0; part < COST_PARTS; part++)
+		costs_derive(trace, &costs[part]);
 	cell = field_cell(field, cells);
 	if (!cell.known || (!calls && (budget->per_call || field->cost == NOT_A_COST)))
 		return NAN;

@@ -67,7 +67,7 @@ static void on_event(struct observer *self, const struct event *event)
 	    !selection_has_name(run_of(self)->selection, trace_text(stats->trace, event->name)))
 		return;
 	function = block_set_get(&stats->blocks, event->name);
-	costs_add(&block_costs(&function->totals.costs)->self, event->costs);
+	block_costs_add_part(&function->totals.costs, COSTS_SELF, event->costs);
 }
 
 static int collector_start(struct view_run *run)

@@ -206,14 +206,13 @@ static void write_costs(struct profile_writer *writer, const struct times *times
 			fprintf(writer->out, " %lld", times->ns[state]);
 	for (u32 i = 0; i < writer->trace->cost_column_count; i++)
 		if (writer->trace->cost_columns[i].source != COST_DERIVED)
-			fprintf(writer->out, " %llu",
-				costs && (costs->known & BIT(i)) ? costs->value[i] : 0);
+			fprintf(writer->out, " %llu", costs->known & BIT(i) ? costs->value[i] : 0);
 	fputc('\n', writer->out);
 }
 
 static void write_self_costs(struct profile_writer *writer, const struct totals *totals)
 {
-	write_costs(writer, &totals->self_times, totals->costs ? &totals->costs->self : NULL);
+	write_costs(writer, &totals->self_times, self_costs_of(totals->costs));
 }
 
 static void write_header(struct profile_writer *writer)
@@ -273,7 +272,7 @@ static void write_calls(struct profile_writer *writer, u32 line, const struct ca
 	/* callgrind_annotate takes the cost of no calls for the caller's own. */
 	fprintf(writer->out, "calls=%llu %u\n%u", max(calls->count + calls->recursive, 1), target,
 		line);
-	write_costs(writer, &totals->times, totals->costs ? &totals->costs->total : NULL);
+	write_costs(writer, &totals->times, total_costs_of(totals->costs));
 }
 
 static str_id owner_of(const struct calls *calls)

@@ -58,10 +58,10 @@ static int choose_measures(struct diff *diff, struct error *err)
 static struct costs costs_of(const struct trace *trace, const struct block_stats *block)
 {
 	const struct block_costs *sums = block ? block->totals.costs : NULL;
-	struct costs costs = { 0 };
+	struct costs costs = *total_costs_of(sums);
 
-	if (sums)
-		costs = sums->total.known ? sums->total : sums->self;
+	if (!costs.known)
+		costs = *self_costs_of(sums);
 	costs_derive(trace, &costs);
 	return costs;
 }

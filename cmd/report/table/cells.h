@@ -6,15 +6,9 @@
 #include "analyze/totals.h"
 #include "report/table/table.h"
 
-static inline struct cell cell_total_costs(const struct block_costs *costs)
-{
-	return cell_costs(costs ? &costs->total : NULL);
-}
-
-static inline struct cell cell_self_costs(const struct block_costs *costs)
-{
-	return cell_costs(costs ? &costs->self : NULL);
-}
+/* These last to the end of the enclosing block. */
+#define cell_total_costs(block_costs) cell_costs((block_costs) ? total_costs_of(block_costs) : NULL)
+#define cell_self_costs(block_costs) cell_costs((block_costs) ? self_costs_of(block_costs) : NULL)
 
 /* The columns and the cells for the thread states. */
 /* clang-format off */

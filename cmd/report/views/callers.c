@@ -48,13 +48,13 @@ static struct cell cell_calls(const struct call_graph *graph, u64 count)
 static struct cell cell_share(const struct call_graph *graph, const struct times *times,
 			      const struct costs *costs)
 {
-	const struct block_costs *all = graph->all.costs;
+	const struct costs *all = self_costs_of(graph->all.costs);
 
 	if (graph->has_times)
 		return cell_percent(times_total(times), times_total(&graph->all.self_times));
-	if (!all || !costs || !(costs->known & all->self.known & BIT(0)) || !all->self.value[0])
+	if (!(costs->known & all->known & BIT(0)) || !all->value[0])
 		return CELL_UNKNOWN;
-	return cell_real(100.0 * (double)costs->value[0] / (double)all->self.value[0]);
+	return cell_real(100.0 * (double)costs->value[0] / (double)all->value[0]);
 }
 
 enum relation { RELATION_SELF, RELATION_CALLER, RELATION_CALLEE };
@@ -97,7 +97,7 @@ static void add_link_row(struct graph_view *view, const struct link *link, struc
 		cell_calls(graph, link->calls->count),
 		cell_calls(graph, link->calls->recursive),
 		cell_int_if(graph->has_times, times_total(&totals->times)),
-		cell_share(graph, &totals->times, cell_total_costs(totals->costs).costs),
+		cell_share(graph, &totals->times, total_costs_of(totals->costs)),
 		cell_int_if(graph->has_times, times_total(&totals->self_times)),
 		cell_state(trace, &totals->times, STATE_RUNNING),
 		cell_state(trace, &totals->self_times, STATE_RUNNING),
@@ -251,7 +251,7 @@ static void add_groups(struct graph_view *view, enum group_kind kind)
 		group->calls += block->count + block->recursive;
 		times_add(&group->self_times, &block->totals.self_times);
 		if (block->totals.costs)
-			costs_add(&group->self_costs, &block->totals.costs->self);
+			costs_add(&group->self_costs, self_costs_of(block->totals.costs));
 	}
 	map_for_each(slot, &groups)
 		add_group_row(view, kind, (str_id)slot->a, slot->value);

@@ -51,7 +51,7 @@ static int costs_finish(struct view_run *run)
 			has_calls ? cell_total_costs(costs) : CELL_UNKNOWN,
 		};
 
-		if (costs && costs->self.known &&
+		if (self_costs_of(costs)->known &&
 		    selection_has_name(run->selection, trace_text(run->trace, block->name)))
 			table_row(run->table, cells);
 	}
