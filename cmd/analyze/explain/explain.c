@@ -241,7 +241,8 @@ static void compare_block_use(const struct trace *trace, const struct frame_tota
 		return;
 	cause->typical_calls = mean_of(totals_calls(usual), typical->frame_count);
 	if (use->costs && usual->costs)
-		compare_costs(trace, use->costs->self, usual->costs->self, typical, cause);
+		compare_costs(trace, *self_costs_of(use->costs), *self_costs_of(usual->costs),
+			      typical, cause);
 }
 
 static struct cause cause_of(const struct analysis *analysis, const struct task *thread,
