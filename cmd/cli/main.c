@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Picks the subcommand and runs it. */
 #include <locale.h>
+#include <sys/resource.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -8,9 +9,20 @@
 #include "cli/help.h"
 #include "cli/options.h"
 
+static void name_limit(int resource, const char *name)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(resource, &limit) && limit.rlim_cur != RLIM_INFINITY)
+		fprintf(stderr, "hint: the limit on %s is %llu MiB\n", name,
+			(u64)limit.rlim_cur >> 20);
+}
+
 static void out_of_memory(void)
 {
 	fputs("tracemark: out of memory\n", stderr);
+	name_limit(RLIMIT_AS, "address space (ulimit -v)");
+	name_limit(RLIMIT_DATA, "data (ulimit -d)");
 	exit(EXIT_FAILED);
 }
 
