@@ -4,6 +4,7 @@ import struct
 
 import pytest
 
+from support.growth import grow
 from support.harness import FIXTURES, TRACEMARK, run
 
 MIB = 1 << 20
@@ -51,3 +52,10 @@ def test_the_limit_is_named(limit, tmp_path):
     result = run(*CAPPED, TRACEMARK, "report", path, status=None)
     assert result.returncode in (0, 1)
     assert words in result.stderr.replace(",", "") and str(path) in result.stderr
+
+
+@pytest.mark.once
+def test_running_out_of_memory_names_the_limit(tmp_path):
+    path = grow("async_never_ended", 100_000, tmp_path / "input")
+    result = run("prlimit", f"--data={16 * MIB}", TRACEMARK, "report", path, status=1)
+    assert "out of memory" in result.stderr and "(ulimit -d) is 16 MiB" in result.stderr
