@@ -3,6 +3,7 @@ import gzip
 import io
 import lzma
 import os
+import random
 import struct
 import sys
 import zipfile
@@ -61,6 +62,7 @@ GENERATED = {
     "systrace": lambda: [b'<!DOCTYPE html><html><script class="trace-data" '
                          b'type="application/text">\n' + short_text() + b"</script></html>\n"],
     "callgrind": lambda: [converted(short_text(), "callgrind")],
+    "unwind": lambda: [random.Random(seed).randbytes(1024) for seed in range(8)],
     "chrome-json": lambda: [converted(short_text(), "chrome")],
 }
 
