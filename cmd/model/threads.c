@@ -402,8 +402,8 @@ void threads_lose_track(struct model *model, const struct event *lost)
 	struct buffer_state *buffer = vec_at(&model->buffers, lost->buffer);
 	bool everywhere = lost->cpu < 0;
 
-	if (everywhere && (lost->lost.count || lost->tid != NO_TID))
-		return; /* only markers were dropped */
+	if (lost_only_markers(lost))
+		return;
 	if (everywhere || buffer->has_scheduler) {
 		model->blind_until_ns = max(model->blind_until_ns, lost->lost.until_ns);
 	} else {

@@ -7,6 +7,7 @@
 #include "order/trim.h"
 
 #include "base/alloc.h"
+#include "order/sleepers.h"
 
 struct trim {
 	struct sink sink;
@@ -16,6 +17,7 @@ struct trim {
 	enum { BEFORE, INSIDE, AFTER } phase;
 	bool block_crosses;
 	struct open_spans open;
+	struct sleepers sleepers;
 	heap_t crossing; /* events from before the trim that it needs */
 	struct event *record; /* of another process, held until we see whom it concerns */
 };
@@ -127,6 +129,13 @@ static int enter(struct trim *trim)
 	return ret;
 }
 
+int trim_send_sleepers(struct sink *sink, s64 ts)
+{
+	struct trim *trim = container_of(sink, struct trim, sink);
+
+	return sleepers_send(&trim->sleepers, ts, trim->next);
+}
+
 /* Marks the rest as not recorded, so that no thread's state is carried on into it. */
 static int leave(struct trim *trim)
 {
@@ -137,7 +146,7 @@ static int leave(struct trim *trim)
 			     .lost = { 0, trim->options.until_ns } };
 
 	trim->phase = AFTER;
-	return sink_put(trim->next, &gap);
+	return trim_send_sleepers(&trim->sink, gap.ts) ?: sink_put(trim->next, &gap);
 }
 
 static int put_record(struct trim *trim, const struct event *raw)
@@ -235,9 +244,12 @@ static int trim_put(struct sink *sink, const struct event *event)
 	if (!event_has_time(event))
 		return event->kind == EVENT_RECORD_COUNT ? 0 : send_typed(trim, event, false);
 	if (trim->phase == BEFORE && event->ts >= trim->options.since_ns)
-		ret = enter(trim);
+		ret = enter(trim) ?: trim_send_sleepers(sink, trim->options.since_ns);
 	if (ret >= 0 && trim->phase == INSIDE && event->ts > trim->options.until_ns)
 		ret = leave(trim);
+	if (event->kind == EVENT_ASLEEP ? keeps_thread(trim, event->tid, event->ts) :
+					  trim->sleepers.by_tid.count > 0)
+		sleepers_put(&trim->sleepers, event);
 	return ret < 0 ? ret : put_timed(trim, event);
 }
 
@@ -278,6 +290,7 @@ void trim_close(struct sink *sink)
 		return;
 	trim = container_of(sink, struct trim, sink);
 	open_spans_release(&trim->open);
+	sleepers_release(&trim->sleepers);
 	vec_for_each(item, &trim->crossing)
 		free(item->value);
 	vec_release(&trim->crossing);

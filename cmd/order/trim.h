@@ -23,6 +23,9 @@ struct open_spans *trim_open_spans(struct sink *trim);
 
 /* Enters the trim if the stream has not reached it. Events may still follow. */
 int trim_finish(struct sink *trim);
+
+/* For a caller that chooses the edges itself: says which threads are asleep at one of them. */
+int trim_send_sleepers(struct sink *trim, s64 ts);
 void trim_close(struct sink *trim);
 
 #endif

@@ -187,13 +187,12 @@ static void say_new_warnings(struct recorder *recorder)
 	}
 }
 
-/* While tracing is on. A flight recorder's window has moved on from the start, so it does without. */
+/* While tracing is on. */
 static int send_sleepers(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
 
-	if (!options->pid || !recorder->ftrace || options->flight.window_ns ||
-	    !proc_has_kernel_pids())
+	if (!options->pid || !recorder->ftrace || !proc_has_kernel_pids())
 		return 0;
 	return proc_send_sleepers(recorder->state.session.sink, options->pid);
 }

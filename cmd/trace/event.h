@@ -271,6 +271,12 @@ static inline struct event event_of_task(s32 tid, str_id name, s32 pid, enum tas
 			       .task = { .pid = pid, .rank = (u8)rank } };
 }
 
+/* For an EVENT_LOST: whether the kernel's own events are all there. */
+static inline bool lost_only_markers(const struct event *lost)
+{
+	return lost->cpu < 0 && (lost->lost.count || lost->tid != NO_TID);
+}
+
 /* The start of an EVENT_TASK that is concluded from raw. */
 static inline struct event event_decoded_task(const struct event *raw, enum task_rank rank)
 {

@@ -111,7 +111,8 @@ static int enter_window(struct flight *flight, s64 first_ns)
 	int ret = send_tasks(flight);
 
 	flight->first_ns = first_ns;
-	return ret < 0 ? ret : trim_finish(flight->trim);
+	ret = ret < 0 ? ret : trim_finish(flight->trim);
+	return ret < 0 ? ret : trim_send_sleepers(flight->trim, first_ns);
 }
 
 static int evicted_put(struct sink *sink, const struct event *event)
@@ -201,6 +202,7 @@ int flight_save(struct flight *flight, s64 end_ns, FILE *out, struct flight_exte
 	/* Nothing happened in the window, but blocks may be open all through it. */
 	if (ret >= 0 && flight->first_ns == TIME_UNKNOWN)
 		ret = enter_window(flight, flight->since_ns);
+	ret = ret < 0 ? ret : trim_send_sleepers(flight->trim, max(end_ns, flight->ring.last_ns));
 	ret = ret < 0 ? ret : tmk_writer_finish(flight->writer);
 
 	extent->events = flight->events;

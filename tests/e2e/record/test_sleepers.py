@@ -3,6 +3,7 @@ import time
 from pathlib import Path
 
 from support.ftrace import need_ftrace
+from support.harness import tracemark
 from support.processes import finish, started, wait_until
 from support.programs import compile_program
 from support.record import start_recorder
@@ -56,3 +57,35 @@ def test_a_thread_that_sleeps_through_a_recording_is_blocked_for_all_of_it(tmp_p
     main, waiter = threads["sleepers"], threads["waiter"]
     assert main["blocked_ns"] == main["total_ns"] == waiter["total_ns"] > 200_000_000
     assert waiter["switches"] >= 1 and waiter["blocked_ns"] > 200_000_000
+
+
+def record_sleepers(folder, *options):
+    need_ftrace()
+    path = folder / "trace.tmk"
+    with started(compile_program(SLEEPERS, folder / "sleepers")) as program:
+        program.stdout.readline()
+        wait_until(lambda: all_asleep(program.pid))
+        tracemark("record", "-o", path, "-p", program.pid, "--duration", "600ms", *options)
+    return path, program.pid
+
+
+def blocked_times(path, pid):
+    threads = by_name(path, "threads", "--pid", pid)
+    return [threads[name]["blocked_ns"] for name in ("sleepers", "waiter")]
+
+
+def test_it_is_blocked_for_all_of_a_cut(tmp_path):
+    path, pid = record_sleepers(tmp_path)
+    tracemark("convert", path, "--since", "300ms", "--until", "500ms", "-o", tmp_path / "cut.tmk")
+    assert blocked_times(tmp_path / "cut.tmk", pid) == [200_000_000] * 2
+
+
+def test_it_is_blocked_for_all_of_a_snapshot(tmp_path):
+    main, waiter = blocked_times(*record_sleepers(tmp_path, "--flight", "300ms"))
+    assert main == waiter > 100_000_000
+
+
+def test_it_has_its_stack(tmp_path):
+    path, _ = record_sleepers(tmp_path)
+    functions = by_name(path, "functions")
+    assert functions["main"]["blocked_ns"] > 0 and functions["wait_for_lines"]["blocked_ns"] > 0
