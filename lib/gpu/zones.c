@@ -202,9 +202,9 @@ uint32_t tracemark_gpu_begin_from(struct tracemark_gpu *gpu, const struct tracem
 		slot = slot_take(gpu);
 	if (slot == TRACEMARK_GPU_NO_SLOT) {
 		count_dropped(gpu, TRACEMARK_DROP_NO_QUERY);
-		/* The count is sent by a collection, and there may never be one. */
+		/* The rest are sent by a collection, but there may never be one. */
 		if (!__atomic_exchange_n(&gpu->is_full, true, __ATOMIC_RELAXED))
-			tracemark_probe(TRACEMARK_EXT_GPU_DROPPED, NULL, NULL, 0, NULL, 0);
+			send_dropped(gpu);
 		return slot;
 	}
 	gpu->zones[slot].site = site;

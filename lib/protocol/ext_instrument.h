@@ -23,7 +23,7 @@ enum tracemark_ext_instrument {
 	/* address, operation; perhaps the lock's location, or else 0 and a return address's */
 	TRACEMARK_EXT_LOCK,
 	TRACEMARK_EXT_GPU_ZONE, /* start, end, now, perhaps a stack; the text is the track */
-	TRACEMARK_EXT_GPU_DROPPED, /* count, cause; or none, at the first that finds no free query */
+	TRACEMARK_EXT_GPU_DROPPED, /* count, cause; none in the first release */
 	TRACEMARK_EXT_THREAD_NAME, /* these three have only a text */
 	TRACEMARK_EXT_FRAME_LABEL,
 	TRACEMARK_EXT_ANNOTATE,

@@ -220,7 +220,7 @@ static int decode_gpuvis_text(struct decoding *decoding, const struct event *ext
 	return ret;
 }
 
-static int decode_dropped_zones(struct decoding *decoding, const struct event *ext)
+bool ext_dropped_zones(struct trace *trace, const struct event *ext, struct event *lost)
 {
 	static const char *const causes[TRACEMARK_DROP_CAUSES] = {
 		[TRACEMARK_DROP_NO_QUERY] =
@@ -231,16 +231,16 @@ static int decode_dropped_zones(struct decoding *decoding, const struct event *e
 	};
 	bool is_counted = ext->ext.count >= TRACEMARK_DROPPED_WORDS;
 	u64 cause = is_counted ? ext->ext.words[1] : TRACEMARK_DROP_NO_QUERY;
-	struct event lost = event_decoded(ext, EVENT_LOST);
 
-	trace_warn(decoding->trace, "GPU zones are missing: %s",
+	trace_warn(trace, "GPU zones are missing: %s",
 		   cause < TRACEMARK_DROP_CAUSES ? causes[cause] : "the library dropped them");
 	if (!is_counted || !ext->ext.words[0])
-		return 0;
-	lost.cpu = NO_CPU; /* the kernel's own events are all there */
-	lost.lost.count = (s64)min(ext->ext.words[0], (u64)UINT32_MAX);
-	lost.lost.until_ns = ext->ts;
-	return sink_put(decoding->next, &lost);
+		return false;
+	*lost = event_decoded(ext, EVENT_LOST);
+	lost->cpu = NO_CPU; /* the kernel's own events are all there */
+	lost->lost.count = (s64)min(ext->ext.words[0], (u64)UINT32_MAX);
+	lost->lost.until_ns = ext->ts;
+	return true;
 }
 
 /* Markers that went to another tool's recording: nobody was there to read the symbols. */
@@ -272,7 +272,9 @@ static int decode_instrument(struct decoding *decoding, const struct event *ext)
 	case TRACEMARK_EXT_GPUVIS:
 		return decode_gpuvis_text(decoding, ext);
 	case TRACEMARK_EXT_GPU_DROPPED:
-		return decode_dropped_zones(decoding, ext);
+		if (!ext_dropped_zones(decoding->trace, ext, &event))
+			return 0;
+		return sink_put(decoding->next, &event);
 	}
 	if (!ext_instrument_event(decoding->trace, ext, &event, &locations))
 		return 0;

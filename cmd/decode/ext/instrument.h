@@ -32,4 +32,7 @@ static inline bool ext_is_call(const struct event *ext)
 bool ext_instrument_event(struct trace *trace, const struct event *ext, struct event *out,
 			  struct locations *locations);
 
+/* Warns of a TRACEMARK_EXT_GPU_DROPPED, and gives its EVENT_LOST. False if it has no count. */
+bool ext_dropped_zones(struct trace *trace, const struct event *ext, struct event *lost);
+
 #endif

@@ -105,6 +105,12 @@ static int put_ext(struct symbols *symbols, const struct event *raw, const struc
 		location_resolver_add_dso(&symbols->resolver, ext);
 		return 0;
 	}
+	/* The summary and --strict count only the losses that are stored as such. */
+	if (unlikely(kind == TRACEMARK_EXT_GPU_DROPPED) &&
+	    ext_dropped_zones(symbols->trace, ext, &event)) {
+		event.flags &= ~EVENT_DECODED;
+		return sink_put(symbols->next, &event);
+	}
 	if (!ext_instrument_event(symbols->trace, ext, &event, &locations) || !locations.count)
 		return sink_put(symbols->next, raw);
 

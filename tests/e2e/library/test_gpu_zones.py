@@ -118,3 +118,9 @@ def test_zones_around_a_disjoint_event_are_counted_as_lost(tmp_path, transport):
     assert blocks(path).keys() == {"before", "after"}
     assert spans(path, "after")[0]["start_ns"] == pytest.approx(int(result.stdout), abs=30e9)
     assert info(path)["lost_events"] == 2 and "disjoint event" in str(info(path)["warnings"])
+
+
+@transports
+def test_the_recorder_counts_dropped_zones(tmp_path, transport):
+    _, result = record(tmp_path, [*transport, "--strict"], program("gles_disjoint"), status=125)
+    assert "lost 2 markers" in result.stderr and "disjoint event" in result.stderr
