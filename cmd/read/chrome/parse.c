@@ -26,6 +26,7 @@ enum json_container {
 	IN_ID2,
 	IN_OTHER_DATA,
 	IN_COST_COLUMNS,
+	IN_WARNINGS,
 	IN_IGNORED,
 };
 
@@ -43,6 +44,7 @@ static const struct {
 	{ IN_ROOT, "traceEvents", true, IN_EVENTS },
 	{ IN_ROOT, "otherData", false, IN_OTHER_DATA },
 	{ IN_OTHER_DATA, "cost_columns", false, IN_COST_COLUMNS },
+	{ IN_OTHER_DATA, "tracemark_warnings", true, IN_WARNINGS },
 };
 
 static const struct {
@@ -142,6 +144,8 @@ static int on_number(void *context, const char *bytes, size_t size)
 		keep_arg(parser, value);
 	else if (place(parser) == IN_COST_COLUMNS)
 		ret = parser->handler->cost_column(parser->handler, buf_text(&parser->key), value);
+	else if (place(parser) == IN_WARNINGS && value.len <= LIMIT_TEXT_BYTES)
+		trace_warn(parser->source->trace, "%.*s", TEXT_ARGS(value));
 	return proceed(parser, ret);
 }
 

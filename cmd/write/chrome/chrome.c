@@ -231,6 +231,21 @@ static void on_sample(struct track_format *self, const struct counter_sample *sa
 	write_line(chrome, "}}");
 }
 
+static void put_warnings(struct chrome_writer *chrome)
+{
+	const char *separator = "";
+
+	buf_put_string(&chrome->line, ",\"tracemark_warnings\":[");
+	vec_for_each(note, &chrome->trace->notes) {
+		if (!note->is_warning)
+			continue;
+		buf_put_string(&chrome->line, separator);
+		escape_json(&chrome->line, trace_text(chrome->trace, note->text));
+		separator = ",";
+	}
+	buf_put_byte(&chrome->line, ']');
+}
+
 /* Lists the measured cost columns, by which our reader tells costs from other arguments. */
 static void write_header(struct chrome_writer *chrome)
 {
@@ -249,7 +264,9 @@ static void write_header(struct chrome_writer *chrome)
 		buf_printf(&chrome->line, ":\"%s\"", cost_source_name(column->source));
 		separator = ",";
 	}
-	write_line(chrome, "}},\n\"traceEvents\":[");
+	buf_put_byte(&chrome->line, '}');
+	put_warnings(chrome);
+	write_line(chrome, "},\n\"traceEvents\":[");
 }
 
 static int write_document(struct chrome_writer *chrome, struct conversion *conversion,

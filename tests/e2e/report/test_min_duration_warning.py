@@ -44,7 +44,7 @@ def test_the_page_says_so(recordings, tmp_path):
     assert WARNING in str(data_of(tmp_path / "page.html"))
 
 
-@pytest.mark.parametrize("name", ["both.tmk", "both.dat"])
+@pytest.mark.parametrize("name", ["both.tmk", "both.dat", "both.json"])
 def test_it_survives_merging_and_cutting(recordings, tmp_path, name):
     tracemark("convert", recordings["long"], recordings["all"], "--since", "1ms",
               "-o", tmp_path / name)
