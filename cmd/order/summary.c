@@ -73,7 +73,7 @@ void summary_finish(struct trace *trace)
 {
 	struct trace_summary *summary = &trace->summary;
 	const char *distortion = trace_meta(trace, META_DISTORTED);
-	size_t first_note = trace->notes.count;
+	size_t first_note;
 
 	if (summary->first_ns != TIME_UNKNOWN &&
 	    (summary->start_ns == TIME_UNKNOWN || summary->first_ns < summary->start_ns))
@@ -83,9 +83,11 @@ void summary_finish(struct trace *trace)
 	trace_finish_tasks(trace);
 	name_typed_events(trace);
 	cost_columns_add_derived(trace);
-	warn_of_losses(trace);
+	/* Not concluded, since only a .tmk stores what it follows from. */
 	if (distortion)
 		trace_warn(trace, "times are distorted: %s", distortion);
+	first_note = trace->notes.count;
+	warn_of_losses(trace);
 	for (size_t i = first_note; i < trace->notes.count; i++)
 		trace->notes.items[i].concluded = true;
 }

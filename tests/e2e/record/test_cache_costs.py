@@ -266,3 +266,9 @@ def test_a_hybrid_cpu_counts_on_both_kinds_of_core(count, program, fake_pmu, tmp
 def test_what_cannot_work_is_refused_before_the_launch(record_costs, options, env, cause):
     path, said = record_costs(options, "/bin/true", env=env, status=125)
     assert cause in said and not path.exists()
+
+
+@pytest.mark.parametrize("name", ["copy.tmk", "copy.dat", "copy.json"])
+def test_a_conversion_still_says_that_times_are_distorted(simulated, tmp_path, name):
+    tracemark("convert", simulated, "-o", tmp_path / name)
+    assert sum("distorted" in warning for warning in info(tmp_path / name)["warnings"]) == 1
