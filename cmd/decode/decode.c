@@ -51,11 +51,14 @@ static struct field find_any_field(const struct record_type *type, const char *a
 	return field;
 }
 
+/* These do not say which subsystem or driver an event is from. */
+#define GENERIC_SYSTEMS SYSTEM_UNKNOWN "|gpu"
+
 /* name ends in a NUL. */
 static bool rule_matches(const struct record_rule *rule, struct text system, struct text name)
 {
 	return !fnmatch(rule->event, name.ptr, 0) &&
-	       (rule->system == ANY_SYSTEM || text_is(system, SYSTEM_UNKNOWN) ||
+	       (rule->system == ANY_SYSTEM || text_is_one_of(system, GENERIC_SYSTEMS) ||
 		text_is_one_of(system, rule->system));
 }
 

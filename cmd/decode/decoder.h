@@ -27,7 +27,7 @@ struct decoding {
 
 /* A rule does not make a recording enable its event: record/ftrace/defaults.c lists those. */
 struct record_rule {
-	const char *system; /* "a|b" is either; an event in SYSTEM_UNKNOWN matches by name alone */
+	const char *system; /* "a|b" is either; an event in a generic one matches by name alone */
 	const char *event; /* a shell pattern */
 	/* Resolved once per type. "a|b" takes the first name that the kernel has. */
 	const char *fields[DECODER_FIELDS_MAX];

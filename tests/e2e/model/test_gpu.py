@@ -409,3 +409,8 @@ def test_gpu_time_by_process(tmp_path):
         == [(APP, "app", 2, 690), (OTHER, "other", 1, 200), (None, None, 1, 50)]
     assert "by process" in tracemark("report", path, "--view", "gpu", "--group-by", "colour",
                                      status=2).stderr
+
+
+def test_a_capture_that_files_gpu_events_under_one_system_has_its_one_ring():
+    [ring] = rows(FIXTURES / "helper-fences.dat", "gpu")
+    assert (ring["ring"], ring["jobs"], ring["busy_ns"]) == ("gfx_0.0.0", 1, 999_000)
