@@ -3,11 +3,13 @@
  * Destructors run at exit too, when other threads may still be marking and a seccomp filter may
  * forbid any call, and nothing tells them which it is. But in an object from dlopen(), exit()
  * runs an atexit() handler before the destructors, and dlclose() runs it after the ordinary ones.
+ * Where that order does not hold, the copy never gives anything back.
  */
 #include "lib/core/unload.h"
 
 #include <errno.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "lib/core/min_duration.h"
@@ -35,6 +37,42 @@ static int is_this_plugin(struct dl_phdr_info *object, size_t size, void *unused
 	       object->dlpi_tls_modid && !object->dlpi_tls_data;
 }
 
+/* Only the executable has no name. After dlmopen() we see none, and have a libc that never exits. */
+static int is_executable(struct dl_phdr_info *object, size_t size, void *unused)
+{
+	return !object->dlpi_name[0];
+}
+
+#ifdef __GLIBC__
+
+/* They are behind pthread_cleanup_push(), but are not declared under -fexceptions. */
+void __pthread_register_cancel(__pthread_unwind_buf_t *buffer) __cleanup_fct_attribute;
+void __pthread_unregister_cancel(__pthread_unwind_buf_t *buffer) __cleanup_fct_attribute;
+
+/*
+ * The destructors are themselves an atexit() handler, which libc registers after the constructors
+ * of shared libraries have run. Ours must come later. A cleanup buffer is linked to the one before
+ * it, and glibc sets up a thread's first when it calls main() or the thread's function.
+ */
+static bool has_main_started(void)
+{
+	__pthread_unwind_buf_t buffer = { 0 };
+
+	__pthread_register_cancel(&buffer);
+	__pthread_unregister_cancel(&buffer);
+	return buffer.__pad[0];
+}
+
+#else
+
+/* No matter: musl's dlclose() unloads nothing. */
+static bool has_main_started(void)
+{
+	return false;
+}
+
+#endif
+
 static void note_exit(void)
 {
 	may_be_unloaded = false;
@@ -42,7 +80,9 @@ static void note_exit(void)
 
 void tracemark_watch_for_unload(void)
 {
-	may_be_unloaded = dl_iterate_phdr(is_this_plugin, NULL) && atexit(note_exit) == 0;
+	may_be_unloaded = dl_iterate_phdr(is_this_plugin, NULL) &&
+			  dl_iterate_phdr(is_executable, NULL) && has_main_started() &&
+			  atexit(note_exit) == 0;
 }
 
 __attribute__((destructor)) static void note_destruction(void)

@@ -94,16 +94,23 @@ def test_plugin_gives_everything_back_at_dlclose(options, tmp_path):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("loading", ["linked", "dlopen"])
+@pytest.mark.parametrize("loading", ["linked", "dlopen", "dlmopen", "before-main"])
 def test_plugin_gives_nothing_back_at_exit(loading, tmp_path):
     """Another thread may be in the middle of a marker."""
     plugin = build_plugin(tmp_path)
-    flags = ["-Wl,--no-as-needed", plugin] if loading == "linked" else []
+    call = "dlmopen(LM_ID_NEWLM, " if loading == "dlmopen" else "dlopen("
+    load = f'{call}"{plugin}", RTLD_NOW)'
+    needed = [plugin] if loading == "linked" else []
+    if loading == "before-main":
+        needed = [compile_program(f"""
+            #include <dlfcn.h>
+            __attribute__((constructor)) static void early(void) {{ {load}; }}""",
+                                  tmp_path / "loader.so", "-shared", "-fPIC")]
     host = compile_program(f"""
         #include <dlfcn.h>
         #include <unistd.h>
-        int main(void) {{ return !dlopen("{plugin}", RTLD_NOW) || write(1, "last", 4) != 4; }}""",
-                           tmp_path / "host", *flags)
+        int main(void) {{ return !{load} || write(1, "last", 4) != 4; }}""",
+                           tmp_path / "host", "-Wl,--no-as-needed", *needed)
     calls = run(need_program("strace"), host).stderr.splitlines()
     assert [call.split("(")[0] for call in calls[-3:-1]] == ["write", "exit_group"]
 
