@@ -57,6 +57,7 @@ struct shm_header {
 	uint32_t sharing_pid; /* its id for the recorder, if children may share the segment */
 	uint32_t recorder_pid; /* of one of its processes; set along with sharing_pid */
 	uint32_t omit_thread_names; /* they are not worth a system call */
+	uint32_t is_filtered; /* by seccomp, when it was attached to: madvise() may kill it */
 	SHM_CACHE_LINE uint64_t heartbeat_ns; /* when it last drained, on the process's clock */
 
 	/* The process writes these. */

@@ -78,6 +78,13 @@ static struct shm_segment *publish_segment(struct shm_segment *segment, size_t c
 	return rival;
 }
 
+/* The pages that were never used would be in a core dump too. */
+static void keep_out_of_core_dumps(struct shm_segment *segment, size_t size)
+{
+	if (!lone_header || !load_relaxed(&lone_header->is_filtered))
+		madvise(segment, size, MADV_DONTDUMP);
+}
+
 /* Maps as many chunks as there is room for; from lone_header if fd is -1. */
 static struct shm_segment *map_segment(int fd)
 {
@@ -86,8 +93,10 @@ static struct shm_segment *map_segment(int fd)
 		struct shm_segment *segment =
 			fd < 0 ? map_again(bytes_for(chunks)) : map_shared(fd, bytes_for(chunks));
 
-		if (segment)
+		if (segment) {
+			keep_out_of_core_dumps(segment, bytes_for(chunks));
 			return publish_segment(segment, chunks);
+		}
 	}
 	return NULL;
 }
@@ -125,7 +134,6 @@ static uint32_t map_recorders_file(int fd)
 	read_address_space_limit();
 	segment = map_segment(fd);
 	if (segment) {
-		madvise(segment, segment_bytes, MADV_DONTDUMP);
 		header = &segment->header;
 	} else {
 		give_up(LOSS_ADDRESS_SPACE);

@@ -13,6 +13,7 @@ struct gate gate_open(struct shm_header *header, const struct gate_settings *set
 	header->recordings = gate.recording;
 	header->clock = settings->clock;
 	header->kernel_pid = proc_has_kernel_pids() ? (u32)pid : 0;
+	header->is_filtered = settings->is_filtered;
 	header->omit_thread_names = settings->marker_socket[0] || settings->is_filtered;
 	memcpy(header->marker_socket, settings->marker_socket, sizeof(header->marker_socket));
 	/* /proc then serves in place of tid keys, for all but short-lived threads. */

@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 
@@ -126,6 +127,17 @@ def test_attach_starts_and_stops_markers_again_and_again(state, tmp_path):
         assert not ask(process, 5)
         for blocks in 3000, 7:
             attach_and_mark(process, pid, tmp_path / "trace.tmk", blocks)
+
+
+@pytest.mark.once
+def test_attaching_adds_nothing_to_a_core_dump(tmp_path):
+    need("Seccomp:\t0" in Path("/proc/self/status").read_text(), "runs under a seccomp filter")
+    with started(program("marked"), "obey") as process:
+        pid = int(process.stdout.readline())
+        attach_and_mark(process, pid, tmp_path / "trace.tmk", 3)
+        mappings = re.findall(r"memfd:tracemark .*?\nSize: +(\d+).*?VmFlags:([^\n]*)",
+                              Path(f"/proc/{pid}/smaps").read_text(), re.DOTALL)
+    assert ["dd" in flags.split() for kb, flags in mappings if int(kb) > 1024] == [True]
 
 
 def test_attach_reaches_into_a_pid_namespace(tmp_path):
