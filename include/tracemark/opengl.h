@@ -69,7 +69,7 @@ TRACEMARK_API void tracemark_gl_set_drift(struct tracemark_gl *gl, double ppm);
 #define TRACEMARK_GL_CREATE(name, get_proc_address) \
 	(TRACEMARK_UNUSED_(((void)(name), get_proc_address)), (struct tracemark_gl *)0)
 #define TRACEMARK_GL_DESTROY(gl) TRACEMARK_UNUSED_(gl)
-#define TRACEMARK_GL_ZONE(gl, name) TRACEMARK_UNUSED_(((void)(gl), "" name))
+#define TRACEMARK_GL_ZONE(gl, name) TRACEMARK_UNUSED_SCOPE_(__COUNTER__, ((void)(gl), "" name))
 #define TRACEMARK_GL_ZONE_STACK(gl, name) TRACEMARK_GL_ZONE(gl, name)
 #define TRACEMARK_GL_COLLECT(gl) TRACEMARK_UNUSED_(gl)
 #define TRACEMARK_GL_SET_DRIFT(gl, ppm) TRACEMARK_UNUSED_(((void)(gl), ppm))

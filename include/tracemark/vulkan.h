@@ -58,7 +58,7 @@ struct tracemark_vk;
 	 (struct tracemark_vk *)0)
 #define TRACEMARK_VK_DESTROY(vk) TRACEMARK_UNUSED_(vk)
 #define TRACEMARK_VK_ZONE(vk, commands, name) \
-	TRACEMARK_UNUSED_(((void)(vk), (void)(commands), "" name))
+	TRACEMARK_UNUSED_SCOPE_(__COUNTER__, ((void)(vk), (void)(commands), "" name))
 #define TRACEMARK_VK_ZONE_STACK(vk, commands, name) TRACEMARK_VK_ZONE(vk, commands, name)
 #define TRACEMARK_VK_COLLECT(vk) TRACEMARK_UNUSED_(vk)
 #define TRACEMARK_VK_SET_DRIFT(vk, ppm) TRACEMARK_UNUSED_(((void)(vk), ppm))

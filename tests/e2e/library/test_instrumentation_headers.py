@@ -34,6 +34,21 @@ def test_every_macro_builds_without_a_warning_and_compiles_away(tmp_path, compil
     assert ("gpuvis" in needed) == (switch == "NONE")
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_declarations_may_follow_a_disabled_gpu_zone(compiler):
+    run(need_program(compiler), *STRICT, "-Wdeclaration-after-statement", "-DTRACEMARK_DISABLE",
+        "-I", ROOT / "include", "-fsyntax-only", "-x", "c", "-", input="""
+        #include <tracemark/opengl.h>
+        #include <tracemark/vulkan.h>
+        int f(struct tracemark_gl *gl, struct tracemark_vk *vk, void *commands) {
+            TRACEMARK_GL_ZONE(gl, "a"); TRACEMARK_GL_ZONE_STACK(gl, "b");
+            TRACEMARK_VK_ZONE(vk, commands, "c"); TRACEMARK_VK_ZONE_STACK(vk, commands, "d");
+            int i = 0;
+            return i;
+        }\n""")
+
+
 @transports
 def test_thread_names_frame_labels_annotations_and_stacks(names, tmp_path, transport):
     path, _ = record(tmp_path, transport, names)
