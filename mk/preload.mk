@@ -2,7 +2,7 @@
 # The libraries that "tracemark record" preloads. Each finds libtracemark.so beside itself.
 
 HOOK_NAMES := allocs functions locks
-HOOK_OBJECTS := $(HOOK_NAMES:%=$(O)/obj/lib/preload/%.o) $(O)/obj/lib/preload/new.o
+HOOK_OBJECTS := $(HOOK_NAMES:%=$(O)/obj/lib/preload/%.o) $(O)/obj/lib/preload/allocators.o
 HOOK_LIBRARIES := $(HOOK_NAMES:%=$(O)/libtracemark-%.so)
 
 # libtracemark.so does not export these, so a hook has a copy of its own.
@@ -21,10 +21,10 @@ hooks:
 else
 
 hooks: $(HOOK_LIBRARIES)
-$(O)/libtracemark-allocs.so: $(O)/obj/lib/preload/new.o
+$(O)/libtracemark-allocs.so: $(O)/obj/lib/preload/allocators.o
 
-# -fno-builtin keeps the compiler from turning a hook into a call to itself. C++'s exceptions
-# pass through the hooks of new.
+# -fno-builtin keeps the compiler from turning a hook into a call to itself. Stacks are
+# unwound through the hooks.
 $(HOOK_OBJECTS): $(O)/obj/%.o: %.c
 	$(call say,CC)
 	@mkdir -p $(@D)

@@ -44,6 +44,22 @@ size_t tracemark_stack_capture(uint64_t *locations, void *caller)
 	return depth;
 }
 
+void *tracemark_stack_entry(void *caller)
+{
+	const struct tracemark_object *object = tracemark_object_at((uintptr_t)caller);
+	void *frames[2 * OWN_FRAMES_MAX];
+	int saved_errno = errno;
+	int count = backtrace(frames, (int)TRACEMARK_COUNT_OF(frames));
+	int i = 0;
+
+	errno = saved_errno;
+	while (i < count && frames[i] != caller)
+		i++;
+	while (i < count && tracemark_object_holds(object, (uintptr_t)frames[i]))
+		i++;
+	return i < count ? frames[i] : caller;
+}
+
 bool tracemark_stacks_wanted(void)
 {
 	enum { UNASKED, NO, YES };

@@ -42,6 +42,9 @@ static inline uint64_t tracemark_object_locate(const struct tracemark_object *ob
 /* Writes up to TRACEMARK_STACK_DEPTH locations, from the return address caller outwards. */
 size_t tracemark_stack_capture(uint64_t *locations, void *caller);
 
+/* The return address of the call that entered the object of caller, or else caller itself. */
+void *tracemark_stack_entry(void *caller);
+
 /* Whether the recorder asked for the stack of every allocation. */
 bool tracemark_stacks_wanted(void);
 

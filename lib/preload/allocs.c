@@ -23,8 +23,6 @@ static struct {
 static __thread bool busy;
 static bool started, with_stacks, finding_real, has_sanitizer;
 
-__thread void *allocs_latest;
-
 /* A sanitizer has an allocator of its own, perhaps in the executable, but tells of all it does. */
 __attribute__((weak, visibility("default"))) int __sanitizer_install_malloc_and_free_hooks(
 	void (*allocated)(const volatile void *memory, size_t size),
@@ -64,7 +62,6 @@ void *allocs_leave(bool recorded, void *memory, size_t size, void *caller)
 	if (memory)
 		tracemark_send_alloc(NULL, TRACEMARK_HEAP_MALLOC, (uintptr_t)memory, size,
 				     with_stacks ? caller : NULL);
-	allocs_latest = memory;
 	busy = false;
 	return memory;
 }
@@ -99,6 +96,7 @@ __attribute__((constructor)) static void allocs_start(void)
 	has_sanitizer =
 		__sanitizer_install_malloc_and_free_hooks &&
 		__sanitizer_install_malloc_and_free_hooks(sanitizer_allocated, sanitizer_freeing);
+	allocs_watch_allocator(real.malloc);
 	busy = false;
 }
 

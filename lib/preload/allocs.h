@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the hooks of C++'s operators need from those of the malloc family. */
+/* What the hooks of the malloc family share with those that an allocator calls. */
 #ifndef TRACEMARK_LIB_PRELOAD_ALLOCS_H
 #define TRACEMARK_LIB_PRELOAD_ALLOCS_H
 
@@ -13,8 +13,8 @@ bool allocs_enter(void);
 /* Records memory, unless that is NULL, and returns it. */
 void *allocs_leave(bool recorded, void *memory, size_t size, void *caller);
 
-/* The last that the thread recorded. */
-extern __thread void *allocs_latest;
+/* If real_malloc is jemalloc's or tcmalloc's, also records what reaches that by other ways. */
+void allocs_watch_allocator(void *real_malloc);
 
 #pragma GCC visibility pop
 

@@ -194,6 +194,29 @@ def test_new_works_in_a_plugin_of_a_c_program(tmp_path):
 
 
 @pytest.mark.once
+def test_plugin_of_a_c_program_keeps_its_own_operators(tmp_path):
+    """At -O2, destroy() jumps to delete, which then seems to be called by the host."""
+    (tmp_path / "pool.cpp").write_text("""
+        #include <cstddef>
+        static int slot, deleted;
+        __attribute__((noinline)) void *operator new(size_t) { return &slot; }
+        __attribute__((noinline)) void operator delete(void *) noexcept { deleted++; }
+        extern "C" void *create() { return operator new(sizeof(slot)); }
+        extern "C" void destroy(void *memory) { operator delete(memory); }
+        extern "C" int was_pooled(void *memory) { return memory == &slot && deleted == 1; }""")
+    run(need_program("g++"), "-O2", "-shared", "-fPIC", "pool.cpp", "-o", "pool.so", cwd=tmp_path)
+    host = compile_program("""
+        #include <dlfcn.h>
+        int main(void) {
+            void *pool = dlopen("./pool.so", RTLD_NOW);
+            void *memory = ((void *(*)(void))dlsym(pool, "create"))();
+            ((void (*)(void *))dlsym(pool, "destroy"))(memory);
+            return !((int (*)(void *))dlsym(pool, "was_pooled"))(memory);
+        }""", tmp_path / "host", library=PLAIN_LIBRARY)
+    record(tmp_path, ["--fast", "--allocs"], host, cwd=tmp_path, status=0)
+
+
+@pytest.mark.once
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_program_with_address_sanitizer_is_recorded(compiler, tmp_path):
     """gcc's runtime is a shared library, and clang's is part of the executable."""
