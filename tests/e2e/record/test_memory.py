@@ -217,6 +217,28 @@ def test_plugin_of_a_c_program_keeps_its_own_operators(tmp_path):
 
 
 @pytest.mark.once
+def test_failed_new_throws_when_a_c_program_calls_it(tmp_path):
+    """The caller's object has no operator new to look up."""
+    (tmp_path / "guard.cpp").write_text("""
+        #include <new>
+        extern "C" int throws(void (*call)(void *(*)(std::size_t))) {
+            try { call(operator new); } catch (const std::bad_alloc &) { return 1; }
+            return 0;
+        }""")
+    run(need_program("g++"), "-shared", "-fPIC", "guard.cpp", "-o", "guard.so", cwd=tmp_path)
+    host = compile_program("""
+        #include <dlfcn.h>
+        #include <stdint.h>
+        static void *volatile memory;
+        static void ask_too_much(void *(*allocate)(size_t)) { memory = allocate(PTRDIFF_MAX); }
+        int main(void) {
+            int (*throws)(void *) = dlsym(dlopen("./guard.so", RTLD_NOW), "throws");
+            return !throws(ask_too_much);
+        }""", tmp_path / "host", "-fexceptions", library=PLAIN_LIBRARY)
+    record(tmp_path, ["--fast", "--allocs"], host, cwd=tmp_path, status=0)
+
+
+@pytest.mark.once
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_program_with_address_sanitizer_is_recorded(compiler, tmp_path):
     """gcc's runtime is a shared library, and clang's is part of the executable."""
