@@ -4,7 +4,8 @@ import re
 import pytest
 
 from support.harness import need, need_program, run, tracemark
-from support.programs import EXAMPLES, PLAIN_LIBRARY, PROGRAMS, compile_program, frame
+from support.programs import (EXAMPLES, PLAIN_LIBRARY, PROGRAMS, build_library, compile_program,
+                              frame)
 from support.record import record, transports
 from support.reports import by_name, rows, view
 
@@ -178,6 +179,16 @@ def test_new_and_delete_are_seen_once_under_any_allocator(allocator, tmp_path):
     built = build_operators(tmp_path, "-Wl,--no-as-needed", f"-l:{allocator}")
     path, _ = record(tmp_path, ["--fast", "--allocs", "--stacks"], built)
     assert_sees_every_operator(path)
+    [leak] = rows(path, "allocations", "--name", "leak_half", "--group-by", "stack")
+    assert frame("leak_half", PROGRAMS / "operators.cpp", "new(1000)") in leak["stack"][:2]
+
+
+@pytest.mark.once
+def test_stack_of_new_has_no_frame_of_hooks_built_without_tail_calls(tmp_path):
+    hooks = build_library(flags=["-fno-optimize-sibling-calls"], hooks=["allocs"]).path.with_name(
+        "libtracemark-allocs.so")
+    path, _ = record(tmp_path, ["--fast", "--stacks"], "env", f"LD_PRELOAD={hooks}",
+                     build_operators(tmp_path))
     [leak] = rows(path, "allocations", "--name", "leak_half", "--group-by", "stack")
     assert frame("leak_half", PROGRAMS / "operators.cpp", "new(1000)") in leak["stack"][:2]
 
