@@ -76,6 +76,32 @@ def test_fork_that_runs_no_handlers_keeps_parent_and_child_apart(step, transport
         [BLOCKS] * ("thread" in step) + [blocks, BLOCKS + blocks]
 
 
+@transports
+def test_vfork_and_posix_spawn_leave_the_parent_its_markers(transport, tmp_path):
+    """The child of vfork() marks first, in its parent's memory."""
+    spawner = compile_program("""
+        #include <spawn.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        #include <tracemark.h>
+        static void borrow(void) { TRACEMARK_FUNC(); }
+        static void spawned(void) { TRACEMARK_FUNC(); }
+        static void reap(void) { TRACEMARK_FUNC(); wait(NULL); }
+        int main(int argc, char **argv) {
+            char *child[] = { argv[0], "child", NULL };
+            if (argc > 1) { spawned(); return 0; }
+            if (!vfork()) { borrow(); execv(*child, child); _exit(1); }
+            reap();
+            posix_spawn(NULL, *child, NULL, NULL, child, environ);
+            reap();
+        }""", tmp_path / "spawner")
+    path, _ = record(tmp_path, ["--strict", *transport], spawner)
+    assert counts(path) == {"borrow": (1, 0), "spawned": (2, 0), "reap": (2, 0)}
+    parent, children = ({row["tid"] for row in rows(path, "spans", "--block", block)}
+                        for block in ("reap", "spawned"))
+    assert (len(parent), len(children - parent)) == (1, 2)
+
+
 def test_inherited_segment_outlives_its_first_process(tmp_path):
     path, result = record(tmp_path, ["--fast", "--strict"], "sh", "-c",
                           f"{program('daemon')} detach | cat", cwd=tmp_path)
