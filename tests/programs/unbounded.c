@@ -14,6 +14,8 @@
 #include <tracemark/gpuvis.h>
 
 #define ROUND 2000
+#define STACK_BITS 48
+#define SPINS 100000
 #define PAUSE_US 2000
 #define CATCH_UP_US 200000
 
@@ -39,6 +41,40 @@ static void mark_site(struct tracemark_site site)
 	tracemark_end(&site);
 }
 
+static volatile long sink;
+
+static void descend(long number, int bits);
+
+/* The additions keep the calls from being tail calls, and the two functions from being merged. */
+__attribute__((noinline)) static void zero(long number, int bits)
+{
+	descend(number, bits);
+	sink += 2;
+}
+
+__attribute__((noinline)) static void one(long number, int bits)
+{
+	descend(number, bits);
+	sink += 1;
+}
+
+__attribute__((noinline)) static void spin(void)
+{
+	for (int i = 0; i < SPINS; i++)
+		sink++;
+}
+
+/* Spins under a stack that spells the number in binary, with the highest bit innermost. */
+static void descend(long number, int bits)
+{
+	if (!bits)
+		spin();
+	else if (number & 1)
+		one(number >> 1, bits - 1);
+	else
+		zero(number >> 1, bits - 1);
+}
+
 static void step(const char *kind, long number)
 {
 	char name[64];
@@ -52,6 +88,9 @@ static void step(const char *kind, long number)
 		TRACEMARK_THREAD_NAME("%s", name);
 	} else if (!strcmp(kind, "gpuvis")) {
 		GPUVIS_TRACE_BLOCK(name);
+	} else if (!strcmp(kind, "stack")) {
+		TRACEMARK_COUNTER("number", number);
+		descend(number, STACK_BITS);
 	} else if (!strcmp(kind, "name")) {
 		mark_site((struct tracemark_site){ .name = name });
 	} else {

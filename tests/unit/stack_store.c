@@ -55,11 +55,26 @@ static void in_the_end_the_programs_line_is_all_that_is_kept(void **state)
 	trace_free(store.trace);
 }
 
+static void a_flight_recorders_stacks_stay_whole(void **state)
+{
+	struct stack_store store = { trace_new(), LIMIT_BYTES };
+
+	store.trace->has_transients = true;
+	for (u32 line = 1; line < 1000; line++) {
+		assert_int_equal(add(&store, 'a', 1, line).depth, 3);
+		trace_sweep(store.trace);
+	}
+	assert_int_equal(store.trace->stacks.strings.count, 1);
+	assert_int_equal(store.trace->notes.count, 0);
+	trace_free(store.trace);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(past_the_limit_only_new_stacks_lose_their_callers),
 		cmocka_unit_test(in_the_end_the_programs_line_is_all_that_is_kept),
+		cmocka_unit_test(a_flight_recorders_stacks_stay_whole),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

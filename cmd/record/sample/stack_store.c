@@ -30,7 +30,8 @@ u32 stack_store_add(struct stack_store *store, struct stack stack)
 
 	if (id || !stack.depth)
 		return id;
-	if (store->bytes >= store->limit_bytes)
+	/* A flight recorder frees old stacks, and makes room for new ones within its own limit. */
+	if (store->bytes >= store->limit_bytes && !store->trace->has_transients)
 		stack = shorten(store, stack);
 	if (!find(store->trace, stack))
 		store->bytes += stack.depth * sizeof(*stack.sites) + OVERHEAD_BYTES;

@@ -6,6 +6,7 @@ import socket
 import sys
 import time
 import uuid
+from bisect import bisect
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from support.processes import Game, as_user, wait_until
 from support.programs import program
 from support.record import record_game, transports
 from support.reports import blocks, info, rows
+from support.stacks import samples
 
 pytestmark = pytest.mark.usefixtures("home")
 
@@ -145,6 +147,21 @@ def test_memory_is_bounded_whatever_the_program_does(kind, count, options):
     if kind in ("async", "begin"):
         notes = " ".join(tracemark_json("report", "trace.tmk")["notes"])
         assert '--flight-memory has room for, so some were forgotten, such as "request"' in notes
+
+
+def test_a_late_snapshot_has_the_right_stacks_after_old_ones_were_freed():
+    need_ftrace()
+    record_unbounded("stack", 20_000, "--sample", 4000, "--flight", "500ms")
+    markers = rows("trace.tmk", "events", "--name", "tracing_mark_write")
+    times = [row["time_ns"] for row in markers if "|number|" in row["text"]]
+    spins = [stack for stack in samples("trace.tmk", "spin") if stack.time_ns > times[0]]
+    assert spins
+    for stack in spins:
+        bits = [str(int(name == "one")) for name in stack.functions if name in ("zero", "one")]
+        assert len(bits) == 48 and stack.has("main")
+        # The clocks of samples and of markers may differ by a step.
+        expected = 20_000 - len(times) + bisect(times, stack.time_ns)
+        assert abs(int("".join(bits), 2) - expected) <= 1
 
 
 class Background:
