@@ -60,6 +60,7 @@ struct table {
 	bool lacks_file; /* none could be made, so all rows are held */
 	u64 position; /* of table_for_each_row() */
 	VEC(struct row *) ancestors; /* of the next nested row, by depth */
+	bool lost_ancestor; /* the one after those was past the limit, and was dropped */
 	u64 row_count, printed_count;
 	bool prepared; /* fields, chosen and keys are there */
 	bool nested;

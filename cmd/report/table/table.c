@@ -176,16 +176,33 @@ static void drop_held_from(struct table *table, size_t count)
 	}
 }
 
+static void order_held(struct table *table)
+{
+	if (!table->keys.count || !table->held.count)
+		return;
+	qsort_r(table->held.items, table->held.count, sizeof(struct row *), compare_rows, table);
+	if (table->nested)
+		nest_held(table);
+}
+
 static void sort_held(struct table *table)
 {
-	if (table->keys.count && table->held.count) {
-		qsort_r(table->held.items, table->held.count, sizeof(struct row *), compare_rows,
-			table);
-		if (table->nested)
-			nest_held(table);
-	}
+	order_held(table);
 	if (table->options.limit)
 		drop_held_from(table, table->options.limit);
+}
+
+/* In the middle of a tree. A row that is past the limit stays there, as does all under it. */
+static void prune_held(struct table *table)
+{
+	size_t kept = 0;
+
+	order_held(table);
+	for (size_t i = 0; i < table->options.limit && kept < table->ancestors.count; i++)
+		kept += table->held.items[i] == table->ancestors.items[kept];
+	table->lost_ancestor |= kept < table->ancestors.count;
+	table->ancestors.count = kept;
+	drop_held_from(table, table->options.limit);
 }
 
 static void fail_in_file(struct table *table, int code)
@@ -260,8 +277,15 @@ static void add_row(struct table *table, const struct cell *cells, u32 depth, u3
 	table->row_count++;
 	if (prepare(table) < 0 || (!table->keys.count && limit && table->row_count > limit))
 		return;
-	if (table->held_bytes > HELD_BYTES_MAX && table->keys.count && !depth && !table->lacks_file)
-		make_room(table);
+	if (table->held_bytes > HELD_BYTES_MAX && table->keys.count) {
+		if (!depth && !table->lacks_file)
+			make_room(table);
+		else if (limit && table->held.count / 2 > limit)
+			prune_held(table);
+	}
+	if (table->lost_ancestor && depth > table->ancestors.count)
+		return;
+	table->lost_ancestor = false;
 	row = row_new(table->trace, table->schema.columns, cells, table->column_count);
 	row->serial = table->row_count;
 	row->depth = depth;

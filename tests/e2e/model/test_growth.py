@@ -171,6 +171,32 @@ def test_a_missing_end_costs_a_warning_that_names_the_block(frames, tmp_path):
                for note in tracemark_json("report", path)["notes"])
 
 
+@measures
+@pytest.mark.once
+def test_the_page_of_50_000_missing_ends_fits_in_128_mb(tmp_path):
+    run_within(128 * MB, "report", grow("missing_ends", 50_000, tmp_path / "in"),
+               "-o", tmp_path / "page.html")
+
+
+@pytest.mark.parametrize("top", [1, 30, 3000])
+def test_the_top_of_a_large_tree_is_the_start_of_the_whole(top, tmp_path):
+    capture, chance = Capture(), random.Random(1)
+
+    def descend(levels):
+        for name in chance.sample("abcdefgh", 5) if levels else []:
+            capture.begin(name)
+            descend(levels - 1)
+            capture.end(after=chance.randint(1, 999))
+
+    capture.begin("main")
+    descend(6)
+    capture.end()
+    tree = ["report", capture.write(tmp_path / "in"), "--view", "tree", "--format", "csv"]
+    whole = tracemark(*tree).stdout.splitlines()
+    assert len(whole) > 19_000
+    assert tracemark(*tree, "--top", top).stdout.splitlines() == whole[:1 + top]
+
+
 def test_recursion_past_the_limit_leaves_the_blocks_around_it_whole(tmp_path):
     capture = Capture()
     capture.begin("main")
