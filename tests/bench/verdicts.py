@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""How many verdicts on planted stalls are right, too broad and wrong: docs/explain.md's table.
+"""How many verdicts on planted stalls are right, too broad and wrong: the manual's table.
 
 usage: verdicts.py [FIRST_SEED [STALL...]]
 """

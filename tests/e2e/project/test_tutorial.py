@@ -55,11 +55,12 @@ def assert_says(transcript, part_of_command, pattern):
     assert re.search(pattern, printed, re.M), f"{command.line}\n{printed}"
 
 
-def blocks_blamed_for_running(capture):
-    """Of each frame that saves, the block of the largest cause in which the thread was running."""
+def lines_blamed_for_running(capture):
+    """Of each frame that saves, the line of the largest cause in which the thread was running."""
     frames = tracemark_json("explain", capture, "--top", FRAMES)["frames"]
     causes = {frame["index"]: frame["causes"] for frame in frames}
-    return {next(cause["block"] for cause in causes[index] if cause["kind"] == "code")
+    return {next((cause["function"], cause["line"]) for cause in causes[index]
+                 if cause["kind"] == "code")
             for index in FRAMES_THAT_SAVE}
 
 
@@ -67,10 +68,8 @@ def test_the_tutorial_finds_the_stutter_and_fixes_it(tmp_path):
     need_ftrace()
     transcript = follow(tmp_path)
 
-    assert "running outside any block" in shown_for(transcript, "explain --top")
-    assert blocks_blamed_for_running(tmp_path / "trace.tmk") == {None}
-    assert "running format_drops" in shown_for(transcript, "explain before.tmk")
-    assert blocks_blamed_for_running(tmp_path / "before.tmk") == {"format_drops"}
+    assert "from format_drops (fountain.c:87)" in shown_for(transcript, "explain --top")
+    assert lines_blamed_for_running(tmp_path / "trace.tmk") == {("format_drops", 87)}
     assert_says(transcript, "--view tree", r"^autosave +12 .*\n  format_drops +12 ")
     assert_says(transcript, "diff before.tmk", r"^format_drops +faster ")
     assert_says(transcript, "before.tmk --budget", r"budget missed.*\nexit 3")

@@ -1,17 +1,16 @@
 """Debian's kernels under QEMU: the real DRM scheduler, and whatever uses the top level."""
-import platform
 import re
 
 import pytest
 
-from support.harness import ROOT, TRACEMARK, need, need_program, run, tracemark, tracemark_json
+from support.guest import GUEST, need_guest
+from support.harness import TRACEMARK, need_program, run, tracemark, tracemark_json
 from support.programs import PROGRAMS, compile_program
 from support.reports import blocks, info, rows
 from support.stacks import samples, waits
 
 pytestmark = [pytest.mark.once, pytest.mark.alone]
 
-GUEST = ROOT / "tests" / "guest"
 MS = 1_000_000
 PLANTED_NS = {"shadows": 50 * MS, "lighting": 90 * MS, "overlay": 25 * MS}
 PLANTED_FRAMES = 5
@@ -41,11 +40,7 @@ class Guest:
 
 @pytest.fixture(scope="module", params=["6.1", "6.12"])
 def guest(request, tmp_path_factory):
-    need(platform.machine() == "x86_64", "the guest runs this machine's programs on x86-64")
-    for program in "qemu-system-x86_64", "busybox", "cpio", "apt-get":
-        need_program(program)
-    fetched = run(GUEST / "fetch-kernel", request.param, status=None, timeout=600)
-    need(fetched.returncode == 0, f"no guest kernel: {fetched.stderr}")
+    need_guest(request.param)
     folder = tmp_path_factory.mktemp("guest")
     programs = [compile_program(source, folder)
                 for source in (GUEST / "gpu_jobs.c", PROGRAMS / "recorded.c",
