@@ -2,15 +2,17 @@
 #include "trace/stack.h"
 
 static const char *const runtime_objects[] = {
-	KERNEL_OBJECT, "[vdso]",       "ld-linux",  "ld-musl",	 "ld-2.",	 "libc.so",
-	"libc-2.",     "libm.so",      "libm-2.",   "librt.",	 "libdl.",	 "libpthread",
-	"libgcc_s.",   "libstdc++.so", "libc++.so", "libc++abi", "libtracemark",
+	KERNEL_OBJECT, "[vdso]",       "ld-linux",     "ld-musl",   "ld-2.",	    "libc.so",
+	"libc-2.",     "libm.so",      "libm-2.",      "librt.",    "libdl.",	    "libpthread",
+	"libgcc_s.",   "libstdc++.so", "libc++.so",    "libc++abi", "libtracemark", "libasan.",
+	"libtsan.",    "liblsan.",     "libclang_rt.",
 };
 
 /* What is inlined from these, or linked statically, is in the program's object. */
 static const char *const runtime_files[] = { "/usr/include/", "/usr/lib/gcc/", "/usr/lib/llvm",
 					     "/usr/bin/../lib/", "/rustc/" };
-static const char *const runtime_functions[] = { "tracemark_", "std::", "__libc_" };
+static const char *const runtime_functions[] = { "tracemark_", "std::", "__libc_",
+						 "__interceptor_" };
 
 #define starts_with_any(text, prefixes) has_prefix_among(text, prefixes, ARRAY_SIZE(prefixes))
 

@@ -24,7 +24,7 @@ static inline struct stack stack_of(const struct trace *trace, u32 id)
 u32 trace_kernel_site(struct trace *trace, struct text function);
 bool site_is_kernel(const struct trace *trace, u32 site);
 
-/* The kernel, libc, the C++ runtime, system headers, or our own library. */
+/* The kernel, libc, the C++ runtime, a sanitizer's, system headers, or our own library. */
 bool site_is_runtime(const struct trace *trace, u32 site);
 
 size_t stack_kernel_depth(const struct trace *trace, struct stack stack);
