@@ -268,6 +268,7 @@ def test_what_cannot_work_is_refused_before_the_launch(record_costs, options, en
     assert cause in said and not path.exists()
 
 
+@exact
 @pytest.mark.parametrize("name", ["copy.tmk", "copy.dat", "copy.json"])
 def test_a_conversion_still_says_that_times_are_distorted(simulated, tmp_path, name):
     tracemark("convert", simulated, "-o", tmp_path / name)
