@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from support.guest import GUEST
 from support.harness import TRACEMARK, run, tracemark, tracemark_json
-from support.programs import PROGRAMS, compile_program, line_of
+from support.programs import PLAIN_LIBRARY, PROGRAMS, compile_program, line_of
 from support.synthetic import MS, START, TextTrace
 
 RIGHT, TOO_BROAD, WRONG = "right", "too broad", "wrong"
@@ -101,7 +101,7 @@ class Case:
         flags = ["-O2", f"-Dculprit={self.function}", *["-DINLINED"] * self.inlined, "-lz"]
         if self.stall.other:
             flags.append(f"-D{self.stall.other}={self.other_function}")
-        return compile_program(self.source, self.folder / self.name, *flags)
+        return compile_program(self.source, self.folder / self.name, *flags, library=PLAIN_LIBRARY)
 
     def arguments(self):
         return [self.stall.name, self.block, self.other_thread, self.frame, self.ms, self.depth]

@@ -224,6 +224,40 @@ static void waking_from_idle_is_part_of_the_many_waits_that_caused_it(void **sta
 	assert_int_equal(cause->idle_exit_ns, STALL_MS * MS * 3 / 4);
 }
 
+/* Only the first waits get a stack, and the CPU is once very slow to wake. */
+static void fault_many_times(s64 ms)
+{
+	for (s64 i = 0; i < STALL_MS / 2 - 1; i++) {
+		s64 end_ms = ms + (i ? 2 : 4);
+
+		if (i < 6)
+			add_wait_details(ms, GAME, "filemap_fault" K "load:8", REASON_UNKNOWN);
+		add_switch(ms, GAME, PREV_UNINTERRUPTIBLE, IDLE);
+		add_wake(ms + 1, IDLE, GAME);
+		add_switch(end_ms, IDLE, PREV_RUNNABLE, GAME);
+		ms = end_ms;
+	}
+}
+
+static void many_waits_are_one_cause_though_some_have_no_stack(void **state)
+{
+	const struct cause *cause = expect_cause(fault_many_times, CAUSE_IO);
+
+	assert_line(cause, "load", 8);
+	assert_int_equal(cause->reason, REASON_PAGE_FAULT);
+	assert_int_equal(cause->waits, STALL_MS / 2 - 1);
+}
+
+static void read_under_asan(s64 ms)
+{
+	add_samples(ms, STALL_MS, GAME, "read" LIBC "read@libasan.so.8 load:8");
+}
+
+static void a_sanitizers_interceptor_is_not_the_programs(void **state)
+{
+	assert_line(expect_cause(read_under_asan, CAUSE_CODE), "load", 8);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -237,6 +271,8 @@ int main(void)
 		explain_test(the_waker_has_its_own_line),
 		explain_test(a_wait_that_a_quota_ends_is_throttling),
 		explain_test(waking_from_idle_is_part_of_the_many_waits_that_caused_it),
+		explain_test(many_waits_are_one_cause_though_some_have_no_stack),
+		explain_test(a_sanitizers_interceptor_is_not_the_programs),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

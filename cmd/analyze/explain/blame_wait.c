@@ -50,6 +50,16 @@ static str_id main_block(const struct history *history, const struct task *threa
 	return block;
 }
 
+static bool is_mostly_short(const interval_list *waits)
+{
+	s64 short_ns = 0;
+
+	vec_for_each(wait, waits)
+		if (range_length(*wait) < IDLE_EXIT_MAX_NS)
+			short_ns += range_length(*wait);
+	return short_ns > total_length(waits) / 2;
+}
+
 /* The thread that an interrupt landed on had the CPU in name only. */
 static bool blame_interrupt(const struct history *history, const struct breakdown_entry *entry,
 			    struct cause *cause)
@@ -86,7 +96,7 @@ static void blame_cpu(const struct history *history, const struct breakdown_entr
 		cause->reason = REASON_PREEMPTED;
 		cause->other = rival->activity.waker;
 		cause->other_block = main_block(history, cause->other, &rival->waits);
-	} else if (rival && entry->longest_ns < IDLE_EXIT_MAX_NS) {
+	} else if (rival && is_mostly_short(&entry->waits)) {
 		cause->reason = REASON_IDLE_EXIT;
 	}
 	breakdown_release(&users);

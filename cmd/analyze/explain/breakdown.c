@@ -114,7 +114,6 @@ const struct breakdown_entry *breakdown_merge(struct breakdown *breakdown,
 	struct breakdown_entry *entry = entry_of(breakdown, activity);
 
 	entry->ns = add_saturating(entry->ns, more->ns);
-	entry->longest_ns = max(entry->longest_ns, more->longest_ns);
 	stack_times_merge(&entry->stacks, &more->stacks);
 	if (entry->waits.count >= WAITS_MAX || !more->waits.count)
 		return entry;

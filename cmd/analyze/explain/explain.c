@@ -5,8 +5,8 @@
  */
 #include "analyze/explain/blame_wait.h"
 #include "analyze/explain/excess.h"
-#include "analyze/explain/idle_exits.h"
 #include "analyze/explain/locate.h"
+#include "analyze/explain/many_waits.h"
 #include "analyze/explain/notes.h"
 #include "analyze/explain/outliers.h"
 #include "analyze/totals.h"
@@ -285,7 +285,7 @@ static void find_causes(struct analysis *analysis, const struct frame_extent *ex
 				      analysis->trace->summary.losses.count;
 		vec_push(&frame->causes, cause);
 	}
-	frame_fold_idle_exits(frame);
+	frame_fold_many_waits(frame);
 	candidates_release(&candidates);
 }
 
