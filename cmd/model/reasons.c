@@ -14,7 +14,8 @@ void thread_describe_wait(struct model *model, const struct event *event)
 	if (model->now < model->blind_until_ns)
 		return; /* the end of that wait may be among the lost events */
 	thread_mark_recent(model, thread);
-	if (thread->held.thread) {
+	/* Only the kernel speaks of a wait after its end; our own stacks are of the next. */
+	if (thread->held.thread && (event->flags & EVENT_DECODED)) {
 		thread->held.reason = event->wait.reason;
 		thread->held.stack = event->stack;
 	} else if (thread->thread.state != STATE_RUNNABLE) {
