@@ -32,6 +32,7 @@ STATUSES = (0, 1, -signal.SIGXCPU)
 class Cost(NamedTuple):
     seconds: float  # of CPU time
     bytes: int  # of output
+    was_refused: bool = False
 
 
 def listed(command: str, heading: str) -> list[str]:
@@ -63,7 +64,8 @@ def cost(words: list[str], path: Path) -> Cost:
         child.returncode = os.waitstatus_to_exitcode(status)
         if child.returncode not in STATUSES:
             raise subprocess.CalledProcessError(child.returncode, argv)
-        return Cost(usage.ru_utime + usage.ru_stime, os.fstat(output.fileno()).st_size)
+        return Cost(usage.ru_utime + usage.ru_stime, os.fstat(output.fileno()).st_size,
+                    child.returncode == 1)
 
 
 def growth(small: Cost, large: Cost) -> float:
@@ -77,6 +79,8 @@ def compare(words: list[str], paths: list[Path], start_seconds: float) -> tuple[
         return whole._replace(seconds=max(whole.seconds - start_seconds, 0))
 
     large = net(paths[1])
+    if large.was_refused and not cost(words, paths[0]).was_refused:
+        raise SystemExit(f"{' '.join(words)} refuses {paths[1].name}, so its time says nothing")
     small = Cost(0, 0)
     if growth(small, large) <= GROWTH_MAX:
         return small, large
