@@ -2,10 +2,10 @@
 #include "trace/stack.h"
 
 static const char *const runtime_objects[] = {
-	KERNEL_OBJECT, "[vdso]",       "ld-linux",     "ld-musl",   "ld-2.",	    "libc.so",
-	"libc-2.",     "libm.so",      "libm-2.",      "librt.",    "libdl.",	    "libpthread",
-	"libgcc_s.",   "libstdc++.so", "libc++.so",    "libc++abi", "libtracemark", "libasan.",
-	"libtsan.",    "liblsan.",     "libclang_rt.",
+	KERNEL_OBJECT, "[vdso]",       "ld-linux",  "ld-musl",	    "ld-2.",	    "libc.so",
+	"libc-2.",     "libm.so",      "libm-2.",   "librt.",	    "libdl.",	    "libpthread",
+	"libgcc_s.",   "libstdc++.so", "libc++.so", "libc++abi",    "libtracemark", "libasan.",
+	"libtsan.",    "liblsan.",     "libubsan.", "libclang_rt.",
 };
 
 /* What is inlined from these, or linked statically, is in the program's object. */

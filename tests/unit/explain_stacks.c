@@ -248,6 +248,25 @@ static void many_waits_are_one_cause_though_some_have_no_stack(void **state)
 	assert_int_equal(cause->waits, STALL_MS / 2 - 1);
 }
 
+static void fault_and_read_many_times(s64 ms)
+{
+	static const char *const stacks[] = { "filemap_fault" K "load:8", "vfs_fsync" K "save:9",
+					      NULL };
+
+	for (s64 i = 0; i < STALL_MS; i++) {
+		if (stacks[i % 3])
+			add_wait_details(ms + i, GAME, stacks[i % 3], REASON_UNKNOWN);
+		add_switch(ms + i, GAME, PREV_UNINTERRUPTIBLE, IDLE);
+		wake_by_interrupt(ms + i + 1, GAME);
+	}
+}
+
+static void waits_without_a_stack_join_neither_of_two_lines(void **state)
+{
+	add_game(fault_and_read_many_times);
+	assert_int_equal(explain_stream(SLOW_FRAME, 1)->frames.items->causes.count, 3);
+}
+
 static void read_under_asan(s64 ms)
 {
 	add_samples(ms, STALL_MS, GAME, "read" LIBC "read@libasan.so.8 load:8");
@@ -272,6 +291,7 @@ int main(void)
 		explain_test(a_wait_that_a_quota_ends_is_throttling),
 		explain_test(waking_from_idle_is_part_of_the_many_waits_that_caused_it),
 		explain_test(many_waits_are_one_cause_though_some_have_no_stack),
+		explain_test(waits_without_a_stack_join_neither_of_two_lines),
 		explain_test(a_sanitizers_interceptor_is_not_the_programs),
 	};
 

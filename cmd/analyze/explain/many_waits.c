@@ -10,21 +10,29 @@
 static bool belongs_with(const struct cause *part, const struct cause *waits)
 {
 	if (part->reason == REASON_IDLE_EXIT)
-		return waits->kind != CAUSE_CPU && (!part->stack || part->site == waits->site);
+		return waits->kind != CAUSE_CPU && waits->waits >= part->waits / 2 &&
+		       (!part->stack || part->site == waits->site);
 	/* The disk's interrupt ends a page fault's wait too. */
 	return !part->stack && part->kind == CAUSE_IO && waits->kind == CAUSE_IO &&
 	       (!part->reason || part->reason == REASON_DISK);
 }
 
+/* NULL if there is none, or if the part could be that of several. */
 static struct cause *whole_of(struct slow_frame *frame, const struct cause *part)
 {
+	struct cause *whole = NULL;
+
 	if (!cause_has_many_waits(part))
 		return NULL;
-	vec_for_each(cause, &frame->causes)
-		if (cause->site && cause->block == part->block && cause_has_many_waits(cause) &&
-		    belongs_with(part, cause))
-			return cause;
-	return NULL;
+	vec_for_each(cause, &frame->causes) {
+		if (!cause->site || cause->block != part->block || !cause_has_many_waits(cause) ||
+		    !belongs_with(part, cause))
+			continue;
+		if (whole)
+			return NULL;
+		whole = cause;
+	}
+	return whole;
 }
 
 static void add_part(struct cause *waits, const struct cause *part)
