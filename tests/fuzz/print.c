@@ -3,13 +3,6 @@
 #include "base/alloc.h"
 #include "support/fuzz.h"
 
-/* libtraceevent 1.7.1 leaks a few bytes, once for each type, on some odd but valid expressions. */
-const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-	return "leak:libtraceevent.so\n";
-}
-
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	struct text rest = { (const char *)data, size };

@@ -7,6 +7,13 @@
 #include "analyze/explain/explain.h"
 #include "write/writer.h"
 
+/* libtraceevent 1.7.1 leaks a few bytes, once for each type, on some odd but valid expressions. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libtraceevent.so\n";
+}
+
 const char *fuzz_file(struct text bytes)
 {
 	static struct {
