@@ -32,6 +32,7 @@ struct frame *frame_begin(struct model *model, struct tracked_thread *thread,
 	struct frame *frame = xmalloc(sizeof(*frame));
 
 	*frame = (struct frame){ .index = model->frame_count++,
+				 .loop = thread && !span ? thread->thread.index : 0,
 				 .thread = thread ? &thread->thread : NULL,
 				 .span = span,
 				 .start_ns = model->now,

@@ -36,6 +36,7 @@ enum span_flags {
 	SPAN_NO_END = BIT(1), /* end_ns is the last that was seen of it */
 	SPAN_OVERLAPS = BIT(2), /* async, on a track, or unable to nest; see span.parent */
 	SPAN_ON_GPU = BIT(3), /* a GPU zone; it overlaps too, and its states are unknown */
+	SPAN_WAIT = BIT(4), /* the program only waits here, though it may keep running */
 };
 
 #define SPAN_INCOMPLETE (SPAN_NO_BEGIN | SPAN_NO_END)
@@ -124,7 +125,10 @@ struct cpu_interrupt {
 };
 
 struct frame {
-	u64 index; /* from 0 in order of beginning */
+	u64 index; /* from 0 in order of beginning, within its set */
+	str_id set; /* 0 unless the program named one */
+	u64 loop; /* the same for frames that can be compared with each other */
+	s64 late_ns; /* how long its thread had waited for a CPU just before start_ns */
 	const struct thread *thread; /* NULL between vblanks */
 	const struct span *span; /* NULL unless frames are blocks */
 	s64 start_ns, end_ns; /* end_ns is TIME_UNKNOWN for one that never ended */

@@ -35,6 +35,9 @@ struct meta {
 #define META_IRQ_HANDLERS "irq-handlers" /* set if their events were on, even if none came */
 #define META_COMMAND "command"
 #define META_UNAME "uname"
+#define META_TRIGGER "trigger" /* what made a flight recorder save this */
+#define META_TRIGGER_NS "trigger.ns" /* when; the end of the block or frame, if one fired it */
+#define META_TRIGGER_TID "trigger.tid" /* the thread of that block or frame */
 #define META_DISTORTED "distorted" /* why the times cannot be trusted */
 
 struct loss {
