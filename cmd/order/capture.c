@@ -138,11 +138,22 @@ static void warn_of_shared_tid(struct trace *trace, struct map *owners, const ch
 			shared, input);
 }
 
+/* A reader has stored it by the time that it is open. */
+static struct trace_trigger trigger_of(const struct member *member)
+{
+	struct trace_trigger trigger = trace_trigger(member->source.trace);
+
+	if (trigger.ns != TIME_UNKNOWN)
+		trigger.ns = add_saturating(trigger.ns, member->offset_ns);
+	return trigger;
+}
+
 /* Opens the inputs, each with the offset that was given for it or that its clock implies. */
 static int open_merged(struct capture *capture, const struct capture_options *options,
 		       struct map *tid_owners)
 {
 	struct input_clock base = { 0 }, clock;
+	struct trace_trigger first_trigger = NO_TRIGGER;
 	s64 base_offset_ns = 0;
 
 	for (size_t i = 0; i < options->count; i++) {
@@ -165,12 +176,15 @@ static int open_merged(struct capture *capture, const struct capture_options *op
 			 clock_offset(capture->trace, &base, &clock, &member->offset_ns,
 				      capture->err))
 			return error_code(capture->err);
+		if (!first_trigger.reason)
+			first_trigger = trigger_of(member);
 		if (timed && !base.input) {
 			base = clock;
 			base_offset_ns = member->offset_ns;
 		}
 	}
 	set_clock_meta(capture->trace, base_offset_ns ? NULL : base.name);
+	trace_set_trigger(capture->trace, first_trigger);
 	merge_limit_width(capture->members, capture->count);
 	return 0;
 }
@@ -183,6 +197,8 @@ static int open_single(struct capture *capture, const struct capture_options *op
 	member->input.progress = options->progress;
 	if (options->offsets_ns && options->offsets_ns[0] != TIME_UNKNOWN)
 		member->offset_ns = options->offsets_ns[0];
+	if (!ret)
+		trace_set_trigger(capture->trace, trigger_of(member));
 	return ret;
 }
 

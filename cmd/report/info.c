@@ -83,6 +83,22 @@ static void text_times(const struct trace_summary *summary, struct buf *out)
 		   format_timestamp(summary->last_ns).text);
 }
 
+static void text_trigger(const struct trace *trace, struct buf *out)
+{
+	struct trace_trigger trigger = trace_trigger(trace);
+	struct buf line = { 0 };
+
+	if (!trigger.reason)
+		return;
+	buf_put_string(&line, trigger.reason);
+	if (trigger.ns != TIME_UNKNOWN)
+		buf_printf(&line, ", at %s", format_timestamp(trigger.ns).text);
+	if (trigger.tid != NO_TID)
+		buf_printf(&line, " in thread %d", trigger.tid);
+	text_line(out, "trigger", buf_string(&line));
+	buf_release(&line);
+}
+
 static void text_stacks(const struct trace *trace, struct buf *out)
 {
 	if (trace_has_samples_or_wait_stacks(trace))
@@ -167,6 +183,7 @@ void info_text(const struct trace *trace, struct buf *out)
 	text_line(out, "kernel", trace_meta(trace, META_UNAME));
 	text_line(out, "clock", trace_meta(trace, META_CLOCK) ?: "unknown");
 	text_times(&trace->summary, out);
+	text_trigger(trace, out);
 	text_line(out, "events", format_count((s64)trace->summary.events).text);
 	text_stacks(trace, out);
 	text_line(out, "lost", lost.known ? format_count(lost.integer).text : "an unknown number");
@@ -231,6 +248,7 @@ static void add_notes(struct buf *out, const struct trace *trace, bool warnings)
 void info_json(const struct trace *trace, struct buf *out)
 {
 	const struct trace_summary *summary = &trace->summary;
+	struct trace_trigger trigger = trace_trigger(trace);
 
 	json_open(out, '{');
 	json_string(member(out, "format"), trace->format);
@@ -239,6 +257,9 @@ void info_json(const struct trace *trace, struct buf *out)
 	json_string(member(out, "clock"), trace_meta(trace, META_CLOCK));
 	json_integer(member(out, "first_ns"), summary->first_ns);
 	json_integer(member(out, "last_ns"), summary->last_ns);
+	json_string(member(out, "trigger"), trigger.reason);
+	json_integer(member(out, "trigger_ns"), trigger.ns);
+	json_integer_if(member(out, "trigger_tid"), trigger.tid != NO_TID, trigger.tid);
 	buf_printf(member(out, "events"), "%llu", summary->events);
 	json_integer(member(out, "samples"), (s64)summary->by_kind[EVENT_SAMPLE]);
 	json_integer(member(out, "wait_stacks"), (s64)summary->wait_stacks);

@@ -64,6 +64,7 @@ struct trace_summary {
 	VEC(u64) by_cpu;
 	VEC(u64) by_buffer;
 	VEC(u64) spans_by_name; /* begun, by str_id */
+	VEC(u64) marks_by_set; /* frame marks, by str_id */
 	loss_list losses;
 	s64 lost_events;
 	u64 vblanks_by_crtc[SUMMARY_CRTCS];
@@ -144,6 +145,18 @@ u16 trace_buffer(struct trace *trace, struct text name); /* its index; "" is 0 *
 
 void trace_set_meta(struct trace *trace, const char *key, struct text value); /* no text unsets */
 const char *trace_meta(const struct trace *trace, const char *key); /* or NULL */
+
+/* META_TRIGGER and its companions. Those that a capture lacks are NULL, TIME_UNKNOWN and NO_TID. */
+struct trace_trigger {
+	const char *reason;
+	s64 ns;
+	s32 tid;
+};
+
+#define NO_TRIGGER ((struct trace_trigger){ NULL, TIME_UNKNOWN, NO_TID })
+
+struct trace_trigger trace_trigger(const struct trace *trace);
+void trace_set_trigger(struct trace *trace, struct trace_trigger trigger);
 
 /* A sentence for the user, kept once however often it is said. Every report shows them. */
 void trace_warn(struct trace *trace, const char *format, ...) printf_like(2, 3);

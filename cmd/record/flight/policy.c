@@ -19,6 +19,8 @@
 /* A snapshot that is wanted, or being saved. */
 struct snapshot {
 	char *reason; /* NULL for no snapshot */
+	s64 fired_ns;
+	s32 fired_tid; /* NO_TID unless a block or a frame is the reason */
 	s64 due_ns;
 	struct control_request client;
 	char *path; /* NULL if it goes to the client */
@@ -54,14 +56,22 @@ static int put(struct sink *sink, const struct event *event)
 	return ret < 0 || !self->triggers ? ret : sink_put(self->triggers, event);
 }
 
+static void set_reason(struct snapshot *snapshot, char *reason, const struct overrun *overrun)
+{
+	snapshot->reason = reason;
+	snapshot->fired_ns = overrun ? overrun->end_ns : monotonic_ns();
+	snapshot->fired_tid = overrun ? overrun->tid : NO_TID;
+}
+
 /*
  * For what the program causes, which could be every frame. Waiting half a window
  * after the last snapshot loses nothing: the moment is still in the next.
  * So does leaving it to a snapshot that is already waiting. Takes over reason.
+ * overrun is NULL unless a trigger fired.
  */
-static void want_unasked(struct flight_output *self, char *reason, s64 delay_ns)
+static void want_unasked(struct flight_output *self, char *reason, const struct overrun *overrun)
 {
-	s64 window_ns = self->options->window_ns;
+	s64 window_ns = self->options->window_ns, delay_ns = overrun ? AFTERMATH_NS : 0;
 	s64 due_ns = max(monotonic_ns() + min(delay_ns, window_ns / 4),
 			 self->last_save_ns + window_ns / 2);
 
@@ -72,30 +82,31 @@ static void want_unasked(struct flight_output *self, char *reason, s64 delay_ns)
 		free(reason);
 	} else {
 		self->saved_unasked++;
-		self->wanted.reason = reason;
+		set_reason(&self->wanted, reason, overrun);
 		self->wanted.due_ns = due_ns;
 	}
 }
 
 static void want_now(struct flight_output *self, const char *reason)
 {
-	self->wanted.reason = self->wanted.reason ?: xstrdup(reason);
+	if (!self->wanted.reason)
+		set_reason(&self->wanted, xstrdup(reason), NULL);
 	self->wanted.due_ns = monotonic_ns();
 }
 
 static void on_trigger(struct trigger_listener *listener, const struct trigger *trigger,
-		       s64 duration_ns)
+		       const struct overrun *overrun)
 {
 	want_unasked(container_of(listener, struct flight_output, listener),
 		     xasprintf("%.*s took %s", TEXT_ARGS(trigger->name),
-			       format_duration(duration_ns).text),
-		     AFTERMATH_NS);
+			       format_duration(overrun->duration_ns).text),
+		     overrun);
 }
 
 static void take_program_request(struct flight_output *self)
 {
 	if (self->context.session->snapshot_wanted)
-		want_unasked(self, xstrdup("the program asked"), 0);
+		want_unasked(self, xstrdup("the program asked"), NULL);
 	self->context.session->snapshot_wanted = false;
 }
 
@@ -194,6 +205,10 @@ static void begin_save(struct flight_output *self, s64 end_ns)
 	*snapshot = self->wanted;
 	self->wanted = (struct snapshot){ .client = NO_REQUEST };
 	self->last_save_ns = end_ns;
+	snapshot->fired_ns = min(snapshot->fired_ns, end_ns);
+	trace_set_trigger(self->context.session->trace,
+			  (struct trace_trigger){ snapshot->reason, snapshot->fired_ns,
+						  snapshot->fired_tid });
 	if (snapshot->client.file < 0)
 		snapshot->path = numbered_path(self->context.options->output, ++self->files);
 	if (snapshot_writer_start(&self->writer,

@@ -33,14 +33,14 @@ bool trigger_parse(const char *string, struct trigger *trigger)
 	       trigger->limit_ns >= 0;
 }
 
-static void check(struct triggers *triggers, str_id name, s64 duration_ns)
+static void check(struct triggers *triggers, str_id name, struct overrun span)
 {
 	vec_for_each(armed, &triggers->armed) {
 		if (armed->name != name)
 			continue;
 		armed->seen = true;
-		if (duration_ns > armed->trigger->limit_ns)
-			triggers->listener->fired(triggers->listener, armed->trigger, duration_ns);
+		if (span.duration_ns > armed->trigger->limit_ns)
+			triggers->listener->fired(triggers->listener, armed->trigger, &span);
 	}
 }
 
@@ -61,11 +61,15 @@ static void begin_span(struct triggers *triggers, const struct event *begin)
 static void end_span(struct triggers *triggers, const struct event *end)
 {
 	struct open_begin begin;
+	struct overrun span = { .end_ns = end->ts, .tid = end->tid };
 
-	if (open_spans_pop(&triggers->open, end, &begin) && begin.wanted &&
-	    !(end->flags & EVENT_INFERRED))
-		check(triggers, end->kind == EVENT_FRAME ? triggers->frame_name : begin.name,
-		      end->ts - begin.start_ns);
+	if (!open_spans_pop(&triggers->open, end, &begin) || !begin.wanted ||
+	    (end->flags & EVENT_INFERRED))
+		return;
+	span.duration_ns = end->ts - begin.start_ns;
+	check(triggers, begin.name, span);
+	if (end->kind == EVENT_FRAME && begin.name != triggers->frame_name)
+		check(triggers, triggers->frame_name, span);
 }
 
 static int decoded_put(struct sink *sink, const struct event *event)
@@ -74,7 +78,9 @@ static int decoded_put(struct sink *sink, const struct event *event)
 
 	switch (event->kind) {
 	case EVENT_SPAN:
-		check(triggers, event->name, event->span.duration_ns);
+		check(triggers, event->name,
+		      (struct overrun){ event->span.duration_ns,
+					event->ts + event->span.duration_ns, event->tid });
 		break;
 	case EVENT_FRAME:
 		end_span(triggers, event);

@@ -7,16 +7,22 @@
 #include "record/flight/sweeper.h"
 
 struct trigger {
-	struct text name; /* of a block; "frame" also means the time between frame marks */
+	struct text name; /* of a block or a set of frame marks; "frame" means those of any set */
 	s64 limit_ns;
 };
 
 /* "frame>20ms". The name points into string. */
 bool trigger_parse(const char *string, struct trigger *trigger);
 
+/* The span or frame that took too long. */
+struct overrun {
+	s64 duration_ns, end_ns;
+	s32 tid; /* that ended it */
+};
+
 struct trigger_listener {
 	void (*fired)(struct trigger_listener *self, const struct trigger *trigger,
-		      s64 duration_ns);
+		      const struct overrun *overrun);
 };
 
 /* The sink takes events as they were written, and never holds one back. */

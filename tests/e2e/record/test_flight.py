@@ -40,6 +40,30 @@ def test_trigger_catches_the_slow_frame_and_explain_names_its_cause(kind, option
     assert (cause["kind"], cause["block"]) == ("sleep", "load_level")
 
 
+@transports
+def test_snapshot_says_what_fired_it(transport):
+    with record_game("--flight", "5s", "--trigger", "load_level>500ms", *transport) as game:
+        game.order("s")
+        game.expect_message("saved trace.tmk")
+        os.kill(game.pid, signal.SIGUSR1)
+        game.expect_message("saved trace-2.tmk")
+        game.finish("q")
+    (span,) = rows("trace.tmk", "spans", "--block", "load_level")
+    end_ns = span["start_ns"] + span["duration_ns"]
+    tracemark("convert", "trace.tmk", "-o", "cut.tmk", "--since", "1ms")
+    for inputs, offset_ns in ((["trace.tmk"], 0), (["cut.tmk"], 0),
+                              (["trace.tmk", "trace-2.tmk"], 0),
+                              (["trace.tmk", "--offset", "2s"], 2 * 10**9)):
+        facts = tracemark_json("info", *inputs)
+        assert facts["trigger"].startswith("load_level took ")
+        assert (facts["trigger_ns"], facts["trigger_tid"]) == (end_ns + offset_ns, span["tid"])
+    assert re.search(rf"^trigger +load_level took .*, at .* in thread {span['tid']}$",
+                     tracemark("info", "trace.tmk").stdout, re.M)
+    second = tracemark_json("info", "trace-2.tmk")
+    assert (second["trigger"], second["trigger_tid"]) == ("SIGUSR1", None)
+    assert second["trigger_ns"] > end_ns
+
+
 def test_trigger_in_the_last_frame_is_still_saved():
     with record_game("--trigger", "load_level > 500ms") as game:
         game.finish("sq")
