@@ -15,16 +15,24 @@ struct block_stats *block_set_get(struct block_set *set, str_id name)
 	return *block;
 }
 
-struct block_stats *block_set_for_frame(struct block_set *set, struct trace *trace,
-					const struct selection *selection,
-					const struct frame *frame)
+str_id block_name_for_frame(struct trace *trace, const struct selection *selection,
+			    const struct frame *frame)
 {
 	str_id name = trace_intern(trace, text_of(FRAME_NAME));
 
 	if (trace_span_count(trace, name) || !selection_has_frame(selection, frame) ||
 	    !selection_has_name(selection, text_of(FRAME_NAME)))
-		return NULL;
-	return block_set_get(set, name);
+		return 0;
+	return name;
+}
+
+struct block_stats *block_set_for_frame(struct block_set *set, struct trace *trace,
+					const struct selection *selection,
+					const struct frame *frame)
+{
+	str_id name = block_name_for_frame(trace, selection, frame);
+
+	return name ? block_set_get(set, name) : NULL;
 }
 
 void block_stats_release(struct block_stats *block)

@@ -34,7 +34,11 @@ static inline struct block_stats *block_set_find(const struct block_set *set, st
 	return likely(name < set->by_name.count) ? set->by_name.items[name] : NULL;
 }
 
-/* The block FRAME_NAME if it stands for the frames and this one is selected, or else NULL. */
+/* FRAME_NAME if it stands for the frames and this one is selected, or else 0. */
+str_id block_name_for_frame(struct trace *trace, const struct selection *selection,
+			    const struct frame *frame);
+
+/* The block of that name, or NULL. */
 struct block_stats *block_set_for_frame(struct block_set *set, struct trace *trace,
 					const struct selection *selection,
 					const struct frame *frame);

@@ -32,6 +32,9 @@ enum option_type {
 	OPTION_PERCENT, /* double */
 };
 
+/* Of the options in a group, only one may be given. */
+enum option_group { GROUP_NONE, GROUP_FRAMES, GROUP_COUNT };
+
 /* --help, the manual pages and the shell completions all come from these. */
 struct cli_option {
 	const char *name; /* without the dashes */
@@ -41,6 +44,7 @@ struct cli_option {
 	const char *argument; /* FILE, or the choices as "text|json", which are then enforced */
 	const char *help;
 	void (*take)(const char *argument); /* for options whose order among each other matters */
+	enum option_group group;
 };
 
 struct command {

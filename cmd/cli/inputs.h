@@ -4,13 +4,29 @@
 #define CLI_INPUTS_H
 
 #include "cli/command.h"
-#include "order/capture.h"
+#include "model/model.h"
 
 #define CLI_OFFSET_OPTION(list)                                                                     \
 	{                                                                                           \
 		"offset", 0, OPTION_LIST, list, "T",                                                \
 			"add T to an input's times: once for each input after the first, or FILE=T" \
 	}
+
+/* What a frame is. Takes a pointer to a struct model_options. */
+/* clang-format off */
+#define CLI_FRAME_OPTIONS(model)                                                                    \
+	{ "frame-block", 0, OPTION_STRING, &(model)->frame_block, "PATTERN",                        \
+	  "a frame is each block whose name or text matches: a request, an audio period",           \
+	  .group = GROUP_FRAMES },                                                                  \
+	{ "frame-between", 0, OPTION_STRING, &(model)->frame_between, "PATTERN",                    \
+	  "a frame lasts from one matching block, message or kernel event to its thread's next",    \
+	  .group = GROUP_FRAMES },                                                                  \
+	{ "frame-wakeups", 0, OPTION_STRING, &(model)->frame_wakeups, "THREAD",                     \
+	  "a frame lasts from when this thread should have woken to its next sleep",                \
+	  .group = GROUP_FRAMES },                                                                  \
+	{ "frame-set", 0, OPTION_STRING, &(model)->frame_set, "NAME",                               \
+	  "take only the frame marks of this set", .group = GROUP_FRAMES }
+/* clang-format on */
 
 /*
  * Opens the operands, or trace.tmk if there are none, with progress on a

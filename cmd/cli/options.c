@@ -111,13 +111,18 @@ static int complain(const struct command *command, int code, const char *word)
 	return cli_misuse("unknown option \"%s\"", word);
 }
 
-static int take_option(const struct command *command, int code, const char *word)
+static int take_option(const struct command *command, int code, const char *word,
+		       const struct cli_option *given[GROUP_COUNT])
 {
 	const struct cli_option *option = find_option(command, code);
 	const char *wanted;
 
 	if (!option)
 		return complain(command, code, word);
+	if (option->group && given[option->group] && given[option->group] != option)
+		return cli_misuse("give --%s or --%s, not both", given[option->group]->name,
+				  option->name);
+	given[option->group] = option;
 	wanted = store(option, optarg);
 	if (wanted)
 		return cli_misuse("--%s takes %s, not \"%s\"", option->name, wanted, optarg);
@@ -127,6 +132,7 @@ static int take_option(const struct command *command, int code, const char *word
 bool options_parse(const struct command *command, int argc, char **argv, int *first_operand,
 		   int *status)
 {
+	const struct cli_option *given[GROUP_COUNT] = { 0 };
 	struct getopt_tables tables = { 0 };
 	int code = 0;
 
@@ -140,7 +146,7 @@ bool options_parse(const struct command *command, int argc, char **argv, int *fi
 			help_command(stdout, command);
 		if (code == 'h' || code < 0)
 			break;
-		*status = take_option(command, code, argv[optind - 1]);
+		*status = take_option(command, code, argv[optind - 1], given);
 	}
 	buf_release(&tables.letters);
 	vec_release(&tables.names);

@@ -20,9 +20,11 @@ int cli_scan(struct capture *capture, struct error *err)
 int cli_select(struct report *report, const struct report_flags *flags, struct error *err)
 {
 	struct selection *selection = &report->selection;
+	struct cost_supplier *costs = report->model.costs;
 	int status;
 
-	report->model.frame_block = flags->frame_block;
+	report->model = flags->frames;
+	report->model.costs = costs;
 	selection->trace = capture_trace(report->capture);
 	selection->name = flags->name;
 	selection->thread = flags->thread;

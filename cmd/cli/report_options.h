@@ -15,7 +15,7 @@ struct report_flags {
 	s64 top;
 	const char *name, *thread, *process;
 	const char *since, *until;
-	const char *frame_block;
+	struct model_options frames;
 };
 
 /* clang-format off */
@@ -36,8 +36,7 @@ struct report_flags {
 	{ "since", 0, OPTION_STRING, &(flags).since, "T",                                           \
 	  "only from T after the start, or from the timestamp @SECONDS" },                          \
 	{ "until", 0, OPTION_STRING, &(flags).until, "T", "only up to T, likewise" },               \
-	{ "frame-block", 0, OPTION_STRING, &(flags).frame_block, "NAME",                            \
-	  "take the blocks called NAME as the frames" }
+	CLI_FRAME_OPTIONS(&(flags).frames)
 /* clang-format on */
 
 /* These print any failure, and return an exit status. */

@@ -43,13 +43,14 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 {
 	struct frame_chart *frames = view_state(self, struct frame_chart);
 	const struct selection *selection = frames->run.selection;
-	struct occurrence occurrence = { .start_ns = frame->start_ns, .id = (s64)frame->index };
+	struct occurrence occurrence = { .start_ns = frame->start_ns - frame->late_ns,
+					 .id = (s64)frame->index };
 
 	if (frame->end_ns == TIME_UNKNOWN ||
 	    !selection_touches(selection, frame->start_ns, frame->end_ns) ||
 	    (frame->thread && !selection_has_thread(selection, frame->thread)))
 		return;
-	occurrence.duration_ns = frame->end_ns - frame->start_ns;
+	occurrence.duration_ns = frame->end_ns - occurrence.start_ns;
 	add_point(frames, occurrence);
 	slowest_add(&frames->slowest, occurrence);
 	distribution_add(&frames->durations, occurrence.duration_ns);

@@ -131,11 +131,13 @@ static int add_report(struct html_page *page)
 
 int html_write_report(const struct report *report, FILE *out, struct error *err)
 {
-	struct html_page page = { .report = report,
+	struct report one_set = *report;
+	struct html_page page = { .report = &one_set,
 				  .trace = capture_trace(report->capture),
 				  .err = err };
 	int ret = capture_scan(report->capture);
 
+	frames_keep_one_set(page.trace, &one_set.model);
 	json_open(&page.data, '{');
 	if (ret == 0)
 		ret = add_report(&page);

@@ -85,6 +85,8 @@ static bool has_table(const struct html_page *page, const struct view *view)
 		return false;
 	if (is_named(view, "filters"))
 		return page->report->options.filters_path;
+	if (is_named(view, "frames") && frames_option(&page->report->model))
+		return true;
 	return !view->has_data || view->has_data(page->trace);
 }
 

@@ -1,25 +1,53 @@
 // SPDX-License-Identifier: MIT
 #include "model/frame_meter.h"
 
-static struct since_mark *mark_of(struct observer *self, const struct thread *thread)
+/* What a thread has run up in the blocks that have ended. */
+struct spent {
+	u64 spans;
+	struct costs costs;
+};
+
+struct frame_start {
+	struct times times;
+	struct spent spent;
+};
+
+static struct spent *spent_by(struct frame_meter *meter, const struct thread *thread)
 {
-	return vec_at(&container_of(self, struct frame_meter, observer)->by_thread, thread->index);
+	return map_get_or_new(&meter->spent, thread->index, 0, sizeof(struct spent));
+}
+
+static struct frame_start *start_of(struct frame_meter *meter, const struct frame *frame)
+{
+	return map_get_or_new(&meter->starts, frame->loop, 0, sizeof(struct frame_start));
 }
 
 static void on_frame_begin(struct observer *self, const struct frame *frame)
 {
-	*mark_of(self, frame->thread) = (struct since_mark){ .start = frame->thread->times };
+	struct frame_meter *meter = container_of(self, struct frame_meter, observer);
+	struct frame_start *start = start_of(meter, frame);
+
+	for (int state = 0; state < STATE_COUNT; state++)
+		start->times.ns[state] = thread_time(frame->thread, state, frame->start_ns);
+	start->spent = *spent_by(meter, frame->thread);
 }
 
 static void on_span_end(struct observer *self, const struct span *span)
 {
-	if (span->self_costs.known)
-		costs_add(&mark_of(self, span->thread)->costs, &span->self_costs);
+	struct spent *spent;
+
+	if (!span->self_costs.known)
+		return;
+	spent = spent_by(container_of(self, struct frame_meter, observer), span->thread);
+	spent->spans++;
+	costs_add(&spent->costs, &span->self_costs);
 }
 
 void frame_meter_observe(struct frame_meter *meter, struct model *model)
 {
-	if (model_frame_source(model) != FRAMES_MARKS)
+	enum frame_source source = model_frame_source(model);
+
+	if (source == FRAMES_NONE || source == FRAMES_BLOCKS || source == FRAMES_VBLANKS)
 		return;
 	meter->observer.frame_begin = on_frame_begin;
 	meter->observer.span_end = on_span_end;
@@ -28,7 +56,19 @@ void frame_meter_observe(struct frame_meter *meter, struct model *model)
 
 void frame_meter_release(struct frame_meter *meter)
 {
-	vec_release(&meter->by_thread);
+	map_release(&meter->spent, free);
+	map_release(&meter->starts, free);
+}
+
+static struct costs costs_since(const struct spent *now, const struct spent *before)
+{
+	struct costs costs = now->costs;
+
+	if (now->spans == before->spans)
+		costs.known = 0;
+	costs_for_each(i, &before->costs)
+		costs.value[i] -= before->costs.value[i];
+	return costs;
 }
 
 const struct span *frame_meter_read(struct frame_meter *meter, const struct frame *frame)
@@ -41,12 +81,12 @@ const struct span *frame_meter_read(struct frame_meter *meter, const struct fram
 			       .end_ns = frame->end_ns,
 			       .self_ns = frame->end_ns - frame->start_ns };
 	if (frame->thread) {
-		const struct since_mark *mark = mark_of(&meter->observer, frame->thread);
+		const struct frame_start *start = start_of(meter, frame);
 
 		for (int state = 0; state < STATE_COUNT; state++)
 			span->times.ns[state] =
-				frame->thread->times.ns[state] - mark->start.ns[state];
-		span->costs = mark->costs;
+				frame->thread->times.ns[state] - start->times.ns[state];
+		span->costs = costs_since(spent_by(meter, frame->thread), &start->spent);
 	} else {
 		span->times.ns[STATE_UNKNOWN] = span->self_ns;
 	}

@@ -8,16 +8,11 @@
 /* Where no block has this name, it stands for the frames. */
 #define FRAME_NAME "frame"
 
-/* What a thread has run up since its last frame mark. */
-struct since_mark {
-	struct times start;
-	struct costs costs;
-};
-
 /* Embed a zeroed one. */
 struct frame_meter {
 	struct observer observer;
-	VEC(struct since_mark) by_thread;
+	struct map spent; /* by thread index */
+	struct map starts; /* of the open frames, by loop */
 	struct span span;
 };
 

@@ -1,100 +1,174 @@
 // SPDX-License-Identifier: MIT
-/* Frames: between frame marks, as blocks of one name, or between the vblanks of one display. */
+/* Begins and ends frames: as blocks, or between marks, other events or the vblanks of a display. */
 #include "base/alloc.h"
 #include "model/internal.h"
 
-#define DEFAULT_FRAME_BLOCK "frame"
-
-static enum frame_source source_from_summary(const struct model *model)
+static struct open_frame *opened_frame(struct frame *frame)
 {
-	const struct trace *trace = model->trace;
-
-	/* One mark alone makes no frame. */
-	if (trace->summary.by_kind[EVENT_FRAME] > 1 || !trace->summary.complete)
-		return FRAMES_MARKS;
-	if (trace_span_count(trace, model->frame_block))
-		return FRAMES_BLOCKS;
-	if (trace_has(trace, EVENT_FRAME))
-		return FRAMES_MARKS;
-	return trace_has(trace, EVENT_VBLANK) ? FRAMES_VBLANKS : FRAMES_NONE;
+	return container_of(frame, struct open_frame, frame);
 }
 
-void frames_choose_source(struct model *model, const char *frame_block)
+/* Any thread of a pool may take a request, but a loop is one thread's: render, or audio. */
+static u64 loop_of(struct model *model, const struct frame *frame)
 {
-	model->frame_block = trace_intern(model->trace,
-					  text_of(frame_block ? frame_block : DEFAULT_FRAME_BLOCK));
-	model->frame_source = frame_block ? FRAMES_BLOCKS : source_from_summary(model);
+	const struct thread *thread = frame->thread;
+
+	if (!thread)
+		return 0;
+	if (!frame->span)
+		return (u64)frame->set << 32 | thread->index;
+	return thread->task->pid ? task_key(trace_process(model->trace, thread->task)) : 0;
 }
 
-struct frame *frame_begin(struct model *model, struct tracked_thread *thread,
-			  const struct span *span)
+/* like has the set, the span, the lateness and the start. */
+struct frame *frame_begin(struct model *model, struct tracked_thread *thread, struct frame like,
+			  struct text label)
 {
-	struct frame *frame = xmalloc(sizeof(*frame));
+	u64 *count = map_get_or_new(&model->frames.counts_by_set, like.set, 0, sizeof(*count));
+	struct open_frame *open = xnew(struct open_frame);
+	struct frame *frame = &open->frame;
 
-	*frame = (struct frame){ .index = model->frame_count++,
-				 .loop = thread && !span ? thread->thread.index : 0,
-				 .thread = thread ? &thread->thread : NULL,
-				 .span = span,
-				 .start_ns = model->now,
-				 .end_ns = TIME_UNKNOWN };
-	if (span && span->text.len)
-		buf_put_text(&frame->label, buf_text(&span->text));
+	*frame = like;
+	frame->serial = model->frames.count++;
+	frame->index = (*count)++;
+	frame->thread = thread ? &thread->thread : NULL;
+	frame->loop = loop_of(model, frame);
+	frame->latency_ns = frame->end_ns = TIME_UNKNOWN;
+	if (label.len)
+		buf_put_text(&frame->label, label);
 	if (thread)
-		thread->frame = frame;
+		LIST_INSERT_HEAD(&thread->frames.open, open, link);
 	notify(model, frame_begin, frame);
 	return frame;
 }
 
-void frame_free(struct frame *frame)
+static void frame_free(struct frame *frame)
 {
-	if (frame)
-		buf_release(&frame->label);
-	free(frame);
+	if (frame->thread)
+		LIST_REMOVE(opened_frame(frame), link);
+	buf_release(&frame->label);
+	free(opened_frame(frame));
 }
 
 void frame_end(struct model *model, struct frame *frame, bool complete)
 {
-	struct tracked_thread *thread;
-
 	if (!frame)
 		return;
 	frame->end_ns = complete ? model->now : TIME_UNKNOWN;
 	notify(model, frame_end, frame);
-	thread = frame->thread ? tracked((struct thread *)frame->thread) : NULL;
-	if (thread && thread->frame == frame)
-		thread->frame = NULL;
+	if (frame->thread)
+		lead_in_restart(model, tracked((struct thread *)frame->thread));
 	frame_free(frame);
 }
 
-/* Each thread's marks make frames of their own: a game may have a render loop and an audio loop. */
-void frames_mark(struct model *model, struct tracked_thread *thread)
+static void next_frame(struct model *model, struct tracked_thread *thread, str_id set,
+		       struct text label)
 {
-	if (model->frame_source != FRAMES_MARKS)
-		return;
+	struct map *open = &model->frames.since_mark;
+
 	thread_account_time(model, thread, NULL);
-	frame_end(model, thread->frame, true);
-	frame_begin(model, thread, NULL);
+	frame_end(model, map_get(open, thread->thread.index, set), true);
+	map_put(open, thread->thread.index, set,
+		frame_begin(model, thread, (struct frame){ .set = set, .start_ns = model->now },
+			    label));
 }
 
+/* Of matching blocks inside each other, only the outermost counts. */
+static bool is_chosen(struct model *model, struct open_span *open)
+{
+	struct span *span = &open->span;
+	bool is_inside;
+
+	if (!model->frames.pattern)
+		return !span->path->recursive;
+	is_inside = span->parent && opened(span->parent)->in_match;
+	open->in_match = is_inside || frames_match_span(model, span);
+	return open->in_match && !is_inside;
+}
+
+void frames_span_begin(struct model *model, struct open_span *open)
+{
+	struct span *span = &open->span;
+	struct tracked_thread *thread = tracked(span->thread);
+	struct text label =
+		model->frames.pattern ? span_text(model->trace, span) : buf_text(&span->text);
+	struct frame frame = { .span = span, .start_ns = model->now };
+
+	if (!is_chosen(model, open))
+		return;
+	if (model->frames.source == FRAMES_BLOCKS) {
+		if (!(span->flags & SPAN_ON_GPU))
+			frame.late_ns = thread_lateness(model, span->thread);
+		open->frame = frame_begin(model, thread, frame, label);
+	} else if (!(span->flags & (SPAN_NO_BEGIN | SPAN_ON_GPU))) {
+		next_frame(model, thread, 0, label);
+	}
+}
+
+/* An event in an interrupt says nothing of the thread that it landed on. */
+void frames_between_events(struct model *model, const struct event *event)
+{
+	if (model->frames.source == FRAMES_BETWEEN && event->tid > 0 &&
+	    !(event->flags & EVENT_IN_INTERRUPT) && frames_match_event(model, event))
+		next_frame(model, thread_seen(model, event->tid), 0,
+			   event->kind == EVENT_MESSAGE ? event->text : TEXT_NONE);
+}
+
+void frames_mark(struct model *model, struct tracked_thread *thread, str_id set)
+{
+	if (model->frames.source == FRAMES_MARKS &&
+	    (!model->options.frame_set || set == model->frames.set))
+		next_frame(model, thread, set, TEXT_NONE);
+}
+
+/* Frames that are blocks end with those. */
 void frames_abandon(struct model *model, struct tracked_thread *thread)
 {
-	if (model->frame_source == FRAMES_MARKS)
-		frame_end(model, thread->frame, false);
+	struct open_frame *open, *next = LIST_FIRST(&thread->frames.open);
+
+	while (model->frames.source != FRAMES_BLOCKS && (open = next)) {
+		next = LIST_NEXT(open, link);
+		map_remove(&model->frames.since_mark, thread->thread.index, open->frame.set);
+		frame_end(model, &open->frame, false);
+	}
 }
 
 void frames_vblank(struct model *model, const struct event *event)
 {
-	if (model->frame_source != FRAMES_VBLANKS ||
+	if (model->frames.source != FRAMES_VBLANKS ||
 	    event->vblank.crtc != model->trace->summary.busiest_crtc)
 		return;
-	frame_end(model, model->vblank_frame, true);
-	model->vblank_frame = frame_begin(model, NULL, NULL);
+	frame_end(model, model->frames.since_vblank, true);
+	model->frames.since_vblank =
+		frame_begin(model, NULL, (struct frame){ .start_ns = model->now }, TEXT_NONE);
 }
 
 void frames_label(struct tracked_thread *thread, struct text label)
 {
-	if (!thread->frame)
+	struct open_frame *last = LIST_FIRST(&thread->frames.open);
+
+	if (!last)
 		return;
-	thread->frame->label.len = 0;
-	buf_put_text(&thread->frame->label, label);
+	last->frame.label.len = 0;
+	buf_put_text(&last->frame.label, label);
+}
+
+void frames_release(struct model *model)
+{
+	struct frame_state *frames = &model->frames;
+
+	vec_for_each(thread, &model->threads) {
+		struct open_frame *open, *next = LIST_FIRST(&(*thread)->frames.open);
+
+		while ((open = next)) {
+			next = LIST_NEXT(open, link);
+			frame_free(&open->frame);
+		}
+	}
+	if (frames->since_vblank)
+		frame_free(frames->since_vblank);
+	map_release(&frames->since_mark, NULL);
+	map_release(&frames->counts_by_set, free);
+	vec_release(&frames->names);
+	vec_release(&frames->record_types);
 }

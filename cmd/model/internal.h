@@ -8,6 +8,7 @@
 #include "base/heap.h"
 #include "model/last_switch.h"
 #include "model/model.h"
+#include "model/selection.h"
 
 /* The open spans of one name on one thread that have SPAN_OVERLAPS. */
 struct overlap_group {
@@ -21,6 +22,7 @@ struct open_span {
 	bool is_open;
 	bool is_whole; /* it came with its end, which is on the model's heap */
 	bool is_due; /* that end has passed, and it waits for a child's */
+	bool in_match; /* it or an ancestor matches the frames' pattern; set only if there is one */
 	s64 limit_ns; /* the earliest end that is known for it or an ancestor */
 	u64 unwound; /* how many blocks in it were ended at the nesting limit, and may yet end */
 	struct frame *frame;
@@ -30,6 +32,39 @@ struct open_span {
 	struct overlap_group *group; /* NULL on the GPU */
 	struct times children_times;
 	s64 children_ns, children_end_ns;
+};
+
+struct open_frame {
+	struct frame frame;
+	LIST_ENTRY(open_frame) link; /* among those of its thread */
+};
+
+struct thread_frames {
+	LIST_HEAD(, open_frame) open; /* the last to begin comes first */
+	struct times lead_in; /* the thread's times where a wait that may lead into a frame began */
+
+	/* For cycles. */
+	u8 match; /* enum match */
+	bool has_run; /* in this cycle */
+	u8 timer_count;
+	s64 timers_ns[2]; /* when those that it set last are due; the scheduler may add one */
+	s64 unknown_ns; /* its time in that state when the cycle began */
+};
+
+#define NO_FRAME_BLOCK ((str_id)-1)
+
+struct frame_state {
+	enum frame_source source;
+	str_id block; /* the name of the blocks that are frames or begin them, or NO_FRAME_BLOCK */
+	const char *pattern; /* in its place, where no block has that very name */
+	VEC(u8) names; /* enum match, by str_id */
+	VEC(u8) record_types; /* the same by their index */
+	str_id set; /* if the options choose one */
+	u64 count;
+	struct map counts_by_set;
+	struct map since_mark; /* the open frames between marks, by thread index and set */
+	struct frame *since_vblank;
+	bool tracks_waits; /* for lateness or cycles */
 };
 
 LIST_HEAD(thread_list, tracked_thread);
@@ -51,7 +86,7 @@ struct tracked_thread {
 	s64 woken_ns; /* TIME_UNKNOWN unless it was woken since it last got a CPU */
 	u32 next_stack; /* for the next span, if that is called next_stack_block */
 	str_id next_stack_block;
-	struct frame *frame; /* the last to begin on it, while that is open */
+	struct thread_frames frames;
 	struct overlap_group overlaps; /* any others are in the model's map */
 };
 
@@ -126,10 +161,8 @@ struct model {
 	VEC(struct call_path *) paths;
 	struct cost_supplier *costs;
 
-	enum frame_source frame_source;
-	str_id frame_block;
-	u64 frame_count;
-	struct frame *vblank_frame;
+	struct model_options options;
+	struct frame_state frames;
 
 	struct gpu_model *gpu;
 	u64 last_submitted_job;
@@ -244,15 +277,31 @@ void overlap_begin(struct model *model, struct open_span *open);
 /* Sets the span's times. Only one that stayed on its thread gets any of that thread's states. */
 void overlap_end(struct model *model, struct open_span *open, bool on_its_thread);
 
+/* frame_source.c */
+void frames_choose_source(struct model *model);
+bool frames_match_span(struct model *model, const struct span *span); /* if there is a pattern */
+bool frames_match_event(struct model *model, const struct event *event); /* a message or a record */
+
 /* frames.c */
-void frames_choose_source(struct model *model, const char *frame_block);
-struct frame *frame_begin(struct model *model, struct tracked_thread *thread,
-			  const struct span *span);
+struct frame *frame_begin(struct model *model, struct tracked_thread *thread, struct frame like,
+			  struct text label);
 void frame_end(struct model *model, struct frame *frame, bool complete);
-void frame_free(struct frame *frame);
-void frames_mark(struct model *model, struct tracked_thread *thread);
+void frames_span_begin(struct model *model, struct open_span *open);
+void frames_between_events(struct model *model, const struct event *event);
+void frames_mark(struct model *model, struct tracked_thread *thread, str_id set);
 void frames_abandon(struct model *model, struct tracked_thread *thread);
 void frames_vblank(struct model *model, const struct event *event);
 void frames_label(struct tracked_thread *thread, struct text label);
+void frames_release(struct model *model);
+
+/* lateness.c */
+void lead_in_restart(struct model *model, struct tracked_thread *thread);
+void lead_in_wait_begins(struct model *model, struct tracked_thread *thread);
+
+/* cycles.c. The first two come before the thread's state changes, and the third after. */
+void cycles_wake(struct model *model, struct tracked_thread *thread, bool maybe_by_timer);
+void cycles_switch_in(struct model *model, struct tracked_thread *thread);
+void cycles_switch_out(struct model *model, struct tracked_thread *thread);
+void cycles_set_timer(struct model *model, const struct event *event);
 
 #endif

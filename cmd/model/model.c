@@ -93,7 +93,7 @@ static inline void take_event(struct model *model, const struct event *event)
 		annotate(writer_of(model, event)->thread.top, event->text);
 		break;
 	case EVENT_FRAME:
-		frames_mark(model, writer_of(model, event));
+		frames_mark(model, writer_of(model, event), event->name);
 		break;
 	case EVENT_FRAME_LABEL:
 		frames_label(writer_of(model, event), event->text);
@@ -104,7 +104,14 @@ static inline void take_event(struct model *model, const struct event *event)
 	case EVENT_SAMPLE:
 		take_sample(model, event);
 		break;
+	case EVENT_RECORD:
+		frames_between_events(model, event);
+		break;
 	case EVENT_MESSAGE:
+		if (event->tid != NO_TID)
+			writer_of(model, event);
+		frames_between_events(model, event);
+		break;
 	case EVENT_COUNTER:
 	case EVENT_ALLOC:
 	case EVENT_FREE:
@@ -138,6 +145,9 @@ static inline void take_event(struct model *model, const struct event *event)
 		break;
 	case EVENT_THROTTLE:
 		threads_throttle(model, event);
+		break;
+	case EVENT_TIMER:
+		cycles_set_timer(model, event);
 		break;
 	case EVENT_GPU:
 		take_gpu_event(model, event);
@@ -191,9 +201,11 @@ struct model *model_new(struct trace *trace, const struct model_options *options
 	model->err = err;
 	model->now = model->blind_until_ns = -LIMIT_TIME_NS;
 	model->has_handlers = trace_meta(trace, META_IRQ_HANDLERS);
-	model->costs = options ? options->costs : NULL;
+	if (options)
+		model->options = *options;
+	model->costs = model->options.costs;
 	model->gpu = gpu_model_new(trace, (struct gpu_callbacks){ job_retired, model });
-	frames_choose_source(model, options ? options->frame_block : NULL);
+	frames_choose_source(model);
 	return model;
 }
 
@@ -201,10 +213,7 @@ void model_free(struct model *model)
 {
 	if (!model)
 		return;
-	if (model->frame_source == FRAMES_MARKS)
-		vec_for_each(thread, &model->threads)
-			frame_free((*thread)->frame);
-	frame_free(model->vblank_frame);
+	frames_release(model);
 	spans_release(model);
 	gpu_model_free(model->gpu);
 	map_release(&model->threads_by_tid, NULL);
@@ -225,6 +234,7 @@ void model_observe(struct model *model, struct observer *observer)
 	model->wants_intervals |= observer->interval != NULL;
 	model->wants_raw |= observer->wants_raw;
 	model->wants_reasons |= observer->wants_reasons;
+	model->frames.tracks_waits |= observer->frame_begin || observer->frame_end;
 }
 
 int model_finish(struct model *model)
@@ -241,8 +251,8 @@ int model_finish(struct model *model)
 	}
 	spans_abandon_async(model);
 	model->now = end_ns;
-	frame_end(model, model->vblank_frame, false);
-	model->vblank_frame = NULL;
+	frame_end(model, model->frames.since_vblank, false);
+	model->frames.since_vblank = NULL;
 	gpu_model_finish(model->gpu);
 	return model->status;
 }
@@ -278,7 +288,12 @@ s64 model_now(const struct model *model)
 
 enum frame_source model_frame_source(const struct model *model)
 {
-	return model->frame_source;
+	return model->frames.source;
+}
+
+const struct model_options *model_options(const struct model *model)
+{
+	return &model->options;
 }
 
 const struct gpu_model *model_gpu(const struct model *model)

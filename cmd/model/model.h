@@ -125,13 +125,19 @@ struct cpu_interrupt {
 };
 
 struct frame {
-	u64 index; /* from 0 in order of beginning, within its set */
+	u64 serial; /* from 0 in order of beginning, over all sets */
+	u64 index; /* the same within its set */
 	str_id set; /* 0 unless the program named one */
 	u64 loop; /* the same for frames that can be compared with each other */
-	s64 late_ns; /* how long its thread had waited for a CPU just before start_ns */
+	s64 late_ns; /* how long its thread had waited for a CPU just before start_ns; 0 unless a block */
+	s64 latency_ns; /* of a cycle, at its end: from start_ns until it ran; else TIME_UNKNOWN */
 	const struct thread *thread; /* NULL between vblanks */
 	const struct span *span; /* NULL unless frames are blocks */
-	s64 start_ns, end_ns; /* end_ns is TIME_UNKNOWN for one that never ended */
+	/*
+	 * A cycle may start before it is announced, but not before its thread's accounted_ns.
+	 * end_ns is TIME_UNKNOWN for a frame that never ended.
+	 */
+	s64 start_ns, end_ns;
 	struct buf label;
 };
 
@@ -173,14 +179,38 @@ struct cost_supplier {
 };
 
 struct model_options {
-	/*
-	 * Frames are these blocks. If NULL: frame marks, else blocks named "frame", else vblanks.
-	 */
-	const char *frame_block;
+	/* At most one of these. With none: frame marks, else blocks named "frame", else vblanks. */
+	const char *frame_block, *frame_between; /* a name, or a pattern */
+	const char *frame_wakeups; /* a thread's id, or a pattern for its name */
+	const char *frame_set; /* "" for the marks that name none */
+
 	struct cost_supplier *costs; /* or NULL */
 };
 
-enum frame_source { FRAMES_NONE, FRAMES_MARKS, FRAMES_BLOCKS, FRAMES_VBLANKS };
+enum frame_source {
+	FRAMES_NONE,
+	FRAMES_MARKS,
+	FRAMES_BLOCKS,
+	FRAMES_VBLANKS,
+	FRAMES_BETWEEN,
+	FRAMES_WAKEUPS,
+};
+
+/* The option that says what a frame is, such as "--frame-block"; NULL if none was given. */
+const char *frames_option(const struct model_options *options);
+
+/* What to call a frame in a sentence. */
+const char *frames_noun(const struct model_options *options);
+
+/* Describes why a scanned trace has no complete frame, with a hint. Returns -errno. */
+int frames_refuse_none(const struct trace *trace, const struct model_options *options,
+		       struct error *err);
+
+/*
+ * For whatever knows a frame by its index alone. If the frames would be of several sets, this
+ * chooses one, the unnamed or else the longest, and says so in a note.
+ */
+void frames_keep_one_set(struct trace *trace, struct model_options *options);
 
 /* options may be NULL. Scan first, unless live: the summary says what frames are. */
 struct model *model_new(struct trace *trace, const struct model_options *options,
@@ -201,6 +231,7 @@ void model_fail(struct model *model, int code);
 struct trace *model_trace(const struct model *model);
 s64 model_now(const struct model *model);
 enum frame_source model_frame_source(const struct model *model);
+const struct model_options *model_options(const struct model *model);
 const struct gpu_model *model_gpu(const struct model *model);
 
 /* The thread that has the id now; NULL if it has not been seen yet. */
@@ -209,6 +240,12 @@ size_t model_thread_count(const struct model *model);
 struct thread *model_thread_at(const struct model *model, size_t index);
 size_t model_path_count(const struct model *model);
 const struct call_path *model_path_at(const struct model *model, size_t index);
+
+/*
+ * How late a block would be that began now as a frame: the thread's wait for a CPU that led up to
+ * this moment, outside any frame. Only with an observer of the frames' ends.
+ */
+s64 thread_lateness(const struct model *model, const struct thread *thread);
 
 /* The thread's time in a state up to now, which may be past accounted_ns. */
 static inline s64 thread_time(const struct thread *thread, enum thread_state state, s64 now)
@@ -252,6 +289,12 @@ static inline void times_add(struct times *sum, const struct times *more)
  * of the time is STATE_UNKNOWN.
  */
 s64 times_known(const struct trace *trace, const struct times *times, enum thread_state state);
+
+static inline bool trace_shows_lateness(const struct trace *trace)
+{
+	return trace_has(trace, EVENT_SWITCH) && trace_has(trace, EVENT_WAKE);
+}
+
 const char *thread_state_name(enum thread_state state);
 
 #endif

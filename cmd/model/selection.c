@@ -5,8 +5,6 @@
 
 #include "base/alloc.h"
 
-enum match { MATCH_UNTRIED, MATCH_NO, MATCH_YES };
-
 /* What an open span has spent inside the time range so far. */
 struct inside {
 	struct times self_times, children_times;
@@ -263,20 +261,21 @@ int selection_set_frame(struct selection *selection, struct capture *capture,
 			const struct model_options *options, u64 index, struct error *err)
 {
 	struct frame_search search = { .observer.frame_end = on_frame_end, .index = index };
-	struct model_options frames_only = { .frame_block = options->frame_block };
+	struct model_options frames_only = *options;
 	struct trace *trace = capture_trace(capture);
-	struct model *model = model_new(trace, &frames_only, err);
+	struct model *model;
 	int ret;
 
+	frames_only.costs = NULL;
+	frames_keep_one_set(trace, &frames_only);
+	model = model_new(trace, &frames_only, err);
 	model_observe(model, &search.observer);
 	ret = model_run(model, capture, 0);
 	model_free(model);
 	if (ret < 0)
 		return ret;
-	if (!search.count) {
-		error_describe(err, -ENOENT, "%s has no frames", trace->name);
-		return error_hint(err, "name the block that is a frame with --frame-block");
-	}
+	if (!search.count)
+		return frames_refuse_none(trace, options, err);
 	if (index >= search.count)
 		return error_set(err, -ENOENT, "%s has no frame %llu: its frames are 0 to %llu",
 				 trace->name, index, search.count - 1);

@@ -23,6 +23,9 @@ int selection_set_frame(struct selection *selection, struct capture *capture,
 void selection_attach(struct selection *selection, struct model *model);
 void selection_detach(struct selection *selection);
 
+/* For remembering whether something matched. */
+enum match { MATCH_UNTRIED, MATCH_NO, MATCH_YES };
+
 /* Whether name is the pattern itself, or matches it as in a shell. */
 bool name_matches(const char *pattern, struct text name);
 

@@ -248,9 +248,8 @@ void spans_begin(struct model *model, struct tracked_thread *owner, const struct
 	else if (event->kind == EVENT_ASYNC_BEGIN)
 		open->next = map_put(&model->async_spans, async_key(event), event->span.id, open);
 	notify(model, span_begin, &open->span);
-	if (unlikely(event->name == model->frame_block) && model->frame_source == FRAMES_BLOCKS &&
-	    !open->span.path->recursive)
-		open->frame = frame_begin(model, owner, &open->span);
+	if (unlikely(event->name == model->frames.block || model->frames.pattern))
+		frames_span_begin(model, open);
 }
 
 /* For a block that is still open when something around it ends. */
@@ -372,7 +371,6 @@ void spans_release(struct model *model)
 	vec_for_each(each, &model->all_spans) {
 		buf_release(&(*each)->span.text);
 		buf_release(&(*each)->span.annotations);
-		frame_free((*each)->frame);
 		free(*each);
 	}
 	vec_release(&model->all_spans);

@@ -162,6 +162,10 @@ static void switch_out(struct model *model, struct tracked_thread *thread,
 		thread->woken_ns = TIME_UNKNOWN;
 	if (unlikely(model->now < model->blind_until_ns))
 		thread->thread.state = STATE_UNKNOWN;
+	if (unlikely(model->frames.tracks_waits)) {
+		cycles_switch_out(model, thread);
+		lead_in_wait_begins(model, thread);
+	}
 	if (unlikely(thread->prev_state == PREV_DEAD))
 		thread_end(model, thread);
 }
@@ -181,6 +185,8 @@ static s64 switch_in(struct model *model, struct tracked_thread *thread, s32 cpu
 	/* A preempted thread waited where it was; a woken one is placed after sched_waking. */
 	if (woken_ns != TIME_UNKNOWN)
 		thread->thread.cpu = cpu;
+	if (unlikely(model->frames.tracks_waits))
+		cycles_switch_in(model, thread);
 	change_state(model, thread, STATE_RUNNING);
 	forget_wait(thread);
 	thread->thread.cpu = cpu;
@@ -290,6 +296,12 @@ static void find_waker(struct model *model, const struct event *wake, struct sta
 		ending->waker = &thread_seen(model, wake->tid)->thread;
 }
 
+static bool may_be_timer(const struct event *wake, const struct state_interval *ending)
+{
+	return (wake->flags & EVENT_IN_INTERRUPT) &&
+	       (ending->wake_source == REASON_TIMER || !ending->interrupt);
+}
+
 void threads_wake(struct model *model, const struct event *event)
 {
 	struct state_interval ending = { .woken = true };
@@ -313,7 +325,11 @@ void threads_wake(struct model *model, const struct event *event)
 		thread->thread.state = STATE_GPU_WAIT;
 	if (signal && signal->has_job && thread->thread.state == STATE_GPU_WAIT)
 		ending.job = &signal->job;
+	if (unlikely(model->frames.tracks_waits) && event->wake.kind != WAKE_NEW)
+		cycles_wake(model, thread, may_be_timer(event, &ending));
 	thread_account_time(model, thread, &ending);
+	if (unlikely(model->frames.tracks_waits))
+		lead_in_restart(model, thread);
 	thread->wait_reason = REASON_UNKNOWN; /* it waits on in the same place, but for a CPU */
 	if (model->now < model->blind_until_ns)
 		return;

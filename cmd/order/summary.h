@@ -50,6 +50,9 @@ static inline void summary_add_decoded(struct trace *trace, const struct event *
 	case EVENT_ASYNC_BEGIN:
 		++*vec_at(&summary->spans_by_name, event->name);
 		break;
+	case EVENT_FRAME:
+		++*vec_at(&summary->marks_by_set, event->name);
+		break;
 	case EVENT_STACK:
 		summary->wait_stacks += event->wait.is_wait && event->stack;
 		break;

@@ -212,6 +212,7 @@ static int put_timed(struct trim *trim, const struct event *event)
 	case EVENT_SYSCALL:
 	case EVENT_INTERRUPT:
 	case EVENT_FREQUENCY:
+	case EVENT_TIMER:
 	case EVENT_GPU:
 	case EVENT_VBLANK:
 		return put_kernel_event(trim, event);

@@ -6,7 +6,7 @@
 #include "analyze/block_stats.h"
 #include "report/table/table.h"
 
-#define BLOCK_COLUMN_COUNT 28
+#define BLOCK_COLUMN_COUNT 30
 
 extern const struct column block_columns[BLOCK_COLUMN_COUNT + 1];
 

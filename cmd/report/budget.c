@@ -9,6 +9,14 @@
 #include "report/block_row.h"
 
 #define PER_CALL "/call"
+/* Lateness is mentioned if it adds this share to a figure. */
+#define LATENESS_WORTH_TELLING 0.05
+
+static const char *const subject_prefixes[] = {
+	[BUDGET_SPANS] = "",
+	[BUDGET_LATENESS] = "late_",
+	[BUDGET_LATENCY] = "latency_",
+};
 
 static int refuse(const char *string, const char *problem, struct error *err)
 {
@@ -34,6 +42,10 @@ int budget_parse(struct budget *budget, const char *string, struct error *err)
 	budget->block = xmemdup(block.ptr, block.len);
 	*figure = text_trim((struct text){ colon + 1, (size_t)(sign - colon - 1) });
 	budget->per_call = text_take_suffix(figure, PER_CALL);
+	if (text_take_prefix(figure, subject_prefixes[BUDGET_LATENESS]))
+		budget->subject = BUDGET_LATENESS;
+	else if (text_take_prefix(figure, subject_prefixes[BUDGET_LATENCY]))
+		budget->subject = BUDGET_LATENCY;
 	budget->is_upper = *sign == '<';
 	budget->is_inclusive = sign[1] == '=';
 	budget->limit = sign + 1 + budget->is_inclusive;
@@ -81,10 +93,13 @@ static int parse_limit(const struct budget *budget, enum column_type type, doubl
 static double figure_of(const struct budget *budget, const struct table_field *field,
 			const struct trace *trace, struct block_stats *block)
 {
-	double calls = (double)totals_calls(&block->totals);
 	struct cell cells[BLOCK_COLUMN_COUNT], cell;
 	struct costs costs[COST_PARTS];
+	double calls;
 
+	if (!block)
+		return NAN;
+	calls = (double)totals_calls(&block->totals);
 	block_cells(trace, block, costs, cells);
 	for (int part = 0; part < COST_PARTS; part++)
 		costs_derive(trace, &costs[part]);
@@ -101,20 +116,49 @@ static bool is_within(const struct budget *budget, double value, double limit)
 	return budget->is_upper ? value < limit : value > limit;
 }
 
-static void describe(struct buf *lines, const struct budget *budget, bool met, struct text block,
-		     enum column_type type, double value)
+static void put_value(struct buf *out, enum column_type type, double value)
 {
 	s64 rounded = value < (double)S64_MAX ? llround(value) : S64_MAX;
 
-	buf_printf(lines, "budget %s: %s: %.*s%s of \"", met ? "met" : "missed", budget->written,
-		   TEXT_ARGS(budget->figure), budget->per_call ? PER_CALL : "");
-	escape_terminal(lines, block);
 	if (isnan(value))
-		buf_put_string(lines, "\" is unknown\n");
+		buf_put_string(out, "unknown");
 	else
-		buf_printf(lines, "\" is %s\n",
-			   type == COLUMN_COUNT ? format_count(rounded).text :
-						  format_duration(rounded).text);
+		buf_put_string(out, type == COLUMN_COUNT ? format_count(rounded).text :
+							   format_duration(rounded).text);
+}
+
+/* Or NULL. */
+static struct block_stats *subject_of(const struct budget *budget, const struct run_stats *run,
+				      struct block_stats *block)
+{
+	if (budget->subject == BUDGET_LATENESS)
+		return block_set_find(&run->late.lateness, block->name);
+	if (budget->subject == BUDGET_LATENCY)
+		return block_set_find(&run->late.latency, block->name);
+	return block_set_find(&run->late.whole, block->name) ?: block;
+}
+
+static bool check_block(const struct budget *budget, const struct table_field *field, double limit,
+			struct run_stats *run, struct block_stats *block, struct buf *lines)
+{
+	double value = figure_of(budget, field, run->trace, subject_of(budget, run, block));
+	double in_report = figure_of(budget, field, run->trace, block);
+	bool met = is_within(budget, value, limit);
+
+	buf_printf(lines, "budget %s: %s: %s%.*s%s of \"", met ? "met" : "missed", budget->written,
+		   subject_prefixes[budget->subject], TEXT_ARGS(budget->figure),
+		   budget->per_call ? PER_CALL : "");
+	escape_terminal(lines, trace_text(run->trace, block->name));
+	buf_put_string(lines, "\" is ");
+	put_value(lines, field->type, value);
+	if (budget->subject == BUDGET_SPANS && (value > in_report * (1 + LATENESS_WORTH_TELLING) ||
+						met != is_within(budget, in_report, limit))) {
+		buf_put_string(lines, " with the wait for a CPU before it, and ");
+		put_value(lines, field->type, in_report);
+		buf_put_string(lines, " without");
+	}
+	buf_put_byte(lines, '\n');
+	return met;
 }
 
 static bool check_blocks(const struct budget *budget, const struct table_field *field, double limit,
@@ -123,14 +167,9 @@ static bool check_blocks(const struct budget *budget, const struct table_field *
 	bool found = false, all_met = true;
 
 	vec_for_each(block, &run->blocks.by_name) {
-		struct text name = *block ? trace_text(run->trace, (*block)->name) : TEXT_NONE;
-		double value;
-
-		if (!*block || !name_matches(budget->block, name))
+		if (!*block || !name_matches(budget->block, trace_text(run->trace, (*block)->name)))
 			continue;
-		value = figure_of(budget, field, run->trace, *block);
-		describe(lines, budget, is_within(budget, value, limit), name, field->type, value);
-		all_met &= is_within(budget, value, limit);
+		all_met &= check_block(budget, field, limit, run, *block, lines);
 		found = true;
 	}
 	if (!found)

@@ -5,10 +5,14 @@
 
 #include "report/run_stats.h"
 
+/* What the figure is of: the prefixes late_ and latency_ choose a delay. */
+enum budget_subject { BUDGET_SPANS, BUDGET_LATENESS, BUDGET_LATENCY };
+
 struct budget {
 	const char *written; /* as the user did */
 	char *block; /* a name or a pattern */
 	struct text figure; /* a column of the blocks view, or a cost */
+	enum budget_subject subject;
 	bool per_call;
 	bool is_upper, is_inclusive; /* <, <=, > or >= */
 	const char *limit; /* whether it is a time or a number depends on the figure */

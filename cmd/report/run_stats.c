@@ -28,6 +28,11 @@ static void add_moments(struct run_stats *stats, str_id name, const struct span 
 	struct block_moments *moments = moments_of(stats, name);
 
 	moments_add(&moments->time, (double)(span->end_ns - span->start_ns));
+	if (trace_has(stats->trace, EVENT_SWITCH) && !span->times.ns[STATE_UNKNOWN]) {
+		moments_add(&moments->running, (double)span->times.ns[STATE_RUNNING]);
+		moments->running_times.kept_by_all = &stats->running_times_kept;
+		distribution_add(&moments->running_times, span->times.ns[STATE_RUNNING]);
+	}
 	if (span->costs.known)
 		add_cost_moments(stats->trace, moments, span->costs);
 }
@@ -75,6 +80,8 @@ static int collector_start(struct view_run *run)
 	struct run_stats *stats = run->context;
 
 	frame_meter_observe(&stats->frames, run->observer.model);
+	if (stats->counts_lateness && trace_shows_lateness(run->trace))
+		lateness_stats_observe(&stats->late, run->observer.model, run->selection);
 	cost_columns_add_derived(run->trace);
 	if (trace_has(run->trace, EVENT_PROFILE_SELF))
 		run->observer.event = on_event;
@@ -97,6 +104,7 @@ static void moments_free(void *value)
 {
 	struct block_moments *moments = value;
 
+	distribution_release(&moments->running_times);
 	free(moments->costs);
 	free(moments);
 }
@@ -105,13 +113,14 @@ void run_stats_release(struct run_stats *stats)
 {
 	frame_meter_release(&stats->frames);
 	block_set_release(&stats->blocks);
+	lateness_stats_release(&stats->late);
 	map_release(&stats->moments, moments_free);
 }
 
-const struct block_moments *run_stats_moments(const struct run_stats *stats, str_id name)
+struct block_moments *run_stats_moments(const struct run_stats *stats, str_id name)
 {
-	static const struct block_moments none;
-	const struct block_moments *moments = map_get(&stats->moments, name, 0);
+	static struct block_moments none;
+	struct block_moments *moments = map_get(&stats->moments, name, 0);
 
 	return moments ? moments : &none;
 }

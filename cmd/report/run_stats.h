@@ -3,12 +3,13 @@
 #ifndef REPORT_RUN_STATS_H
 #define REPORT_RUN_STATS_H
 
-#include "analyze/block_stats.h"
+#include "analyze/lateness_stats.h"
 #include "analyze/stats/significance.h"
 #include "report/report.h"
 
 /* A zeroed one is empty. */
 struct run_stats {
+	bool counts_lateness; /* the caller's choice */
 	struct trace *trace;
 	/*
 	 * With the frames as a block, and a profile's functions as blocks that have only self
@@ -17,11 +18,15 @@ struct run_stats {
 	struct block_set blocks;
 	struct map moments; /* struct block_moments by name */
 	struct frame_meter frames;
+	size_t running_times_kept;
+	struct lateness_stats late; /* empty without counts_lateness */
 };
 
 /* Of complete spans. */
 struct block_moments {
 	struct moments time;
+	struct moments running; /* of the spans with no unknown time */
+	struct distribution running_times;
 	struct moments *costs; /* by cost column, derived ones included; NULL if there are none */
 };
 
@@ -29,6 +34,7 @@ struct block_moments {
 int run_stats_collect(struct run_stats *stats, const struct report *report, struct error *err);
 void run_stats_release(struct run_stats *stats);
 
-const struct block_moments *run_stats_moments(const struct run_stats *stats, str_id name);
+/* Empty if the block has no complete span. */
+struct block_moments *run_stats_moments(const struct run_stats *stats, str_id name);
 
 #endif

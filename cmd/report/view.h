@@ -14,7 +14,7 @@
 /* The command's options that only some views read. */
 struct view_options {
 	const char *block; /* histogram, spans, functions */
-	const char *group_by; /* spans, groups */
+	const char *group_by; /* spans, frames, groups */
 	const char *filters_path;
 	const char *event_filter; /* events: see record_filter.h */
 	const char *address; /* allocations */

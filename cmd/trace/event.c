@@ -25,6 +25,7 @@ static const char *const kind_names[EVENT_KIND_COUNT] = {
 	[EVENT_SYSCALL] = "syscall",
 	[EVENT_INTERRUPT] = "interrupt",
 	[EVENT_FREQUENCY] = "frequency",
+	[EVENT_TIMER] = "timer",
 	[EVENT_GPU] = "gpu",
 	[EVENT_VBLANK] = "vblank",
 	[EVENT_ALLOC] = "alloc",

@@ -45,6 +45,7 @@ enum event_kind {
 	EVENT_SYSCALL, /* name: tid enters this system call; 0 for its return */
 	EVENT_INTERRUPT, /* name, interrupt; tid is the thread that it landed on */
 	EVENT_FREQUENCY, /* frequency */
+	EVENT_TIMER, /* timer: tid sets one, as it does to sleep for a time */
 	EVENT_GPU, /* gpu */
 	EVENT_VBLANK, /* vblank */
 
@@ -189,6 +190,9 @@ struct event {
 			s32 cpu;
 			u32 khz;
 		} frequency;
+		struct {
+			s64 due_in_ns; /* from ts */
+		} timer;
 		/*
 		 * With is_wait, an EVENT_STACK is about the wait that its thread is in, or its
 		 * next if it is running. A stack or a reason of 0 leaves that as it was.

@@ -23,6 +23,7 @@ void summary_reset(struct trace_summary *summary)
 	vec_release(&summary->by_cpu);
 	vec_release(&summary->by_buffer);
 	vec_release(&summary->spans_by_name);
+	vec_release(&summary->marks_by_set);
 	vec_release(&summary->losses);
 	*summary = (struct trace_summary){ .first_ns = TIME_UNKNOWN,
 					   .last_ns = TIME_UNKNOWN,

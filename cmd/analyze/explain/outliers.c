@@ -46,7 +46,7 @@ static s64 duration_of(const struct frame_extent *frame)
 
 static struct loop *loop_of(struct search *search, const struct frame *frame)
 {
-	u64 key = frame->span ? 0 : task_key(frame->thread->task);
+	u64 key = frame->loop;
 	struct loop *loop = map_get_or_new(&search->loops_by_thread, key, 0, sizeof(*loop));
 
 	if (!loop->durations.count) {

@@ -146,7 +146,8 @@ bool distribution_next(struct distribution *distribution, size_t *position, stru
 
 s64 distribution_percentile(struct distribution *distribution, double percent)
 {
-	u64 rank = (u64)ceil(percent * (double)distribution->count / 100), seen = 0;
+	/* 99.9 has no exact double, and 99.9% of 1,000 must not round up to 1,000. */
+	u64 rank = (u64)ceil(round(percent * 1e4) * (double)distribution->count / 1e6), seen = 0;
 	size_t position = 0;
 	struct bin bin;
 

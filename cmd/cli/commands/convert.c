@@ -22,8 +22,7 @@ static const struct cli_option options[] = {
 	{ "until", 0, OPTION_STRING, &until, "T", "leave out what came after T" },
 	{ "pid", 0, OPTION_LIST, &pid_lists, "PID",
 	  "keep only this process or thread; repeat it, or give a list with commas" },
-	{ "frame-block", 0, OPTION_STRING, &conversion.model.frame_block, "NAME",
-	  "the blocks that are frames" },
+	CLI_FRAME_OPTIONS(&conversion.model),
 	{ "costs", 0, OPTION_STRING, &costs_path, "FILE",
 	  "take cost columns from a simulated run, or a callgrind or cachegrind file" },
 	{ "weight", 0, OPTION_STRING, &conversion.weight, "COLUMN",
@@ -65,10 +64,10 @@ static int check_options(const struct writer *writer)
 {
 	if (conversion.for_gpuvis && writer != writer_find("trace-dat"))
 		return cli_misuse("--gpuvis is for trace-dat, not %s", writer->name);
-	if (writer->copies_events && (costs_path || conversion.model.frame_block))
+	if (writer->copies_events && (costs_path || frames_option(&conversion.model)))
 		return cli_misuse(
 			"%s holds events as they were recorded; give %s to the command that reads it",
-			writer->name, costs_path ? "--costs" : "--frame-block");
+			writer->name, costs_path ? "--costs" : frames_option(&conversion.model));
 	if (writer->copies_events && !strcmp(output_path, "-") && isatty(STDOUT_FILENO))
 		return cli_misuse("%s is binary, and standard output is a terminal", writer->name);
 	return EXIT_DONE;

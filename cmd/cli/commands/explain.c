@@ -4,14 +4,14 @@
 #include "cli/inputs.h"
 
 static struct {
-	const char *format, *output, *frame_block;
+	const char *format, *output;
+	struct model_options model;
 	s64 frame, top;
 	string_list offsets;
 } flags = { .format = "text", .frame = -1, .top = EXPLAIN_DEFAULT_TOP };
 
 static const struct cli_option options[] = {
-	{ "frame-block", 0, OPTION_STRING, &flags.frame_block, "NAME",
-	  "take the blocks called NAME as the frames: requests, audio periods, anything" },
+	CLI_FRAME_OPTIONS(&flags.model),
 	{ "frame", 0, OPTION_NUMBER, &flags.frame, "N", "explain frame N, slow or not" },
 	{ "top", 0, OPTION_NUMBER, &flags.top, "N", "explain up to N outliers; the default is 10" },
 	{ "format", 0, OPTION_STRING, &flags.format, "text|json", "the default is text" },
@@ -20,29 +20,12 @@ static const struct cli_option options[] = {
 	{ 0 },
 };
 
-static int refuse_frameless(const struct trace *trace, struct error *err)
-{
-	if (flags.frame_block)
-		error_describe(err, -ENOENT, "%s has no complete block called \"%s\"", trace->name,
-			       flags.frame_block);
-	else
-		error_describe(
-			err, -ENOENT,
-			"%s has no frames: no two frame marks, and no block called \"frame\"",
-			trace->name);
-	if (trace->summary.spans_by_name.count)
-		return error_hint(
-			err,
-			"pick a block from \"tracemark report\", and name it with --frame-block");
-	return error_hint(err, "call TRACEMARK_FRAME() once a frame, and record again");
-}
-
 static int print(const struct explanation *explanation, struct error *err)
 {
 	struct output out;
 
 	if (!explanation->frame_count)
-		return refuse_frameless(explanation->trace, err);
+		return frames_refuse_none(explanation->trace, &flags.model, err);
 	if (flags.frame >= 0 && !explanation->frames.count) {
 		error_describe(err, -ENOENT, "%s has no complete frame %lld",
 			       explanation->trace->name, flags.frame);
@@ -59,7 +42,7 @@ static int print(const struct explanation *explanation, struct error *err)
 
 static int run(int argc, char **argv)
 {
-	struct explain_options wanted = { .model.frame_block = flags.frame_block,
+	struct explain_options wanted = { .model = flags.model,
 					  .frame = flags.frame,
 					  .top = (size_t)flags.top };
 	struct explanation explanation;

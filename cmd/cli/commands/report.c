@@ -36,7 +36,7 @@ static const struct cli_option options[] = {
 	{ "block", 0, OPTION_STRING, &view_options.block, "NAME",
 	  "histogram, spans, functions: the block, or a pattern" },
 	{ "group-by", 0, OPTION_STRING, &view_options.group_by, "WHAT",
-	  "spans: thread or text; groups: class or method; locks: holder; allocations: stack; gpu: process" },
+	  "spans: thread or text; frames: thread; groups: class or method; locks: holder; allocations: stack; gpu: process" },
 	{ "min-percent", 0, OPTION_PERCENT, &view_options.min_percent, "P",
 	  "tree: leave out what took less than P% of the time" },
 	{ "depth", 0, OPTION_NUMBER, &view_options.max_depth, "N", "tree: show only N levels" },
@@ -164,7 +164,7 @@ static int check_budgets(struct run_stats *run, struct buf *lines, struct error 
 static int print_with_budgets(const struct report *report, const struct view *view,
 			      struct error *err)
 {
-	struct run_stats run = { 0 };
+	struct run_stats run = { .counts_lateness = true };
 	struct buf lines = { 0 };
 	int status = run_stats_collect(&run, report, err) < 0 ? cli_fail(err) :
 								check_budgets(&run, &lines, err);
@@ -221,7 +221,7 @@ static int choose_view(void)
 	const struct view_options *given = &view_options;
 	const struct {
 		bool is_given;
-		const char *option, *views[5];
+		const char *option, *views[6];
 	} needs[] = {
 		{ given->filters_path, "filters", { "filters" } },
 		{ given->min_percent, "min-percent", { "tree" } },
@@ -232,7 +232,7 @@ static int choose_view(void)
 		{ given->buckets, "buckets", { "histogram" } },
 		{ given->group_by,
 		  "group-by",
-		  { "spans", "groups", "locks", "allocations", "gpu" } },
+		  { "spans", "groups", "locks", "allocations", "gpu", "frames" } },
 		{ given->block, "block", { "histogram", "spans", "functions" } },
 		{ given->event_filter, "event-filter", { "events" } },
 		{ given->address, "address", { "allocations" } },

@@ -43,6 +43,7 @@ function figuresPart(block) {
       ["self", formatDuration(block.self_ns)],
       ["median", formatDuration(block.p50_ns)],
       ["p99", formatDuration(block.p99_ns)],
+      ["p99.9", block.count >= 1000 ? formatDuration(block.p999_ns) : null],
       ["slowest", formatDuration(block.max_ns)],
       [
         "allocated",

@@ -18,6 +18,8 @@ static const struct {
 	  "irq_handler_entry|irq_handler_exit|softirq_raise|softirq_entry|softirq_exit" },
 	{ PURPOSE_THREADS, "power", "cpu_frequency" },
 	{ PURPOSE_THREADS, "sched", "sched_blocked_reason" },
+	/* When a thread should have woken. */
+	{ PURPOSE_THREADS, "timer", "hrtimer_start" },
 	/* What vendors' drivers call their own markers. */
 	{ PURPOSE_MARKERS, NULL, "tracing_mark_write|0" },
 
@@ -54,4 +56,10 @@ enum purpose default_purpose(const char *system, const char *name)
 			return defaults[i].purpose;
 	}
 	return PURPOSE_NONE;
+}
+
+/* Most timers are the kernel's own: pinned or soft ones, and those set in an interrupt. */
+const char *default_filter(const char *name)
+{
+	return strcmp(name, "hrtimer_start") ? NULL : "!(mode & 6) && !(common_flags & 0x18)";
 }

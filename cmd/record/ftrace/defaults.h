@@ -14,4 +14,7 @@ enum purpose {
 /* Why a tracepoint is recorded by default. */
 enum purpose default_purpose(const char *system, const char *name);
 
+/* What of it is recorded unless the user asks for it; NULL for all. */
+const char *default_filter(const char *name);
+
 #endif

@@ -79,7 +79,7 @@ int tracepoints_choose(struct tracepoints *all, const char *pattern, struct erro
 
 	vec_for_each(point, &all->list) {
 		if (matches(names, point)) {
-			point->chosen = wanted;
+			point->chosen = point->asked_for = wanted;
 			found = true;
 		}
 	}
@@ -142,6 +142,10 @@ int tracepoints_enable(const struct tracepoints *all, struct instance *instance,
 					 point->system, point->name);
 		if (instance_enable_event(instance, point->system, point->name, err) < 0)
 			return error_code(err);
+		/* A refusal costs only room. At the top level the event may be another tool's too. */
+		if (!point->asked_for && !instance->is_top_level && default_filter(point->name))
+			instance_filter_event(instance, point->system, point->name,
+					      default_filter(point->name), &(struct error){ 0 });
 		if (!strcmp(point->name, "irq_handler_exit"))
 			trace_set_meta(kernel->trace, META_IRQ_HANDLERS, text_of("yes"));
 	}

@@ -15,6 +15,7 @@ struct event_choice {
 struct tracepoint {
 	const char *system, *name;
 	bool chosen;
+	bool asked_for; /* with -e, rather than chosen by default */
 };
 
 /* All that the kernel has. */

@@ -13,7 +13,7 @@
 struct diff_options {
 	double threshold_percent; /* a smaller change is none */
 	s64 noise_floor_ns; /* nor is one of less than this in a span */
-	const char *judge; /* "time", "costs" or names of costs, with commas; NULL for all */
+	const char *judge; /* "time", "running", "costs" or names of costs, with commas; or NULL */
 	const char *block; /* print this block's histograms instead of the table */
 	bool logarithmic;
 	s64 buckets;
@@ -26,6 +26,7 @@ enum verdict {
 	VERDICT_COSTLIER,
 	VERDICT_CHEAPER,
 	VERDICT_TOO_FEW, /* spans to tell */
+	VERDICT_NOISY, /* there are many, and they vary too much to tell */
 	VERDICT_ADDED,
 	VERDICT_REMOVED,
 };
@@ -45,8 +46,10 @@ struct block_change {
 	struct costs like_for_like[SIDE_COUNT]; /* as if both runs had made as many calls */
 
 	enum verdict verdict;
-	const char *measure; /* that the verdict rests on: "p50", "mean" or a cost; or NULL */
+	const char
+		*measure; /* that the verdict rests on: "p50", "running_mean", a cost...; or NULL */
 	double percent; /* by which that changed */
+	bool calls_changed; /* by more than the threshold, beside a verdict that is per call */
 	VEC(struct function_growth) functions; /* that account for a slower block, most first */
 };
 
@@ -56,7 +59,7 @@ struct diff {
 	struct run_stats runs[SIDE_COUNT];
 	struct trace *trace; /* the new run's; it gains the base's names and notes */
 	int base_costs[COST_COLUMNS_MAX]; /* the base's column for each of the new run's, or < 0 */
-	bool judges_time;
+	bool judges_time, judges_running;
 	u32 judged_costs; /* a bit for each column */
 	VEC(struct block_change) changes;
 };
@@ -74,6 +77,15 @@ void diff_judge(const struct diff *diff, struct block_change *change, size_t blo
 /* Sets the functions of the slower blocks, with another pass over each run if there are any. */
 int diff_find_functions(struct diff *diff, const struct report *base, const struct report *new,
 			struct error *err);
+
+/* NULL in a run that lacks the block. */
+static inline struct block_moments *diff_moments(const struct diff *diff,
+						 const struct block_change *change, enum side side)
+{
+	return change->blocks[side] ?
+		       run_stats_moments(&diff->runs[side], change->blocks[side]->name) :
+		       NULL;
+}
 
 static inline bool diff_has_stacks(const struct diff *diff, enum side side)
 {

@@ -24,7 +24,7 @@ struct charge_run {
 	struct view_run run;
 	struct map *blocks; /* for each slower block's name, its charges */
 	struct map open_spans; /* the charges of each, by serial */
-	struct map open_frames; /* the same between frame marks, by thread index */
+	struct map open_frames; /* by thread index, a map by set of those that are no spans */
 	struct map *ended_span; /* the charges of the last to end, or NULL: it may be a frame */
 	struct map own_functions; /* by stack and kind */
 };
@@ -45,6 +45,12 @@ static void charges_free(void *charges)
 	if (charges)
 		map_release(charges, free);
 	free(charges);
+}
+
+static void frames_free(void *by_set)
+{
+	map_release(by_set, charges_free);
+	free(by_set);
 }
 
 static void add_charge(const struct trace *trace, struct map *charges, struct charge more)
@@ -70,7 +76,7 @@ static void charge_stack(struct charge_run *self, const struct thread *thread,
 			 const struct span *span, u32 stack, struct charge charge)
 {
 	u32 *own = map_get_or_new(&self->own_functions, stack, charge.is_wait, sizeof(*own));
-	struct map *frame = map_get(&self->open_frames, thread->index, 0);
+	struct map *frames = map_get(&self->open_frames, thread->index, 0);
 
 	if (!*own)
 		*own = site_function_or_object(self->run.trace,
@@ -79,8 +85,9 @@ static void charge_stack(struct charge_run *self, const struct thread *thread,
 	charge.function = *own;
 	if (span)
 		add_charge(self->run.trace, charges_in(&self->open_spans, span->serial), charge);
-	if (frame)
-		add_charge(self->run.trace, frame, charge);
+	if (frames)
+		map_for_each(slot, frames)
+			add_charge(self->run.trace, slot->value, charge);
 }
 
 static void on_sample(struct observer *self, const struct sample *sample)
@@ -117,9 +124,10 @@ static void on_span_end(struct observer *observer, const struct span *span)
 
 static void on_frame_begin(struct observer *observer, const struct frame *frame)
 {
-	if (model_frame_source(observer->model) == FRAMES_MARKS)
-		charges_in(&view_state(observer, struct charge_run)->open_frames,
-			   frame->thread->index);
+	struct charge_run *self = view_state(observer, struct charge_run);
+
+	if (frame->thread && !frame->span)
+		charges_in(charges_in(&self->open_frames, frame->thread->index), frame->set);
 }
 
 static void on_frame_end(struct observer *observer, const struct frame *frame)
@@ -133,7 +141,8 @@ static void on_frame_end(struct observer *observer, const struct frame *frame)
 	if (frame->span)
 		charges = self->ended_span;
 	else if (frame->thread)
-		charges = map_remove(&self->open_frames, frame->thread->index, 0);
+		charges = map_remove(charges_in(&self->open_frames, frame->thread->index),
+				     frame->set, 0);
 	if (block && charges && selection_has_frame(self->run.selection, frame))
 		add_charges(trace, block, charges);
 	if (!frame->span)
@@ -151,7 +160,7 @@ static void charge_release(struct view_run *run)
 	struct charge_run *self = container_of(run, struct charge_run, run);
 
 	map_release(&self->open_spans, charges_free);
-	map_release(&self->open_frames, charges_free);
+	map_release(&self->open_frames, frames_free);
 	charges_free(self->ended_span);
 	map_release(&self->own_functions, free);
 }
@@ -210,6 +219,11 @@ static bool is_borne_out(const struct diff *diff, const struct block_change *cha
 	const struct trace *base = diff->runs[BASE].trace;
 	double block_ns = mean_duration(change->blocks[NEW]) - mean_duration(change->blocks[BASE]);
 
+	if (!diff->judges_time && is_wait)
+		return false;
+	if (!diff->judges_time)
+		block_ns = diff_moments(diff, change, NEW)->running.mean -
+			   diff_moments(diff, change, BASE)->running.mean;
 	if (growth_ns < GROWTH_SHARE_MIN * block_ns || growth_ns < 1 ||
 	    (!is_wait && !trace_has(base, EVENT_SAMPLE)))
 		return false;

@@ -3,6 +3,7 @@
 #ifndef REPORT_TABLE_CELLS_H
 #define REPORT_TABLE_CELLS_H
 
+#include "analyze/stats/distribution.h"
 #include "analyze/totals.h"
 #include "report/table/table.h"
 
@@ -33,6 +34,19 @@ static inline struct cell cell_state(const struct trace *trace, const struct tim
 {
 	return times ? cell_int(times_known(trace, times, state)) : CELL_UNKNOWN;
 }
+
+/* Of fewer values p99.9 is the maximum, so text leaves it out. */
+#define P999_SHOWN_FROM 1000
+
+/* clang-format off */
+#define P999_COLUMNS(key, drop_priority) \
+	{ key, NULL, COLUMN_DURATION }, { NULL, "p99.9", COLUMN_DURATION, drop_priority }
+/* clang-format on */
+
+#define P999_CELLS(distribution)                                      \
+	cell_int(distribution_percentile(distribution, 99.9)),        \
+		cell_int_if((distribution)->count >= P999_SHOWN_FROM, \
+			    distribution_percentile(distribution, 99.9))
 
 /* An id and a name. thread may be NULL. */
 #define THREAD_CELLS(trace, thread)                          \

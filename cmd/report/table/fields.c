@@ -65,6 +65,15 @@ void fields_release(field_list *fields)
 	vec_release(fields);
 }
 
+/* A key has no dot, which would need quoting in SQL and in jq: p99.9 is p999_ns. */
+static bool equals_without_dot(struct text key, struct text name)
+{
+	struct text before = text_take_until(&name, '.');
+
+	return key.len == before.len + name.len && !memcmp(key.ptr, before.ptr, before.len) &&
+	       !memcmp(key.ptr + before.len, name.ptr, name.len);
+}
+
 static bool has_short_name(const struct table_field *field, const struct trace *trace,
 			   struct text name)
 {
@@ -73,7 +82,7 @@ static bool has_short_name(const struct table_field *field, const struct trace *
 	if (field->title && text_is(name, field->title))
 		return true;
 	if (field->cost == NOT_A_COST)
-		return text_take_suffix(&key, "_ns") && text_equal(key, name);
+		return text_take_suffix(&key, "_ns") && equals_without_dot(key, name);
 	if (text_is(name, field->column->key))
 		return true;
 	if (text_take_prefix(&name, "self_") && !text_take_prefix(&key, "self_"))

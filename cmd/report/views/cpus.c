@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "analyze/stats/distribution.h"
+#include "report/table/cells.h"
 #include "report/view.h"
 
 struct cpu_use {
@@ -28,6 +29,7 @@ static const struct column columns[] = {
 	{ "wakeups", "wake-ups", COLUMN_COUNT, 2 },
 	{ "latency_p50_ns", "latency p50", COLUMN_DURATION },
 	{ "latency_p99_ns", "p99", COLUMN_DURATION, 1 },
+	P999_COLUMNS("latency_p999_ns", 5),
 	{ "latency_max_ns", "max", COLUMN_DURATION },
 	{ "busiest_thread", "busiest thread", COLUMN_TEXT, 3 },
 	{ 0 },
@@ -86,6 +88,7 @@ static void add_row(struct view_run *run, size_t cpu, struct cpu_use *use)
 		cell_int_if(trace_has(run->trace, EVENT_WAKE), (s64)use->latencies.count),
 		cell_int(distribution_percentile(&use->latencies, 50)),
 		cell_int(distribution_percentile(&use->latencies, 99)),
+		P999_CELLS(&use->latencies),
 		cell_int(distribution_percentile(&use->latencies, 100)),
 		cell_name(run->trace, use->busiest ? use->busiest->task->name : 0),
 	};

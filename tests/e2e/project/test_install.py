@@ -93,7 +93,8 @@ def test_bash_completes_commands_options_and_choices(prefix):
                    "tracemark", *words).stdout.split()
 
     assert complete("exp") == ["explain"]
-    assert complete("explain", "--frame-") == ["--frame-block"]
+    assert complete("explain", "--frame-") == \
+        ["--frame-block", "--frame-between", "--frame-wakeups", "--frame-set"]
     assert complete("explain", "--format", "") == ["text", "json"]
 
 
@@ -103,7 +104,7 @@ def test_zsh_completes_an_option(prefix, tmp_path):
         zpty shell zsh -f -i
         zpty -w shell "fpath=($1 \\$fpath); autoload compinit; compinit -u -D"
         zpty -w shell 'tracemark() { print -r "ran <$*>" }'
-        zpty -w shell $'tracemark explain --frame-b\\t'
+        zpty -w shell $'tracemark explain --frame-bl\\t'
         zpty -r shell output '*ran <explain*>*'
         print -r $output
     """
