@@ -18,7 +18,7 @@ static const struct cli_option options[] = {
 	{ "fail-over", 0, OPTION_PERCENT, &fail_over, "P",
 	  "exit with 3 if a block got worse by more than P%, and not by chance" },
 	{ "judge", 0, OPTION_STRING, &diff_options.judge, "MEASURES",
-	  "go by these alone: time, costs, or costs by name, such as D1mr,CEst" },
+	  "go by these alone: time, running, costs, or costs by name, such as D1mr,CEst" },
 	{ "noise-floor", 0, OPTION_DURATION, &diff_options.noise_floor_ns, "T",
 	  "ignore changes of less than T in a span; the default is 100ns" },
 	{ "block", 0, OPTION_STRING, &diff_options.block, "NAME",
@@ -45,26 +45,39 @@ static int print_diff(struct diff *diff, struct error *err)
 	return cli_end_output(&out, ret, diff->trace, &table, err);
 }
 
+static void say_regression(const struct diff *diff, const struct block_change *change)
+{
+	struct buf rise = { 0 };
+
+	if (isinf(change->percent))
+		buf_put_string(&rise, "from 0");
+	else
+		buf_printf(&rise, "%.1f%%", change->percent);
+	if (change->calls_changed)
+		buf_printf(&rise, " per call, and the calls went from %llu to %llu",
+			   totals_calls(&change->blocks[BASE]->totals),
+			   totals_calls(&change->blocks[NEW]->totals));
+	cli_say("regression: %s of \"%s\" is up %s", change->measure,
+		trace_string(diff->trace, change->name), buf_string(&rise));
+	buf_release(&rise);
+}
+
 static int gate(const struct diff *diff)
 {
-	size_t compared = 0, regressions = 0, untold = 0;
+	size_t compared = 0, regressions = 0, untold = 0, noisy = 0;
 
 	vec_for_each(change, &diff->changes) {
-		const char *name = trace_string(diff->trace, change->name);
-
 		compared += change->blocks[BASE] && change->blocks[NEW];
 		untold += change->verdict == VERDICT_TOO_FEW;
-		if (!is_regression(change))
-			continue;
-		regressions++;
-		if (isinf(change->percent))
-			cli_say("regression: %s of \"%s\" is up from 0", change->measure, name);
-		else
-			cli_say("regression: %s of \"%s\" is up %.1f%%", change->measure, name,
-				change->percent);
+		noisy += change->verdict == VERDICT_NOISY;
+		regressions += is_regression(change);
+		if (is_regression(change))
+			say_regression(diff, change);
 	}
 	if (untold)
 		cli_say("too few spans to tell in %zu of %zu blocks", untold, compared);
+	if (noisy)
+		cli_say("too noisy to tell in %zu of %zu blocks", noisy, compared);
 	if (!compared) {
 		cli_say("the runs have no block in common, so --fail-over could check nothing");
 		return EXIT_FAILED;

@@ -62,12 +62,17 @@ function changeCard(row) {
         { class: `badge ${CHANGE_STYLES[row.verdict] ?? ""}` },
         row.verdict.replace("_", " "),
         typeof change === "number" && ` ${formatChange(change)}`,
+        row.count_changed && `, calls ${formatChange(row.count_change_percent)}`,
       ),
     ),
     row.histogram_edges_ns && histogram(row.histogram_edges_ns, series),
     factList([
       ["median", beforeAndAfter(row, "p50_ns", formatDuration)],
       ["p99", beforeAndAfter(row, "p99_ns", formatDuration)],
+      [
+        "mean running",
+        row.measure?.startsWith("running") && beforeAndAfter(row, "running_mean_ns", formatDuration),
+      ],
       ["total", beforeAndAfter(row, "total_ns", formatDuration)],
       ["count", beforeAndAfter(row, "count", formatNumber)],
       [

@@ -39,6 +39,8 @@ static int choose_measures(struct diff *diff, struct error *err)
 
 		if (text_is(name, "time"))
 			diff->judges_time = true;
+		else if (text_is(name, "running"))
+			diff->judges_running = true;
 		else if (text_is(name, "costs") && shared)
 			diff->judged_costs = shared;
 		else if (cost >= 0 && (shared & BIT(cost)))
@@ -48,7 +50,14 @@ static int choose_measures(struct diff *diff, struct error *err)
 					 "cannot judge \"%.*s\": it is not in both runs",
 					 TEXT_ARGS(name));
 	}
-	if (diff->judges_time || diff->judged_costs)
+	for (enum side side = BASE; side < SIDE_COUNT && diff->judges_running; side++) {
+		if (trace_has(diff->runs[side].trace, EVENT_SWITCH))
+			continue;
+		error_describe(err, -ENOENT, "cannot judge \"running\": %s has no scheduler events",
+			       diff->runs[side].trace->name);
+		return error_hint(err, "record with ftrace: see \"tracemark doctor\"");
+	}
+	if (diff->judges_time || diff->judges_running || diff->judged_costs)
 		return 0;
 	error_describe(err, -EINVAL, "the runs share no costs, and one has no true times");
 	return error_hint(err, "record both in the same way");

@@ -10,7 +10,8 @@
 /* Simulated costs have no noise, but a few misses move with the layout of memory. */
 #define SIMULATED_COST_FLOOR 1000
 
-enum change_kind { FOUND_NOTHING, FOUND_DOUBT, FOUND_FALL, FOUND_RISE }; /* by weight */
+/* By weight. */
+enum change_kind { FOUND_NOTHING, FOUND_TOO_FEW, FOUND_NOISE, FOUND_FALL, FOUND_RISE };
 
 struct evidence {
 	enum change_kind finding;
@@ -31,7 +32,7 @@ static struct evidence weigh(const struct diff *diff, const char *measure, doubl
 	if (fabs(evidence.percent) <= diff->options.threshold_percent)
 		return evidence;
 	if (chance_of_z(z) > chance || (z > 0) != (after > before))
-		evidence.finding = FOUND_DOUBT;
+		evidence.finding = FOUND_NOISE;
 	else
 		evidence.finding = after > before ? FOUND_RISE : FOUND_FALL;
 	return evidence;
@@ -45,32 +46,50 @@ static struct evidence weigh_time(const struct diff *diff, const char *measure, 
 	return weigh(diff, measure, before, after, z, chance);
 }
 
-static const struct block_moments *moments_in(const struct diff *diff,
-					      const struct block_change *change, enum side side)
+/* One run's times, in the two forms that the tests take. */
+struct time_sample {
+	struct distribution *values;
+	const struct moments *moments;
+};
+
+static struct evidence judge_times(const struct diff *diff, const char *median_name,
+				   const char *mean_name, struct time_sample base,
+				   struct time_sample new, double chance)
 {
-	return run_stats_moments(&diff->runs[side], change->blocks[side]->name);
+	u64 spans = min(base.values->count, new.values->count);
+	struct evidence median, mean;
+
+	if (spans < SPANS_MIN)
+		return (struct evidence){ FOUND_TOO_FEW };
+	median = weigh_time(diff, median_name, (double)distribution_percentile(base.values, 50),
+			    (double)distribution_percentile(new.values, 50),
+			    z_of_ranks(base.values, new.values), chance);
+	if (spans < SPANS_MIN_FOR_MEAN)
+		return median;
+	mean = weigh_time(diff, mean_name, base.moments->mean, new.moments->mean,
+			  z_of_means(base.moments, new.moments), chance);
+	return mean.finding > median.finding ? mean : median;
 }
 
 static struct evidence judge_time(const struct diff *diff, struct block_change *change,
 				  double chance)
 {
-	struct distribution *base = &change->blocks[BASE]->durations;
-	struct distribution *new = &change->blocks[NEW]->durations;
-	const struct moments *before = &moments_in(diff, change, BASE)->time;
-	const struct moments *after = &moments_in(diff, change, NEW)->time;
-	u64 spans = min(base->count, new->count);
-	struct evidence median, mean;
+	struct block_moments *base = diff_moments(diff, change, BASE);
+	struct block_moments *new = diff_moments(diff, change, NEW);
+	struct evidence elapsed = { FOUND_NOTHING }, running = { FOUND_NOTHING };
 
-	if (spans < SPANS_MIN)
-		return (struct evidence){ FOUND_DOUBT };
-	median =
-		weigh_time(diff, "p50", (double)distribution_percentile(base, 50),
-			   (double)distribution_percentile(new, 50), z_of_ranks(base, new), chance);
-	if (spans < SPANS_MIN_FOR_MEAN)
-		return median;
-	mean = weigh_time(diff, "mean", before->mean, after->mean, z_of_means(before, after),
-			  chance);
-	return mean.finding > median.finding ? mean : median;
+	if (diff->judges_time)
+		elapsed = judge_times(
+			diff, "p50", "mean",
+			(struct time_sample){ &change->blocks[BASE]->durations, &base->time },
+			(struct time_sample){ &change->blocks[NEW]->durations, &new->time },
+			chance);
+	if (diff->judges_running)
+		running = judge_times(diff, "running_p50", "running_mean",
+				      (struct time_sample){ &base->running_times, &base->running },
+				      (struct time_sample){ &new->running_times, &new->running },
+				      chance);
+	return running.finding > elapsed.finding ? running : elapsed;
 }
 
 /* A derived cost is as exact as those that it is made of. */
@@ -89,8 +108,8 @@ static struct evidence judge_cost(const struct diff *diff, const struct block_ch
 				  u32 cost, double chance)
 {
 	const char *name = trace_string(diff->trace, diff->trace->cost_columns[cost].name);
-	const struct moments *base = moments_in(diff, change, BASE)->costs;
-	const struct moments *new = moments_in(diff, change, NEW)->costs;
+	const struct moments *base = diff_moments(diff, change, BASE)->costs;
+	const struct moments *new = diff_moments(diff, change, NEW)->costs;
 	double before = (double)change->like_for_like[BASE].value[cost];
 	double after = (double)change->like_for_like[NEW].value[cost];
 	int base_cost = diff->base_costs[cost];
@@ -101,7 +120,7 @@ static struct evidence judge_cost(const struct diff *diff, const struct block_ch
 		return weigh(diff, name, before, after, copysign(INFINITY, after - before), chance);
 	}
 	if (!base || !new || min(base[base_cost].count, new[cost].count) < SPANS_MIN)
-		return (struct evidence){ FOUND_DOUBT };
+		return (struct evidence){ FOUND_TOO_FEW };
 	return weigh(diff, name, before, after, z_of_means(&base[base_cost], &new[cost]), chance);
 }
 
@@ -124,23 +143,34 @@ static struct evidence judge_costs(const struct diff *diff, const struct block_c
 	return strongest;
 }
 
+static bool calls_changed(const struct diff *diff, const struct block_change *change)
+{
+	u64 base = totals_calls(&change->blocks[BASE]->totals);
+	u64 new = totals_calls(&change->blocks[NEW]->totals);
+
+	return base && new &&fabs(percent_change((double)base, (double)new)) >
+			       diff->options.threshold_percent;
+}
+
 void diff_judge(const struct diff *diff, struct block_change *change, size_t blocks_compared)
 {
-	static const enum verdict of_time[] = { VERDICT_SAME, VERDICT_TOO_FEW, VERDICT_FASTER,
-						VERDICT_SLOWER };
-	static const enum verdict of_costs[] = { VERDICT_SAME, VERDICT_TOO_FEW, VERDICT_CHEAPER,
-						 VERDICT_COSTLIER };
+	static const enum verdict of_time[] = { VERDICT_SAME, VERDICT_TOO_FEW, VERDICT_NOISY,
+						VERDICT_FASTER, VERDICT_SLOWER };
+	static const enum verdict of_costs[] = { VERDICT_SAME, VERDICT_TOO_FEW, VERDICT_NOISY,
+						 VERDICT_CHEAPER, VERDICT_COSTLIER };
 	double chance = FALSE_ALARM_CHANCE / (double)blocks_compared;
+	u64 spans =
+		min(change->blocks[BASE]->durations.count, change->blocks[NEW]->durations.count);
 	struct evidence costs = judge_costs(diff, change, chance);
-	struct evidence time = { FOUND_NOTHING };
-	const struct evidence *stronger;
+	struct evidence time = judge_time(diff, change, chance);
+	const struct evidence *stronger = costs.finding > time.finding ? &costs : &time;
 
-	if (diff->judges_time)
-		time = judge_time(diff, change, chance);
-	stronger = costs.finding > time.finding ? &costs : &time;
 	change->verdict = (stronger == &costs ? of_costs : of_time)[stronger->finding];
-	if (stronger->finding > FOUND_DOUBT) {
+	if (change->verdict == VERDICT_NOISY && spans < SPANS_MIN_FOR_MEAN)
+		change->verdict = VERDICT_TOO_FEW;
+	if (stronger->finding > FOUND_NOISE) {
 		change->measure = stronger->measure;
 		change->percent = stronger->percent;
 	}
+	change->calls_changed = change->verdict != VERDICT_TOO_FEW && calls_changed(diff, change);
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A diff's tables: every block, or the two histograms of one. */
+#include <math.h>
+
 #include "analyze/stats/histogram.h"
 #include "base/units.h"
 #include "report/diff/diff.h"
@@ -17,6 +19,7 @@ static const struct {
 	[VERDICT_COSTLIER] = { "costlier", "COSTLIER" },
 	[VERDICT_CHEAPER] = { "cheaper", "cheaper" },
 	[VERDICT_TOO_FEW] = { "too_few", "too few" },
+	[VERDICT_NOISY] = { "noisy", "noisy" },
 	[VERDICT_ADDED] = { "added", "added" },
 	[VERDICT_REMOVED] = { "removed", "removed" },
 };
@@ -29,6 +32,8 @@ static const struct column block_change_columns[] = {
 	{ "measure", NULL, COLUMN_TEXT },
 	{ "base_count", "base count", COLUMN_COUNT, 5 },
 	{ "new_count", "count", COLUMN_COUNT, 2 },
+	{ "count_change_percent", NULL, COLUMN_CHANGE },
+	{ "count_changed", NULL, COLUMN_BOOL },
 	{ "base_p50_ns", "base p50", COLUMN_DURATION, 1 },
 	{ "new_p50_ns", "new p50", COLUMN_DURATION, 1 },
 	{ "p50_change_percent", "Δ p50", COLUMN_CHANGE },
@@ -38,9 +43,19 @@ static const struct column block_change_columns[] = {
 	{ "base_p99_ns", NULL, COLUMN_DURATION },
 	{ "new_p99_ns", NULL, COLUMN_DURATION },
 	{ "p99_change_percent", "Δ p99", COLUMN_CHANGE, 3 },
+	{ "base_p999_ns", NULL, COLUMN_DURATION },
+	{ "new_p999_ns", NULL, COLUMN_DURATION },
+	{ "p999_change_percent", NULL, COLUMN_CHANGE },
 	{ "base_mean_ns", NULL, COLUMN_DURATION },
 	{ "new_mean_ns", NULL, COLUMN_DURATION },
 	{ "mean_change_percent", "Δ mean", COLUMN_CHANGE, 2 },
+	{ "base_running_p50_ns", NULL, COLUMN_DURATION },
+	{ "new_running_p50_ns", NULL, COLUMN_DURATION },
+	{ "running_p50_change_percent", NULL, COLUMN_CHANGE },
+	{ "base_running_mean_ns", NULL, COLUMN_DURATION },
+	{ "new_running_mean_ns", NULL, COLUMN_DURATION },
+	{ "running_mean_change_percent", NULL, COLUMN_CHANGE },
+	{ NULL, "Δ running", COLUMN_CHANGE },
 	{ "base_total_ns", NULL, COLUMN_DURATION },
 	{ "new_total_ns", "total", COLUMN_DURATION, 4 },
 	{ "total_change_percent", "Δ total", COLUMN_CHANGE, 4 },
@@ -62,11 +77,15 @@ static const struct column block_change_columns[] = {
 
 /* TIME_UNKNOWN where a run cannot say. */
 struct figures {
-	s64 count, p50_ns, p95_ns, p99_ns, mean_ns, total_ns, self_ns;
+	s64 count, p50_ns, p95_ns, p99_ns, p999_ns, mean_ns, total_ns, self_ns;
+	s64 running_p50_ns, running_mean_ns;
 };
 
-static struct figures figures_of(struct block_stats *block)
+static struct figures figures_of(const struct diff *diff, const struct block_change *change,
+				 enum side side)
 {
+	struct block_stats *block = change->blocks[side];
+	struct block_moments *moments = diff_moments(diff, change, side);
 	struct distribution none = { 0 }, *durations = block ? &block->durations : &none;
 	bool has_spans = block && totals_calls(&block->totals);
 
@@ -75,6 +94,12 @@ static struct figures figures_of(struct block_stats *block)
 		.p50_ns = distribution_percentile(durations, 50),
 		.p95_ns = distribution_percentile(durations, 95),
 		.p99_ns = distribution_percentile(durations, 99),
+		.p999_ns = distribution_percentile(durations, 99.9),
+		.running_p50_ns =
+			distribution_percentile(moments ? &moments->running_times : &none, 50),
+		.running_mean_ns = moments && moments->running.count ?
+					   llround(moments->running.mean) :
+					   TIME_UNKNOWN,
 		.mean_ns = block && durations->count ? block->complete_ns / (s64)durations->count :
 						       TIME_UNKNOWN,
 		.total_ns = has_spans ? times_total(&block->totals.times) : TIME_UNKNOWN,
@@ -150,25 +175,53 @@ static struct cell cell_names_if_any(const str_id *names, size_t count)
 	return count ? cell_names(names, count) : CELL_UNKNOWN;
 }
 
-static void add_change_row(struct table *table, const struct block_change *change,
+static struct cell cell_calls_change(const struct block_change *change)
+{
+	if (!change->blocks[BASE] || !change->blocks[NEW] ||
+	    !totals_calls(&change->blocks[BASE]->totals))
+		return CELL_UNKNOWN;
+	return cell_change((double)totals_calls(&change->blocks[BASE]->totals),
+			   (double)totals_calls(&change->blocks[NEW]->totals));
+}
+
+/* A call that is as quick as before is no comfort if there are ten times as many. */
+static struct cell cell_verdict_words(const struct block_change *change, struct buf *words)
+{
+	double percent = cell_calls_change(change).real;
+
+	buf_put_string(words, verdicts[change->verdict].words);
+	if (change->calls_changed)
+		buf_printf(words, ", calls %+.*f%%", fabs(percent) < 10, percent);
+	return cell_buf(words);
+}
+
+static void add_change_row(const struct diff *diff, struct table *table,
+			   const struct block_change *change,
 			   const struct histogram histograms[SIDE_COUNT])
 {
-	struct figures base = figures_of(change->blocks[BASE]),
-		       new = figures_of(change->blocks[NEW]);
+	struct figures base = figures_of(diff, change, BASE), new = figures_of(diff, change, NEW);
+	struct buf words = { 0 };
 	struct function_lists functions = list_functions(table->trace, change);
 	size_t buckets = histograms[NEW].count;
 	struct cell cells[] = {
 		cell_name(table->trace, change->name),
 		cell_text(text_of(verdicts[change->verdict].key)),
-		cell_text(text_of(verdicts[change->verdict].words)),
+		cell_verdict_words(change, &words),
 		cell_int(is_regression(change)),
 		cell_text(text_of(change->measure)),
 		cell_int(base.count),
 		cell_int(new.count),
+		cell_calls_change(change),
+		cell_int(change->calls_changed),
 		COMPARED_CELLS(base.p50_ns, new.p50_ns),
 		COMPARED_CELLS(base.p95_ns, new.p95_ns),
 		COMPARED_CELLS(base.p99_ns, new.p99_ns),
+		COMPARED_CELLS(base.p999_ns, new.p999_ns),
 		COMPARED_CELLS(base.mean_ns, new.mean_ns),
+		COMPARED_CELLS(base.running_p50_ns, new.running_p50_ns),
+		COMPARED_CELLS(base.running_mean_ns, new.running_mean_ns),
+		diff->judges_running ? cell_time_change(base.running_mean_ns, new.running_mean_ns) :
+				       CELL_UNKNOWN,
 		COMPARED_CELLS(base.total_ns, new.total_ns),
 		COMPARED_CELLS(base.self_ns, new.self_ns),
 		cell_costs(&change->costs[BASE]),
@@ -184,6 +237,7 @@ static void add_change_row(struct table *table, const struct block_change *chang
 	};
 
 	table_row(table, cells);
+	buf_release(&words);
 }
 
 static const struct column histogram_columns[] = {
@@ -199,13 +253,14 @@ static const struct column histogram_columns[] = {
 };
 
 /* Shares, not counts, so that runs of different lengths can be laid over each other. */
-static void add_histogram_rows(struct table *table, const struct block_change *change,
+static void add_histogram_rows(const struct diff *diff, struct table *table,
+			       const struct block_change *change,
 			       const struct histogram histograms[SIDE_COUNT])
 {
 	for (size_t i = 0; i < histograms[NEW].count; i++) {
 		s64 base = histograms[BASE].counts[i], new = histograms[NEW].counts[i];
-		struct cell base_share = cell_percent(base, figures_of(change->blocks[BASE]).count);
-		struct cell new_share = cell_percent(new, figures_of(change->blocks[NEW]).count);
+		struct cell base_share = cell_percent(base, figures_of(diff, change, BASE).count);
+		struct cell new_share = cell_percent(new, figures_of(diff, change, NEW).count);
 		struct cell cells[] = {
 			cell_name(table->trace, change->name),
 			cell_int(histograms[NEW].edges[i]),
@@ -221,22 +276,21 @@ static void add_histogram_rows(struct table *table, const struct block_change *c
 	}
 }
 
-static void note_too_few(const struct diff *diff, struct table *table)
+static void note_blocks(const struct diff *diff, struct table *table, enum verdict verdict,
+			const char *problem, const char *advice)
 {
 	struct buf names = { 0 };
 	size_t count = 0;
 
 	vec_for_each(change, &diff->changes) {
-		if (change->verdict == VERDICT_TOO_FEW && count++ < NAMES_IN_NOTE)
+		if (change->verdict == verdict && count++ < NAMES_IN_NOTE)
 			buf_printf(&names, "%s\"%s\"", names.len ? ", " : "",
 				   trace_string(diff->trace, change->name));
 	}
 	if (count > NAMES_IN_NOTE)
 		buf_printf(&names, " and %zu more", count - NAMES_IN_NOTE);
 	if (count)
-		table_note(table,
-			   "too few spans to tell a change from noise in %s; record for longer",
-			   buf_string(&names));
+		table_note(table, "%s in %s; %s", problem, buf_string(&names), advice);
 	buf_release(&names);
 }
 
@@ -253,6 +307,36 @@ static void note_unnamed_functions(const struct diff *diff, struct table *table)
 			table,
 			"in %zu of the slower blocks, no function's time grew by more than chance",
 			unnamed);
+}
+
+static void note_undecided(const struct diff *diff, struct table *table)
+{
+	bool can_judge_running = !diff->judges_running && trace_has(diff->trace, EVENT_SWITCH) &&
+				 trace_has(diff->runs[BASE].trace, EVENT_SWITCH);
+
+	note_blocks(diff, table, VERDICT_TOO_FEW, "too few spans to tell a change from noise",
+		    "record for longer");
+	note_blocks(diff, table, VERDICT_NOISY,
+		    "the spans vary too much to tell a change from noise",
+		    can_judge_running ? "--judge running leaves out their waits" :
+					"narrow the runs to like work, or record for longer");
+}
+
+static void note_measures(const struct diff *diff, struct table *table)
+{
+	size_t recounted = 0;
+
+	vec_for_each(change, &diff->changes)
+		recounted += change->calls_changed;
+	if (recounted)
+		table_note(
+			table,
+			"a verdict is about one call; where the number of calls changed, compare the totals too");
+	if (!diff->judges_time)
+		table_note(table, "the verdicts rest on %s alone",
+			   !diff->judges_running ? "costs" :
+			   diff->judged_costs	 ? "running time and costs" :
+						   "running time");
 }
 
 static void summarise(const struct diff *diff, struct table *table)
@@ -276,10 +360,9 @@ static void summarise(const struct diff *diff, struct table *table)
 		cells[0].integer += is_regression(change);
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
 		table_summary(table, &figures[i], cells[i]);
-	note_too_few(diff, table);
+	note_undecided(diff, table);
 	note_unnamed_functions(diff, table);
-	if (!diff->judges_time)
-		table_note(table, "the verdicts rest on costs alone");
+	note_measures(diff, table);
 }
 
 int diff_print(struct diff *diff, const struct table_options *options, struct error *err)
@@ -299,9 +382,9 @@ int diff_print(struct diff *diff, const struct table_options *options, struct er
 			continue;
 		make_histograms(diff, change, histograms);
 		if (block)
-			add_histogram_rows(table, change, histograms);
+			add_histogram_rows(diff, table, change, histograms);
 		else
-			add_change_row(table, change, histograms);
+			add_change_row(diff, table, change, histograms);
 	}
 	if (!block)
 		summarise(diff, table);

@@ -65,6 +65,49 @@ def test_too_few_spans_are_said_to_be(tmp_path):
     assert verdicts(tmp_path / "base.txt", tmp_path / "new.txt") == {"work": "too_few"}
 
 
+def test_many_spans_that_vary_too_much_are_noisy(tmp_path):
+    result = gate(tmp_path, {"work": sample(1, count=1531)},
+                  {"work": sample(2, count=1530) + [900 * MS]}, status=0)
+    assert "too few" not in result.stdout + result.stderr
+    assert 'vary too much to tell a change from noise in "work"' in result.stdout
+    assert verdicts(tmp_path / "base.txt", tmp_path / "new.txt") == {"work": "noisy"}
+
+
+@pytest.mark.parametrize("scale, count, words", [
+    (0.5, 900, "faster, calls +200%"), (1, 600, "same, calls +100%"), (1, 310, "same  "),
+    (2, 100, "SLOWER, calls -67%")])
+def test_a_change_in_the_calls_stands_beside_the_verdict(tmp_path, scale, count, words):
+    result = gate(tmp_path, {"work": sample(1)}, {"work": sample(2, scale, count)})
+    assert words in result.stdout
+    assert ("per call, and the calls went from 300 to 100" in result.stderr) == (scale == 2)
+    (row,) = tracemark_json("diff", tmp_path / "base.txt", tmp_path / "new.txt")["rows"]
+    assert row["count_change_percent"] == pytest.approx(count / 3 - 100, abs=0.01)
+    assert row["count_changed"] == (count != 310)
+
+
+def preempted_trace(path, running, waits):
+    trace = TextTrace({7: "app", 8: "hog"})
+    for i, (ran, waited) in enumerate(zip(running, waits)):
+        start = (i + 1) * 100 * MS
+        trace.block(start, start + ran + waited, 7, "work")
+        trace.switch(start + US, 7, "R", 8)
+        trace.switch(start + US + waited, 8, "R", 7)
+    return trace.save(path)
+
+
+def test_running_time_is_judged_apart_from_the_machines_load(tmp_path):
+    base = preempted_trace(tmp_path / "base.txt", sample(1), sample(2, 10))
+    busier = preempted_trace(tmp_path / "busier.txt", sample(3), sample(4, 20))
+    worse = preempted_trace(tmp_path / "worse.txt", sample(1, 1.5), sample(6, 5))
+    assert [verdicts(base, new)["work"] for new in (busier, worse)] == ["slower", "faster"]
+    assert verdicts(base, busier, "--judge", "running") == {"work": "same"}
+    result = tracemark("diff", base, worse, "--judge", "running", "--fail-over", "10%", status=3)
+    assert 'running_p50 of "work" is up 50.0%' in result.stderr and "Δ running" in result.stdout
+    unscheduled = durations_trace(tmp_path / "plain.txt", work=sample(1))
+    assert "plain.txt has no scheduler events" in \
+        tracemark("diff", unscheduled, base, "--judge", "running", status=1).stderr
+
+
 def test_a_change_under_the_noise_floor_does_not_fail(tmp_path):
     runs = {"work": sample(1, median=US)}, {"work": sample(2, 1.5, median=US)}
     gate(tmp_path, *runs, status=3)
