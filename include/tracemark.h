@@ -51,6 +51,13 @@
 #define TRACEMARK_BEGINF(...) TRACEMARK_MARKF_(tracemark_beginf, __VA_ARGS__)
 #define TRACEMARK_END(name) TRACEMARK_MARK_(name, tracemark_end(&tracemark_here))
 
+/*
+ * A block in which the thread only waits for others, even if it spins meanwhile. Give it a name
+ * that no ordinary block has. The second form is ended by TRACEMARK_END().
+ */
+#define TRACEMARK_WAIT(name) TRACEMARK_WAIT_SCOPE_(__COUNTER__, "" name)
+#define TRACEMARK_WAIT_BEGIN(name) TRACEMARK_MARK_(name, tracemark_wait_begin(&tracemark_here))
+
 /* A span that may overlap others and end on another thread. The name and id pair its ends. */
 #define TRACEMARK_ASYNC_BEGIN(name, id) \
 	TRACEMARK_MARK1_(name, tracemark_async_begin, (uint64_t)(id))
@@ -63,6 +70,8 @@
 
 /* One frame ends and the next begins. */
 #define TRACEMARK_FRAME() TRACEMARK_CALL_(tracemark_frame())
+/* The same for one of several loops, such as "render". Each name has frames of its own. */
+#define TRACEMARK_FRAME_NAMED(name) TRACEMARK_MARK_(name, tracemark_frame_named(&tracemark_here))
 
 #ifdef __cplusplus
 extern "C" {
@@ -101,6 +110,8 @@ TRACEMARK_API uint64_t tracemark_beginf(const struct tracemark_site *site, const
 	TRACEMARK_PRINTF(2, 3);
 TRACEMARK_API uint64_t tracemark_begin_text(const struct tracemark_site *site, const char *text,
 					    size_t length);
+/* A site that is used here is a wait's, and begins no other kind of block. */
+TRACEMARK_API uint64_t tracemark_wait_begin(const struct tracemark_site *site);
 
 /* Ends the block that returned token, even if markers were muted meanwhile. */
 TRACEMARK_API void tracemark_leave(const struct tracemark_site *site, uint64_t token);
@@ -116,6 +127,7 @@ TRACEMARK_API void tracemark_messagef(const struct tracemark_site *site, const c
 TRACEMARK_API void tracemark_message_text(const struct tracemark_site *site, const char *text,
 					  size_t length);
 TRACEMARK_API void tracemark_frame(void);
+TRACEMARK_API void tracemark_frame_named(const struct tracemark_site *site);
 
 /* Points to a word that is 0 while markers are idle. "tracemark record -p" can reach that word. */
 extern TRACEMARK_API const uint32_t *tracemark_gate;
@@ -155,6 +167,8 @@ TRACEMARK_INLINE void tracemark_scope_leave_(const struct tracemark_scope_ *scop
 #define TRACEMARK_SCOPEF_(n, ...)                               \
 	TRACEMARK_OPEN_(n, "" TRACEMARK_FIRST_(__VA_ARGS__, 0), \
 			tracemark_beginf(&TRACEMARK_NTH_SITE_(n), __VA_ARGS__))
+#define TRACEMARK_WAIT_SCOPE_(n, name) \
+	TRACEMARK_OPEN_(n, name, tracemark_wait_begin(&TRACEMARK_NTH_SITE_(n)))
 #define TRACEMARK_NTH_SITE_(n) tracemark_site_##n
 
 #define TRACEMARK_CALL_(call)            \
@@ -188,6 +202,7 @@ TRACEMARK_INLINE TRACEMARK_PRINTF(1, 2) int tracemark_check_format_(const char *
 #define TRACEMARK_SCOPE_(n, name) TRACEMARK_UNUSED_SCOPE_(n, name)
 #define TRACEMARK_SCOPEF_(n, ...) \
 	TRACEMARK_UNUSED_SCOPE_(n, tracemark_check_format_("" __VA_ARGS__))
+#define TRACEMARK_WAIT_SCOPE_(n, name) TRACEMARK_UNUSED_SCOPE_(n, name)
 #define TRACEMARK_CALL_(call) ((void)0)
 #define TRACEMARK_MARK_(name, call) TRACEMARK_UNUSED_("" name)
 #define TRACEMARK_MARK1_(name, function, argument) TRACEMARK_UNUSED_(((void)("" name), argument))

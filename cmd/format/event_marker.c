@@ -25,7 +25,8 @@ static struct marker_site site_of(const struct trace *trace, const struct event 
 	struct site site = trace_site(trace, event->site);
 
 	return (struct marker_site){ site.line, interned(trace, event->name),
-				     interned(trace, site.function), interned(trace, site.file) };
+				     interned(trace, site.function), interned(trace, site.file),
+				     site.is_wait };
 }
 
 static u32 process_of(const struct trace *trace, const struct event *event)
@@ -94,7 +95,7 @@ static void encode_message(struct marker_line *line, const struct marker_pid *pi
 static void encode_frame(struct marker_line *line, const struct marker_pid *pid,
 			 const struct trace *trace, const struct event *event)
 {
-	tracemark_encode_frame(line, pid);
+	tracemark_encode_frame(line, pid, interned(trace, event->name));
 }
 
 static void encode_ext(struct marker_line *line, const struct marker_pid *pid,

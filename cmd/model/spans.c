@@ -68,6 +68,8 @@ static inline struct open_span *span_new(struct model *model, struct thread *thr
 	    tracked(thread)->next_stack_block == event->name)
 		span->stack = tracked(thread)->next_stack;
 	span->flags = event->flags & EVENT_INFERRED ? SPAN_NO_BEGIN : 0;
+	if (trace_site_is_wait(model->trace, event->site))
+		span->flags |= SPAN_WAIT;
 	span->id = event->span.id;
 	span->thread = thread;
 	span->end_thread = thread;

@@ -33,8 +33,10 @@ static struct span_key key_of(struct open_spans *spans, const struct event *even
 	if (event->kind == EVENT_ASYNC_BEGIN || event->kind == EVENT_ASYNC_END)
 		return (struct span_key){ &spans->async, async_key(event), event->span.id,
 					  event->span.scope };
-	return (struct span_key){ event->kind == EVENT_FRAME ? &spans->frames : &spans->blocks,
-				  (u32)event->tid, 0, event->tid };
+	if (event->kind == EVENT_FRAME)
+		return (struct span_key){ &spans->frames, (u32)event->tid, event->name,
+					  event->tid };
+	return (struct span_key){ &spans->blocks, (u32)event->tid, 0, event->tid };
 }
 
 static void forget(struct open_spans *spans, struct open_begin *span)

@@ -23,7 +23,7 @@ struct open_spans {
 	struct trace *trace;
 	struct map blocks; /* a struct span_stack by tid */
 	struct map async; /* the same by async_key() and id */
-	struct map frames; /* by tid, one that holds the last frame mark */
+	struct map frames; /* by tid and set, one that holds the last frame mark */
 	s64 sequence;
 	size_t bytes;
 	bool has_thinned;

@@ -32,7 +32,7 @@ enum event_kind {
 	EVENT_ASYNC_BEGIN, /* name, text, site, span.id, span.scope, span.track */
 	EVENT_ASYNC_END, /* the same; pairs by scope, id, and track or else name */
 	EVENT_ANNOTATE, /* text, added to the innermost open block */
-	EVENT_FRAME, /* one frame ends and the next begins */
+	EVENT_FRAME, /* one frame ends and the next begins; name is their set, or 0 */
 	EVENT_FRAME_LABEL, /* text, for the frame that is open */
 	EVENT_MESSAGE, /* text, site, span.track */
 	EVENT_COUNTER, /* name, counter */

@@ -51,6 +51,7 @@ void trace_free(struct trace *trace)
 
 u32 trace_intern_site(struct trace *trace, struct site site)
 {
+	trace->has_waits |= site.is_wait;
 	return strtab_intern(&trace->sites, (struct text){ (const char *)&site, sizeof(site) });
 }
 
@@ -58,6 +59,7 @@ u32 trace_intern_transient_site(struct trace *trace, struct site site)
 {
 	if (!trace->has_transients)
 		return trace_intern_site(trace, site);
+	trace->has_waits |= site.is_wait;
 	return strtab_intern_transient(&trace->sites,
 				       (struct text){ (const char *)&site, sizeof(site) });
 }

@@ -16,6 +16,7 @@ struct site {
 	str_id function, file;
 	u32 line;
 	str_id object; /* the executable or library */
+	u32 is_wait; /* its blocks only wait. No bool, since sites are interned as bytes */
 };
 
 struct note {
@@ -76,6 +77,7 @@ struct trace {
 	bool truncated; /* an input was cut or damaged; a warning says how */
 	struct strtab strings;
 	struct strtab sites, stacks; /* interned as bytes */
+	bool has_waits; /* some site has is_wait */
 	bool has_transients; /* see trace_intern_transient() */
 	struct task_table tasks;
 	VEC(struct kernel *) kernels;
@@ -167,6 +169,11 @@ static inline bool trace_has_samples_or_wait_stacks(const struct trace *trace)
 
 /* False if events were lost and nothing says how many. */
 bool trace_knows_lost_events(const struct trace *trace);
+
+static inline bool trace_site_is_wait(const struct trace *trace, u32 site)
+{
+	return unlikely(trace->has_waits) && trace_site(trace, site).is_wait;
+}
 
 /* How many spans of this name began. */
 static inline u64 trace_span_count(const struct trace *trace, str_id name)

@@ -119,6 +119,13 @@ uint64_t tracemark_begin(const struct tracemark_site *site)
 	return begin_slowly(site);
 }
 
+uint64_t tracemark_wait_begin(const struct tracemark_site *site)
+{
+	if (site_find_quickly(site))
+		return tracemark_begin(site);
+	return emit_begin(&(struct mark){ .kind = SHM_BEGIN, .site = site, .is_wait = true });
+}
+
 uint64_t tracemark_beginf(const struct tracemark_site *site, const char *format, ...)
 {
 	va_list arguments;
@@ -204,6 +211,14 @@ void tracemark_message_text(const struct tracemark_site *site, const char *text,
 void tracemark_frame(void)
 {
 	emit(&(struct mark){ .kind = SHM_FRAME });
+}
+
+/* As a text: the recorder of 0.1.0 ignores that, but takes a frame with a site for damage. */
+void tracemark_frame_named(const struct tracemark_site *site)
+{
+	const char *set = site->name ? site->name : "";
+
+	emit(&(struct mark){ .kind = SHM_FRAME, .text = set, .length = strlen(set) });
 }
 
 void tracemark_snapshot(void)

@@ -87,6 +87,7 @@ struct mark {
 	size_t length;
 	va_list *arguments; /* for the site's name as a format, in place of a text */
 	int saved_errno; /* for %m */
+	bool is_wait; /* for the description of a begin's site, if that is new */
 	uint32_t site_id; /* set by the segment, or given to it by the end of a block */
 };
 

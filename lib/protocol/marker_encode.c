@@ -160,7 +160,10 @@ static void put_site(struct marker_line *line, const struct marker_site *site)
 void tracemark_encode_site(struct marker_line *line, const struct marker_pid *pid,
 			   const struct marker_site *site)
 {
-	marker_start_instant(line, pid, MARKER_SITE "|");
+	if (site->is_wait)
+		marker_start_instant(line, pid, MARKER_WAIT "|");
+	else
+		marker_start_instant(line, pid, MARKER_SITE "|");
 	put_site(line, site);
 }
 

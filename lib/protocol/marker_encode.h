@@ -46,6 +46,7 @@ struct marker_name {
 struct marker_site {
 	unsigned int line;
 	struct marker_string name, function, file;
+	bool is_wait;
 };
 
 struct marker_ext_record {
@@ -226,9 +227,14 @@ static inline void tracemark_encode_close(struct marker_line *line, const struct
 	marker_put_name(line, name);
 }
 
-static inline void tracemark_encode_frame(struct marker_line *line, const struct marker_pid *pid)
+static inline void tracemark_encode_frame(struct marker_line *line, const struct marker_pid *pid,
+					  struct marker_string set)
 {
 	marker_start_instant(line, pid, MARKER_FRAME);
+	if (set.length) {
+		marker_put_literal(line, "|");
+		tracemark_put_escaped(line, set, MARKER_NAME_BYTES_MAX, 0);
+	}
 }
 
 static inline void tracemark_encode_snapshot(struct marker_line *line, const struct marker_pid *pid)

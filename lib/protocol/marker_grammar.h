@@ -25,6 +25,7 @@
 #define MARKER_SNAPSHOT "snapshot"
 #define MARKER_SPAN "span"
 #define MARKER_THREAD "thread"
+#define MARKER_WAIT "wait"
 
 /* Words are in base 64, so that the most that an extension record can have fit in one marker. */
 #define MARKER_DIGITS "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_"

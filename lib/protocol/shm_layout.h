@@ -77,7 +77,7 @@ struct shm_header {
 struct shm_site {
 	uint32_t line;
 	uint16_t name_length, function_length, file_length;
-	uint16_t unused;
+	uint16_t is_wait; /* the blocks that begin here are waits */
 	char strings[]; /* the three in turn, with no NULs, padded to a multiple of 8 */
 };
 
@@ -122,14 +122,14 @@ enum shm_record_kind {
 	SHM_ASYNC_END, /* the id */
 	SHM_COUNTER, /* the value */
 	SHM_MESSAGE, /* what the detail says */
-	SHM_FRAME,
+	SHM_FRAME, /* what the detail says: a text names its set */
 	SHM_SNAPSHOT,
 	SHM_LOST, /* how many records the thread dropped, and the timestamp of the first */
 	SHM_EXT, /* the detail is its kind: just words */
 	SHM_EXT_TEXT, /* the same, with a text before the words */
 };
 
-/* The detail of a begin or a message. */
+/* The detail of a begin, a message or a frame mark. */
 enum shm_text_form {
 	SHM_NO_TEXT,
 	SHM_TEXT, /* a text */

@@ -158,10 +158,11 @@ static uint32_t search_dictionary(const struct shm_segment *segment,
 }
 
 /* Adds a site to the dictionary, and returns its id; 0 if there is no room. */
-uint32_t tracemark_shm_describe(struct shm_segment *segment, const struct tracemark_site *site)
+uint32_t tracemark_shm_describe(struct shm_segment *segment, const struct tracemark_site *site,
+				bool is_wait)
 {
 	struct shm_site lengths = { site->line, length_of(site->name), length_of(site->function),
-				    length_of(site->file) };
+				    length_of(site->file), is_wait };
 	uint32_t words = words_of(&lengths), used = load_relaxed(&segment->header.dictionary_used);
 	char *to;
 

@@ -8,7 +8,8 @@
 #pragma GCC visibility push(hidden)
 
 struct shm_chunk *tracemark_shm_claim(struct shm_segment *segment, bool is_new_thread);
-uint32_t tracemark_shm_describe(struct shm_segment *segment, const struct tracemark_site *site);
+uint32_t tracemark_shm_describe(struct shm_segment *segment, const struct tracemark_site *site,
+				bool is_wait);
 
 #pragma GCC visibility pop
 

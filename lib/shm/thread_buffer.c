@@ -135,9 +135,10 @@ static bool make_room(struct shm_segment *segment, struct thread_buffer *buffer)
 	return change_chunk(segment, buffer, recording);
 }
 
-static bool find_site(struct shm_segment *segment, const struct tracemark_site *site,
+static bool find_site(struct shm_segment *segment, const struct mark *mark,
 		      struct known_site *known)
 {
+	const struct tracemark_site *site = mark->site;
 	const struct known_site *slot = site_find_quickly(site);
 
 	if (likely(slot)) {
@@ -149,7 +150,7 @@ static bool find_site(struct shm_segment *segment, const struct tracemark_site *
 		return false;
 	if (known->id)
 		return true;
-	known->id = tracemark_shm_describe(segment, site);
+	known->id = tracemark_shm_describe(segment, site, mark->is_wait);
 	known->signature = site->name ? tracemark_signature(site->name) : 0;
 	if (known->id)
 		tracemark_site_remember(known);
@@ -227,7 +228,7 @@ bool tracemark_buffer_write(struct mark *mark)
 
 	if (!segment)
 		return false;
-	if (mark->site && !known.id && !find_site(segment, mark->site, &known)) {
+	if (mark->site && !known.id && !find_site(segment, mark, &known)) {
 		tracemark_lose(LOSS_SITES);
 		return false;
 	}

@@ -44,14 +44,18 @@ static struct marker_site site_of(const struct tracemark_site *site)
 
 /* An atrace name runs to the end of its line, so a site needs a line of its own, once. */
 static __attribute__((noinline)) void declare_site(struct marker_line *line,
-						   const struct tracemark_site *site)
+						   const struct tracemark_site *site, bool is_wait)
 {
 	struct marker_site strings;
 	struct known_site known;
 
-	if (!site->file || !tracemark_site_find(site, &known) || known.id)
+	if (!site->file && !is_wait)
+		return;
+	/* Without room to remember it, a wait is declared each time. */
+	if (tracemark_site_find(site, &known) ? known.id : !is_wait)
 		return;
 	strings = site_of(site);
+	strings.is_wait = is_wait;
 	tracemark_encode_site(line, &pid, &strings);
 	known.id = 1;
 	if (tracemark_examine_name(strings.name).is_verbatim)
@@ -102,12 +106,12 @@ static inline bool hold_begin(struct marker_name name, struct marker_string text
 }
 
 static inline bool write_begin(struct marker_line *line, const struct tracemark_site *site,
-			       struct marker_string text)
+			       struct marker_string text, bool is_wait)
 {
 	struct marker_name name;
 
 	if (unlikely(!site_find_quickly(site)))
-		declare_site(line, site);
+		declare_site(line, site, is_wait);
 	name = name_of(site);
 	if (tracemark_process.min_duration_ns && hold_begin(name, text))
 		return true;
@@ -158,7 +162,7 @@ __attribute__((flatten)) uint64_t tracemark_marker_begin(const struct tracemark_
 	int saved_errno = errno;
 	struct marker_line line;
 
-	write_begin(&line, site, MARKER_NO_STRING);
+	write_begin(&line, site, MARKER_NO_STRING, false);
 	errno = saved_errno;
 	return token_for(0);
 }
@@ -178,11 +182,11 @@ static bool write_expanded(const struct mark *mark, struct marker_string text)
 
 	switch (mark->kind) {
 	case SHM_BEGIN:
-		return write_begin(&line, mark->site, text);
+		return write_begin(&line, mark->site, text, mark->is_wait);
 	case SHM_END:
 		return write_end(&line, mark->site);
 	case SHM_ASYNC_BEGIN:
-		declare_site(&line, mark->site);
+		declare_site(&line, mark->site, false);
 		tracemark_encode_async(&line, &pid, true, name_of(mark->site), mark->words[0]);
 		break;
 	case SHM_ASYNC_END:
@@ -195,7 +199,7 @@ static bool write_expanded(const struct mark *mark, struct marker_string text)
 		tracemark_encode_message(&line, &pid, text.bytes ? text : MARKER_NO_STRING);
 		break;
 	case SHM_FRAME:
-		tracemark_encode_frame(&line, &pid);
+		tracemark_encode_frame(&line, &pid, text);
 		break;
 	case SHM_SNAPSHOT:
 		tracemark_encode_snapshot(&line, &pid);

@@ -167,10 +167,11 @@ static bool take_word(struct text *words, char separator, u64 *word)
 }
 
 /* "line|name|function|file". Returns false if it is malformed; the name is left escaped. */
-static bool take_site(struct trace *trace, struct text *fields, struct text *name, u32 *site_id)
+static bool take_site(struct trace *trace, struct text *fields, bool is_wait, struct text *name,
+		      u32 *site_id)
 {
 	struct text function, file;
-	struct site site = { 0 };
+	struct site site = { .is_wait = is_wait };
 	u64 line;
 
 	if (!take_number(fields, &line) || line > UINT32_MAX)
@@ -181,11 +182,13 @@ static bool take_site(struct trace *trace, struct text *fields, struct text *nam
 	site.line = (u32)line;
 	site.function = function.len ? intern_escaped(trace, function) : 0;
 	site.file = file.len ? intern_escaped(trace, file) : 0;
-	*site_id = site.function || site.file ? trace_intern_transient_site(trace, site) : 0;
+	*site_id = site.function || site.file || is_wait ?
+			   trace_intern_transient_site(trace, site) :
+			   0;
 	return true;
 }
 
-static int decode_site(struct marker *marker)
+static int decode_site(struct marker *marker, bool is_wait)
 {
 	struct dialect_state *state = marker->decoding->state;
 	struct trace *trace = marker->decoding->trace;
@@ -193,7 +196,7 @@ static int decode_site(struct marker *marker)
 	str_id name_id;
 	u32 site;
 
-	if (!take_site(trace, &marker->fields, &name, &site))
+	if (!take_site(trace, &marker->fields, is_wait, &name, &site))
 		return 0;
 	name_id = intern_escaped(trace, name);
 	if (declared_site(state, marker->pid, name_id) || site)
@@ -363,7 +366,7 @@ static bool parse_ext(struct trace *trace, const struct event *raw, struct text 
 			return false;
 	if (!fields.len)
 		return true;
-	if (!take_site(trace, &fields, &name, &event->site))
+	if (!take_site(trace, &fields, false, &name, &event->site))
 		return false;
 	event->name = name.len ? intern_escaped(trace, name) : 0;
 	if (fields.len)
@@ -389,11 +392,19 @@ static int send_message(struct marker *marker, struct text field)
 	return send(marker, &event);
 }
 
+static int send_frame(struct marker *marker, struct text set)
+{
+	struct event event = event_decoded(marker->raw, EVENT_FRAME);
+
+	if (set.len)
+		event.name = find_name(marker, set)->name;
+	return send(marker, &event);
+}
+
 /* A verb that a later version adds is left to become a message. */
 static int decode_instant(struct marker *marker)
 {
 	struct text *fields = &marker->fields;
-	struct event frame;
 
 	if (!text_take_prefix(fields, MARKER_TAG))
 		return 0;
@@ -401,12 +412,14 @@ static int decode_instant(struct marker *marker)
 		return decode_ext_marker(marker);
 	if (text_take_prefix(fields, MARKER_SPAN "|"))
 		return decode_late(marker, EVENT_SPAN);
-	if (text_is(*fields, MARKER_FRAME)) {
-		frame = event_decoded(marker->raw, EVENT_FRAME);
-		return send(marker, &frame);
-	}
+	if (text_is(*fields, MARKER_FRAME))
+		return send_frame(marker, TEXT_NONE);
+	if (text_take_prefix(fields, MARKER_FRAME "|"))
+		return send_frame(marker, *fields);
 	if (text_take_prefix(fields, MARKER_SITE "|"))
-		return decode_site(marker);
+		return decode_site(marker, false);
+	if (text_take_prefix(fields, MARKER_WAIT "|"))
+		return decode_site(marker, true);
 	if (text_take_prefix(fields, MARKER_BEGIN "|"))
 		return decode_late(marker, EVENT_BEGIN);
 	if (text_take_prefix(fields, MARKER_OPEN "|"))

@@ -43,6 +43,7 @@ static void define_site(struct tmk_names *names, struct cursor *body)
 	site.file = tmk_take_id(&names->strings, body);
 	site.line = (u32)cursor_varint(body);
 	site.object = tmk_take_id(&names->strings, body);
+	site.is_wait = cursor_left(body) && cursor_varint(body) == 1;
 	vec_push(&names->sites, trace_intern_site(names->trace, site));
 }
 

@@ -147,11 +147,12 @@ static struct shm_site_info *read_site(struct shm_reader *reader, struct shm_sou
 	info = map_get_or_new(&source->sites, id, 0, sizeof(*info));
 	strings = (const char *)&source->segment->dictionary[id] + sizeof(entry);
 	info->name = intern_copy(reader, &strings, entry.name_length);
-	site = (struct site){ .line = entry.line };
+	site = (struct site){ .line = entry.line, .is_wait = entry.is_wait != 0 };
 	site.function =
 		entry.function_length ? intern_copy(reader, &strings, entry.function_length) : 0;
 	site.file = entry.file_length ? intern_copy(reader, &strings, entry.file_length) : 0;
-	info->site = site.function || site.file ? trace_intern_site(reader->trace, site) : 0;
+	if (site.function || site.file || site.is_wait)
+		info->site = trace_intern_site(reader->trace, site);
 	return info;
 }
 
@@ -225,6 +226,15 @@ static bool read_ext(struct shm_reader *reader, u64 head, struct cursor *body, s
 	return !cursor_left(body);
 }
 
+static void read_frame(struct shm_reader *reader, unsigned int form, struct cursor *body,
+		       struct event *event)
+{
+	event->kind = EVENT_FRAME;
+	if (form == SHM_TEXT && read_text(reader, NULL, form, body, event) && event->text.len)
+		event->name = trace_intern_transient(reader->trace, event->text);
+	event->text = TEXT_NONE;
+}
+
 static void read_loss(struct shm_reader *reader, struct chunk_cursor *cursor, struct cursor *body,
 		      struct event *event)
 {
@@ -277,7 +287,7 @@ static bool read_body(struct shm_reader *reader, struct chunk_cursor *cursor,
 		event->text = text_of("");
 		return form == SHM_NO_TEXT || read_text(reader, info, form, body, event);
 	case SHM_FRAME:
-		event->kind = EVENT_FRAME;
+		read_frame(reader, form, body, event);
 		return !info;
 	case SHM_LOST:
 		read_loss(reader, cursor, body, event);

@@ -52,7 +52,7 @@ u32 define_string(struct definitions *self, str_id id)
 u32 define_site(struct definitions *self, u32 id)
 {
 	struct site site;
-	u64 numbers[4];
+	u64 numbers[5];
 
 	if (!id || number_of(&self->sites, id))
 		return number_of(&self->sites, id);
@@ -61,7 +61,8 @@ u32 define_site(struct definitions *self, u32 id)
 	numbers[1] = define_string(self, site.file);
 	numbers[2] = site.line;
 	numbers[3] = define_string(self, site.object);
-	define_numbers(self, TMK_SITE, numbers, ARRAY_SIZE(numbers));
+	numbers[4] = site.is_wait;
+	define_numbers(self, TMK_SITE, numbers, ARRAY_SIZE(numbers) - !site.is_wait);
 	return number_next(&self->sites, id);
 }
 

@@ -68,6 +68,7 @@ static void add_identity(struct block_tracks *blocks, const struct span *span)
 	tracks_add_name(tracks, tracks->keys.source, source_of(blocks, span->site));
 	tracks_add_name(tracks, tracks->keys.stack, stack_of(blocks, span->stack));
 	tracks_add_name(tracks, tracks->keys.track, span->track);
+	tracks_add_flag(tracks, tracks->keys.is_wait, span->flags & SPAN_WAIT);
 	tracks_add_flag(tracks, tracks->keys.begin_unseen, span->flags & SPAN_NO_BEGIN);
 }
 

@@ -36,6 +36,7 @@ static void write_frame_mark(struct tracks *tracks, const struct event *event)
 
 	slice.track = tracks_thread(tracks, trace_task(tracks->trace, event->tid, event->ts));
 	slice.label = text_of("frame mark");
+	tracks_add_name(tracks, tracks->keys.frame_set, event->name);
 	tracks_instant(tracks, &slice);
 }
 
