@@ -14,8 +14,9 @@
  * call. While nobody records, a marker tests one flag and does not evaluate its
  * arguments; with -DTRACEMARK_DISABLE it is not compiled at all.
  *
- * Names and formats are string literals. Markers keep errno, take no lock and
- * no heap memory, and may be used from any thread and from signal handlers.
+ * Names and formats are string literals, but for the _DYNAMIC macros. Markers
+ * keep errno, take no lock and no heap memory, and may be used from any thread
+ * and from signal handlers.
  */
 #ifndef TRACEMARK_H
 #define TRACEMARK_H
@@ -65,6 +66,9 @@
 
 /* The new value of an integer that belongs to the process. */
 #define TRACEMARK_COUNTER(name, value) TRACEMARK_MARK1_(name, tracemark_counter, (int64_t)(value))
+/* The same for a fraction. One that is not finite is recorded as a message. */
+#define TRACEMARK_COUNTER_DOUBLE(name, value) \
+	TRACEMARK_MARK1_(name, tracemark_counter_double, (double)(value))
 
 #define TRACEMARK_MESSAGE(...) TRACEMARK_MARKF_(tracemark_messagef, __VA_ARGS__)
 
@@ -122,6 +126,7 @@ TRACEMARK_API void tracemark_end(const struct tracemark_site *site);
 TRACEMARK_API void tracemark_async_begin(const struct tracemark_site *site, uint64_t id);
 TRACEMARK_API void tracemark_async_end(const struct tracemark_site *site, uint64_t id);
 TRACEMARK_API void tracemark_counter(const struct tracemark_site *site, int64_t value);
+TRACEMARK_API void tracemark_counter_double(const struct tracemark_site *site, double value);
 TRACEMARK_API void tracemark_messagef(const struct tracemark_site *site, const char *format, ...)
 	TRACEMARK_PRINTF(2, 3);
 TRACEMARK_API void tracemark_message_text(const struct tracemark_site *site, const char *text,
@@ -227,6 +232,7 @@ TRACEMARK_INLINE TRACEMARK_PRINTF(1, 2) int tracemark_check_format_(const char *
 }
 #endif
 
+#include <tracemark/block_names.h>
 #include <tracemark/probes.h>
 
 #endif

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The functions behind the macros. Each tries the quick way, and otherwise calls emit(). */
 #include <errno.h>
+#include <math.h>
 
 #include "lib/core/min_duration.h"
 #include "lib/core/sites.h"
@@ -192,6 +193,21 @@ void tracemark_async_end(const struct tracemark_site *site, uint64_t id)
 void tracemark_counter(const struct tracemark_site *site, int64_t value)
 {
 	mark_site(SHM_COUNTER, site, true, (uint64_t)value);
+}
+
+void tracemark_counter_double(const struct tracemark_site *site, double value)
+{
+	const struct tracemark_site complaint = { "counter %s is %g", site->function, site->file,
+						  site->line };
+	uint64_t words[2] = { value > -0x1p63 && value < 0x1p63 ? (uint64_t)(int64_t)value : 0 };
+
+	memcpy(&words[1], &value, sizeof(value));
+	if (isfinite(value))
+		emit(&(struct mark){
+			.kind = SHM_COUNTER, .site = site, .words = words, .count = 2 });
+	else
+		tracemark_messagef(&complaint, "counter %s is %g", site->name ? site->name : "",
+				   value);
 }
 
 void tracemark_messagef(const struct tracemark_site *site, const char *format, ...)

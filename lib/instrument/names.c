@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Thread names, frame labels, and text for the open block. */
+/* Thread names, frame labels, names of blocks from run time, and text for the open block. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "lib/instrument/instrument.h"
+#include "lib/protocol/utf8_truncate.h"
 
 #define THREAD_NAME_BYTES 128
 
@@ -69,6 +70,20 @@ void tracemark_frame_labelf(const char *format, ...)
 void tracemark_frame_label(const char *label)
 {
 	send_text(TRACEMARK_EXT_FRAME_LABEL, label);
+}
+
+const struct tracemark_site *tracemark_name_site(struct tracemark_dynamic_site *copy,
+						 const struct tracemark_site *where,
+						 const char *name, size_t length)
+{
+	const size_t size = sizeof(copy->name);
+
+	length = name ? strnlen(name, length < size ? length : size) : 0;
+	copy->site = *where;
+	copy->site.name = length ? copy->name : "(unnamed)";
+	if (length)
+		*(char *)mempcpy(copy->name, name, utf8_truncate(name, length, size - 1)) = '\0';
+	return &copy->site;
 }
 
 void tracemark_annotatef(const char *format, ...)

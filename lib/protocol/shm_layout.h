@@ -120,7 +120,7 @@ enum shm_record_kind {
 	SHM_END,
 	SHM_ASYNC_BEGIN, /* the id */
 	SHM_ASYNC_END, /* the id */
-	SHM_COUNTER, /* the value */
+	SHM_COUNTER, /* the value; for a real one, its whole part and then the double */
 	SHM_MESSAGE, /* what the detail says */
 	SHM_FRAME, /* what the detail says: a text names its set */
 	SHM_SNAPSHOT,

@@ -2,6 +2,7 @@
 #include "lib/trace_marker/write.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #include "lib/core/deferred_printf.h"
 #include "lib/core/min_duration.h"
@@ -77,6 +78,24 @@ static void encode_ext(struct marker_line *line, const struct mark *mark)
 		record.site = &site;
 	}
 	tracemark_encode_ext(line, &pid, &record);
+}
+
+/* The program's locale may have a decimal point of any bytes. */
+static __attribute__((noinline)) void encode_real_counter(struct marker_line *line,
+							  const struct mark *mark)
+{
+	char number[2 * MARKER_NUMBER_BYTES], *point, *fraction;
+	double value;
+
+	memcpy(&value, &mark->words[1], sizeof(value));
+	snprintf(number, sizeof(number), "%.17g", value);
+	point = number + strspn(number, "0123456789+-e");
+	if (*point) {
+		fraction = point + strcspn(point, "0123456789");
+		*point = '.';
+		memmove(point + 1, fraction, strlen(fraction) + 1);
+	}
+	tracemark_encode_real_counter(line, &pid, name_of(mark->site), number);
 }
 
 static inline struct marker_string text_of_held(const struct held *block)
@@ -193,7 +212,11 @@ static bool write_expanded(const struct mark *mark, struct marker_string text)
 		tracemark_encode_async(&line, &pid, false, name_of(mark->site), mark->words[0]);
 		break;
 	case SHM_COUNTER:
-		tracemark_encode_counter(&line, &pid, name_of(mark->site), (int64_t)mark->words[0]);
+		if (mark->count > 1)
+			encode_real_counter(&line, mark);
+		else
+			tracemark_encode_counter(&line, &pid, name_of(mark->site),
+						 (int64_t)mark->words[0]);
 		break;
 	case SHM_MESSAGE:
 		tracemark_encode_message(&line, &pid, text.bytes ? text : MARKER_NO_STRING);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* What game engines and job systems mark, as C and as C++. */
+#include <float.h>
+#include <locale.h>
+#include <math.h>
 #include <time.h>
 
 #include <tracemark.h>
@@ -52,13 +55,49 @@ static void long_wait(void)
 	tracemark_snapshot();
 }
 
+static void dynamic_names(void)
+{
+	char name[300];
+	const char *none = NULL;
+
+	for (int i = 0; i < 6; i++) {
+		TRACEMARK_METHOD();
+
+		snprintf(name, sizeof(name), "system %d %%s", i % 2);
+		{
+			TRACEMARK_BLOCK_DYNAMIC(name);
+
+			strcpy(name, "script|f");
+			TRACEMARK_BEGIN_DYNAMIC(name);
+			sleep_ms(2);
+			TRACEMARK_END_DYNAMIC("script|f");
+		}
+	}
+	memset(name, 'x', 254);
+	strcpy(name + 254, "\xc3\xa9 is split by the limit");
+	{
+		TRACEMARK_BLOCK_DYNAMIC(name);
+		TRACEMARK_BLOCK_DYNAMIC(none);
+
+		sleep_ms(2);
+	}
+}
+
+static void fractions(void)
+{
+	const double values[] = { 0.75, 0.1, -2, 1e-9, -DBL_MAX, -DBL_MIN, (double)NAN };
+
+	check(setlocale(LC_NUMERIC, ""));
+	printf("%.1f\n", 0.5);
+	for (size_t i = 0; i < sizeof(values) / sizeof(*values); i++)
+		TRACEMARK_COUNTER_DOUBLE("load", values[i]);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		SCENARIO(waits),
-		SCENARIO(frame_sets),
-		SCENARIO(long_wait),
-		{ NULL, NULL },
+		SCENARIO(waits),	 SCENARIO(frame_sets), SCENARIO(long_wait),
+		SCENARIO(dynamic_names), SCENARIO(fractions),  { NULL, NULL },
 	};
 
 	(void)argc;

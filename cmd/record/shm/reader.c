@@ -2,6 +2,7 @@
 #include "record/shm/reader.h"
 
 #include <errno.h>
+#include <math.h>
 #include <signal.h>
 
 #include "base/alloc.h"
@@ -226,6 +227,22 @@ static bool read_ext(struct shm_reader *reader, u64 head, struct cursor *body, s
 	return !cursor_left(body);
 }
 
+static bool read_counter(struct cursor *body, struct event *event)
+{
+	u64 word = take_shm_word(body);
+
+	event->kind = EVENT_COUNTER;
+	event->site = 0;
+	event->counter.is_real = cursor_left(body);
+	if (!event->counter.is_real) {
+		event->counter.value = (s64)word;
+		return true;
+	}
+	word = take_shm_word(body);
+	memcpy(&event->counter.real, &word, sizeof(word));
+	return isfinite(event->counter.real);
+}
+
 static void read_frame(struct shm_reader *reader, unsigned int form, struct cursor *body,
 		       struct event *event)
 {
@@ -277,10 +294,7 @@ static bool read_body(struct shm_reader *reader, struct chunk_cursor *cursor,
 		event->span.scope = cursor->pid;
 		return info;
 	case SHM_COUNTER:
-		event->kind = EVENT_COUNTER;
-		event->site = 0;
-		event->counter.value = (s64)take_shm_word(body);
-		return info;
+		return read_counter(body, event) && info;
 	case SHM_MESSAGE:
 		event->kind = EVENT_MESSAGE;
 		event->name = 0;

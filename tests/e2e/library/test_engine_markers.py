@@ -1,13 +1,14 @@
 """The macros for engines and job systems, from the program to each output."""
 import collections
 import json
+import sys
 
 import pytest
 
-from support.harness import tracemark
-from support.programs import PROGRAMS, program
+from support.harness import need_program, run, tracemark
+from support.programs import PROGRAMS, line_of, program
 from support.record import record, transports
-from support.reports import counts, messages
+from support.reports import counts, messages, paths, rows
 from support.synthetic import MS, START, TextTrace
 
 from test_header import COMPILERS, SHARED, compile_with
@@ -86,3 +87,66 @@ def test_trim_keeps_a_wait_and_the_frame_of_each_set_that_crosses_it(tmp_path):
     path, cut = trace.save(tmp_path / "trace.txt"), ["--since", "24ms", "--until", "26ms"]
     assert waits(path, *cut) == {("spin", True): 1}
     assert frame_sets(path, *cut) == [None, "render"] * 2
+
+
+@transports
+@pytest.mark.parametrize("options", [[], ["--min-duration", "1ms"]], ids=["all", "long"])
+def test_each_name_from_run_time_has_its_row(transport, options, tmp_path):
+    path, _ = record(tmp_path, [*transport, *options], program("engine"), "dynamic_names")
+    assert counts(path) == {"dynamic_names": (6, 0), "system 0 %s": (3, 0), "system 1 %s": (3, 0),
+                            "script|f": (6, 0), "x" * 254: (1, 0), "(unnamed)": (1, 0)}
+    assert "dynamic_names/system 1 %s/script|f" in paths(path)
+    assert {span["line"] for span in rows(path, "spans", "--block", "script|f")} == {
+        line_of(PROGRAMS / "engine.c", "TRACEMARK_BEGIN_DYNAMIC")}
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("compiler, transport", [("g++", []), ("clang++", ["--fast"])])
+def test_methods_are_named_with_their_class(compiler, transport, tmp_path):
+    source = [PROGRAMS / "methods.cpp", "-o", tmp_path / "methods"]
+    compile_with(compiler, "-DTRACEMARK_DISABLE", "-fsyntax-only", source[0])
+    compile_with(compiler, *source, *SHARED)
+    path, _ = record(tmp_path, transport, tmp_path / "methods")
+    once = [f"game::Physics::{name}" for name in (
+        "Physics", "~Physics", "update::operator()", "operator<", "operator()", "operator bool",
+        "name", "vector", "callback")]
+    once += ["Audio::update", "size", "a temporary that is too long to be inline", "view",
+             "(unnamed)"]
+    twice = ["game::Physics::update", "game::Pool::Pool", "game::Pool::get"]
+    assert counts(path) == {**dict.fromkeys(once, (1, 0)), **dict.fromkeys(twice, (2, 0))}
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("standard", ["c++11", "c++14", "c++20"])
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_method_compiles_in_other_standards(compiler, standard):
+    compile_with(compiler, f"-std={standard}", "-fsyntax-only", "-", input="""
+        #include <tracemark.h>
+        struct A { void f(char *name) { TRACEMARK_METHOD(); TRACEMARK_BLOCK_DYNAMIC(name); } };
+        """)
+
+
+def assert_has_the_fractions(path):
+    assert [row["value"] for row in rows(path, "counters", "--no-merge")] == [
+        0.75, 0.1, -2, 1e-9, -sys.float_info.max, -sys.float_info.min], path
+    assert messages(path) == ["counter load is nan"]
+
+
+@transports
+def test_counter_holds_a_double_exactly(transport, tmp_path):
+    path, _ = record(tmp_path, transport, program("engine"), "fractions", env={"LC_ALL": "C"})
+    for copy in copies(path):
+        assert_has_the_fractions(copy)
+
+
+@pytest.mark.once
+def test_counter_is_the_same_where_the_decimal_point_is_a_comma(save, tmp_path):
+    source = save('LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n')
+    characters = "".join(f"<U{code:04X}> \\x{code:02x}\n" for code in range(128))
+    charmap = save(f"<code_set_name> ASCII\nCHARMAP\n{characters}END CHARMAP\n", "charmap")
+    run(need_program("localedef"), "-c", "-f", charmap, "-i", source, tmp_path / "comma",
+        status=None)
+    path, result = record(tmp_path, [], "env", "-u", "LC_ALL", f"LOCPATH={tmp_path}",
+                          "LC_NUMERIC=comma", program("engine"), "fractions")
+    assert result.stdout == "0,5\n"
+    assert_has_the_fractions(path)
