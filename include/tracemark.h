@@ -47,7 +47,7 @@
 #define TRACEMARK_BLOCK(name) TRACEMARK_SCOPE_(__COUNTER__, "" name)
 #define TRACEMARK_BLOCKF(...) TRACEMARK_SCOPEF_(__COUNTER__, __VA_ARGS__)
 
-/* A block that is not a scope. It ends on the same thread, under the same name or format. */
+/* A block that is not a scope. It ends on the same thread or fiber, under the same name or format. */
 #define TRACEMARK_BEGIN(name) TRACEMARK_MARK_(name, tracemark_begin(&tracemark_here))
 #define TRACEMARK_BEGINF(...) TRACEMARK_MARKF_(tracemark_beginf, __VA_ARGS__)
 #define TRACEMARK_END(name) TRACEMARK_MARK_(name, tracemark_end(&tracemark_here))
@@ -76,6 +76,14 @@
 #define TRACEMARK_FRAME() TRACEMARK_CALL_(tracemark_frame())
 /* The same for one of several loops, such as "render". Each name has frames of its own. */
 #define TRACEMARK_FRAME_NAMED(name) TRACEMARK_MARK_(name, tracemark_frame_named(&tracemark_here))
+
+/*
+ * Put one just before or just after each switch of stacks, so that open blocks follow their fiber.
+ * The first says which fiber the thread runs from now on: an integer or a pointer that is not 0.
+ * The second says that it is back on its own stack.
+ */
+#define TRACEMARK_FIBER_ENTER(id) TRACEMARK_MARK_FIBER_((uint64_t)(id))
+#define TRACEMARK_FIBER_LEAVE() TRACEMARK_MARK_FIBER_(0)
 
 #ifdef __cplusplus
 extern "C" {
@@ -133,6 +141,7 @@ TRACEMARK_API void tracemark_message_text(const struct tracemark_site *site, con
 					  size_t length);
 TRACEMARK_API void tracemark_frame(void);
 TRACEMARK_API void tracemark_frame_named(const struct tracemark_site *site);
+TRACEMARK_API void tracemark_fiber_switch(uint64_t id); /* 0 for the thread's own stack */
 
 /* Points to a word that is 0 while markers are idle. "tracemark record -p" can reach that word. */
 extern TRACEMARK_API const uint32_t *tracemark_gate;
@@ -182,6 +191,8 @@ TRACEMARK_INLINE void tracemark_scope_leave_(const struct tracemark_scope_ *scop
 			call;            \
 	} while (0)
 
+#define TRACEMARK_MARK_FIBER_(id) TRACEMARK_CALL_(tracemark_fiber_switch(id))
+
 #define TRACEMARK_MARK_(name, call)                       \
 	do {                                              \
 		TRACEMARK_SITE_(tracemark_here, "" name); \
@@ -209,6 +220,7 @@ TRACEMARK_INLINE TRACEMARK_PRINTF(1, 2) int tracemark_check_format_(const char *
 	TRACEMARK_UNUSED_SCOPE_(n, tracemark_check_format_("" __VA_ARGS__))
 #define TRACEMARK_WAIT_SCOPE_(n, name) TRACEMARK_UNUSED_SCOPE_(n, name)
 #define TRACEMARK_CALL_(call) ((void)0)
+#define TRACEMARK_MARK_FIBER_(id) TRACEMARK_UNUSED_(id)
 #define TRACEMARK_MARK_(name, call) TRACEMARK_UNUSED_("" name)
 #define TRACEMARK_MARK1_(name, function, argument) TRACEMARK_UNUSED_(((void)("" name), argument))
 #define TRACEMARK_MARKF_(function, ...) TRACEMARK_UNUSED_(tracemark_check_format_("" __VA_ARGS__))

@@ -98,6 +98,14 @@ static void encode_frame(struct marker_line *line, const struct marker_pid *pid,
 	tracemark_encode_frame(line, pid, interned(trace, event->name));
 }
 
+static void encode_fiber(struct marker_line *line, const struct marker_pid *writer,
+			 const struct trace *trace, const struct event *event)
+{
+	struct marker_pid scope = tracemark_encode_pid((u32)max(event->span.scope, 0));
+
+	tracemark_encode_fiber(line, &scope, event->span.id);
+}
+
 static void encode_ext(struct marker_line *line, const struct marker_pid *pid,
 		       const struct trace *trace, const struct event *event)
 {
@@ -130,6 +138,7 @@ static event_encoder *const encoders[EVENT_KIND_COUNT] = {
 	[EVENT_ASYNC_BEGIN] = encode_async, [EVENT_ASYNC_END] = encode_async,
 	[EVENT_COUNTER] = encode_counter,   [EVENT_MESSAGE] = encode_message,
 	[EVENT_FRAME] = encode_frame,	    [EVENT_EXT] = encode_ext,
+	[EVENT_FIBER] = encode_fiber,
 };
 
 static void append(struct buf *out, event_encoder *encode, struct trace *trace,

@@ -16,6 +16,19 @@ struct overlap_group {
 	struct times given; /* the thread's times, as far as no span can have them any more */
 };
 
+/* It exists while a thread runs it or it has open blocks. */
+struct fiber {
+	u64 id;
+	s32 process;
+	struct tracked_thread *thread; /* that runs it, or last did */
+	struct times times; /* its own clock for each state; while it runs, less its thread's */
+
+	/* Only while it is suspended. */
+	struct span *top;
+	s64 suspended_ns;
+	bool may_have_run; /* its switches were trimmed away */
+};
+
 struct open_span {
 	struct span span;
 	bool is_open;
@@ -24,6 +37,7 @@ struct open_span {
 	s64 limit_ns; /* the earliest end that is known for it or an ancestor */
 	u64 unwound; /* how many blocks in it were ended at the nesting limit, and may yet end */
 	struct frame *frame;
+	struct fiber *fiber; /* only with span.fiber */
 	struct open_span *next; /* in the free list, or an earlier async span with the same key */
 
 	/* Only with SPAN_OVERLAPS. */
@@ -52,6 +66,7 @@ struct tracked_thread {
 	u32 next_stack; /* for the next span, if that is called next_stack_block */
 	str_id next_stack_block;
 	struct frame *frame; /* the last to begin on it, while that is open */
+	struct fiber *fiber; /* or NULL */
 	struct overlap_group overlaps; /* any others are in the model's map */
 };
 
@@ -119,6 +134,9 @@ struct model {
 	struct open_span *free_spans;
 	struct map async_spans;
 	struct map overlap_groups; /* by thread index and name */
+	struct map fibers; /* by process and id */
+	bool has_fibers;
+	struct map unpaired; /* struct unpaired_edges by process and name */
 	heap_t known_ends;
 	VEC(u32)
 	first_paths; /* by name: 1 + the index of its first path, which for most is the only one */
@@ -228,9 +246,31 @@ void spans_begin(struct model *model, struct tracked_thread *thread, const struc
 void spans_end(struct model *model, struct tracked_thread *thread, const struct event *event);
 void spans_end_async(struct model *model, struct tracked_thread *thread, const struct event *event);
 void spans_end_known(struct model *model, s64 until_ns);
+void spans_end_due(struct model *model, struct tracked_thread *thread);
+void spans_abandon_suspended(struct model *model, struct fiber *fiber);
 void spans_abandon(struct model *model, struct tracked_thread *thread);
 void spans_abandon_async(struct model *model);
 void spans_release(struct model *model);
+
+/* fibers.c */
+void fibers_switch(struct model *model, struct tracked_thread *thread, const struct event *event);
+void fiber_suspend(struct model *model, struct tracked_thread *thread);
+void fiber_add_block(struct tracked_thread *thread, struct open_span *open);
+/* For a block that has just left the top of a thread that runs a fiber. */
+void fiber_remove_block(struct tracked_thread *thread, struct span *span);
+void fibers_abandon(struct model *model);
+
+/* The innermost block of the stack that the thread is on: unlike its top, no block below that. */
+static inline struct span *current_stack(const struct thread *thread)
+{
+	return likely(!thread->fiber) || thread->top != thread->own_top ? thread->top : NULL;
+}
+
+/* unmarked_fibers.c */
+void unmarked_fibers_stray_end(struct model *model, const struct thread *thread,
+			       const struct event *end);
+/* For a block without an end: one that an end has skipped, or else that its thread has left. */
+void unmarked_fibers_unended(struct model *model, const struct span *span, bool was_skipped);
 
 /* unended.c */
 /* Returns the outermost of the blocks that have filled the thread's stack, and warns of them. */

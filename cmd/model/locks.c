@@ -407,27 +407,33 @@ static void on_event(struct observer *self, const struct event *event)
 		open_gap(tracker, event);
 }
 
-/* The innermost block of span's thread changes at now; it was former. */
-static void block_changed(struct observer *self, const struct span *span, s64 now,
+/* The thread's innermost block changes at now; it was former. */
+static void block_changed(struct observer *self, const struct thread *thread, s64 now,
 			  const struct span *former)
 {
 	struct lock_tracker *tracker = container_of(self, struct lock_tracker, observer);
 
-	if (likely(!tracker->contended.count) || span->flags & SPAN_OVERLAPS)
-		return;
 	vec_for_each(lock, &tracker->contended)
-		if (holder_find(*lock, span->thread))
-			settle(*lock, now, span->thread, former);
+		if (holder_find(*lock, thread))
+			settle(*lock, now, thread, former);
 }
 
 static void on_span_begin(struct observer *self, const struct span *span)
 {
-	block_changed(self, span, span->start_ns, span->parent);
+	if (!(span->flags & SPAN_OVERLAPS))
+		block_changed(self, span->thread, span->start_ns,
+			      span->parent ?: span->thread->own_top);
 }
 
 static void on_span_end(struct observer *self, const struct span *span)
 {
-	block_changed(self, span, span->end_ns, span);
+	if (!(span->flags & SPAN_OVERLAPS))
+		block_changed(self, span->end_thread, span->end_ns, span);
+}
+
+static void on_fiber_switch(struct observer *self, const struct fiber_switch *change)
+{
+	block_changed(self, change->thread, model_now(self->model), change->former);
 }
 
 void lock_tracker_observe(struct lock_tracker *tracker, struct model *model)
@@ -436,6 +442,7 @@ void lock_tracker_observe(struct lock_tracker *tracker, struct model *model)
 	tracker->observer.thread_end = on_thread_end;
 	tracker->observer.span_begin = on_span_begin;
 	tracker->observer.span_end = on_span_end;
+	tracker->observer.fiber_switch = on_fiber_switch;
 	model_observe(model, &tracker->observer);
 }
 

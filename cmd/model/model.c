@@ -89,6 +89,9 @@ static inline void take_event(struct model *model, const struct event *event)
 	case EVENT_ASYNC_END:
 		spans_end_async(model, writer_of(model, event), event);
 		break;
+	case EVENT_FIBER:
+		fibers_switch(model, writer_of(model, event), event);
+		break;
 	case EVENT_ANNOTATE:
 		annotate(writer_of(model, event)->thread.top, event->text);
 		break;
@@ -239,6 +242,7 @@ int model_finish(struct model *model)
 		spans_abandon(model, *each);
 		frames_abandon(model, *each);
 	}
+	fibers_abandon(model);
 	spans_abandon_async(model);
 	model->now = end_ns;
 	frame_end(model, model->vblank_frame, false);

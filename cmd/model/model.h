@@ -47,6 +47,7 @@ struct span {
 	u32 site, stack;
 	u32 flags;
 	u64 id;
+	u64 fiber; /* the id of the one that it nests in, or 0; see struct fiber_switch */
 	struct thread *thread; /* that began it */
 	struct span *parent; /* with SPAN_OVERLAPS, only an async span of the same name and id */
 	const struct call_path *path;
@@ -56,7 +57,8 @@ struct span {
 
 	/* Valid from the end on. The times add up to the duration, and self_times to self_ns. */
 	s64 end_ns;
-	const struct thread *end_thread; /* differs from thread only for an async span */
+	const struct thread
+		*end_thread; /* differs from thread only for an async span or a fiber's */
 	s64 self_ns;
 	struct times times, self_times;
 	struct costs costs, self_costs;
@@ -68,6 +70,8 @@ struct thread {
 	u32 index; /* dense from 0, the same in every pass */
 	const struct task *task; /* name and process */
 	struct span *top; /* the innermost open block, or NULL */
+	u64 fiber; /* the id of the one that it runs, or 0 */
+	struct span *own_top; /* with a fiber: the innermost block on the thread's own stack */
 	s64 first_ns, last_ns; /* when it was seen */
 	enum thread_state state;
 	s64 accounted_ns; /* times covers first_ns up to here */
@@ -95,6 +99,17 @@ struct state_interval {
 	str_id syscall; /* the one that it is in, if system calls were recorded */
 	u32 khz; /* its CPU's clock while it ran; 0 if unknown */
 	const struct gpu_job *job; /* the one whose completion ended a GPU wait, if known */
+};
+
+/*
+ * A thread has left one stack of blocks for another. A fiber's blocks are roots of their own, and
+ * hide those of the thread that runs them: the time counts for the total of both, and for the self
+ * time of the fiber's alone. A suspended fiber's blocks count as blocked, which no interval tells.
+ */
+struct fiber_switch {
+	const struct thread *thread; /* its top is the new one */
+	const struct span *former; /* its top before, or NULL */
+	s64 blocked_ns; /* for how long the fiber that it runs now is known to have been suspended */
 };
 
 /* Where a thread was running at one moment. */
@@ -146,6 +161,7 @@ struct observer {
 	void (*span_begin)(struct observer *self, const struct span *span);
 	void (*span_end)(struct observer *self, const struct span *span);
 	void (*stray_end)(struct observer *self, const struct event *end); /* it had no begin */
+	void (*fiber_switch)(struct observer *self, const struct fiber_switch *change);
 	void (*interval)(struct observer *self, const struct state_interval *interval);
 	/* Its state is unknown from accounted_ns on, and no interval says so: as of a new thread. */
 	void (*state_reset)(struct observer *self, const struct thread *thread);

@@ -193,8 +193,22 @@ static void on_interval(struct observer *self, const struct state_interval *inte
 	struct selection_state *state = container_of(self, struct selection_state, observer);
 	s64 ns = selection_overlap(state->selection, interval->start_ns, interval->end_ns);
 
-	if (ns && interval->span)
-		inside_of(state, interval->span)->self_times.ns[interval->state] += ns;
+	if (!ns || !interval->span)
+		return;
+	inside_of(state, interval->span)->self_times.ns[interval->state] += ns;
+	if (interval->span->fiber && interval->thread->own_top)
+		inside_of(state, interval->thread->own_top)->children_times.ns[interval->state] +=
+			ns;
+}
+
+static void on_fiber_switch(struct observer *self, const struct fiber_switch *change)
+{
+	struct selection_state *state = container_of(self, struct selection_state, observer);
+	s64 now = model_now(self->model);
+	s64 ns = selection_overlap(state->selection, now - change->blocked_ns, now);
+
+	if (ns)
+		inside_of(state, change->thread->top)->self_times.ns[STATE_BLOCKED] += ns;
 }
 
 static void on_span_end(struct observer *self, const struct span *span)
@@ -225,6 +239,7 @@ void selection_attach(struct selection *selection, struct model *model)
 	if (has_range) {
 		selection->state->observer.interval = on_interval;
 		selection->state->observer.span_end = on_span_end;
+		selection->state->observer.fiber_switch = on_fiber_switch;
 		model_observe(model, &selection->state->observer);
 	}
 }

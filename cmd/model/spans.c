@@ -71,6 +71,7 @@ static inline struct open_span *span_new(struct model *model, struct thread *thr
 	if (trace_site_is_wait(model->trace, event->site))
 		span->flags |= SPAN_WAIT;
 	span->id = event->span.id;
+	span->fiber = 0;
 	span->thread = thread;
 	span->end_thread = thread;
 	span->parent = parent;
@@ -123,6 +124,16 @@ static inline void span_close(struct model *model, struct open_span *open)
 	model->free_spans = open;
 }
 
+/* clocks are those that span->times was read from at the beginning. */
+static inline void set_block_times(struct span *span, const struct times *clocks)
+{
+	span->self_ns = 0;
+	for (int state = 0; state < STATE_COUNT; state++) {
+		span->times.ns[state] = clocks->ns[state] - span->times.ns[state];
+		span->self_ns += span->self_times.ns[state];
+	}
+}
+
 /* The thread is settled. */
 static inline void pop_block(struct model *model, struct thread *thread, u32 flags)
 {
@@ -130,13 +141,11 @@ static inline void pop_block(struct model *model, struct thread *thread, u32 fla
 
 	if (unlikely(tracked(thread)->held.thread))
 		thread_tell_held(model, tracked(thread)); /* it points to the span */
-	span->self_ns = 0;
-	for (int state = 0; state < STATE_COUNT; state++) {
-		span->times.ns[state] = thread->times.ns[state] - span->times.ns[state];
-		span->self_ns += span->self_times.ns[state];
-	}
+	set_block_times(span, &thread->times);
 	span->flags |= flags;
 	thread->top = span->parent;
+	if (unlikely(thread->fiber))
+		fiber_remove_block(tracked(thread), span);
 	span_close(model, opened(span));
 }
 
@@ -153,6 +162,11 @@ static inline void pop_due_blocks(struct model *model, struct thread *thread)
 {
 	while (unlikely(thread->top && opened(thread->top)->is_due))
 		pop_block(model, thread, flags_at_forced_end(model, opened(thread->top)));
+}
+
+void spans_end_due(struct model *model, struct tracked_thread *thread)
+{
+	pop_due_blocks(model, &thread->thread);
 }
 
 static void close_overlapping(struct model *model, struct open_span *open, bool on_its_thread)
@@ -209,7 +223,7 @@ static out_of_line void unwind(struct model *model, struct tracked_thread *owner
 	struct span *kept = unended_at_limit(model, thread)->parent;
 
 	thread_account_time(model, owner, NULL);
-	while (thread->top != kept) {
+	while (current_stack(thread) != kept) {
 		const struct open_span *open = opened(thread->top);
 
 		if (kept)
@@ -230,17 +244,20 @@ void spans_begin(struct model *model, struct tracked_thread *owner, const struct
 	if (event->kind == EVENT_SPAN && nests && thread->top &&
 	    unlikely(event->ts + duration_ns > opened(thread->top)->limit_ns))
 		nests = make_fit(model, owner, event, &duration_ns);
-	if (unlikely(nests && thread->top && thread->top->path->depth + 1 >= LIMIT_NESTING))
+	if (unlikely(nests && thread->top && thread->top->path->depth + 1 >= LIMIT_NESTING) &&
+	    current_stack(thread))
 		unwind(model, owner);
 	if (!(event->flags & EVENT_ON_GPU))
 		thread_account_time(model, owner, NULL);
 	if (likely(nests))
-		parent = thread->top;
+		parent = current_stack(thread);
 	else if (event->kind == EVENT_ASYNC_BEGIN)
 		parent = async_parent(model, thread, event);
 	open = span_new(model, thread, parent, event);
 	if (likely(nests)) {
 		thread->top = &open->span;
+		if (unlikely(thread->fiber))
+			fiber_add_block(owner, open);
 	} else {
 		open->span.flags |= SPAN_OVERLAPS | (event->flags & EVENT_ON_GPU ? SPAN_ON_GPU : 0);
 		overlap_begin(model, open);
@@ -265,6 +282,8 @@ static void cut_short(struct model *model, struct thread *thread)
 			model->trace,
 			"a \"%.200s\" block outlasted the block around it, and was cut at that one's end",
 			trace_string(model->trace, open->span.name));
+	if (!open->is_whole)
+		unmarked_fibers_unended(model, &open->span, true);
 	pop_block(model, thread, flags_at_forced_end(model, open));
 }
 
@@ -285,6 +304,7 @@ void spans_end(struct model *model, struct tracked_thread *owner, const struct e
 	while (span && (opened(span)->is_whole || !end_matches(event, span->name, span->id)))
 		span = span->parent;
 	if (unlikely(!span) || unlikely(ends_unwound_block(opened(span), event))) {
+		unmarked_fibers_stray_end(model, thread, event);
 		notify(model, stray_end, event);
 		return;
 	}
@@ -323,6 +343,12 @@ void spans_end_known(struct model *model, s64 until_ns)
 		if (!open->is_open || open->span.serial != (u64)-end.tie)
 			continue; /* it was cut short */
 		model->now = end.key;
+		if (unlikely(open->span.fiber)) {
+			open->is_due = true;
+			if (open->fiber->top)
+				continue; /* it ends when its fiber is resumed */
+			thread = &open->fiber->thread->thread;
+		}
 		if (!(open->span.flags & SPAN_ON_GPU))
 			thread->last_ns = model->now;
 		if (open->span.flags & SPAN_OVERLAPS) {
@@ -340,9 +366,26 @@ void spans_abandon(struct model *model, struct tracked_thread *thread)
 	if (!thread->has_exited)
 		thread_account_time(model, thread, NULL);
 	unended_warn_inside(model, &thread->thread, NULL);
-	while (thread->thread.top)
+	while (thread->thread.top) {
+		unmarked_fibers_unended(model, thread->thread.top, false);
 		pop_block(model, &thread->thread,
 			  flags_at_forced_end(model, opened(thread->thread.top)));
+	}
+	if (thread->fiber)
+		fiber_suspend(model, thread);
+}
+
+void spans_abandon_suspended(struct model *model, struct fiber *fiber)
+{
+	while (fiber->top) {
+		struct span *span = fiber->top;
+
+		fiber->top = span->parent;
+		set_block_times(span, &fiber->times);
+		span->flags |= SPAN_NO_END;
+		span->end_thread = &fiber->thread->thread;
+		span_close(model, opened(span));
+	}
 }
 
 static int latest_first(const void *a, const void *b)
@@ -382,6 +425,8 @@ void spans_release(struct model *model)
 	vec_release(&model->paths);
 	map_release(&model->async_spans, NULL);
 	map_release(&model->overlap_groups, free);
+	map_release(&model->fibers, free);
+	map_release(&model->unpaired, free);
 	map_release(&model->other_paths, NULL);
 	vec_release(&model->first_paths);
 }

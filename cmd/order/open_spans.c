@@ -5,7 +5,7 @@
 #include "trace/pairing.h"
 
 /* With malloc's overhead, and the spare room in a vector and a map. */
-#define BEGIN_BYTES 160
+#define BEGIN_BYTES 184
 #define STACK_BYTES 320
 
 /* What is open in one thread, or in one scope. */
@@ -27,17 +27,6 @@ struct sequence_range {
 };
 
 #define NO_SEQUENCES ((struct sequence_range){ 0, 0 })
-
-static struct span_key key_of(struct open_spans *spans, const struct event *event)
-{
-	if (event->kind == EVENT_ASYNC_BEGIN || event->kind == EVENT_ASYNC_END)
-		return (struct span_key){ &spans->async, async_key(event), event->span.id,
-					  event->span.scope };
-	if (event->kind == EVENT_FRAME)
-		return (struct span_key){ &spans->frames, (u32)event->tid, event->name,
-					  event->tid };
-	return (struct span_key){ &spans->blocks, (u32)event->tid, 0, event->tid };
-}
 
 static void forget(struct open_spans *spans, struct open_begin *span)
 {
@@ -71,13 +60,72 @@ static void check_owner(struct open_spans *spans, struct span_stack *stack, s64 
 	}
 }
 
+/* The last switch of the event's thread, or NULL. */
+static const struct open_begin *last_switch(struct open_spans *spans, const struct event *event)
+{
+	struct span_stack *stack = map_get(&spans->switches, (u32)event->tid, 0);
+
+	if (likely(!stack))
+		return NULL;
+	check_owner(spans, stack, event->ts);
+	return stack->spans.count ? stack->spans.items : NULL;
+}
+
+static struct event switch_before(const struct event *edge, const struct open_begin *on)
+{
+	return (struct event){ .ts = edge->ts,
+			       .kind = EVENT_FIBER,
+			       .buffer = edge->buffer,
+			       .cpu = edge->cpu,
+			       .tid = edge->tid,
+			       .span = { .id = on->fiber, .scope = on->scope } };
+}
+
+bool open_spans_fiber_of(struct open_spans *spans, const struct event *edge, struct event *out)
+{
+	const struct open_begin *last = last_switch(spans, edge);
+
+	if (last)
+		*out = switch_before(edge, last);
+	return last;
+}
+
+/* As in the model, an end on a fiber that has no blocks is for the thread's own. */
+static struct span_key block_key(struct open_spans *spans, const struct event *edge)
+{
+	const struct open_begin *last = last_switch(spans, edge);
+
+	if (last && last->fiber &&
+	    (edge->kind == EVENT_BEGIN || map_get(&spans->fibers, (u32)last->scope, last->fiber)))
+		return (struct span_key){ &spans->fibers, (u32)last->scope, last->fiber,
+					  last->scope };
+	return (struct span_key){ &spans->blocks, (u32)edge->tid, 0, edge->tid };
+}
+
+static struct span_key key_of(struct open_spans *spans, const struct event *event)
+{
+	if (event->kind == EVENT_ASYNC_BEGIN || event->kind == EVENT_ASYNC_END)
+		return (struct span_key){ &spans->async, async_key(event), event->span.id,
+					  event->span.scope };
+	if (event->kind == EVENT_FRAME)
+		return (struct span_key){ &spans->frames, (u32)event->tid, event->name,
+					  event->tid };
+	if (event->kind == EVENT_FIBER)
+		return (struct span_key){ &spans->switches, (u32)event->tid, 0, event->tid };
+	return block_key(spans, event);
+}
+
 void open_spans_push(struct open_spans *spans, const struct event *begin, enum begin_use use)
 {
 	struct span_key key = key_of(spans, begin);
 	struct span_stack *stack = map_get(key.map, key.a, key.b);
-	struct open_begin span = { .sequence = ++spans->sequence,
+	const struct open_begin *last = last_switch(spans, begin);
+	/* The number in between is for its switch. */
+	struct open_begin span = { .sequence = spans->sequence += 2,
 				   .start_ns = begin->ts,
 				   .id = begin->span.id,
+				   .fiber = last ? last->fiber : 0,
+				   .scope = last ? last->scope : 0,
 				   .name = begin->name,
 				   .wanted = use != BEGIN_UNWANTED };
 
@@ -87,7 +135,11 @@ void open_spans_push(struct open_spans *spans, const struct event *begin, enum b
 		spans->bytes += STACK_BYTES;
 	}
 	check_owner(spans, stack, begin->ts);
-	if (begin->kind == EVENT_FRAME)
+	if (begin->kind == EVENT_FIBER) {
+		span.fiber = begin->span.id;
+		span.scope = begin->span.scope;
+	}
+	if (begin->kind == EVENT_FRAME || begin->kind == EVENT_FIBER)
 		pop_to(spans, stack, 0);
 	span.bytes = BEGIN_BYTES + (u32)trace_text(spans->trace, begin->name).len;
 	if (use == BEGIN_COPIED) {
@@ -117,9 +169,21 @@ bool open_spans_pop(struct open_spans *spans, const struct event *end, struct op
 		out->copy = NULL;
 		pop_to(spans, stack, depth - 1);
 	}
-	if (end->kind == EVENT_ASYNC_END && !stack->spans.count)
+	if ((key.map == &spans->async || key.map == &spans->fibers) && !stack->spans.count)
 		free_stack(spans, map_remove(key.map, key.a, key.b));
 	return depth;
+}
+
+static void take_copy(struct open_spans *spans, struct open_begin *span, heap_t *heap)
+{
+	if (span->copy->kind == EVENT_BEGIN &&
+	    (span->fiber || map_get(&spans->switches, (u32)span->copy->tid, 0))) {
+		struct event change = switch_before(span->copy, span);
+
+		heap_push(heap, span->start_ns, span->sequence - 1, event_dup(&change));
+	}
+	heap_push(heap, span->start_ns, span->sequence, span->copy);
+	span->copy = NULL;
 }
 
 static void take_copies(struct open_spans *spans, const struct map *stacks, s64 ts, heap_t *heap)
@@ -130,8 +194,7 @@ static void take_copies(struct open_spans *spans, const struct map *stacks, s64 
 		check_owner(spans, stack, ts);
 		vec_for_each(span, &stack->spans) {
 			if (span->copy)
-				heap_push(heap, span->start_ns, span->sequence, span->copy);
-			span->copy = NULL;
+				take_copy(spans, span, heap);
 		}
 	}
 }
@@ -139,6 +202,8 @@ static void take_copies(struct open_spans *spans, const struct map *stacks, s64 
 void open_spans_take_copies(struct open_spans *spans, s64 ts, heap_t *heap)
 {
 	take_copies(spans, &spans->blocks, ts, heap);
+	take_copies(spans, &spans->fibers, ts, heap);
+	take_copies(spans, &spans->switches, ts, heap);
 	take_copies(spans, &spans->async, ts, heap);
 	take_copies(spans, &spans->frames, ts, heap);
 }
@@ -183,6 +248,7 @@ static void prune_stacks(struct open_spans *spans, struct map *stacks, struct se
 static void prune(struct open_spans *spans, struct sequence_range range)
 {
 	prune_stacks(spans, &spans->blocks, range);
+	prune_stacks(spans, &spans->fibers, range);
 	prune_stacks(spans, &spans->async, range);
 	prune_stacks(spans, &spans->frames, range);
 }
@@ -217,6 +283,7 @@ static bool thin_out(struct open_spans *spans)
 	size_t quarter;
 
 	list_spans(&spans->blocks, &list);
+	list_spans(&spans->fibers, &list);
 	list_spans(&spans->async, &list);
 	list_spans(&spans->frames, &list);
 	vec_sort(&list, by_sequence);
@@ -250,10 +317,13 @@ void open_spans_mark(struct open_spans *spans, s64 ended_ns, size_t limit_bytes)
 {
 	empty_ended_threads(spans, &spans->blocks, ended_ns);
 	empty_ended_threads(spans, &spans->frames, ended_ns);
+	empty_ended_threads(spans, &spans->switches, ended_ns);
+	prune_stacks(spans, &spans->switches, NO_SEQUENCES);
 	prune(spans, NO_SEQUENCES);
 	while (spans->bytes > limit_bytes && thin_out(spans))
 		;
 	mark_stacks(spans->trace, &spans->blocks);
+	mark_stacks(spans->trace, &spans->fibers);
 	mark_stacks(spans->trace, &spans->async);
 	mark_stacks(spans->trace, &spans->frames);
 	map_for_each(slot, &spans->async)
@@ -262,5 +332,8 @@ void open_spans_mark(struct open_spans *spans, s64 ended_ns, size_t limit_bytes)
 
 void open_spans_release(struct open_spans *spans)
 {
-	prune(spans, (struct sequence_range){ 0, S64_MAX });
+	const struct sequence_range all = { 0, S64_MAX };
+
+	prune(spans, all);
+	prune_stacks(spans, &spans->switches, all);
 }

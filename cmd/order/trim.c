@@ -57,6 +57,17 @@ static int open_span(struct trim *trim, const struct event *begin)
 	return kept && trim->phase == INSIDE ? send_typed(trim, begin, false) : 0;
 }
 
+/* The switch that led to its fiber has been left out. */
+static int send_end_after(struct trim *trim, const struct event *end)
+{
+	struct event change;
+	int ret = 0;
+
+	if (end->kind == EVENT_END && open_spans_fiber_of(&trim->open, end, &change))
+		ret = send_typed(trim, &change, true);
+	return ret < 0 ? ret : send_typed(trim, end, true);
+}
+
 static int close_span(struct trim *trim, const struct event *end)
 {
 	struct open_begin begin;
@@ -64,7 +75,9 @@ static int close_span(struct trim *trim, const struct event *end)
 			    begin.wanted :
 			    trim->phase == INSIDE && keeps_thread(trim, end->tid, end->ts);
 
-	return kept && trim->phase != BEFORE ? send_typed(trim, end, trim->phase == AFTER) : 0;
+	if (!kept || trim->phase == BEFORE)
+		return 0;
+	return trim->phase == AFTER ? send_end_after(trim, end) : send_typed(trim, end, false);
 }
 
 /* For an event that lasts until end_ns. */
@@ -221,6 +234,7 @@ static int put_timed(struct trim *trim, const struct event *event)
 		return put_thread_event(trim, event);
 	case EVENT_BEGIN:
 	case EVENT_ASYNC_BEGIN:
+	case EVENT_FIBER:
 		return open_span(trim, event);
 	case EVENT_END:
 	case EVENT_ASYNC_END:

@@ -12,6 +12,7 @@ static const char *const kind_names[EVENT_KIND_COUNT] = {
 	[EVENT_SPAN] = "span",
 	[EVENT_ASYNC_BEGIN] = "async_begin",
 	[EVENT_ASYNC_END] = "async_end",
+	[EVENT_FIBER] = "fiber",
 	[EVENT_ANNOTATE] = "annotation",
 	[EVENT_FRAME] = "frame",
 	[EVENT_FRAME_LABEL] = "frame_label",

@@ -31,6 +31,7 @@ enum event_kind {
 	EVENT_SPAN, /* name, text, site, stack, span: a whole span, which starts at ts */
 	EVENT_ASYNC_BEGIN, /* name, text, site, span.id, span.scope, span.track */
 	EVENT_ASYNC_END, /* the same; pairs by scope, id, and track or else name */
+	EVENT_FIBER, /* span.id, span.scope: tid runs this fiber from now on; 0 is its own stack */
 	EVENT_ANNOTATE, /* text, added to the innermost open block */
 	EVENT_FRAME, /* one frame ends and the next begins; name is their set, or 0 */
 	EVENT_FRAME_LABEL, /* text, for the frame that is open */

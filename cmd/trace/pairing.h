@@ -26,7 +26,7 @@ static inline str_id async_key_name(u64 key)
 	return (str_id)key;
 }
 
-/* Whether the scope of an EVENT_ASYNC_END is still the process or thread that it was then. */
+/* Whether the scope of an async end or a fiber is still the process or thread that it was then. */
 static inline bool async_scope_lasts(const struct trace *trace, const struct event *end,
 				     s64 begin_ns)
 {

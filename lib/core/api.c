@@ -283,3 +283,9 @@ bool tracemark_probe_word(unsigned int kind, uint64_t word)
 		return true;
 	return ext_word_slowly(kind, word);
 }
+
+/* It is an edge because the costs so far belong to the block that is being suspended. */
+void tracemark_fiber_switch(uint64_t id)
+{
+	tracemark_probe_word(TRACEMARK_EXT_FIBER | TRACEMARK_EXT_EDGE, id);
+}

@@ -240,6 +240,10 @@ bool tracemark_filter_mark(const struct mark *mark)
 		return mark->text && filter_annotation(mark);
 	case TRACEMARK_EXT_STACK:
 		return uses_trace_marker() && filter_stack(mark);
+	case TRACEMARK_EXT_FIBER:
+		if (thread_filter())
+			tracemark_min_duration_flush(thread_filter(), tracemark_send_late, NULL);
+		return false;
 	default:
 		return false;
 	}

@@ -237,6 +237,13 @@ static inline void tracemark_encode_frame(struct marker_line *line, const struct
 	}
 }
 
+static inline void tracemark_encode_fiber(struct marker_line *line, const struct marker_pid *pid,
+					  uint64_t id)
+{
+	marker_start_instant(line, pid, MARKER_FIBER "|");
+	marker_put_signed(line, id);
+}
+
 static inline void tracemark_encode_snapshot(struct marker_line *line, const struct marker_pid *pid)
 {
 	marker_start_instant(line, pid, MARKER_SNAPSHOT);

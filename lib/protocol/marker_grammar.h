@@ -17,6 +17,7 @@
 /* What follows the tag in an instant, "I|pid|". */
 #define MARKER_BEGIN "begin"
 #define MARKER_CLOSE "close"
+#define MARKER_FIBER "fiber"
 #define MARKER_FRAME "frame"
 #define MARKER_MESSAGE "message"
 #define MARKER_OPEN "open"

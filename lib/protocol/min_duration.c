@@ -236,4 +236,5 @@ void tracemark_min_duration_flush(struct min_duration_filter *filter, held_sende
 	send_unlinked(&(struct unwinding){ filter, send_late, context, .keeps_all = true },
 		      unlink_above(filter, 0));
 	held_set_extent(filter, 0, 0);
+	filter->overflow = 0;
 }

@@ -10,6 +10,7 @@
  * - Calls, which have no name, need not nest with named blocks: one function may begin a block and
  *   another end it. A return leaves such blocks open, and an end leaves such short calls open.
  * - Annotations and a call stack are sent with their block, or dropped with it.
+ * - A switch of fibers sends all that is held, and the ends of those blocks then pass.
  * - All else passes. Costs are read at every edge and belong to a time, so those of a dropped
  *   block go to the block around it, as its time does.
  *
@@ -203,7 +204,7 @@ static inline bool min_duration_end(struct min_duration_filter *filter, struct h
 void tracemark_min_duration_keep(struct min_duration_filter *filter, held_sender *send_late,
 				 void *context);
 
-/* Sends all that is held, for blocks that will never end. */
+/* Sends all that is held, for blocks that will never end, or that may end on another thread. */
 void tracemark_min_duration_flush(struct min_duration_filter *filter, held_sender *send_late,
 				  void *context);
 

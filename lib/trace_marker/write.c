@@ -228,7 +228,10 @@ static bool write_expanded(const struct mark *mark, struct marker_string text)
 		tracemark_encode_snapshot(&line, &pid);
 		break;
 	default:
-		encode_ext(&line, mark);
+		if ((uint8_t)mark->ext == TRACEMARK_EXT_FIBER && mark->count)
+			tracemark_encode_fiber(&line, &pid, mark->words[0]);
+		else
+			encode_ext(&line, mark);
 	}
 	return send_line(&line);
 }

@@ -93,11 +93,21 @@ static void fractions(void)
 		TRACEMARK_COUNTER_DOUBLE("load", values[i]);
 }
 
+static void fiber_ids(void)
+{
+	static int fiber;
+
+	TRACEMARK_FIBER_ENTER(&fiber);
+	TRACEMARK_FIBER_ENTER(-2);
+	TRACEMARK_FIBER_LEAVE();
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
 		SCENARIO(waits),	 SCENARIO(frame_sets), SCENARIO(long_wait),
-		SCENARIO(dynamic_names), SCENARIO(fractions),  { NULL, NULL },
+		SCENARIO(dynamic_names), SCENARIO(fractions),  SCENARIO(fiber_ids),
+		{ NULL, NULL },
 	};
 
 	(void)argc;

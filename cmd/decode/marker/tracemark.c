@@ -287,6 +287,18 @@ static int decode_async(struct marker *marker, enum event_kind kind)
 	return send(marker, &event);
 }
 
+static int decode_fiber(struct marker *marker)
+{
+	struct event event = event_decoded(marker->raw, EVENT_FIBER);
+	s64 id;
+
+	if (!text_take_s64(&marker->fields, &id) || marker->fields.len)
+		return 0;
+	event.span.id = (u64)id;
+	event.span.scope = process_of(marker);
+	return send(marker, &event);
+}
+
 /* "tm:name|value" */
 static int decode_counter(struct marker *marker)
 {
@@ -412,6 +424,8 @@ static int decode_instant(struct marker *marker)
 		return decode_ext_marker(marker);
 	if (text_take_prefix(fields, MARKER_SPAN "|"))
 		return decode_late(marker, EVENT_SPAN);
+	if (text_take_prefix(fields, MARKER_FIBER "|"))
+		return decode_fiber(marker);
 	if (text_is(*fields, MARKER_FRAME))
 		return send_frame(marker, TEXT_NONE);
 	if (text_take_prefix(fields, MARKER_FRAME "|"))

@@ -81,6 +81,7 @@ static int decoded_put(struct sink *sink, const struct event *event)
 		begin_span(triggers, event);
 		break;
 	case EVENT_BEGIN:
+	case EVENT_FIBER:
 		begin_span(triggers, event);
 		break;
 	case EVENT_ASYNC_BEGIN:

@@ -122,6 +122,8 @@ static inline bool takes(struct min_duration *stage, const struct event *event)
 	if (event->kind == EVENT_END)
 		return min_duration_end(filter_for(stage, event, &input), input, send_late,
 					send_span, stage);
+	if (event->kind == EVENT_FIBER)
+		tracemark_min_duration_flush(filter_for(stage, event, &input), send_late, stage);
 	return event->kind == EVENT_EXT && takes_ext(stage, event);
 }
 

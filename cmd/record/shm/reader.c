@@ -307,6 +307,12 @@ static bool read_body(struct shm_reader *reader, struct chunk_cursor *cursor,
 		read_loss(reader, cursor, body, event);
 		return !info;
 	case SHM_EXT:
+		if (form != TRACEMARK_EXT_FIBER)
+			return read_ext(reader, head, body, event);
+		event->kind = EVENT_FIBER;
+		event->span.id = take_shm_word(body);
+		event->span.scope = cursor->pid;
+		return !info;
 	case SHM_EXT_TEXT:
 		return read_ext(reader, head, body, event);
 	default:
@@ -350,7 +356,7 @@ static bool can_repeat(u64 head, const struct event *event)
 		return false;
 	if (event->kind == EVENT_BEGIN || event->kind == EVENT_END)
 		return shm_head_words(head) == SHM_RECORD_WORDS_MIN;
-	return shm_head_kind(head) == SHM_EXT;
+	return event->kind == EVENT_EXT && shm_head_kind(head) == SHM_EXT;
 }
 
 static __attribute__((noinline)) int send_record(struct shm_reader *reader,

@@ -42,9 +42,12 @@ struct filter_state {
 };
 
 /* The keys that blocks of one name turn on and off. */
+typedef VEC(size_t) key_indexes;
+
 struct key_switches {
 	bool known;
-	VEC(size_t) starts, ends;
+	key_indexes starts, ends;
+	key_indexes inside; /* those in both, which are on for just as long as the block */
 };
 
 struct filters {
@@ -234,26 +237,26 @@ static const struct key_switches *triggers_of(struct filters *filters, str_id na
 	struct text text = trace_text(filters->run.trace, name);
 
 	for (size_t i = 0; !triggers->known && i < filters->file.keys.count; i++) {
-		if (filter_pattern_matches(&filters->file.keys.items[i].start, text))
+		bool starts = filter_pattern_matches(&filters->file.keys.items[i].start, text);
+		bool ends = filter_pattern_matches(&filters->file.keys.items[i].end, text);
+
+		if (starts)
 			vec_push(&triggers->starts, i);
-		if (filter_pattern_matches(&filters->file.keys.items[i].end, text))
+		if (ends)
 			vec_push(&triggers->ends, i);
+		if (starts && ends)
+			vec_push(&triggers->inside, i);
 	}
 	triggers->known = true;
 	return triggers;
 }
 
-static void on_span_begin(struct observer *self, const struct span *span)
+static void turn_on(struct filters *filters, const struct thread *thread, const key_indexes *keys)
 {
-	struct filters *filters = view_state(self, struct filters);
-	const struct key_switches *triggers = triggers_of(filters, span->name);
-
-	if (span->flags & SPAN_OVERLAPS)
-		return;
-	accounts_of(filters, span->thread)->has_blocks = true;
-	vec_for_each(index, &triggers->starts) {
+	accounts_of(filters, thread)->has_blocks = true;
+	vec_for_each(index, keys) {
 		const struct filter_key *key = &filters->file.keys.items[*index];
-		struct thread_accounts *own = activate(filters, span->thread);
+		struct thread_accounts *own = activate(filters, thread);
 		struct filter_times *account = &own->accounts[key->filter];
 
 		if (own->depths[*index]++)
@@ -264,16 +267,11 @@ static void on_span_begin(struct observer *self, const struct span *span)
 	}
 }
 
-static void on_span_end(struct observer *self, const struct span *span)
+static void turn_off(struct filters *filters, const struct thread *thread, const key_indexes *keys)
 {
-	struct filters *filters = view_state(self, struct filters);
-	const struct key_switches *triggers = triggers_of(filters, span->name);
-
-	if (span->flags & SPAN_OVERLAPS)
-		return;
-	vec_for_each(index, &triggers->ends) {
+	vec_for_each(index, keys) {
 		const struct filter_key *key = &filters->file.keys.items[*index];
-		struct thread_accounts *own = activate(filters, span->thread);
+		struct thread_accounts *own = activate(filters, thread);
 		struct filter_times *account = &own->accounts[key->filter];
 
 		if (!own->depths[*index] || --own->depths[*index])
@@ -282,6 +280,34 @@ static void on_span_end(struct observer *self, const struct span *span)
 		if (key->waits && !--account->waiting_keys_on)
 			end_waiting(filters, key->filter, account);
 	}
+}
+
+static void on_span_begin(struct observer *self, const struct span *span)
+{
+	struct filters *filters = view_state(self, struct filters);
+
+	if (!(span->flags & SPAN_OVERLAPS))
+		turn_on(filters, span->thread, &triggers_of(filters, span->name)->starts);
+}
+
+static void on_span_end(struct observer *self, const struct span *span)
+{
+	struct filters *filters = view_state(self, struct filters);
+	bool is_suspended = span->fiber && span->fiber != span->end_thread->fiber;
+
+	if (!(span->flags & SPAN_OVERLAPS) && !is_suspended)
+		turn_off(filters, span->end_thread, &triggers_of(filters, span->name)->ends);
+}
+
+static void on_fiber_switch(struct observer *self, const struct fiber_switch *change)
+{
+	struct filters *filters = view_state(self, struct filters);
+	const struct span *span;
+
+	for (span = change->former; span && span->fiber; span = span->parent)
+		turn_off(filters, change->thread, &triggers_of(filters, span->name)->inside);
+	for (span = change->thread->top; span && span->fiber; span = span->parent)
+		turn_on(filters, change->thread, &triggers_of(filters, span->name)->inside);
 }
 
 static int filters_start(struct view_run *run)
@@ -358,6 +384,7 @@ static void filters_release(struct view_run *run)
 	vec_for_each(triggers, &filters->by_name) {
 		vec_release(&triggers->starts);
 		vec_release(&triggers->ends);
+		vec_release(&triggers->inside);
 	}
 	vec_release(&filters->by_thread);
 	vec_release(&filters->by_name);
@@ -374,6 +401,7 @@ static const struct view filters_view = {
 	.state_size = sizeof(struct filters),
 	.observer = { .span_begin = on_span_begin,
 		      .span_end = on_span_end,
+		      .fiber_switch = on_fiber_switch,
 		      .interval = on_interval,
 		      .state_reset = on_state_reset },
 	.empty = "the capture has no blocks",

@@ -273,7 +273,7 @@ static void list_span(struct observer *self, const struct span *span)
 {
 	struct calls_in_order *view = view_state(self, struct calls_in_order);
 
-	if (!(span->flags & SPAN_OVERLAPS)) {
+	if (!(span->flags & SPAN_OVERLAPS) && !span->fiber) {
 		add_call(view, vec_at(&view->by_thread, span->thread->index), span);
 		return;
 	}

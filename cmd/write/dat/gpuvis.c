@@ -84,7 +84,7 @@ static void add_span(struct observer *observer, const struct span *span)
 	buf_printf(&self->line, " (lduration=%lld)", span->start_ns - span->end_ns);
 
 	/* Its thread may not have been running then, as the writer of a marker is. */
-	if (span->flags & (SPAN_OVERLAPS | SPAN_NO_END)) {
+	if (span->flags & (SPAN_OVERLAPS | SPAN_NO_END) || span->end_thread != span->thread) {
 		buf_printf(&self->line, " (tid=%d)", end.tid);
 		end.tid = 0;
 	}

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Blocks on their threads, and async spans and GPU zones on lanes of their process. */
+/* Blocks on their threads; async spans, GPU zones and fibers' blocks on lanes of their process. */
 #include "base/alloc.h"
 #include "trace/describe.h"
 #include "write/tracks/layout.h"
@@ -68,6 +68,8 @@ static void add_identity(struct block_tracks *blocks, const struct span *span)
 	tracks_add_name(tracks, tracks->keys.source, source_of(blocks, span->site));
 	tracks_add_name(tracks, tracks->keys.stack, stack_of(blocks, span->stack));
 	tracks_add_name(tracks, tracks->keys.track, span->track);
+	if (span->fiber)
+		tracks_add_integer(tracks, tracks->keys.fiber, (s64)span->fiber);
 	tracks_add_flag(tracks, tracks->keys.is_wait, span->flags & SPAN_WAIT);
 	tracks_add_flag(tracks, tracks->keys.begin_unseen, span->flags & SPAN_NO_BEGIN);
 }
@@ -163,7 +165,7 @@ static void on_span_begin(struct observer *self, const struct span *span)
 	struct thread_allocations *thread;
 	struct slice slice;
 
-	if (span->flags & SPAN_OVERLAPS || is_too_deep(blocks, span))
+	if (span->flags & SPAN_OVERLAPS || span->fiber || is_too_deep(blocks, span))
 		return;
 	thread = vec_at(&blocks->threads, span->thread->index);
 	*vec_at(&thread->at_begin, span->path->depth) = thread->total;
@@ -207,10 +209,27 @@ static void on_span_end(struct observer *self, const struct span *span)
 {
 	struct block_tracks *blocks = container_of(self, struct block_tracks, observer);
 
-	if (span->flags & SPAN_OVERLAPS)
+	if (span->flags & SPAN_OVERLAPS || span->fiber)
 		write_overlapping(blocks, span);
 	else if (!is_too_deep(blocks, span))
 		write_nested_end(blocks, span);
+}
+
+/* Beside a thread, which block of a fiber it is in at each moment. */
+static void on_interval(struct observer *self, const struct state_interval *interval)
+{
+	struct tracks *tracks = container_of(self, struct block_tracks, observer)->tracks;
+	struct slice slice = { .category = CATEGORY_FIBER,
+			       .start_ns = interval->start_ns,
+			       .end_ns = interval->end_ns };
+
+	if (!interval->span || !interval->span->fiber)
+		return;
+	tracks_place(tracks, tracks_thread(tracks, interval->thread->task),
+		     tracks_name(tracks, "fibers"), &slice);
+	slice.name = interval->span->name;
+	tracks_add_integer(tracks, tracks->keys.fiber, (s64)interval->span->fiber);
+	tracks_whole(tracks, &slice);
 }
 
 static void on_event(struct observer *self, const struct event *event)
@@ -243,6 +262,8 @@ struct block_tracks *block_tracks_new(struct tracks *tracks)
 	blocks->observer.span_end = on_span_end;
 	if (trace_has(tracks->trace, EVENT_ALLOC))
 		blocks->observer.event = on_event;
+	if (trace_has(tracks->trace, EVENT_FIBER))
+		blocks->observer.interval = on_interval;
 	model_observe(tracks->model, &blocks->observer);
 	return blocks;
 }

@@ -26,7 +26,8 @@ static void on_submit(struct observer *self, const struct gpu_job *job)
 		return;
 	thread = model_thread(self->model, job->submitter->tid);
 	submit.track = tracks_thread(tracks, job->submitter);
-	submit.depth = thread && thread->top ? thread->top->path->depth + 1 : 0;
+	if (thread && thread->top && !thread->top->fiber)
+		submit.depth = thread->top->path->depth + 1;
 	tracks->format->flow(tracks->format, &submit, job->serial);
 }
 

@@ -40,6 +40,7 @@ const char *category_name(enum category category)
 		[CATEGORY_LOCK] = "tracemark.lock",
 		[CATEGORY_MEMORY] = "tracemark.memory",
 		[CATEGORY_WAIT] = "tracemark.wait",
+		[CATEGORY_FIBER] = "tracemark.fiber",
 	};
 
 	return names[category];

@@ -13,7 +13,7 @@
 	KEY(unknown_ns) KEY(allocations) KEY(allocated_bytes) KEY(index) KEY(label) KEY(tid) \
 	KEY(block) KEY(context) KEY(seqno) KEY(submit_ts) KEY(run_ts) KEY(start_inferred) \
 	KEY(sequence) KEY(events) KEY(buffer) KEY(holder_tid) KEY(holder_block) KEY(gave_up) \
-	KEY(frame_set) KEY(is_wait)
+	KEY(frame_set) KEY(is_wait) KEY(fiber)
 /* clang-format on */
 
 #define DECLARE_KEY(key) str_id key;

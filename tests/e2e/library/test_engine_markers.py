@@ -1,14 +1,15 @@
 """The macros for engines and job systems, from the program to each output."""
 import collections
 import json
+import re
 import sys
 
 import pytest
 
-from support.harness import need_program, run, tracemark
+from support.harness import need_program, run, tracemark, tracemark_json
 from support.programs import PROGRAMS, line_of, program
 from support.record import record, transports
-from support.reports import counts, messages, paths, rows
+from support.reports import blocks, counts, messages, paths, rows
 from support.synthetic import MS, START, TextTrace
 
 from test_header import COMPILERS, SHARED, compile_with
@@ -150,3 +151,66 @@ def test_counter_is_the_same_where_the_decimal_point_is_a_comma(save, tmp_path):
                           "LC_NUMERIC=comma", program("engine"), "fractions")
     assert result.stdout == "0,5\n"
     assert_has_the_fractions(path)
+
+
+@transports
+def test_fiber_is_named_by_a_pointer_or_an_integer(transport, tmp_path):
+    path, _ = record(tmp_path, transport, program("engine"), "fiber_ids")
+    ids = re.findall(r"tm:fiber\|(.*)", tracemark("report", path, "--view", "events").stdout)
+    assert int(ids[0]) > 0 and ids[1:] == ["-2", "0"]
+
+
+def warnings(path):
+    return tracemark("report", path).stderr
+
+
+@transports
+@pytest.mark.parametrize("options", [[], ["--min-duration", "1h"]], ids=["all", "long"])
+@pytest.mark.parametrize("scenario", ["one_thread", "two_threads"])
+def test_blocks_follow_their_fiber(scenario, transport, options, tmp_path):
+    path, _ = record(tmp_path, [*transport, *options], program("fibers"), scenario)
+    expected = {"animate": (30, 0), "pathfind": (30, 0), "run_jobs": (60, 0)}
+    assert counts(path) == (expected if options else {**expected, "brief": (30, 0)})
+    assert paths(path) - {"pathfind/brief"} == set(expected)
+    assert rows(path, "spans", "--block", "pathfind", "--sort", "start_ns")[10][
+        "duration_ns"] >= 30 * MS
+    assert "FIBER" not in warnings(path)
+
+
+@pytest.mark.parametrize("scenario", ["one_thread", "two_threads"])
+def test_explain_names_the_block_of_the_fiber(scenario, tmp_path):
+    path, _ = record(tmp_path, [], program("fibers"), scenario)
+    [frame] = tracemark_json("explain", path, "--frame", "10")["frames"]
+    links = [link for cause in frame["causes"] for link in [cause, *cause["chain"]]]
+    assert ("code", "pathfind") in {(link["kind"], link["block"]) for link in links}
+    found = blocks(path)
+    assert found["run_jobs"]["running_ns"] >= found["pathfind"]["running_ns"] >= 30 * MS
+
+
+@transports
+def test_costs_go_to_the_fiber_that_ran_them_up(transport, tmp_path):
+    path, _ = record(tmp_path, ["--perf-events", "task-clock", *transport], program("fibers"),
+                     "two_threads")
+    clock = {name: row["self_costs"]["task-clock"] for name, row in blocks(path).items()}
+    assert clock["pathfind"] >= 30 * MS and clock["animate"] >= 5 * MS
+
+
+@transports
+def test_snapshot_keeps_the_blocks_of_suspended_fibers(transport, tmp_path):
+    path, _ = record(tmp_path, ["--flight", "200ms", *transport], program("fibers"), "snapshot")
+    found = counts(path)
+    assert found["animate"] == found["pathfind"] == (1, 0)
+    assert paths(path) == {"pause", "run_jobs", "animate", "pathfind", "pathfind/brief"}
+
+
+@transports
+def test_trigger_fires_for_a_block_that_changes_threads(transport, tmp_path):
+    _, result = record(tmp_path, ["--trigger", "pathfind>25ms", *transport], program("fibers"),
+                       "two_threads")
+    assert "(pathfind took " in result.stderr
+
+
+@pytest.mark.parametrize("scenario", ["one_thread", "two_threads"])
+def test_unmarked_fibers_get_a_warning(scenario, tmp_path):
+    path, _ = record(tmp_path, ["--fast"], program("fibers"), scenario, "unmarked")
+    assert "TRACEMARK_FIBER_ENTER() and TRACEMARK_FIBER_LEAVE()" in warnings(path)
