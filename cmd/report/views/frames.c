@@ -94,8 +94,10 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 	const struct selection *selection = frames->run.selection;
 	struct ended_frame *ended = xnew(struct ended_frame);
 
-	ended->frame =
-		(struct frame){ frame->index, frame->thread, NULL, frame->start_ns, frame->end_ns };
+	ended->frame = (struct frame){ .index = frame->index,
+				       .thread = frame->thread,
+				       .start_ns = frame->start_ns,
+				       .end_ns = frame->end_ns };
 	buf_put_text(&ended->frame.label, buf_text(&frame->label));
 	ended->selected = selection_has_frame(selection, frame) &&
 			  selection_has_name(selection, buf_text(&frame->label));
