@@ -57,8 +57,7 @@ struct span {
 
 	/* Valid from the end on. The times add up to the duration, and self_times to self_ns. */
 	s64 end_ns;
-	const struct thread
-		*end_thread; /* differs from thread only for an async span or a fiber's */
+	const struct thread *end_thread; /* another only for an async span, or on a fiber */
 	s64 self_ns;
 	struct times times, self_times;
 	struct costs costs, self_costs;

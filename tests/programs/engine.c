@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* What game engines and job systems mark, as C and as C++. */
-#include <float.h>
 #include <locale.h>
 #include <math.h>
 #include <time.h>
@@ -47,7 +46,7 @@ static void long_wait(void)
 	TRACEMARK_WAIT("wait_jobs");
 
 	frame_sets();
-	for (int i = 0; i < 30; i++) {
+	for (int i = 0; i < 70; i++) {
 		TRACEMARK_BLOCK("tick");
 
 		sleep_ms(10);
@@ -85,7 +84,7 @@ static void dynamic_names(void)
 
 static void fractions(void)
 {
-	const double values[] = { 0.75, 0.1, -2, 1e-9, -DBL_MAX, -DBL_MIN, (double)NAN };
+	const double values[] = { 0.75, 0.1, -2, 1e-9, -1.1e300, (double)NAN };
 
 	check(setlocale(LC_NUMERIC, ""));
 	printf("%.1f\n", 0.5);

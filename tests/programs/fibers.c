@@ -147,7 +147,7 @@ static void two_threads(void)
 /* The blocks begin before the window of a snapshot, and end inside it. */
 static void finish_after_a_pause(void)
 {
-	for (int i = 0; frame == FRAMES - 1 && i < 40; i++) {
+	for (int i = 0; frame == FRAMES - 1 && i < 70; i++) {
 		TRACEMARK_BLOCK("pause");
 
 		usleep(10000);

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from support.harness import tracemark
+from support.harness import tracemark, tracemark_json
 from support.reports import blocks, counts, paths, perfetto_query, pick, rows
 from support.synthetic import MS, START, TextTrace
 
@@ -64,8 +64,19 @@ def test_a_range_has_its_part_of_the_times(migration):
 
 
 def test_calls_in_order_keep_a_fiber_together(migration):
-    assert pick(rows(migration, "tree", "--no-merge"), "name", "depth") == [
-        ("other", 0), ("schedule", 0), ("job", 0), ("step", 1)]
+    assert [row["path"] for row in rows(migration, "tree", "--no-merge")] == [
+        ["other"], ["schedule"], ["job"], ["job", "step"]]
+
+
+def test_explain_blames_a_block_that_began_on_another_thread(tmp_path):
+    process, ms = Process(), 0
+    for frame in range(12):
+        process.marker(START + ms * MS, MAIN, f"I|{MAIN}|tm:frame", cpu=MAIN)
+        process.mark(ms, WORKER, 1, "job", 0).mark(ms + 1, MAIN, "schedule", 1)
+        ms += 32 if frame == 5 else 2
+        process.mark(ms, MAIN, "-job", 0, "-schedule")
+    [frame] = tracemark_json("explain", process.save(tmp_path / "trace.txt"))["frames"]
+    assert pick(frame["causes"], "kind", "block", "excess_ns") == [("code", "job", 30 * MS)]
 
 
 def test_a_filter_counts_the_time_on_each_thread(migration, save):
@@ -180,6 +191,6 @@ def test_random_fibers_get_their_true_times_and_survive_a_trim(seed, tmp_path):
     tracemark("convert", path, "-o", cut, "--since", "149.5ms", "--until", "169.5ms")
     kept = {name for name, ms in starts.items() if ms < 170 and ms + truth[name][0] >= 150}
     assert counts(cut) == dict.fromkeys(kept, (1, 0))
-    assert {name: times[0] for name, times in figures(cut).items()} == {
+    assert {name: row["total_ns"] / MS for name, row in blocks(cut).items()} == {
         name: truth[name][0] for name in kept}
     assert paths(cut) == {each for each in paths(path) if each.split("/")[-1] in kept}
