@@ -19,6 +19,15 @@ struct report_flags {
 };
 
 /* clang-format off */
+#define CLI_NARROWING_OPTIONS(flags)                                                                \
+	{ "thread", 0, OPTION_STRING, &(flags).thread, "THREAD",                                    \
+	  "only this thread: an id, or a pattern for its name" },                                   \
+	{ "pid", 0, OPTION_STRING, &(flags).process, "PROCESS",                                     \
+	  "only this process: an id, or a pattern for its name" },                                  \
+	{ "since", 0, OPTION_STRING, &(flags).since, "T",                                           \
+	  "only from T after the start, or from the timestamp @SECONDS" },                          \
+	{ "until", 0, OPTION_STRING, &(flags).until, "T", "only up to T, likewise" }
+
 #define CLI_REPORT_OPTIONS(flags)                                                                   \
 	{ "format", 0, OPTION_STRING, &(flags).format, "text|json|csv|html", "the default is text" }, \
 	{ "output", 'o', OPTION_STRING, &(flags).output, "FILE", "write to FILE" },                 \
@@ -29,13 +38,7 @@ struct report_flags {
 	{ "top", 0, OPTION_NUMBER, &(flags).top, "N", "print only the first N rows" },              \
 	{ "name", 0, OPTION_STRING, &(flags).name, "PATTERN",                                       \
 	  "only names that match a shell pattern" },                                                \
-	{ "thread", 0, OPTION_STRING, &(flags).thread, "THREAD",                                    \
-	  "only this thread: an id, or a pattern for its name" },                                   \
-	{ "pid", 0, OPTION_STRING, &(flags).process, "PROCESS",                                     \
-	  "only this process: an id, or a pattern for its name" },                                  \
-	{ "since", 0, OPTION_STRING, &(flags).since, "T",                                           \
-	  "only from T after the start, or from the timestamp @SECONDS" },                          \
-	{ "until", 0, OPTION_STRING, &(flags).until, "T", "only up to T, likewise" },               \
+	CLI_NARROWING_OPTIONS(flags),                                                       \
 	CLI_FRAME_OPTIONS(&(flags).frames)
 /* clang-format on */
 

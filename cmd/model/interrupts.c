@@ -105,3 +105,24 @@ str_id interrupt_on_cpu(struct model *model, s32 cpu)
 
 	return cpu < 0 || soft->is_senders ? 0 : soft->name;
 }
+
+/* Whose time an open interrupt takes is known only at its exit. */
+static s64 uninterrupted_until(struct model *model, s32 cpu)
+{
+	const struct cpu_interrupts *open = interrupts_of(model, cpu);
+
+	if (cpu < 0 || (!open->soft.name && !open->hard.name))
+		return model->now;
+	return open->soft.name ? open->soft.start_ns : open->hard.start_ns;
+}
+
+void model_account_running(struct model *model)
+{
+	vec_for_each(each, &model->threads) {
+		const struct thread *thread = &(*each)->thread;
+
+		if (!(*each)->has_exited && (thread->state == STATE_RUNNING || !model->has_scheduler))
+			account_until(model, *each, uninterrupted_until(model, thread->cpu),
+				      &(struct open_interrupt){ 0 });
+	}
+}

@@ -240,6 +240,9 @@ int model_run(struct model *model, struct capture *capture, unsigned int replay_
 struct sink *model_sink(struct model *model);
 int model_finish(struct model *model);
 
+/* Between two events: tells the observers of the intervals that running threads are still in. */
+void model_account_running(struct model *model);
+
 /* Stops the run from a callback; the caller has described code in the model's error. */
 void model_fail(struct model *model, int code);
 

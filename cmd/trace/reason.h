@@ -35,6 +35,10 @@ enum reason {
 	REASON_INTERRUPT = 19,
 	REASON_SLOW_CPU = 20,
 
+	/* Behind another thread, with no wake-up to show it. */
+	REASON_SPIN = 21,
+	REASON_QUEUED = 22,
+
 	REASON_COUNT
 };
 

@@ -407,3 +407,8 @@ int task_send(const struct task *task, struct sink *sink)
 		return ret;
 	return send_at(sink, death, TASK_DEAD, task->stage_ns);
 }
+
+bool tasks_share_process(struct trace *trace, const struct task *a, const struct task *b)
+{
+	return a == b || (a->pid && b->pid && trace_process(trace, a) == trace_process(trace, b));
+}

@@ -79,6 +79,9 @@ const struct task *trace_task(struct trace *trace, s32 tid, s64 ts);
 const struct task *trace_process(struct trace *trace, const struct task *thread);
 str_id trace_process_name(const struct trace *trace, const struct task *thread); /* or 0 */
 
+/* False if that is not known. */
+bool tasks_share_process(struct trace *trace, const struct task *a, const struct task *b);
+
 bool trace_reuses_id(const struct trace *trace, s32 tid);
 
 /* Takes each EVENT_TASK of a stream, and then its end. */

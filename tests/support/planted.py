@@ -32,6 +32,7 @@ class Stall(NamedTuple):
     has_line: bool = True
     other: str = None  # the function that the other thread is in
     where: str = "host"
+    inner: str = None  # what the block "inner" is: "block" of the stall, or "frame" to explain
 
 
 STALLS = [
@@ -60,6 +61,10 @@ STALLS = [
     Stall("quota", "quota", "cpu", "throttled", has_line=False, where="guest"),
     Stall("softirq", "softirq", "code", "interrupt", has_line=False, where="guest"),
     Stall("slow-cpu", None, "code", "slow-cpu", has_line=False, where="generator"),
+    Stall("late", "late", "cpu", "preempted", has_line=False, inner="frame"),
+    Stall("queue", "queue", "thread", "queued", has_line=False, other="other_work", inner="frame"),
+    Stall("spin", "spin", "thread", "spin", other="other_work", inner="block"),
+    Stall("fiber", "fiber", "code", "user", inner="block"),
 ]
 
 GUEST_SETUP = """
@@ -101,6 +106,8 @@ class Case:
         flags = ["-O2", f"-Dculprit={self.function}", *["-DINLINED"] * self.inlined, "-lz"]
         if self.stall.other:
             flags.append(f"-D{self.stall.other}={self.other_function}")
+        if self.stall.name == "fiber":
+            flags[1] = f"-Dother_work={self.function}"  # the fiber has a stack of its own
         return compile_program(self.source, self.folder / self.name, *flags, library=PLAIN_LIBRARY)
 
     def arguments(self):
@@ -139,9 +146,11 @@ class Case:
         keys = {"kind": stall.kind, "reason": stall.reason}
         if stall.has_line:
             keys.update(function=self.function, line=line_of(self.source, "/* stall */"),
-                        syscall=stall.syscall, text=self.block)
+                        syscall=stall.syscall, text="inner" if stall.inner else self.block)
         if stall.other:
             keys.update(other_thread=self.other_thread, other_function=self.other_function)
+        if stall.reason == "preempted":
+            keys.update(other_thread=self.other_thread)
         if stall.reason == "interrupt":
             keys.update(interrupt="softirq TIMER", other_thread=None)
         return keys
@@ -149,14 +158,18 @@ class Case:
     def is_incidental(self, cause):
         """A wait behind a thread is the machine's doing. And a quick disk can take less time
         than the kernel needs to ask it, on the same line."""
+        if self.stall.reason == "preempted":
+            return False
         return is_behind_a_thread(cause) or (
             (self.stall.kind, cause["kind"], cause["function"]) == ("io", "code", self.function)
             and cause["reason"] != "user" and cause["line"] == self.expected()["line"])
 
     def verdict(self):
         """The largest cause of the slow frame that is not incidental."""
-        frames = tracemark_json("explain", self.trace, "--top", FRAMES)["frames"]
-        causes = [cause for frame in frames if frame["index"] == self.frame
+        options = ["--frame-block", "inner"] if self.stall.inner == "frame" else []
+        index = 2 * self.frame + 1 if self.stall.reason == "queued" else self.frame
+        frames = tracemark_json("explain", self.trace, "--top", FRAMES, *options)["frames"]
+        causes = [cause for frame in frames if frame["index"] == index
                   for cause in frame["causes"] if not self.is_incidental(cause)]
         cause = dict(causes[0]) if causes else {}
         if cause.get("chain"):

@@ -26,8 +26,8 @@ static void outliers_come_slowest_first_and_all_are_counted(void **state)
 	assert_int_equal(found->median_ns, FRAME_MS * MS);
 	assert_int_equal(found->outlier_count, 3);
 	assert_int_equal(found->frames.count, 2);
-	assert_int_equal(found->frames.items[0].index, 7);
-	assert_int_equal(found->frames.items[1].index, 3);
+	assert_int_equal(found->frames.items[0].name.index, 7);
+	assert_int_equal(found->frames.items[1].name.index, 3);
 	assert_int_equal(found->frames.items[0].causes.items[0].missing_data, MISSING_SCHEDULER);
 }
 
@@ -41,7 +41,7 @@ static void a_frame_that_is_asked_for_need_not_be_slow(void **state)
 {
 	add_frames((s64[FRAMES]){ [7] = 50 });
 	assert_int_equal(explain_stream(2, EXPLAIN_DEFAULT_TOP)->frames.count, 1);
-	assert_int_equal(run.explanation.frames.items[0].index, 2);
+	assert_int_equal(run.explanation.frames.items[0].name.index, 2);
 }
 
 static void keep_running(s64 ms)

@@ -91,7 +91,7 @@ static inline const struct cause *expect_cause(void (*stall)(s64 ms), enum cause
 	add_game(stall);
 	assert_int_equal(explain_stream(-1, EXPLAIN_DEFAULT_TOP)->frames.count, 1);
 	frame = &run.explanation.frames.items[0];
-	assert_int_equal(frame->index, SLOW_FRAME);
+	assert_int_equal(frame->name.index, SLOW_FRAME);
 	assert_int_equal(frame->causes.count, 1);
 	assert_int_equal(frame->causes.items[0].kind, kind);
 	assert_int_equal(cause_excess(&frame->causes.items[0]), STALL_MS * MS);

@@ -96,11 +96,35 @@ static struct activity activity_in(struct trace *trace, const struct span *span)
 		return activity;
 	activity.block = span->name;
 	activity.path = span->path;
-	activity.text = span->text.len ? trace_intern(trace, buf_text(&span->text)) : span->name;
+	activity.call = span->serial;
+	if (span->text.len)
+		activity.text = buf_text(&span->text);
 	return activity;
 }
 
-struct activity activity_of(struct kernel_reasons *reasons, const struct state_interval *interval)
+static bool is_marked_wait(const struct span *span)
+{
+	return span && (span->flags & SPAN_WAIT);
+}
+
+static void set_spin(struct activity *activity)
+{
+	set_cause(activity, CAUSE_THREAD, REASON_SPIN);
+	activity->missing_data = MISSING_NOTHING;
+	activity->interrupt = 0;
+}
+
+/* A spinning thread also yields its CPU, and backs off in short sleeps. */
+static bool could_be_spin(const struct activity *activity)
+{
+	if (activity->kind == CAUSE_SLEEP)
+		return activity->reason != REASON_NETWORK && activity->reason != REASON_DEVICE;
+	return activity->kind == CAUSE_CODE || activity->missing_data == MISSING_SCHEDULER ||
+	       (activity->kind == CAUSE_CPU && activity->reason != REASON_THROTTLED);
+}
+
+static struct activity classify(struct kernel_reasons *reasons,
+				const struct state_interval *interval)
 {
 	struct activity activity = activity_in(reasons->trace, interval->span);
 
@@ -123,7 +147,7 @@ struct activity activity_of(struct kernel_reasons *reasons, const struct state_i
 		break;
 	case STATE_GPU_WAIT:
 		activity.kind = CAUSE_GPU;
-		activity.ring = interval->job ? interval->job->ring : NULL;
+		activity.ring = interval->job && interval->job->ring ? interval->job->ring->index + 1 : 0;
 		break;
 	case STATE_BLOCKED:
 		classify_blocked(reasons, interval, &activity);
@@ -134,11 +158,22 @@ struct activity activity_of(struct kernel_reasons *reasons, const struct state_i
 	return activity;
 }
 
+struct activity activity_of(struct kernel_reasons *reasons, const struct state_interval *interval)
+{
+	struct activity activity = classify(reasons, interval);
+
+	if (is_marked_wait(interval->span) && could_be_spin(&activity))
+		set_spin(&activity);
+	return activity;
+}
+
 struct activity activity_of_sample(struct kernel_reasons *reasons, const struct sample *sample)
 {
 	struct activity activity = activity_in(reasons->trace, sample->span);
 
-	if (!activity.missing_data)
+	if (is_marked_wait(sample->span))
+		set_spin(&activity);
+	else if (!activity.missing_data)
 		activity.kind = CAUSE_CODE;
 	return activity;
 }

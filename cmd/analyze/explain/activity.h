@@ -13,11 +13,12 @@ struct activity {
 	str_id block;
 	str_id interrupt; /* that took the time, or that ended a wait for a device */
 	const struct task *waker; /* thread, or io that a kernel thread ended; else NULL */
-	const struct gpu_ring *ring; /* gpu, if known */
+	u32 ring; /* gpu: 1 + the ring's index, or 0 if that is not known */
 
 	/* These are not part of its identity. */
 	const struct call_path *path; /* in a breakdown, what all have in common */
-	str_id text; /* of the block; in a breakdown, of the longest interval */
+	u64 call; /* the serial of the block's span */
+	struct text text; /* of that span, and borrowed; none if the name says it all */
 	u32 stack; /* of a wait */
 	str_id syscall;
 	u32 khz;

@@ -38,16 +38,30 @@ static void add_cpu_users(const slices_by_cpu *by_cpu, struct cpu_range wait,
 			      range_clip(slices->items[i].when, wait.start_ns, wait.end_ns), true);
 }
 
-static str_id main_block(const struct history *history, const struct task *thread,
-			 const interval_list *during)
+static char *text_of_longest(const struct block_calls *calls)
 {
-	struct breakdown breakdown = { 0 };
-	str_id block;
+	return calls->text.len ? xmemdup(calls->text.data, calls->text.len) : NULL;
+}
 
-	history_breakdown(history, thread, during, &breakdown);
-	block = breakdown_main_block(&breakdown);
-	breakdown_release(&breakdown);
-	return block;
+static void take_other_block(const struct breakdown *meanwhile, struct cause *cause)
+{
+	const struct breakdown_entry *entry = breakdown_main_block(meanwhile);
+
+	if (!entry)
+		return;
+	cause->other_block = entry->activity.block;
+	if (!entry->calls.texts_differ || entry->calls.longest_ns > entry->ns / 2)
+		cause->other_text = text_of_longest(&entry->calls);
+}
+
+static void find_other_block(const struct history *history, const interval_list *during,
+			     struct cause *cause)
+{
+	struct breakdown meanwhile = { 0 };
+
+	history_breakdown(history, cause->other, during, &meanwhile);
+	take_other_block(&meanwhile, cause);
+	breakdown_release(&meanwhile);
 }
 
 static bool is_mostly_short(const interval_list *waits)
@@ -95,7 +109,7 @@ static void blame_cpu(const struct history *history, const struct breakdown_entr
 	if (rival && rival->activity.waker) {
 		cause->reason = REASON_PREEMPTED;
 		cause->other = rival->activity.waker;
-		cause->other_block = main_block(history, cause->other, &rival->waits);
+		find_other_block(history, &rival->waits, cause);
 	} else if (rival && is_mostly_short(&entry->waits)) {
 		cause->reason = REASON_IDLE_EXIT;
 	}
@@ -110,14 +124,10 @@ static struct activity job_origin(const struct gpu_job *job)
 static s64 job_overlap(const struct gpu_job *job, const struct gpu_ring *ring,
 		       const interval_list *waits)
 {
-	return job->ring == ring ? intervals_overlap(waits, job->start_ns, job->done_ns) : 0;
-}
-
-static bool same_process(const struct history *history, const struct task *a, const struct task *b)
-{
-	struct trace *trace = model_trace(history->observer.model);
-
-	return a == b || (a->pid && b->pid && trace_process(trace, a) == trace_process(trace, b));
+	if (job->ring != ring || !waits->count || job->done_ns <= waits->items[0].start_ns ||
+	    job->start_ns >= vec_last(waits).end_ns)
+		return 0;
+	return intervals_overlap(waits, job->start_ns, job->done_ns);
 }
 
 static void describe_jobs(const struct history *history, const struct gpu_ring *ring,
@@ -133,7 +143,7 @@ static void describe_jobs(const struct history *history, const struct gpu_ring *
 		cause->job_ns = max(cause->job_ns, job->done_ns - job->start_ns);
 	}
 	cause->submitted_in = origin->block;
-	if (origin->waker && !same_process(history, cause->thread, origin->waker)) {
+	if (origin->waker && !tasks_share_process(history->reasons->trace, cause->thread, origin->waker)) {
 		cause->other = origin->waker;
 		cause->other_block = origin->block;
 	}
@@ -144,14 +154,13 @@ static void blame_gpu(const struct history *history, const struct breakdown_entr
 		      struct cause *cause)
 {
 	const struct gpu_model *gpu = model_gpu(history->observer.model);
-	const struct gpu_ring *ring = entry->activity.ring;
 	const struct breakdown_entry *largest;
 	struct breakdown origins = { 0 };
+	const struct gpu_ring *ring;
 
-	if (!ring && gpu_ring_count(gpu) == 1)
-		ring = gpu_ring_at(gpu, 0);
-	if (!ring)
+	if (!entry->activity.ring && gpu_ring_count(gpu) != 1)
 		return;
+	ring = gpu_ring_at(gpu, entry->activity.ring ? entry->activity.ring - 1 : 0);
 	cause->ring = ring->name;
 	vec_for_each(job, &history->jobs) {
 		struct activity origin = job_origin(job);
@@ -168,38 +177,36 @@ static void blame_gpu(const struct history *history, const struct breakdown_entr
 	breakdown_release(&origins);
 }
 
-static s64 lock_overlap(const struct past_lock_wait *wait, const struct task *thread,
-			const struct breakdown_entry *entry)
+static s64 held_overlap(const struct held_wait *wait, const struct breakdown_entry *entry)
 {
-	if (wait->waiter != thread)
-		return 0;
 	return intervals_overlap(&entry->waits, wait->when.start_ns, wait->when.end_ns);
 }
 
-static struct activity lock_origin(const struct past_lock_wait *wait)
+static struct activity held_origin(const struct held_wait *wait)
 {
 	return (struct activity){ CAUSE_THREAD, .block = wait->lock, .waker = wait->holder };
 }
 
-/* The longest of a thread's waits for the lock that took most of an entry's time, or NULL. */
-static const struct past_lock_wait *main_lock_wait(const struct history *history,
-						   const struct task *thread,
-						   const struct breakdown_entry *entry)
+/* Of a thread's waits, the longest for the lock or the spin that took most of an entry's time. */
+static const struct held_wait *main_held_wait(const struct map *by_thread,
+					      const struct task *thread,
+					      const struct breakdown_entry *entry)
 {
-	const struct past_lock_wait *longest = NULL;
+	held_waits waits = held_waits_during(by_thread, thread, entry->first_ns, entry->last_ns);
+	const struct held_wait *longest = NULL;
 	const struct breakdown_entry *largest;
 	struct breakdown locks = { 0 };
 	s64 longest_ns = 0, lock_ns = 0;
 
-	vec_for_each(wait, &history->lock_waits) {
-		struct activity origin = lock_origin(wait);
+	vec_for_each(wait, &waits) {
+		struct activity origin = held_origin(wait);
 
-		breakdown_add(&locks, &origin,
-			      (struct cpu_range){ 0, lock_overlap(wait, thread, entry) }, false);
+		breakdown_add(&locks, &origin, (struct cpu_range){ 0, held_overlap(wait, entry) },
+			      false);
 	}
 	largest = breakdown_largest(&locks);
-	vec_for_each(wait, &history->lock_waits) {
-		s64 ns = lock_overlap(wait, thread, entry);
+	vec_for_each(wait, &waits) {
+		s64 ns = held_overlap(wait, entry);
 
 		if (!largest || wait->lock != largest->activity.block)
 			continue;
@@ -216,7 +223,7 @@ static const struct past_lock_wait *main_lock_wait(const struct history *history
 static void blame_lock(const struct history *history, const struct breakdown_entry *entry,
 		       struct cause *cause)
 {
-	const struct past_lock_wait *longest = main_lock_wait(history, cause->thread, entry);
+	const struct held_wait *longest = main_held_wait(&history->lock_waits, cause->thread, entry);
 
 	if (!longest)
 		return;
@@ -228,6 +235,27 @@ static void blame_lock(const struct history *history, const struct breakdown_ent
 		cause->other = longest->holder;
 		cause->other_block = longest->holder_block;
 	}
+}
+
+/* A spin that no worker accounts for may have gone on because the thread had no CPU. */
+static void blame_spin(const struct history *history, const struct breakdown_entry *entry,
+		       struct cause *cause)
+{
+	const struct held_wait *spin = main_held_wait(&history->spins, cause->thread, entry);
+	struct cause rival = { CAUSE_CPU };
+
+	if (spin) {
+		cause->other = spin->holder;
+		return;
+	}
+	blame_cpu(history, entry, &rival);
+	if (!rival.other || rival.other == cause->thread || rival.other_ns <= entry->ns / 2) {
+		cause_release(&rival);
+		return;
+	}
+	cause->kind = CAUSE_CPU;
+	blame_cpu(history, entry, cause);
+	cause_release(&rival);
 }
 
 static struct cause blame_link(const struct history *history, const struct task *thread,
@@ -270,7 +298,7 @@ static void blame_waker(const struct history *history, const struct breakdown_en
 	struct breakdown meanwhile = { 0 };
 
 	history_breakdown(history, cause->other, &entry->waits, &meanwhile);
-	cause->other_block = breakdown_main_block(&meanwhile);
+	take_other_block(&meanwhile, cause);
 	largest = breakdown_largest(&meanwhile);
 	if (largest && links_left) {
 		cause->then = new_link(history, cause->other, largest, links_left - 1);
@@ -287,7 +315,11 @@ static struct cause blame_link(const struct history *history, const struct task 
 			       .reason = entry->activity.reason,
 			       .thread = thread,
 			       .block = entry->activity.block,
-			       .text = entry->activity.text,
+			       .text = text_of_longest(&entry->calls),
+			       .call_ns = entry->calls.longest_ns,
+			       .texts_differ = entry->calls.texts_differ,
+			       .start_ns = entry->first_ns,
+			       .end_ns = entry->last_ns,
 			       .interrupt = entry->activity.interrupt,
 			       .time_ns = entry->ns,
 			       .other = entry->activity.waker };
@@ -295,12 +327,15 @@ static struct cause blame_link(const struct history *history, const struct task 
 	if (cause.kind == CAUSE_CPU && cause.reason != REASON_THROTTLED &&
 	    !blame_interrupt(history, entry, &cause))
 		blame_cpu(history, entry, &cause);
+	if (cause.reason == REASON_SPIN)
+		blame_spin(history, entry, &cause);
 	if (cause.kind == CAUSE_GPU)
 		blame_gpu(history, entry, &cause);
 	/* What the thread that let a stopped one go on did until then is beside the point. */
 	if (cause.kind == CAUSE_THREAD && cause.other && cause.reason != REASON_STOPPED)
 		blame_waker(history, entry, &cause, links_left);
-	if (cause.kind == CAUSE_THREAD || cause.kind == CAUSE_UNKNOWN)
+	if ((cause.kind == CAUSE_THREAD && cause.reason != REASON_QUEUED) ||
+	    cause.kind == CAUSE_UNKNOWN)
 		blame_lock(history, entry, &cause);
 	return cause;
 }
@@ -309,18 +344,4 @@ struct cause blame(const struct history *history, const struct task *thread,
 		   const struct breakdown_entry *entry)
 {
 	return blame_link(history, thread, entry, CHAIN_MAX);
-}
-
-static void free_link(struct cause *link)
-{
-	if (link)
-		cause_release(link);
-	free(link);
-}
-
-void cause_release(struct cause *cause)
-{
-	vec_release(&cause->costs);
-	free_link(cause->then);
-	free_link(cause->besides);
 }

@@ -8,6 +8,5 @@
 /* The cause that an entry of a thread's breakdown stands for, with its chain. */
 struct cause blame(const struct history *history, const struct task *thread,
 		   const struct breakdown_entry *entry);
-void cause_release(struct cause *cause);
 
 #endif

@@ -14,7 +14,7 @@ static u64 whom_key(const struct activity *activity)
 {
 	if (activity->interrupt)
 		return activity->interrupt;
-	return activity->ring ? (uintptr_t)activity->ring : (uintptr_t)activity->waker;
+	return activity->ring ?: (uintptr_t)activity->waker;
 }
 
 bool activity_equal(const struct activity *a, const struct activity *b)
@@ -41,6 +41,10 @@ static struct breakdown_entry *entry_of(struct breakdown *breakdown,
 
 	if (breakdown->by_activity.count > breakdown->entries.count) {
 		entry->activity = *activity;
+		entry->activity.text = TEXT_NONE;
+		entry->activity.call = 0;
+		entry->first_ns = S64_MAX;
+		entry->last_ns = S64_MIN;
 		vec_push(&breakdown->entries, entry);
 	}
 	return entry;
@@ -61,15 +65,43 @@ static void add_cpu_time(struct breakdown_entry *entry, struct cpu_range interva
 	time->khz_times_ns += (double)khz * (double)range_length(interval);
 }
 
+static void add_to_call(struct block_calls *calls, const struct activity *activity, s64 ns)
+{
+	if (calls->last != activity->call) {
+		calls->texts_differ |= calls->last && activity->text.len &&
+				       !text_equal(activity->text, buf_text(&calls->text));
+		calls->last = activity->call;
+		calls->last_ns = calls->longest == activity->call ? calls->longest_ns : 0;
+	}
+	calls->last_ns = add_saturating(calls->last_ns, ns);
+	if (calls->last_ns <= calls->longest_ns)
+		return;
+	calls->longest_ns = calls->last_ns;
+	if (calls->longest == activity->call)
+		return;
+	calls->longest = activity->call;
+	calls->text.len = 0;
+	if (activity->text.len)
+		buf_put_text(&calls->text, activity->text);
+}
+
+/* Waits that touch are one, as when a spinning thread yields its CPU again and again. */
+static void add_wait(interval_list *waits, struct cpu_range wait, bool may_join)
+{
+	if (may_join && waits->count && vec_last(waits).end_ns == wait.start_ns &&
+	    vec_last(waits).cpu == wait.cpu)
+		vec_last(waits).end_ns = wait.end_ns;
+	else if (waits->count < WAITS_MAX)
+		vec_push(waits, wait);
+}
+
 static void add_details(struct breakdown_entry *entry, const struct activity *activity,
 			struct cpu_range interval)
 {
 	s64 ns = range_length(interval);
 
-	if (ns > entry->longest_ns) {
-		entry->longest_ns = ns;
-		entry->activity.text = activity->text;
-	}
+	if (activity->call)
+		add_to_call(&entry->calls, activity, ns);
 	if (activity->stack || activity->syscall)
 		stack_times_add(&entry->stacks,
 				(struct stack_time){ activity->stack, activity->syscall, ns, 1 });
@@ -88,10 +120,11 @@ void breakdown_add(struct breakdown *breakdown, const struct activity *activity,
 	entry->activity.path = path_common(entry->activity.path, activity->path);
 	entry->ns = add_saturating(entry->ns, range_length(interval));
 	entry->count++;
-	entry->last_ns = interval.end_ns;
+	entry->first_ns = min(entry->first_ns, interval.start_ns);
+	entry->last_ns = max(entry->last_ns, interval.end_ns);
 	add_details(entry, activity, interval);
-	if (keep_waits && activity->kind != CAUSE_CODE && entry->waits.count < WAITS_MAX)
-		vec_push(&entry->waits, interval);
+	if (keep_waits && activity->kind != CAUSE_CODE)
+		add_wait(&entry->waits, interval, activity->reason == REASON_SPIN);
 }
 
 void breakdown_add_sample(struct breakdown *breakdown, const struct activity *activity, u32 stack,
@@ -114,6 +147,13 @@ const struct breakdown_entry *breakdown_merge(struct breakdown *breakdown,
 	struct breakdown_entry *entry = entry_of(breakdown, activity);
 
 	entry->ns = add_saturating(entry->ns, more->ns);
+	entry->first_ns = min(entry->first_ns, more->first_ns);
+	entry->last_ns = max(entry->last_ns, more->last_ns);
+	if (more->calls.longest && more->activity.block == activity->block)
+		add_to_call(&entry->calls,
+			    &(struct activity){ .call = more->calls.longest,
+						.text = buf_text(&more->calls.text) },
+			    more->calls.longest_ns);
 	stack_times_merge(&entry->stacks, &more->stacks);
 	if (entry->waits.count >= WAITS_MAX || !more->waits.count)
 		return entry;
@@ -143,19 +183,21 @@ const struct breakdown_entry *breakdown_largest(const struct breakdown *breakdow
 	return largest;
 }
 
-str_id breakdown_main_block(const struct breakdown *breakdown)
+const struct breakdown_entry *breakdown_main_block(const struct breakdown *breakdown)
 {
+	const struct breakdown_entry *block, *largest = NULL;
 	struct breakdown by_block = { 0 };
-	const struct breakdown_entry *largest;
-	str_id block;
 
 	vec_for_each(entry, &breakdown->entries)
 		breakdown_add(&by_block, &(struct activity){ .block = (*entry)->activity.block },
 			      (struct cpu_range){ 0, (*entry)->ns }, false);
-	largest = breakdown_largest(&by_block);
-	block = largest ? largest->activity.block : 0;
+	block = breakdown_largest(&by_block);
+	vec_for_each(entry, &breakdown->entries)
+		if (block && (*entry)->activity.block == block->activity.block &&
+		    (!largest || (*entry)->ns > largest->ns))
+			largest = *entry;
 	breakdown_release(&by_block);
-	return block;
+	return largest;
 }
 
 void breakdown_release(struct breakdown *breakdown)
@@ -163,6 +205,7 @@ void breakdown_release(struct breakdown *breakdown)
 	vec_for_each(entry, &breakdown->entries) {
 		vec_release(&(*entry)->waits);
 		vec_release(&(*entry)->cpus);
+		buf_release(&(*entry)->calls.text);
 		stack_times_release(&(*entry)->stacks);
 	}
 	vec_release(&breakdown->entries);

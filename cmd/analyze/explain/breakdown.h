@@ -20,12 +20,20 @@ struct cpu_time {
 	double khz_times_ns;
 };
 
+/* The calls of a block among which an entry's time is divided. */
+struct block_calls {
+	u64 last, longest; /* serials of spans */
+	s64 last_ns, longest_ns;
+	struct buf text; /* of the longest */
+	bool texts_differ;
+};
+
 struct breakdown_entry {
 	struct activity activity;
 	s64 ns;
 	u64 count; /* of intervals */
-	s64 last_ns; /* the end of the last */
-	s64 longest_ns;
+	s64 first_ns, last_ns; /* the start of the first, and the end of the last */
+	struct block_calls calls;
 	struct stack_times stacks; /* of waits, or of the samples of running time */
 	VEC(struct cpu_time) cpus;
 	interval_list waits; /* in time order; kept only on request, and not for running */
@@ -58,8 +66,8 @@ const struct breakdown_entry *breakdown_find(const struct breakdown *breakdown,
 const struct breakdown_entry *breakdown_largest(
 	const struct breakdown *breakdown); /* NULL if it is empty */
 
-/* The block with the most time, whatever the thread did in it; 0 for outside all blocks. */
-str_id breakdown_main_block(const struct breakdown *breakdown);
+/* The largest entry of the block with the most time, whatever the thread did in it; or NULL. */
+const struct breakdown_entry *breakdown_main_block(const struct breakdown *breakdown);
 void breakdown_release(struct breakdown *breakdown);
 
 /* The part of an interval that lies between two times; not positive in length if there is none. */
@@ -80,6 +88,15 @@ size_t intervals_search(const void *items, size_t count, size_t item_size, s64 n
 
 #define vec_first_ending_after(vec, ns) \
 	intervals_search((vec)->items, (vec)->count, sizeof(*(vec)->items), ns)
+
+/* Of such items, removes the first few. */
+#define vec_drop_first(vec, dropped)                                           \
+	do {                                                                   \
+		size_t vec_dropped = (dropped);                                \
+		if (vec_dropped)                                               \
+			memmove((vec)->items, (vec)->items + vec_dropped,      \
+				((vec)->count -= vec_dropped) * sizeof(*(vec)->items)); \
+	} while (0)
 
 /* How much of a list lies between two times. */
 s64 intervals_overlap(const interval_list *list, s64 start_ns, s64 end_ns);

@@ -26,10 +26,11 @@ static struct activity place_of(const struct breakdown_entry *entry)
 	struct activity place = entry->activity;
 
 	place.waker = NULL;
-	place.ring = NULL;
+	place.ring = 0;
+	place.path = NULL; /* a typical frame's may be of an earlier pass */
 	place.interrupt = 0;
 	/* A wait whose stack was not taken has a broader reason than the same wait with one. */
-	if (place.kind != CAUSE_CODE && place.kind != CAUSE_CPU)
+	if (place.kind != CAUSE_CODE && place.kind != CAUSE_CPU && place.reason != REASON_QUEUED)
 		place.reason = REASON_UNKNOWN;
 	return place;
 }
@@ -115,6 +116,7 @@ static struct candidate *find_pacing_wait(const struct comparison *comparison)
 		const struct breakdown_entry *entry = candidate->entry;
 
 		if (entry->activity.kind != CAUSE_CODE && entry->activity.kind != CAUSE_CPU &&
+		    entry->activity.reason != REASON_SPIN && entry->activity.reason != REASON_QUEUED &&
 		    candidate->excess_ns > slack_ns && candidate->excess_ns < entry->ns &&
 		    (!last || entry->last_ns > last->entry->last_ns))
 			last = candidate;

@@ -1,398 +1,346 @@
 // SPDX-License-Identifier: MIT
 /*
- * The second pass of explain: accounts for the chosen frames, and compares the slow with
- * the typical.
+ * The later passes of explain. A slow frame can be compared only once all typical frames are
+ * added up. If the slow are few, they are held until then; else they get a pass of their own, in
+ * which each is concluded soon after its end, and forgotten.
  */
-#include "analyze/explain/blame_wait.h"
-#include "analyze/explain/excess.h"
-#include "analyze/explain/locate.h"
-#include "analyze/explain/many_waits.h"
+#include "analyze/explain/compare.h"
+#include "analyze/explain/groups.h"
 #include "analyze/explain/notes.h"
 #include "analyze/explain/outliers.h"
-#include "analyze/totals.h"
 #include "base/alloc.h"
+#include "base/heap.h"
 
-/* A counter is worth naming from this multiple of its usual value on, if it is not tiny. */
-#define COST_MIN_RATIO 1.5
-#define COST_MIN_EXCESS 100
+/* How many slow frames may wait for the typical. */
+#define HELD_FRAMES_MAX 1024
+/* Those that have ended are concluded after so many more have begun, or so much more history. */
+#define BATCH_FRAMES 256
+#define BATCH_BYTES (HISTORY_BYTES_MAX / 16)
 
-/* Of one slow frame, or of all the typical frames of a loop together. */
-struct frame_totals {
-	u64 frame_count;
-	bool lost_events;
-	struct breakdown breakdown;
-	struct map blocks; /* struct totals by name */
+struct open_frame {
+	struct chosen_frame chosen;
+	char *label;
+	struct frame_totals totals;
 };
 
-struct frame_window {
-	struct frame_extent frame;
-	struct frame_totals *totals;
-};
-
-/* One thread's frames, in order of start. */
-struct window_list {
-	VEC(struct frame_window) windows;
-	size_t first_open;
-	s64 charged_ns; /* the thread's time is accounted for up to here */
+struct typical_frames {
+	struct frame_totals totals;
+	const struct loop *loop;
+	str_id set;
+	size_t described; /* 1 + its index in explanation.typical, or 0 */
 };
 
 struct analysis {
-	struct observer observer;
-	struct lock_tracker locks;
-	const struct trace *trace;
+	struct explanation *out;
+	struct outliers outliers;
 	struct kernel_reasons reasons;
-	struct map windows_by_thread;
-	struct map totals; /* by is_slow, and then index or loop */
-	struct history history;
+	struct map typical; /* struct typical_frames, by the loop's index */
+	struct groups groups;
+	bool has_typical, has_slow;
+	bool overflowed;
 };
 
-static struct frame_totals *totals_of(struct analysis *analysis, const struct frame_extent *frame,
-				      bool is_slow)
+struct explain_pass {
+	struct sink sink;
+	struct analysis *analysis;
+	struct model *model;
+	struct windows windows;
+	struct history history;
+	bool takes_typical, takes_slow;
+	s64 next_frame_ns;
+	heap_t open; /* struct open_frame, by its end */
+	size_t batch_frames, batch_bytes; /* the next batch is due at either of these */
+};
+
+static struct typical_frames *typical_of(struct analysis *analysis, const struct loop *loop)
 {
-	return map_get_or_new(&analysis->totals, is_slow, is_slow ? frame->index : frame->loop,
-			      sizeof(struct frame_totals));
+	struct typical_frames *typical =
+		map_get_or_new(&analysis->typical, loop->index, 0, sizeof(*typical));
+
+	typical->loop = loop;
+	return typical;
 }
 
-/* Adds to the frames that it overlaps what has not been added yet of a thread's interval. */
-static void charge(struct window_list *list, const struct activity *activity, struct cpu_range when)
+static struct slow_frame slow_frame_of(const struct chosen_frame *chosen)
 {
-	when.start_ns = max(when.start_ns, list->charged_ns);
-	list->charged_ns = max(list->charged_ns, when.end_ns);
-	for (size_t i = list->first_open; i < list->windows.count; i++) {
-		const struct frame_window *window = &list->windows.items[i];
+	const struct frame_extent *extent = &chosen->extent;
 
-		if (window->frame.start_ns >= when.end_ns)
-			break;
-		if (window->frame.end_ns <= when.start_ns && i == list->first_open)
-			list->first_open++;
-		breakdown_add(&window->totals->breakdown, activity,
-			      range_clip(when, window->frame.start_ns, window->frame.end_ns),
-			      window->frame.is_slow && activity->missing_data != MISSING_SCHEDULER);
+	return (struct slow_frame){ .name = extent->name,
+				    .thread = extent->thread,
+				    .start_ns = extent->start_ns,
+				    .duration_ns = extent_duration(extent),
+				    .median_ns = extent->loop->median_ns,
+				    .late_ns = extent->late_ns,
+				    .is_trigger = chosen->is_trigger };
+}
+
+static bool is_to_be_described(const struct analysis *analysis, const struct loop *loop)
+{
+	return analysis->outliers.options->frame < 0 && loop_median_is_slow(loop);
+}
+
+static void take_typical(struct explain_pass *pass, const struct frame_extent *extent)
+{
+	struct typical_frames *typical = typical_of(pass->analysis, extent->loop);
+
+	typical->set = extent->name.set;
+	typical->totals.keeps_waits = is_to_be_described(pass->analysis, extent->loop);
+	if (typical->totals.keeps_waits)
+		history_want(&pass->history, extent->start_ns, extent->end_ns);
+	windows_add(&pass->windows, extent, &typical->totals);
+	frame_totals_add_route(&typical->totals, extent);
+}
+
+static void count_as_typical(struct analysis *analysis, const struct chosen_frame *chosen)
+{
+	size_t described = typical_of(analysis, chosen->extent.loop)->described;
+	struct slow_frame frame = slow_frame_of(chosen);
+
+	groups_add_typical(&analysis->groups, &frame,
+			   described ? &analysis->out->typical.items[described - 1] : &frame,
+			   chosen->extent.loop->slow_ns);
+}
+
+static void take_slow(struct explain_pass *pass, const struct chosen_frame *chosen)
+{
+	const struct frame_extent *extent = &chosen->extent;
+	struct open_frame *frame;
+
+	if (chosen->is_slow_as_typical)
+		count_as_typical(pass->analysis, chosen);
+	if (!chosen->needs_causes)
+		return;
+	frame = xnew(struct open_frame);
+	frame->chosen = *chosen;
+	frame->label = chosen->label.len ? xmemdup(chosen->label.ptr, chosen->label.len) : NULL;
+	frame->totals.keeps_waits = true;
+	windows_add(&pass->windows, extent, &frame->totals);
+	history_want(&pass->history, extent->start_ns, extent->end_ns);
+	heap_push(&pass->open, extent->end_ns, (s64)extent->serial, frame);
+}
+
+static int take_frames_until(struct explain_pass *pass, s64 ns)
+{
+	struct outliers *outliers = &pass->analysis->outliers;
+	struct chosen_frame chosen;
+	int ret = 0;
+
+	while (!ret && outliers_peek(outliers, &chosen) && chosen.extent.start_ns <= ns) {
+		if (chosen.extent.is_sample && pass->takes_typical)
+			take_typical(pass, &chosen.extent);
+		else if (!chosen.extent.is_sample && pass->takes_slow)
+			take_slow(pass, &chosen);
+		ret = sorter_advance(outliers->frames);
 	}
+	pass->next_frame_ns = sorter_key(outliers->frames).ts;
+	return ret;
 }
 
-/* The thread's list, unless all that is left on it begins at or after a time. */
-static struct window_list *windows_before(const struct analysis *analysis,
-					  const struct task *thread, s64 ns)
+static void conclude(struct explain_pass *pass, struct open_frame *open)
 {
-	struct window_list *list = map_get(&analysis->windows_by_thread, task_key(thread), 0);
+	const struct frame_extent *extent = &open->chosen.extent;
+	struct slow_frame frame = slow_frame_of(&open->chosen);
+	struct analysis *analysis = pass->analysis;
 
-	if (!list || list->first_open == list->windows.count)
-		return NULL;
-	return list->windows.items[list->first_open].frame.start_ns < ns ? list : NULL;
+	frame.label = open->label;
+	open->label = NULL;
+	frame_totals_add_route(&open->totals, extent);
+	frame_compare(&frame, &pass->history, &open->totals,
+		      &typical_of(analysis, extent->loop)->totals);
+	vec_for_each(cause, &frame.causes)
+		if (cause->reason == REASON_QUEUED)
+			cause->ahead = extent->route.ahead;
+	if (open->chosen.is_slow && !open->chosen.is_slow_as_typical)
+		groups_add(&analysis->groups, &frame);
+	if (open->chosen.is_listed)
+		vec_push(&analysis->out->frames, frame);
+	else
+		slow_frame_release(&frame);
 }
 
-static void on_interval(struct observer *self, const struct state_interval *interval)
+/* Frees the frames that have ended by then, which are concluded unless the pass has given up. */
+static void close_frames(struct explain_pass *pass, s64 ns)
 {
-	struct analysis *analysis = container_of(self, struct analysis, observer);
-	struct window_list *list =
-		windows_before(analysis, interval->thread->task, interval->end_ns);
-	struct activity activity;
+	VEC(struct open_frame *) ended = { 0 };
+	s64 oldest_ns = ns;
 
-	if (!list)
-		return;
-	activity = activity_of(&analysis->reasons, interval);
-	charge(list, &activity,
-	       (struct cpu_range){ interval->start_ns, interval->end_ns, interval->cpu });
-}
+	while (pass->open.count && pass->open.items[0].key <= ns) {
+		struct open_frame *frame = heap_pop(&pass->open);
 
-static void on_sample(struct observer *self, const struct sample *sample)
-{
-	struct analysis *analysis = container_of(self, struct analysis, observer);
-	struct window_list *list = windows_before(analysis, sample->thread->task, sample->ts + 1);
-	struct activity activity;
-
-	if (!list || sample->in_interrupt)
-		return;
-	activity = activity_of_sample(&analysis->reasons, sample);
-	for (size_t i = list->first_open; i < list->windows.count; i++) {
-		const struct frame_window *window = &list->windows.items[i];
-
-		if (window->frame.start_ns > sample->ts)
-			break;
-		if (window->frame.end_ns > sample->ts)
-			breakdown_add_sample(&window->totals->breakdown, &activity, sample->stack,
-					     sample->period_ns);
+		if (pass->takes_slow)
+			conclude(pass, frame);
+		frame_totals_release(&frame->totals);
+		frame->totals.is_done = true;
+		vec_push(&ended, frame);
 	}
-}
-
-/* Without scheduler events nothing ends an interval at a lock, so this splits the one under way. */
-static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait)
-{
-	struct analysis *analysis = container_of(self, struct analysis, locks);
-	const struct thread *thread = wait->waiter;
-	struct window_list *list = windows_before(analysis, thread->task, wait->end_ns);
-	struct activity activity;
-
-	if (!list || !wait->holder)
-		return;
-	activity = activity_of(&analysis->reasons, &(struct state_interval){ thread, thread->top });
-	charge(list, &activity, (struct cpu_range){ thread->accounted_ns, wait->start_ns });
-	activity.kind = CAUSE_THREAD;
-	activity.missing_data = MISSING_NOTHING;
-	activity.waker = wait->holder->thread->task;
-	charge(list, &activity, (struct cpu_range){ wait->start_ns, wait->end_ns });
-}
-
-/* A frame mark may be among the markers that a thread dropped. */
-static void on_event(struct observer *self, const struct event *event)
-{
-	struct analysis *analysis = container_of(self, struct analysis, observer);
-	const struct task *thread;
-	struct window_list *list;
-
-	if (event->kind != EVENT_LOST || event->tid == NO_TID)
-		return;
-	thread = trace_find_task(analysis->trace, event->tid, event->ts);
-	list = thread ? map_get(&analysis->windows_by_thread, task_key(thread), 0) : NULL;
-	if (!list)
-		return;
-	vec_for_each(window, &list->windows)
-		if (window->frame.start_ns <= event->lost.until_ns &&
-		    window->frame.end_ns > event->ts)
-			window->totals->lost_events = true;
-}
-
-static void on_span_end(struct observer *self, const struct span *span)
-{
-	struct analysis *analysis = container_of(self, struct analysis, observer);
-	struct window_list *list =
-		map_get(&analysis->windows_by_thread, task_key(span->thread->task), 0);
-
-	for (size_t i = list ? list->first_open : 0; list && i < list->windows.count; i++) {
-		const struct frame_window *window = &list->windows.items[i];
-		struct totals *block;
-
-		if (window->frame.start_ns > span->start_ns)
-			break;
-		if (window->frame.end_ns < span->end_ns)
-			continue;
-		block = map_get_or_new(&window->totals->blocks, span->name, 0, sizeof(*block));
-		totals_add(block, span, !span->path->recursive);
+	windows_drop_done(&pass->windows);
+	vec_for_each(frame, &ended) {
+		free((*frame)->label);
+		free(*frame);
 	}
+	vec_release(&ended);
+	vec_for_each(item, &pass->open)
+		oldest_ns = min(oldest_ns, ((struct open_frame *)item->value)->chosen.extent.start_ns);
+	history_forget(&pass->history, oldest_ns);
 }
 
-static int earliest_first(const void *a, const void *b)
+static void give_up_slow(struct explain_pass *pass)
 {
-	return compare(((const struct frame_extent *)a)->start_ns,
-		       ((const struct frame_extent *)b)->start_ns);
+	pass->takes_slow = false;
+	close_frames(pass, S64_MAX);
+	pass->history.overflowed = false;
 }
 
-static void add_windows(struct analysis *analysis, const frame_extents *chosen)
+/* A frame that ends now may have more events at this very time. */
+static void conclude_batch(struct explain_pass *pass)
 {
-	frame_extents frames = { 0 };
+	size_t fixed_cost = pass->open.count + model_thread_count(pass->model);
 
-	vec_for_each(frame, chosen)
-		vec_push(&frames, *frame);
-	vec_sort(&frames, earliest_first);
-	vec_for_each(frame, &frames) {
-		struct window_list *list = map_get_or_new(
-			&analysis->windows_by_thread, task_key(frame->thread), 0, sizeof(*list));
-		struct frame_totals *totals = totals_of(analysis, frame, frame->is_slow);
+	model_account_running(pass->model);
+	close_frames(pass, model_now(pass->model) - 1);
+	pass->batch_frames = pass->open.count + max((size_t)BATCH_FRAMES, fixed_cost / 4);
+	pass->batch_bytes = pass->history.bytes + BATCH_BYTES;
+}
 
-		totals->frame_count++;
-		list->charged_ns = S64_MIN;
-		vec_push(&list->windows, (struct frame_window){ *frame, totals });
-		if (frame->is_slow)
-			history_want(&analysis->history, frame->start_ns, frame->end_ns);
+/* With the history full, any frame that has ended may make room. */
+static bool is_batch_due(const struct explain_pass *pass)
+{
+	if (!pass->open.count || pass->open.items[0].key >= model_now(pass->model))
+		return false;
+	return pass->open.count >= pass->batch_frames ||
+	       pass->history.bytes >= min(pass->batch_bytes, (size_t)HISTORY_BYTES_MAX - BATCH_BYTES);
+}
+
+static int pass_put(struct sink *sink, const struct event *event)
+{
+	struct explain_pass *pass = container_of(sink, struct explain_pass, sink);
+
+	if (unlikely(event->ts >= pass->next_frame_ns) && event_has_time(event)) {
+		int ret = take_frames_until(pass, event->ts);
+
+		if (ret < 0)
+			return ret;
 	}
-	vec_release(&frames);
+	if (!pass->takes_typical && unlikely(is_batch_due(pass)))
+		conclude_batch(pass);
+	else if (unlikely(pass->history.overflowed) && pass->takes_typical && pass->takes_slow)
+		give_up_slow(pass);
+	return sink_put(model_sink(pass->model), event);
 }
 
-static void compare_costs(const struct trace *trace, struct costs slow, struct costs sum,
-			  const struct frame_totals *typical, struct cause *cause)
+static void describe_typical(struct explain_pass *pass, const struct loop *loop)
 {
-	/*
-	 * The columns that count trouble, not work; the first of a row that exists stands for it.
-	 */
-	static const char *const signs[][4] = {
-		{ "LLm", "L2m", "cache-misses" },
-		{ "L1m", "D1mr" },
-		{ "Bm", "branch-misses" },
-		{ "page-faults" },
+	struct analysis *analysis = pass->analysis;
+	struct typical_frames *typical = map_get(&analysis->typical, loop->index, 0);
+	struct slow_frame frame;
+
+	if (!typical || !typical->totals.keeps_waits)
+		return;
+	frame = typical_frame_describe(&pass->history, &typical->totals);
+	frame.name.set = typical->set;
+	frame.median_ns = loop->median_ns;
+	vec_push(&analysis->out->typical, frame);
+	typical->described = analysis->out->typical.count;
+}
+
+static void finish_pass(struct explain_pass *pass)
+{
+	struct analysis *analysis = pass->analysis;
+
+	if (pass->takes_typical) {
+		describe_typical(pass, &analysis->outliers.pool);
+		vec_for_each(loop, &analysis->outliers.loops)
+			describe_typical(pass, *loop);
+	}
+	analysis->has_typical = true;
+	analysis->has_slow = pass->takes_slow;
+	analysis->overflowed |= pass->history.overflowed;
+}
+
+static bool can_hold_slow(const struct analysis *analysis)
+{
+	vec_for_each(loop, &analysis->outliers.loops)
+		if (loop_median_is_slow(loop_judge(*loop)))
+			return false;
+	return analysis->outliers.explained_count <= HELD_FRAMES_MAX;
+}
+
+static int run_pass(struct capture *capture, struct analysis *analysis, struct error *err)
+{
+	struct explain_pass pass = {
+		.sink.put = pass_put,
+		.analysis = analysis,
+		.model = model_new(analysis->out->trace, &analysis->outliers.options->model, err),
+		.takes_typical = !analysis->has_typical,
+		.takes_slow = analysis->has_typical || can_hold_slow(analysis),
+		.next_frame_ns = S64_MIN,
 	};
+	int ret = sorter_rewind(analysis->outliers.frames);
 
-	costs_derive(trace, &slow);
-	costs_derive(trace, &sum);
-	for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
-		struct cost_excess cost = { -1 };
-
-		for (const char *const *name = signs[i]; *name && cost.column < 0; name++)
-			cost.column = cost_column_find(trace, text_of(*name));
-		if (cost.column < 0 || !(slow.known & sum.known & BIT(cost.column)))
-			continue;
-		cost.value = slow.value[cost.column];
-		cost.typical = mean_of(sum.value[cost.column], typical->frame_count);
-		if ((double)cost.value >= COST_MIN_RATIO * (double)cost.typical + COST_MIN_EXCESS)
-			vec_push(&cause->costs, cost);
-	}
+	windows_observe(&pass.windows, pass.model, &analysis->reasons);
+	history_observe(&pass.history, pass.model, &analysis->reasons);
+	ret = ret ?: capture_replay(capture, 0, &pass.sink);
+	ret = ret ?: take_frames_until(&pass, S64_MAX);
+	ret = ret ?: model_finish(pass.model);
+	pass.takes_slow &= !ret;
+	finish_pass(&pass);
+	close_frames(&pass, S64_MAX);
+	vec_release(&pass.open);
+	history_release(&pass.history);
+	windows_release(&pass.windows);
+	model_free(pass.model);
+	return ret;
 }
 
-static void compare_block_use(const struct trace *trace, const struct frame_totals *slow,
-			      const struct frame_totals *typical, struct cause *cause)
+static int listed_first(const void *a, const void *b)
 {
-	const struct totals *use = map_get(&slow->blocks, cause->block, 0);
-	const struct totals *usual = map_get(&typical->blocks, cause->block, 0);
+	const struct slow_frame *x = a, *y = b;
 
-	if (!use || (cause->kind != CAUSE_CODE && cause->missing_data != MISSING_SCHEDULER))
-		return;
-	cause->calls = totals_calls(use);
-	if (!usual)
-		return;
-	cause->typical_calls = mean_of(totals_calls(usual), typical->frame_count);
-	if (use->costs && usual->costs)
-		compare_costs(trace, *self_costs_of(use->costs), *self_costs_of(usual->costs),
-			      typical, cause);
+	return compare(y->is_trigger, x->is_trigger) ?: compare(y->duration_ns, x->duration_ns) ?:
+	       compare(x->name.index, y->name.index) ?: compare(x->start_ns, y->start_ns);
 }
 
-static struct cause cause_of(const struct analysis *analysis, const struct task *thread,
-			     const struct candidate *candidate)
+static void free_typical(void *value)
 {
-	struct cause cause = blame(&analysis->history, thread, candidate->entry);
-
-	cause.time_ns = candidate->time_ns;
-	cause.typical_ns = candidate->time_ns - candidate->excess_ns;
-	cause.is_pacing = candidate->is_pacing;
-	cause.block_count = candidate->block_count;
-	cause.waker_count = candidate->waker_count;
-	if (candidate->block_count > 1 && candidate->inside)
-		cause.inside = candidate->inside->name;
-	if (cause.kind != CAUSE_CODE && cause.kind != CAUSE_UNKNOWN) {
-		cause.waits = candidate->count;
-		cause.typical_waits = candidate->typical_count;
-	}
-	return cause;
-}
-
-static void find_causes(struct analysis *analysis, const struct frame_extent *extent,
-			struct slow_frame *frame)
-{
-	const struct frame_totals *slow = totals_of(analysis, extent, true);
-	const struct frame_totals *typical = totals_of(analysis, extent, false);
-	struct candidates candidates;
-
-	frame->lost_events = slow->lost_events;
-	candidates_find(&candidates, frame, &slow->breakdown, &typical->breakdown,
-			typical->frame_count);
-	vec_for_each(candidate, &candidates.list) {
-		struct cause cause = cause_of(analysis, frame->thread, candidate);
-
-		cause_locate(&analysis->reasons, candidate->entry, candidate->usual,
-			     typical->frame_count, &cause);
-		if (cause.block_count == 1 && cause.reason != REASON_INTERRUPT)
-			compare_block_use(analysis->trace, slow, typical, &cause);
-		frame->lost_events |= cause.missing_data == MISSING_EVENTS &&
-				      analysis->trace->summary.losses.count;
-		vec_push(&frame->causes, cause);
-	}
-	frame_fold_many_waits(frame);
-	candidates_release(&candidates);
-}
-
-/* A thread's intervals cover only the time for which it was seen. */
-static void account_for_unseen(struct frame_totals *totals, s64 duration_ns)
-{
-	const struct activity unseen = { CAUSE_UNKNOWN, MISSING_EVENTS };
-
-	vec_for_each(entry, &totals->breakdown.entries)
-		duration_ns -= (*entry)->ns;
-	breakdown_add(&totals->breakdown, &unseen, (struct cpu_range){ 0, duration_ns }, false);
-}
-
-static void conclude(struct analysis *analysis, const frame_extents *chosen,
-		     struct explanation *out)
-{
-	vec_for_each(extent, chosen) {
-		struct slow_frame frame = { extent->index,     extent->thread,
-					    extent->start_ns,  extent->end_ns - extent->start_ns,
-					    extent->median_ns, extent->label };
-
-		if (!extent->is_slow)
-			continue;
-		account_for_unseen(totals_of(analysis, extent, true), frame.duration_ns);
-		find_causes(analysis, extent, &frame);
-		vec_push(&out->frames, frame);
-	}
-	if (analysis->history.overflowed)
-		vec_push(
-			&out->notes,
-			"too much happened during these frames to follow every wait to its source; ask for one with --frame");
-}
-
-static void free_windows(void *value)
-{
-	vec_release(&((struct window_list *)value)->windows);
+	frame_totals_release(&((struct typical_frames *)value)->totals);
 	free(value);
 }
 
-static void free_totals(void *value)
+static int analyze_frames(struct capture *capture, struct analysis *analysis, struct error *err)
 {
-	struct frame_totals *totals = value;
+	const struct explain_options *options = analysis->outliers.options;
+	struct explanation *out = analysis->out;
+	int ret = 0;
 
-	breakdown_release(&totals->breakdown);
-	map_release(&totals->blocks, totals_free);
-	free(totals);
-}
-
-static int analyze_frames(struct capture *capture, const struct explain_options *options,
-			  const frame_extents *chosen, struct explanation *out, struct error *err)
-{
-	struct analysis analysis = { .observer = { .interval = on_interval,
-						   .sample = on_sample,
-						   .span_end = on_span_end,
-						   .wants_reasons = true },
-				     .locks.waited = on_lock_wait,
-				     .reasons.trace = out->trace,
-				     .trace = out->trace };
-	struct model *model = model_new(capture_trace(capture), &options->model, err);
-	int ret;
-
-	add_windows(&analysis, chosen);
-	if (trace_has(out->trace, EVENT_LOST))
-		analysis.observer.event = on_event;
-	model_observe(model, &analysis.observer);
-	if (trace_has(out->trace, EVENT_LOCK) && !trace_has(out->trace, EVENT_SWITCH))
-		lock_tracker_observe(&analysis.locks, model);
-	history_observe(&analysis.history, model, &analysis.reasons);
-	ret = model_run(model, capture, 0);
-	if (!ret)
-		conclude(&analysis, chosen, out);
-	history_release(&analysis.history);
-	lock_tracker_release(&analysis.locks);
-	kernel_reasons_release(&analysis.reasons);
-	map_release(&analysis.windows_by_thread, free_windows);
-	map_release(&analysis.totals, free_totals);
-	model_free(model);
+	groups_init(&analysis->groups, out->trace);
+	while (!ret && !analysis->has_slow)
+		ret = run_pass(capture, analysis, err);
+	groups_finish(&analysis->groups, options->wants_groups ? out : NULL);
+	vec_sort(&out->frames, listed_first);
+	if (analysis->overflowed)
+		vec_push(
+			&out->notes,
+			"too much happened during one of these frames to follow every wait to its source");
+	kernel_reasons_release(&analysis->reasons);
+	map_release(&analysis->typical, free_typical);
 	return ret;
 }
 
 int explain(struct capture *capture, const struct explain_options *options, struct explanation *out,
 	    struct error *err)
 {
-	frame_extents chosen = { 0 };
+	struct analysis analysis = { .out = out, .reasons.trace = capture_trace(capture) };
 	int ret = capture_scan(capture);
 
 	*out = (struct explanation){ .trace = capture_trace(capture),
-				     .noun = options->model.frame_block };
-	if (!out->noun)
-		out->noun = "frame";
+				     .noun = frames_noun(&options->model) };
+	out->noun_is_block = out->noun == options->model.frame_block && strcmp(out->noun, "frame") != 0;
 	if (!ret)
-		ret = outliers_find(capture, options, out, &chosen, err);
-	if (!ret && chosen.count)
-		ret = analyze_frames(capture, options, &chosen, out, err);
+		ret = outliers_find(capture, options, out, &analysis.outliers, err);
+	if (!ret && (analysis.outliers.explained_count || out->outlier_count))
+		ret = analyze_frames(capture, &analysis, err);
 	if (!ret && out->frame_count)
 		explanation_add_notes(out);
-	vec_release(&chosen);
+	outliers_release(&analysis.outliers);
 	return ret;
-}
-
-void explanation_release(struct explanation *explanation)
-{
-	vec_for_each(frame, &explanation->frames) {
-		vec_for_each(cause, &frame->causes)
-			cause_release(cause);
-		vec_release(&frame->causes);
-	}
-	vec_release(&explanation->frames);
-	vec_release(&explanation->notes);
 }

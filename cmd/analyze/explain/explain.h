@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "model/model.h"
+#include "model/selection.h"
 
 enum cause_kind {
 	CAUSE_CODE,
@@ -37,13 +37,33 @@ struct cpu_clock {
 	u32 khz; /* the mean; 0 if unknown */
 };
 
+/* What a frame is called. */
+struct frame_name {
+	u64 index;
+	str_id set;
+	bool has_id;
+	u64 id; /* of an async span */
+};
+
+/* The other requests that a thread finished while one waited for its turn. */
+struct queue_ahead {
+	u64 count; /* 0 if it is not known */
+	bool is_backlog; /* the longest was done before, and had let them pile up */
+	s64 longest_ns; /* 0 unless one stands out */
+	struct frame_name longest;
+};
+
 /* One way in which a thread spent time. Absent threads are NULL, and absent names 0. */
 struct cause {
 	enum cause_kind kind;
 	enum missing_data missing_data;
 	enum reason reason;
 	const struct task *thread;
-	str_id block, text;
+	str_id block;
+	char *text; /* of the block's longest call; NULL if the name says it all */
+	s64 call_ns; /* the part of time_ns in that call */
+	bool texts_differ;
+	s64 start_ns, end_ns; /* time_ns lies between these */
 	s64 time_ns, typical_ns; /* typical_ns is 0 further down a chain */
 	u64 waits, typical_waits; /* how many the time consists of; 0 if that is not known */
 	s64 idle_exit_ns; /* the part of time_ns in which its CPU woke after those waits */
@@ -62,6 +82,7 @@ struct cause {
 
 	const struct task *other;
 	str_id other_block;
+	char *other_text; /* if one text stands for that block's calls */
 	s64 other_ns; /* cpu, gpu: how much of time_ns that thread or its jobs took */
 	u32 rival_count; /* cpu: how many threads had the CPU */
 
@@ -73,6 +94,8 @@ struct cause {
 	str_id lock, holder_block;
 	const struct task *holder;
 
+	struct queue_ahead ahead;
+
 	u64 calls, typical_calls; /* code: of the block */
 	VEC(struct cost_excess) costs;
 
@@ -80,39 +103,92 @@ struct cause {
 	struct cause *besides; /* in a chain: the next largest thing that the same thread did */
 };
 
+struct counter_jump {
+	str_id name;
+	double before, value;
+};
+
 struct slow_frame {
-	u64 index;
+	struct frame_name name;
 	const struct task *thread;
-	s64 start_ns, duration_ns, median_ns;
-	str_id label;
+	s64 start_ns, duration_ns, median_ns; /* all three count lateness as part of a frame */
+	s64 late_ns;
+	char *label; /* or NULL */
 	bool lost_events; /* some of its own, so it may be several frames */
+	bool is_trigger; /* it made a flight recorder save the capture */
+	u64 incident; /* the same for the frames that one stall held up; 0 if it is not slow */
+	bool is_victim; /* the stall was not in its own work */
 	VEC(struct cause) causes; /* largest excess first */
+	VEC(struct counter_jump) jumps;
+};
+
+#define GROUP_EXAMPLES 5
+
+/* The slow frames whose largest causes are alike. */
+struct frame_group {
+	struct slow_frame worst; /* with that cause alone, or with none if nothing stood out */
+	struct {
+		u64 index;
+		s64 duration_ns;
+	} examples[GROUP_EXAMPLES]; /* slowest first */
+	u64 frame_count, incident_count;
+	u64 unnamed_count; /* of frames that are alike but for lacking a function */
+	s64 excess_ns; /* over the median; with is_typical, over the limit */
+	bool is_typical; /* these are over the limit only because a typical frame is */
+	bool blocks_differ; /* where the block says nothing of the cause */
+	s64 period_ns; /* at which the incidents recur, or 0 */
+	u64 period_frames; /* likewise */
+	const struct frame_group *held_up_by; /* whose stalls these are the victims of, or NULL */
 };
 
 struct explain_options {
 	struct model_options model;
-	s64 frame; /* this one, slow or not; negative to find the outliers */
+	s64 frame; /* this one, slow or not; negative to find the slow ones */
 	size_t top; /* at most this many */
+	const struct selection *selection; /* NULL for all frames */
+	s64 over_ns; /* frames over this are slow; with neither of these two, the outliers are */
+	double over_percentile;
+	bool wants_groups; /* which takes finding the causes of every slow frame */
 };
 
 #define EXPLAIN_DEFAULT_TOP 10
 
+/* What sets apart the frames that have a median of their own. */
+enum loop_kind { LOOPS_BY_THREAD, LOOPS_BY_PROCESS, LOOPS_BY_SET };
+
 struct explanation {
 	struct trace *trace;
 	const char *noun; /* "frame", or the name of the block that stands for one */
+	bool noun_is_block; /* a name of the user's, which has no plural */
 	u64 frame_count; /* 0 if there are none, or only vblanks */
-	u64 outlier_count;
+	u64 outlier_count; /* the slow frames */
 	u64 far_outlier_count; /* those that a wide gap parts from the others */
-	size_t loop_count; /* threads with frame marks of their own; 1 if frames are blocks */
+	size_t loop_count;
+	enum loop_kind loop_kind;
 	s64 median_ns, max_ns; /* over all frames */
-	VEC(struct slow_frame) frames; /* slowest first */
+	s64 limit_ns; /* the user's; 0 if there is none, or if each loop has its own */
+	double limit_percentile; /* if it was given as one */
+	VEC(struct slow_frame) frames; /* slowest first, but for the trigger, which leads */
+	VEC(struct slow_frame) typical; /* the mean frame of each loop whose median is over the limit */
+	VEC(struct frame_group *) groups; /* largest excess first */
+	u64 ungrouped_count; /* of frames whose causes came after too many others */
 	VEC(const char *) notes; /* what the capture lacks, beyond the trace's own notes */
 };
 
-/* Reads the capture twice after its scan. Release the result even after a failure. */
+/* Reads the capture at least twice after its scan. Release the result even after a failure. */
 int explain(struct capture *capture, const struct explain_options *options, struct explanation *out,
 	    struct error *err);
 void explanation_release(struct explanation *explanation);
+
+struct cause cause_copy(const struct cause *cause);
+void cause_release(struct cause *cause);
+
+/* The largest that is not a mere effect, or NULL. */
+const struct cause *frame_main_cause(const struct slow_frame *frame);
+
+/* With the main cause alone. */
+struct slow_frame slow_frame_summary(const struct slow_frame *frame);
+void slow_frame_release(struct slow_frame *frame);
 
 static inline s64 cause_excess(const struct cause *cause)
 {
@@ -127,15 +203,23 @@ static inline bool cause_has_many_waits(const struct cause *cause)
 	return cause->waits >= MANY_WAITS && cause->waits / 2 >= cause->typical_waits;
 }
 
+/* Whether one call of the block was so long that the others do not matter. */
+static inline bool cause_is_one_call(const struct cause *cause)
+{
+	return cause->block_count <= 1 && cause->call_ns > cause_excess(cause) / 3 * 2;
+}
+
 /* Where a thread was when it was held up from outside says nothing of why. */
 static inline bool cause_place_matters(const struct cause *cause)
 {
 	return cause->kind != CAUSE_CPU && cause->reason != REASON_STOPPED &&
-	       cause->reason != REASON_INTERRUPT && cause->reason != REASON_SLOW_CPU;
+	       cause->reason != REASON_INTERRUPT && cause->reason != REASON_SLOW_CPU &&
+	       cause->reason != REASON_QUEUED;
 }
 
 /* width may be 0 for no wrapping. The JSON has every sentence of the text. */
-void explanation_print_text(const struct explanation *explanation, FILE *out, int width);
+void explanation_print_frames(const struct explanation *explanation, FILE *out, int width);
+void explanation_print_groups(const struct explanation *explanation, FILE *out, int width);
 void explanation_print_json(const struct explanation *explanation, FILE *out);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "analyze/explain/history.h"
 
-#define HISTORY_BYTES_MAX (20 << 20)
+#include "base/alloc.h"
 
 void history_want(struct history *history, s64 start_ns, s64 end_ns)
 {
@@ -13,16 +13,32 @@ void history_want(struct history *history, s64 start_ns, s64 end_ns)
 		vec_push(wanted, (struct cpu_range){ start_ns, end_ns });
 }
 
+static bool is_wanted(const struct history *history, s64 start_ns, s64 end_ns)
+{
+	size_t first;
+
+	if (!history->wanted.count || vec_last(&history->wanted).end_ns <= start_ns)
+		return false;
+	first = vec_first_ending_after(&history->wanted, start_ns);
+	return history->wanted.items[first].start_ns < end_ns;
+}
+
 /* Whether to keep something of this size that happened between two times. */
 static bool admit(struct history *history, s64 start_ns, s64 end_ns, size_t size)
 {
-	size_t first = vec_first_ending_after(&history->wanted, start_ns);
-
-	if (first == history->wanted.count || history->wanted.items[first].start_ns >= end_ns)
+	if (!is_wanted(history, start_ns, end_ns))
 		return false;
-	history->overflowed |= history->bytes + size > HISTORY_BYTES_MAX;
+	if (history->bytes + size > HISTORY_BYTES_MAX) {
+		history->overflowed = true;
+		return false;
+	}
 	history->bytes += size;
-	return !history->overflowed;
+	return true;
+}
+
+static size_t interval_size(size_t text_len)
+{
+	return sizeof(struct past_interval) + text_len;
 }
 
 static void on_interval(struct observer *self, const struct state_interval *interval)
@@ -31,9 +47,12 @@ static void on_interval(struct observer *self, const struct state_interval *inte
 	struct past_interval past = { { interval->start_ns, interval->end_ns, interval->cpu } };
 	past_intervals *list;
 
-	if (!admit(history, interval->start_ns, interval->end_ns, sizeof(past)))
+	if (!admit(history, interval->start_ns, interval->end_ns,
+		   interval_size(interval->span ? interval->span->text.len : 0)))
 		return;
 	past.activity = activity_of(history->reasons, interval);
+	if (past.activity.text.len)
+		past.activity.text.ptr = xmemdup(past.activity.text.ptr, past.activity.text.len);
 	list = map_get_or_new(&history->intervals, task_key(interval->thread->task), 0,
 			      sizeof(*list));
 	vec_push(list, past);
@@ -50,6 +69,7 @@ static void on_sample(struct observer *self, const struct sample *sample)
 	if (sample->in_interrupt || !admit(history, sample->ts, sample->ts + 1, sizeof(past)))
 		return;
 	past.activity = activity_of_sample(history->reasons, sample);
+	past.activity.text = TEXT_NONE;
 	list = map_get_or_new(&history->samples, task_key(sample->thread->task), 0, sizeof(*list));
 	vec_push(list, past);
 }
@@ -91,20 +111,50 @@ static void on_gpu_job(struct observer *self, const struct gpu_job *job)
 		vec_push(&history->jobs, *job);
 }
 
+static void keep_held_wait(struct history *history, struct map *by_thread,
+			   const struct thread *waiter, struct held_wait wait)
+{
+	held_waits *list;
+
+	if (!admit(history, wait.when.start_ns, wait.when.end_ns, sizeof(wait)))
+		return;
+	list = map_get_or_new(by_thread, task_key(waiter->task), 0, sizeof(*list));
+	vec_push(list, wait);
+}
+
 static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait)
 {
 	struct history *history = container_of(self, struct history, locks);
 
-	if (!wait->holder ||
-	    !admit(history, wait->start_ns, wait->end_ns, sizeof(struct past_lock_wait)))
-		return;
-	vec_push(
-		&history->lock_waits,
-		(struct past_lock_wait){ { wait->start_ns, wait->end_ns },
-					 wait->waiter->task,
-					 wait->holder->thread->task,
-					 lock_title(model_trace(self->observer.model), &wait->lock),
-					 wait->holder->block });
+	if (wait->holder && is_wanted(history, wait->start_ns, wait->end_ns))
+		keep_held_wait(history, &history->lock_waits, wait->waiter,
+			       (struct held_wait){ { wait->start_ns, wait->end_ns },
+						   wait->holder->thread->task,
+						   lock_title(history->reasons->trace, &wait->lock),
+						   wait->holder->block });
+}
+
+static void on_spin(struct spin_tracker *self, const struct span *spin,
+		    const struct ended_block *work)
+{
+	struct history *history = container_of(self, struct history, spin_tracker);
+
+	keep_held_wait(history, &history->spins, spin->thread,
+		       (struct held_wait){ { spin->start_ns, work->end_ns }, work->thread });
+}
+
+held_waits held_waits_during(const struct map *by_thread, const struct task *thread, s64 start_ns,
+			     s64 end_ns)
+{
+	const held_waits *all = map_get(by_thread, task_key(thread), 0);
+	size_t first, end;
+
+	if (!all)
+		return (held_waits){ 0 };
+	first = end = vec_first_ending_after(all, start_ns);
+	while (end < all->count && all->items[end].when.start_ns < end_ns)
+		end++;
+	return (held_waits){ all->items + first, end - first };
 }
 
 void history_observe(struct history *history, struct model *model, struct kernel_reasons *reasons)
@@ -116,6 +166,8 @@ void history_observe(struct history *history, struct model *model, struct kernel
 					       .interrupt = on_interrupt,
 					       .gpu_job = on_gpu_job };
 	model_observe(model, &history->observer);
+	history->spin_tracker.ended = on_spin;
+	spin_tracker_observe(&history->spin_tracker, model);
 	history->locks.waited = on_lock_wait;
 	if (trace_has(model_trace(model), EVENT_LOCK))
 		lock_tracker_observe(&history->locks, model);
@@ -151,33 +203,78 @@ void history_breakdown(const struct history *history, const struct task *thread,
 		add_samples(samples, *interval, breakdown);
 }
 
-static void free_samples(void *value)
+/* These return the bytes that they freed. */
+#define forget_items(list, ns)                                   \
+	({                                                       \
+		size_t ended = vec_first_ending_after(list, ns); \
+		vec_drop_first(list, ended);                     \
+		if (!(list)->count)                              \
+			vec_release(list);                       \
+		ended * sizeof(*(list)->items);                  \
+	})
+
+static size_t forget_intervals(past_intervals *list, s64 ns)
 {
-	vec_release((past_samples *)value);
-	free(value);
+	size_t text_bytes = 0;
+
+	for (size_t i = vec_first_ending_after(list, ns); i--;) {
+		text_bytes += list->items[i].activity.text.len;
+		free((char *)list->items[i].activity.text.ptr);
+	}
+	return text_bytes + forget_items(list, ns);
 }
 
-static void free_intervals(void *value)
+static size_t forget_slices(slices_by_cpu *by_cpu, s64 ns)
 {
-	vec_release((past_intervals *)value);
-	free(value);
-}
+	size_t bytes = 0;
 
-static void release_slices(slices_by_cpu *by_cpu)
-{
 	vec_for_each(list, by_cpu)
-		vec_release(list);
-	vec_release(by_cpu);
+		bytes += forget_items(list, ns);
+	return bytes;
+}
+
+static size_t forget_held_waits(struct map *by_thread, s64 ns)
+{
+	size_t bytes = 0;
+
+	map_for_each(slot, by_thread)
+		bytes += forget_items((held_waits *)slot->value, ns);
+	return bytes;
+}
+
+static size_t forget_jobs(struct history *history, s64 ns)
+{
+	size_t count = history->jobs.count, kept = 0;
+
+	vec_for_each(job, &history->jobs)
+		if (job->done_ns > ns)
+			history->jobs.items[kept++] = *job;
+	history->jobs.count = kept;
+	return (count - kept) * sizeof(struct gpu_job);
+}
+
+void history_forget(struct history *history, s64 ns)
+{
+	forget_items(&history->wanted, ns);
+	map_for_each(slot, &history->intervals)
+		history->bytes -= forget_intervals(slot->value, ns);
+	map_for_each(slot, &history->samples)
+		history->bytes -= forget_items((past_samples *)slot->value, ns);
+	history->bytes -= forget_slices(&history->slices, ns) +
+			  forget_slices(&history->interrupts, ns) +
+			  forget_held_waits(&history->lock_waits, ns) +
+			  forget_held_waits(&history->spins, ns) + forget_jobs(history, ns);
 }
 
 void history_release(struct history *history)
 {
+	history_forget(history, S64_MAX);
 	lock_tracker_release(&history->locks);
-	vec_release(&history->wanted);
-	map_release(&history->intervals, free_intervals);
-	map_release(&history->samples, free_samples);
-	release_slices(&history->slices);
-	release_slices(&history->interrupts);
+	map_release(&history->intervals, free);
+	map_release(&history->samples, free);
+	map_release(&history->lock_waits, free);
+	map_release(&history->spins, free);
+	vec_release(&history->slices);
+	vec_release(&history->interrupts);
 	vec_release(&history->jobs);
-	vec_release(&history->lock_waits);
 }

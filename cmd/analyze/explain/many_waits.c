@@ -5,8 +5,6 @@
  */
 #include "analyze/explain/many_waits.h"
 
-#include "analyze/explain/blame_wait.h"
-
 static bool belongs_with(const struct cause *part, const struct cause *waits)
 {
 	if (part->reason == REASON_IDLE_EXIT)

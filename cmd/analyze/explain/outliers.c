@@ -1,285 +1,340 @@
 // SPDX-License-Identifier: MIT
+/*
+ * What is slow is known only at the end. Until then a loop keeps the frames that come anywhere
+ * near it, going by those so far; if that turns out to have missed one, the search is repeated.
+ */
 #include "analyze/explain/outliers.h"
 
-#include "analyze/stats/distribution.h"
 #include "base/alloc.h"
 #include "base/heap.h"
-#include "base/units.h"
 
-/* An outlier is this many standard deviations, and this many percent, over the median. */
-#define OUTLIER_DEVIATIONS 6
-#define OUTLIER_PERCENT 25
-/* From the median to a quartile, in standard deviations of a normal distribution. */
-#define QUARTILE_DEVIATIONS 0.6745
-/* About half of these lie between the quartiles, and stand for the typical frame. */
-#define SAMPLE_SIZE 128
-/* Outliers stand far out above a gap in which the excess grows by this factor. */
-#define FAR_GAP_RATIO 2.5
-/* With fewer frames, the quartiles say nothing of the noise. */
-#define ENOUGH_FRAMES 5
-/* When this share of the frames is far quicker than the median, the median may be the slow one. */
-#define QUICK_PERCENT 10
-
-/* Frames that are alike: all blocks of the name, or the frame marks of one thread. */
-struct loop {
-	u32 index;
-	struct distribution durations;
-	heap_t slowest; /* of frame_extent, the quickest on top */
-	frame_extents sample;
-	s64 median_ns;
-};
+/* From this many frames on, a loop takes stock each time that their number has doubled. */
+#define FLOOR_MIN_FRAMES 4096
 
 struct search {
 	struct observer observer;
-	const struct explain_options *options;
-	struct map loops_by_thread;
-	VEC(struct loop *) loops;
-	struct distribution durations;
-	size_t durations_kept; /* by all loops together */
-	frame_extents *chosen;
+	struct outliers *outliers;
+	struct explanation *explanation;
+	struct queues queues;
+	bool is_repeat;
+	u64 serial;
+	struct trace_trigger trigger;
+	bool has_trigger_thread; /* the frame that was taken for the trigger is of that thread */
+	struct loop *trigger_loop;
+	struct buf record;
 };
 
-static s64 duration_of(const struct frame_extent *frame)
+static size_t record_size(bool has_route)
 {
-	return frame->end_ns - frame->start_ns;
+	return has_route ? sizeof(struct frame_extent) : offsetof(struct frame_extent, route);
+}
+
+/* The sorter takes events, so a frame travels as the text of one, with its label at the end. */
+static int keep(struct sorter *sorter, struct buf *record, const struct frame_extent *frame,
+		struct text label)
+{
+	struct event event = { .ts = frame->start_ns, .kind = EVENT_MESSAGE };
+
+	event.span.id = frame->route.served_ns > frame->start_ns;
+	record->len = 0;
+	buf_put(record, frame, record_size(event.span.id));
+	buf_put_text(record, label);
+	event.text = buf_text(record);
+	return sorter_add(sorter, &event);
+}
+
+static bool is_among_slowest(const struct outliers *outliers, const struct frame_extent *frame)
+{
+	return extent_duration(frame) > outliers->top_ns ||
+	       (extent_duration(frame) == outliers->top_ns &&
+		frame->name.index <= outliers->top_index);
+}
+
+static void judge(const struct outliers *outliers, struct chosen_frame *frame)
+{
+	const struct explain_options *options = outliers->options;
+	const struct frame_extent *extent = &frame->extent;
+	const struct loop *loop = extent->loop;
+
+	frame->is_slow = extent_duration(extent) > loop->slow_ns;
+	frame->is_slow_as_typical = frame->is_slow && loop_median_is_slow(loop) &&
+				    extent_duration(extent) <= loop->outlier_ns;
+	frame->is_trigger = extent->serial == outliers->trigger_serial;
+	if (options->frame >= 0)
+		frame->is_listed = extent->name.index == (u64)options->frame;
+	else
+		frame->is_listed =
+			frame->is_trigger || (frame->is_slow && is_among_slowest(outliers, extent));
+	frame->needs_causes = frame->is_listed || (options->wants_groups && frame->is_slow &&
+						   !frame->is_slow_as_typical);
+}
+
+bool outliers_peek(const struct outliers *outliers, struct chosen_frame *out)
+{
+	const struct event *event = sorter_peek(outliers->frames);
+	size_t size;
+
+	if (!event)
+		return false;
+	size = record_size(event->span.id);
+	*out = (struct chosen_frame){
+		.extent.route = { event->ts, event->ts, event->ts },
+		.label = { event->text.ptr + size, event->text.len - size },
+	};
+	memcpy(&out->extent, event->text.ptr, size);
+	if (out->extent.is_sample)
+		return true;
+	out->extent.loop = loop_judge(out->extent.loop);
+	judge(outliers, out);
+	return true;
+}
+
+static enum loop_kind loop_kind_of(const struct frame *frame)
+{
+	if (frame->set)
+		return LOOPS_BY_SET;
+	return frame->span ? LOOPS_BY_PROCESS : LOOPS_BY_THREAD;
 }
 
 static struct loop *loop_of(struct search *search, const struct frame *frame)
 {
-	u64 key = frame->loop;
-	struct loop *loop = map_get_or_new(&search->loops_by_thread, key, 0, sizeof(*loop));
+	struct outliers *outliers = search->outliers;
+	struct loop *loop = map_get_or_new(&outliers->loops_by_key, frame->loop, 0, sizeof(*loop));
 
-	if (!loop->durations.count) {
-		loop->index = (u32)search->loops.count;
-		loop->durations.kept_by_all = &search->durations_kept;
-		vec_push(&search->loops, loop);
-	}
+	if (loop->durations.count)
+		return loop;
+	vec_push(&outliers->loops, loop);
+	loop->index = (u32)outliers->loops.count;
+	loop->durations.kept_by_all = &outliers->durations_kept;
+	loop->floor_ns = loop->dropped_ns = -1;
+	/* A server may fork for each request. */
+	loop->pool = frame->span ? &outliers->pool : NULL;
+	search->explanation->loop_kind = max(search->explanation->loop_kind, loop_kind_of(frame));
 	return loop;
 }
 
-/* Reservoir sampling, with a hash of the index for chance so that every run agrees. */
-static void sample_frame(struct loop *loop, const struct frame_extent *frame)
+static void count_frame(struct outliers *outliers, const struct frame_extent *frame)
 {
-	u64 slot = ((frame->index + 1) * 0x9e3779b97f4a7c15ULL >> 24) % loop->durations.count;
+	struct loop *loop = frame->loop;
+	u64 count;
 
-	if (loop->sample.count < SAMPLE_SIZE)
-		vec_push(&loop->sample, *frame);
-	else if (slot < SAMPLE_SIZE)
-		loop->sample.items[slot] = *frame;
+	distribution_add(&outliers->durations, extent_duration(frame));
+	loop_add(loop, frame);
+	count = loop->durations.count;
+	if (count < FLOOR_MIN_FRAMES || (count & (count - 1)))
+		return;
+	loop_update(loop, outliers->options);
+	if (outliers->options->over_ns)
+		loop->floor_ns = loop->slow_ns;
+	else
+		loop->floor_ns = min(loop->slow_ns, loop->median_ns / 2 + loop->slow_ns / 2);
 }
 
-static bool is_among_slowest(const struct search *search, const struct loop *loop, s64 duration_ns)
+/* The trigger may be a block of another thread, during the frame. */
+static bool take_as_trigger(struct search *search, const struct frame_extent *frame)
 {
-	return search->options->frame < 0 && search->options->top &&
-	       (loop->slowest.count < search->options->top ||
-		duration_ns > loop->slowest.items[0].key);
+	if (search->trigger.ns <= frame->start_ns || search->trigger.ns > frame->end_ns ||
+	    search->has_trigger_thread)
+		return false;
+	search->has_trigger_thread = frame->thread->tid == search->trigger.tid;
+	search->outliers->trigger_serial = frame->serial;
+	search->trigger_loop = frame->loop;
+	return true;
+}
+
+static void consider(struct search *search, const struct frame_extent *frame, struct text label)
+{
+	bool is_asked_for = (s64)frame->name.index == search->outliers->options->frame;
+	struct loop *loop = frame->loop;
+	int ret;
+
+	loop->is_needed |= is_asked_for;
+	if (!take_as_trigger(search, frame) && !is_asked_for &&
+	    extent_duration(frame) <= loop->floor_ns) {
+		loop->dropped_ns = max(loop->dropped_ns, extent_duration(frame));
+		return;
+	}
+	ret = keep(search->outliers->frames, &search->record, frame, label);
+	if (ret < 0)
+		model_fail(search->observer.model, ret);
 }
 
 static void on_frame_end(struct observer *self, const struct frame *frame)
 {
 	struct search *search = container_of(self, struct search, observer);
-	bool asked_for = (s64)frame->index == search->options->frame;
+	const struct selection *selection = search->outliers->options->selection;
 	struct frame_extent extent;
-	struct loop *loop;
 
-	if (frame->end_ns == TIME_UNKNOWN || !frame->thread)
+	if (!frame->thread)
 		return;
-	loop = loop_of(search, frame);
-	extent = (struct frame_extent){
-		frame->index, (frame->span ? frame->span->end_thread : frame->thread)->task,
-		frame->start_ns, frame->end_ns, .loop = loop->index
-	};
-	distribution_add(&search->durations, duration_of(&extent));
-	distribution_add(&loop->durations, duration_of(&extent));
-	sample_frame(loop, &extent);
-	if (!asked_for && !is_among_slowest(search, loop, duration_of(&extent)))
+	extent = (struct frame_extent){ frame_name_of(frame),
+					(frame->span ? frame->span->end_thread : frame->thread)->task,
+					frame->start_ns - frame->late_ns,
+					frame->end_ns,
+					frame->late_ns,
+					.route = queues_route(&search->queues, frame) };
+	if (frame->end_ns == TIME_UNKNOWN || (selection && !selection_has_frame(selection, frame)))
 		return;
-	extent.is_slow = true;
-	if (frame->label.len)
-		extent.label = trace_intern(model_trace(self->model), buf_text(&frame->label));
-	if (asked_for) {
-		vec_push(search->chosen, extent);
-		return;
-	}
-	heap_push(&loop->slowest, duration_of(&extent), -(s64)frame->index,
-		  xmemdup(&extent, sizeof(extent)));
-	if (loop->slowest.count > search->options->top)
-		free(heap_pop(&loop->slowest));
+	extent.serial = search->serial++;
+	extent.loop = loop_of(search, frame);
+	if (!search->is_repeat)
+		count_frame(search->outliers, &extent);
+	consider(search, &extent, buf_text(&frame->label));
 }
 
-/*
- * The nearer quartile measures the noise: the other may lie among the outliers, or skipped
- * frames.
- */
-static double outlier_distance(struct loop *loop)
+static int search_capture(struct capture *capture, struct outliers *outliers,
+			  struct explanation *explanation, struct error *err)
 {
-	s64 below = loop->median_ns - distribution_percentile(&loop->durations, 25);
-	s64 above = distribution_percentile(&loop->durations, 75) - loop->median_ns;
-	double noise = OUTLIER_DEVIATIONS * (double)min(below, above) / QUARTILE_DEVIATIONS;
-	double margin = (double)loop->median_ns * OUTLIER_PERCENT / 100;
+	struct trace *trace = capture_trace(capture);
+	struct model *model = model_new(trace, &outliers->options->model, err);
+	struct search search = { .observer.frame_end = on_frame_end,
+				 .outliers = outliers,
+				 .explanation = explanation,
+				 .is_repeat = outliers->frames,
+				 .trigger = NO_TRIGGER };
+	int ret;
 
-	return max(noise, margin);
+	if (outliers->options->frame < 0)
+		search.trigger = trace_trigger(trace);
+	sorter_free(outliers->frames);
+	outliers->frames = sorter_new(err);
+	queues_observe(&search.queues, model);
+	model_observe(model, &search.observer);
+	ret = model_run(model, capture, 0);
+	if (search.trigger_loop)
+		search.trigger_loop->is_needed = true;
+	queues_release(&search.queues);
+	buf_release(&search.record);
+	model_free(model);
+	return ret;
 }
 
-/* It lies between two bins, so that counting by bins and choosing by durations agree. */
-static double outlier_threshold(struct loop *loop)
+/* The sample of so small a loop has all its frames. */
+static void fill_pool(struct outliers *outliers)
 {
-	double threshold = (double)loop->median_ns + outlier_distance(loop);
-
-	return (double)distribution_round_up(&loop->durations,
-					     (s64)min(threshold, (double)(2 * LIMIT_TIME_NS)));
-}
-
-/* When most frames are slow, the median is too, and nothing stands out from it. */
-static void note_quick_frames(struct trace *trace, struct loop *loop,
-			      struct explanation *explanation)
-{
-	double limit_ns = (double)loop->median_ns - outlier_distance(loop);
-	s64 count = 0, slowest_ns = 0;
-	size_t position = 0;
-	struct bin bin;
-	char *note;
-
-	while (distribution_next(&loop->durations, &position, &bin) &&
-	       (double)bin.value < limit_ns) {
-		count += (s64)bin.count;
-		slowest_ns = bin.value;
-	}
-	if (count < ENOUGH_FRAMES || (u64)count * 100 < loop->durations.count * QUICK_PERCENT)
-		return;
-	note = xasprintf(
-		"%s of them took %s or less, so the median of %s may itself be slow; \"tracemark report --view frames\" shows when, and \"tracemark diff\" compares two cuts",
-		format_count(count).text, format_duration(slowest_ns).text,
-		format_duration(loop->median_ns).text);
-	vec_push(&explanation->notes, trace_string(trace, trace_intern(trace, text_of(note))));
-	free(note);
-}
-
-/* Returns how many outliers the loop has, chosen or not. */
-static u64 choose_outliers(struct loop *loop, frame_extents *chosen)
-{
-	size_t position = 0;
-	double threshold;
-	struct bin bin;
-	u64 count = 0;
-
-	loop->median_ns = distribution_percentile(&loop->durations, 50);
-	threshold = outlier_threshold(loop);
-	vec_for_each(item, &loop->slowest)
-		if ((double)item->key > threshold)
-			vec_push(chosen, *(struct frame_extent *)item->value);
-	while (distribution_next(&loop->durations, &position, &bin))
-		count += (double)bin.value > threshold ? bin.count : 0;
-	return count;
-}
-
-/* How many outliers lie above the widest gap between them, or 0 if no gap is wide. */
-static u64 count_far_outliers(struct loop *loop)
-{
-	double threshold = outlier_threshold(loop), widest = FAR_GAP_RATIO, previous_excess = 0;
-	u64 left = loop->durations.count, count = 0;
-	size_t position = 0;
-	struct bin bin;
-
-	for (; distribution_next(&loop->durations, &position, &bin); left -= bin.count) {
-		double excess = (double)(bin.value - loop->median_ns);
-
-		if ((double)bin.value <= threshold)
+	vec_for_each(loop, &outliers->loops) {
+		if (loop_judge(*loop) == *loop)
 			continue;
-		if (previous_excess > 0 && excess >= widest * previous_excess) {
-			widest = excess / previous_excess;
-			count = left;
-		}
-		previous_excess = excess;
+		vec_for_each(frame, &(*loop)->sample)
+			loop_add(&outliers->pool, frame);
+		vec_release(&(*loop)->sample);
 	}
-	return count;
+	if (outliers->pool.durations.count)
+		loop_update(&outliers->pool, outliers->options);
 }
 
-static void choose_typical(struct loop *loop, frame_extents *chosen)
+/* Returns whether every slow frame was kept. */
+static bool settle_limits(struct outliers *outliers)
 {
-	double threshold = outlier_threshold(loop);
-	s64 low = distribution_percentile(&loop->durations, 25);
-	s64 high = distribution_percentile(&loop->durations, 75);
-	s64 rounding = loop->durations.buckets ? loop->median_ns / 100 : 0;
+	bool has_all = true;
 
-	vec_for_each(frame, &loop->sample)
-		if (duration_of(frame) >= low - rounding && duration_of(frame) <= high + rounding &&
-		    (double)duration_of(frame) <= threshold)
-			vec_push(chosen, *frame);
-}
+	fill_pool(outliers);
+	vec_for_each(each, &outliers->loops) {
+		struct loop *loop = *each, *judge = loop_judge(loop);
 
-static int slowest_first(const void *a, const void *b)
-{
-	const struct frame_extent *x = a, *y = b;
-
-	return duration_of(x) != duration_of(y) ? compare(duration_of(y), duration_of(x)) :
-						  compare(x->index, y->index);
-}
-
-static bool has_frame_of(const frame_extents *frames, const struct loop *loop)
-{
-	vec_for_each(frame, frames)
-		if (frame->loop == loop->index)
-			return true;
-	return false;
-}
-
-static void choose(struct search *search, struct explanation *explanation)
-{
-	frame_extents *chosen = search->chosen;
-
-	explanation->frame_count = search->durations.count;
-	explanation->median_ns = distribution_percentile(&search->durations, 50);
-	explanation->max_ns = distribution_percentile(&search->durations, 100);
-	vec_for_each(loop, &search->loops)
-		explanation->outlier_count += choose_outliers(*loop, chosen);
-	explanation->loop_count = search->loops.count;
-	if (search->loops.count == 1) {
-		explanation->far_outlier_count = count_far_outliers(search->loops.items[0]);
-		note_quick_frames(model_trace(search->observer.model), search->loops.items[0],
-				  explanation);
+		loop_update(loop, outliers->options);
+		has_all &= loop->dropped_ns <= judge->slow_ns;
+		loop->floor_ns = judge->slow_ns;
+		judge->is_needed |= loop->is_needed ||
+				    (outliers->options->frame < 0 &&
+				     loop->durations.max > judge->slow_ns);
 	}
-	if (explanation->frame_count && explanation->frame_count < ENOUGH_FRAMES)
+	return has_all;
+}
+
+static int keep_typical(struct outliers *outliers, struct loop *loop)
+{
+	struct buf record = { 0 };
+	int ret = 0;
+
+	vec_for_each(frame, &loop->sample) {
+		frame->is_sample = true;
+		frame->loop = loop;
+		if (!ret && loop->is_needed && loop_is_typical(loop, frame))
+			ret = keep(outliers->frames, &record, frame, text_of(""));
+	}
+	buf_release(&record);
+	return ret;
+}
+
+static int count_slow(struct outliers *outliers, struct explanation *explanation)
+{
+	size_t top = outliers->options->top;
+	int ret = sorter_rewind(outliers->frames);
+	struct chosen_frame frame;
+	heap_t slowest = { 0 };
+
+	outliers->top_ns = S64_MAX;
+	for (; !ret && outliers_peek(outliers, &frame); ret = sorter_advance(outliers->frames)) {
+		outliers->explained_count += frame.needs_causes;
+		if (!frame.is_slow)
+			continue;
+		explanation->outlier_count++;
+		heap_push(&slowest, extent_duration(&frame.extent), -(s64)frame.extent.name.index,
+			  NULL);
+		if (slowest.count > top)
+			heap_pop(&slowest);
+	}
+	if (slowest.count && outliers->options->frame < 0) {
+		outliers->top_ns = slowest.items[0].key;
+		outliers->top_index = (u64)-slowest.items[0].tie;
+		outliers->explained_count += slowest.count;
+	}
+	vec_release(&slowest);
+	return ret;
+}
+
+static void summarize(struct outliers *outliers, struct explanation *explanation)
+{
+	const struct explain_options *options = outliers->options;
+	struct loop *first = loop_judge(outliers->loops.items[0]);
+	bool is_one_loop;
+
+	explanation->loop_count = outliers->pool.durations.count > 0;
+	vec_for_each(loop, &outliers->loops)
+		explanation->loop_count += loop_judge(*loop) == *loop;
+	is_one_loop = explanation->loop_count == 1;
+	explanation->frame_count = outliers->durations.count;
+	explanation->median_ns = distribution_percentile(&outliers->durations, 50);
+	explanation->max_ns = outliers->durations.max;
+	explanation->limit_ns = options->over_ns;
+	explanation->limit_percentile = options->over_percentile;
+	if (is_one_loop && options->over_percentile > 0)
+		explanation->limit_ns = first->slow_ns;
+	if (is_one_loop && !options->over_ns && options->over_percentile <= 0) {
+		explanation->far_outlier_count = loop_count_far_outliers(first);
+		loop_note_quick_frames(first, explanation);
+	}
+	if (explanation->frame_count < ENOUGH_FRAMES)
 		vec_push(&explanation->notes,
 			 "there are too few to tell what is typical; record for longer");
-	vec_sort(chosen, slowest_first);
-	if (search->options->frame < 0)
-		chosen->count = min(chosen->count, search->options->top);
-	vec_for_each(loop, &search->loops)
-		if (has_frame_of(chosen, *loop))
-			choose_typical(*loop, chosen);
-	vec_for_each(frame, chosen)
-		frame->median_ns = search->loops.items[frame->loop]->median_ns;
-}
-
-static void loop_free(void *value)
-{
-	struct loop *loop = value;
-
-	distribution_release(&loop->durations);
-	vec_for_each(item, &loop->slowest)
-		free(item->value);
-	vec_release(&loop->slowest);
-	vec_release(&loop->sample);
-	free(loop);
 }
 
 int outliers_find(struct capture *capture, const struct explain_options *options,
-		  struct explanation *explanation, frame_extents *chosen, struct error *err)
+		  struct explanation *explanation, struct outliers *out, struct error *err)
 {
-	struct search search = { .observer.frame_end = on_frame_end,
-				 .options = options,
-				 .chosen = chosen };
-	struct model *model = model_new(capture_trace(capture), &options->model, err);
 	int ret;
 
-	model_observe(model, &search.observer);
-	ret = model_run(model, capture, 0);
-	if (!ret)
-		choose(&search, explanation);
-	model_free(model);
-	map_release(&search.loops_by_thread, loop_free);
-	vec_release(&search.loops);
-	distribution_release(&search.durations);
-	return ret;
+	*out = (struct outliers){ options, .trigger_serial = UINT64_MAX };
+	ret = search_capture(capture, out, explanation, err);
+	if (ret || !out->loops.count)
+		return ret;
+	if (!settle_limits(out))
+		ret = search_capture(capture, out, explanation, err);
+	summarize(out, explanation);
+	ret = ret ?: keep_typical(out, &out->pool);
+	vec_for_each(loop, &out->loops)
+		ret = ret ?: keep_typical(out, *loop);
+	return ret ?: count_slow(out, explanation);
+}
+
+void outliers_release(struct outliers *outliers)
+{
+	vec_for_each(loop, &outliers->loops)
+		loop_release(*loop);
+	loop_release(&outliers->pool);
+	distribution_release(&outliers->durations);
+	map_release(&outliers->loops_by_key, free);
+	vec_release(&outliers->loops);
+	sorter_free(outliers->frames);
 }

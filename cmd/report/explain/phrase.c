@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "report/explain/phrase.h"
 
+#include "base/units.h"
+
 /* Below this share, "it was X" would mislead, so the sentence gives the time too. */
 #define MOSTLY_PERCENT 80
 
@@ -33,12 +35,23 @@ void say_thread(struct phrase *phrase, const char *before, const struct task *th
 		say(phrase, "%s%d", *before ? before : "thread ", thread->tid);
 }
 
+void say_process(struct phrase *phrase, const struct task *thread)
+{
+	struct text name = trace_text(phrase->trace, trace_process_name(phrase->trace, thread));
+
+	say(phrase, " of process %d", task_process_id(thread));
+	if (name.len && !text_equal(name, thread_name(phrase->trace, thread)))
+		say(phrase, " (%.*s)", TEXT_ARGS(name));
+}
+
 void say_other(struct phrase *phrase, const struct cause *cause, const struct task *thread)
 {
 	struct text name = thread_name(phrase->trace, thread);
 
 	say_thread(phrase, "thread ", thread);
-	if (name.len && text_equal(name, thread_name(phrase->trace, cause->thread)))
+	if (thread->pid && cause->thread->pid && thread->pid != cause->thread->pid)
+		say_process(phrase, thread);
+	else if (name.len && text_equal(name, thread_name(phrase->trace, cause->thread)))
 		say(phrase, " (%d)", thread->tid);
 }
 
@@ -48,10 +61,37 @@ void say_block(struct phrase *phrase, const char *before, str_id block)
 		say(phrase, "%s%s", before, trace_string(phrase->trace, block));
 }
 
+void say_call_of(struct phrase *phrase, const char *before, str_id block, const char *text)
+{
+	if (text)
+		say(phrase, "%s\"%s\"", before, text);
+	else
+		say_block(phrase, before, block);
+}
+
+void say_frame_name(struct phrase *phrase, const struct frame_name *name)
+{
+	say(phrase, "%s %llu", phrase->explanation->noun, name->index);
+	if (name->has_id && name->id != name->index)
+		say(phrase, name->id <= UINT32_MAX ? " (id %llu)" : " (id %#llx)", name->id);
+	if (name->set)
+		say(phrase, " of set \"%s\"", trace_string(phrase->trace, name->set));
+}
+
+void say_frame_count(struct phrase *phrase, u64 count)
+{
+	const struct explanation *explanation = phrase->explanation;
+
+	say(phrase, "%s %s%s%s", format_count((s64)count).text, explanation->noun,
+	    explanation->noun_is_block ? " block" : "", count == 1 ? "" : "s");
+}
+
 void say_place(struct phrase *phrase, const char *before, const struct cause *cause)
 {
+	bool has_one_text = !cause->texts_differ || cause_is_one_call(cause);
+
 	if (cause->block_count <= 1) {
-		say_block(phrase, before, cause->block);
+		say_call_of(phrase, before, cause->block, has_one_text ? cause->text : NULL);
 		return;
 	}
 	say(phrase, "%s%u blocks", before, cause->block_count);

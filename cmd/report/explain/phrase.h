@@ -14,12 +14,22 @@ struct phrase {
 void new_line(struct phrase *phrase);
 void say(struct phrase *phrase, const char *format, ...) printf_like(2, 3);
 void say_thread(struct phrase *phrase, const char *before, const struct task *thread);
+void say_process(struct phrase *phrase, const struct task *thread); /* " of process 7 (redis)" */
 
-/* Names another thread, with its id if the name alone would not tell it from the cause's own. */
+/* With its process if that is another, or its id if its name is that of the cause's own. */
 void say_other(struct phrase *phrase, const struct cause *cause, const struct task *thread);
 
 /* Nothing for block 0. */
 void say_block(struct phrase *phrase, const char *before, str_id block);
+
+/* By its text, if there is one. */
+void say_call_of(struct phrase *phrase, const char *before, str_id block, const char *text);
+
+/* "request 102", with its id and its set if they add something. */
+void say_frame_name(struct phrase *phrase, const struct frame_name *name);
+
+/* "38 frames". */
+void say_frame_count(struct phrase *phrase, u64 count);
 
 /* The cause's block, or the many that it was spread over. */
 void say_place(struct phrase *phrase, const char *before, const struct cause *cause);

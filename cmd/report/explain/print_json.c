@@ -30,6 +30,8 @@ static const char *const reason_names[REASON_COUNT] = {
 	[REASON_SYSCALL] = "syscall",
 	[REASON_INTERRUPT] = "interrupt",
 	[REASON_SLOW_CPU] = "slow-cpu",
+	[REASON_SPIN] = "spin",
+	[REASON_QUEUED] = "queued",
 };
 
 static struct buf *key(struct buf *json, const char *name)
@@ -78,7 +80,8 @@ static void put_location(struct buf *json, struct trace *trace, const struct cau
 	struct site site = trace_site(trace, cause->site);
 
 	json_text(key(json, "reason"), text_of(reason_names[cause->reason]));
-	json_text(key(json, "text"), trace_text(trace, cause->text));
+	json_text(key(json, "text"),
+		  cause->text ? text_of(cause->text) : trace_text(trace, cause->block));
 	json_text(key(json, "function"), trace_text(trace, site.function));
 	json_text(key(json, "file"), trace_text(trace, site.file));
 	json_integer_if(key(json, "line"), site.line, site.line);
@@ -134,6 +137,28 @@ static void put_costs(struct buf *json, const struct trace *trace, const struct 
 	json_close(json, ']');
 }
 
+/* These use the sentences up. */
+static void put_sentence(struct buf *json, struct sentences *sentences)
+{
+	json_text(key(json, "sentence"), buf_text(sentences->lines.items));
+	sentences_release(sentences);
+}
+
+static void put_sentences(struct buf *json, struct sentences *sentences)
+{
+	json_open(key(json, "sentences"), '[');
+	vec_for_each(line, &sentences->lines)
+		json_text(item(json), buf_text(line));
+	json_close(json, ']');
+	sentences_release(sentences);
+}
+
+static void put_ahead(struct buf *json, const struct queue_ahead *ahead)
+{
+	json_integer_if(key(json, "queued_count"), ahead->count, (s64)ahead->count);
+	json_integer_if(key(json, "queued_behind"), ahead->longest_ns, (s64)ahead->longest.index);
+}
+
 static void put_cause(struct buf *json, const struct explanation *explanation,
 		      const struct cause *cause)
 {
@@ -150,53 +175,168 @@ static void put_cause(struct buf *json, const struct explanation *explanation,
 	put_clock(json, "cpu", "khz", cause->clock);
 	put_clock(json, "typical_cpu", "typical_khz", cause->typical_clock);
 	put_costs(json, explanation->trace, cause);
+	put_ahead(json, &cause->ahead);
 	json_open(key(json, "chain"), '[');
 	for (const struct cause *link = cause->then; link; link = link->then)
 		put_link(json, explanation->trace, link);
 	json_close(json, ']');
 	word_cause(explanation, cause, &sentences);
-	json_open(key(json, "sentences"), '[');
-	vec_for_each(line, &sentences.lines)
-		json_text(item(json), buf_text(line));
-	buf_put_string(json, "]}");
-	sentences_release(&sentences);
+	put_sentences(json, &sentences);
+	json_close(json, '}');
+}
+
+static void put_causes(struct buf *json, const struct explanation *explanation,
+		       const struct slow_frame *frame)
+{
+	json_open(key(json, "causes"), '[');
+	vec_for_each(cause, &frame->causes)
+		put_cause(json, explanation, cause);
+	json_close(json, ']');
+}
+
+static void put_jumps(struct buf *json, const struct explanation *explanation,
+		      const struct slow_frame *frame)
+{
+	struct sentences sentences = { 0 };
+
+	json_open(key(json, "counters"), '[');
+	vec_for_each(jump, &frame->jumps) {
+		json_open(item(json), '{');
+		json_text(key(json, "name"), trace_text(explanation->trace, jump->name));
+		json_real(key(json, "before"), jump->before);
+		json_real(key(json, "value"), jump->value);
+		word_jump(explanation, jump, &sentences);
+		put_sentence(json, &sentences);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+/* An id may take all 64 bits. */
+static void put_id(struct buf *json, const struct frame_name *name)
+{
+	if (name->has_id)
+		buf_printf(json, "%llu", name->id);
+	else
+		json_text(json, TEXT_NONE);
 }
 
 static void put_frame(struct buf *json, const struct explanation *explanation,
 		      const struct slow_frame *frame)
 {
-	struct buf sentence = { 0 };
+	struct sentences sentences = { 0 };
 
-	json_open(json_spaced_item(json, "\n"), '{');
-	json_integer(key(json, "index"), (s64)frame->index);
+	json_open(json, '{');
+	json_integer(key(json, "index"), (s64)frame->name.index);
 	json_integer(key(json, "start_ns"), frame->start_ns);
 	json_integer(key(json, "duration_ns"), frame->duration_ns);
 	json_integer(key(json, "median_ns"), frame->median_ns);
+	json_integer_if(key(json, "late_ns"), trace_shows_lateness(explanation->trace),
+			frame->late_ns);
 	put_thread(json, explanation->trace, "thread", "tid", frame->thread);
-	json_text(key(json, "label"), trace_text(explanation->trace, frame->label));
-	word_frame(explanation, frame, &sentence);
-	json_text(key(json, "sentence"), buf_text(&sentence));
-	json_open(key(json, "causes"), '[');
-	vec_for_each(cause, &frame->causes)
-		put_cause(json, explanation, cause);
-	buf_put_string(json, "]}");
-	buf_release(&sentence);
+	json_text(key(json, "label"), text_of(frame->label));
+	json_text(key(json, "set"), trace_text(explanation->trace, frame->name.set));
+	put_id(key(json, "id"), &frame->name);
+	json_integer_if(key(json, "incident"), frame->incident, (s64)frame->incident);
+	json_bool(key(json, "is_trigger"), frame->is_trigger);
+	word_frame(explanation, frame, &sentences);
+	put_sentence(json, &sentences);
+	put_jumps(json, explanation, frame);
+	put_causes(json, explanation, frame);
+	json_close(json, '}');
+}
+
+static void put_typical(struct buf *json, const struct explanation *explanation,
+			const struct slow_frame *typical)
+{
+	struct sentences sentences = { 0 };
+
+	json_open(json, '{');
+	json_integer(key(json, "median_ns"), typical->median_ns);
+	put_thread(json, explanation->trace, "thread", "tid", typical->thread);
+	json_text(key(json, "set"), trace_text(explanation->trace, typical->name.set));
+	word_typical(explanation, typical, &sentences);
+	put_sentence(json, &sentences);
+	put_causes(json, explanation, typical);
+	json_close(json, '}');
+}
+
+static void put_group_cause(struct buf *json, const struct trace *trace,
+			    const struct frame_group *group)
+{
+	const struct cause *cause = group->worst.causes.items ?: &(struct cause){ CAUSE_UNKNOWN };
+	str_id function = cause_place_matters(cause) ? trace_site(trace, cause->site).function : 0;
+
+	json_text(key(json, "kind"), text_of(kind_names[cause->kind]));
+	json_text(key(json, "reason"), text_of(reason_names[cause->reason]));
+	json_text(key(json, "block"), trace_text(trace, group->blocks_differ ? 0 : cause->block));
+	json_text(key(json, "function"), trace_text(trace, function));
+	json_text(key(json, "other_thread"), thread_name(trace, cause->other));
+}
+
+static s64 culprit_position(const struct explanation *explanation, const struct frame_group *group)
+{
+	vec_for_each(other, &explanation->groups)
+		if (*other == group->held_up_by)
+			return other - explanation->groups.items;
+	return TIME_UNKNOWN;
+}
+
+static void put_group(struct buf *json, const struct explanation *explanation,
+		      const struct frame_group *group)
+{
+	struct sentences sentences = { 0 };
+
+	json_open(json, '{');
+	put_group_cause(json, explanation->trace, group);
+	json_integer(key(json, "frame_count"), (s64)group->frame_count);
+	json_integer(key(json, "incident_count"), (s64)group->incident_count);
+	json_integer(key(json, "excess_ns"), group->excess_ns);
+	json_open(key(json, "frames"), '[');
+	for (size_t i = 0; i < min(group->frame_count, (u64)GROUP_EXAMPLES); i++)
+		json_integer(item(json), (s64)group->examples[i].index);
+	json_close(json, ']');
+	json_integer_if(key(json, "period_ns"), group->period_ns, group->period_ns);
+	json_integer_if(key(json, "period_frames"), group->period_frames, (s64)group->period_frames);
+	json_integer(key(json, "held_up_by"), culprit_position(explanation, group));
+	json_bool(key(json, "is_typical"), group->is_typical);
+	word_group(explanation, group, &sentences);
+	word_group_details(explanation, group, &sentences);
+	put_sentences(json, &sentences);
+	put_frame(key(json, "worst"), explanation, &group->worst);
+	json_close(json, '}');
+}
+
+static void put_lists(struct buf *json, const struct explanation *explanation)
+{
+	json_open(key(json, "frames"), '[');
+	vec_for_each(frame, &explanation->frames)
+		put_frame(json_spaced_item(json, "\n"), explanation, frame);
+	json_close(json, ']');
+	json_open(json_spaced_key(json, "\n", "groups"), '[');
+	vec_for_each(group, &explanation->groups)
+		put_group(json_spaced_item(json, "\n"), explanation, *group);
+	json_close(json, ']');
+	json_open(key(json, "typical"), '[');
+	vec_for_each(typical, &explanation->typical)
+		put_typical(json_spaced_item(json, "\n"), explanation, typical);
+	json_close(json, ']');
 }
 
 void explanation_print_json(const struct explanation *explanation, FILE *out)
 {
 	const struct trace *trace = explanation->trace;
-	struct buf json = { 0 }, verdict = { 0 };
+	struct sentences verdict = { 0 };
+	struct buf json = { 0 };
 
-	buf_put_string(&json, "{\"frames\": [");
-	vec_for_each(frame, &explanation->frames)
-		put_frame(&json, explanation, frame);
-	json_close(&json, ']');
+	json_open(&json, '{');
+	put_lists(&json, explanation);
 	json_integer(key(&json, "frame_count"), (s64)explanation->frame_count);
 	json_integer(key(&json, "outlier_count"), (s64)explanation->outlier_count);
 	json_integer(key(&json, "median_ns"), explanation->median_ns);
+	json_integer_if(key(&json, "limit_ns"), explanation->limit_ns, explanation->limit_ns);
 	word_verdict(explanation, &verdict);
-	json_text(key(&json, "sentence"), buf_text(&verdict));
+	put_sentence(&json, &verdict);
 	json_integer_if(key(&json, "lost_events"), trace_knows_lost_events(trace),
 			trace->summary.lost_events);
 	json_open(key(&json, "notes"), '[');
@@ -206,6 +346,5 @@ void explanation_print_json(const struct explanation *explanation, FILE *out)
 		json_text(item(&json), text_of(*note));
 	buf_put_string(&json, "]}\n");
 	fwrite(json.data, 1, json.len, out);
-	buf_release(&verdict);
 	buf_release(&json);
 }

@@ -5,6 +5,16 @@
 
 #define TIME_WIDTH 9
 #define INDENT (TIME_WIDTH + 2)
+#define GROUP_INDENT 2
+#define GROUPS_SHOWN 10
+#define TYPICAL_SHOWN 3
+
+struct printer {
+	const struct explanation *explanation;
+	FILE *out;
+	int width;
+	struct sentences sentences; /* worded, and not yet printed */
+};
 
 /* Prints a sentence that starts in column indent, breaking it between words to fit width. */
 static void print_sentence(FILE *out, struct text sentence, int indent, int width)
@@ -29,56 +39,181 @@ static void print_sentence(FILE *out, struct text sentence, int indent, int widt
 	buf_release(&escaped);
 }
 
-static void print_cause(const struct explanation *explanation, const struct cause *cause, FILE *out,
-			int width)
+/* The label stands in the margin of the first. */
+static void flush(struct printer *printer, int indent, const char *label)
 {
-	struct sentences sentences = { 0 };
-
-	word_cause(explanation, cause, &sentences);
-	vec_for_each(line, &sentences.lines) {
-		fprintf(out, "%*s  ", TIME_WIDTH,
-			line == sentences.lines.items ? format_duration(cause_excess(cause)).text :
-							"");
-		print_sentence(out, buf_text(line), INDENT, width);
+	vec_for_each(line, &printer->sentences.lines) {
+		if (indent)
+			fprintf(printer->out, "%*s  ", indent - 2, label);
+		print_sentence(printer->out, buf_text(line), indent, printer->width);
+		label = "";
 	}
-	sentences_release(&sentences);
+	sentences_release(&printer->sentences);
 }
 
-static void print_note(FILE *out, const char *label, const char *note, int width)
+static void print_causes(struct printer *printer, const struct slow_frame *frame, bool are_pacing)
+{
+	vec_for_each(cause, &frame->causes) {
+		if (cause->is_pacing != are_pacing)
+			continue;
+		word_cause(printer->explanation, cause, &printer->sentences);
+		flush(printer, INDENT, format_duration(cause_excess(cause)).text);
+	}
+}
+
+static void print_jumps(struct printer *printer, const struct slow_frame *frame, int indent)
+{
+	vec_for_each(jump, &frame->jumps)
+		word_jump(printer->explanation, jump, &printer->sentences);
+	flush(printer, indent, "");
+}
+
+static void print_frame(struct printer *printer, const struct slow_frame *frame)
+{
+	word_frame(printer->explanation, frame, &printer->sentences);
+	flush(printer, 0, "");
+	print_causes(printer, frame, false);
+	print_causes(printer, frame, true);
+	print_jumps(printer, frame, INDENT);
+}
+
+/* The one that tells an incident: the trigger, else the frame in whose own work the stall lay. */
+static const struct slow_frame *teller_of(const struct explanation *explanation,
+					  const struct slow_frame *frame)
+{
+	const struct slow_frame *teller = NULL;
+
+	vec_for_each(other, &explanation->frames) {
+		if (other->incident != frame->incident)
+			continue;
+		if (other->is_trigger || !other->is_victim)
+			return other;
+		teller = teller ?: other;
+	}
+	return teller;
+}
+
+static void print_incidents(struct printer *printer)
+{
+	const struct explanation *explanation = printer->explanation;
+	struct map told = { 0 };
+
+	vec_for_each(frame, &explanation->frames) {
+		const struct slow_frame *teller = frame;
+
+		if (frame->incident && map_put(&told, frame->incident, 0, frame))
+			continue;
+		if (frame->incident)
+			teller = teller_of(explanation, frame);
+		print_frame(printer, teller);
+		word_incident(explanation, teller, &printer->sentences);
+		flush(printer, INDENT, "");
+	}
+	map_release(&told, NULL);
+}
+
+static void print_typical(struct printer *printer)
+{
+	const struct explanation *explanation = printer->explanation;
+
+	for (size_t i = 0; i < min(explanation->typical.count, (size_t)TYPICAL_SHOWN); i++) {
+		word_typical(explanation, &explanation->typical.items[i], &printer->sentences);
+		flush(printer, 0, "");
+		print_causes(printer, &explanation->typical.items[i], false);
+		fputc('\n', printer->out);
+	}
+}
+
+static void print_group(struct printer *printer, const struct frame_group *group)
+{
+	const struct explanation *explanation = printer->explanation;
+
+	word_group(explanation, group, &printer->sentences);
+	flush(printer, 0, "");
+	if (!group->is_typical)
+		vec_for_each(cause, &group->worst.causes)
+			word_cause(explanation, cause, &printer->sentences);
+	print_jumps(printer, &group->worst, GROUP_INDENT);
+	word_group_details(explanation, group, &printer->sentences);
+	vec_for_each(victims, &explanation->groups)
+		if ((*victims)->held_up_by == group)
+			word_group(explanation, *victims, &printer->sentences);
+	flush(printer, GROUP_INDENT, "");
+}
+
+/* A group of victims is told with its culprit, which moves up to the place of the larger. */
+static void print_groups(struct printer *printer)
+{
+	const struct explanation *explanation = printer->explanation;
+	u64 left_frames = explanation->ungrouped_count;
+	struct map told = { 0 };
+
+	vec_for_each(each, &explanation->groups) {
+		const struct frame_group *group = (*each)->held_up_by ?: *each;
+
+		if (map_get(&told, (uintptr_t)group, 0))
+			continue;
+		if (told.count == GROUPS_SHOWN) {
+			left_frames += (*each)->frame_count;
+			continue;
+		}
+		map_put(&told, (uintptr_t)group, 0, *each);
+		print_group(printer, group);
+	}
+	if (left_frames)
+		fprintf(printer->out, "and %s more, for smaller reasons; --format json has those\n",
+			format_count((s64)left_frames).text);
+	map_release(&told, NULL);
+}
+
+static void print_note(const struct printer *printer, const char *label, const char *note)
 {
 	struct buf line = { 0 };
 
 	buf_printf(&line, "%s: %s", label, note);
-	print_sentence(out, buf_text(&line), 0, width);
+	print_sentence(printer->out, buf_text(&line), 0, printer->width);
 	buf_release(&line);
 }
 
-void explanation_print_text(const struct explanation *explanation, FILE *out, int width)
+static void print_notes(const struct printer *printer)
 {
-	struct buf line = { 0 };
+	const struct trace *trace = printer->explanation->trace;
 
-	vec_for_each(frame, &explanation->frames) {
-		line.len = 0;
-		word_frame(explanation, frame, &line);
-		print_sentence(out, buf_text(&line), 0, width);
-		vec_for_each(cause, &frame->causes)
-			if (!cause->is_pacing)
-				print_cause(explanation, cause, out, width);
-		vec_for_each(cause, &frame->causes)
-			if (cause->is_pacing)
-				print_cause(explanation, cause, out, width);
-	}
+	vec_for_each(note, &trace->notes)
+		print_note(printer, note->is_warning ? "warning" : "note",
+			   trace_string(trace, note->text));
+	vec_for_each(note, &printer->explanation->notes)
+		print_note(printer, "note", *note);
+}
+
+void explanation_print_frames(const struct explanation *explanation, FILE *out, int width)
+{
+	struct printer printer = { explanation, out, width };
+
+	print_typical(&printer);
+	print_incidents(&printer);
 	if (explanation->frames.count)
 		fputc('\n', out);
-	line.len = 0;
-	word_verdict(explanation, &line);
+	word_verdict(explanation, &printer.sentences);
 	if (explanation->outlier_count > explanation->frames.count)
-		buf_put_string(&line, "; --top N shows more");
-	print_sentence(out, buf_text(&line), 0, width);
-	buf_release(&line);
-	vec_for_each(note, &explanation->trace->notes)
-		print_note(out, note->is_warning ? "warning" : "note",
-			   trace_string(explanation->trace, note->text), width);
-	vec_for_each(note, &explanation->notes)
-		print_note(out, "note", *note, width);
+		buf_put_string(printer.sentences.lines.items, "; --top N shows more");
+	flush(&printer, 0, "");
+	print_notes(&printer);
+}
+
+void explanation_print_groups(const struct explanation *explanation, FILE *out, int width)
+{
+	struct printer printer = { explanation, out, width };
+
+	if (explanation->frames.count && explanation->frames.items[0].is_trigger) {
+		print_frame(&printer, explanation->frames.items);
+		fputc('\n', out);
+	}
+	word_verdict(explanation, &printer.sentences);
+	flush(&printer, 0, "");
+	fputc('\n', out);
+	print_typical(&printer);
+	print_groups(&printer);
+	fputs("\n--top N tells the slowest one by one, and --frame N any one\n", out);
+	print_notes(&printer);
 }

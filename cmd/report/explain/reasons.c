@@ -28,6 +28,8 @@ static const char *const doings[REASON_COUNT] = {
 	[REASON_SYSCALL] = "running in the kernel",
 	[REASON_INTERRUPT] = "interrupted",
 	[REASON_SLOW_CPU] = "running on a slow CPU",
+	[REASON_SPIN] = "spinning",
+	[REASON_QUEUED] = "queued",
 };
 
 bool has_details(const struct cause *cause)
@@ -73,8 +75,10 @@ static str_id library_function(const struct trace *trace, const struct cause *ca
 	return trace_site(trace, stack.sites[own - 1]).function;
 }
 
-static const char *doing_of(const struct cause *cause)
+static const char *doing_of(const struct trace *trace, const struct cause *cause)
 {
+	if (cause->reason == REASON_SPIN && !trace_has(trace, EVENT_SWITCH))
+		return "waiting";
 	if (cause->kind == CAUSE_CODE && cause->reason == REASON_PAGE_FAULT)
 		return "in page faults";
 	if (cause->kind == CAUSE_SLEEP && !cause->reason)
@@ -93,7 +97,7 @@ static void say_call(struct phrase *phrase, const struct cause *cause)
 	if (cause->syscall && cause->reason != REASON_FUTEX)
 		say(phrase, "%s in %s()", cause->reason == REASON_SYSCALL ? "," : "",
 		    trace_string(phrase->trace, cause->syscall));
-	else if (cause->kind != CAUSE_CODE && (!cause->site || is_lock_or_device))
+	else if (cause->kind != CAUSE_CODE && cause->reason != REASON_SPIN && (!cause->site || is_lock_or_device))
 		say_block(phrase, " in ", cause->kernel_function);
 }
 
@@ -108,7 +112,7 @@ static void say_function(struct phrase *phrase, const struct cause *cause)
 		say_name(phrase, " ", callee);
 	if (!cause->site)
 		return;
-	if (cause->reason == REASON_FUTEX)
+	if (cause->reason == REASON_FUTEX || (cause->reason == REASON_SPIN && !cause->syscall))
 		say_site(phrase, " in ", cause->site);
 	else
 		say_site(phrase, is_user && !callee ? " " : ", from ", cause->site);
@@ -117,13 +121,13 @@ static void say_function(struct phrase *phrase, const struct cause *cause)
 /* As TRACEMARK_FUNC() has it: naming the function has named the block. */
 static bool block_is_function(const struct trace *trace, const struct cause *cause)
 {
-	return cause->site && cause_place_matters(cause) &&
+	return cause->site && cause_place_matters(cause) && !cause->text &&
 	       trace_site(trace, cause->site).function == cause->block;
 }
 
 void say_reason(struct phrase *phrase, const struct cause *cause)
 {
-	say(phrase, "%s", doing_of(cause));
+	say(phrase, "%s", doing_of(phrase->trace, cause));
 	if (cause->reason == REASON_INTERRUPT)
 		say(phrase, " by %s",
 		    cause->interrupt ? trace_string(phrase->trace, cause->interrupt) : "softirqs");

@@ -47,7 +47,7 @@ static void say_cpu(struct phrase *phrase, const struct cause *cause)
 		say(phrase, " had the CPU");
 	if (!alone)
 		say(phrase, " for %s", format_duration(cause->other_ns).text);
-	say_block(phrase, ", running ", cause->other_block);
+	say_call_of(phrase, ", running ", cause->other_block, cause->other_text);
 }
 
 /* "a 40.0 ms GPU job", or "12 GPU jobs" when no one of them was most of the wait. */
@@ -109,10 +109,30 @@ static void say_waker(struct phrase *phrase, const struct cause *cause)
 		return;
 	say(phrase, ", until ");
 	say_other(phrase, cause, cause->other);
-	if (has_details(cause) && cause->other->pid && cause->thread->pid &&
-	    cause->other->pid != cause->thread->pid)
-		say(phrase, " of process %d", cause->other->pid);
-	say(phrase, " woke it");
+	say(phrase, cause->reason == REASON_SPIN ? " was done" : " woke it");
+}
+
+static void say_queue(struct phrase *phrase, const struct cause *cause)
+{
+	const struct queue_ahead *ahead = &cause->ahead;
+
+	say_thread(phrase, "queued for thread ", cause->other);
+	say(phrase, ", behind ");
+	if (ahead->count == 1 && ahead->longest_ns && !ahead->is_backlog) {
+		say_frame_name(phrase, &ahead->longest);
+		return;
+	}
+	if (ahead->count)
+		say(phrase, "%s other%s", format_count((s64)ahead->count).text,
+		    ahead->count == 1 ? "" : "s");
+	else
+		say(phrase, "others");
+	if (!ahead->longest_ns)
+		return;
+	say(phrase, ahead->is_backlog ? " that had piled up behind " : ", above all ");
+	say_frame_name(phrase, &ahead->longest);
+	if (ahead->is_backlog)
+		say(phrase, ", which took it %s", format_duration(ahead->longest_ns).text);
 }
 
 static void say_unknown(struct phrase *phrase, const struct cause *cause)
@@ -133,6 +153,10 @@ static void say_unknown(struct phrase *phrase, const struct cause *cause)
 
 static void say_activity(struct phrase *phrase, const struct cause *cause)
 {
+	if (cause->reason == REASON_QUEUED) {
+		say_queue(phrase, cause);
+		return;
+	}
 	if (has_details(cause)) {
 		say_reason(phrase, cause);
 		if (cause->kind == CAUSE_THREAD || cause->kind == CAUSE_IO)
@@ -182,7 +206,7 @@ static void say_block_use(struct phrase *phrase, const struct cause *cause)
 		    has_details(cause) ? ", which ran" : "", format_duration(cause->time_ns).text,
 		    format_duration(cause->typical_ns).text);
 	say_evidence(phrase, cause);
-	if (cause->calls > 1 && cause->calls / 2 >= cause->typical_calls) {
+	if (cause->calls > 1 && cause->calls / 2 >= cause->typical_calls && !cause_is_one_call(cause)) {
 		new_line(phrase);
 		say(phrase, "it was entered %s times, against the usual %s",
 		    format_count((s64)cause->calls).text,
@@ -193,6 +217,10 @@ static void say_block_use(struct phrase *phrase, const struct cause *cause)
 		say(phrase, "that was %s separate waits, against the usual %s",
 		    format_count((s64)cause->waits).text,
 		    format_count((s64)cause->typical_waits).text);
+	}
+	if (cause->reason == REASON_SPIN && !cause->other) {
+		new_line(phrase);
+		say(phrase, "no block of another thread accounts for that; put the jobs in blocks");
 	}
 	if (cause->idle_exit_ns)
 		say(phrase, "; waking its CPU from idle took %s of the time",
@@ -247,58 +275,4 @@ void word_cause(const struct explanation *explanation, const struct cause *cause
 	}
 	say_block_use(&phrase, cause);
 	say_chain(&phrase, cause);
-}
-
-void word_frame(const struct explanation *explanation, const struct slow_frame *frame,
-		struct buf *out)
-{
-	s64 excess_ns = frame->duration_ns - frame->median_ns;
-	struct text thread = thread_name(explanation->trace, frame->thread);
-
-	buf_printf(out, "%s %llu", explanation->noun, frame->index);
-	if (frame->label)
-		buf_printf(out, " (%s)", trace_string(explanation->trace, frame->label));
-	if (explanation->loop_count > 1 && thread.len)
-		buf_printf(out, " of thread \"%.*s\"", TEXT_ARGS(thread));
-	else if (explanation->loop_count > 1)
-		buf_printf(out, " of thread %d", frame->thread->tid);
-	buf_printf(out, " took %s, ", format_duration(frame->duration_ns).text);
-	if (excess_ns)
-		buf_printf(out, "%s %s ", format_duration(llabs(excess_ns)).text,
-			   excess_ns > 0 ? "over" : "under");
-	buf_put_string(out, "the median");
-	if (frame->lost_events)
-		buf_put_string(out, "; events were lost, so it may really be several");
-}
-
-void word_verdict(const struct explanation *explanation, struct buf *out)
-{
-	bool is_frame = !strcmp(explanation->noun, "frame");
-	u64 outliers = explanation->outlier_count;
-
-	if (!explanation->frame_count) {
-		buf_put_string(out, "there are no frames to explain");
-		return;
-	}
-	if (outliers)
-		buf_printf(out, "%s of ", format_count((s64)outliers).text);
-	else
-		buf_put_string(out, "no outliers among ");
-	buf_printf(out, "%s %s%s%s", format_count((s64)explanation->frame_count).text,
-		   explanation->noun, is_frame ? "" : " block",
-		   explanation->frame_count == 1 ? "" : "s");
-	if (outliers)
-		buf_printf(out, " %s slow", outliers == 1 ? "was" : "were");
-	if (explanation->far_outlier_count)
-		buf_printf(out, ", %s of them by far",
-			   format_count((s64)explanation->far_outlier_count).text);
-	if (explanation->loop_count > 1) {
-		buf_printf(out, "; each of %zu threads has frames and a median of its own",
-			   explanation->loop_count);
-		return;
-	}
-	buf_printf(out, "; the median is %s", format_duration(explanation->median_ns).text);
-	if (!outliers)
-		buf_printf(out, ", and the slowest took %s",
-			   format_duration(explanation->max_ns).text);
 }

@@ -46,6 +46,22 @@ def test_ten_times_the_size_is_no_more_than_ten_times_the_work(dimension, size, 
     assert large / small < growth_max
 
 
+@measures
+@pytest.mark.once
+def test_a_million_frames_are_grouped_in_64_mb(tmp_path):
+    """A fifth are slow, and each has a text of its own."""
+    with open(path := tmp_path / "in", "w") as file:
+        now = 1_000_000
+        for index in range(1_000_000):
+            for marker, us in [(f"B|7|get {index}|tm:get %d", 10 if index % 5 else 50), ("E|7", 1)]:
+                file.write(f"a-7 [000] ..... {now / 1e6:.6f}: tracing_mark_write: {marker}\n")
+                now += us
+    result = json.loads(run_within(64 * MB, "explain", path, "--frame-block", "get %d",
+                                   "--format", "json"))
+    assert [(group["frame_count"], group["period_frames"]) for group in result["groups"]] == \
+        [(200_000, 5)]
+
+
 def contend(capture, threads, handovers):
     """Hands a lock around at random. Returns for how many ns each holder kept others waiting."""
     chance, blame = random.Random(1), Counter()

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: MIT
+#include "analyze/explain/loops.h"
+
+#include "base/alloc.h"
+#include "base/units.h"
+
+/* An outlier is this many standard deviations, and this many percent, over the median. */
+#define OUTLIER_DEVIATIONS 6
+#define OUTLIER_PERCENT 25
+/* From the median to a quartile, in standard deviations of a normal distribution. */
+#define QUARTILE_DEVIATIONS 0.6745
+/* About half of these lie between the quartiles, and stand for the typical frame. */
+#define SAMPLE_SIZE 128
+/* Outliers stand far out above a gap in which the excess grows by this factor. */
+#define FAR_GAP_RATIO 2.5
+/* When this share of the frames is far quicker than the median, the median may be the slow one. */
+#define QUICK_PERCENT 10
+
+/* Reservoir sampling, with a hash of the serial for chance so that every run agrees. */
+void loop_add(struct loop *loop, const struct frame_extent *frame)
+{
+	u64 slot;
+
+	distribution_add(&loop->durations, extent_duration(frame));
+	slot = ((frame->serial + 1) * 0x9e3779b97f4a7c15ULL >> 24) % loop->durations.count;
+	if (loop->sample.count < SAMPLE_SIZE)
+		vec_push(&loop->sample, *frame);
+	else if (slot < SAMPLE_SIZE)
+		loop->sample.items[slot] = *frame;
+}
+
+/*
+ * The nearer quartile measures the noise: the other may lie among the outliers, or skipped
+ * frames.
+ */
+static double outlier_distance(struct loop *loop)
+{
+	s64 below = loop->median_ns - distribution_percentile(&loop->durations, 25);
+	s64 above = distribution_percentile(&loop->durations, 75) - loop->median_ns;
+	double noise = OUTLIER_DEVIATIONS * (double)min(below, above) / QUARTILE_DEVIATIONS;
+	double margin = (double)loop->median_ns * OUTLIER_PERCENT / 100;
+
+	return max(noise, margin);
+}
+
+void loop_update(struct loop *loop, const struct explain_options *options)
+{
+	double outlier_ns;
+
+	loop->median_ns = distribution_percentile(&loop->durations, 50);
+	outlier_ns = (double)loop->median_ns + outlier_distance(loop);
+	/* It lies between two bins, so that counting by bins and by durations agree. */
+	loop->outlier_ns = distribution_round_up(&loop->durations,
+						 (s64)min(outlier_ns, (double)(2 * LIMIT_TIME_NS)));
+	if (options->over_percentile > 0)
+		loop->slow_ns = distribution_percentile(&loop->durations, options->over_percentile);
+	else
+		loop->slow_ns = options->over_ns ?: loop->outlier_ns;
+}
+
+void loop_release(struct loop *loop)
+{
+	distribution_release(&loop->durations);
+	vec_release(&loop->sample);
+}
+
+bool loop_is_typical(struct loop *loop, const struct frame_extent *frame)
+{
+	s64 rounding_ns = loop->durations.buckets ? loop->median_ns / 100 : 0;
+	s64 ns = extent_duration(frame);
+
+	return ns >= distribution_percentile(&loop->durations, 25) - rounding_ns &&
+	       ns <= distribution_percentile(&loop->durations, 75) + rounding_ns &&
+	       ns <= loop->outlier_ns;
+}
+
+u64 loop_count_far_outliers(struct loop *loop)
+{
+	double widest = FAR_GAP_RATIO, previous_excess = 0;
+	u64 left = loop->durations.count, count = 0;
+	size_t position = 0;
+	struct bin bin;
+
+	for (; distribution_next(&loop->durations, &position, &bin); left -= bin.count) {
+		double excess = (double)(bin.value - loop->median_ns);
+
+		if (bin.value <= loop->outlier_ns)
+			continue;
+		if (previous_excess > 0 && excess >= widest * previous_excess) {
+			widest = excess / previous_excess;
+			count = left;
+		}
+		previous_excess = excess;
+	}
+	return count;
+}
+
+void loop_note_quick_frames(struct loop *loop, struct explanation *explanation)
+{
+	double limit_ns = (double)loop->median_ns - outlier_distance(loop);
+	struct trace *trace = explanation->trace;
+	s64 count = 0, slowest_ns = 0;
+	size_t position = 0;
+	struct bin bin;
+	char *note;
+
+	while (distribution_next(&loop->durations, &position, &bin) &&
+	       (double)bin.value < limit_ns) {
+		count += (s64)bin.count;
+		slowest_ns = bin.value;
+	}
+	if (count < ENOUGH_FRAMES || (u64)count * 100 < loop->durations.count * QUICK_PERCENT)
+		return;
+	note = xasprintf(
+		"%s of them took %s or less, so the median of %s may itself be slow; \"tracemark report --view frames\" shows when, and --over sets a limit of your own",
+		format_count(count).text, format_duration(slowest_ns).text,
+		format_duration(loop->median_ns).text);
+	vec_push(&explanation->notes, trace_string(trace, trace_intern(trace, text_of(note))));
+	free(note);
+}

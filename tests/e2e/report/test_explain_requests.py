@@ -1,0 +1,171 @@
+"""explain says which request it was, and follows one through a queue or a spin."""
+import pytest
+
+from support.harness import tracemark
+from support.synthetic import MS, START, US
+from support.workloads import Machine
+
+
+def by_index(result):
+    return {frame["index"]: frame for frame in result["frames"]}
+
+
+def first_cause(frame, *keys):
+    return [frame["causes"][0][key] for key in ("kind", "reason", *keys)]
+
+
+def serve(machine, service, first_id=0):
+    """A request every 2 ms, for one worker behind a queue."""
+    acceptor, worker = machine.thread("acceptor"), machine.thread("worker")
+    for index in range(100):
+        acceptor.now = START + (index + 1) * 2 * MS
+        acceptor.marker("S", "request", first_id + index)
+        worker.sleep_until(acceptor.now, acceptor)
+        with worker.block("handle"):
+            service(worker, index)
+        worker.marker("F", "request", first_id + index)
+
+
+def stall_once(worker, index):
+    if index == 50:
+        worker.sleep("backend", 30 * MS)
+    worker.run("cache", MS)
+
+
+def test_a_request_behind_a_slow_one_was_queued(tmp_path):
+    machine = Machine()
+    serve(machine, stall_once)
+    frames = by_index(machine.explain(tmp_path, "--frame-block", "request", "--top", 100))
+    assert first_cause(frames[50], "block", "excess_ns") == ["sleep", None, "backend", 30 * MS]
+    assert first_cause(frames[52], "block", "queued_behind", "queued_count", "time_ns") == \
+        ["thread", "queued", None, 50, 2, 28 * MS]
+    assert frames[52]["causes"][0]["sentences"][0] == \
+        'queued for thread "worker", behind 2 others, above all request 50'
+    assert frames[52]["causes"][0]["chain"][0]["block"] == "backend"
+    assert "others that had piled up behind request 50" in frames[70]["causes"][0]["sentences"][0]
+
+
+def test_the_victims_of_one_stall_are_one_incident(tmp_path):
+    machine = Machine()
+    serve(machine, stall_once)
+    result = machine.explain(tmp_path, "--frame-block", "request")
+    queued, culprit = result["groups"]
+    assert [queued[key] for key in ("reason", "frame_count", "incident_count", "held_up_by")] == \
+        ["queued", 29, 1, 1]
+    assert (culprit["block"], culprit["frames"]) == ("backend", [50])
+    assert len({frame["incident"] for frame in result["frames"]}) == 1
+    text = tracemark("explain", machine.path, "--frame-block", "request", "--top", 10).stdout
+    assert text.count(" took ") == 1 and "the same stall held up request 51" in text
+
+
+def test_a_request_has_its_id(tmp_path):
+    machine = Machine()
+    serve(machine, stall_once, first_id=7000)
+    frame = by_index(machine.explain(tmp_path, "--frame-block", "request"))[51]
+    assert frame["id"] == 7051 and frame["sentence"].startswith("request 51 (id 7051) took")
+    assert frame["causes"][0]["sentences"][0].endswith("behind request 50 (id 7050)")
+
+
+def test_a_queue_that_only_grows_blames_no_one_request(tmp_path):
+    machine = Machine()
+    serve(machine, lambda worker, index: worker.run("cache", 3 * MS))
+    (frame,) = machine.explain(tmp_path, "--frame-block", "request", "--frame", 99)["frames"]
+    assert first_cause(frame, "queued_behind", "queued_count", "chain") == \
+        ["thread", "queued", None, 33, []]
+
+
+@pytest.mark.parametrize("parse_ms, backend_ms, kind, block",
+                         [(1, 60, "sleep", None), (60, 9, "code", "parse")])
+def test_a_request_that_an_idle_event_loop_left_open_was_not_queued(tmp_path, parse_ms, backend_ms,
+                                                                    kind, block):
+    machine = Machine()
+    loop, due = machine.thread("loop"), None
+    for index in range(60):
+        loop.sleep_until(loop.now + 3 * MS)
+        loop.marker("S", "request", index)
+        loop.run("parse", (parse_ms if index == 20 else 1) * MS)
+        if index == 20:
+            due = loop.now + backend_ms * MS
+            continue
+        loop.marker("F", "request", index)
+        if due and loop.now >= due:
+            loop.sleep_until(loop.now + 100 * US)
+            loop.marker("F", "request", 20)
+            due = None
+    (frame,) = machine.explain(tmp_path, "--frame-block", "request")["frames"]
+    assert [frame["index"], *first_cause(frame, "block")] == [20, kind, None, block]
+
+
+def job_system(machine, job):
+    main, worker = machine.thread("main"), machine.thread("worker")
+    main.declare_wait("wait_jobs")
+    for index in range(20):
+        main.mark_frame()
+        worker.sleep_until(main.now, main)
+        job(worker, (30 if index == 10 else 1) * MS)
+        main.run("wait_jobs", worker.now + 20 * US - main.now)
+        main.now += MS
+    main.mark_frame()
+
+
+@pytest.mark.parametrize("noise", [False, True])
+def test_a_spin_is_followed_to_the_worker(tmp_path, noise):
+    machine = Machine()
+    job_system(machine, lambda worker, ns: worker.sleep("cull", ns))
+    if noise:
+        audio = machine.thread("audio")
+        for _ in range(4000):
+            audio.run("mix", 17 * US)
+    (frame,) = machine.explain(tmp_path)["frames"]
+    assert first_cause(frame, "block", "other_thread", "other_block", "excess_ns") == \
+        ["thread", "spin", "wait_jobs", "worker", "cull", 29 * MS]
+    assert frame["causes"][0]["sentences"] == [
+        'spinning, in block wait_jobs, until thread "worker" was done',
+        '"worker" was asleep in cull, until a timer or an interrupt woke it']
+
+
+def test_a_spin_for_unmarked_work_blames_nobody(tmp_path):
+    machine = Machine()
+    job_system(machine, lambda worker, ns: worker.sleep_until(worker.now + ns))
+    (frame,) = machine.explain(tmp_path)["frames"]
+    assert first_cause(frame, "other_thread") == ["thread", "spin", None]
+    assert "put the jobs in blocks" in frame["causes"][0]["sentences"][-1]
+
+
+def commands(machine, slow_commands):
+    server = machine.thread("server")
+    for index in range(20):
+        server.mark_frame()
+        for text, ns in [("cmd get", MS)] * 2 + slow_commands * (index == 10):
+            server.run("cmd %s", ns, text)
+    server.mark_frame()
+
+
+def test_one_slow_call_is_named_by_its_text(tmp_path):
+    machine = Machine()
+    commands(machine, [("cmd get", MS)] * 9 + [("cmd keys", 208 * MS)] + [("cmd set", MS)] * 9)
+    (cause,) = machine.explain(tmp_path)["frames"][0]["causes"]
+    assert (cause["block"], cause["text"]) == ("cmd %s", "cmd keys")
+    assert cause["sentences"] == ['running "cmd keys" for 228 ms, against the usual 2.00 ms']
+
+
+def test_many_calls_are_counted_and_none_is_named(tmp_path):
+    machine = Machine()
+    commands(machine, [("cmd get", MS), ("cmd set", 2 * MS)] * 10)
+    (cause,) = machine.explain(tmp_path)["frames"][0]["causes"]
+    assert cause["sentences"] == ["running cmd %s for 32.0 ms, against the usual 2.00 ms",
+                                  "it was entered 22 times, against the usual 2"]
+
+
+def test_a_blamed_thread_of_another_process_has_its_process(tmp_path):
+    machine = Machine()
+    client, server = machine.thread("client"), machine.thread("database", 70)
+    for index in range(20):
+        client.mark_frame()
+        server.run("query %d", (50 if index == 10 else 5) * MS, f"query {index}")
+        with client.block("call"):
+            client.sleep_until(server.now, server)
+    client.mark_frame()
+    (cause,) = machine.explain(tmp_path)["frames"][0]["causes"]
+    assert cause["sentences"] == ['blocked in call, until thread "database" of process 70 woke it',
+                                  '"database" was running "query 10"']
