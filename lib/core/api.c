@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The functions behind the macros. Each tries the quick way, and otherwise calls emit(). */
 #include <errno.h>
+#include <math.h>
 
 #include "lib/core/min_duration.h"
 #include "lib/core/sites.h"
@@ -119,6 +120,13 @@ uint64_t tracemark_begin(const struct tracemark_site *site)
 	return begin_slowly(site);
 }
 
+uint64_t tracemark_wait_begin(const struct tracemark_site *site)
+{
+	if (site_find_quickly(site))
+		return tracemark_begin(site);
+	return emit_begin(&(struct mark){ .kind = SHM_BEGIN, .site = site, .is_wait = true });
+}
+
 uint64_t tracemark_beginf(const struct tracemark_site *site, const char *format, ...)
 {
 	va_list arguments;
@@ -187,6 +195,21 @@ void tracemark_counter(const struct tracemark_site *site, int64_t value)
 	mark_site(SHM_COUNTER, site, true, (uint64_t)value);
 }
 
+void tracemark_counter_double(const struct tracemark_site *site, double value)
+{
+	const struct tracemark_site complaint = { "counter %s is %g", site->function, site->file,
+						  site->line };
+	uint64_t words[2] = { value > -0x1p63 && value < 0x1p63 ? (uint64_t)(int64_t)value : 0 };
+
+	memcpy(&words[1], &value, sizeof(value));
+	if (isfinite(value))
+		emit(&(struct mark){
+			.kind = SHM_COUNTER, .site = site, .words = words, .count = 2 });
+	else
+		tracemark_messagef(&complaint, "counter %s is %g", site->name ? site->name : "",
+				   value);
+}
+
 void tracemark_messagef(const struct tracemark_site *site, const char *format, ...)
 {
 	va_list arguments;
@@ -204,6 +227,14 @@ void tracemark_message_text(const struct tracemark_site *site, const char *text,
 void tracemark_frame(void)
 {
 	emit(&(struct mark){ .kind = SHM_FRAME });
+}
+
+/* As a text: the recorder of 0.1.0 ignores that, but takes a frame with a site for damage. */
+void tracemark_frame_named(const struct tracemark_site *site)
+{
+	const char *set = site->name ? site->name : "";
+
+	emit(&(struct mark){ .kind = SHM_FRAME, .text = set, .length = strlen(set) });
 }
 
 void tracemark_snapshot(void)
@@ -251,4 +282,10 @@ bool tracemark_probe_word(unsigned int kind, uint64_t word)
 	    buffer_write_quickly(head, true, word))
 		return true;
 	return ext_word_slowly(kind, word);
+}
+
+/* It is an edge because the costs so far belong to the block that is being suspended. */
+void tracemark_fiber_switch(uint64_t id)
+{
+	tracemark_probe_word(TRACEMARK_EXT_FIBER | TRACEMARK_EXT_EDGE, id);
 }

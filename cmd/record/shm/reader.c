@@ -2,6 +2,7 @@
 #include "record/shm/reader.h"
 
 #include <errno.h>
+#include <math.h>
 #include <signal.h>
 
 #include "base/alloc.h"
@@ -147,11 +148,12 @@ static struct shm_site_info *read_site(struct shm_reader *reader, struct shm_sou
 	info = map_get_or_new(&source->sites, id, 0, sizeof(*info));
 	strings = (const char *)&source->segment->dictionary[id] + sizeof(entry);
 	info->name = intern_copy(reader, &strings, entry.name_length);
-	site = (struct site){ .line = entry.line };
+	site = (struct site){ .line = entry.line, .is_wait = entry.is_wait != 0 };
 	site.function =
 		entry.function_length ? intern_copy(reader, &strings, entry.function_length) : 0;
 	site.file = entry.file_length ? intern_copy(reader, &strings, entry.file_length) : 0;
-	info->site = site.function || site.file ? trace_intern_site(reader->trace, site) : 0;
+	if (site.function || site.file || site.is_wait)
+		info->site = trace_intern_site(reader->trace, site);
 	return info;
 }
 
@@ -225,6 +227,31 @@ static bool read_ext(struct shm_reader *reader, u64 head, struct cursor *body, s
 	return !cursor_left(body);
 }
 
+static bool read_counter(struct cursor *body, struct event *event)
+{
+	u64 word = take_shm_word(body);
+
+	event->kind = EVENT_COUNTER;
+	event->site = 0;
+	event->counter.is_real = cursor_left(body);
+	if (!event->counter.is_real) {
+		event->counter.value = (s64)word;
+		return true;
+	}
+	word = take_shm_word(body);
+	memcpy(&event->counter.real, &word, sizeof(word));
+	return isfinite(event->counter.real);
+}
+
+static void read_frame(struct shm_reader *reader, unsigned int form, struct cursor *body,
+		       struct event *event)
+{
+	event->kind = EVENT_FRAME;
+	if (form == SHM_TEXT && read_text(reader, NULL, form, body, event) && event->text.len)
+		event->name = trace_intern_transient(reader->trace, event->text);
+	event->text = TEXT_NONE;
+}
+
 static void read_loss(struct shm_reader *reader, struct chunk_cursor *cursor, struct cursor *body,
 		      struct event *event)
 {
@@ -267,22 +294,25 @@ static bool read_body(struct shm_reader *reader, struct chunk_cursor *cursor,
 		event->span.scope = cursor->pid;
 		return info;
 	case SHM_COUNTER:
-		event->kind = EVENT_COUNTER;
-		event->site = 0;
-		event->counter.value = (s64)take_shm_word(body);
-		return info;
+		return read_counter(body, event) && info;
 	case SHM_MESSAGE:
 		event->kind = EVENT_MESSAGE;
 		event->name = 0;
 		event->text = text_of("");
 		return form == SHM_NO_TEXT || read_text(reader, info, form, body, event);
 	case SHM_FRAME:
-		event->kind = EVENT_FRAME;
+		read_frame(reader, form, body, event);
 		return !info;
 	case SHM_LOST:
 		read_loss(reader, cursor, body, event);
 		return !info;
 	case SHM_EXT:
+		if (form != TRACEMARK_EXT_FIBER)
+			return read_ext(reader, head, body, event);
+		event->kind = EVENT_FIBER;
+		event->span.id = take_shm_word(body);
+		event->span.scope = cursor->pid;
+		return !info;
 	case SHM_EXT_TEXT:
 		return read_ext(reader, head, body, event);
 	default:
@@ -326,7 +356,7 @@ static bool can_repeat(u64 head, const struct event *event)
 		return false;
 	if (event->kind == EVENT_BEGIN || event->kind == EVENT_END)
 		return shm_head_words(head) == SHM_RECORD_WORDS_MIN;
-	return shm_head_kind(head) == SHM_EXT;
+	return event->kind == EVENT_EXT && shm_head_kind(head) == SHM_EXT;
 }
 
 static __attribute__((noinline)) int send_record(struct shm_reader *reader,
