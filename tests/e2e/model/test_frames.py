@@ -73,6 +73,48 @@ def test_frames_between_events_are_each_threads_own(trace, frames, pattern, writ
         [("app", 10 * MS), ("other", 5 * MS), ("app", 30 * MS)]
 
 
+@pytest.fixture
+def pipeline(trace, tmp_path):
+    """The sets "main" and "ui" are one thread's, and "render" another's."""
+    for tid, name, times_ms in ((APP, "main", [0, 10, 20, 50]), (APP, "ui", [1, 41]),
+                                (OTHER, "render", [5, 15, 25, 35, 60])):
+        for ms in times_ms:
+            trace.marker(START + ms * MS, tid, f"I|{tid}|tm:frame|{name}", cpu=tid)
+    trace.switch(START + 12 * MS, APP, "S", 0, cpu=APP)
+    trace.switch(START + 14 * MS, 0, "R", APP, cpu=APP)
+    trace.block(START + 22 * MS, START + 23 * MS, OTHER, "draw", cpu=OTHER)
+    return trace.save(tmp_path / "trace.txt")
+
+
+def test_each_set_is_numbered_from_zero(pipeline):
+    listed = view(pipeline, "frames")
+    assert pick(listed["rows"], "set", "index", "duration_ns", "blocked_ns") == [
+        (name, index, ms * MS, blocked * MS) for name, index, ms, blocked in [
+            ("main", 0, 10, 0), ("ui", 0, 40, 2), ("render", 0, 10, 0), ("main", 1, 10, 2),
+            ("render", 1, 10, 0), ("main", 2, 30, 0), ("render", 2, 10, 0), ("render", 3, 25, 0)]]
+    assert listed["slowest"] is None
+    assert pick(rows(pipeline, "frames", "--group-by", "thread"), "set", "count", "max_ns") == \
+        [("render", 4, 25 * MS), ("main", 3, 30 * MS), ("ui", 1, 40 * MS)]
+
+
+def test_one_set_can_be_chosen(pipeline):
+    assert view(pipeline, "frames", "--frame-set", "main")["slowest"] == [2, 0, 1]
+    for name, status in ("render", 0), ("main", 3):
+        tracemark("report", pipeline, "--frame-set", name, "--budget", "frame:max<26ms",
+                  status=status)
+    assert 'its sets are "main", "ui", "render"' in \
+        tracemark("explain", pipeline, "--frame-set", "rendre", status=1).stderr
+
+
+def test_a_frames_number_is_of_one_set(pipeline, tmp_path):
+    narrowed = view(pipeline, "blocks", "--frame", 1)
+    assert pick(narrowed["rows"], "name") == [("draw",)]
+    assert any('set "render"' in note for note in narrowed["notes"])
+    assert not rows(pipeline, "blocks", "--frame", 1, "--frame-set", "main")
+    tracemark("report", pipeline, "-o", tmp_path / "page.html")
+    assert data_of(tmp_path / "page.html")["frames"]["count"] == 4
+
+
 def sleep(trace, ns, state="S"):
     trace.switch(ns, APP, state, HOG)
 
