@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The function, the line and the reason that explain takes from samples and the stacks of waits. */
+#include "analyze/explain/many_waits.h"
 #include "explain_fixture.h"
 
 #define K "@[kernel] "
@@ -261,10 +262,77 @@ static void fault_and_read_many_times(s64 ms)
 	}
 }
 
-static void waits_without_a_stack_join_neither_of_two_lines(void **state)
+static void waits_without_a_stack_join_neither_of_two_causes(void **state)
 {
 	add_game(fault_and_read_many_times);
 	assert_int_equal(explain_stream(SLOW_FRAME, 1)->frames.items->causes.count, 3);
+}
+
+static void nap_and_then_read(s64 ms)
+{
+	for (s64 end_ms = ms + 8; ms < end_ms; ms++) {
+		add_wait_details(ms, GAME, "do_nanosleep" K "nap:3", REASON_UNKNOWN);
+		add_switch(ms, GAME, PREV_SLEEPING, IDLE);
+		wake_by_interrupt(ms + 1, GAME);
+	}
+	for (s64 end_ms = ms + 22; ms < end_ms; ms += 2) {
+		add_switch(ms, GAME, PREV_UNINTERRUPTIBLE, IDLE);
+		add_wake(ms + 1, IDLE, GAME);
+		add_switch(ms + 2, IDLE, PREV_RUNNABLE, GAME);
+	}
+}
+
+static void waking_from_idle_joins_no_line_if_other_waits_could_have_caused_it(void **state)
+{
+	const struct slow_frame *frame;
+
+	add_game(nap_and_then_read);
+	frame = explain_stream(SLOW_FRAME, 1)->frames.items;
+	assert_int_equal(frame->causes.count, 3);
+	assert_line(&vec_last(&frame->causes), "nap", 3);
+	assert_int_equal(vec_last(&frame->causes).time_ns, 8 * MS);
+}
+
+static void waits_in_a_known_call_do_not_join_page_faults(void **state)
+{
+	struct cause sync = { CAUSE_IO, .reason = REASON_DISK, .waits = 20,
+			      .syscall = intern("fsync") };
+	struct cause faults = { CAUSE_IO, .reason = REASON_PAGE_FAULT, .waits = 10, .stack = 1,
+				.site = 1 };
+	struct slow_frame frame = { 0 };
+
+	vec_push(&frame.causes, sync);
+	vec_push(&frame.causes, faults);
+	frame_fold_many_waits(&frame);
+	assert_int_equal(frame.causes.count, 2);
+	frame.causes.items[0].syscall = 0;
+	frame_fold_many_waits(&frame);
+	assert_int_equal(frame.causes.count, 1);
+	vec_release(&frame.causes);
+}
+
+static void wait_beside_an_idle_cpu(s64 start_ns, s64 end_ns)
+{
+	add_switch(0, GAME, PREV_RUNNABLE, IDLE);
+	vec_last(&stream.events)->ts = start_ns;
+	add_switch(0, IDLE, PREV_RUNNABLE, GAME);
+	vec_last(&stream.events)->ts = end_ns;
+}
+
+/* More short waits than a breakdown keeps. */
+static void wait_briefly_and_then_long(s64 ms)
+{
+	const s64 short_ns = 1000, end_of_short_ns = (ms + 5) * MS;
+
+	for (s64 ns = ms * MS; ns < end_of_short_ns; ns += short_ns)
+		wait_beside_an_idle_cpu(ns, ns + short_ns);
+	wait_beside_an_idle_cpu(end_of_short_ns, (ms + STALL_MS) * MS);
+}
+
+static void a_long_wait_after_many_short_ones_is_no_waking_from_idle(void **state)
+{
+	assert_int_equal(expect_cause(wait_briefly_and_then_long, CAUSE_CPU)->reason,
+			 REASON_UNKNOWN);
 }
 
 static void read_under_asan(s64 ms)
@@ -291,7 +359,10 @@ int main(void)
 		explain_test(a_wait_that_a_quota_ends_is_throttling),
 		explain_test(waking_from_idle_is_part_of_the_many_waits_that_caused_it),
 		explain_test(many_waits_are_one_cause_though_some_have_no_stack),
-		explain_test(waits_without_a_stack_join_neither_of_two_lines),
+		explain_test(waits_without_a_stack_join_neither_of_two_causes),
+		explain_test(waking_from_idle_joins_no_line_if_other_waits_could_have_caused_it),
+		stream_test(waits_in_a_known_call_do_not_join_page_faults),
+		explain_test(a_long_wait_after_many_short_ones_is_no_waking_from_idle),
 		explain_test(a_sanitizers_interceptor_is_not_the_programs),
 	};
 

@@ -8,8 +8,6 @@
 #define CHAIN_MAX 8
 /* What a waker did is told if it took more than one of so many parts of the wait. */
 #define PARTS_MAX 6
-/* A longer wait beside an idle CPU may as well be a quota's that the capture does not show. */
-#define IDLE_EXIT_MAX_NS (2 * NSEC_PER_MSEC)
 
 static s64 total_length(const interval_list *list)
 {
@@ -50,16 +48,6 @@ static str_id main_block(const struct history *history, const struct task *threa
 	return block;
 }
 
-static bool is_mostly_short(const interval_list *waits)
-{
-	s64 short_ns = 0;
-
-	vec_for_each(wait, waits)
-		if (range_length(*wait) < IDLE_EXIT_MAX_NS)
-			short_ns += range_length(*wait);
-	return short_ns > total_length(waits) / 2;
-}
-
 /* The thread that an interrupt landed on had the CPU in name only. */
 static bool blame_interrupt(const struct history *history, const struct breakdown_entry *entry,
 			    struct cause *cause)
@@ -96,7 +84,7 @@ static void blame_cpu(const struct history *history, const struct breakdown_entr
 		cause->reason = REASON_PREEMPTED;
 		cause->other = rival->activity.waker;
 		cause->other_block = main_block(history, cause->other, &rival->waits);
-	} else if (rival && is_mostly_short(&entry->waits)) {
+	} else if (rival && entry->short_ns > entry->ns / 2) {
 		cause->reason = REASON_IDLE_EXIT;
 	}
 	breakdown_release(&users);

@@ -66,6 +66,8 @@ static void add_details(struct breakdown_entry *entry, const struct activity *ac
 {
 	s64 ns = range_length(interval);
 
+	if (ns < IDLE_EXIT_MAX_NS)
+		entry->short_ns += ns;
 	if (ns > entry->longest_ns) {
 		entry->longest_ns = ns;
 		entry->activity.text = activity->text;
@@ -114,6 +116,7 @@ const struct breakdown_entry *breakdown_merge(struct breakdown *breakdown,
 	struct breakdown_entry *entry = entry_of(breakdown, activity);
 
 	entry->ns = add_saturating(entry->ns, more->ns);
+	entry->short_ns += more->short_ns;
 	stack_times_merge(&entry->stacks, &more->stacks);
 	if (entry->waits.count >= WAITS_MAX || !more->waits.count)
 		return entry;

@@ -6,6 +6,9 @@
 #include "analyze/explain/activity.h"
 #include "analyze/stack_times.h"
 
+/* A longer wait beside an idle CPU may as well be a quota's that the capture does not show. */
+#define IDLE_EXIT_MAX_NS (2 * NSEC_PER_MSEC)
+
 struct cpu_range {
 	s64 start_ns, end_ns;
 	s32 cpu;
@@ -26,6 +29,7 @@ struct breakdown_entry {
 	u64 count; /* of intervals */
 	s64 last_ns; /* the end of the last */
 	s64 longest_ns;
+	s64 short_ns; /* in intervals under IDLE_EXIT_MAX_NS */
 	struct stack_times stacks; /* of waits, or of the samples of running time */
 	VEC(struct cpu_time) cpus;
 	interval_list waits; /* in time order; kept only on request, and not for running */

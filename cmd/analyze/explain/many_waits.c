@@ -14,7 +14,8 @@ static bool belongs_with(const struct cause *part, const struct cause *waits)
 		       (!part->stack || part->site == waits->site);
 	/* The disk's interrupt ends a page fault's wait too. */
 	return !part->stack && part->kind == CAUSE_IO && waits->kind == CAUSE_IO &&
-	       (!part->reason || part->reason == REASON_DISK);
+	       (!part->reason || part->reason == REASON_DISK) &&
+	       (!part->syscall || part->syscall == waits->syscall);
 }
 
 /* NULL if there is none, or if the part could be that of several. */
@@ -25,21 +26,25 @@ static struct cause *whole_of(struct slow_frame *frame, const struct cause *part
 	if (!cause_has_many_waits(part))
 		return NULL;
 	vec_for_each(cause, &frame->causes) {
-		if (!cause->site || cause->block != part->block || !cause_has_many_waits(cause) ||
+		if (cause->block != part->block || !cause_has_many_waits(cause) ||
 		    !belongs_with(part, cause))
+			continue;
+		/* Waits without a line wake a CPU too, but are no rival to others of their kind. */
+		if (!cause->site && part->reason != REASON_IDLE_EXIT)
 			continue;
 		if (whole)
 			return NULL;
 		whole = cause;
 	}
-	return whole;
+	return whole && whole->site ? whole : NULL;
 }
 
 static void add_part(struct cause *waits, const struct cause *part)
 {
 	waits->time_ns += part->time_ns;
 	waits->typical_ns += part->typical_ns;
-	waits->site_ns += part->site_ns;
+	if (part->site)
+		waits->site_ns += part->site_ns;
 	if (part->reason == REASON_IDLE_EXIT) {
 		waits->idle_exit_ns += part->time_ns;
 	} else {
