@@ -295,7 +295,7 @@ static void waking_from_idle_joins_no_line_if_other_waits_could_have_caused_it(v
 
 static void waits_in_a_known_call_do_not_join_page_faults(void **state)
 {
-	struct cause sync = { CAUSE_IO, .reason = REASON_DISK, .waits = 20,
+	struct cause sync = { CAUSE_IO, .reason = REASON_DISK, .waits = 20, .site_ns = MS,
 			      .syscall = intern("fsync") };
 	struct cause faults = { CAUSE_IO, .reason = REASON_PAGE_FAULT, .waits = 10, .stack = 1,
 				.site = 1 };
@@ -308,6 +308,23 @@ static void waits_in_a_known_call_do_not_join_page_faults(void **state)
 	frame.causes.items[0].syscall = 0;
 	frame_fold_many_waits(&frame);
 	assert_int_equal(frame.causes.count, 1);
+	assert_int_equal(frame.causes.items[0].site_ns, 0);
+	vec_release(&frame.causes);
+}
+
+static void waking_from_idle_joins_no_line_that_has_only_some_of_its_stacks(void **state)
+{
+	struct cause waking = { CAUSE_CPU, .reason = REASON_IDLE_EXIT, .waits = 15, .stack = 1,
+				.site = 1 };
+	struct cause naps = { CAUSE_SLEEP, .waits = 8, .stack = 1, .site = 1 };
+	struct cause reads = { CAUSE_IO, .waits = 7 };
+	struct slow_frame frame = { 0 };
+
+	vec_push(&frame.causes, waking);
+	vec_push(&frame.causes, naps);
+	vec_push(&frame.causes, reads);
+	frame_fold_many_waits(&frame);
+	assert_int_equal(frame.causes.count, 3);
 	vec_release(&frame.causes);
 }
 
@@ -362,6 +379,7 @@ int main(void)
 		explain_test(waits_without_a_stack_join_neither_of_two_causes),
 		explain_test(waking_from_idle_joins_no_line_if_other_waits_could_have_caused_it),
 		stream_test(waits_in_a_known_call_do_not_join_page_faults),
+		stream_test(waking_from_idle_joins_no_line_that_has_only_some_of_its_stacks),
 		explain_test(a_long_wait_after_many_short_ones_is_no_waking_from_idle),
 		explain_test(a_sanitizers_interceptor_is_not_the_programs),
 	};

@@ -11,7 +11,7 @@ static bool belongs_with(const struct cause *part, const struct cause *waits)
 {
 	if (part->reason == REASON_IDLE_EXIT)
 		return waits->kind != CAUSE_CPU && waits->waits >= part->waits / 2 &&
-		       (!part->stack || part->site == waits->site);
+		       (!part->stack || !waits->site || part->site == waits->site);
 	/* The disk's interrupt ends a page fault's wait too. */
 	return !part->stack && part->kind == CAUSE_IO && waits->kind == CAUSE_IO &&
 	       (!part->reason || part->reason == REASON_DISK) &&
