@@ -45,6 +45,7 @@ static void put_step(struct flight *flight, s64 ms, s32 tid, enum task_evidence 
 
 	event.ts = ms * MS;
 	event.task.evidence = (u8)evidence;
+	flight_advance(flight, event.ts);
 	put(flight, event);
 }
 
@@ -66,11 +67,30 @@ static void dead_threads_go_but_not_the_leader_of_a_living_one(void **state)
 	flight_close(flight);
 }
 
+static void events_after_the_end_do_not_push_the_window_out(void **state)
+{
+	enum { PER_MS = 200, WINDOW_MS = 100, END_MS = 500, STOPPED_MS = 1000 };
+	struct flight *flight = open_flight(WINDOW_MS * MS);
+	struct flight_extent extent;
+	FILE *out = tmpfile();
+
+	for (s64 ts = 0; ts < STOPPED_MS * MS; ts += MS / PER_MS) {
+		flight_advance(flight, min(ts, END_MS * MS));
+		put(flight, (struct event){ .ts = ts, .kind = EVENT_COUNTER, .tid = 1 });
+	}
+	assert_int_equal(flight_save(flight, END_MS * MS, out, &extent), 0);
+	assert_int_equal(extent.duration_ns, WINDOW_MS * MS);
+	assert_false(extent.short_of_memory);
+	fclose(out);
+	flight_close(flight);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		stream_test(stacks_go_when_their_samples_do),
 		stream_test(dead_threads_go_but_not_the_leader_of_a_living_one),
+		stream_test(events_after_the_end_do_not_push_the_window_out),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

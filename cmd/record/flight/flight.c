@@ -26,6 +26,7 @@ struct flight {
 	s64 window_ns;
 	size_t memory_bytes;
 	size_t ring_bytes_max; /* what the sweeper leaves of that */
+	s64 needed_since_ns; /* no window starts earlier */
 	s64 forgotten_ns; /* the end of the last block that left */
 
 	s64 since_ns; /* S64_MAX unless saving */
@@ -77,7 +78,7 @@ static bool is_overfull(const struct flight *flight)
 	const struct flight_ring *ring = &flight->ring;
 
 	return ring->bytes > flight->ring_bytes_max ||
-	       flight_ring_oldest_end_ns(ring) < ring->last_ns - flight->window_ns;
+	       flight_ring_oldest_end_ns(ring) < flight->needed_since_ns;
 }
 
 static int input_put(struct sink *sink, const struct event *event)
@@ -159,6 +160,7 @@ struct flight *flight_open(struct trace *trace, s64 window_ns, size_t memory_byt
 				   .memory_bytes = memory_bytes,
 				   .ring_bytes_max = memory_bytes,
 				   .sweeper = { trace, &flight->ring, memory_bytes },
+				   .needed_since_ns = S64_MIN,
 				   .forgotten_ns = S64_MIN,
 				   .since_ns = S64_MAX,
 				   .first_ns = TIME_UNKNOWN };
@@ -173,6 +175,11 @@ struct flight *flight_open(struct trace *trace, s64 window_ns, size_t memory_byt
 void flight_add_root(struct flight *flight, struct sweep_root root)
 {
 	vec_push(&flight->sweeper.roots, root);
+}
+
+void flight_advance(struct flight *flight, s64 now_ns)
+{
+	flight->needed_since_ns = now_ns - flight->window_ns;
 }
 
 void flight_close(struct flight *flight)

@@ -28,6 +28,12 @@ struct sink *flight_sink(struct flight *flight);
 /* For any other stage that keeps transient ids; see trace_intern_transient(). */
 void flight_add_root(struct flight *flight, struct sweep_root root);
 
+/*
+ * Promises that no window will end before now_ns, so that what is older than this window may
+ * go. The newest event is no guide: the kernel goes on recording until it has been stopped.
+ */
+void flight_advance(struct flight *flight, s64 now_ns);
+
 /* Writes the window that ends at end_ns as .tmk. This uses the flight up, so fork first. */
 int flight_save(struct flight *flight, s64 end_ns, FILE *out, struct flight_extent *extent);
 

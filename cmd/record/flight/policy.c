@@ -210,6 +210,7 @@ static int tick(struct record_output *output, s64 until_ns)
 	/* A snapshot waits for its stacks, but not until its moment has left the window. */
 	s64 lag_ns = min(self->context.session->lag_ns, self->options->window_ns / 4);
 
+	flight_advance(self->flight, until_ns);
 	collect_save(self, false);
 	take_program_request(self);
 	take_client_request(self);
