@@ -8,8 +8,6 @@
 #define CHAIN_MAX 8
 /* What a waker did is told if it took more than one of so many parts of the wait. */
 #define PARTS_MAX 6
-/* A longer wait beside an idle CPU may as well be a quota's that the capture does not show. */
-#define IDLE_EXIT_MAX_NS (2 * NSEC_PER_MSEC)
 
 static s64 total_length(const interval_list *list)
 {
@@ -64,16 +62,6 @@ static void find_other_block(const struct history *history, const interval_list 
 	breakdown_release(&meanwhile);
 }
 
-static bool is_mostly_short(const interval_list *waits)
-{
-	s64 short_ns = 0;
-
-	vec_for_each(wait, waits)
-		if (range_length(*wait) < IDLE_EXIT_MAX_NS)
-			short_ns += range_length(*wait);
-	return short_ns > total_length(waits) / 2;
-}
-
 /* The thread that an interrupt landed on had the CPU in name only. */
 static bool blame_interrupt(const struct history *history, const struct breakdown_entry *entry,
 			    struct cause *cause)
@@ -110,7 +98,7 @@ static void blame_cpu(const struct history *history, const struct breakdown_entr
 		cause->reason = REASON_PREEMPTED;
 		cause->other = rival->activity.waker;
 		find_other_block(history, &rival->waits, cause);
-	} else if (rival && is_mostly_short(&entry->waits)) {
+	} else if (rival && entry->short_ns > entry->ns / 2) {
 		cause->reason = REASON_IDLE_EXIT;
 	}
 	breakdown_release(&users);

@@ -100,6 +100,8 @@ static void add_details(struct breakdown_entry *entry, const struct activity *ac
 {
 	s64 ns = range_length(interval);
 
+	if (ns < IDLE_EXIT_MAX_NS)
+		entry->short_ns += ns;
 	if (activity->call)
 		add_to_call(&entry->calls, activity, ns);
 	if (activity->stack || activity->syscall)
@@ -147,6 +149,7 @@ const struct breakdown_entry *breakdown_merge(struct breakdown *breakdown,
 	struct breakdown_entry *entry = entry_of(breakdown, activity);
 
 	entry->ns = add_saturating(entry->ns, more->ns);
+	entry->short_ns += more->short_ns;
 	entry->first_ns = min(entry->first_ns, more->first_ns);
 	entry->last_ns = max(entry->last_ns, more->last_ns);
 	if (more->calls.longest && more->activity.block == activity->block)
