@@ -132,7 +132,7 @@ const char *frames_option(const struct model_options *options)
 
 const char *frames_noun(const struct model_options *options)
 {
-	if (options->frame_block && !strpbrk(options->frame_block, "*?["))
+	if (options->frame_block && !strpbrk(options->frame_block, "*?[%"))
 		return options->frame_block;
 	return options->frame_wakeups ? "cycle" : FRAME_NAME;
 }

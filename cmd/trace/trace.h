@@ -39,6 +39,7 @@ struct meta {
 #define META_TRIGGER "trigger" /* what made a flight recorder save this */
 #define META_TRIGGER_NS "trigger.ns" /* when; the end of the block or frame, if one fired it */
 #define META_TRIGGER_TID "trigger.tid" /* the thread of that block or frame */
+#define META_TRIGGER_BLOCK "trigger.block" /* the name that the trigger watched */
 #define META_DISTORTED "distorted" /* why the times cannot be trusted */
 
 struct loss {
@@ -153,6 +154,7 @@ struct trace_trigger {
 	const char *reason;
 	s64 ns;
 	s32 tid;
+	struct text block;
 };
 
 #define NO_TRIGGER ((struct trace_trigger){ NULL, TIME_UNKNOWN, NO_TID })

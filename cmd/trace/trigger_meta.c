@@ -27,7 +27,8 @@ struct trace_trigger trace_trigger(const struct trace *trace)
 
 	return (struct trace_trigger){ trace_meta(trace, META_TRIGGER),
 				       meta_number(trace, META_TRIGGER_NS),
-				       tid > 0 && tid == (s32)tid ? (s32)tid : NO_TID };
+				       tid > 0 && tid == (s32)tid ? (s32)tid : NO_TID,
+				       text_of(trace_meta(trace, META_TRIGGER_BLOCK)) };
 }
 
 void trace_set_trigger(struct trace *trace, struct trace_trigger trigger)
@@ -35,4 +36,5 @@ void trace_set_trigger(struct trace *trace, struct trace_trigger trigger)
 	trace_set_meta(trace, META_TRIGGER, text_of(trigger.reason));
 	set_meta_number(trace, META_TRIGGER_NS, trigger.ns != TIME_UNKNOWN, trigger.ns);
 	set_meta_number(trace, META_TRIGGER_TID, trigger.tid != NO_TID, trigger.tid);
+	trace_set_meta(trace, META_TRIGGER_BLOCK, trigger.block);
 }

@@ -19,8 +19,7 @@
 /* A snapshot that is wanted, or being saved. */
 struct snapshot {
 	char *reason; /* NULL for no snapshot */
-	s64 fired_ns;
-	s32 fired_tid; /* NO_TID unless a block or a frame is the reason */
+	struct overrun fired; /* only a time, unless a block or a frame is the reason */
 	s64 due_ns;
 	struct control_request client;
 	char *path; /* NULL if it goes to the client */
@@ -59,8 +58,8 @@ static int put(struct sink *sink, const struct event *event)
 static void set_reason(struct snapshot *snapshot, char *reason, const struct overrun *overrun)
 {
 	snapshot->reason = reason;
-	snapshot->fired_ns = overrun ? overrun->end_ns : monotonic_ns();
-	snapshot->fired_tid = overrun ? overrun->tid : NO_TID;
+	snapshot->fired = overrun ? *overrun :
+				    (struct overrun){ .end_ns = monotonic_ns(), .tid = NO_TID };
 }
 
 /*
@@ -94,11 +93,10 @@ static void want_now(struct flight_output *self, const char *reason)
 	self->wanted.due_ns = monotonic_ns();
 }
 
-static void on_trigger(struct trigger_listener *listener, const struct trigger *trigger,
-		       const struct overrun *overrun)
+static void on_trigger(struct trigger_listener *listener, const struct overrun *overrun)
 {
 	want_unasked(container_of(listener, struct flight_output, listener),
-		     xasprintf("%.*s took %s", TEXT_ARGS(trigger->name),
+		     xasprintf("%.*s took %s", TEXT_ARGS(overrun->name),
 			       format_duration(overrun->duration_ns).text),
 		     overrun);
 }
@@ -205,10 +203,9 @@ static void begin_save(struct flight_output *self, s64 end_ns)
 	*snapshot = self->wanted;
 	self->wanted = (struct snapshot){ .client = NO_REQUEST };
 	self->last_save_ns = end_ns;
-	snapshot->fired_ns = min(snapshot->fired_ns, end_ns);
 	trace_set_trigger(self->context.session->trace,
-			  (struct trace_trigger){ snapshot->reason, snapshot->fired_ns,
-						  snapshot->fired_tid });
+			  (struct trace_trigger){ snapshot->reason, min(snapshot->fired.end_ns, end_ns),
+						  snapshot->fired.tid, snapshot->fired.name });
 	if (snapshot->client.file < 0)
 		snapshot->path = numbered_path(self->context.options->output, ++self->files);
 	if (snapshot_writer_start(&self->writer,

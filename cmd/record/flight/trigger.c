@@ -39,8 +39,9 @@ static void check(struct triggers *triggers, str_id name, struct overrun span)
 		if (armed->name != name)
 			continue;
 		armed->seen = true;
+		span.name = armed->trigger->name;
 		if (span.duration_ns > armed->trigger->limit_ns)
-			triggers->listener->fired(triggers->listener, armed->trigger, &span);
+			triggers->listener->fired(triggers->listener, &span);
 	}
 }
 

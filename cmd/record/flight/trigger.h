@@ -18,11 +18,11 @@ bool trigger_parse(const char *string, struct trigger *trigger);
 struct overrun {
 	s64 duration_ns, end_ns;
 	s32 tid; /* that ended it */
+	struct text name; /* as in its trigger */
 };
 
 struct trigger_listener {
-	void (*fired)(struct trigger_listener *self, const struct trigger *trigger,
-		      const struct overrun *overrun);
+	void (*fired)(struct trigger_listener *self, const struct overrun *overrun);
 };
 
 /* The sink takes events as they were written, and never holds one back. */

@@ -93,11 +93,12 @@ static void fuzz_writer(struct capture *capture, const struct writer *writer, st
 
 static void fuzz_explain(struct capture *capture, struct error *err)
 {
-	struct explain_options options = { .frame = -1, .top = EXPLAIN_DEFAULT_TOP };
+	struct explain_options options = { .frame = -1, .top = EXPLAIN_DEFAULT_TOP, .wants_groups = true };
 	struct explanation explanation;
 
 	if (!explain(capture, &options, &explanation, err)) {
-		explanation_print_text(&explanation, nowhere(), 80);
+		explanation_print_frames(&explanation, nowhere(), 80);
+		explanation_print_groups(&explanation, nowhere(), 80);
 		explanation_print_json(&explanation, nowhere());
 	}
 	explanation_release(&explanation);
