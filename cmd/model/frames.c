@@ -99,6 +99,8 @@ void frames_span_begin(struct model *model, struct open_span *open)
 	if (model->frames.source == FRAMES_BLOCKS) {
 		if (!(span->flags & SPAN_ON_GPU))
 			frame.late_ns = thread_lateness(model, span->thread);
+		if (model->frames.pattern)
+			span->flags |= SPAN_MATCHED_FRAME;
 		open->frame = frame_begin(model, thread, frame, label);
 	} else if (!(span->flags & (SPAN_NO_BEGIN | SPAN_ON_GPU))) {
 		next_frame(model, thread, 0, label);

@@ -37,6 +37,7 @@ enum span_flags {
 	SPAN_OVERLAPS = BIT(2), /* async, on a track, or unable to nest; see span.parent */
 	SPAN_ON_GPU = BIT(3), /* a GPU zone; it overlaps too, and its states are unknown */
 	SPAN_WAIT = BIT(4), /* the program only waits here, though it may keep running */
+	SPAN_MATCHED_FRAME = BIT(5), /* a frame by a pattern, so other frames may have other names */
 };
 
 #define SPAN_INCOMPLETE (SPAN_NO_BEGIN | SPAN_NO_END)

@@ -10,6 +10,7 @@ struct activity {
 	u8 kind; /* enum cause_kind */
 	u8 missing_data;
 	u8 reason; /* for running and for runnable, only interrupts and quotas set one apart */
+	bool is_frame; /* the block is the frame itself, and then its name does not matter */
 	str_id block;
 	str_id interrupt; /* that took the time, or that ended a wait for a device */
 	const struct task *waker; /* thread, or io that a kernel thread ended; else NULL */

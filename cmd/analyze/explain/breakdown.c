@@ -6,7 +6,9 @@
 
 static u64 what_key(const struct activity *activity)
 {
-	return (u64)activity->block << 24 | (u64)activity->reason << 16 | (u64)activity->kind << 8 |
+	u64 block = activity->is_frame ? UINT32_MAX : activity->block;
+
+	return block << 24 | (u64)activity->reason << 16 | (u64)activity->kind << 8 |
 	       activity->missing_data;
 }
 

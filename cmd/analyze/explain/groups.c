@@ -7,6 +7,8 @@
 #include "base/alloc.h"
 
 #define GROUPS_MAX 2000
+/* Android gives one number to a frame of each process on the screen. */
+#define NUMBERED_SPANS_MAX 4
 /* So much of a group speaks for all of it. */
 #define MOST_PERCENT 80
 
@@ -27,20 +29,31 @@ struct group_tally {
 	struct group_tally *merged_into; /* or NULL */
 };
 
-/* Workers of one pool differ only in their numbers. */
-static str_id thread_family(struct trace *trace, const struct task *thread)
+static str_id without_digits(struct trace *trace, str_id name)
 {
 	struct buf family = { 0 };
 	str_id id;
 
-	if (!thread)
-		return 0;
-	for (const char *c = trace_string(trace, thread->name); *c; c++)
+	for (const char *c = trace_string(trace, name); *c; c++)
 		if (!isdigit((u8)*c))
 			buf_put_byte(&family, (u8)*c);
 	id = trace_intern(trace, buf_text(&family));
 	buf_release(&family);
 	return id;
+}
+
+/* Workers of one pool differ only in their numbers. */
+static str_id thread_family(struct trace *trace, const struct task *thread)
+{
+	return thread ? without_digits(trace, thread->name) : 0;
+}
+
+/* A number in a name that hardly recurs is the frame's or the job's. */
+static str_id block_family(struct trace *trace, str_id block)
+{
+	return block && trace_span_count(trace, block) <= NUMBERED_SPANS_MAX ?
+		       without_digits(trace, block) :
+		       block;
 }
 
 /* A few samples show the function, but it is chance whether they show it in the kernel. */
@@ -66,10 +79,10 @@ static struct group_key key_of(struct trace *trace, const struct slow_frame *fra
 		key.other_thread = thread_family(trace, cause->other);
 	if (!cause_place_matters(cause))
 		return key;
-	key.block = cause->block;
+	key.block = block_family(trace, cause->block);
 	key.function = trace_site(trace, cause->site).function;
 	key.lock = cause->lock;
-	key.other_block = cause->other_block;
+	key.other_block = block_family(trace, cause->other_block);
 	return key;
 }
 

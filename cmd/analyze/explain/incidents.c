@@ -32,7 +32,9 @@ static struct stall_source source_of(struct trace *trace, const struct slow_fram
 	last = last_link(cause);
 	source.task = task_key(last->other && last->kind != CAUSE_IO ? last->other : last->thread);
 	source.start_ns = last->start_ns;
-	source.end_ns = last->end_ns;
+	/* A queue that outlasts its wait is still the same queue. */
+	if (cause->reason != REASON_QUEUED)
+		source.end_ns = last->end_ns;
 	source.is_elsewhere = last != cause || (last->other && last->kind != CAUSE_IO);
 	if (holds_up_process(last)) {
 		source.task = task_key(trace_process(trace, last->thread));

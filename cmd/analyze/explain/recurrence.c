@@ -36,6 +36,12 @@ static s64 period_of(struct distribution *gaps, s64 slack_percent)
 	return median;
 }
 
+/* A wide bucket would make gaps that are merely alike look equal. */
+static bool is_exact(const struct distribution *gaps, s64 gap)
+{
+	return gap > 0 && distribution_round_up(gaps, gap - 1) + 1 == distribution_round_up(gaps, gap);
+}
+
 void recurrence_describe(struct recurrence *recurrence, struct frame_group *group)
 {
 	s64 frames;
@@ -47,8 +53,7 @@ void recurrence_describe(struct recurrence *recurrence, struct frame_group *grou
 	if (frames == 1)
 		return;
 	group->period_ns = period_of(&recurrence->gaps_ns, SLACK_PERCENT);
-	/* Buckets would make any large gaps that are alike look equal. */
-	group->period_frames = recurrence->gaps_frames.buckets ? 0 : (u64)frames;
+	group->period_frames = is_exact(&recurrence->gaps_frames, frames) ? (u64)frames : 0;
 }
 
 void recurrence_release(struct recurrence *recurrence)

@@ -58,6 +58,13 @@ static struct window_list *windows_before(const struct windows *windows,
 	return list->windows.items[list->first_open].start_ns < ns ? list : NULL;
 }
 
+/* "doFrame 7006" is to be compared with "doFrame 7001". */
+static struct activity comparable(struct activity activity, const struct span *span)
+{
+	activity.is_frame = span && (span->flags & SPAN_MATCHED_FRAME);
+	return activity;
+}
+
 static void on_interval(struct observer *self, const struct state_interval *interval)
 {
 	struct windows *windows = container_of(self, struct windows, observer);
@@ -67,7 +74,7 @@ static void on_interval(struct observer *self, const struct state_interval *inte
 
 	if (!list)
 		return;
-	activity = activity_of(windows->reasons, interval);
+	activity = comparable(activity_of(windows->reasons, interval), interval->span);
 	charge(list, &activity,
 	       (struct cpu_range){ interval->start_ns, interval->end_ns, interval->cpu });
 }
@@ -80,7 +87,7 @@ static void on_sample(struct observer *self, const struct sample *sample)
 
 	if (!list || sample->in_interrupt)
 		return;
-	activity = activity_of_sample(windows->reasons, sample);
+	activity = comparable(activity_of_sample(windows->reasons, sample), sample->span);
 	for (size_t i = list->first_open; i < list->windows.count; i++) {
 		const struct frame_window *window = &list->windows.items[i];
 
@@ -103,6 +110,7 @@ static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait
 	if (!list || !wait->holder)
 		return;
 	activity = activity_of(windows->reasons, &(struct state_interval){ thread, thread->top });
+	activity = comparable(activity, thread->top);
 	charge(list, &activity, (struct cpu_range){ thread->accounted_ns, wait->start_ns });
 	activity.kind = CAUSE_THREAD;
 	activity.missing_data = MISSING_NOTHING;

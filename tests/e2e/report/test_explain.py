@@ -45,7 +45,7 @@ def test_the_five_planted_stalls_are_the_five_slowest_frames(name):
 
 def test_the_verdict_sets_the_far_outliers_apart():
     result = explain(FIXTURES / "stalls.dat", "--top", 1)
-    assert "were slow, 5 of them by far;" in result["sentence"]
+    assert "were slow, 5 of them by far, for 10 reasons;" in result["sentence"]
 
 
 def test_a_thread_that_an_interrupt_landed_on_is_not_blamed(tmp_path):

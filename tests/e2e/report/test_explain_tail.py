@@ -111,6 +111,18 @@ def test_three_causes_among_100000_requests_are_three_groups(tmp_path):
         [max(result["groups"], key=lambda group: group["worst"]["duration_ns"])["frames"][0]]
 
 
+def test_numbered_blocks_are_compared_and_grouped_as_one(tmp_path):
+    machine = Machine()
+    main = machine.thread("main")
+    for index in range(200):
+        with main.block(f"doFrame {7000 + index}"):
+            main.now += (12 if index % 20 == 5 else 2) * MS
+            main.run(f"upload #{index}", 5 * MS * (index % 50 == 9))
+    groups = machine.explain(tmp_path, "--frame-block", "doFrame*")["groups"]
+    assert [(group["frame_count"], group["worst"]["causes"][0]["excess_ns"])
+            for group in groups] == [(10, 10 * MS), (4, 5 * MS)]
+
+
 def test_a_cause_that_recurs_has_its_period(tmp_path):
     def stall(main, index):
         if index % 60 in (30, 31):
