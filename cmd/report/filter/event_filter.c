@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "report/filter/event_filter.h"
 
-#include <regex.h>
-
 #include "base/alloc.h"
 #include "format/ftrace_line.h"
 #include "report/filter/expression.h"
+#include "report/filter/pattern.h"
 #include "report/table/table.h"
 
 struct type_filter {
@@ -30,6 +29,7 @@ struct record_filter {
 static const char *compile_names(struct record_filter *filter, struct text list)
 {
 	struct buf pattern = { 0 };
+	const char *problem;
 
 	buf_put_string(&pattern, "^(");
 	while (list.len) {
@@ -37,10 +37,10 @@ static const char *compile_names(struct record_filter *filter, struct text list)
 		buf_put_string(&pattern, list.len ? "|" : "");
 	}
 	buf_put_string(&pattern, ")$");
-	filter->has_names = !regcomp(&filter->names, buf_string(&pattern),
-				     REG_EXTENDED | REG_ICASE | REG_NOSUB);
+	problem = pattern_compile(&filter->names, buf_string(&pattern), true);
+	filter->has_names = !problem;
 	buf_release(&pattern);
-	return filter->has_names ? NULL : "the events are not regular expressions";
+	return problem;
 }
 
 static const char *compile_expression(struct record_filter *filter, struct text text)
@@ -74,7 +74,7 @@ int record_filter_open(const char *string, struct trace *trace, struct record_fi
 		problem = compile_expression(filter, expression);
 	if (problem) {
 		record_filter_close(filter);
-		error_describe(err, ERROR_MISUSE, "bad event filter '%s': %s", string, problem);
+		error_describe(err, ERROR_MISUSE, "bad event filter '%.200s': %s", string, problem);
 		return error_hint(
 			err, "for example, 'sched_switch: next_pid == 1 && prev_comm =~ \"^kw\"'");
 	}

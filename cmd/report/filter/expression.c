@@ -2,10 +2,10 @@
 #include "report/filter/expression.h"
 
 #include <fnmatch.h>
-#include <regex.h>
 
 #include "base/alloc.h"
 #include "base/buf.h"
+#include "report/filter/pattern.h"
 
 #define OPERANDS_MAX 1024
 
@@ -180,10 +180,10 @@ static const struct infix *take_infix(struct parse *parse, enum precedence lowes
 	return NULL;
 }
 
-/* As in libtraceevent, regular expressions are basic ones and ignore case. */
+/* As in libtraceevent, regular expressions are basic ones. */
 static struct expression_node *compile_pattern(struct parse *parse, struct expression_node *node)
 {
-	const char *pattern = node->right->constant.text.ptr;
+	const char *pattern = node->right->constant.text.ptr, *problem;
 	regex_t *regex;
 
 	if (!pattern)
@@ -191,8 +191,9 @@ static struct expression_node *compile_pattern(struct parse *parse, struct expre
 	if (node->operation == OP_GLOB)
 		return node;
 	regex = arena_new(&parse->expression->arena, regex_t);
-	if (regcomp(regex, pattern, REG_ICASE | REG_NOSUB))
-		return fail(parse, "a regular expression is malformed");
+	problem = pattern_compile(regex, pattern, false);
+	if (problem)
+		return fail(parse, problem);
 	node->regex = regex;
 	return node;
 }

@@ -105,6 +105,23 @@ def test_a_malformed_filter_is_misuse(expression):
     assert "bad event filter" in result.stderr
 
 
+@pytest.mark.parametrize("expression", [
+    "sched" + "+" * 40, 'a: b =~ "a' + r"\+" * 40 + '"', "(a*|b*){40}*", "(" * 60000 + ")" * 60000,
+], ids=["memory", "in-a-comparison", "time", "stack"])
+def test_a_regular_expression_that_is_too_complex_is_refused_by_its_limit(expression):
+    result = tracemark("report", STALLS, "--view", "events", "--event-filter", expression, status=2)
+    assert "too complex to compile in a second" in result.stderr
+
+
+@pytest.mark.parametrize("expression", [
+    ",".join(["sched_sw.+", *[f"no_such_[a-z]+_{n}+" for n in range(500)]]),
+    'sched_switch: prev_comm !~ "' + "+" * 30 + '"', r'sched_switch: prev_comm !~ ".\{1024\}"',
+], ids=["many-names", "plain-plus", "long-field"])
+def test_a_regular_expression_that_is_only_long_is_taken(expression):
+    assert rows(STALLS, "events", "--event-filter", expression) == \
+        rows(STALLS, "events", "--event-filter", "sched_switch")
+
+
 def test_a_misspelt_field_is_pointed_out():
     result = tracemark("report", STALLS, "--view", "events", "--event-filter", "sched: nxt > 1")
     assert 'has a field "nxt"' in result.stdout
