@@ -74,7 +74,7 @@ int record_filter_open(const char *string, struct trace *trace, struct record_fi
 		problem = compile_expression(filter, expression);
 	if (problem) {
 		record_filter_close(filter);
-		error_describe(err, ERROR_MISUSE, "bad event filter '%.200s': %s", string, problem);
+		error_describe(err, ERROR_MISUSE, "bad event filter: %s: '%s'", problem, string);
 		return error_hint(
 			err, "for example, 'sched_switch: next_pid == 1 && prev_comm =~ \"^kw\"'");
 	}

@@ -17,6 +17,8 @@
 
 static bool is_too_complex(const char *pattern, int flags)
 {
+	/* A parent may have left SIGCHLD ignored, which would discard the child's status. */
+	sighandler_t old_handler = signal(SIGCHLD, SIG_DFL);
 	pid_t pid = fork();
 	int status = 0;
 
@@ -30,8 +32,10 @@ static bool is_too_complex(const char *pattern, int flags)
 		setrlimit(RLIMIT_CPU, &cpu);
 		_exit(regcomp(&regex, pattern, flags) == REG_ESPACE);
 	}
+	/* With no process to spare, the pattern goes untried: nearly all are harmless. */
 	if (pid > 0)
 		TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+	signal(SIGCHLD, old_handler);
 	return status != 0;
 }
 
@@ -40,6 +44,6 @@ const char *pattern_compile(regex_t *regex, const char *pattern, bool is_extende
 	int flags = REG_ICASE | REG_NOSUB | (is_extended ? REG_EXTENDED : 0);
 
 	if (is_too_complex(pattern, flags))
-		return "a regular expression is too complex to compile in a second of CPU time";
+		return "a regular expression is too complex to compile";
 	return regcomp(regex, pattern, flags) ? "a regular expression is malformed" : NULL;
 }

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from support.harness import FIXTURES, corpus, need_program, run, tracemark
+from support.harness import FIXTURES, TRACEMARK, corpus, need_program, run, tracemark
 from support.reports import blocks, info, rows
 from support.synthetic import TextTrace
 from support.synthetic_dat import TraceDat
@@ -110,7 +110,13 @@ def test_a_malformed_filter_is_misuse(expression):
 ], ids=["memory", "in-a-comparison", "time", "stack"])
 def test_a_regular_expression_that_is_too_complex_is_refused_by_its_limit(expression):
     result = tracemark("report", STALLS, "--view", "events", "--event-filter", expression, status=2)
-    assert "too complex to compile in a second" in result.stderr
+    assert "too complex to compile" in result.stderr
+
+
+def test_the_limit_holds_when_a_parent_ignores_sigchld():
+    result = run("env", "--ignore-signal=CHLD", TRACEMARK, "report", STALLS, "--view", "events",
+                 "--event-filter", "(a*|b*){40}*", status=2)
+    assert "too complex to compile" in result.stderr
 
 
 @pytest.mark.parametrize("expression", [
