@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from support.harness import FIXTURES, corpus, need_program, run, tracemark
+from support.harness import FIXTURES, TRACEMARK, corpus, need_program, run, tracemark
 from support.reports import blocks, info, rows
 from support.synthetic import TextTrace
 from support.synthetic_dat import TraceDat
@@ -103,6 +103,29 @@ def test_filters_see_the_same_fields_in_text_and_binary(name, expression, count)
 def test_a_malformed_filter_is_misuse(expression):
     result = tracemark("report", STALLS, "--view", "events", "--event-filter", expression, status=2)
     assert "bad event filter" in result.stderr
+
+
+@pytest.mark.parametrize("expression", [
+    "sched" + "+" * 40, 'a: b =~ "a' + r"\+" * 40 + '"', "(a*|b*){40}*", "(" * 60000 + ")" * 60000,
+], ids=["memory", "in-a-comparison", "time", "stack"])
+def test_a_regular_expression_that_is_too_complex_is_refused_by_its_limit(expression):
+    result = tracemark("report", STALLS, "--view", "events", "--event-filter", expression, status=2)
+    assert "too complex to compile" in result.stderr
+
+
+def test_the_limit_holds_when_a_parent_ignores_sigchld():
+    result = run("env", "--ignore-signal=CHLD", TRACEMARK, "report", STALLS, "--view", "events",
+                 "--event-filter", "(a*|b*){40}*", status=2)
+    assert "too complex to compile" in result.stderr
+
+
+@pytest.mark.parametrize("expression", [
+    ",".join(["sched_sw.+", *[f"no_such_[a-z]+_{n}+" for n in range(500)]]),
+    'sched_switch: prev_comm !~ "' + "+" * 30 + '"', r'sched_switch: prev_comm !~ ".\{1024\}"',
+], ids=["many-names", "plain-plus", "long-field"])
+def test_a_regular_expression_that_is_only_long_is_taken(expression):
+    assert rows(STALLS, "events", "--event-filter", expression) == \
+        rows(STALLS, "events", "--event-filter", "sched_switch")
 
 
 def test_a_misspelt_field_is_pointed_out():
