@@ -31,8 +31,11 @@ def build_plugin(folder, name="plugin.so", source=PLUGIN, *flags):
 
 
 def plugin_frames(folder, *command):
+    return recorded_plugin_frames(record(folder, [], *command)[0])
+
+
+def recorded_plugin_frames(path):
     """What the last sample in the plugin has between the program's two functions."""
-    path, _ = record(folder, [], *command)
     stack = samples(path, "compute", "call_back", "plugin", "main")[-1]
     return stack.frames[stack.functions.index("call_back") + 1:stack.functions.index("plugin")]
 
@@ -119,12 +122,18 @@ def test_a_stripped_function_is_named_by_its_start_until_a_debug_file_is_there(t
 
 
 def test_a_file_that_only_the_program_can_see_is_found(tmp_path):
-    plugin, inside = build_plugin(tmp_path), tmp_path / "inside"
+    """It stays until its input ends, since its files are out of reach once it has gone."""
+    source = PLUGIN + "int getchar(void); __attribute__((destructor)) void stay(void) {getchar();}"
+    plugin, inside = build_plugin(tmp_path, "plugin.so", source), tmp_path / "inside"
+    path = tmp_path / "trace.tmk"
     inside.mkdir()
     script = f"""mount -t tmpfs none {inside} && cp {plugin} {inside} &&
-                 {program("sampled")} plugin {f"{inside}/plugin.so " * 5}"""
-    frames = plugin_frames(tmp_path, "unshare", "-m", "sh", "-c", script)
-    assert frames[0] == f"hidden ({tmp_path}/plugin.c:2)"
+                 echo ready && {program("sampled")} plugin {inside}/plugin.so"""
+    with start_recorder(path, "--", "unshare", "-m", "sh", "-c", script) as recorder:
+        assert recorder.stdout.readline() == "ready\n"
+        wait_until(lambda: samples(path, "call_back"))
+        finish(recorder)
+    assert recorded_plugin_frames(path)[0] == f"hidden ({tmp_path}/plugin.c:2)"
 
 
 def test_generated_code_is_named_from_its_perf_map(tmp_path):
