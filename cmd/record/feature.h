@@ -86,8 +86,8 @@ void session_unwatch(struct session *session, int fd);
 /* Runs check in a child process as the program's user; returns its result, 0 or -errno. */
 int session_as_user(struct session *session, int (*check)(void *context), void *context);
 
-/* For good, in a child process that the feature has forked and will wait for. */
-int session_become_user(struct session *session);
+/* For good, in a child that the feature has forked and will wait for. It fits as a callback. */
+int session_become_user(void *session);
 
 /* Tells the user something at once. */
 void session_say(struct session *session, const char *format, ...) printf_like(2, 3);

@@ -61,8 +61,10 @@ int session_as_user(struct session *session, int (*check)(void *context), void *
 	return user_call(state_of(session, session)->user, check, context);
 }
 
-int session_become_user(struct session *session)
+int session_become_user(void *context)
 {
+	struct session *session = context;
+
 	return user_become(state_of(session, session)->user, session->err);
 }
 

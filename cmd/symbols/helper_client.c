@@ -55,7 +55,7 @@ static __attribute__((noreturn)) void child_main(const struct symbol_helper *hel
 	_exit(0);
 }
 
-static bool child_start(struct symbol_helper *helper)
+bool symbol_helper_start(struct symbol_helper *helper)
 {
 	int ends[2];
 
@@ -91,7 +91,7 @@ static int ask(struct symbol_helper *helper, const struct helper_request *reques
 	       struct cursor *reply)
 {
 	*reply = cursor_of(NULL, 0);
-	if (helper->failed || (!helper->pid && !child_start(helper)) ||
+	if (helper->failed || (!helper->pid && !symbol_helper_start(helper)) ||
 	    !exchange(helper, request)) {
 		helper->failed = true;
 		return -EPIPE;

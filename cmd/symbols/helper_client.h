@@ -23,6 +23,9 @@ struct symbol_helper {
 	struct buf reply;
 };
 
+/* Starts the process ahead of its first use. */
+bool symbol_helper_start(struct symbol_helper *helper);
+
 /*
  * These return 0 or -errno: -EPIPE from the time that the process fails. What they give is
  * as elf_file.h describes, not to be trusted, and valid until the next call.

@@ -42,6 +42,8 @@ struct symbolizer *symbolizer_new(struct trace *trace, struct symbolizer_options
 	symbolizer->opens_here = options.opens_here;
 	symbolizer->helper.drop_privileges = options.drop_privileges;
 	symbolizer->helper.context = options.context;
+	if (options.forks_early)
+		symbolizer->helper.failed = !symbol_helper_start(&symbolizer->helper);
 	return symbolizer;
 }
 

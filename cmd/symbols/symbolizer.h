@@ -31,6 +31,12 @@ struct symbolizer_options {
 
 	/* For unwinding: this process opens the files itself, and no names are looked up. */
 	bool opens_here;
+
+	/*
+	 * Forks the helper now, for a caller that is about to start a thread. A later fork could
+	 * copy a lock that the other thread holds, and the helper would wait for it for ever.
+	 */
+	bool forks_early;
 };
 
 struct dso_address {

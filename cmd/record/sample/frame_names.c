@@ -14,10 +14,10 @@
 #define UNKNOWN_FUNCTION "[unknown]"
 #define JIT_OBJECT "[jit]"
 
-void frame_names_init(struct frame_names *names, int kallsyms_fd)
+void frame_names_init(struct frame_names *names, int kallsyms_fd, struct symbolizer_options options)
 {
 	*names = (struct frame_names){ .trace = trace_new(), .kallsyms_fd = kallsyms_fd };
-	names->symbolizer = symbolizer_new(names->trace, (struct symbolizer_options){ 0 });
+	names->symbolizer = symbolizer_new(names->trace, options);
 	names->kernel = kernel_new(names->trace);
 }
 

@@ -18,7 +18,8 @@ struct frame_names {
 	struct map kernel_sites; /* a u32 by address */
 };
 
-void frame_names_init(struct frame_names *names, int kallsyms_fd);
+void frame_names_init(struct frame_names *names, int kallsyms_fd,
+		      struct symbolizer_options options);
 void frame_names_release(struct frame_names *names);
 
 /* These add to sites. */

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/output.h"
+#include "record/feature.h"
 #include "record/sample/frame_names.h"
 
 /* Some twenty seconds of one busy thread. As much again may be being named. */
@@ -167,13 +168,14 @@ static void *run(void *context)
 	return NULL;
 }
 
-struct namer *namer_start(int kallsyms_fd, int out_fd)
+struct namer *namer_start(struct session *session, int kallsyms_fd, int out_fd)
 {
+	struct symbolizer_options options = { session_become_user, session, .forks_early = true };
 	struct namer *namer = xnew(struct namer);
 
 	pthread_mutex_init(&namer->lock, NULL);
 	pthread_cond_init(&namer->changed, NULL);
-	frame_names_init(&namer->names, kallsyms_fd);
+	frame_names_init(&namer->names, kallsyms_fd, options);
 	namer->out_fd = out_fd;
 	if (pthread_create(&namer->thread, NULL, run, namer) == 0)
 		return namer;

@@ -7,6 +7,7 @@
 #include "symbols/unwind.h"
 
 struct namer;
+struct session;
 
 struct unnamed_stack {
 	struct stack_origin origin;
@@ -18,7 +19,7 @@ struct unnamed_stack {
 };
 
 /* kallsyms_fd may be -1. NULL if no thread can be started. */
-struct namer *namer_start(int kallsyms_fd, int out_fd);
+struct namer *namer_start(struct session *session, int kallsyms_fd, int out_fd);
 
 /* Copies it, and never waits. False if too much is queued already. */
 bool namer_add(struct namer *namer, const struct unnamed_stack *stack);

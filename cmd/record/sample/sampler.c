@@ -227,7 +227,7 @@ static int start(struct sampler *sampler, struct session *session)
 	if (ret < 0)
 		return ret;
 	/* Each thread has its own, so the namer starts first. It is idle until it is given work. */
-	sampler->namer = namer_start(kallsyms_fd, PIPE_FD);
+	sampler->namer = namer_start(session, kallsyms_fd, PIPE_FD);
 	if (!sampler->namer)
 		return -EAGAIN;
 	setpriority(PRIO_PROCESS, 0, UNWINDER_NICE);

@@ -1,15 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "record/symbols/locations.h"
 
-static int become_programs_user(void *session)
-{
-	return session_become_user(session);
-}
-
 void location_resolver_init(struct location_resolver *resolver, struct session *session)
 {
 	struct symbolizer_options options = {
-		.drop_privileges = become_programs_user,
+		.drop_privileges = session_become_user,
 		.context = session,
 		/* The inline functions of our own headers are of no interest in a stack. */
 		.hidden_prefix = "tracemark_",

@@ -166,10 +166,12 @@ def test_under_sudo_the_kernel_is_sampled_and_files_are_read_as_the_user(home):
     sudo = {**os.environ, "SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
     with start_recorder("trace.tmk", "--", "./sampled", "obey", env=sudo) as recorder:
         assert recorder.stdout.readline() == "ready\n"
-        statuses = [path.read_text()
-                    for path in Path(f"/proc/{sampler_of(recorder)}/task").glob("*/status")]
+        wait_until(lambda: waits("trace.tmk", "wait_for_input"))
+        sampler = sampler_of(recorder)
+        statuses = [path.read_text() for pid in (sampler, *children(sampler, "tracemark-syms"))
+                    for path in Path(f"/proc/{pid}/task").glob("*/status")]
         recorder.communicate("x")
-    assert len(statuses) == 2
+    assert len(statuses) == 3
     for status in statuses:
         assert re.search(rf"Uid:(\t{NOBODY}){{4}}\n", status)
         assert re.search(r"CapEff:\t0+\n", status)
