@@ -18,7 +18,10 @@ struct unnamed_stack {
 	const struct dso *closed; /* in place of all that, from namer_close_dso() */
 };
 
-/* kallsyms_fd may be -1. NULL if no thread can be started. */
+/*
+ * Forks a helper that becomes the session's user, so call it while there is only one thread.
+ * kallsyms_fd may be -1. NULL if no thread can be started.
+ */
 struct namer *namer_start(struct session *session, int kallsyms_fd, int out_fd);
 
 /* Copies it, and never waits. False if too much is queued already. */

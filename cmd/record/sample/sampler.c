@@ -226,7 +226,7 @@ static int start(struct sampler *sampler, struct session *session)
 
 	if (ret < 0)
 		return ret;
-	/* Each thread has its own, so the namer starts first. It is idle until it is given work. */
+	/* Niceness is inherited, so the namer and its helper start first, and wait for work. */
 	sampler->namer = namer_start(session, kallsyms_fd, PIPE_FD);
 	if (!sampler->namer)
 		return -EAGAIN;
