@@ -245,6 +245,7 @@ int cli_recording_prepare(int argc, char **argv, const char *default_name,
 
 static void print_losses(const struct record_result *result)
 {
+	struct sample_loss samples = result->lost_samples;
 	bool in_kernel = false;
 
 	vec_for_each(loss, &result->losses) {
@@ -261,9 +262,9 @@ static void print_losses(const struct record_result *result)
 	}
 	if (in_kernel)
 		cli_say("to lose none, enlarge the buffers with -b KB, or record fewer events");
-	if (result->lost_samples)
+	if (samples.has_happened)
 		cli_say("lost %s samples; a lower --sample loses fewer",
-			format_count(result->lost_samples).text);
+			samples.count ? format_count(samples.count).text : "some");
 }
 
 /* A viewer's format is not for us to read back. */
@@ -287,7 +288,8 @@ static void print_summary(const struct record_result *result)
 			format_count((s64)result->events).text,
 			format_duration(result->duration_ns).text,
 			format_bytes((s64)result->bytes).text,
-			result->losses.count || result->lost_samples ? "" : ", none lost");
+			result->losses.count || result->lost_samples.has_happened ? "" :
+										    ", none lost");
 	print_losses(result);
 	if (result->last_snapshot)
 		suggest("explain", result->last_snapshot);

@@ -26,6 +26,11 @@ struct feature_options {
 	bool no_sample;
 };
 
+struct sample_loss {
+	bool has_happened;
+	s64 count; /* as far as the kernel has told, so it may be 0 even then */
+};
+
 /* The recording, as features see it. */
 struct session {
 	struct trace *trace; /* times are CLOCK_MONOTONIC */
@@ -42,7 +47,7 @@ struct session {
 	bool snapshot_wanted; /* set it when the program asks for one */
 	s64 drain_interval_ns; /* lower it to be drained more often */
 	s64 lag_ns; /* how far before the end of the round events may still come */
-	s64 lost_samples;
+	struct sample_loss lost_samples;
 };
 
 /* Every callback is optional; state is state_size zeroed bytes. */

@@ -45,7 +45,7 @@ struct record_result {
 	u64 events;
 	s64 duration_ns;
 	loss_list losses;
-	s64 lost_samples;
+	struct sample_loss lost_samples;
 	const char *path; /* of an ordinary recording, and its size */
 	u64 bytes;
 	char *last_snapshot; /* the path of a flight recorder's, or NULL */

@@ -159,9 +159,10 @@ static int send_stacks(struct session *session, struct sampling *sampling, s64 u
 static void warn_of_losses(struct session *session, const struct sampling *sampling)
 {
 	const struct sampler_progress *progress = &sampling->client.progress;
+	s64 count = (s64)(progress->lost_samples + sampling->unmatched);
 
-	session->lost_samples = (s64)(progress->lost_samples + sampling->unmatched);
-	if (session->lost_samples || progress->has_overflowed)
+	session->lost_samples = (struct sample_loss){ count || progress->has_overflowed, count };
+	if (session->lost_samples.has_happened)
 		trace_warn(
 			session->trace,
 			"some samples were lost, so functions may have run for longer than is shown");

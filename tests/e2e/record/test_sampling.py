@@ -246,17 +246,42 @@ def test_valgrind_is_not_sampled(tmp_path):
     assert "they would be valgrind's" in result.stderr and not samples(path)
 
 
+def let_it_run_past_the_sampler(recorder):
+    """Stops the sampler from the program's "ready" to its "done", and returns the messages."""
+    assert recorder.stdout.readline() == "ready\n"
+    sampler = sampler_of(recorder)
+    os.kill(sampler, signal.SIGSTOP)
+    print(file=recorder.stdin)
+    assert recorder.stdout.readline() == "done\n"
+    os.kill(sampler, signal.SIGCONT)
+    return finish(recorder)
+
+
+def test_samples_are_lost_even_if_the_kernel_never_says_how_many(tmp_path):
+    """It says so with the next record from that CPU, to which the program does not return."""
+    cpus = os.sched_getaffinity(0)
+    need(len(cpus) > 1, "the test needs two CPUs")
+    script = f"""if True:
+        import os, sys, time
+        print("ready", flush=True)
+        input()
+        end = time.process_time() + 0.3
+        while time.process_time() < end:
+            pass
+        os.sched_setaffinity(0, [{max(cpus)}])
+        print("done", flush=True)
+        sys.stdin.read()"""
+    with start_recorder(tmp_path / "trace.tmk", "--sample", 10_000, "--", "taskset", "-c",
+                        min(cpus), "/usr/bin/python3", "-c", script) as recorder:
+        messages = let_it_run_past_the_sampler(recorder)
+    assert re.search(r"lost \S+ samples", messages) and "none lost" not in messages
+
+
 def test_lost_samples_are_reported_and_cost_nothing_else(tmp_path):
     path = tmp_path / "trace.tmk"
     script = f"echo ready; read line; {program('sampled')} frames; echo done; read line; true"
     with start_recorder(path, "--sample", 10_000, "--", "sh", "-c", script) as recorder:
-        assert recorder.stdout.readline() == "ready\n"
-        sampler = sampler_of(recorder)
-        os.kill(sampler, signal.SIGSTOP)
-        print(file=recorder.stdin)
-        assert recorder.stdout.readline() == "done\n"
-        os.kill(sampler, signal.SIGCONT)
-        messages = finish(recorder)
+        messages = let_it_run_past_the_sampler(recorder)
     assert "some samples were lost" in messages and "none lost" not in messages
     assert "some samples were lost" in tracemark("report", path).stderr
     update = blocks(path)["update"]
@@ -277,6 +302,18 @@ def test_the_files_of_ended_processes_are_closed_and_can_be_opened_again(tmp_pat
         assert "failed" not in finish(recorder)
     by_process = collections.Counter(stack.pid for stack in samples(path, "compute", "main"))
     assert len(by_process) == 2 and min(by_process.values()) >= ENOUGH
+
+
+def test_the_sampler_forks_before_it_has_a_second_thread(tmp_path):
+    """Or the child could inherit a lock that the other thread holds."""
+    log = tmp_path / "calls"
+    run(need_program("strace"), "-ff", "-o", log, "-e", "trace=prctl,clone,clone3", TRACEMARK,
+        "record", "-o", tmp_path / "trace.tmk", "--", program("sampled"), "work",
+        env={"ASAN_OPTIONS": "detect_leaks=0"})
+    [calls] = [text for text in map(Path.read_text, tmp_path.glob("calls.*"))
+               if '"tracemark-stack"' in text]
+    assert ["CLONE_THREAD" in call for call in re.findall(r"^clone.*", calls, re.M)] == \
+        [False, True]
 
 
 def test_the_recording_outlives_the_sampler(tmp_path):
