@@ -13,7 +13,7 @@
 #include "base/cursor.h"
 #include "symbols/dso.h"
 
-/* Set the first two in a zeroed one; the process starts when it is first needed. */
+/* Set the first two in a zeroed one; unless it is started, the process starts when needed. */
 struct symbol_helper {
 	int (*drop_privileges)(void *context);
 	void *context;
@@ -22,6 +22,9 @@ struct symbol_helper {
 	bool failed;
 	struct buf reply;
 };
+
+/* Starts the process ahead of its first use. */
+bool symbol_helper_start(struct symbol_helper *helper);
 
 /*
  * These return 0 or -errno: -EPIPE from the time that the process fails. What they give is
