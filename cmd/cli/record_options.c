@@ -262,9 +262,17 @@ static void print_losses(const struct record_result *result)
 	}
 	if (in_kernel)
 		cli_say("to lose none, enlarge the buffers with -b KB, or record fewer events");
-	if (samples.has_happened)
-		cli_say("lost %s samples; a lower --sample loses fewer",
-			samples.count ? format_count(samples.count).text : "some");
+	if (samples.count)
+		cli_say("lost %s%s samples; a lower --sample loses fewer",
+			samples.may_be_more ? "at least " : "", format_count(samples.count).text);
+	else if (samples.may_be_more)
+		cli_say("lost an unknown number of samples");
+}
+
+static bool is_complete(const struct record_result *result)
+{
+	return !result->losses.count && !result->lost_samples.count &&
+	       !result->lost_samples.may_be_more;
 }
 
 /* A viewer's format is not for us to read back. */
@@ -288,8 +296,7 @@ static void print_summary(const struct record_result *result)
 			format_count((s64)result->events).text,
 			format_duration(result->duration_ns).text,
 			format_bytes((s64)result->bytes).text,
-			result->losses.count || result->lost_samples.has_happened ? "" :
-										    ", none lost");
+			is_complete(result) ? ", none lost" : "");
 	print_losses(result);
 	if (result->last_snapshot)
 		suggest("explain", result->last_snapshot);

@@ -27,8 +27,8 @@ struct feature_options {
 };
 
 struct sample_loss {
-	bool has_happened;
-	s64 count; /* as far as the kernel has told, so it may be 0 even then */
+	s64 count;
+	bool may_be_more; /* a ring was full, or the sampler was throttled or has failed */
 };
 
 /* The recording, as features see it. */

@@ -13,7 +13,7 @@
 #include "base/cursor.h"
 #include "symbols/dso.h"
 
-/* Set the first two in a zeroed one; unless it is started, the process starts when needed. */
+/* Set the first two in a zeroed one; the process starts at its first use, at the latest. */
 struct symbol_helper {
 	int (*drop_privileges)(void *context);
 	void *context;

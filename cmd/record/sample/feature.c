@@ -159,10 +159,12 @@ static int send_stacks(struct session *session, struct sampling *sampling, s64 u
 static void warn_of_losses(struct session *session, const struct sampling *sampling)
 {
 	const struct sampler_progress *progress = &sampling->client.progress;
-	s64 count = (s64)(progress->lost_samples + sampling->unmatched);
+	bool has_failed = sampling->client.has_ended && !progress->is_last;
+	struct sample_loss *loss = &session->lost_samples;
 
-	session->lost_samples = (struct sample_loss){ count || progress->has_overflowed, count };
-	if (session->lost_samples.has_happened)
+	loss->count = (s64)(progress->lost_samples + sampling->unmatched);
+	loss->may_be_more = progress->has_overflowed || progress->was_throttled || has_failed;
+	if (loss->count || progress->has_overflowed)
 		trace_warn(
 			session->trace,
 			"some samples were lost, so functions may have run for longer than is shown");
@@ -170,7 +172,7 @@ static void warn_of_losses(struct session *session, const struct sampling *sampl
 		trace_warn(
 			session->trace,
 			"the kernel took fewer samples than were asked for: see kernel.perf_event_max_sample_rate");
-	if (sampling->client.has_ended && !progress->is_last)
+	if (has_failed)
 		trace_warn(
 			session->trace,
 			"stacks are missing from some point on: the process that unwinds them failed");

@@ -274,7 +274,8 @@ def test_samples_are_lost_even_if_the_kernel_never_says_how_many(tmp_path):
     with start_recorder(tmp_path / "trace.tmk", "--sample", 10_000, "--", "taskset", "-c",
                         min(cpus), "/usr/bin/python3", "-c", script) as recorder:
         messages = let_it_run_past_the_sampler(recorder)
-    assert re.search(r"lost \S+ samples", messages) and "none lost" not in messages
+    assert re.search(r"lost (an unknown number of|at least \S+) samples", messages)
+    assert "none lost" not in messages
 
 
 def test_lost_samples_are_reported_and_cost_nothing_else(tmp_path):
@@ -307,7 +308,7 @@ def test_the_files_of_ended_processes_are_closed_and_can_be_opened_again(tmp_pat
 def test_the_sampler_forks_before_it_has_a_second_thread(tmp_path):
     """Or the child could inherit a lock that the other thread holds."""
     log = tmp_path / "calls"
-    run(need_program("strace"), "-ff", "-o", log, "-e", "trace=prctl,clone,clone3", TRACEMARK,
+    run(need_program("strace"), "-ffz", "-o", log, "-e", "trace=prctl,clone,clone3", TRACEMARK,
         "record", "-o", tmp_path / "trace.tmk", "--", program("sampled"), "work",
         env={"ASAN_OPTIONS": "detect_leaks=0"})
     [calls] = [text for text in map(Path.read_text, tmp_path.glob("calls.*"))
@@ -322,7 +323,8 @@ def test_the_recording_outlives_the_sampler(tmp_path):
     with start_recorder(path, "--", "sh", "-c", script) as recorder:
         assert recorder.stdout.readline() == "ready\n"
         os.kill(sampler_of(recorder), signal.SIGKILL)
-        assert "the process that unwinds them failed" in finish(recorder)
+        messages = finish(recorder)
+    assert "the process that unwinds them failed" in messages and "none lost" not in messages
     assert blocks(path)["update"]["count"] == 30
 
 
