@@ -64,6 +64,25 @@ def test_snapshot_says_what_fired_it(transport):
     assert second["trigger_ns"] > end_ns
 
 
+def test_explain_starts_with_the_frame_that_fired_the_trigger_slow_or_not():
+    with record_game("--flight", "5s", "--trigger", "load_level>500ms", kind="marks") as game:
+        game.order("s")
+        game.expect_message("saved")
+        game.finish("q")
+    result = tracemark_json("explain", "trace.tmk", "--over", "100s")
+    (frame,) = result["frames"]
+    assert (result["outlier_count"], frame["is_trigger"]) == (0, True)
+    assert frame["duration_ns"] > 500_000_000
+    assert "the flight recorder saved it because load_level took" in frame["sentence"]
+
+
+def test_without_frames_explain_takes_the_blocks_that_the_trigger_watched():
+    tracemark("record", "--trigger", "work>1us", "--", "./recorded", "work", 20)
+    result = tracemark_json("explain", "trace.tmk")
+    assert (result["frames"][0]["index"], result["frames"][0]["is_trigger"]) == (0, True)
+    assert result["frames"][0]["sentence"].startswith("work 0 took")
+
+
 def test_trigger_in_the_last_frame_is_still_saved():
     with record_game("--trigger", "load_level > 500ms") as game:
         game.finish("sq")
