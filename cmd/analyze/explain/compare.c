@@ -125,6 +125,7 @@ static void divide_cause(struct cause *cause, u64 count)
 	cause->typical_calls = cause->calls = mean_of(cause->calls, count);
 	cause->job_count = cause->job_count ? max((u32)mean_of(cause->job_count, count), 1U) : 0;
 	cause->call_ns = 0;
+	cause->rival_count = 0;
 	if (cause->then)
 		divide_cause(cause->then, count);
 	if (cause->besides)

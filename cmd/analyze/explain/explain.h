@@ -84,7 +84,7 @@ struct cause {
 	str_id other_block;
 	char *other_text; /* if one text stands for that block's calls */
 	s64 other_ns; /* cpu, gpu: how much of time_ns that thread or its jobs took */
-	u32 rival_count; /* cpu: how many threads had the CPU */
+	u32 rival_count; /* cpu: how many threads had the CPU; 0 in a mean frame */
 
 	str_id ring;
 	u32 job_count; /* of the jobs that took most of the wait, and that submitted_in describes */
@@ -108,6 +108,9 @@ struct counter_jump {
 	double before, value;
 };
 
+/* How a stall reached a frame, from the most direct way to the least. */
+enum stall_reach { STALL_IN_OWN_WORK, STALL_ELSEWHERE, STALL_AHEAD_IN_QUEUE };
+
 struct slow_frame {
 	struct frame_name name;
 	const struct task *thread;
@@ -117,7 +120,7 @@ struct slow_frame {
 	bool lost_events; /* some of its own, so it may be several frames */
 	bool is_trigger; /* it made a flight recorder save the capture */
 	u64 incident; /* the same for the frames that one stall held up; 0 if it is not slow */
-	bool is_victim; /* the stall was not in its own work */
+	enum stall_reach reach;
 	VEC(struct cause) causes; /* largest excess first */
 	VEC(struct counter_jump) jumps;
 };
@@ -136,6 +139,7 @@ struct frame_group {
 	s64 excess_ns; /* over the median; with is_typical, over the limit */
 	bool is_typical; /* these are over the limit only because a typical frame is */
 	bool blocks_differ; /* where the block says nothing of the cause */
+	bool rivals_differ; /* it sums up the waits behind threads of which none stands out */
 	s64 period_ns; /* at which the incidents recur, or 0 */
 	u64 period_frames; /* likewise */
 	const struct frame_group *held_up_by; /* whose stalls these are the victims of, or NULL */

@@ -11,10 +11,13 @@
 #define NUMBERED_SPANS_MAX 4
 /* So much of a group speaks for all of it. */
 #define MOST_PERCENT 80
+/* A rival with less of all the waits for a CPU is just part of a busy machine. */
+#define RIVAL_MIN_PERCENT 20
 
 /* What the causes of a group have in common. It has no padding, so it can be interned. */
 struct group_key {
 	u32 kind, missing_data, is_typical;
+	u32 is_queued; /* the rest then describes what held up the queue */
 	str_id set, block, other_thread, other_block, interrupt, lock;
 	/* These are unknown for a frame that got no stack. */
 	u32 reason;
@@ -64,10 +67,18 @@ static enum reason reason_in_key(const struct cause *cause)
 	return cause->reason;
 }
 
-static struct group_key key_of(struct trace *trace, const struct slow_frame *frame)
+static bool other_matters(const struct cause *cause)
 {
-	const struct cause *cause = frame_main_cause(frame);
-	struct group_key key = { CAUSE_UNKNOWN, .set = frame->name.set };
+	if (cause->kind == CAUSE_CPU)
+		return cause->other_ns > cause->time_ns / 2;
+	return cause->kind != CAUSE_IO;
+}
+
+static struct group_key key_of(struct trace *trace, const struct slow_frame *frame,
+			       const struct cause *cause)
+{
+	struct group_key key = { CAUSE_UNKNOWN, .set = frame->name.set,
+				 .is_queued = frame->reach == STALL_AHEAD_IN_QUEUE };
 
 	if (!cause)
 		return key;
@@ -75,7 +86,7 @@ static struct group_key key_of(struct trace *trace, const struct slow_frame *fra
 	key.missing_data = cause->missing_data;
 	key.reason = reason_in_key(cause);
 	key.interrupt = cause->interrupt;
-	if (cause->kind != CAUSE_IO)
+	if (other_matters(cause))
 		key.other_thread = thread_family(trace, cause->other);
 	if (!cause_place_matters(cause))
 		return key;
@@ -139,7 +150,8 @@ static void add_frame(struct frame_group *group, const struct slow_frame *frame,
 	group->excess_ns = add_saturating(group->excess_ns, excess_ns);
 }
 
-static void add_to_incident(struct incident *incident, struct group_tally *tally, bool is_victim)
+static void add_to_incident(struct incident *incident, struct group_tally *tally,
+			    enum stall_reach reach)
 {
 	struct incident_part *part = NULL;
 
@@ -151,17 +163,24 @@ static void add_to_incident(struct incident *incident, struct group_tally *tally
 		part = &vec_last(&incident->parts);
 		tally->group->incident_count++;
 	}
-	part->victim_count += is_victim;
-	if (!is_victim && !incident->culprit)
+	part->counts[reach]++;
+	if (!incident->culprit || reach < incident->culprit_reach) {
 		incident->culprit = tally;
+		incident->culprit_reach = reach;
+	}
+}
+
+static void count_victims(struct group_tally *tally, uintptr_t culprit, u64 count)
+{
+	if (count)
+		*(u64 *)map_get_or_new(&tally->victims, culprit, 0, sizeof(u64)) += count;
 }
 
 static void on_incident_closed(struct incidents *self, const struct incident *incident)
 {
 	vec_for_each(part, &incident->parts)
-		if (incident->culprit && part->victim_count)
-			*(u64 *)map_get_or_new(&part->group->victims, (uintptr_t)incident->culprit,
-					       0, sizeof(u64)) += part->victim_count;
+		for (size_t i = incident->culprit_reach + 1; i < ARRAY_SIZE(part->counts); i++)
+			count_victims(part->group, (uintptr_t)incident->culprit, part->counts[i]);
 }
 
 void groups_init(struct groups *groups, struct trace *trace)
@@ -171,22 +190,23 @@ void groups_init(struct groups *groups, struct trace *trace)
 
 void groups_add(struct groups *groups, struct slow_frame *frame)
 {
-	struct incident *incident = incidents_join(&groups->incidents, frame);
-	struct group_tally *tally = tally_of(groups, key_of(groups->incidents.trace, frame));
+	const struct cause *stall = incidents_stall_of(&groups->incidents, frame);
+	struct incident *incident = incidents_join(&groups->incidents, frame, stall);
+	struct group_tally *tally = tally_of(groups, key_of(groups->incidents.trace, frame, stall));
 
 	if (!tally) {
 		groups->ungrouped_count++;
 		return;
 	}
 	add_frame(tally->group, frame, max(frame->duration_ns - frame->median_ns, 0));
-	add_to_incident(incident, tally, frame->is_victim);
+	add_to_incident(incident, tally, frame->reach);
 	recurrence_add(&tally->recurrence, frame);
 }
 
 void groups_add_typical(struct groups *groups, const struct slow_frame *frame,
 			const struct slow_frame *typical, s64 limit_ns)
 {
-	struct group_key key = key_of(groups->incidents.trace, typical);
+	struct group_key key = key_of(groups->incidents.trace, typical, frame_main_cause(typical));
 	struct slow_frame as_typical = *frame;
 	struct group_tally *tally;
 
@@ -232,6 +252,23 @@ static struct group_tally *named_like(const struct groups *groups, const struct 
 	return largest && is_most(largest->group->frame_count, count) ? largest : NULL;
 }
 
+static void merge(struct group_tally *into, struct group_tally *tally)
+{
+	const struct frame_group *from = tally->group;
+	struct frame_group *to = into->group;
+	u64 count = to->frame_count + from->frame_count;
+
+	for (size_t i = 0; i < min(from->frame_count, (u64)GROUP_EXAMPLES); i++)
+		add_example(to, from->examples[i].index, from->examples[i].duration_ns);
+	to->frame_count = count;
+	to->incident_count += from->incident_count;
+	to->excess_ns = add_saturating(to->excess_ns, from->excess_ns);
+	to->blocks_differ |= from->blocks_differ || block_of(&from->worst) != block_of(&to->worst);
+	map_for_each(slot, &tally->victims)
+		count_victims(into, slot->a, *(u64 *)slot->value);
+	tally->merged_into = into;
+}
+
 /*
  * A short stall may get too few samples, and a wait no stack. A frame that is slower than all
  * with the function had at least their chance of showing it, and so has another cause.
@@ -239,21 +276,58 @@ static struct group_tally *named_like(const struct groups *groups, const struct 
 static void merge_unnamed(const struct groups *groups, struct group_tally *vague)
 {
 	struct group_tally *named = named_like(groups, vague);
-	const struct frame_group *from = vague->group;
-	struct frame_group *to;
-	u64 count;
 
-	if (!named || from->worst.duration_ns > 2 * named->group->worst.duration_ns)
+	if (!named || vague->group->worst.duration_ns > 2 * named->group->worst.duration_ns)
 		return;
-	to = named->group;
-	count = to->frame_count + from->frame_count;
-	for (size_t i = 0; i < min(from->frame_count, (u64)GROUP_EXAMPLES); i++)
-		add_example(to, from->examples[i].index, from->examples[i].duration_ns);
-	to->frame_count = count;
-	to->unnamed_count += from->frame_count;
-	to->incident_count += from->incident_count;
-	to->excess_ns = add_saturating(to->excess_ns, from->excess_ns);
-	vague->merged_into = named;
+	named->group->unnamed_count += vague->group->frame_count;
+	merge(named, vague);
+}
+
+static bool differ_only_in_rival(struct group_key key, const struct group_key *other)
+{
+	key.other_thread = other->other_thread;
+	return key.kind == CAUSE_CPU && !key.is_typical && !memcmp(&key, other, sizeof(key));
+}
+
+static bool has_minor_rival(const struct groups *groups, const struct group_tally *tally)
+{
+	const struct frame_group *group = tally->group;
+	s64 all_ns = 0;
+
+	if (tally->key.reason != REASON_PREEMPTED || tally->key.interrupt)
+		return false;
+	vec_for_each(each, &groups->tallies)
+		if (differ_only_in_rival(tally->key, &(*each)->key))
+			all_ns = add_saturating(all_ns, (*each)->group->excess_ns);
+	return !tally->key.other_thread || (!group->period_ns && !group->period_frames &&
+					    group->excess_ns < all_ns / 100 * RIVAL_MIN_PERCENT);
+}
+
+static int worst_first(const void *a, const void *b)
+{
+	return compare((*(struct group_tally *const *)b)->group->worst.duration_ns,
+		       (*(struct group_tally *const *)a)->group->worst.duration_ns);
+}
+
+/* On a busy machine, every compiler and daemon would be a reason of its own. */
+static void merge_minor_rivals(const struct groups *groups)
+{
+	VEC(struct group_tally *) minor = { 0 };
+
+	vec_for_each(tally, &groups->tallies)
+		if (has_minor_rival(groups, *tally))
+			vec_push(&minor, *tally);
+	vec_sort(&minor, worst_first);
+	vec_for_each(tally, &minor) {
+		struct group_tally **into = minor.items;
+
+		while (into != tally && !differ_only_in_rival((*tally)->key, &(*into)->key))
+			into++;
+		(*into)->group->rivals_differ = into != tally || !(*tally)->key.other_thread;
+		if (into != tally)
+			merge(*into, *tally);
+	}
+	vec_release(&minor);
 }
 
 static const struct frame_group *final_group(const struct group_tally *tally)
@@ -279,9 +353,8 @@ static void find_culprit(const struct group_tally *tally)
 		const struct frame_group *culprit =
 			final_group((struct group_tally *)(uintptr_t)slot->a);
 
-		if (culprit != group && !culprit->worst.is_victim && group->worst.is_victim &&
-		    is_most(count_victims_of(tally, culprit),
-			    group->frame_count - group->unnamed_count))
+		if (culprit->worst.reach < group->worst.reach &&
+		    is_most(count_victims_of(tally, culprit), group->frame_count))
 			group->held_up_by = culprit;
 	}
 }
@@ -296,15 +369,20 @@ static int largest_first(const void *a, const void *b)
 
 static void hand_over(struct groups *groups, struct explanation *out)
 {
-	vec_for_each(tally, &groups->tallies)
+	vec_for_each(tally, &groups->tallies) {
+		recurrence_describe(&(*tally)->recurrence, (*tally)->group);
 		merge_unnamed(groups, *tally);
+	}
+	merge_minor_rivals(groups);
 	vec_for_each(tally, &groups->tallies) {
 		if ((*tally)->merged_into)
 			continue;
-		recurrence_describe(&(*tally)->recurrence, (*tally)->group);
 		find_culprit(*tally);
 		vec_push(&out->groups, (*tally)->group);
 	}
+	vec_for_each(group, &out->groups)
+		while ((*group)->held_up_by && (*group)->held_up_by->held_up_by)
+			(*group)->held_up_by = (*group)->held_up_by->held_up_by;
 	vec_sort(&out->groups, largest_first);
 	out->ungrouped_count = groups->ungrouped_count;
 }

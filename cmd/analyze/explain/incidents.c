@@ -8,39 +8,71 @@ struct stall_source {
 	bool is_elsewhere;
 };
 
+/* A request that came after a stall was over may still have queued because of it. */
+struct backlog {
+	u64 behind; /* the index of the frame that had the stall */
+	struct cause stall;
+};
+
 static bool holds_up_process(const struct cause *cause)
 {
 	return cause->reason == REASON_STOPPED || cause->reason == REASON_THROTTLED;
 }
 
-/* A queue is followed no further: its other requests are in the incident too. */
+const struct cause *incidents_stall_of(struct incidents *incidents, const struct slow_frame *frame)
+{
+	const struct cause *cause = frame_main_cause(frame);
+	struct backlog *backlog;
+
+	if (!cause || cause->reason != REASON_QUEUED || !cause->ahead.longest_ns)
+		return cause;
+	backlog = map_get_or_new(&incidents->backlogs, task_key(frame->thread), 0, sizeof(*backlog));
+	if (cause->then) {
+		cause_release(&backlog->stall);
+		*backlog = (struct backlog){ cause->ahead.longest.index, cause_copy(cause->then) };
+	}
+	return backlog->stall.thread && backlog->behind == cause->ahead.longest.index ?
+		       &backlog->stall :
+		       cause;
+}
+
 static const struct cause *last_link(const struct cause *cause)
 {
-	while (cause->then && cause->reason != REASON_QUEUED)
+	while (cause->then)
 		cause = cause->then;
 	return cause;
 }
 
-static struct stall_source source_of(struct trace *trace, const struct slow_frame *frame)
+static struct stall_source source_of(struct trace *trace, const struct slow_frame *frame,
+				     const struct cause *stall)
 {
 	struct stall_source source = { task_key(frame->thread), 0, frame->start_ns,
 				       frame->start_ns + frame->duration_ns };
-	const struct cause *cause = frame_main_cause(frame), *last;
+	const struct cause *last;
 
-	if (!cause || cause->kind == CAUSE_UNKNOWN)
+	if (!stall || stall->kind == CAUSE_UNKNOWN)
 		return source;
-	last = last_link(cause);
+	last = last_link(stall);
 	source.task = task_key(last->other && last->kind != CAUSE_IO ? last->other : last->thread);
 	source.start_ns = last->start_ns;
 	/* A queue that outlasts its wait is still the same queue. */
-	if (cause->reason != REASON_QUEUED)
+	if (last->reason != REASON_QUEUED)
 		source.end_ns = last->end_ns;
-	source.is_elsewhere = last != cause || (last->other && last->kind != CAUSE_IO);
+	source.is_elsewhere = last != stall || (last->other && last->kind != CAUSE_IO);
 	if (holds_up_process(last)) {
 		source.task = task_key(trace_process(trace, last->thread));
 		source.shared = last->reason;
 	}
 	return source;
+}
+
+static enum stall_reach reach_of(const struct slow_frame *frame, const struct stall_source *source)
+{
+	const struct cause *cause = frame_main_cause(frame);
+
+	if (cause && cause->reason == REASON_QUEUED)
+		return STALL_AHEAD_IN_QUEUE;
+	return source->is_elsewhere ? STALL_ELSEWHERE : STALL_IN_OWN_WORK;
 }
 
 static void incident_close(struct incidents *incidents, struct incident *incident)
@@ -50,9 +82,10 @@ static void incident_close(struct incidents *incidents, struct incident *inciden
 	vec_release(&incident->parts);
 }
 
-struct incident *incidents_join(struct incidents *incidents, struct slow_frame *frame)
+struct incident *incidents_join(struct incidents *incidents, struct slow_frame *frame,
+				const struct cause *stall)
 {
-	struct stall_source source = source_of(incidents->trace, frame);
+	struct stall_source source = source_of(incidents->trace, frame, stall);
 	struct incident *incident;
 
 	incident = map_get_or_new(&incidents->by_source, source.task, source.shared,
@@ -65,7 +98,7 @@ struct incident *incidents_join(struct incidents *incidents, struct slow_frame *
 	incident->start_ns = min(incident->start_ns, source.start_ns);
 	incident->end_ns = max(incident->end_ns, source.end_ns);
 	frame->incident = incident->serial;
-	frame->is_victim = source.is_elsewhere;
+	frame->reach = reach_of(frame, &source);
 	return incident;
 }
 
@@ -74,4 +107,7 @@ void incidents_release(struct incidents *incidents)
 	map_for_each(slot, &incidents->by_source)
 		incident_close(incidents, slot->value);
 	map_release(&incidents->by_source, free);
+	map_for_each(slot, &incidents->backlogs)
+		cause_release(&((struct backlog *)slot->value)->stall);
+	map_release(&incidents->backlogs, free);
 }

@@ -64,6 +64,11 @@ void loop_release(struct loop *loop)
 	vec_release(&loop->sample);
 }
 
+bool loop_is_near_median(const struct loop *loop, const struct frame_extent *frame)
+{
+	return extent_duration(frame) - loop->median_ns <= loop->median_ns / 100 * OUTLIER_PERCENT;
+}
+
 bool loop_is_typical(struct loop *loop, const struct frame_extent *frame)
 {
 	s64 rounding_ns = loop->durations.buckets ? loop->median_ns / 100 : 0;

@@ -57,6 +57,9 @@ static inline bool loop_median_is_slow(const struct loop *loop)
 	return loop->median_ns > loop->slow_ns;
 }
 
+/* Whether it is too near to be an outlier, even among frames that never vary. */
+bool loop_is_near_median(const struct loop *loop, const struct frame_extent *frame);
+
 /* Whether a frame of the sample lies between the quartiles. */
 bool loop_is_typical(struct loop *loop, const struct frame_extent *frame);
 

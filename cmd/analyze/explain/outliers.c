@@ -58,7 +58,7 @@ static void judge(const struct outliers *outliers, struct chosen_frame *frame)
 
 	frame->is_slow = extent_duration(extent) > loop->slow_ns;
 	frame->is_slow_as_typical = frame->is_slow && loop_median_is_slow(loop) &&
-				    extent_duration(extent) <= loop->outlier_ns;
+				    loop_is_near_median(loop, extent);
 	frame->is_trigger = extent->serial == outliers->trigger_serial;
 	if (options->frame >= 0)
 		frame->is_listed = extent->name.index == (u64)options->frame;

@@ -2,7 +2,8 @@
 /*
  * Nothing says which of its open requests a thread works on, so each moment goes to the next
  * one that it ends. The others are queued meanwhile, unless the thread goes idle before it ends
- * them: had they been ready, it would not have.
+ * them: had they been ready, it would not have. An event loop also gives a request a first turn
+ * when it begins it, as Redis reads and runs many commands before it writes their replies.
  */
 #include "analyze/explain/queues.h"
 
@@ -16,18 +17,28 @@ struct idle_wait {
 	struct activity activity;
 };
 
-/* The time that a thread gave to one request, up to its end. */
+/* A time that a thread gave to one request. */
 struct turn {
 	struct cpu_range when;
 	struct frame_name name;
 };
 
+/* When the thread that began a request turned to another. */
+struct departure {
+	s64 ns;
+	bool is_certain; /* else it may have done so at any time before */
+};
+
 struct worker {
 	bool is_known;
-	s64 served_ns; /* when it last ended a request */
+	bool is_event_loop; /* it had begun the last request that it ended */
+	s64 ended_ns; /* when it last ended a request */
+	s64 served_ns; /* the end of its last turn */
+	s64 drained_ns; /* the start of the last request that found no queue */
 	u64 begun; /* the span of the request that it began, unless it has turned to another */
+	struct turn first; /* of that request */
 	struct idle_wait idle, poll; /* the last of each */
-	interval_list turns; /* since it was idle */
+	interval_list turns; /* those that ended a request, since it was idle */
 	s64 uncounted_ns; /* the end of the last turn that had to be dropped */
 	VEC(struct turn) longest; /* the turns that no later one exceeds */
 };
@@ -43,7 +54,8 @@ static struct worker *worker_of(struct queues *queues, const struct thread *thre
 
 	if (!worker->is_known) {
 		worker->is_known = true;
-		worker->served_ns = worker->uncounted_ns = S64_MIN;
+		worker->ended_ns = worker->served_ns = S64_MIN;
+		worker->drained_ns = worker->uncounted_ns = S64_MIN;
 		worker->idle.end_ns = worker->poll.end_ns = S64_MIN;
 	}
 	return worker;
@@ -61,7 +73,7 @@ static bool could_await_work(const struct activity *activity)
 /* A block that outlasts a request's end is the thread's loop. */
 static bool is_between_requests(const struct worker *worker, const struct span *span)
 {
-	return !span || (span->flags & SPAN_WAIT) || span->start_ns < worker->served_ns;
+	return !span || (span->flags & SPAN_WAIT) || span->start_ns < worker->ended_ns;
 }
 
 static bool is_waiting(const struct queues *queues, const struct state_interval *interval)
@@ -95,33 +107,72 @@ static void on_interval(struct observer *self, const struct state_interval *inte
 	}
 }
 
-static void turn_to_another(struct queues *queues, struct worker *worker, u64 begun)
+/* A handler may poll for its own backend, but an event loop polls only when it has no work. */
+static const struct idle_wait *last_idle(const struct worker *worker)
 {
-	if (worker->begun)
-		*(s64 *)map_get_or_new(&queues->left, worker->begun, 0, sizeof(s64)) =
-			model_now(queues->observer.model);
-	worker->begun = begun;
+	return worker->is_event_loop && worker->poll.end_ns > worker->idle.end_ns ? &worker->poll :
+										     &worker->idle;
+}
+
+static void add_turn(struct worker *worker, struct turn turn)
+{
+	while (worker->longest.count &&
+	       range_length(vec_last(&worker->longest).when) <= range_length(turn.when))
+		worker->longest.count--;
+	if (worker->longest.count == TURNS_MAX)
+		vec_drop_first(&worker->longest, TURNS_MAX / 2);
+	vec_push(&worker->longest, turn);
+	worker->served_ns = turn.when.end_ns;
+}
+
+static void leave_begun(struct queues *queues, struct worker *worker, struct departure departure)
+{
+	if (!worker->begun)
+		return;
+	departure.is_certain &= worker->is_event_loop &&
+				last_idle(worker)->end_ns <= worker->first.when.start_ns;
+	*(struct departure *)map_get_or_new(&queues->left, worker->begun, 0, sizeof(departure)) =
+		departure;
+	worker->begun = 0;
+	worker->first.when.end_ns = departure.ns;
+	if (departure.is_certain)
+		add_turn(worker, worker->first);
 }
 
 static void on_frame_begin(struct observer *self, const struct frame *frame)
 {
 	struct queues *queues = container_of(self, struct queues, observer);
+	struct worker *worker;
 
-	if (may_overlap(frame))
-		turn_to_another(queues, worker_of(queues, frame->span->thread), frame->span->serial);
+	if (!may_overlap(frame))
+		return;
+	worker = worker_of(queues, frame->span->thread);
+	leave_begun(queues, worker, (struct departure){ frame->start_ns, true });
+	worker->begun = frame->span->serial;
+	worker->first = (struct turn){ { frame->start_ns }, frame_name_of(frame) };
 }
 
-/* When the thread that began the frame turned to another; S64_MAX if it has not. */
-static s64 take_left_ns(struct queues *queues, const struct span *span)
+/* The block in which a thread ends another request is no longer the work of the one it began. */
+static struct departure departure_for(const struct worker *worker, const struct frame *ended)
+{
+	struct departure departure = { ended->end_ns };
+
+	for (const struct span *span = ended->span->end_thread->top;
+	     span && span->serial > worker->begun; span = span->parent)
+		departure = (struct departure){ span->start_ns, true };
+	return departure;
+}
+
+static struct departure take_departure(struct queues *queues, const struct span *span)
 {
 	struct worker *first = worker_of(queues, span->thread);
-	s64 *left = map_remove(&queues->left, span->serial, 0);
-	s64 left_ns = left ? *left : S64_MAX;
+	struct departure *left = map_remove(&queues->left, span->serial, 0);
+	struct departure departure = left ? *left : (struct departure){ S64_MAX };
 
 	if (first->begun == span->serial)
 		first->begun = 0;
 	free(left);
-	return left_ns;
+	return departure;
 }
 
 static void take_longest(struct frame_route *route, const struct turn *turn, struct cpu_range when)
@@ -147,64 +198,64 @@ static void describe_ahead(const struct worker *worker, struct frame_route *rout
 		if (range_length(when) > max(least_ns, range_length(route->longest)))
 			take_longest(route, turn, when);
 	}
-	if (!route->ahead.longest_ns && worker->longest.count &&
-	    range_length(worker->longest.items[0].when) >= queue_ns) {
-		take_longest(route, &worker->longest.items[0], (struct cpu_range){ 0 });
+	first = vec_first_ending_after(&worker->longest, worker->drained_ns);
+	if (!route->ahead.longest_ns && first < worker->longest.count &&
+	    range_length(worker->longest.items[first].when) >= queue_ns) {
+		take_longest(route, &worker->longest.items[first], (struct cpu_range){ 0 });
 		route->ahead.is_backlog = true;
 	}
 }
 
-static void add_turn(struct worker *worker, const struct frame *frame, s64 start_ns)
+static void add_last_turn(struct worker *worker, const struct frame *frame)
 {
+	s64 start_ns = max(max(worker->served_ns, frame->start_ns), last_idle(worker)->end_ns);
 	struct turn turn = { { start_ns, frame->end_ns }, frame_name_of(frame) };
 
 	if (worker->turns.count == TURNS_MAX) {
 		worker->uncounted_ns = worker->turns.items[TURNS_MAX / 2 - 1].end_ns;
 		vec_drop_first(&worker->turns, TURNS_MAX / 2);
-		vec_drop_first(&worker->longest,
-			       worker->longest.count > TURNS_MAX ? TURNS_MAX / 2 : 0);
 	}
 	vec_push(&worker->turns, turn.when);
-	while (worker->longest.count &&
-	       range_length(vec_last(&worker->longest).when) <= range_length(turn.when))
-		worker->longest.count--;
-	vec_push(&worker->longest, turn);
-	worker->served_ns = frame->end_ns;
+	add_turn(worker, turn);
+	worker->ended_ns = frame->end_ns;
 }
 
-/* A handler may poll for its own backend, but an event loop polls only when it has no work. */
-static const struct idle_wait *last_idle(const struct worker *worker, bool is_event_loop)
+static void divide(const struct worker *worker, struct departure departure,
+		   struct frame_route *route)
 {
-	return is_event_loop && worker->poll.end_ns > worker->idle.end_ns ? &worker->poll :
-									     &worker->idle;
+	const struct idle_wait *idle = last_idle(worker);
+
+	route->served_ns = worker->served_ns;
+	route->queued_ns = min(max(idle->end_ns, route->queued_ns), route->served_ns);
+	if (worker->is_event_loop)
+		route->left_ns =
+			min(departure.ns, departure.is_certain ? route->served_ns : route->queued_ns);
+	route->queued_ns = max(route->queued_ns, route->left_ns);
+	route->idle = idle->activity;
+	if (route->queued_ns < route->served_ns)
+		describe_ahead(worker, route);
 }
 
 struct frame_route queues_route(struct queues *queues, const struct frame *frame)
 {
-	s64 start_ns = frame->start_ns - frame->late_ns, left_ns;
+	s64 start_ns = frame->start_ns - frame->late_ns;
 	struct frame_route route = { start_ns, start_ns, start_ns };
-	const struct idle_wait *idle;
+	struct departure departure;
 	struct worker *worker;
-	bool stayed;
 
 	if (!may_overlap(frame))
 		return route;
-	left_ns = take_left_ns(queues, frame->span);
+	departure = take_departure(queues, frame->span);
 	if (frame->end_ns == TIME_UNKNOWN)
 		return route;
 	worker = worker_of(queues, frame->span->end_thread);
-	stayed = frame->span->thread == frame->span->end_thread;
-	idle = last_idle(worker, stayed);
-	if (worker->served_ns > frame->start_ns) {
-		route.served_ns = worker->served_ns;
-		route.queued_ns = min(max(idle->end_ns, start_ns), route.served_ns);
-		route.left_ns = stayed ? min(left_ns, route.queued_ns) : start_ns;
-		route.idle = idle->activity;
-		if (route.queued_ns < route.served_ns)
-			describe_ahead(worker, &route);
-	}
-	turn_to_another(queues, worker, 0);
-	add_turn(worker, frame, max(max(route.served_ns, frame->start_ns), idle->end_ns));
+	worker->is_event_loop = frame->span->thread == frame->span->end_thread;
+	leave_begun(queues, worker, departure_for(worker, frame));
+	if (worker->ended_ns <= frame->start_ns)
+		worker->drained_ns = frame->start_ns;
+	if (worker->served_ns > frame->start_ns)
+		divide(worker, departure, &route);
+	add_last_turn(worker, frame);
 	return route;
 }
 

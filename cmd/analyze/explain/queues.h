@@ -7,7 +7,7 @@
 
 /*
  * Of a frame, on the thread that ended it. The three times are in order, and all are the frame's
- * start unless that thread ended other frames meanwhile.
+ * start unless that thread served other frames meanwhile.
  */
 struct frame_route {
 	s64 left_ns; /* until then the thread, which also began it, was working on it */
@@ -23,7 +23,7 @@ struct queues {
 	struct observer observer;
 	struct kernel_reasons reasons;
 	struct map workers; /* by the index of their thread */
-	struct map left; /* frame_route.left_ns, by the serial of an open frame's span */
+	struct map left; /* struct departure, by the serial of an open frame's span */
 };
 
 void queues_observe(struct queues *queues, struct model *model);

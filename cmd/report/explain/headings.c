@@ -40,6 +40,11 @@ static void say_frame(struct phrase *phrase, const struct slow_frame *frame)
 	say_loop(phrase, frame);
 }
 
+static bool began_late(const struct slow_frame *frame)
+{
+	return frame->late_ns > frame->duration_ns / 100 * LATE_MIN_PERCENT;
+}
+
 void word_frame(const struct explanation *explanation, const struct slow_frame *frame,
 		struct sentences *out)
 {
@@ -52,7 +57,7 @@ void word_frame(const struct explanation *explanation, const struct slow_frame *
 		say(&phrase, "%s %s ", format_duration(llabs(excess_ns)).text,
 		    excess_ns > 0 ? "over" : "under");
 	say(&phrase, "the median");
-	if (frame->late_ns > frame->duration_ns / 100 * LATE_MIN_PERCENT)
+	if (began_late(frame))
 		say(&phrase, "; that includes beginning %s late", format_duration(frame->late_ns).text);
 	if (frame->is_trigger)
 		say(&phrase, "; the flight recorder saved it because %s",
@@ -129,7 +134,10 @@ void word_group(const struct explanation *explanation, const struct frame_group 
 	say(&phrase, ", %s over the %s%s", format_duration(group->excess_ns).text,
 	    group->is_typical ? "limit" : "median", is_one ? ": " : " in all; worst ");
 	say_frame(&phrase, &group->worst);
-	say(&phrase, " (%s)", format_duration(group->worst.duration_ns).text);
+	say(&phrase, " (%s", format_duration(group->worst.duration_ns).text);
+	if (began_late(&group->worst))
+		say(&phrase, ", with beginning %s late", format_duration(group->worst.late_ns).text);
+	say(&phrase, ")");
 }
 
 static void say_period(struct phrase *phrase, const struct frame_group *group)
@@ -151,6 +159,10 @@ void word_group_details(const struct explanation *explanation, const struct fram
 	if (group->is_typical || !group->worst.causes.count) {
 		new_line(&phrase);
 		say(&phrase, "nothing stands out from a typical %s", explanation->noun);
+	}
+	if (group->rivals_differ && group->frame_count > 1) {
+		new_line(&phrase);
+		say(&phrase, "other threads had the CPU in the other cases: the machine was busy");
 	}
 	if (group->period_ns || group->period_frames)
 		say_period(&phrase, group);

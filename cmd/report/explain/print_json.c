@@ -271,7 +271,8 @@ static void put_group_cause(struct buf *json, const struct trace *trace,
 	json_text(key(json, "reason"), text_of(reason_names[cause->reason]));
 	json_text(key(json, "block"), trace_text(trace, group->blocks_differ ? 0 : cause->block));
 	json_text(key(json, "function"), trace_text(trace, function));
-	json_text(key(json, "other_thread"), thread_name(trace, cause->other));
+	json_text(key(json, "other_thread"), 
+		  thread_name(trace, group->rivals_differ ? NULL : cause->other));
 }
 
 static s64 culprit_position(const struct explanation *explanation, const struct frame_group *group)

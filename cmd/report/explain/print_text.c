@@ -77,7 +77,7 @@ static void print_frame(struct printer *printer, const struct slow_frame *frame)
 	print_jumps(printer, frame, INDENT);
 }
 
-/* The one that tells an incident: the trigger, else the frame in whose own work the stall lay. */
+/* The one that tells an incident: the trigger, else the frame that it reached most directly. */
 static const struct slow_frame *teller_of(const struct explanation *explanation,
 					  const struct slow_frame *frame)
 {
@@ -86,9 +86,10 @@ static const struct slow_frame *teller_of(const struct explanation *explanation,
 	vec_for_each(other, &explanation->frames) {
 		if (other->incident != frame->incident)
 			continue;
-		if (other->is_trigger || !other->is_victim)
+		if (other->is_trigger)
 			return other;
-		teller = teller ?: other;
+		if (!teller || other->reach < teller->reach)
+			teller = other;
 	}
 	return teller;
 }

@@ -26,7 +26,7 @@ static const char *why_no_cpu(const struct cause *cause)
 static void say_cpu(struct phrase *phrase, const struct cause *cause)
 {
 	bool alone = is_most(cause->other_ns, cause->time_ns);
-	bool crowded = !alone && cause->rival_count > 1;
+	bool crowded = !alone && cause->rival_count != 1;
 
 	say(phrase, "ready to run");
 	say_place(phrase, " in ", cause);
@@ -40,8 +40,10 @@ static void say_cpu(struct phrase *phrase, const struct cause *cause)
 		return;
 	}
 	say(phrase, ", but ");
+	if (crowded && cause->rival_count)
+		say(phrase, "%u ", cause->rival_count);
 	if (crowded)
-		say(phrase, "%u other threads had the CPU, above all ", cause->rival_count);
+		say(phrase, "other threads had the CPU, above all ");
 	say_other(phrase, cause, cause->other);
 	if (!crowded)
 		say(phrase, " had the CPU");
