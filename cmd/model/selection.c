@@ -140,7 +140,8 @@ bool selection_has_frame(const struct selection *selection, const struct frame *
 {
 	return frame->end_ns != TIME_UNKNOWN && selection_has_time(selection, frame->start_ns) &&
 	       frame->end_ns <= selection->until_ns &&
-	       (!frame->thread || selection_has_thread(selection, frame->thread));
+	       (!frame->thread || selection_has_thread(selection, frame->thread) ||
+		(frame->span && selection_has_thread(selection, frame->span->end_thread)));
 }
 
 static bool is_clipped(const struct selection *selection, const struct span *span)

@@ -93,15 +93,6 @@ size_t intervals_search(const void *items, size_t count, size_t item_size, s64 n
 #define vec_first_ending_after(vec, ns) \
 	intervals_search((vec)->items, (vec)->count, sizeof(*(vec)->items), ns)
 
-/* Of such items, removes the first few. */
-#define vec_drop_first(vec, dropped)                                           \
-	do {                                                                   \
-		size_t vec_dropped = (dropped);                                \
-		if (vec_dropped)                                               \
-			memmove((vec)->items, (vec)->items + vec_dropped,      \
-				((vec)->count -= vec_dropped) * sizeof(*(vec)->items)); \
-	} while (0)
-
 /* How much of a list lies between two times. */
 s64 intervals_overlap(const interval_list *list, s64 start_ns, s64 end_ns);
 

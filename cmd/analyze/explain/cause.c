@@ -51,10 +51,27 @@ void cause_release(struct cause *cause)
 
 const struct cause *frame_main_cause(const struct slow_frame *frame)
 {
-	vec_for_each(cause, &frame->causes)
-		if (!cause->is_pacing)
+	const struct cause *queue = NULL;
+
+	vec_for_each(cause, &frame->causes) {
+		if (cause->is_pacing)
+			continue;
+		if (queue)
+			return cause_excess(cause) >= cause_excess(queue) / 2 ? cause : queue;
+		if (cause->reason != REASON_QUEUED)
 			return cause;
-	return NULL;
+		queue = cause;
+	}
+	return queue;
+}
+
+bool frame_is_told_by(const struct slow_frame *frame, const struct slow_frame *teller)
+{
+	const struct cause *cause = frame_main_cause(frame);
+
+	return frame != teller && cause && frame->incident && frame->incident == teller->incident &&
+	       frame->reach != STALL_IN_OWN_WORK && !frame->is_trigger &&
+	       cause_excess(cause) > (frame->duration_ns - frame->median_ns) / 3 * 2;
 }
 
 struct slow_frame slow_frame_summary(const struct slow_frame *frame)
@@ -81,16 +98,23 @@ void slow_frame_release(struct slow_frame *frame)
 	free(frame->label);
 }
 
+void frame_group_free(struct frame_group *group)
+{
+	slow_frame_release(&group->worst);
+	vec_for_each(each, &group->texts)
+		free(each->text);
+	vec_release(&group->texts);
+	free(group);
+}
+
 void explanation_release(struct explanation *explanation)
 {
 	vec_for_each(frame, &explanation->frames)
 		slow_frame_release(frame);
 	vec_for_each(frame, &explanation->typical)
 		slow_frame_release(frame);
-	vec_for_each(group, &explanation->groups) {
-		slow_frame_release(&(*group)->worst);
-		free(*group);
-	}
+	vec_for_each(group, &explanation->groups)
+		frame_group_free(*group);
 	vec_release(&explanation->frames);
 	vec_release(&explanation->typical);
 	vec_release(&explanation->groups);

@@ -71,6 +71,8 @@ static struct slow_frame slow_frame_of(const struct chosen_frame *chosen)
 				    .duration_ns = extent_duration(extent),
 				    .median_ns = extent->loop->median_ns,
 				    .late_ns = extent->late_ns,
+.loop = extent->loop->index,
+.ordinal = extent->ordinal,
 				    .is_trigger = chosen->is_trigger };
 }
 
@@ -158,12 +160,28 @@ static void conclude(struct explain_pass *pass, struct open_frame *open)
 		slow_frame_release(&frame);
 }
 
+/* One request that hangs must not leave the others without a history. */
+static void forget_history(struct explain_pass *pass, s64 now_ns)
+{
+	struct history *history = &pass->history;
+	s64 oldest_ns = now_ns;
+
+	vec_for_each(item, &pass->open)
+		oldest_ns = min(oldest_ns, ((struct open_frame *)item->value)->chosen.extent.start_ns);
+	history_forget(history, oldest_ns);
+	while (history->bytes >= HISTORY_BYTES_MAX - BATCH_BYTES && oldest_ns < now_ns) {
+		oldest_ns += (now_ns - oldest_ns + 1) / 2;
+		history_forget(history, oldest_ns);
+		history->overflowed = true;
+	}
+}
+
 /* Frees the frames that have ended by then, which are concluded unless the pass has given up. */
 static void close_frames(struct explain_pass *pass, s64 ns)
 {
 	VEC(struct open_frame *) ended = { 0 };
-	s64 oldest_ns = ns;
 
+	spin_tracker_flush(&pass->history.spin_tracker, ns);
 	while (pass->open.count && pass->open.items[0].key <= ns) {
 		struct open_frame *frame = heap_pop(&pass->open);
 
@@ -179,9 +197,7 @@ static void close_frames(struct explain_pass *pass, s64 ns)
 		free(*frame);
 	}
 	vec_release(&ended);
-	vec_for_each(item, &pass->open)
-		oldest_ns = min(oldest_ns, ((struct open_frame *)item->value)->chosen.extent.start_ns);
-	history_forget(&pass->history, oldest_ns);
+	forget_history(pass, ns);
 }
 
 static void give_up_slow(struct explain_pass *pass)
@@ -247,6 +263,7 @@ static void finish_pass(struct explain_pass *pass)
 {
 	struct analysis *analysis = pass->analysis;
 
+	spin_tracker_flush(&pass->history.spin_tracker, S64_MAX);
 	if (pass->takes_typical) {
 		describe_typical(pass, &analysis->outliers.pool);
 		vec_for_each(loop, &analysis->outliers.loops)

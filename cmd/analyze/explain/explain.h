@@ -24,6 +24,7 @@ enum missing_data {
 	MISSING_EVENTS, /* events were lost, or the thread had not been seen yet */
 	MISSING_WAKEUP,
 	MISSING_IRQ_FLAGS, /* the waker may only have been interrupted */
+	MISSING_STAGE, /* a request was not ready for the thread that ended it, which was not idle */
 };
 
 /* A counter that was well above its usual value. */
@@ -116,6 +117,8 @@ struct slow_frame {
 	const struct task *thread;
 	s64 start_ns, duration_ns, median_ns; /* all three count lateness as part of a frame */
 	s64 late_ns;
+	u32 loop; /* the same for frames that share a median */
+	u64 ordinal; /* among those of its own loop */
 	char *label; /* or NULL */
 	bool lost_events; /* some of its own, so it may be several frames */
 	bool is_trigger; /* it made a flight recorder save the capture */
@@ -126,6 +129,11 @@ struct slow_frame {
 };
 
 #define GROUP_EXAMPLES 5
+
+struct text_count {
+	char *text;
+	u64 count;
+};
 
 /* The slow frames whose largest causes are alike. */
 struct frame_group {
@@ -142,6 +150,9 @@ struct frame_group {
 	bool rivals_differ; /* it sums up the waits behind threads of which none stands out */
 	s64 period_ns; /* at which the incidents recur, or 0 */
 	u64 period_frames; /* likewise */
+	s64 first_ns, last_ns; /* the starts of the first and the last of those */
+	VEC(struct text_count) texts; /* of the cause's block, commonest first */
+	bool has_many_texts; /* more than are counted */
 	const struct frame_group *held_up_by; /* whose stalls these are the victims of, or NULL */
 };
 
@@ -183,12 +194,16 @@ struct explanation {
 int explain(struct capture *capture, const struct explain_options *options, struct explanation *out,
 	    struct error *err);
 void explanation_release(struct explanation *explanation);
+void frame_group_free(struct frame_group *group);
 
 struct cause cause_copy(const struct cause *cause);
 void cause_release(struct cause *cause);
 
-/* The largest that is not a mere effect, or NULL. */
+/* The largest that is not a mere effect, of pacing or of other frames' stalls; or NULL. */
 const struct cause *frame_main_cause(const struct slow_frame *frame);
+
+/* Whether telling another frame tells this one too. */
+bool frame_is_told_by(const struct slow_frame *frame, const struct slow_frame *teller);
 
 /* With the main cause alone. */
 struct slow_frame slow_frame_summary(const struct slow_frame *frame);
@@ -197,6 +212,13 @@ void slow_frame_release(struct slow_frame *frame);
 static inline s64 cause_excess(const struct cause *cause)
 {
 	return cause->time_ns - cause->typical_ns;
+}
+
+static inline const struct cause *cause_last_link(const struct cause *cause)
+{
+	while (cause->then)
+		cause = cause->then;
+	return cause;
 }
 
 /* Fewer waits than this are not worth counting. */
@@ -211,6 +233,12 @@ static inline bool cause_has_many_waits(const struct cause *cause)
 static inline bool cause_is_one_call(const struct cause *cause)
 {
 	return cause->block_count <= 1 && cause->call_ns > cause_excess(cause) / 3 * 2;
+}
+
+/* The text by which the cause's block goes, or NULL. */
+static inline const char *cause_text(const struct cause *cause)
+{
+	return !cause->texts_differ || cause_is_one_call(cause) ? cause->text : NULL;
 }
 
 /* Where a thread was when it was held up from outside says nothing of why. */

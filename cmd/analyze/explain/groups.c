@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 
 #define GROUPS_MAX 2000
+#define TEXTS_MAX 5
 /* Android gives one number to a frame of each process on the screen. */
 #define NUMBERED_SPANS_MAX 4
 /* So much of a group speaks for all of it. */
@@ -18,6 +19,8 @@
 struct group_key {
 	u32 kind, missing_data, is_typical;
 	u32 is_queued; /* the rest then describes what held up the queue */
+	u32 is_pooled; /* the block is then the one around those in the pool */
+	u32 last_kind; /* 1 + that of the chain's end, or 0 */
 	str_id set, block, other_thread, other_block, interrupt, lock;
 	/* These are unknown for a frame that got no stack. */
 	u32 reason;
@@ -90,8 +93,10 @@ static struct group_key key_of(struct trace *trace, const struct slow_frame *fra
 		key.other_thread = thread_family(trace, cause->other);
 	if (!cause_place_matters(cause))
 		return key;
-	key.block = block_family(trace, cause->block);
+	key.is_pooled = cause->block_count > 1;
+	key.block = block_family(trace, key.is_pooled ? cause->inside : cause->block);
 	key.function = trace_site(trace, cause->site).function;
+	key.last_kind = cause->then ? 1 + cause_last_link(cause)->kind : 0;
 	key.lock = cause->lock;
 	key.other_block = block_family(trace, cause->other_block);
 	return key;
@@ -130,6 +135,23 @@ static void add_example(struct frame_group *group, u64 index, s64 duration_ns)
 		group->examples[i].duration_ns = duration_ns;
 	}
 	group->frame_count++;
+}
+
+static void count_text(struct frame_group *group, const char *text, u64 count)
+{
+	vec_for_each(each, &group->texts)
+		if (!strcmp(each->text, text)) {
+			each->count += count;
+			return;
+		}
+	group->has_many_texts |= group->texts.count == TEXTS_MAX;
+	if (!group->has_many_texts)
+		vec_push(&group->texts, ((struct text_count){ xstrdup(text), count }));
+}
+
+static int commonest_first(const void *a, const void *b)
+{
+	return compare(((const struct text_count *)b)->count, ((const struct text_count *)a)->count);
 }
 
 static str_id block_of(const struct slow_frame *frame)
@@ -199,6 +221,8 @@ void groups_add(struct groups *groups, struct slow_frame *frame)
 		return;
 	}
 	add_frame(tally->group, frame, max(frame->duration_ns - frame->median_ns, 0));
+	if (stall && cause_place_matters(stall) && cause_text(stall))
+		count_text(tally->group, stall->text, 1);
 	add_to_incident(incident, tally, frame->reach);
 	recurrence_add(&tally->recurrence, frame);
 }
@@ -264,6 +288,9 @@ static void merge(struct group_tally *into, struct group_tally *tally)
 	to->incident_count += from->incident_count;
 	to->excess_ns = add_saturating(to->excess_ns, from->excess_ns);
 	to->blocks_differ |= from->blocks_differ || block_of(&from->worst) != block_of(&to->worst);
+	to->has_many_texts |= from->has_many_texts;
+	vec_for_each(each, &from->texts)
+		count_text(to, each->text, each->count);
 	map_for_each(slot, &tally->victims)
 		count_victims(into, slot->a, *(u64 *)slot->value);
 	tally->merged_into = into;
@@ -286,7 +313,7 @@ static void merge_unnamed(const struct groups *groups, struct group_tally *vague
 static bool differ_only_in_rival(struct group_key key, const struct group_key *other)
 {
 	key.other_thread = other->other_thread;
-	return key.kind == CAUSE_CPU && !key.is_typical && !memcmp(&key, other, sizeof(key));
+	return !memcmp(&key, other, sizeof(key));
 }
 
 static bool has_minor_rival(const struct groups *groups, const struct group_tally *tally)
@@ -294,7 +321,7 @@ static bool has_minor_rival(const struct groups *groups, const struct group_tall
 	const struct frame_group *group = tally->group;
 	s64 all_ns = 0;
 
-	if (tally->key.reason != REASON_PREEMPTED || tally->key.interrupt)
+	if (tally->key.reason != REASON_PREEMPTED || tally->key.interrupt || group->is_typical)
 		return false;
 	vec_for_each(each, &groups->tallies)
 		if (differ_only_in_rival(tally->key, &(*each)->key))
@@ -378,6 +405,7 @@ static void hand_over(struct groups *groups, struct explanation *out)
 		if ((*tally)->merged_into)
 			continue;
 		find_culprit(*tally);
+		vec_sort(&(*tally)->group->texts, commonest_first);
 		vec_push(&out->groups, (*tally)->group);
 	}
 	vec_for_each(group, &out->groups)
@@ -395,10 +423,8 @@ void groups_finish(struct groups *groups, struct explanation *out)
 	vec_for_each(each, &groups->tallies) {
 		struct group_tally *tally = *each;
 
-		if (!out || tally->merged_into) {
-			slow_frame_release(&tally->group->worst);
-			free(tally->group);
-		}
+		if (!out || tally->merged_into)
+			frame_group_free(tally->group);
 		recurrence_release(&tally->recurrence);
 		map_release(&tally->victims, free);
 		free(tally);

@@ -112,13 +112,13 @@ static void on_gpu_job(struct observer *self, const struct gpu_job *job)
 }
 
 static void keep_held_wait(struct history *history, struct map *by_thread,
-			   const struct thread *waiter, struct held_wait wait)
+			   const struct task *waiter, struct held_wait wait)
 {
 	held_waits *list;
 
 	if (!admit(history, wait.when.start_ns, wait.when.end_ns, sizeof(wait)))
 		return;
-	list = map_get_or_new(by_thread, task_key(waiter->task), 0, sizeof(*list));
+	list = map_get_or_new(by_thread, task_key(waiter), 0, sizeof(*list));
 	vec_push(list, wait);
 }
 
@@ -127,20 +127,23 @@ static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait
 	struct history *history = container_of(self, struct history, locks);
 
 	if (wait->holder && is_wanted(history, wait->start_ns, wait->end_ns))
-		keep_held_wait(history, &history->lock_waits, wait->waiter,
+		keep_held_wait(history, &history->lock_waits, wait->waiter->task,
 			       (struct held_wait){ { wait->start_ns, wait->end_ns },
 						   wait->holder->thread->task,
 						   lock_title(history->reasons->trace, &wait->lock),
 						   wait->holder->block });
 }
 
-static void on_spin(struct spin_tracker *self, const struct span *spin,
-		    const struct ended_block *work)
+static void on_spin(struct spin_tracker *self, const struct ended_block *spin)
 {
 	struct history *history = container_of(self, struct history, spin_tracker);
+	const struct ended_block *work =
+		is_wanted(history, spin->start_ns, spin->end_ns) ? spin_find_work(self, spin) : NULL;
 
-	keep_held_wait(history, &history->spins, spin->thread,
-		       (struct held_wait){ { spin->start_ns, work->end_ns }, work->thread });
+	if (work)
+		keep_held_wait(history, &history->spins, spin->thread,
+			       (struct held_wait){ { spin->start_ns, min(work->end_ns, spin->end_ns) },
+						   work->thread });
 }
 
 held_waits held_waits_during(const struct map *by_thread, const struct task *thread, s64 start_ns,
@@ -270,6 +273,7 @@ void history_release(struct history *history)
 {
 	history_forget(history, S64_MAX);
 	lock_tracker_release(&history->locks);
+	spin_tracker_release(&history->spin_tracker);
 	map_release(&history->intervals, free);
 	map_release(&history->samples, free);
 	map_release(&history->lock_waits, free);

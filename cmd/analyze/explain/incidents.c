@@ -3,7 +3,7 @@
 #include "analyze/explain/incidents.h"
 
 struct stall_source {
-	u64 task, shared; /* the key: a thread, or a process and a way of holding all of it up */
+	u64 task, shared; /* the key: a thread and what it did, or a process and how it was held */
 	s64 start_ns, end_ns;
 	bool is_elsewhere;
 };
@@ -36,13 +36,6 @@ const struct cause *incidents_stall_of(struct incidents *incidents, const struct
 		       cause;
 }
 
-static const struct cause *last_link(const struct cause *cause)
-{
-	while (cause->then)
-		cause = cause->then;
-	return cause;
-}
-
 static struct stall_source source_of(struct trace *trace, const struct slow_frame *frame,
 				     const struct cause *stall)
 {
@@ -50,10 +43,11 @@ static struct stall_source source_of(struct trace *trace, const struct slow_fram
 				       frame->start_ns + frame->duration_ns };
 	const struct cause *last;
 
-	if (!stall || stall->kind == CAUSE_UNKNOWN)
+	if (!stall || stall->missing_data == MISSING_EVENTS)
 		return source;
-	last = last_link(stall);
+	last = cause_last_link(stall);
 	source.task = task_key(last->other && last->kind != CAUSE_IO ? last->other : last->thread);
+	source.shared = (u64)last->kind << 8 | last->missing_data;
 	source.start_ns = last->start_ns;
 	/* A queue that outlasts its wait is still the same queue. */
 	if (last->reason != REASON_QUEUED)
@@ -61,7 +55,8 @@ static struct stall_source source_of(struct trace *trace, const struct slow_fram
 	source.is_elsewhere = last != stall || (last->other && last->kind != CAUSE_IO);
 	if (holds_up_process(last)) {
 		source.task = task_key(trace_process(trace, last->thread));
-		source.shared = last->reason;
+		source.shared = (u64)last->reason << 16;
+		source.is_elsewhere = true;
 	}
 	return source;
 }

@@ -7,6 +7,7 @@
 /* An outlier is this many standard deviations, and this many percent, over the median. */
 #define OUTLIER_DEVIATIONS 6
 #define OUTLIER_PERCENT 25
+#define NEAR_PERCENT 10
 /* From the median to a quartile, in standard deviations of a normal distribution. */
 #define QUARTILE_DEVIATIONS 0.6745
 /* About half of these lie between the quartiles, and stand for the typical frame. */
@@ -43,30 +44,79 @@ static double outlier_distance(struct loop *loop)
 	return max(noise, margin);
 }
 
+/* Under vsync all frames lie in one bucket, and only the sample tells where. */
+static s64 median_of(struct loop *loop)
+{
+	s64 ns = distribution_percentile(&loop->durations, 50), sampled_ns;
+	struct distribution sampled = { 0 };
+
+	if (!loop->durations.buckets)
+		return ns;
+	vec_for_each(frame, &loop->sample)
+		distribution_add(&sampled, extent_duration(frame));
+	sampled_ns = distribution_percentile(&sampled, 50);
+	distribution_release(&sampled);
+	return distribution_bucket(sampled_ns) == distribution_bucket(ns) ? sampled_ns : ns;
+}
+
+static void move_limit(struct loop *loop, s64 base_ns, struct distribution *from, u64 rank)
+{
+	s64 ns = distribution_at_rank(from, rank), least_ns = distribution_round_down(from, ns);
+
+	loop->slow_ns = base_ns + least_ns;
+	loop->unsure_ns = distribution_round_up(from, ns) - least_ns;
+}
+
 void loop_update(struct loop *loop, const struct explain_options *options)
 {
 	double outlier_ns;
 
-	loop->median_ns = distribution_percentile(&loop->durations, 50);
+	loop->median_ns = median_of(loop);
 	outlier_ns = (double)loop->median_ns + outlier_distance(loop);
 	/* It lies between two bins, so that counting by bins and by durations agree. */
 	loop->outlier_ns = distribution_round_up(&loop->durations,
 						 (s64)min(outlier_ns, (double)(2 * LIMIT_TIME_NS)));
 	if (options->over_percentile > 0)
-		loop->slow_ns = distribution_percentile(&loop->durations, options->over_percentile);
+		move_limit(loop, 0, &loop->durations,
+			   distribution_rank(&loop->durations, options->over_percentile));
 	else
 		loop->slow_ns = options->over_ns ?: loop->outlier_ns;
+}
+
+void loop_count(struct loop *loop, const struct frame_extent *frame)
+{
+	s64 over_ns = extent_duration(frame) - loop->slow_ns;
+
+	if (over_ns > loop->unsure_ns)
+		loop->slow_count++;
+	else if (over_ns > 0)
+		distribution_add(&loop->unsure, over_ns);
+}
+
+bool loop_narrow_limit(struct loop *loop, const struct explain_options *options)
+{
+	u64 unsure_count = loop->unsure.count;
+	u64 rank = distribution_rank(&loop->durations, options->over_percentile);
+	u64 below = loop->durations.count - loop->slow_count - unsure_count;
+
+	if (unsure_count && rank > below)
+		move_limit(loop, loop->slow_ns, &loop->unsure, rank - below);
+	else
+		loop->unsure_ns = 0;
+	distribution_release(&loop->unsure);
+	return unsure_count;
 }
 
 void loop_release(struct loop *loop)
 {
 	distribution_release(&loop->durations);
+	distribution_release(&loop->unsure);
 	vec_release(&loop->sample);
 }
 
 bool loop_is_near_median(const struct loop *loop, const struct frame_extent *frame)
 {
-	return extent_duration(frame) - loop->median_ns <= loop->median_ns / 100 * OUTLIER_PERCENT;
+	return extent_duration(frame) - loop->median_ns <= loop->median_ns / 100 * NEAR_PERCENT;
 }
 
 bool loop_is_typical(struct loop *loop, const struct frame_extent *frame)
@@ -76,7 +126,7 @@ bool loop_is_typical(struct loop *loop, const struct frame_extent *frame)
 
 	return ns >= distribution_percentile(&loop->durations, 25) - rounding_ns &&
 	       ns <= distribution_percentile(&loop->durations, 75) + rounding_ns &&
-	       ns <= loop->outlier_ns;
+	       llabs(ns - loop->median_ns) <= loop->outlier_ns - loop->median_ns;
 }
 
 u64 loop_count_far_outliers(struct loop *loop)

@@ -15,6 +15,7 @@ struct frame_extent {
 	s64 start_ns, end_ns; /* with its lateness */
 	s64 late_ns;
 	u64 serial; /* in order of ending */
+	u64 ordinal; /* likewise, within its loop */
 	struct loop *loop;
 	bool is_sample; /* it stands for the typical frame */
 	struct frame_route route;
@@ -36,15 +37,26 @@ struct loop {
 	s64 median_ns;
 	s64 outlier_ns; /* frames over this stand out */
 	s64 slow_ns; /* frames over this are slow: the same, unless the user gave a limit */
+	u64 slow_count; /* exact, where the median may be rounded; known once the search is over */
 
 	/* For the search: frames up to floor_ns are not kept, of which the longest took dropped_ns. */
 	s64 floor_ns, dropped_ns;
+	u64 seen_count;
+	s64 unsure_ns; /* a percentile may lie up to this far above slow_ns */
+	struct distribution unsure; /* the frames in that range, less slow_ns */
 	bool is_needed; /* one of its frames is to be explained */
 };
 
 void loop_add(struct loop *loop, const struct frame_extent *frame);
 void loop_update(struct loop *loop, const struct explain_options *options);
 void loop_release(struct loop *loop);
+
+/*
+ * Of very many frames a percentile is known only roughly. So count all that may be slow, from
+ * a slow_count of 0, and narrow the limit; as long as that returns true, do both again.
+ */
+void loop_count(struct loop *loop, const struct frame_extent *frame);
+bool loop_narrow_limit(struct loop *loop, const struct explain_options *options);
 
 /* The loop whose figures a frame of this one is held to. */
 static inline struct loop *loop_judge(struct loop *loop)
@@ -54,10 +66,10 @@ static inline struct loop *loop_judge(struct loop *loop)
 
 static inline bool loop_median_is_slow(const struct loop *loop)
 {
-	return loop->median_ns > loop->slow_ns;
+	return loop->slow_count > loop->durations.count / 2;
 }
 
-/* Whether it is too near to be an outlier, even among frames that never vary. */
+/* Whether it is too near to have a cause of its own. */
 bool loop_is_near_median(const struct loop *loop, const struct frame_extent *frame);
 
 /* Whether a frame of the sample lies between the quartiles. */

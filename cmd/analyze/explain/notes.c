@@ -24,7 +24,7 @@ static void note_missing_events(struct explanation *out)
 static bool wants_line(const struct cause *cause)
 {
 	return cause->kind != CAUSE_GPU && cause_place_matters(cause) &&
-	       cause->missing_data != MISSING_EVENTS;
+	       cause->missing_data != MISSING_EVENTS && cause->missing_data != MISSING_STAGE;
 }
 
 static const char *missing_from_stack(const struct trace *trace, const struct cause *cause)

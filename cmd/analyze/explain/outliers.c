@@ -177,6 +177,7 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 		return;
 	extent.serial = search->serial++;
 	extent.loop = loop_of(search, frame);
+	extent.ordinal = extent.loop->seen_count++;
 	if (!search->is_repeat)
 		count_frame(search->outliers, &extent);
 	consider(search, &extent, buf_text(&frame->label));
@@ -235,11 +236,35 @@ static bool settle_limits(struct outliers *outliers)
 		loop_update(loop, outliers->options);
 		has_all &= loop->dropped_ns <= judge->slow_ns;
 		loop->floor_ns = judge->slow_ns;
+		loop->seen_count = 0;
 		judge->is_needed |= loop->is_needed ||
 				    (outliers->options->frame < 0 &&
 				     loop->durations.max > judge->slow_ns);
 	}
 	return has_all;
+}
+
+/* Makes each loop's limit and its count of slow frames exact. */
+static int count_over_limits(struct outliers *outliers)
+{
+	bool again = true;
+	int ret = 0;
+
+	while (again && !ret) {
+		struct chosen_frame frame;
+
+		outliers->pool.slow_count = 0;
+		vec_for_each(loop, &outliers->loops)
+			(*loop)->slow_count = 0;
+		for (ret = sorter_rewind(outliers->frames); !ret && outliers_peek(outliers, &frame);
+		     ret = sorter_advance(outliers->frames))
+			if (!frame.extent.is_sample)
+				loop_count(frame.extent.loop, &frame.extent);
+		again = loop_narrow_limit(&outliers->pool, outliers->options);
+		vec_for_each(loop, &outliers->loops)
+			again |= loop_narrow_limit(*loop, outliers->options);
+	}
+	return ret;
 }
 
 static int keep_typical(struct outliers *outliers, struct loop *loop)
@@ -321,10 +346,11 @@ int outliers_find(struct capture *capture, const struct explain_options *options
 		return ret;
 	if (!settle_limits(out))
 		ret = search_capture(capture, out, explanation, err);
-	summarize(out, explanation);
 	ret = ret ?: keep_typical(out, &out->pool);
 	vec_for_each(loop, &out->loops)
 		ret = ret ?: keep_typical(out, *loop);
+	ret = ret ?: count_over_limits(out);
+	summarize(out, explanation);
 	return ret ?: count_slow(out, explanation);
 }
 

@@ -11,6 +11,9 @@
 #define IDLE_GAP_NS (100 * NSEC_PER_USEC)
 /* Those ahead are counted up to at least half of this. */
 #define TURNS_MAX 16384
+/* A turn is a stall beside those that are this many times shorter. */
+#define STALL_RATIO 4
+#define STALLS_MAX 16
 
 struct idle_wait {
 	s64 end_ns;
@@ -34,7 +37,8 @@ struct worker {
 	bool is_event_loop; /* it had begun the last request that it ended */
 	s64 ended_ns; /* when it last ended a request */
 	s64 served_ns; /* the end of its last turn */
-	s64 drained_ns; /* the start of the last request that found no queue */
+	struct cpu_range unqueued; /* the last request that found no queue */
+	s64 before_unqueued_ns; /* when it had ended the one before that */
 	u64 begun; /* the span of the request that it began, unless it has turned to another */
 	struct turn first; /* of that request */
 	struct idle_wait idle, poll; /* the last of each */
@@ -55,7 +59,7 @@ static struct worker *worker_of(struct queues *queues, const struct thread *thre
 	if (!worker->is_known) {
 		worker->is_known = true;
 		worker->ended_ns = worker->served_ns = S64_MIN;
-		worker->drained_ns = worker->uncounted_ns = S64_MIN;
+		worker->before_unqueued_ns = worker->uncounted_ns = S64_MIN;
 		worker->idle.end_ns = worker->poll.end_ns = S64_MIN;
 	}
 	return worker;
@@ -182,11 +186,27 @@ static void take_longest(struct frame_route *route, const struct turn *turn, str
 	route->longest = when;
 }
 
+/* The last of the long turns since there was no queue, or NULL. */
+static const struct turn *last_stall(const struct worker *worker)
+{
+	size_t first = vec_first_ending_after(&worker->longest, worker->unqueued.start_ns);
+	const struct turn *turns = worker->longest.items;
+	size_t last = first;
+
+	if (first == worker->longest.count)
+		return NULL;
+	while (last + 1 < min(worker->longest.count, first + STALLS_MAX) &&
+	       range_length(turns[last + 1].when) > range_length(turns[first].when) / STALL_RATIO)
+		last++;
+	return &turns[last];
+}
+
 /* The first turn may have been all but over, so the second competes with it. */
 static void describe_ahead(const struct worker *worker, struct frame_route *route)
 {
 	size_t first = vec_first_ending_after(&worker->longest, route->queued_ns);
 	s64 queue_ns = route->served_ns - route->queued_ns, least_ns = queue_ns / 3;
+	const struct turn *stall = last_stall(worker);
 
 	if (route->queued_ns >= worker->uncounted_ns)
 		route->ahead.count = worker->turns.count -
@@ -198,10 +218,9 @@ static void describe_ahead(const struct worker *worker, struct frame_route *rout
 		if (range_length(when) > max(least_ns, range_length(route->longest)))
 			take_longest(route, turn, when);
 	}
-	first = vec_first_ending_after(&worker->longest, worker->drained_ns);
-	if (!route->ahead.longest_ns && first < worker->longest.count &&
-	    range_length(worker->longest.items[first].when) >= queue_ns) {
-		take_longest(route, &worker->longest.items[first], (struct cpu_range){ 0 });
+	if (stall && range_length(stall->when) >= queue_ns / 2 &&
+	    range_length(stall->when) / STALL_RATIO > route->ahead.longest_ns) {
+		take_longest(route, stall, (struct cpu_range){ 0 });
 		route->ahead.is_backlog = true;
 	}
 }
@@ -220,18 +239,28 @@ static void add_last_turn(struct worker *worker, const struct frame *frame)
 	worker->ended_ns = frame->end_ns;
 }
 
-static void divide(const struct worker *worker, struct departure departure,
-		   struct frame_route *route)
+/* The thread served a newcomer at once, so what it left waiting since before was not ready. */
+static struct idle_wait last_sign_of_unready(const struct worker *worker, s64 start_ns)
 {
 	const struct idle_wait *idle = last_idle(worker);
 
+	if (worker->before_unqueued_ns <= start_ns || idle->end_ns >= worker->before_unqueued_ns)
+		return *idle;
+	return (struct idle_wait){ worker->unqueued.end_ns, { CAUSE_UNKNOWN, MISSING_STAGE } };
+}
+
+static void divide(const struct worker *worker, struct departure departure,
+		   struct frame_route *route)
+{
+	struct idle_wait idle = last_sign_of_unready(worker, route->queued_ns);
+
 	route->served_ns = worker->served_ns;
-	route->queued_ns = min(max(idle->end_ns, route->queued_ns), route->served_ns);
+	route->queued_ns = min(max(idle.end_ns, route->queued_ns), route->served_ns);
 	if (worker->is_event_loop)
 		route->left_ns =
 			min(departure.ns, departure.is_certain ? route->served_ns : route->queued_ns);
 	route->queued_ns = max(route->queued_ns, route->left_ns);
-	route->idle = idle->activity;
+	route->idle = idle.activity;
 	if (route->queued_ns < route->served_ns)
 		describe_ahead(worker, route);
 }
@@ -251,8 +280,10 @@ struct frame_route queues_route(struct queues *queues, const struct frame *frame
 	worker = worker_of(queues, frame->span->end_thread);
 	worker->is_event_loop = frame->span->thread == frame->span->end_thread;
 	leave_begun(queues, worker, departure_for(worker, frame));
-	if (worker->ended_ns <= frame->start_ns)
-		worker->drained_ns = frame->start_ns;
+	if (worker->ended_ns <= frame->start_ns) {
+		worker->unqueued = (struct cpu_range){ frame->start_ns, frame->end_ns };
+		worker->before_unqueued_ns = worker->ended_ns;
+	}
 	if (worker->served_ns > frame->start_ns)
 		divide(worker, departure, &route);
 	add_last_turn(worker, frame);

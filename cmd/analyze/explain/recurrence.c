@@ -18,12 +18,16 @@ void recurrence_add(struct recurrence *recurrence, const struct slow_frame *fram
 	}
 	if (recurrence->has_begun) {
 		distribution_add(&recurrence->gaps_ns, frame->start_ns - recurrence->start_ns);
-		distribution_add(&recurrence->gaps_frames, (s64)(frame->name.index - recurrence->index));
+		distribution_add(&recurrence->gaps_frames, (s64)(frame->ordinal - recurrence->ordinal));
+		recurrence->loops_differ |= frame->loop != recurrence->loop;
+	} else {
+		recurrence->first_ns = frame->start_ns;
+		recurrence->loop = frame->loop;
 	}
 	recurrence->has_begun = true;
 	recurrence->start_ns = frame->start_ns;
 	recurrence->end_ns = end_ns;
-	recurrence->index = frame->name.index;
+	recurrence->ordinal = frame->ordinal;
 }
 
 static s64 period_of(struct distribution *gaps, s64 slack_percent)
@@ -48,10 +52,12 @@ void recurrence_describe(struct recurrence *recurrence, struct frame_group *grou
 
 	if (recurrence->gaps_ns.count < GAPS_MIN)
 		return;
-	frames = period_of(&recurrence->gaps_frames, 0);
+	frames = recurrence->loops_differ ? 0 : period_of(&recurrence->gaps_frames, 0);
 	/* Where every frame is slow, theirs is the period. */
 	if (frames == 1)
 		return;
+	group->first_ns = recurrence->first_ns;
+	group->last_ns = recurrence->start_ns;
 	group->period_ns = period_of(&recurrence->gaps_ns, SLACK_PERCENT);
 	group->period_frames = is_exact(&recurrence->gaps_frames, frames) ? (u64)frames : 0;
 }

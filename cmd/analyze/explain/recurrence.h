@@ -10,7 +10,10 @@
 struct recurrence {
 	bool has_begun;
 	s64 start_ns, end_ns; /* of the last burst of frames */
-	u64 index; /* of its first */
+	u64 ordinal; /* of its first */
+	s64 first_ns; /* the start of the first burst */
+	u32 loop;
+	bool loops_differ;
 	struct distribution gaps_ns, gaps_frames; /* from the start of one burst to the next */
 };
 

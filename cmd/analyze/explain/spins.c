@@ -1,12 +1,21 @@
 // SPDX-License-Identifier: MIT
 /*
  * Nothing wakes a thread that spins, but it stops as soon as the last job is done. So of the
- * blocks that other threads of its process ended just before, the longest is taken for that job.
+ * blocks that other threads of its process ended about then, the longest is taken for that job.
  */
 #include "analyze/explain/spins.h"
 
-/* "Just before" is within this share of the spin, counted from the last block to end. */
+/* "About then" is within this share of the spin, counted from the last block to end. */
 #define SLACK_PERCENT 5
+/* A job may announce that it is done just before its block ends. */
+#define AFTER_NS (100 * NSEC_PER_USEC)
+/* A thread that was in blocks for less of the spin did not do what it waited for. */
+#define BUSY_MIN_PERCENT 25
+
+struct coverage {
+	s64 ns; /* of the spin that a thread was in blocks, */
+	s64 from_ns; /* from then on */
+};
 
 /* An event may not give its thread's process. */
 static bool could_work_for(struct trace *trace, const struct task *worker, const struct task *waiter)
@@ -15,33 +24,76 @@ static bool could_work_for(struct trace *trace, const struct task *worker, const
 	       (!worker->pid || !waiter->pid || tasks_share_process(trace, worker, waiter));
 }
 
-static s64 overlap(const struct ended_block *block, const struct span *spin)
+static s64 overlap(const struct ended_block *block, s64 start_ns, s64 end_ns)
 {
-	return block->end_ns - max(block->start_ns, spin->start_ns);
+	return max(min(block->end_ns, end_ns) - max(block->start_ns, start_ns), 0);
 }
 
-static const struct ended_block *find_work(const struct spin_tracker *tracker,
-					   const struct span *spin)
+/* The last to end has age 0. NULL if it is not kept, or had ended before the spin. */
+static const struct ended_block *block_at(const struct spin_tracker *tracker, u64 age,
+					  const struct ended_block *spin)
+{
+	const struct ended_block *block;
+
+	if (age >= min(tracker->ended_count, (u64)ENDED_BLOCKS_KEPT))
+		return NULL;
+	block = &tracker->ring[(tracker->ended_count - 1 - age) % ENDED_BLOCKS_KEPT];
+	return block->end_ns < spin->start_ns ? NULL : block;
+}
+
+/* Fills the map by task_key(), and returns for how much of the spin the blocks are known. */
+static s64 find_coverage(const struct spin_tracker *tracker, const struct ended_block *spin,
+			 struct map *by_thread)
+{
+	const struct ended_block *block, *oldest = block_at(tracker, ENDED_BLOCKS_KEPT - 1, spin);
+
+	for (u64 age = 0; (block = block_at(tracker, age, spin)); age++) {
+		struct coverage *covered =
+			map_get_or_new(by_thread, task_key(block->thread), 0, sizeof(*covered));
+
+		if (!covered->ns)
+			covered->from_ns = spin->end_ns;
+		covered->ns += overlap(block, spin->start_ns, covered->from_ns);
+		covered->from_ns = min(covered->from_ns, block->start_ns);
+	}
+	return spin->end_ns - (oldest ? oldest->end_ns : spin->start_ns);
+}
+
+const struct ended_block *spin_find_work(const struct spin_tracker *tracker,
+					 const struct ended_block *spin)
 {
 	s64 slack_ns = (spin->end_ns - spin->start_ns) / 100 * SLACK_PERCENT;
 	struct trace *trace = model_trace(tracker->observer.model);
-	u64 kept = min(tracker->ended_count, (u64)ENDED_BLOCKS_KEPT);
-	const struct ended_block *work = NULL;
-	s64 earliest_ns = spin->start_ns;
+	const struct ended_block *block, *work = NULL;
+	struct map by_thread = { 0 };
+	s64 least_ns = find_coverage(tracker, spin, &by_thread) / 100 * BUSY_MIN_PERCENT;
+	s64 earliest_ns = spin->start_ns, longest_ns = 0;
 
-	for (u64 age = 1; age <= kept; age++) {
-		const struct ended_block *block =
-			&tracker->ring[(tracker->ended_count - age) % ENDED_BLOCKS_KEPT];
+	for (u64 age = 0; (block = block_at(tracker, age, spin)); age++) {
+		const struct coverage *covered = map_get(&by_thread, task_key(block->thread), 0);
+		s64 ns = overlap(block, spin->start_ns, spin->end_ns);
 
 		if (block->end_ns < earliest_ns)
 			break;
-		if (!could_work_for(trace, block->thread, spin->thread->task))
+		if (!ns || covered->ns < least_ns || !could_work_for(trace, block->thread, spin->thread))
 			continue;
-		earliest_ns = max(earliest_ns, block->end_ns - slack_ns);
-		if (!work || overlap(block, spin) > overlap(work, spin))
+		earliest_ns = max(earliest_ns, min(block->end_ns, spin->end_ns) - slack_ns);
+		if (ns > longest_ns) {
 			work = block;
+			longest_ns = ns;
+		}
 	}
+	map_release(&by_thread, free);
 	return work;
+}
+
+void spin_tracker_flush(struct spin_tracker *tracker, s64 ns)
+{
+	size_t count = 0;
+
+	for (; count < tracker->spins.count && tracker->spins.items[count].end_ns <= ns; count++)
+		tracker->ended(tracker, &tracker->spins.items[count]);
+	vec_drop_first(&tracker->spins, count);
 }
 
 static void on_span_begin(struct observer *self, const struct span *span)
@@ -52,21 +104,18 @@ static void on_span_begin(struct observer *self, const struct span *span)
 static void on_span_end(struct observer *self, const struct span *span)
 {
 	struct spin_tracker *tracker = container_of(self, struct spin_tracker, observer);
-	const struct ended_block *work;
+	struct ended_block block;
 
-	if (likely(!tracker->open_count) || (span->flags & SPAN_ON_GPU))
+	if (likely(!tracker->open_count && !tracker->spins.count) || (span->flags & SPAN_ON_GPU))
 		return;
-	if (!(span->flags & SPAN_WAIT)) {
-		if (!(span->flags & SPAN_NO_END))
-			tracker->ring[tracker->ended_count++ % ENDED_BLOCKS_KEPT] =
-				(struct ended_block){ span->end_thread->task, span->start_ns,
-						      span->end_ns };
-		return;
+	spin_tracker_flush(tracker, span->end_ns - AFTER_NS);
+	block = (struct ended_block){ span->end_thread->task, span->start_ns, span->end_ns };
+	if (span->flags & SPAN_WAIT) {
+		tracker->open_count--;
+		vec_push(&tracker->spins, block);
+	} else if (!(span->flags & SPAN_NO_END)) {
+		tracker->ring[tracker->ended_count++ % ENDED_BLOCKS_KEPT] = block;
 	}
-	tracker->open_count--;
-	work = find_work(tracker, span);
-	if (work)
-		tracker->ended(tracker, span, work);
 }
 
 void spin_tracker_observe(struct spin_tracker *tracker, struct model *model)
@@ -74,4 +123,9 @@ void spin_tracker_observe(struct spin_tracker *tracker, struct model *model)
 	tracker->observer.span_begin = on_span_begin;
 	tracker->observer.span_end = on_span_end;
 	model_observe(model, &tracker->observer);
+}
+
+void spin_tracker_release(struct spin_tracker *tracker)
+{
+	vec_release(&tracker->spins);
 }

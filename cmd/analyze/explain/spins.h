@@ -12,17 +12,25 @@ struct ended_block {
 	s64 start_ns, end_ns;
 };
 
-/* Embed a zeroed one, and set the callback. It is not called if no other thread's block ended. */
+/* Embed a zeroed one, and set the callback, which comes a little after a spin's end. */
 struct spin_tracker {
-	void (*ended)(struct spin_tracker *self, const struct span *spin,
-		      const struct ended_block *work);
+	void (*ended)(struct spin_tracker *self, const struct ended_block *spin);
 
 	struct observer observer;
 	u64 open_count; /* of marked waits */
+	VEC(struct ended_block) spins; /* whose callback is still to come */
 	u64 ended_count;
 	struct ended_block ring[ENDED_BLOCKS_KEPT];
 };
 
 void spin_tracker_observe(struct spin_tracker *tracker, struct model *model);
+void spin_tracker_release(struct spin_tracker *tracker);
+
+/* Calls back now for the spins that had ended by then. */
+void spin_tracker_flush(struct spin_tracker *tracker, s64 ns);
+
+/* For the callback. NULL if no other thread's block accounts for the spin. */
+const struct ended_block *spin_find_work(const struct spin_tracker *tracker,
+					 const struct ended_block *spin);
 
 #endif

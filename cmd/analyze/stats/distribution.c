@@ -19,11 +19,22 @@ static s64 bucket_middle(u32 bucket)
 	return (leading_bits << shift) + ((1LL << shift) >> 1);
 }
 
-s64 distribution_round_up(const struct distribution *distribution, s64 value)
+/* The bits of a value that its bucket does not keep. */
+static s64 lost_bits(const struct distribution *distribution, s64 value)
 {
 	u32 octave = distribution_bucket(value) >> DISTRIBUTION_PRECISION_BITS;
 
-	return distribution->buckets && octave ? value | ((1LL << (octave - 1)) - 1) : value;
+	return distribution->buckets && octave ? (1LL << (octave - 1)) - 1 : 0;
+}
+
+s64 distribution_round_down(const struct distribution *distribution, s64 value)
+{
+	return value & ~lost_bits(distribution, value);
+}
+
+s64 distribution_round_up(const struct distribution *distribution, s64 value)
+{
+	return value | lost_bits(distribution, value);
 }
 
 /* Makes the buckets reach from min to max. */
@@ -144,10 +155,20 @@ bool distribution_next(struct distribution *distribution, size_t *position, stru
 	return true;
 }
 
-s64 distribution_percentile(struct distribution *distribution, double percent)
+u64 distribution_rank(const struct distribution *distribution, double percent)
 {
 	/* 99.9 has no exact double, and 99.9% of 1,000 must not round up to 1,000. */
-	u64 rank = (u64)ceil(round(percent * 1e4) * (double)distribution->count / 1e6), seen = 0;
+	return (u64)ceil(round(percent * 1e4) * (double)distribution->count / 1e6);
+}
+
+s64 distribution_percentile(struct distribution *distribution, double percent)
+{
+	return distribution_at_rank(distribution, distribution_rank(distribution, percent));
+}
+
+s64 distribution_at_rank(struct distribution *distribution, u64 rank)
+{
+	u64 seen = 0;
 	size_t position = 0;
 	struct bin bin;
 

@@ -38,10 +38,15 @@ void distribution_release(struct distribution *distribution);
 /* The smallest value that percent of them do not exceed; S64_MIN (unknown) if there are none. */
 s64 distribution_percentile(struct distribution *distribution, double percent);
 
+/* The same by rank, which is 1 for the smallest. */
+s64 distribution_at_rank(struct distribution *distribution, u64 rank);
+u64 distribution_rank(const struct distribution *distribution, double percent);
+
 /* Walks the values in rising order. Start with *position 0; returns false at the end. */
 bool distribution_next(struct distribution *distribution, size_t *position, struct bin *bin);
 
-/* The largest value that the distribution cannot tell from this one. */
+/* The smallest and the largest value that the distribution cannot tell from this one. */
+s64 distribution_round_down(const struct distribution *distribution, s64 value);
 s64 distribution_round_up(const struct distribution *distribution, s64 value);
 
 /* Like a small floating-point number: an exponent, then the leading bits. */

@@ -88,11 +88,11 @@ static void say_value(struct phrase *phrase, const char *before, double value)
 }
 
 void word_jump(const struct explanation *explanation, const struct counter_jump *jump,
-	       struct sentences *out)
+	       const char *when, struct sentences *out)
 {
 	struct phrase phrase = begin(explanation, out);
 
-	say(&phrase, "meanwhile counter \"%s\" %s", trace_string(phrase.trace, jump->name),
+	say(&phrase, "%s counter \"%s\" %s", when, trace_string(phrase.trace, jump->name),
 	    jump->value > jump->before ? "jumped" : "dropped");
 	say_value(&phrase, " from ", jump->before);
 	say_value(&phrase, " to ", jump->value);
@@ -105,8 +105,7 @@ void word_incident(const struct explanation *explanation, const struct slow_fram
 	u64 count = 0;
 
 	vec_for_each(other, &explanation->frames) {
-		if (other == frame || !frame->incident || other->incident != frame->incident ||
-		    count++ >= INCIDENT_FRAMES_NAMED)
+		if (!frame_is_told_by(other, frame) || count++ >= INCIDENT_FRAMES_NAMED)
 			continue;
 		if (count == 1)
 			new_line(&phrase);
@@ -142,6 +141,8 @@ void word_group(const struct explanation *explanation, const struct frame_group 
 
 static void say_period(struct phrase *phrase, const struct frame_group *group)
 {
+	const struct trace_summary *summary = &phrase->trace->summary;
+
 	new_line(phrase);
 	say(phrase, "it recurs every ");
 	if (group->period_ns)
@@ -149,6 +150,25 @@ static void say_period(struct phrase *phrase, const struct frame_group *group)
 		    group->period_frames ? ", or every " : "");
 	if (group->period_frames)
 		say_frame_count(phrase, group->period_frames);
+	if (group->last_ns - group->first_ns >= (summary->end_ns - summary->start_ns) / 2)
+		return;
+	say(phrase, ", from %s", format_duration(group->first_ns - summary->start_ns).text);
+	say(phrase, " to %s into the capture", format_duration(group->last_ns - summary->start_ns).text);
+}
+
+static void say_texts(struct phrase *phrase, const struct frame_group *group)
+{
+	if (group->has_many_texts) {
+		new_line(phrase);
+		say(phrase, "the block's text varies among them");
+		return;
+	}
+	if (!group->texts.count || group->texts.items[0].count == group->frame_count)
+		return;
+	new_line(phrase);
+	vec_for_each(each, &group->texts)
+		say(phrase, "%s\"%s\" in %s", each == group->texts.items ? "the block was " : ", ",
+		    each->text, format_count((s64)each->count).text);
 }
 
 void word_group_details(const struct explanation *explanation, const struct frame_group *group,
@@ -160,9 +180,10 @@ void word_group_details(const struct explanation *explanation, const struct fram
 		new_line(&phrase);
 		say(&phrase, "nothing stands out from a typical %s", explanation->noun);
 	}
+	say_texts(&phrase, group);
 	if (group->rivals_differ && group->frame_count > 1) {
 		new_line(&phrase);
-		say(&phrase, "other threads had the CPU in the other cases: the machine was busy");
+		say(&phrase, "the machine was busy: no one thread had the CPU in most of these");
 	}
 	if (group->period_ns || group->period_frames)
 		say_period(&phrase, group);

@@ -88,10 +88,8 @@ void say_frame_count(struct phrase *phrase, u64 count)
 
 void say_place(struct phrase *phrase, const char *before, const struct cause *cause)
 {
-	bool has_one_text = !cause->texts_differ || cause_is_one_call(cause);
-
 	if (cause->block_count <= 1) {
-		say_call_of(phrase, before, cause->block, has_one_text ? cause->text : NULL);
+		say_call_of(phrase, before, cause->block, cause_text(cause));
 		return;
 	}
 	say(phrase, "%s%u blocks", before, cause->block_count);

@@ -205,7 +205,7 @@ static void put_jumps(struct buf *json, const struct explanation *explanation,
 		json_text(key(json, "name"), trace_text(explanation->trace, jump->name));
 		json_real(key(json, "before"), jump->before);
 		json_real(key(json, "value"), jump->value);
-		word_jump(explanation, jump, &sentences);
+		word_jump(explanation, jump, "meanwhile", &sentences);
 		put_sentence(json, &sentences);
 		json_close(json, '}');
 	}

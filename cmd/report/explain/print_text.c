@@ -61,20 +61,15 @@ static void print_causes(struct printer *printer, const struct slow_frame *frame
 	}
 }
 
-static void print_jumps(struct printer *printer, const struct slow_frame *frame, int indent)
-{
-	vec_for_each(jump, &frame->jumps)
-		word_jump(printer->explanation, jump, &printer->sentences);
-	flush(printer, indent, "");
-}
-
 static void print_frame(struct printer *printer, const struct slow_frame *frame)
 {
 	word_frame(printer->explanation, frame, &printer->sentences);
 	flush(printer, 0, "");
 	print_causes(printer, frame, false);
 	print_causes(printer, frame, true);
-	print_jumps(printer, frame, INDENT);
+	vec_for_each(jump, &frame->jumps)
+		word_jump(printer->explanation, jump, "meanwhile", &printer->sentences);
+	flush(printer, INDENT, "");
 }
 
 /* The one that tells an incident: the trigger, else the frame that it reached most directly. */
@@ -100,14 +95,14 @@ static void print_incidents(struct printer *printer)
 	struct map told = { 0 };
 
 	vec_for_each(frame, &explanation->frames) {
-		const struct slow_frame *teller = frame;
+		const struct slow_frame *teller = teller_of(explanation, frame);
+		const struct slow_frame *shown = frame_is_told_by(frame, teller) ? teller : frame;
 
-		if (frame->incident && map_put(&told, frame->incident, 0, frame))
+		if (map_put(&told, (uintptr_t)shown, 0, frame))
 			continue;
-		if (frame->incident)
-			teller = teller_of(explanation, frame);
-		print_frame(printer, teller);
-		word_incident(explanation, teller, &printer->sentences);
+		print_frame(printer, shown);
+		if (shown == teller)
+			word_incident(explanation, teller, &printer->sentences);
 		flush(printer, INDENT, "");
 	}
 	map_release(&told, NULL);
@@ -134,7 +129,9 @@ static void print_group(struct printer *printer, const struct frame_group *group
 	if (!group->is_typical)
 		vec_for_each(cause, &group->worst.causes)
 			word_cause(explanation, cause, &printer->sentences);
-	print_jumps(printer, &group->worst, GROUP_INDENT);
+	vec_for_each(jump, &group->worst.jumps)
+		word_jump(explanation, jump, group->frame_count > 1 ? "in the worst," : "meanwhile",
+			  &printer->sentences);
 	word_group_details(explanation, group, &printer->sentences);
 	vec_for_each(victims, &explanation->groups)
 		if ((*victims)->held_up_by == group)

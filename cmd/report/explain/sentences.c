@@ -5,6 +5,9 @@
 #include "report/explain/phrase.h"
 #include "report/explain/reasons.h"
 
+/* One of a crowd is not named for less of the wait. */
+#define RIVAL_NAMED_PERCENT 5
+
 void sentences_release(struct sentences *sentences)
 {
 	vec_for_each(line, &sentences->lines)
@@ -43,7 +46,11 @@ static void say_cpu(struct phrase *phrase, const struct cause *cause)
 	if (crowded && cause->rival_count)
 		say(phrase, "%u ", cause->rival_count);
 	if (crowded)
-		say(phrase, "other threads had the CPU, above all ");
+		say(phrase, "other threads had the CPU");
+	if (crowded && cause->other_ns < cause->time_ns / 100 * RIVAL_NAMED_PERCENT)
+		return;
+	if (crowded)
+		say(phrase, ", above all ");
 	say_other(phrase, cause, cause->other);
 	if (!crowded)
 		say(phrase, " had the CPU");
@@ -147,6 +154,14 @@ static void say_unknown(struct phrase *phrase, const struct cause *cause)
 		[MISSING_IRQ_FLAGS] = ", until a thread or an interrupt woke it",
 	};
 
+	if (cause->missing_data == MISSING_STAGE) {
+		say_thread(phrase, "not ready for thread ", cause->thread);
+		say(phrase, ", which meanwhile served later ones without delay");
+		new_line(phrase);
+		say(phrase,
+		    "the capture does not show what it waited for; a span for each stage would");
+		return;
+	}
 	if (cause->missing_data >= MISSING_WAKEUP)
 		say(phrase, "blocked ");
 	say_place_or_none(phrase, "in ", cause);

@@ -19,7 +19,7 @@ void word_frame(const struct explanation *explanation, const struct slow_frame *
 void word_typical(const struct explanation *explanation, const struct slow_frame *typical,
 		  struct sentences *out);
 void word_jump(const struct explanation *explanation, const struct counter_jump *jump,
-	       struct sentences *out);
+	       const char *when, struct sentences *out);
 void word_group(const struct explanation *explanation, const struct frame_group *group,
 		struct sentences *out);
 

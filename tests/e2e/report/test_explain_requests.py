@@ -14,10 +14,10 @@ def first_cause(frame, *keys):
     return [frame["causes"][0][key] for key in ("kind", "reason", *keys)]
 
 
-def serve(machine, service, first_id=0):
+def serve(machine, service, first_id=0, count=100):
     """A request every 2 ms, for one worker behind a queue."""
     acceptor, worker = machine.thread("acceptor"), machine.thread("worker")
-    for index in range(100):
+    for index in range(count):
         acceptor.now = START + (index + 1) * 2 * MS
         acceptor.marker("S", "request", first_id + index)
         worker.sleep_until(acceptor.now, acceptor)
@@ -58,6 +58,104 @@ def test_the_victims_of_one_stall_are_one_incident(tmp_path):
     assert text.count(" took ") == 1 and "the same stall held up request 51" in text
 
 
+def told_groups(result):
+    """Each culprit's block and count, with the number of frames that it held up."""
+    groups = result["groups"]
+    return [(group["block"], group["frame_count"],
+             sum(other["frame_count"] for other in groups if other["held_up_by"] == position))
+            for position, group in enumerate(groups) if group["held_up_by"] is None]
+
+
+def test_victims_are_told_with_the_cause_that_they_queued_behind(tmp_path):
+    def service(worker, index):
+        if index % 200 == 50:
+            worker.sleep("backend", 31 * MS)
+        worker.run("compress" if index % 200 == 150 else "cache",
+                   (31 if index % 200 == 150 else 1) * MS)
+
+    machine = Machine()
+    serve(machine, service, count=2000)
+    assert told_groups(machine.explain(tmp_path, "--frame-block", "request")) == \
+        [("backend", 10, 300), ("compress", 10, 290)]
+
+
+@pytest.mark.parametrize("second, victims", [(52, [52, 1]), (75, [24, 29])])
+def test_a_stall_inside_a_backlog_is_a_cause_of_its_own(tmp_path, second, victims):
+    def service(worker, index):
+        if index == second:
+            worker.run("compress", 25 * MS)
+        stall_once(worker, index)
+
+    machine = Machine()
+    serve(machine, service, count=400)
+    groups = told_groups(machine.explain(tmp_path, "--frame-block", "request"))
+    assert sorted(block for block, _, _ in groups) == ["backend", "compress"]
+    assert [count for _, _, count in groups] == victims
+    text = tracemark("explain", machine.path, "--frame-block", "request", "--top", 100).stdout
+    assert text.count("over the median") == 2 and "running compress" in text
+
+
+def test_requests_are_narrowed_to_the_thread_that_ends_them_too(tmp_path):
+    machine = Machine()
+    serve(machine, stall_once)
+    result = machine.explain(tmp_path, "--frame-block", "request", "--thread", "worker")
+    assert result["frame_count"] == 100
+
+
+@pytest.mark.parametrize("slow_client", [0, 2, 4])
+def test_a_command_that_an_event_loop_runs_before_any_reply_is_its_own_work(tmp_path, slow_client):
+    """As in Redis, which is never idle under load."""
+    machine = Machine()
+    loop = machine.thread("loop")
+    for batch in range(40):
+        ids = range(batch * 5, batch * 5 + 5)
+        for id_ in ids:
+            loop.marker("S", "request", id_)
+            is_slow = id_ == 100 + slow_client
+            loop.run("keys" if is_slow else "get", 30 * MS if is_slow else 20 * US)
+        with loop.block("reply"):
+            for id_ in reversed(ids):
+                loop.now += 10 * US
+                loop.marker("F", "request", id_)
+    result = machine.explain(tmp_path, "--frame-block", "request", "--over", "10ms")
+    assert told_groups(result) == [("keys", 1, slow_client)]
+    frames = by_index(result)
+    assert first_cause(frames.pop(100 + slow_client), "block") == ["code", None, "keys"]
+    for frame in frames.values():
+        assert first_cause(frame, "queued_behind") == ["thread", "queued", 100 + slow_client]
+
+
+def test_a_request_that_later_ones_overtook_was_not_queued(tmp_path):
+    machine = Machine()
+    main = machine.thread("main")
+    for index in range(100):
+        main.marker("S", "load", index)
+        main.run("update", 10 * MS)
+        for done in {50: [], 70: [70, 50]}.get(index, [index]):
+            main.marker("F", "load", done)
+    (frame,) = machine.explain(tmp_path, "--frame-block", "load")["frames"]
+    assert [frame["index"], *first_cause(frame)] == [50, "unknown", None]
+    assert frame["causes"][0]["sentences"][0].startswith('not ready for thread "main"')
+
+
+def test_a_request_that_hangs_leaves_the_others_their_history(tmp_path):
+    machine = Machine()
+    server, cache = machine.thread("server"), machine.thread("cache")
+    server.marker("S", "request", 1 << 30)
+    for index in range(3000):
+        server.marker("S", "request", index)
+        cache.now = server.now
+        cache.run("lookup %s", (900 if index % 5 == 0 else 100) * US, "lookup " + "k" * 900)
+        for _ in range(8):
+            cache.run("log %s", US, "log " + "k" * 900)
+        server.sleep("call", cache.now - server.now, waker=cache)
+        server.marker("F", "request", index)
+    server.marker("F", "request", 1 << 30)
+    result = machine.explain(tmp_path, "--frame-block", "request")
+    assert sorted(group["frame_count"] for group in result["groups"]) == [1, 600]
+    assert any("too much happened" in note for note in result["notes"])
+
+
 def test_a_request_has_its_id(tmp_path):
     machine = Machine()
     serve(machine, stall_once, first_id=7000)
@@ -96,26 +194,32 @@ def test_a_request_that_an_idle_event_loop_left_open_was_not_queued(tmp_path, pa
     assert [frame["index"], *first_cause(frame, "block")] == [20, kind, None, block]
 
 
-def job_system(machine, job):
+def job_system(machine, job, lag=20 * US):
     main, worker = machine.thread("main"), machine.thread("worker")
     main.declare_wait("wait_jobs")
     for index in range(20):
         main.mark_frame()
         worker.sleep_until(main.now, main)
         job(worker, (30 if index == 10 else 1) * MS)
-        main.run("wait_jobs", worker.now + 20 * US - main.now)
+        main.run("wait_jobs", worker.now + lag - main.now)
         main.now += MS
     main.mark_frame()
 
 
-@pytest.mark.parametrize("noise", [False, True])
-def test_a_spin_is_followed_to_the_worker(tmp_path, noise):
+def play_audio(machine, mix_ns, pause_ns):
+    audio = machine.thread("audio")
+    while audio.now < START + 70 * MS:
+        audio.run("mix", mix_ns)
+        audio.sleep_until(audio.now + pause_ns)
+
+
+@pytest.mark.parametrize("lag", [20 * US, -200], ids=["block-ends-first", "spin-ends-first"])
+@pytest.mark.parametrize("noise", [None, (17 * US, 0), (100 * US, 5 * MS)])
+def test_a_spin_is_followed_to_the_worker(tmp_path, noise, lag):
     machine = Machine()
-    job_system(machine, lambda worker, ns: worker.sleep("cull", ns))
+    job_system(machine, lambda worker, ns: worker.sleep("cull", ns), lag)
     if noise:
-        audio = machine.thread("audio")
-        for _ in range(4000):
-            audio.run("mix", 17 * US)
+        play_audio(machine, *noise)
     (frame,) = machine.explain(tmp_path)["frames"]
     assert first_cause(frame, "block", "other_thread", "other_block", "excess_ns") == \
         ["thread", "spin", "wait_jobs", "worker", "cull", 29 * MS]
@@ -127,6 +231,7 @@ def test_a_spin_is_followed_to_the_worker(tmp_path, noise):
 def test_a_spin_for_unmarked_work_blames_nobody(tmp_path):
     machine = Machine()
     job_system(machine, lambda worker, ns: worker.sleep_until(worker.now + ns))
+    play_audio(machine, 100 * US, 5 * MS)
     (frame,) = machine.explain(tmp_path)["frames"]
     assert first_cause(frame, "other_thread") == ["thread", "spin", None]
     assert "put the jobs in blocks" in frame["causes"][0]["sentences"][-1]

@@ -47,6 +47,16 @@ def test_a_limit_may_be_a_percentile(tmp_path, percentile, count):
     assert (result["outlier_count"], result["limit_ns"]) == (count, MS + (999 - count) * US)
 
 
+def test_limits_are_exact_among_very_many_frames_under_vsync(tmp_path):
+    durations = [16_640 * US + index for index in range(40_000)]
+    random.Random(2).shuffle(durations)
+    path = frame_marks_trace(tmp_path / "trace.txt", durations)
+    for limit, count in [("p90", 4000), ("p99", 400), ("16.67ms", 9999)]:
+        result = tracemark_json("explain", path, "--over", limit)
+        assert (result["outlier_count"], result["typical"]) == (count, [])
+        assert result["groups"][0]["excess_ns"] > count * 10 * US
+
+
 @pytest.mark.parametrize("limit", ["16", "fast", "-1ms", "0", "p0", "p100", "p", "p9x", "pnan"])
 def test_a_bad_limit_is_named(limit):
     stderr = tracemark("explain", FIXTURES / "stalls.dat", "--over", limit, status=2).stderr
@@ -67,6 +77,75 @@ def test_when_every_frame_is_over_it_says_where_a_typical_one_goes(tmp_path):
     assert [[*summary(group), group["is_typical"]] for group in result["groups"]] == \
         [["sleep", "present", 49, True], ["code", "save", 1, False]]
     assert "a typical frame takes 25.0 ms" in text_of(machine, "--over", "16.6ms")
+
+
+def test_a_typical_frame_is_no_mixture_of_quick_and_slow_ones(tmp_path):
+    machine = game(300, lambda main, index: main.run("draw", (20 if index < 200 else 1) * MS))
+    (typical,) = machine.explain(tmp_path, "--over", "16.6ms")["typical"]
+    assert [round(cause["time_ns"] / MS) for cause in typical["causes"]] == [20, 10]
+
+
+def test_a_limit_under_a_noisy_median_hides_no_cause(tmp_path):
+    def stall(main, index):
+        main.now += index % 7 * 300 * US
+        if index % 50 == 3:
+            main.run("collect", 5 * MS)
+
+    groups = game(1000, stall).explain(tmp_path, "--over", "10ms")["groups"]
+    assert ["code", "collect", 20] in [summary(group) for group in groups]
+
+
+def test_a_group_counts_the_texts_of_its_block(tmp_path):
+    def stall(main, index):
+        text = "cmd keys" if index == 5 else "cmd get" if index % 10 else "cmd sort"
+        main.run("cmd %s", {"cmd keys": 90, "cmd sort": 20, "cmd get": 1}[text] * MS, text)
+
+    (group,) = game(200, stall).explain(tmp_path)["groups"]
+    assert 'the block was "cmd sort" in 20, "cmd keys" in 1' in group["sentences"]
+
+
+def test_waits_for_one_thread_are_grouped_by_what_it_did(tmp_path):
+    machine = Machine()
+    main, worker = machine.thread("main"), machine.thread("worker")
+    for index in range(200):
+        main.mark_frame()
+        worker.sleep_until(main.now, main)
+        with worker.block("job"):
+            worker.now += (20 if index % 10 == 1 else 1) * MS
+            worker.sleep_until(worker.now + 60 * MS * (index == 5), state="D")
+        main.sleep("join", worker.now - main.now, waker=worker)
+    main.mark_frame()
+    assert [(group["frame_count"], group["worst"]["causes"][0]["chain"][0]["kind"])
+            for group in machine.explain(tmp_path)["groups"]] == [(20, "code"), (1, "io")]
+
+
+def test_a_stall_that_is_spread_over_many_blocks_is_one_group(tmp_path):
+    chance = random.Random(7)
+
+    def stall(main, index):
+        with main.block("systems"):
+            for letter in "abcdefghijklmnopqrstuvwxyz":
+                main.run(letter, int(chance.uniform(0.9, 1.1) * (700 if index % 20 == 3 else 100)) * US)
+
+    assert [group["frame_count"] for group in game(400, stall).explain(tmp_path)["groups"]] == [20]
+
+
+def test_the_rivals_on_a_busy_machine_are_one_group(tmp_path):
+    chance = random.Random(3)
+    rivals = ["hog", "cron", "make", "sed", "grep", "tar", "git"]
+    slow = dict(zip(chance.sample(range(400), 28), rivals * 4))
+
+    def stall(main, index):
+        if index in slow:
+            tid = 100 + rivals.index(slow[index])
+            main.trace.names[tid] = slow[index]
+            main.trace.switch(main.now, main.tid, "R", tid, main.cpu)
+            main.now += (40 if slow[index] == "hog" else 5) * MS
+            main.trace.switch(main.now, tid, "S", main.tid, main.cpu)
+
+    groups = game(400, stall).explain(tmp_path)["groups"]
+    assert [(group["other_thread"], group["frame_count"]) for group in groups] == \
+        [("hog", 4), (None, 24)]
 
 
 def test_frames_are_narrowed_as_in_a_report(tmp_path):
@@ -132,6 +211,17 @@ def test_a_cause_that_recurs_has_its_period(tmp_path):
     (group,) = machine.explain(tmp_path)["groups"]
     assert (group["period_frames"], round(group["period_ns"] / MS)) == (60, 640)
     assert "it recurs every 640 ms, or every 60 frames" in text_of(machine)
+
+
+def test_a_period_counts_the_frames_of_one_thread_and_says_when_it_held(tmp_path):
+    machine = game(2000, lambda main, index: main.run("upload", 20 * MS * (index in range(100, 160, 5))))
+    audio = machine.thread("audio")
+    for _ in range(4000):
+        audio.mark_frame()
+        audio.run("mix", 5 * MS)
+    (group,) = machine.explain(tmp_path)["groups"]
+    assert "it recurs every 70.0 ms, or every 5 frames, from 1.00 s to 1.77 s into the capture" in \
+        group["sentences"]
 
 
 def test_a_few_slow_frames_are_told_one_by_one():
