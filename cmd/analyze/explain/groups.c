@@ -1,31 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include "analyze/explain/groups.h"
 
-#include <ctype.h>
-
+#include "analyze/explain/group_key.h"
 #include "analyze/explain/recurrence.h"
 #include "base/alloc.h"
 
 #define GROUPS_MAX 2000
 #define TEXTS_MAX 5
-/* Android gives one number to a frame of each process on the screen. */
-#define NUMBERED_SPANS_MAX 4
 /* So much of a group speaks for all of it. */
 #define MOST_PERCENT 80
 /* A rival with less of all the waits for a CPU is just part of a busy machine. */
 #define RIVAL_MIN_PERCENT 20
-
-/* What the causes of a group have in common. It has no padding, so it can be interned. */
-struct group_key {
-	u32 kind, missing_data, is_typical;
-	u32 is_queued; /* the rest then describes what held up the queue */
-	u32 is_pooled; /* the block is then the one around those in the pool */
-	u32 last_kind; /* 1 + that of the chain's end, or 0 */
-	str_id set, block, other_thread, other_block, interrupt, lock;
-	/* These are unknown for a frame that got no stack. */
-	u32 reason;
-	str_id function;
-};
 
 struct group_tally {
 	struct group_key key;
@@ -34,73 +19,6 @@ struct group_tally {
 	struct map victims; /* how many of its frames, by the address of the culprit's tally */
 	struct group_tally *merged_into; /* or NULL */
 };
-
-static str_id without_digits(struct trace *trace, str_id name)
-{
-	struct buf family = { 0 };
-	str_id id;
-
-	for (const char *c = trace_string(trace, name); *c; c++)
-		if (!isdigit((u8)*c))
-			buf_put_byte(&family, (u8)*c);
-	id = trace_intern(trace, buf_text(&family));
-	buf_release(&family);
-	return id;
-}
-
-/* Workers of one pool differ only in their numbers. */
-static str_id thread_family(struct trace *trace, const struct task *thread)
-{
-	return thread ? without_digits(trace, thread->name) : 0;
-}
-
-/* A number in a name that hardly recurs is the frame's or the job's. */
-static str_id block_family(struct trace *trace, str_id block)
-{
-	return block && trace_span_count(trace, block) <= NUMBERED_SPANS_MAX ?
-		       without_digits(trace, block) :
-		       block;
-}
-
-/* A few samples show the function, but it is chance whether they show it in the kernel. */
-static enum reason reason_in_key(const struct cause *cause)
-{
-	if (cause->kind == CAUSE_CODE && cause_place_matters(cause))
-		return REASON_UNKNOWN;
-	return cause->reason;
-}
-
-static bool other_matters(const struct cause *cause)
-{
-	if (cause->kind == CAUSE_CPU)
-		return cause->other_ns > cause->time_ns / 2;
-	return cause->kind != CAUSE_IO;
-}
-
-static struct group_key key_of(struct trace *trace, const struct slow_frame *frame,
-			       const struct cause *cause)
-{
-	struct group_key key = { CAUSE_UNKNOWN, .set = frame->name.set,
-				 .is_queued = frame->reach == STALL_AHEAD_IN_QUEUE };
-
-	if (!cause)
-		return key;
-	key.kind = cause->kind;
-	key.missing_data = cause->missing_data;
-	key.reason = reason_in_key(cause);
-	key.interrupt = cause->interrupt;
-	if (other_matters(cause))
-		key.other_thread = thread_family(trace, cause->other);
-	if (!cause_place_matters(cause))
-		return key;
-	key.is_pooled = cause->block_count > 1;
-	key.block = block_family(trace, key.is_pooled ? cause->inside : cause->block);
-	key.function = trace_site(trace, cause->site).function;
-	key.last_kind = cause->then ? 1 + cause_last_link(cause)->kind : 0;
-	key.lock = cause->lock;
-	key.other_block = block_family(trace, cause->other_block);
-	return key;
-}
 
 /* NULL if there are too many. */
 static struct group_tally *tally_of(struct groups *groups, struct group_key key)
@@ -214,7 +132,7 @@ void groups_add(struct groups *groups, struct slow_frame *frame)
 {
 	const struct cause *stall = incidents_stall_of(&groups->incidents, frame);
 	struct incident *incident = incidents_join(&groups->incidents, frame, stall);
-	struct group_tally *tally = tally_of(groups, key_of(groups->incidents.trace, frame, stall));
+	struct group_tally *tally = tally_of(groups, group_key_of(groups->incidents.trace, frame, stall));
 
 	if (!tally) {
 		groups->ungrouped_count++;
@@ -230,7 +148,7 @@ void groups_add(struct groups *groups, struct slow_frame *frame)
 void groups_add_typical(struct groups *groups, const struct slow_frame *frame,
 			const struct slow_frame *typical, s64 limit_ns)
 {
-	struct group_key key = key_of(groups->incidents.trace, typical, frame_main_cause(typical));
+	struct group_key key = group_key_of(groups->incidents.trace, typical, frame_main_cause(typical));
 	struct slow_frame as_typical = *frame;
 	struct group_tally *tally;
 
@@ -252,12 +170,6 @@ static bool is_most(u64 part, u64 whole)
 	return part * 100 >= whole * MOST_PERCENT;
 }
 
-static bool is_vaguer(const struct group_key *vague, const struct group_key *key)
-{
-	return !vague->function && key->function && (!vague->reason || vague->reason == key->reason) &&
-	       !memcmp(vague, key, offsetof(struct group_key, reason));
-}
-
 /* The group that has most of the frames which are like these but for having a function. */
 static struct group_tally *named_like(const struct groups *groups, const struct group_tally *vague)
 {
@@ -267,7 +179,7 @@ static struct group_tally *named_like(const struct groups *groups, const struct 
 	vec_for_each(each, &groups->tallies) {
 		const struct frame_group *group = (*each)->group;
 
-		if (!is_vaguer(&vague->key, &(*each)->key))
+		if (!group_key_is_vaguer(&vague->key, &(*each)->key))
 			continue;
 		count += group->frame_count;
 		if (!largest || group->frame_count > largest->group->frame_count)
@@ -310,12 +222,6 @@ static void merge_unnamed(const struct groups *groups, struct group_tally *vague
 	merge(named, vague);
 }
 
-static bool differ_only_in_rival(struct group_key key, const struct group_key *other)
-{
-	key.other_thread = other->other_thread;
-	return !memcmp(&key, other, sizeof(key));
-}
-
 static bool has_minor_rival(const struct groups *groups, const struct group_tally *tally)
 {
 	const struct frame_group *group = tally->group;
@@ -324,7 +230,7 @@ static bool has_minor_rival(const struct groups *groups, const struct group_tall
 	if (tally->key.reason != REASON_PREEMPTED || tally->key.interrupt || group->is_typical)
 		return false;
 	vec_for_each(each, &groups->tallies)
-		if (differ_only_in_rival(tally->key, &(*each)->key))
+		if (group_keys_differ_only_in_thread(tally->key, &(*each)->key))
 			all_ns = add_saturating(all_ns, (*each)->group->excess_ns);
 	return !tally->key.other_thread || (!group->period_ns && !group->period_frames &&
 					    group->excess_ns < all_ns / 100 * RIVAL_MIN_PERCENT);
@@ -348,7 +254,7 @@ static void merge_minor_rivals(const struct groups *groups)
 	vec_for_each(tally, &minor) {
 		struct group_tally **into = minor.items;
 
-		while (into != tally && !differ_only_in_rival((*tally)->key, &(*into)->key))
+		while (into != tally && !group_keys_differ_only_in_thread((*tally)->key, &(*into)->key))
 			into++;
 		(*into)->group->rivals_differ = into != tally || !(*tally)->key.other_thread;
 		if (into != tally)
