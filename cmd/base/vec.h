@@ -51,11 +51,11 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 #define vec_release(vec) \
 	(free((vec)->items), (vec)->items = NULL, (void)((vec)->count = (vec)->capacity = 0))
 
-#define vec_drop_first(vec, dropped)                                           \
-	do {                                                                   \
-		size_t vec_dropped = (dropped);                                \
-		if (vec_dropped)                                               \
-			memmove((vec)->items, (vec)->items + vec_dropped,      \
+#define vec_drop_first(vec, dropped)                                                    \
+	do {                                                                            \
+		size_t vec_dropped = (dropped);                                         \
+		if (vec_dropped)                                                        \
+			memmove((vec)->items, (vec)->items + vec_dropped,               \
 				((vec)->count -= vec_dropped) * sizeof(*(vec)->items)); \
 	} while (0)
 

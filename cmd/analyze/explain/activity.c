@@ -147,7 +147,8 @@ static struct activity classify(struct kernel_reasons *reasons,
 		break;
 	case STATE_GPU_WAIT:
 		activity.kind = CAUSE_GPU;
-		activity.ring = interval->job && interval->job->ring ? interval->job->ring->index + 1 : 0;
+		activity.ring =
+			interval->job && interval->job->ring ? interval->job->ring->index + 1 : 0;
 		break;
 	case STATE_BLOCKED:
 		classify_blocked(reasons, interval, &activity);

@@ -131,7 +131,8 @@ static void describe_jobs(const struct history *history, const struct gpu_ring *
 		cause->job_ns = max(cause->job_ns, job->done_ns - job->start_ns);
 	}
 	cause->submitted_in = origin->block;
-	if (origin->waker && !tasks_share_process(history->reasons->trace, cause->thread, origin->waker)) {
+	if (origin->waker &&
+	    !tasks_share_process(history->reasons->trace, cause->thread, origin->waker)) {
 		cause->other = origin->waker;
 		cause->other_block = origin->block;
 	}
@@ -211,7 +212,8 @@ static const struct held_wait *main_held_wait(const struct map *by_thread,
 static void blame_lock(const struct history *history, const struct breakdown_entry *entry,
 		       struct cause *cause)
 {
-	const struct held_wait *longest = main_held_wait(&history->lock_waits, cause->thread, entry);
+	const struct held_wait *longest =
+		main_held_wait(&history->lock_waits, cause->thread, entry);
 
 	if (!longest)
 		return;

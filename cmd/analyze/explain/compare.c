@@ -133,9 +133,11 @@ static void divide_cause(struct cause *cause, u64 count)
 }
 
 /* It is their sum that is compared, with nothing. */
-struct slow_frame typical_frame_describe(const struct history *history, struct frame_totals *typical)
+struct slow_frame typical_frame_describe(const struct history *history,
+					 struct frame_totals *typical)
 {
-	struct slow_frame frame = { .thread = typical->thread, .duration_ns = typical->duration_ns };
+	struct slow_frame frame = { .thread = typical->thread,
+				    .duration_ns = typical->duration_ns };
 
 	frame_compare(&frame, history, typical, &(struct frame_totals){ 0 });
 	vec_for_each(cause, &frame.causes)

@@ -10,6 +10,7 @@ void frame_compare(struct slow_frame *frame, const struct history *history,
 		   struct frame_totals *slow, const struct frame_totals *typical);
 
 /* The mean of the typical frames, with where its time goes for causes. */
-struct slow_frame typical_frame_describe(const struct history *history, struct frame_totals *typical);
+struct slow_frame typical_frame_describe(const struct history *history,
+					 struct frame_totals *typical);
 
 #endif

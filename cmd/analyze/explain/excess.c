@@ -116,8 +116,9 @@ static struct candidate *find_pacing_wait(const struct comparison *comparison)
 		const struct breakdown_entry *entry = candidate->entry;
 
 		if (entry->activity.kind != CAUSE_CODE && entry->activity.kind != CAUSE_CPU &&
-		    entry->activity.reason != REASON_SPIN && entry->activity.reason != REASON_QUEUED &&
-		    candidate->excess_ns > slack_ns && candidate->excess_ns < entry->ns &&
+		    entry->activity.reason != REASON_SPIN &&
+		    entry->activity.reason != REASON_QUEUED && candidate->excess_ns > slack_ns &&
+		    candidate->excess_ns < entry->ns &&
 		    (!last || entry->last_ns > last->entry->last_ns))
 			last = candidate;
 	}

@@ -17,7 +17,7 @@
 #define BATCH_FRAMES 256
 #define BATCH_BYTES (HISTORY_BYTES_MAX / 16)
 
-struct open_frame {
+struct pending_frame {
 	struct chosen_frame chosen;
 	char *label;
 	struct frame_totals totals;
@@ -48,7 +48,7 @@ struct explain_pass {
 	struct history history;
 	bool takes_typical, takes_slow;
 	s64 next_frame_ns;
-	heap_t open; /* struct open_frame, by its end */
+	heap_t open; /* struct pending_frame, by its end */
 	size_t batch_frames, batch_bytes; /* the next batch is due at either of these */
 };
 
@@ -71,8 +71,8 @@ static struct slow_frame slow_frame_of(const struct chosen_frame *chosen)
 				    .duration_ns = extent_duration(extent),
 				    .median_ns = extent->loop->median_ns,
 				    .late_ns = extent->late_ns,
-.loop = extent->loop->index,
-.ordinal = extent->ordinal,
+				    .loop = extent->loop->index,
+				    .ordinal = extent->ordinal,
 				    .is_trigger = chosen->is_trigger };
 }
 
@@ -106,13 +106,13 @@ static void count_as_typical(struct analysis *analysis, const struct chosen_fram
 static void take_slow(struct explain_pass *pass, const struct chosen_frame *chosen)
 {
 	const struct frame_extent *extent = &chosen->extent;
-	struct open_frame *frame;
+	struct pending_frame *frame;
 
 	if (chosen->is_slow_as_typical)
 		count_as_typical(pass->analysis, chosen);
 	if (!chosen->needs_causes)
 		return;
-	frame = xnew(struct open_frame);
+	frame = xnew(struct pending_frame);
 	frame->chosen = *chosen;
 	frame->label = chosen->label.len ? xmemdup(chosen->label.ptr, chosen->label.len) : NULL;
 	frame->totals.keeps_waits = true;
@@ -138,7 +138,7 @@ static int take_frames_until(struct explain_pass *pass, s64 ns)
 	return ret;
 }
 
-static void conclude(struct explain_pass *pass, struct open_frame *open)
+static void conclude(struct explain_pass *pass, struct pending_frame *open)
 {
 	const struct frame_extent *extent = &open->chosen.extent;
 	struct slow_frame frame = slow_frame_of(&open->chosen);
@@ -167,7 +167,8 @@ static void forget_history(struct explain_pass *pass, s64 now_ns)
 	s64 oldest_ns = now_ns;
 
 	vec_for_each(item, &pass->open)
-		oldest_ns = min(oldest_ns, ((struct open_frame *)item->value)->chosen.extent.start_ns);
+		oldest_ns = min(oldest_ns,
+				((struct pending_frame *)item->value)->chosen.extent.start_ns);
 	history_forget(history, oldest_ns);
 	while (history->bytes >= HISTORY_BYTES_MAX - BATCH_BYTES && oldest_ns < now_ns) {
 		oldest_ns += (now_ns - oldest_ns + 1) / 2;
@@ -179,11 +180,11 @@ static void forget_history(struct explain_pass *pass, s64 now_ns)
 /* Frees the frames that have ended by then, which are concluded unless the pass has given up. */
 static void close_frames(struct explain_pass *pass, s64 ns)
 {
-	VEC(struct open_frame *) ended = { 0 };
+	VEC(struct pending_frame *) ended = { 0 };
 
 	spin_tracker_flush(&pass->history.spin_tracker, ns);
 	while (pass->open.count && pass->open.items[0].key <= ns) {
-		struct open_frame *frame = heap_pop(&pass->open);
+		struct pending_frame *frame = heap_pop(&pass->open);
 
 		if (pass->takes_slow)
 			conclude(pass, frame);
@@ -224,7 +225,8 @@ static bool is_batch_due(const struct explain_pass *pass)
 	if (!pass->open.count || pass->open.items[0].key >= model_now(pass->model))
 		return false;
 	return pass->open.count >= pass->batch_frames ||
-	       pass->history.bytes >= min(pass->batch_bytes, (size_t)HISTORY_BYTES_MAX - BATCH_BYTES);
+	       pass->history.bytes >=
+		       min(pass->batch_bytes, (size_t)HISTORY_BYTES_MAX - BATCH_BYTES);
 }
 
 static int pass_put(struct sink *sink, const struct event *event)
@@ -313,8 +315,10 @@ static int listed_first(const void *a, const void *b)
 {
 	const struct slow_frame *x = a, *y = b;
 
-	return compare(y->is_trigger, x->is_trigger) ?: compare(y->duration_ns, x->duration_ns) ?:
-	       compare(x->name.index, y->name.index) ?: compare(x->start_ns, y->start_ns);
+	return compare(y->is_trigger, x->is_trigger)	       ?:
+		       compare(y->duration_ns, x->duration_ns) ?:
+		       compare(x->name.index, y->name.index)   ?:
+								 compare(x->start_ns, y->start_ns);
 }
 
 static void free_typical(void *value)
@@ -351,7 +355,8 @@ int explain(struct capture *capture, const struct explain_options *options, stru
 
 	*out = (struct explanation){ .trace = capture_trace(capture),
 				     .noun = frames_noun(&options->model) };
-	out->noun_is_block = out->noun == options->model.frame_block && strcmp(out->noun, "frame") != 0;
+	out->noun_is_block =
+		out->noun == options->model.frame_block && strcmp(out->noun, "frame") != 0;
 	if (!ret)
 		ret = outliers_find(capture, options, out, &analysis.outliers, err);
 	if (!ret && (analysis.outliers.explained_count || out->outlier_count))

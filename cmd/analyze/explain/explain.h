@@ -59,15 +59,15 @@ struct cause {
 	enum cause_kind kind;
 	enum missing_data missing_data;
 	enum reason reason;
-	const struct task *thread;
 	str_id block;
+	const struct task *thread;
 	char *text; /* of the block's longest call; NULL if the name says it all */
 	s64 call_ns; /* the part of time_ns in that call */
-	bool texts_differ;
 	s64 start_ns, end_ns; /* time_ns lies between these */
 	s64 time_ns, typical_ns; /* typical_ns is 0 further down a chain */
 	u64 waits, typical_waits; /* how many the time consists of; 0 if that is not known */
 	s64 idle_exit_ns; /* the part of time_ns in which its CPU woke after those waits */
+	bool texts_differ;
 	bool is_pacing; /* the wait for the next period, longer only because the frame came late */
 
 	u32 stack; /* with most of the excess */
@@ -184,7 +184,8 @@ struct explanation {
 	s64 limit_ns; /* the user's; 0 if there is none, or if each loop has its own */
 	double limit_percentile; /* if it was given as one */
 	VEC(struct slow_frame) frames; /* slowest first, but for the trigger, which leads */
-	VEC(struct slow_frame) typical; /* the mean frame of each loop whose median is over the limit */
+	VEC(struct slow_frame)
+		typical; /* the mean frame of each loop whose median is over the limit */
 	VEC(struct frame_group *) groups; /* largest excess first */
 	u64 ungrouped_count; /* of frames whose causes came after too many others */
 	VEC(const char *) notes; /* what the capture lacks, beyond the trace's own notes */

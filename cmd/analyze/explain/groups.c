@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "analyze/explain/groups.h"
 
-#include "analyze/explain/group_key.h"
+#include "analyze/explain/cause_key.h"
 #include "analyze/explain/recurrence.h"
 #include "base/alloc.h"
 
@@ -13,7 +13,7 @@
 #define RIVAL_MIN_PERCENT 20
 
 struct group_tally {
-	struct group_key key;
+	struct cause_key key;
 	struct frame_group *group;
 	struct recurrence recurrence;
 	struct map victims; /* how many of its frames, by the address of the culprit's tally */
@@ -21,7 +21,7 @@ struct group_tally {
 };
 
 /* NULL if there are too many. */
-static struct group_tally *tally_of(struct groups *groups, struct group_key key)
+static struct group_tally *tally_of(struct groups *groups, struct cause_key key)
 {
 	struct text bytes = { (const char *)&key, sizeof(key) };
 	struct group_tally *tally;
@@ -69,7 +69,8 @@ static void count_text(struct frame_group *group, const char *text, u64 count)
 
 static int commonest_first(const void *a, const void *b)
 {
-	return compare(((const struct text_count *)b)->count, ((const struct text_count *)a)->count);
+	return compare(((const struct text_count *)b)->count,
+		       ((const struct text_count *)a)->count);
 }
 
 static str_id block_of(const struct slow_frame *frame)
@@ -132,7 +133,8 @@ void groups_add(struct groups *groups, struct slow_frame *frame)
 {
 	const struct cause *stall = incidents_stall_of(&groups->incidents, frame);
 	struct incident *incident = incidents_join(&groups->incidents, frame, stall);
-	struct group_tally *tally = tally_of(groups, group_key_of(groups->incidents.trace, frame, stall));
+	struct group_tally *tally =
+		tally_of(groups, cause_key_of(groups->incidents.trace, frame, stall));
 
 	if (!tally) {
 		groups->ungrouped_count++;
@@ -148,7 +150,8 @@ void groups_add(struct groups *groups, struct slow_frame *frame)
 void groups_add_typical(struct groups *groups, const struct slow_frame *frame,
 			const struct slow_frame *typical, s64 limit_ns)
 {
-	struct group_key key = group_key_of(groups->incidents.trace, typical, frame_main_cause(typical));
+	struct cause_key key =
+		cause_key_of(groups->incidents.trace, typical, frame_main_cause(typical));
 	struct slow_frame as_typical = *frame;
 	struct group_tally *tally;
 
@@ -179,7 +182,7 @@ static struct group_tally *named_like(const struct groups *groups, const struct 
 	vec_for_each(each, &groups->tallies) {
 		const struct frame_group *group = (*each)->group;
 
-		if (!group_key_is_vaguer(&vague->key, &(*each)->key))
+		if (!cause_key_is_vaguer(&vague->key, &(*each)->key))
 			continue;
 		count += group->frame_count;
 		if (!largest || group->frame_count > largest->group->frame_count)
@@ -230,7 +233,7 @@ static bool has_minor_rival(const struct groups *groups, const struct group_tall
 	if (tally->key.reason != REASON_PREEMPTED || tally->key.interrupt || group->is_typical)
 		return false;
 	vec_for_each(each, &groups->tallies)
-		if (group_keys_differ_only_in_thread(tally->key, &(*each)->key))
+		if (cause_keys_differ_only_in_thread(tally->key, &(*each)->key))
 			all_ns = add_saturating(all_ns, (*each)->group->excess_ns);
 	return !tally->key.other_thread || (!group->period_ns && !group->period_frames &&
 					    group->excess_ns < all_ns / 100 * RIVAL_MIN_PERCENT);
@@ -254,7 +257,8 @@ static void merge_minor_rivals(const struct groups *groups)
 	vec_for_each(tally, &minor) {
 		struct group_tally **into = minor.items;
 
-		while (into != tally && !group_keys_differ_only_in_thread((*tally)->key, &(*into)->key))
+		while (into != tally &&
+		       !cause_keys_differ_only_in_thread((*tally)->key, &(*into)->key))
 			into++;
 		(*into)->group->rivals_differ = into != tally || !(*tally)->key.other_thread;
 		if (into != tally)

@@ -137,13 +137,15 @@ static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait
 static void on_spin(struct spin_tracker *self, const struct ended_block *spin)
 {
 	struct history *history = container_of(self, struct history, spin_tracker);
-	const struct ended_block *work =
-		is_wanted(history, spin->start_ns, spin->end_ns) ? spin_find_work(self, spin) : NULL;
+	const struct ended_block *work = is_wanted(history, spin->start_ns, spin->end_ns) ?
+						 spin_find_work(self, spin) :
+						 NULL;
 
 	if (work)
-		keep_held_wait(history, &history->spins, spin->thread,
-			       (struct held_wait){ { spin->start_ns, min(work->end_ns, spin->end_ns) },
-						   work->thread });
+		keep_held_wait(
+			history, &history->spins, spin->thread,
+			(struct held_wait){ { spin->start_ns, min(work->end_ns, spin->end_ns) },
+					    work->thread });
 }
 
 held_waits held_waits_during(const struct map *by_thread, const struct task *thread, s64 start_ns,

@@ -26,7 +26,8 @@ const struct cause *incidents_stall_of(struct incidents *incidents, const struct
 
 	if (!cause || cause->reason != REASON_QUEUED || !cause->ahead.longest_ns)
 		return cause;
-	backlog = map_get_or_new(&incidents->backlogs, task_key(frame->thread), 0, sizeof(*backlog));
+	backlog =
+		map_get_or_new(&incidents->backlogs, task_key(frame->thread), 0, sizeof(*backlog));
 	if (cause->then) {
 		cause_release(&backlog->stall);
 		*backlog = (struct backlog){ cause->ahead.longest.index, cause_copy(cause->then) };

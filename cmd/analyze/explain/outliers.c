@@ -57,8 +57,8 @@ static void judge(const struct outliers *outliers, struct chosen_frame *frame)
 	const struct loop *loop = extent->loop;
 
 	frame->is_slow = extent_duration(extent) > loop->slow_ns;
-	frame->is_slow_as_typical = frame->is_slow && loop_median_is_slow(loop) &&
-				    loop_is_near_median(loop, extent);
+	frame->is_slow_as_typical =
+		frame->is_slow && loop_median_is_slow(loop) && loop_is_near_median(loop, extent);
 	frame->is_trigger = extent->serial == outliers->trigger_serial;
 	if (options->frame >= 0)
 		frame->is_listed = extent->name.index == (u64)options->frame;
@@ -167,12 +167,14 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 
 	if (!frame->thread)
 		return;
-	extent = (struct frame_extent){ frame_name_of(frame),
-					(frame->span ? frame->span->end_thread : frame->thread)->task,
-					frame->start_ns - frame->late_ns,
-					frame->end_ns,
-					frame->late_ns,
-					.route = queues_route(&search->queues, frame) };
+	extent = (struct frame_extent){
+		frame_name_of(frame),
+		(frame->span ? frame->span->end_thread : frame->thread)->task,
+		frame->start_ns - frame->late_ns,
+		frame->end_ns,
+		frame->late_ns,
+		.route = queues_route(&search->queues, frame)
+	};
 	if (frame->end_ns == TIME_UNKNOWN || (selection && !selection_has_frame(selection, frame)))
 		return;
 	extent.serial = search->serial++;
@@ -237,9 +239,8 @@ static bool settle_limits(struct outliers *outliers)
 		has_all &= loop->dropped_ns <= judge->slow_ns;
 		loop->floor_ns = judge->slow_ns;
 		loop->seen_count = 0;
-		judge->is_needed |= loop->is_needed ||
-				    (outliers->options->frame < 0 &&
-				     loop->durations.max > judge->slow_ns);
+		judge->is_needed |= loop->is_needed || (outliers->options->frame < 0 &&
+							loop->durations.max > judge->slow_ns);
 	}
 	return has_all;
 }

@@ -82,7 +82,8 @@ static bool is_between_requests(const struct worker *worker, const struct span *
 
 static bool is_waiting(const struct queues *queues, const struct state_interval *interval)
 {
-	if (interval->state == STATE_BLOCKED || (interval->span && interval->span->flags & SPAN_WAIT))
+	if (interval->state == STATE_BLOCKED ||
+	    (interval->span && interval->span->flags & SPAN_WAIT))
 		return true;
 	return !trace_has(queues->reasons.trace, EVENT_SWITCH) &&
 	       interval->end_ns - interval->start_ns > IDLE_GAP_NS;
@@ -115,7 +116,7 @@ static void on_interval(struct observer *self, const struct state_interval *inte
 static const struct idle_wait *last_idle(const struct worker *worker)
 {
 	return worker->is_event_loop && worker->poll.end_ns > worker->idle.end_ns ? &worker->poll :
-										     &worker->idle;
+										    &worker->idle;
 }
 
 static void add_turn(struct worker *worker, struct turn turn)
@@ -133,8 +134,8 @@ static void leave_begun(struct queues *queues, struct worker *worker, struct dep
 {
 	if (!worker->begun)
 		return;
-	departure.is_certain &= worker->is_event_loop &&
-				last_idle(worker)->end_ns <= worker->first.when.start_ns;
+	departure.is_certain &=
+		worker->is_event_loop && last_idle(worker)->end_ns <= worker->first.when.start_ns;
 	*(struct departure *)map_get_or_new(&queues->left, worker->begun, 0, sizeof(departure)) =
 		departure;
 	worker->begun = 0;
@@ -257,8 +258,8 @@ static void divide(const struct worker *worker, struct departure departure,
 	route->served_ns = worker->served_ns;
 	route->queued_ns = min(max(idle.end_ns, route->queued_ns), route->served_ns);
 	if (worker->is_event_loop)
-		route->left_ns =
-			min(departure.ns, departure.is_certain ? route->served_ns : route->queued_ns);
+		route->left_ns = min(departure.ns,
+				     departure.is_certain ? route->served_ns : route->queued_ns);
 	route->queued_ns = max(route->queued_ns, route->left_ns);
 	route->idle = idle.activity;
 	if (route->queued_ns < route->served_ns)

@@ -18,7 +18,8 @@ void recurrence_add(struct recurrence *recurrence, const struct slow_frame *fram
 	}
 	if (recurrence->has_begun) {
 		distribution_add(&recurrence->gaps_ns, frame->start_ns - recurrence->start_ns);
-		distribution_add(&recurrence->gaps_frames, (s64)(frame->ordinal - recurrence->ordinal));
+		distribution_add(&recurrence->gaps_frames,
+				 (s64)(frame->ordinal - recurrence->ordinal));
 		recurrence->loops_differ |= frame->loop != recurrence->loop;
 	} else {
 		recurrence->first_ns = frame->start_ns;
@@ -43,7 +44,8 @@ static s64 period_of(struct distribution *gaps, s64 slack_percent)
 /* A wide bucket would make gaps that are merely alike look equal. */
 static bool is_exact(const struct distribution *gaps, s64 gap)
 {
-	return gap > 0 && distribution_round_up(gaps, gap - 1) + 1 == distribution_round_up(gaps, gap);
+	return gap > 0 &&
+	       distribution_round_up(gaps, gap - 1) + 1 == distribution_round_up(gaps, gap);
 }
 
 void recurrence_describe(struct recurrence *recurrence, struct frame_group *group)

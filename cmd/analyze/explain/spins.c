@@ -12,13 +12,14 @@
 /* A thread that was in blocks for less of the spin did not do what it waited for. */
 #define BUSY_MIN_PERCENT 25
 
-struct coverage {
+struct spin_coverage {
 	s64 ns; /* of the spin that a thread was in blocks, */
 	s64 from_ns; /* from then on */
 };
 
 /* An event may not give its thread's process. */
-static bool could_work_for(struct trace *trace, const struct task *worker, const struct task *waiter)
+static bool could_work_for(struct trace *trace, const struct task *worker,
+			   const struct task *waiter)
 {
 	return worker != waiter &&
 	       (!worker->pid || !waiter->pid || tasks_share_process(trace, worker, waiter));
@@ -48,7 +49,7 @@ static s64 find_coverage(const struct spin_tracker *tracker, const struct ended_
 	const struct ended_block *block, *oldest = block_at(tracker, ENDED_BLOCKS_KEPT - 1, spin);
 
 	for (u64 age = 0; (block = block_at(tracker, age, spin)); age++) {
-		struct coverage *covered =
+		struct spin_coverage *covered =
 			map_get_or_new(by_thread, task_key(block->thread), 0, sizeof(*covered));
 
 		if (!covered->ns)
@@ -70,12 +71,14 @@ const struct ended_block *spin_find_work(const struct spin_tracker *tracker,
 	s64 earliest_ns = spin->start_ns, longest_ns = 0;
 
 	for (u64 age = 0; (block = block_at(tracker, age, spin)); age++) {
-		const struct coverage *covered = map_get(&by_thread, task_key(block->thread), 0);
+		const struct spin_coverage *covered =
+			map_get(&by_thread, task_key(block->thread), 0);
 		s64 ns = overlap(block, spin->start_ns, spin->end_ns);
 
 		if (block->end_ns < earliest_ns)
 			break;
-		if (!ns || covered->ns < least_ns || !could_work_for(trace, block->thread, spin->thread))
+		if (!ns || covered->ns < least_ns ||
+		    !could_work_for(trace, block->thread, spin->thread))
 			continue;
 		earliest_ns = max(earliest_ns, min(block->end_ns, spin->end_ns) - slack_ns);
 		if (ns > longest_ns) {
@@ -98,7 +101,8 @@ void spin_tracker_flush(struct spin_tracker *tracker, s64 ns)
 
 static void on_span_begin(struct observer *self, const struct span *span)
 {
-	container_of(self, struct spin_tracker, observer)->open_count += !!(span->flags & SPAN_WAIT);
+	container_of(self, struct spin_tracker, observer)->open_count +=
+		!!(span->flags & SPAN_WAIT);
 }
 
 static void on_span_end(struct observer *self, const struct span *span)

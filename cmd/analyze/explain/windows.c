@@ -43,13 +43,14 @@ static void charge(struct window_list *list, const struct activity *activity, st
 			list->first_open++;
 		breakdown_add(&window->totals->breakdown, activity,
 			      range_clip(when, window->start_ns, window->end_ns),
-			      window->totals->keeps_waits && activity->missing_data != MISSING_SCHEDULER);
+			      window->totals->keeps_waits &&
+				      activity->missing_data != MISSING_SCHEDULER);
 	}
 }
 
 /* The thread's list, unless all that is left on it begins at or after a time. */
-static struct window_list *windows_before(const struct windows *windows,
-					  const struct task *thread, s64 ns)
+static struct window_list *windows_before(const struct windows *windows, const struct task *thread,
+					  s64 ns)
 {
 	struct window_list *list = map_get(&windows->by_thread, task_key(thread), 0);
 
@@ -133,7 +134,8 @@ static void note_counter(struct windows *windows, const struct task *thread,
 	u64 process = task_key(trace_process(windows->reasons->trace, thread));
 	const struct window_list *list = windows_before(windows, thread, event->ts + 1);
 	bool has_value = map_get(&windows->counter_values, event->name, process);
-	double *last = map_get_or_new(&windows->counter_values, event->name, process, sizeof(*last));
+	double *last =
+		map_get_or_new(&windows->counter_values, event->name, process, sizeof(*last));
 	struct counter_jump change = { event->name, *last };
 
 	*last = change.value =
@@ -167,8 +169,7 @@ static void on_event(struct observer *self, const struct event *event)
 static void on_span_end(struct observer *self, const struct span *span)
 {
 	struct windows *windows = container_of(self, struct windows, observer);
-	struct window_list *list =
-		map_get(&windows->by_thread, task_key(span->thread->task), 0);
+	struct window_list *list = map_get(&windows->by_thread, task_key(span->thread->task), 0);
 
 	for (size_t i = list ? list->first_open : 0; list && i < list->windows.count; i++) {
 		const struct frame_window *window = &list->windows.items[i];

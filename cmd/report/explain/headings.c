@@ -58,7 +58,8 @@ void word_frame(const struct explanation *explanation, const struct slow_frame *
 		    excess_ns > 0 ? "over" : "under");
 	say(&phrase, "the median");
 	if (began_late(frame))
-		say(&phrase, "; that includes beginning %s late", format_duration(frame->late_ns).text);
+		say(&phrase, "; that includes beginning %s late",
+		    format_duration(frame->late_ns).text);
 	if (frame->is_trigger)
 		say(&phrase, "; the flight recorder saved it because %s",
 		    trace_trigger(phrase.trace).reason ?: "a trigger fired");
@@ -135,7 +136,8 @@ void word_group(const struct explanation *explanation, const struct frame_group 
 	say_frame(&phrase, &group->worst);
 	say(&phrase, " (%s", format_duration(group->worst.duration_ns).text);
 	if (began_late(&group->worst))
-		say(&phrase, ", with beginning %s late", format_duration(group->worst.late_ns).text);
+		say(&phrase, ", with beginning %s late",
+		    format_duration(group->worst.late_ns).text);
 	say(&phrase, ")");
 }
 
@@ -153,7 +155,8 @@ static void say_period(struct phrase *phrase, const struct frame_group *group)
 	if (group->last_ns - group->first_ns >= (summary->end_ns - summary->start_ns) / 2)
 		return;
 	say(phrase, ", from %s", format_duration(group->first_ns - summary->start_ns).text);
-	say(phrase, " to %s into the capture", format_duration(group->last_ns - summary->start_ns).text);
+	say(phrase, " to %s into the capture",
+	    format_duration(group->last_ns - summary->start_ns).text);
 }
 
 static void say_texts(struct phrase *phrase, const struct frame_group *group)
@@ -224,7 +227,8 @@ static void say_slow_count(struct phrase *phrase)
 	else if (count)
 		say(phrase, " %s slow", count == 1 ? "was" : "were");
 	if (explanation->far_outlier_count)
-		say(phrase, ", %s of them by far", format_count((s64)explanation->far_outlier_count).text);
+		say(phrase, ", %s of them by far",
+		    format_count((s64)explanation->far_outlier_count).text);
 }
 
 static void say_reason_count(struct phrase *phrase)
@@ -261,5 +265,6 @@ void word_verdict(const struct explanation *explanation, struct sentences *out)
 	}
 	say(&phrase, "; the median is %s", format_duration(explanation->median_ns).text);
 	if (!explanation->outlier_count)
-		say(&phrase, ", and the slowest took %s", format_duration(explanation->max_ns).text);
+		say(&phrase, ", and the slowest took %s",
+		    format_duration(explanation->max_ns).text);
 }

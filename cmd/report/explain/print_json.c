@@ -271,7 +271,7 @@ static void put_group_cause(struct buf *json, const struct trace *trace,
 	json_text(key(json, "reason"), text_of(reason_names[cause->reason]));
 	json_text(key(json, "block"), trace_text(trace, group->blocks_differ ? 0 : cause->block));
 	json_text(key(json, "function"), trace_text(trace, function));
-	json_text(key(json, "other_thread"), 
+	json_text(key(json, "other_thread"),
 		  thread_name(trace, group->rivals_differ ? NULL : cause->other));
 }
 
@@ -298,7 +298,8 @@ static void put_group(struct buf *json, const struct explanation *explanation,
 		json_integer(item(json), (s64)group->examples[i].index);
 	json_close(json, ']');
 	json_integer_if(key(json, "period_ns"), group->period_ns, group->period_ns);
-	json_integer_if(key(json, "period_frames"), group->period_frames, (s64)group->period_frames);
+	json_integer_if(key(json, "period_frames"), group->period_frames,
+			(s64)group->period_frames);
 	json_integer(key(json, "held_up_by"), culprit_position(explanation, group));
 	json_bool(key(json, "is_typical"), group->is_typical);
 	word_group(explanation, group, &sentences);

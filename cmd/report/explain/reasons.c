@@ -97,7 +97,8 @@ static void say_call(struct phrase *phrase, const struct cause *cause)
 	if (cause->syscall && cause->reason != REASON_FUTEX)
 		say(phrase, "%s in %s()", cause->reason == REASON_SYSCALL ? "," : "",
 		    trace_string(phrase->trace, cause->syscall));
-	else if (cause->kind != CAUSE_CODE && cause->reason != REASON_SPIN && (!cause->site || is_lock_or_device))
+	else if (cause->kind != CAUSE_CODE && cause->reason != REASON_SPIN &&
+		 (!cause->site || is_lock_or_device))
 		say_block(phrase, " in ", cause->kernel_function);
 }
 

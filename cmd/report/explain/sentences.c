@@ -223,7 +223,8 @@ static void say_block_use(struct phrase *phrase, const struct cause *cause)
 		    has_details(cause) ? ", which ran" : "", format_duration(cause->time_ns).text,
 		    format_duration(cause->typical_ns).text);
 	say_evidence(phrase, cause);
-	if (cause->calls > 1 && cause->calls / 2 >= cause->typical_calls && !cause_is_one_call(cause)) {
+	if (cause->calls > 1 && cause->calls / 2 >= cause->typical_calls &&
+	    !cause_is_one_call(cause)) {
 		new_line(phrase);
 		say(phrase, "it was entered %s times, against the usual %s",
 		    format_count((s64)cause->calls).text,

@@ -125,7 +125,8 @@ def test_a_stall_that_is_spread_over_many_blocks_is_one_group(tmp_path):
     def stall(main, index):
         with main.block("systems"):
             for letter in "abcdefghijklmnopqrstuvwxyz":
-                main.run(letter, int(chance.uniform(0.9, 1.1) * (700 if index % 20 == 3 else 100)) * US)
+                usual = (700 if index % 20 == 3 else 100) * US
+                main.run(letter, int(chance.uniform(0.9, 1.1) * usual))
 
     assert [group["frame_count"] for group in game(400, stall).explain(tmp_path)["groups"]] == [20]
 
@@ -214,7 +215,8 @@ def test_a_cause_that_recurs_has_its_period(tmp_path):
 
 
 def test_a_period_counts_the_frames_of_one_thread_and_says_when_it_held(tmp_path):
-    machine = game(2000, lambda main, index: main.run("upload", 20 * MS * (index in range(100, 160, 5))))
+    slow = range(100, 160, 5)
+    machine = game(2000, lambda main, index: main.run("upload", 20 * MS * (index in slow)))
     audio = machine.thread("audio")
     for _ in range(4000):
         audio.mark_frame()

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "analyze/explain/group_key.h"
+#include "analyze/explain/cause_key.h"
 
 #include <ctype.h>
 
@@ -48,10 +48,10 @@ static bool other_matters(const struct cause *cause)
 	return cause->kind != CAUSE_IO;
 }
 
-struct group_key group_key_of(struct trace *trace, const struct slow_frame *frame,
-			       const struct cause *cause)
+struct cause_key cause_key_of(struct trace *trace, const struct slow_frame *frame,
+			      const struct cause *cause)
 {
-	struct group_key key = { CAUSE_UNKNOWN, .set = frame->name.set,
+	struct cause_key key = { CAUSE_UNKNOWN, .set = frame->name.set,
 				 .is_queued = frame->reach == STALL_AHEAD_IN_QUEUE };
 
 	if (!cause)
@@ -73,13 +73,14 @@ struct group_key group_key_of(struct trace *trace, const struct slow_frame *fram
 	return key;
 }
 
-bool group_key_is_vaguer(const struct group_key *vague, const struct group_key *key)
+bool cause_key_is_vaguer(const struct cause_key *vague, const struct cause_key *key)
 {
-	return !vague->function && key->function && (!vague->reason || vague->reason == key->reason) &&
-	       !memcmp(vague, key, offsetof(struct group_key, reason));
+	return !vague->function && key->function &&
+	       (!vague->reason || vague->reason == key->reason) &&
+	       !memcmp(vague, key, offsetof(struct cause_key, reason));
 }
 
-bool group_keys_differ_only_in_thread(struct group_key key, const struct group_key *other)
+bool cause_keys_differ_only_in_thread(struct cause_key key, const struct cause_key *other)
 {
 	key.other_thread = other->other_thread;
 	return !memcmp(&key, other, sizeof(key));
