@@ -57,7 +57,7 @@ void frame_end(struct model *model, struct frame *frame, bool complete)
 	frame->end_ns = complete ? model->now : TIME_UNKNOWN;
 	notify(model, frame_end, frame);
 	if (frame->thread)
-		lead_in_restart(model, tracked((struct thread *)frame->thread));
+		tracked((struct thread *)frame->thread)->lead_in.had_frame = true;
 	frame_free(frame);
 }
 
@@ -97,8 +97,10 @@ void frames_span_begin(struct model *model, struct open_span *open)
 	if (!is_chosen(model, open))
 		return;
 	if (model->frames.source == FRAMES_BLOCKS) {
-		if (!(span->flags & SPAN_ON_GPU))
-			frame.late_ns = thread_lateness(model, span->thread);
+		s64 late_ns = span->flags & SPAN_ON_GPU ? 0 : thread_lateness(model, span->thread);
+
+		frame.late_is_unknown = late_ns == TIME_UNKNOWN;
+		frame.late_ns = frame.late_is_unknown ? 0 : late_ns;
 		if (model->frames.pattern)
 			span->flags |= SPAN_MATCHED_FRAME;
 		open->frame = frame_begin(model, thread, frame, label);

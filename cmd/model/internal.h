@@ -53,9 +53,17 @@ struct open_frame {
 	LIST_ENTRY(open_frame) link; /* among those of its thread */
 };
 
+/* The time since a thread was last woken, or since the capture last left that in doubt. */
+struct lead_in {
+	s64 start_ns;
+	struct times times; /* the thread's, then */
+	s64 in_blocks_ns; /* the waits for a CPU that belong to blocks which began since */
+	bool at_wake; /* it starts at a wake-up */
+	bool had_frame; /* one has ended since */
+};
+
 struct thread_frames {
 	LIST_HEAD(, open_frame) open; /* the last to begin comes first */
-	struct times lead_in; /* the thread's times where a wait that may lead into a frame began */
 
 	/* For cycles. */
 	u8 match; /* enum match */
@@ -101,6 +109,7 @@ struct tracked_thread {
 	u32 next_stack; /* for the next span, if that is called next_stack_block */
 	str_id next_stack_block;
 	struct thread_frames frames;
+	struct lead_in lead_in;
 	struct fiber *fiber; /* or NULL */
 	struct overlap_group overlaps; /* any others are in the model's map */
 };
@@ -335,8 +344,8 @@ void frames_label(struct tracked_thread *thread, struct text label);
 void frames_release(struct model *model);
 
 /* lateness.c */
-void lead_in_restart(struct model *model, struct tracked_thread *thread);
-void lead_in_wait_begins(struct model *model, struct tracked_thread *thread);
+void lead_in_restart(struct model *model, struct tracked_thread *thread, bool at_wake);
+void lead_in_resume(struct model *model, struct tracked_thread *thread); /* once it is running */
 
 /* cycles.c. The first two come before the thread's state changes, and the third after. */
 void cycles_wake(struct model *model, struct tracked_thread *thread, bool maybe_by_timer);

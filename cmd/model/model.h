@@ -79,6 +79,7 @@ struct thread {
 	s64 on_cpu_ns; /* the part of its running time that lay between two switches */
 	u64 switches; /* how many such parts there were */
 	s32 cpu; /* where it runs or last ran */
+	u32 lead_ins; /* changes whenever thread_lateness() starts to count afresh */
 };
 
 /* A time for which a thread's state and innermost block did not change. */
@@ -144,7 +145,8 @@ struct frame {
 	u64 index; /* the same within its set */
 	str_id set; /* 0 unless the program named one */
 	u64 loop; /* the same for frames that can be compared with each other */
-	s64 late_ns; /* how long its thread had waited for a CPU just before start_ns; 0 unless a block */
+	s64 late_ns; /* see thread_lateness(); 0 unless it is a block, and 0 if that is unknown */
+	bool late_is_unknown;
 	s64 latency_ns; /* of a cycle, at its end: from start_ns until it ran; else TIME_UNKNOWN */
 	const struct thread *thread; /* NULL between vblanks */
 	const struct span *span; /* NULL unless frames are blocks */
@@ -261,10 +263,15 @@ size_t model_path_count(const struct model *model);
 const struct call_path *model_path_at(const struct model *model, size_t index);
 
 /*
- * How late a block would be that began now as a frame: the thread's wait for a CPU that led up to
- * this moment, outside any frame. Only with an observer of the frames' ends.
+ * How late a block would be that began now as a frame: the thread's waits for a CPU that led from
+ * its wake-up to this moment, or TIME_UNKNOWN. Only with an observer of the frames' ends.
  */
 s64 thread_lateness(const struct model *model, const struct thread *thread);
+
+static inline s64 frame_lateness(const struct frame *frame)
+{
+	return frame->late_is_unknown ? TIME_UNKNOWN : frame->late_ns;
+}
 
 /* The thread's time in a state up to now, which may be past accounted_ns. */
 static inline s64 thread_time(const struct thread *thread, enum thread_state state, s64 now)

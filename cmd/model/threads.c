@@ -129,6 +129,8 @@ void thread_found_running(struct model *model, struct tracked_thread *thread,
 		return;
 	thread->thread.state = STATE_UNKNOWN;
 	change_state(model, thread, STATE_RUNNING);
+	if (unlikely(model->frames.tracks_waits))
+		lead_in_restart(model, thread, false);
 	forget_wait(thread);
 	thread->thread.cpu = marker->cpu;
 }
@@ -164,7 +166,9 @@ static void switch_out(struct model *model, struct tracked_thread *thread,
 		thread->thread.state = STATE_UNKNOWN;
 	if (unlikely(model->frames.tracks_waits)) {
 		cycles_switch_out(model, thread);
-		lead_in_wait_begins(model, thread);
+		/* Its wake-up may have raced ahead of this switch. */
+		if (thread->prev_state != PREV_RUNNABLE)
+			lead_in_restart(model, thread, true);
 	}
 	if (unlikely(thread->prev_state == PREV_DEAD))
 		thread_end(model, thread);
@@ -188,6 +192,8 @@ static s64 switch_in(struct model *model, struct tracked_thread *thread, s32 cpu
 	if (unlikely(model->frames.tracks_waits))
 		cycles_switch_in(model, thread);
 	change_state(model, thread, STATE_RUNNING);
+	if (unlikely(model->frames.tracks_waits))
+		lead_in_resume(model, thread);
 	forget_wait(thread);
 	thread->thread.cpu = cpu;
 	thread->woken_ns = TIME_UNKNOWN;
@@ -329,7 +335,7 @@ void threads_wake(struct model *model, const struct event *event)
 		cycles_wake(model, thread, may_be_timer(event, &ending));
 	thread_account_time(model, thread, &ending);
 	if (unlikely(model->frames.tracks_waits))
-		lead_in_restart(model, thread);
+		lead_in_restart(model, thread, true);
 	thread->wait_reason = REASON_UNKNOWN; /* it waits on in the same place, but for a CPU */
 	if (model->now < model->blind_until_ns)
 		return;

@@ -128,20 +128,22 @@ static void put_value(struct buf *out, enum column_type type, double value)
 }
 
 /* Or NULL. */
-static struct block_stats *subject_of(const struct budget *budget, const struct run_stats *run,
-				      struct block_stats *block)
+static struct block_stats *subject_of(const struct budget *budget, const struct table_field *field,
+				      const struct run_stats *run, struct block_stats *block)
 {
 	if (budget->subject == BUDGET_LATENESS)
 		return block_set_find(&run->late.lateness, block->name);
 	if (budget->subject == BUDGET_LATENCY)
 		return block_set_find(&run->late.latency, block->name);
+	if (!strcmp(field->key, "complete_ns"))
+		return block; /* a sum, as the total is, and no deadline */
 	return block_set_find(&run->late.whole, block->name) ?: block;
 }
 
 static bool check_block(const struct budget *budget, const struct table_field *field, double limit,
 			struct run_stats *run, struct block_stats *block, struct buf *lines)
 {
-	double value = figure_of(budget, field, run->trace, subject_of(budget, run, block));
+	double value = figure_of(budget, field, run->trace, subject_of(budget, field, run, block));
 	double in_report = figure_of(budget, field, run->trace, block);
 	bool met = is_within(budget, value, limit);
 

@@ -9,6 +9,7 @@ void frame_figures_add(struct frame_figures *figures, const struct frame *frame)
 	if (frame->latency_ns != TIME_UNKNOWN)
 		distribution_add(&figures->latencies, frame->latency_ns);
 	figures->late_max_ns = max(figures->late_max_ns, frame->late_ns);
+	figures->knows_lateness |= !frame->late_is_unknown;
 }
 
 void frame_figures_release(struct frame_figures *figures)

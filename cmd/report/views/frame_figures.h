@@ -10,6 +10,7 @@
 struct frame_figures {
 	struct distribution durations, latencies;
 	s64 late_max_ns;
+	bool knows_lateness; /* of any of them */
 };
 
 /* clang-format off */
@@ -33,7 +34,7 @@ struct frame_figures {
 	cell_int(distribution_percentile(&(figures)->durations, 99)),                \
 	P999_CELLS(&(figures)->durations),                                           \
 	cell_int(distribution_percentile(&(figures)->durations, 100)),               \
-	cell_int_if((figures)->durations.count && frames_can_be_late(run),           \
+	cell_int_if((figures)->knows_lateness && frames_can_be_late(run),            \
 		    (figures)->late_max_ns),                                         \
 	cell_int(distribution_percentile(&(figures)->latencies, 50)),                \
 	cell_int(distribution_percentile(&(figures)->latencies, 99)),                \

@@ -56,7 +56,7 @@ static void add_row(struct frames_run *frames, const struct ended_frame *ended)
 		cell_name(trace, frame->set),
 		cell_int(frame->start_ns),
 		cell_int(duration_ns),
-		cell_int_if(frames_can_be_late(&frames->run), frame->late_ns),
+		cell_int_if(frames_can_be_late(&frames->run), frame_lateness(frame)),
 		cell_int(frame->latency_ns),
 		STATE_CELLS(trace, frame->thread ? &ended->times : NULL),
 		cell_costs(&ended->costs),

@@ -228,12 +228,63 @@ def after_another_sleep(trace):
     return wake(trace, START + 8 * MS, 30 * US) + US
 
 
+def preempted_in_other_work(trace):
+    return preempt(trace, wake(trace, START, 5 * US) + 80 * MS, 4 * MS) + 100 * US
+
+
+def preempted_in_another_block(trace):
+    trace.begin(wake(trace, START, 5 * US) + US, APP, "housekeeping")
+    end = preempt(trace, START + 10 * US, 10 * MS) + US
+    trace.end(end, APP)
+    return end + US
+
+
+def after_a_brief_block(trace):
+    start = after_a_wake_up(trace)
+    trace.block(start, start + 10 * US, APP, "read")
+    return start + 20 * US
+
+
+def woken_on_the_way_to_sleep(trace):
+    trace.switch(START - MS, HOG, "R", APP)
+    trace.wake(START - US, OTHER, APP, cpu=1)
+    sleep(trace, START)
+    trace.switch(START + 7 * MS, HOG, "R", APP)
+    return START + 7 * MS + US
+
+
+def after_lost_events(trace):
+    trace.lines.append((START + MS, "CPU:0 [LOST 50 EVENTS]\n"))
+    return after_a_wake_up(trace)
+
+
+def after_an_unseen_wake_up(trace):
+    sleep(trace, wake(trace, START, 5 * US) + 5 * MS)
+    trace.switch(START + 9 * MS, HOG, "R", APP)
+    return START + 9 * MS + US
+
+
+def long_after_lost_events(trace):
+    return after_lost_events(trace) + 5 * MS
+
+
 @pytest.mark.parametrize("lead_up, late_ns", [
-    (after_a_wake_up, 7 * MS), (preempted_on_the_way, 3 * MS), (preempted_between_frames, 3 * MS),
-    (preempted_in_the_frame_before, 0), (long_after_the_wait, 0), (after_another_sleep, 30 * US)])
-def test_lateness_is_the_wait_that_leads_into_a_frame(trace, frames, lead_up, late_ns):
+    (after_a_wake_up, 7 * MS), (preempted_on_the_way, 3 * MS), (after_another_sleep, 30 * US),
+    (after_a_brief_block, 7 * MS), (woken_on_the_way_to_sleep, 7 * MS),
+    (preempted_between_frames, 0), (preempted_in_the_frame_before, 0), (long_after_the_wait, 0),
+    (preempted_in_other_work, 0), (preempted_in_another_block, 0), (long_after_lost_events, 0),
+    (after_lost_events, None), (after_an_unseen_wake_up, None)])
+def test_frames_and_budgets_agree_on_lateness(trace, frames, tmp_path, lead_up, late_ns):
     period(trace, lead_up(trace))
-    assert frames("--frame-block period", "duration_ns", "late_ns")[-1] == (200 * US, late_ns)
+    listed = frames("--frame-block period", "duration_ns", "late_ns")
+    assert listed[-1] == (200 * US, late_ns)
+    path, worst_ns = tmp_path / "trace.txt", listed[0][1]
+    assert view(path, "frames", "--frame-block", "period")["late_max_ns"] == worst_ns
+    for options in [], ["--frame-block", "period"]:
+        said = tracemark("report", path, *options, "--budget", f"period:late_min<={late_ns or 0}ns",
+                         "--budget", f"period:late_total>={worst_ns or 0}ns",
+                         status=3 if late_ns is None else 0).stderr
+        assert ("is unknown" in said) == (late_ns is None)
 
 
 def test_lateness_is_unknown_without_the_scheduler(trace, frames):
@@ -250,7 +301,10 @@ def test_lateness_is_unknown_without_the_scheduler(trace, frames):
     ("", "mix:max<2ms", 0, "is 100 us\n"),
     ("--frame-block mix", "mix:max<2ms", 3, "is 7.10 ms"),
     ("", "mix:late_max<1s", 3, "is unknown"),
-    ("", "next:max<2ms", 0, "is 200 us\n"),
+    ("", "period:total<1ms", 0, "is 200 us\n"),
+    ("", "period:complete<1ms", 0, "is 200 us\n"),
+    ("", "period:runnable<1ms", 0, "is 0"),
+    ("--frame-block period", "next:max<2ms", 0, "is 200 us\n"),
 ])
 def test_budgets_count_lateness(trace, tmp_path, options, budget, status, said):
     start = after_a_wake_up(trace)
