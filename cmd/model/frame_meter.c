@@ -84,8 +84,8 @@ const struct span *frame_meter_read(struct frame_meter *meter, const struct fram
 		const struct frame_start *start = start_of(meter, frame);
 
 		for (int state = 0; state < STATE_COUNT; state++)
-			span->times.ns[state] =
-				frame->thread->times.ns[state] - start->times.ns[state];
+			span->times.ns[state] = thread_time(frame->thread, state, frame->end_ns) -
+						start->times.ns[state];
 		span->costs = costs_since(spent_by(meter, frame->thread), &start->spent);
 	} else {
 		span->times.ns[STATE_UNKNOWN] = span->self_ns;

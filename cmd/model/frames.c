@@ -3,9 +3,21 @@
 #include "base/alloc.h"
 #include "model/internal.h"
 
+#define LOOP_OF_FIBERS (1U << 31) /* in no thread's index */
+
 static struct open_frame *opened_frame(struct frame *frame)
 {
 	return container_of(frame, struct open_frame, frame);
+}
+
+/*
+ * A job system may run its loop on one fiber that changes threads, or each turn on another fiber.
+ * So all the fibers of a process share a loop for each set.
+ */
+static u64 loop_of_marks(const struct tracked_thread *thread, str_id set)
+{
+	return (u64)set << 32 |
+	       (thread->fiber ? LOOP_OF_FIBERS | (u32)thread->fiber->process : thread->thread.index);
 }
 
 /* Any thread of a pool may take a request, but a loop is one thread's: render, or audio. */
@@ -15,8 +27,10 @@ static u64 loop_of(struct model *model, const struct frame *frame)
 
 	if (!thread)
 		return 0;
+	if (model->frames.source == FRAMES_WAKEUPS)
+		return thread->index;
 	if (!frame->span)
-		return (u64)frame->set << 32 | thread->index;
+		return loop_of_marks(tracked((struct thread *)thread), frame->set);
 	return thread->task->pid ? task_key(trace_process(model->trace, thread->task)) : 0;
 }
 
@@ -65,10 +79,11 @@ static void next_frame(struct model *model, struct tracked_thread *thread, str_i
 		       struct text label)
 {
 	struct map *open = &model->frames.since_mark;
+	u64 loop = loop_of_marks(thread, set);
 
 	thread_account_time(model, thread, NULL);
-	frame_end(model, map_get(open, thread->thread.index, set), true);
-	map_put(open, thread->thread.index, set,
+	frame_end(model, map_get(open, loop, 0), true);
+	map_put(open, loop, 0,
 		frame_begin(model, thread, (struct frame){ .set = set, .start_ns = model->now },
 			    label));
 }
@@ -132,7 +147,7 @@ void frames_abandon(struct model *model, struct tracked_thread *thread)
 
 	while (model->frames.source != FRAMES_BLOCKS && (open = next)) {
 		next = LIST_NEXT(open, link);
-		map_remove(&model->frames.since_mark, thread->thread.index, open->frame.set);
+		map_remove(&model->frames.since_mark, open->frame.loop, 0);
 		frame_end(model, &open->frame, false);
 	}
 }

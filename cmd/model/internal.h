@@ -84,7 +84,7 @@ struct frame_state {
 	str_id set; /* if the options choose one */
 	u64 count;
 	struct map counts_by_set;
-	struct map since_mark; /* the open frames between marks, by thread index and set */
+	struct map since_mark; /* the open frames between marks, by loop */
 	struct frame *since_vblank;
 	bool tracks_waits; /* for lateness or cycles */
 };

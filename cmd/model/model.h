@@ -148,7 +148,7 @@ struct frame {
 	s64 late_ns; /* see thread_lateness(); 0 unless it is a block, and 0 if that is unknown */
 	bool late_is_unknown;
 	s64 latency_ns; /* of a cycle, at its end: from start_ns until it ran; else TIME_UNKNOWN */
-	const struct thread *thread; /* NULL between vblanks */
+	const struct thread *thread; /* on which it began; NULL between vblanks */
 	const struct span *span; /* NULL unless frames are blocks */
 	/*
 	 * A cycle may start before it is announced, but not before its thread's accounted_ns.

@@ -8,6 +8,8 @@
 #define BEGIN_BYTES 184
 #define STACK_BYTES 320
 
+#define SET_OF_FIBERS (1ULL << 32) /* in no str_id */
+
 /* What is open in one thread, or in one scope. */
 struct span_stack {
 	VEC(struct open_begin) spans;
@@ -102,14 +104,24 @@ static struct span_key block_key(struct open_spans *spans, const struct event *e
 	return (struct span_key){ &spans->blocks, (u32)edge->tid, 0, edge->tid };
 }
 
+/* As in the model, the fibers of a process share each set. */
+static struct span_key frame_key(struct open_spans *spans, const struct event *mark)
+{
+	const struct open_begin *last = last_switch(spans, mark);
+
+	if (last && last->fiber)
+		return (struct span_key){ &spans->frames, (u32)last->scope,
+					  SET_OF_FIBERS | mark->name, last->scope };
+	return (struct span_key){ &spans->frames, (u32)mark->tid, mark->name, mark->tid };
+}
+
 static struct span_key key_of(struct open_spans *spans, const struct event *event)
 {
 	if (event->kind == EVENT_ASYNC_BEGIN || event->kind == EVENT_ASYNC_END)
 		return (struct span_key){ &spans->async, async_key(event), event->span.id,
 					  event->span.scope };
 	if (event->kind == EVENT_FRAME)
-		return (struct span_key){ &spans->frames, (u32)event->tid, event->name,
-					  event->tid };
+		return frame_key(spans, event);
 	if (event->kind == EVENT_FIBER)
 		return (struct span_key){ &spans->switches, (u32)event->tid, 0, event->tid };
 	return block_key(spans, event);
@@ -176,7 +188,7 @@ bool open_spans_pop(struct open_spans *spans, const struct event *end, struct op
 
 static void take_copy(struct open_spans *spans, struct open_begin *span, heap_t *heap)
 {
-	if (span->copy->kind == EVENT_BEGIN &&
+	if ((span->copy->kind == EVENT_BEGIN || span->copy->kind == EVENT_FRAME) &&
 	    (span->fiber || map_get(&spans->switches, (u32)span->copy->tid, 0))) {
 		struct event change = switch_before(span->copy, span);
 

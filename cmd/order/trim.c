@@ -63,7 +63,7 @@ static int send_end_after(struct trim *trim, const struct event *end)
 	struct event change;
 	int ret = 0;
 
-	if (end->kind == EVENT_END && open_spans_fiber_of(&trim->open, end, &change))
+	if (end->kind != EVENT_ASYNC_END && open_spans_fiber_of(&trim->open, end, &change))
 		ret = send_typed(trim, &change, true);
 	return ret < 0 ? ret : send_typed(trim, end, true);
 }

@@ -79,6 +79,31 @@ def test_explain_blames_a_block_that_began_on_another_thread(tmp_path):
     assert pick(frame["causes"], "kind", "block", "excess_ns") == [("code", "job", 30 * MS)]
 
 
+def migrating_loop(tmp_path, fibers):
+    """Twelve frames of 16 ms."""
+    process = Process()
+    for i in range(13):
+        tid = (MAIN, WORKER, WORKER)[i % 3]
+        process.mark(i * 16, tid, 1 + i % fibers)
+        process.marker(START + i * 16 * MS, tid, f"I|{MAIN}|tm:frame|main", cpu=tid)
+        process.mark(i * 16, tid, "update").mark(i * 16 + 15, tid, "-update", 0)
+    return process.save(tmp_path / "trace.txt")
+
+
+@pytest.mark.parametrize("fibers", [1, 5])
+@pytest.mark.parametrize("options", [[], ["--frame-between", "update"]])
+def test_frames_follow_fibers_to_other_threads(fibers, options, tmp_path):
+    found = rows(migrating_loop(tmp_path, fibers), "frames", *options)
+    assert pick(found, "duration_ns", "running_ns") == [(16 * MS, 16 * MS)] * 12
+
+
+def test_a_trim_keeps_the_frames_of_fibers_that_cross_it(tmp_path):
+    tracemark("convert", migrating_loop(tmp_path, 1), "-o", tmp_path / "cut.tmk",
+              "--since", "47.5ms", "--until", "63.5ms")
+    assert pick(rows(tmp_path / "cut.tmk", "frames"), "start_ns", "duration_ns") == [
+        (START + ms * MS, 16 * MS) for ms in (32, 48)]
+
+
 def test_a_filter_counts_the_time_on_each_thread(migration, save):
     found = rows(migration, "filters", "--filters", save("*Jobs\njob\n", "filters"))
     assert sorted(pick(found, "tid", "inside_ns")) == [(MAIN, 10 * MS), (WORKER, 20 * MS)]
