@@ -20,6 +20,12 @@ static bool is_kernels_own(const struct record *record, struct field mode)
 	return text_find(words, "PINNED") || text_find(words, "SOFT");
 }
 
+static bool is_on_timers_clock(const struct trace *trace)
+{
+	return text_is(text_of(trace_meta(trace, META_CLOCK)), "mono") &&
+	       !trace_meta(trace, META_SHIFTED);
+}
+
 /*
  * The time is on the timer's clock, which is nearly always CLOCK_MONOTONIC. One on the time of day
  * comes out decades ahead, and so is never due.
@@ -32,7 +38,7 @@ static int decode_start(struct decoding *decoding, const struct event *raw,
 
 	if (!fields[SOFT_EXPIRES].present || raw->tid <= 0 || (raw->flags & EVENT_IN_INTERRUPT) ||
 	    is_kernels_own(&raw->record, fields[MODE]) || !time_within_limit(due_ns) ||
-	    !text_is(text_of(trace_meta(decoding->trace, META_CLOCK)), "mono"))
+	    !is_on_timers_clock(decoding->trace))
 		return 0;
 	event.timer.due_in_ns = due_ns - raw->ts;
 	return sink_put(decoding->next, &event);

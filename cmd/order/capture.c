@@ -219,6 +219,9 @@ int capture_open(const struct capture_options *options, struct capture **out, st
 		capture_close(capture);
 		return ret;
 	}
+	for (size_t i = 0; i < capture->count; i++)
+		if (capture->members[i].offset_ns)
+			trace_set_meta(capture->trace, META_SHIFTED, text_of("yes"));
 	capture->trace->name = capture->members[0].input.name;
 	capture->trace->format = capture->members[0].reader->name;
 	*out = capture;

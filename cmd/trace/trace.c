@@ -207,3 +207,12 @@ void trace_note(struct trace *trace, const char *format, ...)
 	add_note(trace, false, format, args);
 	va_end(args);
 }
+
+const char *trace_clock_to_export(const struct trace *trace)
+{
+	str_id timer = strtab_find(&trace->strings, text_of("hrtimer_start"));
+	bool has_timers = timer && timer < trace->summary.by_type.count &&
+			  trace->summary.by_type.items[timer];
+
+	return has_timers && trace_meta(trace, META_SHIFTED) ? NULL : trace_meta(trace, META_CLOCK);
+}

@@ -32,6 +32,7 @@ struct meta {
 #define META_CLOCK "clock" /* a trace_clock name such as mono; absent if unknown */
 #define META_SYNC_MONO "sync.mono" /* ns to add to a time to get CLOCK_MONOTONIC */
 #define META_SYNC_REALTIME "sync.realtime"
+#define META_SHIFTED "shifted" /* set if times got an offset, which those inside records lack */
 #define META_NO_IRQ_FLAGS "no-irq-flags" /* set if the source does not mark interrupts */
 #define META_IRQ_HANDLERS "irq-handlers" /* set if their events were on, even if none came */
 #define META_COMMAND "command"
@@ -184,6 +185,9 @@ static inline bool trace_has_samples_or_wait_stacks(const struct trace *trace)
 
 /* False if events were lost and nothing says how many. */
 bool trace_knows_lost_events(const struct trace *trace);
+
+/* For a format that cannot store META_SHIFTED: no clock, if timers would seem to be on it. */
+const char *trace_clock_to_export(const struct trace *trace);
 
 static inline bool trace_site_is_wait(const struct trace *trace, u32 site)
 {

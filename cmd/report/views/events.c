@@ -130,7 +130,7 @@ static int events_finish(struct view_run *run)
 		table_note(run->table, "no event that the filter names has a field \"%.*s\"",
 			   TEXT_ARGS(unseen));
 	table_summary(run->table, &clock_column,
-		      cell_text(text_of(trace_meta(run->trace, META_CLOCK))));
+		      cell_text(text_of(trace_clock_to_export(run->trace))));
 	return 0;
 }
 

@@ -52,6 +52,10 @@ void frames_add_notes(struct view_run *run, bool any_ended)
 		table_note(
 			run->table,
 			"the capture has no wake-up events, so a cycle starts when its thread runs, and its latency is unknown");
+	} else if (source == FRAMES_WAKEUPS && trace_meta(run->trace, META_SHIFTED)) {
+		table_note(
+			run->table,
+			"a cycle starts at the wake-up, which may be later than its timer was due: the capture's times were shifted, and those of its timers were not");
 	} else if (source == FRAMES_WAKEUPS && !trace_has(run->trace, EVENT_TIMER)) {
 		table_note(
 			run->table,

@@ -261,7 +261,7 @@ static void put_cpu_tables(struct headers *self, const char *clock, u64 offset)
 
 static void put_headers(struct headers *self)
 {
-	const char *clock = trace_meta(self->file->trace, META_CLOCK);
+	const char *clock = trace_clock_to_export(self->file->trace);
 	size_t page_size = self->pages->page_size, tables, end;
 
 	put_machine(self);

@@ -195,6 +195,24 @@ def test_a_cycle_starts_when_its_timer_was_due(trace, frames, clock, timers, irq
         [(latency_us * US, (latency_us + 10) * US, (latency_us - 5) * US)]
 
 
+@pytest.mark.parametrize("name", ["shifted.tmk", "shifted.dat"])
+@pytest.mark.parametrize("is_second", [False, True])
+def test_an_offset_adds_nothing_to_a_timers_latency(trace, tmp_path, name, is_second):
+    trace.lines.append((0, "# clock: mono\n"))
+    trace.switch(START - MS, HOG, "R", APP)
+    set_timer(trace, START - 5 * US, START + 5 * MS)
+    sleep(trace, START)
+    sleep(trace, wake(trace, START + 5 * MS, 5 * US) + 10 * US)
+    path = trace.save(tmp_path / "trace.txt")
+    first = TextTrace({OTHER: "other"})
+    first.lines.append((0, "# clock: mono\n"))
+    first.marker(START, OTHER, "hello", cpu=1)
+    inputs = [first.save(tmp_path / "first.txt")] * is_second + [path]
+    tracemark("convert", *inputs, "--offset", f"{path}=1ms", "-o", tmp_path / name)
+    assert pick(rows(tmp_path / name, "frames", "--frame-wakeups", "app"), "start_ns",
+                "latency_ns") == [(START + 6 * MS, 5 * US)]
+
+
 def period(trace, ns, name="period"):
     trace.block(ns, ns + 200 * US, APP, name)
     return ns + 200 * US
