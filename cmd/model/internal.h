@@ -43,7 +43,7 @@ struct open_span {
 	struct open_span *next; /* in the free list, or an earlier async span with the same key */
 
 	/* Only with SPAN_OVERLAPS. */
-	struct overlap_group *group; /* NULL on the GPU */
+	struct overlap_group *group; /* NULL if its states are unknown */
 	struct times children_times;
 	s64 children_ns, children_end_ns;
 };
@@ -322,7 +322,7 @@ void unended_warn_inside(struct model *model, const struct thread *thread,
 			 const struct span *outer);
 
 /* overlaps.c */
-void overlap_begin(struct model *model, struct open_span *open);
+void overlap_begin(struct model *model, struct open_span *open, const struct event *begin);
 /* Sets the span's times. Only one that stayed on its thread gets any of that thread's states. */
 void overlap_end(struct model *model, struct open_span *open, bool on_its_thread);
 

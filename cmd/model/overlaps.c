@@ -19,7 +19,7 @@ static struct overlap_group *group_of(struct model *model, const struct span *sp
 	return map_get_or_new(others, span->thread->index, span->name, sizeof(*own));
 }
 
-void overlap_begin(struct model *model, struct open_span *open)
+void overlap_begin(struct model *model, struct open_span *open, const struct event *begin)
 {
 	struct span *span = &open->span;
 
@@ -27,7 +27,8 @@ void overlap_begin(struct model *model, struct open_span *open)
 	open->children_ns = 0;
 	open->children_times = (struct times){ 0 };
 	open->group = NULL;
-	if (span->flags & SPAN_ON_GPU)
+	if (span->flags & SPAN_ON_GPU ||
+	    (begin->kind == EVENT_ASYNC_BEGIN && begin->flags & EVENT_MIGRATES))
 		return;
 	open->group = group_of(model, span);
 	open->group->name = span->name;

@@ -260,7 +260,7 @@ void spans_begin(struct model *model, struct tracked_thread *owner, const struct
 			fiber_add_block(owner, open);
 	} else {
 		open->span.flags |= SPAN_OVERLAPS | (event->flags & EVENT_ON_GPU ? SPAN_ON_GPU : 0);
-		overlap_begin(model, open);
+		overlap_begin(model, open, event);
 	}
 	if (event->kind == EVENT_SPAN)
 		expect_end(model, open, duration_ns);

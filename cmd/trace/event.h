@@ -73,6 +73,8 @@ enum event_flags {
 	EVENT_INFERRED = BIT(3), /* an edge that was never seen: the span counts as incomplete */
 	EVENT_WRITTEN_AT_END = BIT(4), /* of two equal spans, the later one is the parent */
 	EVENT_OVERLAPS = BIT(5), /* a span that takes no part in its thread's nesting */
+	EVENT_MIGRATES =
+		EVENT_OVERLAPS, /* on an async begin: its thread's states are not its own */
 	EVENT_ON_GPU = BIT(6), /* a span that the GPU ran for tid, on span.track */
 	EVENT_PRECOUNTED = BIT(7), /* counted by an EVENT_RECORD_COUNT, not by itself */
 };

@@ -59,7 +59,7 @@ static str_id record_name(struct chrome_records *records, const struct chrome_re
 }
 
 /* "file" or "file:line" */
-static u32 parse_site(struct trace *trace, struct text source)
+static u32 parse_site(struct trace *trace, struct text source, bool is_wait)
 {
 	const char *colon = source.len ? memrchr(source.ptr, ':', source.len) : NULL;
 	u64 line = 0;
@@ -71,10 +71,11 @@ static u32 parse_site(struct trace *trace, struct text source)
 		if (text_take_u64(&number, &line))
 			source.len = file_len;
 	}
-	if (!source.len)
+	if (!source.len && !is_wait)
 		return 0;
 	return trace_intern_site(trace, (struct site){ .file = trace_intern(trace, source),
-						       .line = (u32)line });
+						       .line = (u32)line,
+						       .is_wait = is_wait });
 }
 
 static void describe_begin(struct chrome_records *records, const struct chrome_record *record,
@@ -82,7 +83,8 @@ static void describe_begin(struct chrome_records *records, const struct chrome_r
 {
 	event->name = record_name(records, record);
 	event->text = our_arg(record, "text");
-	event->site = parse_site(records->source->trace, our_arg(record, "source"));
+	event->site = parse_site(records->source->trace, our_arg(record, "source"),
+				 text_is(our_arg(record, "is_wait"), "true"));
 	event->flags |= inferred_if(record, "begin_unseen");
 }
 
@@ -276,6 +278,12 @@ static int put_async_begin(struct chrome_records *records, const struct chrome_r
 	event->span.track = trace_intern(records->source->trace, our_arg(record, "track"));
 	if (has_category(record, CATEGORY_GPU_ZONE))
 		event->flags |= EVENT_ON_GPU;
+	if (our_arg(record, "fiber").len) {
+		event->flags |= EVENT_MIGRATES;
+		trace_note(
+			records->source->trace,
+			"the blocks of fibers come back from Chrome JSON as async spans: their states are unknown, they do not nest, and their time counts as self time of the blocks around them");
+	}
 
 	begin = xnew(struct async_begin);
 	*begin =
@@ -307,6 +315,31 @@ static int put_async_end(struct chrome_records *records, const struct chrome_rec
 	return sink_put(records->sink, event);
 }
 
+static int put_fiber(struct chrome_records *records, struct event event, s64 id)
+{
+	event.kind = EVENT_FIBER;
+	event.span.id = (u64)id;
+	event.span.scope = records->task->pid;
+	return sink_put(records->sink, &event);
+}
+
+/* The file has no switches of fibers, so the thread is on one for the mark alone. */
+static int put_frame_mark(struct chrome_records *records, const struct chrome_record *record,
+			  const struct event *event)
+{
+	struct text fiber = chrome_arg(record, "fiber");
+	struct event mark = *event;
+	s64 id;
+
+	mark.kind = EVENT_FRAME;
+	mark.name = trace_intern(records->source->trace, chrome_arg(record, "frame_set"));
+	if (!text_take_s64(&fiber, &id))
+		return sink_put(records->sink, &mark);
+	return put_fiber(records, *event, id)	      ?:
+		       sink_put(records->sink, &mark) ?:
+							put_fiber(records, *event, 0);
+}
+
 static int put_frame(struct chrome_records *records, const struct chrome_record *record,
 		     struct event *event)
 {
@@ -316,8 +349,7 @@ static int put_frame(struct chrome_records *records, const struct chrome_record 
 	label.kind = EVENT_FRAME_LABEL;
 	label.text = chrome_arg(record, "label");
 	ret = label.text.len ? sink_put(records->sink, &label) : 0;
-	event->kind = EVENT_FRAME;
-	return ret < 0 ? ret : sink_put(records->sink, event);
+	return ret < 0 ? ret : put_frame_mark(records, record, event);
 }
 
 /* As edges and not as a whole span, so that it keeps its place among those of its time. */

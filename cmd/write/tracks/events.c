@@ -33,10 +33,13 @@ static void write_message(struct tracks *tracks, const struct event *event)
 static void write_frame_mark(struct tracks *tracks, const struct event *event)
 {
 	struct slice slice = instant_at(event, CATEGORY_FRAME_MARK);
+	const struct thread *thread = model_thread(tracks->model, event->tid);
 
 	slice.track = tracks_thread(tracks, trace_task(tracks->trace, event->tid, event->ts));
 	slice.label = text_of("frame mark");
 	tracks_add_name(tracks, tracks->keys.frame_set, event->name);
+	if (thread && thread->fiber)
+		tracks_add_integer(tracks, tracks->keys.fiber, (s64)thread->fiber);
 	tracks_instant(tracks, &slice);
 }
 
@@ -111,7 +114,10 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 	if (frame->end_ns == TIME_UNKNOWN)
 		return;
 	tracks_place(tracks, NULL, tracks_name(tracks, "Frames"), &slice);
-	slice.label = tracks_label(tracks, "frame %llu", frame->index);
+	slice.label = tracks_label(tracks, "%s%sframe %llu",
+				   frame->set ? trace_string(tracks->trace, frame->set) : "",
+				   frame->set ? " " : "", frame->index);
+	tracks_add_name(tracks, tracks->keys.frame_set, frame->set);
 	tracks_add_integer(tracks, tracks->keys.index, (s64)frame->index);
 	tracks_add_text(tracks, tracks->keys.label, buf_text(&frame->label));
 	tracks_whole(tracks, &slice);

@@ -37,7 +37,7 @@ def frame_sets(path, *options):
 def copies(path):
     """The capture itself, and as each format that holds markers gives it back."""
     yield path
-    for name in "copy.tmk", "copy.dat":
+    for name in "copy.tmk", "copy.dat", "copy.json":
         tracemark("convert", path, "-o", path.with_name(name))
         yield path.with_name(name)
     path.with_name("copy.txt").write_text(tracemark("report", path, "--view", "events").stdout)

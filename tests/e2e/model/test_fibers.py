@@ -6,7 +6,7 @@ import random
 import pytest
 
 from support.harness import tracemark, tracemark_json
-from support.reports import blocks, counts, paths, perfetto_query, pick, rows
+from support.reports import blocks, counts, paths, perfetto_query, pick, rows, view
 from support.synthetic import MS, START, TextTrace
 
 MAIN, WORKER = 7, 8
@@ -97,6 +97,12 @@ def test_frames_follow_fibers_to_other_threads(fibers, options, tmp_path):
     assert pick(found, "duration_ns", "running_ns") == [(16 * MS, 16 * MS)] * 12
 
 
+def test_chrome_json_keeps_the_frames_of_fibers(tmp_path):
+    tracemark("convert", migrating_loop(tmp_path, 1), "-o", tmp_path / "copy.json")
+    assert pick(rows(tmp_path / "copy.json", "frames"), "set", "duration_ns") == \
+        [("main", 16 * MS)] * 12
+
+
 def test_a_trim_keeps_the_frames_of_fibers_that_cross_it(tmp_path):
     tracemark("convert", migrating_loop(tmp_path, 1), "-o", tmp_path / "cut.tmk",
               "--since", "47.5ms", "--until", "63.5ms")
@@ -114,6 +120,9 @@ def test_chrome_json_has_whole_blocks_and_what_each_thread_ran(migration):
     tracemark("convert", migration, "-o", output)
     assert {name: row["total_ns"] / MS for name, row in blocks(output).items()} == {
         name: times[0] for name, times in MIGRATION.items()}
+    assert {name: row["unknown_ns"] / MS for name, row in blocks(output).items()} == {
+        "schedule": 0, "job": 49, "step": 37, "other": 3}
+    assert "their states are unknown" in view(output, "blocks")["notes"][0]
     assert [(event["name"], event["args"]["fiber"])
             for event in json.loads(output.read_text())["traceEvents"]
             if event.get("cat") == "tracemark.fiber" and event["ph"] == "B"] == [

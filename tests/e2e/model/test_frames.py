@@ -1,4 +1,6 @@
 """What a frame is: patterns, events, wake-ups and sets; and how late one begins."""
+import json
+
 import pytest
 
 from support.harness import tracemark, tracemark_json
@@ -95,6 +97,15 @@ def test_each_set_is_numbered_from_zero(pipeline):
     assert listed["slowest"] is None
     assert pick(rows(pipeline, "frames", "--group-by", "thread"), "set", "count", "max_ns") == \
         [("render", 4, 25 * MS), ("main", 3, 30 * MS), ("ui", 1, 40 * MS)]
+
+
+def test_chrome_json_keeps_the_sets_and_names_them(pipeline, tmp_path):
+    copy, keys = tmp_path / "copy.json", ("set", "index", "duration_ns", "blocked_ns")
+    tracemark("convert", pipeline, "-o", copy)
+    assert pick(rows(copy, "frames"), *keys) == pick(rows(pipeline, "frames"), *keys)
+    assert {event["name"] for event in json.loads(copy.read_text())["traceEvents"]
+            if event.get("cat") == "tracemark.frame"} == {
+        f"{name} frame {index}" for name, index in pick(rows(pipeline, "frames"), "set", "index")}
 
 
 def test_one_set_can_be_chosen(pipeline):
