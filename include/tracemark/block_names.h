@@ -6,9 +6,9 @@
 #include <tracemark.h>
 
 /*
- * A block named at run time, by a C string or, in C++, by anything with data() and size(). The
- * name is copied. Each name is a row in reports and takes up a site, so for names without end,
- * such as those with a serial number, use TRACEMARK_BLOCKF().
+ * A block named at run time, by a C string or, from C++11, by anything with data() and size().
+ * The name is copied. Each name is a row in reports and takes up a site, so for names without
+ * end, such as those with a serial number, use TRACEMARK_BLOCKF().
  */
 #define TRACEMARK_BLOCK_DYNAMIC(name) TRACEMARK_DYNAMIC_SCOPE_(__COUNTER__, name)
 #define TRACEMARK_BEGIN_DYNAMIC(name) TRACEMARK_DYNAMIC_MARK_(tracemark_begin, name)
@@ -51,7 +51,7 @@ TRACEMARK_INLINE const struct tracemark_site *tracemark_name_site_(
 	return tracemark_name_site(copy, where, name, sizeof(copy->name));
 }
 
-#ifdef __cplusplus
+#if defined(__cplusplus) && __cplusplus >= 201103L
 extern "C++" {
 template <typename String, typename = decltype(&String::size)>
 TRACEMARK_INLINE const tracemark_site *tracemark_name_site_(tracemark_dynamic_site *copy,

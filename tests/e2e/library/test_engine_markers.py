@@ -117,10 +117,10 @@ def test_methods_are_named_with_their_class(compiler, transport, tmp_path):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("standard", ["c++11", "c++14", "c++20"])
+@pytest.mark.parametrize("standard", ["c++98", "c++11", "c++14", "c++20"])
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_method_compiles_in_other_standards(compiler, standard):
-    compile_with(compiler, f"-std={standard}", "-fsyntax-only", "-", input="""
+    compile_with(compiler, f"-std={standard}", "-Wno-variadic-macros", "-fsyntax-only", "-", input="""
         #include <tracemark.h>
         struct A { void f(char *name) { TRACEMARK_METHOD(); TRACEMARK_BLOCK_DYNAMIC(name); } };
         """)
