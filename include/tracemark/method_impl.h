@@ -30,6 +30,21 @@ constexpr size_t tracemark_scope_end_(const char *signature, const char *functio
 	return 0;
 }
 
+/* The length of a qualifier that ends at last, as gcc puts in "f() const &::<lambda()>"; or 0. */
+constexpr size_t tracemark_qualifier_(const char *signature, const char *last)
+{
+	const char *const qualifiers[] = { " const", " volatile", " &", " &&" };
+	const char *space = last;
+
+	while (space > signature && *space != ' ')
+		space--;
+	for (const char *qualifier : qualifiers)
+		if (tracemark_after_(space, qualifier) == last + 1 &&
+		    (last[1] == ':' || last[1] == ' '))
+			return static_cast<size_t>(last + 1 - space);
+	return 0;
+}
+
 /* Returns the length of the scope, as in "a::B::", and unless end is null puts it before that. */
 constexpr size_t tracemark_put_scope_(char *end, const char *signature, const char *function)
 {
@@ -38,9 +53,11 @@ constexpr size_t tracemark_put_scope_(char *end, const char *signature, const ch
 
 	for (size_t at = tracemark_scope_end_(signature, function); at--;) {
 		const char c = signature[at];
+		const size_t qualifier =
+			colons ? tracemark_qualifier_(signature, signature + at) : 0;
 
-		if (at >= 5 && tracemark_after_(signature + at - 5, " const::")) {
-			at -= 5;
+		if (qualifier) {
+			at -= qualifier - 1;
 		} else if (c == ')' || c == '>' || c == '}' || c == ']') {
 			depth++;
 		} else if (depth) {

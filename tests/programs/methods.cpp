@@ -15,6 +15,9 @@ struct Physics {
 	~Physics() { TRACEMARK_METHOD(); }
 	void update() { TRACEMARK_METHOD(); }
 	void update(float) const { TRACEMARK_METHOD(); [] { TRACEMARK_METHOD(); }(); }
+	void poll() const volatile { [] { TRACEMARK_METHOD(); }(); }
+	void take() && { [] { TRACEMARK_METHOD(); }(); }
+	void peek() const & { [] { TRACEMARK_METHOD(); }(); }
 	bool operator<(const Physics &) const { TRACEMARK_METHOD(); return false; }
 	void operator()(int) { TRACEMARK_METHOD(); }
 	explicit operator bool() const { TRACEMARK_METHOD(); return true; }
@@ -46,10 +49,13 @@ int main()
 	physics.update(1);
 	physics(physics < physics || physics);
 	game::Physics::name();
+	physics.poll();
+	physics.peek();
+	static_cast<game::Physics &&>(physics).take();
 	physics.vector();
 	physics.callback();
 	game::Pool<int>().get<1>();
-	game::Pool<std::vector<std::string> >().get<2>();
+	game::Pool<std::vector<std::string>>().get<2>();
 	Audio().update();
 	size();
 

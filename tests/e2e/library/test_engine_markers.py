@@ -109,7 +109,7 @@ def test_methods_are_named_with_their_class(compiler, transport, tmp_path):
     path, _ = record(tmp_path, transport, tmp_path / "methods")
     once = [f"game::Physics::{name}" for name in (
         "Physics", "~Physics", "update::operator()", "operator<", "operator()", "operator bool",
-        "name", "vector", "callback")]
+        "name", "vector", "callback", "poll::operator()", "take::operator()", "peek::operator()")]
     once += ["Audio::update", "size", "a temporary that is too long to be inline", "view",
              "(unnamed)"]
     twice = ["game::Physics::update", "game::Pool::Pool", "game::Pool::get"]
