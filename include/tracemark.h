@@ -146,6 +146,9 @@ TRACEMARK_API void tracemark_fiber_switch(uint64_t id); /* 0 for the thread's ow
 /* Points to a word that is 0 while markers are idle. "tracemark record -p" can reach that word. */
 extern TRACEMARK_API const uint32_t *tracemark_gate;
 
+/* The same, whatever tracemark_set_enabled() says. */
+extern TRACEMARK_API const uint32_t *tracemark_unmuted_gate;
+
 /* Whether markers are being recorded: a guard for work that is done only for their sake. */
 TRACEMARK_INLINE TRACEMARK_BOOL_ tracemark_enabled(void)
 {
@@ -191,7 +194,19 @@ TRACEMARK_INLINE void tracemark_scope_leave_(const struct tracemark_scope_ *scop
 			call;            \
 	} while (0)
 
-#define TRACEMARK_MARK_FIBER_(id) TRACEMARK_CALL_(tracemark_fiber_switch(id))
+/* Even while muted, or later blocks would begin and end on the wrong fiber. */
+TRACEMARK_INLINE TRACEMARK_BOOL_ tracemark_follows_fibers_(void)
+{
+	const uint32_t *gate = __atomic_load_n(&tracemark_unmuted_gate, __ATOMIC_RELAXED);
+
+	return __builtin_expect(__atomic_load_n(gate, __ATOMIC_RELAXED) != 0, 0) != 0;
+}
+
+#define TRACEMARK_MARK_FIBER_(id)                   \
+	do {                                        \
+		if (tracemark_follows_fibers_())    \
+			tracemark_fiber_switch(id); \
+	} while (0)
 
 #define TRACEMARK_MARK_(name, call)                       \
 	do {                                              \

@@ -285,7 +285,19 @@ bool tracemark_probe_word(unsigned int kind, uint64_t word)
 }
 
 /* It is an edge because the costs so far belong to the block that is being suspended. */
+#define FIBER_SWITCH (TRACEMARK_EXT_FIBER | TRACEMARK_EXT_EDGE)
+
+static slow_path void switch_while_muted(uint64_t id)
+{
+	if (tracemark_follows_fibers_())
+		write_mark(&(struct mark){
+			.kind = SHM_EXT, .ext = FIBER_SWITCH, .words = &id, .count = 1 });
+}
+
 void tracemark_fiber_switch(uint64_t id)
 {
-	tracemark_probe_word(TRACEMARK_EXT_FIBER | TRACEMARK_EXT_EDGE, id);
+	if (likely(tracemark_enabled()))
+		tracemark_probe_word(FIBER_SWITCH, id);
+	else
+		switch_while_muted(id);
 }

@@ -25,8 +25,8 @@ struct wiped_state tracemark_wiped;
 /* The gate starts open, so that a marker that precedes our constructor starts the library. */
 static const uint32_t gate_undecided = UINT32_MAX, gate_open = 1, gate_closed = 0;
 const uint32_t *tracemark_gate = &gate_undecided;
+const uint32_t *tracemark_unmuted_gate = &gate_undecided;
 
-static const uint32_t *unmuted_gate = &gate_undecided;
 static bool muted;
 
 /* Repeats until it is sure that it did not undo the work of another thread. */
@@ -35,7 +35,7 @@ static void publish_gate(void)
 	const uint32_t *published = NULL;
 
 	for (;;) {
-		const uint32_t *wanted = __atomic_load_n(&unmuted_gate, __ATOMIC_SEQ_CST);
+		const uint32_t *wanted = __atomic_load_n(&tracemark_unmuted_gate, __ATOMIC_SEQ_CST);
 
 		if (__atomic_load_n(&muted, __ATOMIC_SEQ_CST))
 			wanted = &gate_closed;
@@ -56,7 +56,7 @@ static void use_transport(enum transport transport, const uint32_t *gate)
 {
 	store_relaxed(&tracemark_wiped.words_are_quick, !tracemark_process.min_duration_ns);
 	store_release(&tracemark_process.transport, gate ? transport : TRANSPORT_NONE);
-	__atomic_store_n(&unmuted_gate, gate ? gate : &gate_closed, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&tracemark_unmuted_gate, gate ? gate : &gate_closed, __ATOMIC_SEQ_CST);
 	publish_gate();
 }
 

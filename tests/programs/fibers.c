@@ -161,11 +161,41 @@ static void snapshot(void)
 	tracemark_snapshot();
 }
 
+static void *switch_first(void *unused)
+{
+	TRACEMARK_FIBER_ENTER(1);
+	return NULL;
+}
+
+static void muted(void)
+{
+	pthread_t thread;
+
+	TRACEMARK_FIBER_ENTER(1);
+	{
+		TRACEMARK_BLOCK("job");
+
+		tracemark_set_enabled(false);
+		TRACEMARK_FIBER_LEAVE();
+		tracemark_set_enabled(true);
+		{
+			TRACEMARK_BLOCK("schedule");
+		}
+		tracemark_set_enabled(false);
+		check(pthread_create(&thread, NULL, switch_first, NULL) == 0);
+		pthread_join(thread, NULL);
+		TRACEMARK_FIBER_ENTER(1);
+	}
+	TRACEMARK_FIBER_LEAVE();
+}
+
 int main(int argc, char **argv)
 {
-	static const struct scenario scenarios[] = {
-		SCENARIO(one_thread), SCENARIO(two_threads), SCENARIO(snapshot), { NULL, NULL }
-	};
+	static const struct scenario scenarios[] = { SCENARIO(one_thread),
+						     SCENARIO(two_threads),
+						     SCENARIO(snapshot),
+						     SCENARIO(muted),
+						     { NULL, NULL } };
 
 	marks_switches = argc < 3 || strcmp(argv[2], "unmarked") != 0;
 	return run_scenario(scenarios, argv);

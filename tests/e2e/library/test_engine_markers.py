@@ -176,6 +176,15 @@ def test_blocks_follow_their_fiber(scenario, transport, options, tmp_path):
     assert "FIBER" not in warnings(path)
 
 
+@transports
+def test_switches_are_recorded_while_muted(transport, tmp_path):
+    path, _ = record(tmp_path, transport, program("fibers"), "muted")
+    assert counts(path) == {"job": (1, 0), "schedule": (1, 0)}
+    assert paths(path) == {"job", "schedule"}
+    assert re.findall(r"tm:fiber\|(.*)", tracemark("report", path, "--view", "events").stdout) == [
+        "1", "0", "1", "1", "0"]
+
+
 def test_explain_names_the_block_of_the_fiber(tmp_path):
     path, _ = record(tmp_path, [], program("fibers"), "one_thread")
     [frame] = tracemark_json("explain", path, "--frame", "10")["frames"]
