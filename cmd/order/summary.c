@@ -83,9 +83,13 @@ void summary_finish(struct trace *trace)
 	trace_finish_tasks(trace);
 	name_typed_events(trace);
 	cost_columns_add_derived(trace);
-	/* Not concluded, since only a .tmk stores what it follows from. */
+	/* Not concluded, since only a .tmk stores what they follow from. */
 	if (distortion)
 		trace_warn(trace, "times are distorted: %s", distortion);
+	if (trace_meta(trace, META_FUNCTIONS) && summary->by_kind[EVENT_FIBER])
+		trace_warn(
+			trace,
+			"--functions does not follow fibers: a call that is open when its fiber yields may get no end, and then later calls and blocks of the fiber are nested in it; record without --functions");
 	first_note = trace->notes.count;
 	warn_of_losses(trace);
 	for (size_t i = first_note; i < trace->notes.count; i++)

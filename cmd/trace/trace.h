@@ -35,6 +35,7 @@ struct meta {
 #define META_SHIFTED "shifted" /* set if times got an offset, which those inside records lack */
 #define META_NO_IRQ_FLAGS "no-irq-flags" /* set if the source does not mark interrupts */
 #define META_IRQ_HANDLERS "irq-handlers" /* set if their events were on, even if none came */
+#define META_FUNCTIONS "functions" /* set if it was recorded with --functions */
 #define META_COMMAND "command"
 #define META_UNAME "uname"
 #define META_TRIGGER "trigger" /* what made a flight recorder save this */

@@ -95,6 +95,7 @@ static int hooks_prepare(struct session *session, void *state)
 	if (options->stacks)
 		session_setenv(session, TRACEMARK_ENV_STACKS, "1");
 	if (options->functions) {
+		trace_set_meta(session->trace, META_FUNCTIONS, text_of("yes"));
 		set_number(session, TRACEMARK_ENV_FUNCTION_DEPTH, options->function_depth);
 		set_number(session, TRACEMARK_ENV_FUNCTION_MIN_NS, options->min_duration_ns);
 		ret = preload(session, "functions");

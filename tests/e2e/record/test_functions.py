@@ -215,3 +215,11 @@ def test_a_file_that_holds_no_symbols_costs_only_names(public, tmp_path, kind):
     elif kind != "missing":
         file.write_bytes(b"words" if kind == "text" else (public / "lib.so").read_bytes()[:300])
     assert claim(public, tmp_path, file)[0].startswith(f"{kind}+0x")
+
+
+@transports
+def test_fibers_get_a_warning(calls, tmp_path, transport):
+    fibers = compile_program(PROGRAMS / "fibers.c", tmp_path, *INSTRUMENT, library=PLAIN_LIBRARY)
+    for command, warns in ([fibers, "one_thread"], True), ([calls, "counts"], False):
+        path, _ = record(tmp_path, [*transport, "--functions", "--min-duration", "50us"], *command)
+        assert ("does not follow fibers" in tracemark("report", path).stderr) == warns
