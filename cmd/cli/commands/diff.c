@@ -64,12 +64,13 @@ static void say_regression(const struct diff *diff, const struct block_change *c
 
 static int gate(const struct diff *diff)
 {
-	size_t compared = 0, regressions = 0, untold = 0, noisy = 0;
+	size_t compared = 0, regressions = 0, untold = 0, noisy = 0, unknown = 0;
 
 	vec_for_each(change, &diff->changes) {
 		compared += change->blocks[BASE] && change->blocks[NEW];
 		untold += change->verdict == VERDICT_TOO_FEW;
 		noisy += change->verdict == VERDICT_NOISY;
+		unknown += change->verdict == VERDICT_UNKNOWN;
 		regressions += is_regression(change);
 		if (is_regression(change))
 			say_regression(diff, change);
@@ -78,6 +79,12 @@ static int gate(const struct diff *diff)
 		cli_say("too few spans to tell in %zu of %zu blocks", untold, compared);
 	if (noisy)
 		cli_say("too noisy to tell in %zu of %zu blocks", noisy, compared);
+	if (unknown)
+		cli_say("the running time is unknown in %zu of %zu blocks", unknown, compared);
+	if (unknown && unknown + untold == compared && !diff->judges_time && !diff->judged_costs) {
+		cli_say("no block could be judged, so --fail-over could check nothing");
+		return EXIT_FAILED;
+	}
 	if (!compared) {
 		cli_say("the runs have no block in common, so --fail-over could check nothing");
 		return EXIT_FAILED;

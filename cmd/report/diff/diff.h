@@ -27,6 +27,7 @@ enum verdict {
 	VERDICT_CHEAPER,
 	VERDICT_TOO_FEW, /* spans to tell */
 	VERDICT_NOISY, /* there are many, and they vary too much to tell */
+	VERDICT_UNKNOWN, /* there are enough, but their running time is not known */
 	VERDICT_ADDED,
 	VERDICT_REMOVED,
 };
@@ -46,8 +47,8 @@ struct block_change {
 	struct costs like_for_like[SIDE_COUNT]; /* as if both runs had made as many calls */
 
 	enum verdict verdict;
-	const char
-		*measure; /* that the verdict rests on: "p50", "running_mean", a cost...; or NULL */
+	/* What the verdict rests on: "p50", "running_mean", a cost...; or NULL. */
+	const char *measure;
 	double percent; /* by which that changed */
 	bool calls_changed; /* by more than the threshold, beside a verdict that is per call */
 	VEC(struct function_growth) functions; /* that account for a slower block, most first */

@@ -11,7 +11,14 @@
 #define SIMULATED_COST_FLOOR 1000
 
 /* By weight. */
-enum change_kind { FOUND_NOTHING, FOUND_TOO_FEW, FOUND_NOISE, FOUND_FALL, FOUND_RISE };
+enum change_kind {
+	FOUND_NOTHING,
+	FOUND_UNKNOWN,
+	FOUND_TOO_FEW,
+	FOUND_NOISE,
+	FOUND_FALL,
+	FOUND_RISE
+};
 
 struct evidence {
 	enum change_kind finding;
@@ -71,6 +78,11 @@ static struct evidence judge_times(const struct diff *diff, const char *median_n
 	return mean.finding > median.finding ? mean : median;
 }
 
+static u64 fewest_spans(const struct block_change *change)
+{
+	return min(change->blocks[BASE]->durations.count, change->blocks[NEW]->durations.count);
+}
+
 static struct evidence judge_time(const struct diff *diff, struct block_change *change,
 				  double chance)
 {
@@ -89,6 +101,8 @@ static struct evidence judge_time(const struct diff *diff, struct block_change *
 				      (struct time_sample){ &base->running_times, &base->running },
 				      (struct time_sample){ &new->running_times, &new->running },
 				      chance);
+	if (running.finding == FOUND_TOO_FEW && fewest_spans(change) >= SPANS_MIN)
+		running.finding = FOUND_UNKNOWN;
 	return running.finding > elapsed.finding ? running : elapsed;
 }
 
@@ -145,28 +159,26 @@ static struct evidence judge_costs(const struct diff *diff, const struct block_c
 
 static bool calls_changed(const struct diff *diff, const struct block_change *change)
 {
-	u64 base = totals_calls(&change->blocks[BASE]->totals);
-	u64 new = totals_calls(&change->blocks[NEW]->totals);
+	double before = (double)totals_calls(&change->blocks[BASE]->totals);
+	double after = (double)totals_calls(&change->blocks[NEW]->totals);
 
-	return base && new &&fabs(percent_change((double)base, (double)new)) >
-			       diff->options.threshold_percent;
+	return before > 0 && after > 0 &&
+	       fabs(percent_change(before, after)) > diff->options.threshold_percent;
 }
 
 void diff_judge(const struct diff *diff, struct block_change *change, size_t blocks_compared)
 {
-	static const enum verdict of_time[] = { VERDICT_SAME, VERDICT_TOO_FEW, VERDICT_NOISY,
-						VERDICT_FASTER, VERDICT_SLOWER };
-	static const enum verdict of_costs[] = { VERDICT_SAME, VERDICT_TOO_FEW, VERDICT_NOISY,
-						 VERDICT_CHEAPER, VERDICT_COSTLIER };
+	static const enum verdict of_time[] = { VERDICT_SAME,  VERDICT_UNKNOWN, VERDICT_TOO_FEW,
+						VERDICT_NOISY, VERDICT_FASTER,	VERDICT_SLOWER };
+	static const enum verdict of_costs[] = { VERDICT_SAME,	VERDICT_UNKNOWN, VERDICT_TOO_FEW,
+						 VERDICT_NOISY, VERDICT_CHEAPER, VERDICT_COSTLIER };
 	double chance = FALSE_ALARM_CHANCE / (double)blocks_compared;
-	u64 spans =
-		min(change->blocks[BASE]->durations.count, change->blocks[NEW]->durations.count);
 	struct evidence costs = judge_costs(diff, change, chance);
 	struct evidence time = judge_time(diff, change, chance);
 	const struct evidence *stronger = costs.finding > time.finding ? &costs : &time;
 
 	change->verdict = (stronger == &costs ? of_costs : of_time)[stronger->finding];
-	if (change->verdict == VERDICT_NOISY && spans < SPANS_MIN_FOR_MEAN)
+	if (change->verdict == VERDICT_NOISY && fewest_spans(change) < SPANS_MIN_FOR_MEAN)
 		change->verdict = VERDICT_TOO_FEW;
 	if (stronger->finding > FOUND_NOISE) {
 		change->measure = stronger->measure;

@@ -12,14 +12,16 @@
 
 static const struct {
 	const char *key, *words;
+	const char *undecided; /* why, since all such verdicts have one key */
 } verdicts[] = {
 	[VERDICT_SAME] = { "same", "same" },
 	[VERDICT_SLOWER] = { "slower", "SLOWER" },
 	[VERDICT_FASTER] = { "faster", "faster" },
 	[VERDICT_COSTLIER] = { "costlier", "COSTLIER" },
 	[VERDICT_CHEAPER] = { "cheaper", "cheaper" },
-	[VERDICT_TOO_FEW] = { "too_few", "too few" },
-	[VERDICT_NOISY] = { "noisy", "noisy" },
+	[VERDICT_TOO_FEW] = { "too_few", "too few", "few_spans" },
+	[VERDICT_NOISY] = { "too_few", "noisy", "noisy" },
+	[VERDICT_UNKNOWN] = { "too_few", "unknown", "unknown_running" },
 	[VERDICT_ADDED] = { "added", "added" },
 	[VERDICT_REMOVED] = { "removed", "removed" },
 };
@@ -30,6 +32,7 @@ static const struct column block_change_columns[] = {
 	{ NULL, "verdict", COLUMN_TEXT },
 	{ "regression", NULL, COLUMN_BOOL },
 	{ "measure", NULL, COLUMN_TEXT },
+	{ "undecided", NULL, COLUMN_TEXT },
 	{ "base_count", "base count", COLUMN_COUNT, 5 },
 	{ "new_count", "count", COLUMN_COUNT, 2 },
 	{ "count_change_percent", NULL, COLUMN_CHANGE },
@@ -209,6 +212,7 @@ static void add_change_row(const struct diff *diff, struct table *table,
 		cell_verdict_words(change, &words),
 		cell_int(is_regression(change)),
 		cell_text(text_of(change->measure)),
+		cell_text(text_of(verdicts[change->verdict].undecided)),
 		cell_int(base.count),
 		cell_int(new.count),
 		cell_calls_change(change),
@@ -316,6 +320,8 @@ static void note_undecided(const struct diff *diff, struct table *table)
 
 	note_blocks(diff, table, VERDICT_TOO_FEW, "too few spans to tell a change from noise",
 		    "record for longer");
+	note_blocks(diff, table, VERDICT_UNKNOWN, "the running time is unknown",
+		    "such spans change threads, overlap or lack events, so use --judge time");
 	note_blocks(diff, table, VERDICT_NOISY,
 		    "the spans vary too much to tell a change from noise",
 		    can_judge_running ? "--judge running leaves out their waits" :

@@ -70,7 +70,9 @@ def test_many_spans_that_vary_too_much_are_noisy(tmp_path):
                   {"work": sample(2, count=1530) + [900 * MS]}, status=0)
     assert "too few" not in result.stdout + result.stderr
     assert 'vary too much to tell a change from noise in "work"' in result.stdout
-    assert verdicts(tmp_path / "base.txt", tmp_path / "new.txt") == {"work": "noisy"}
+    assert "noisy" in result.stdout
+    (row,) = tracemark_json("diff", tmp_path / "base.txt", tmp_path / "new.txt")["rows"]
+    assert (row["verdict"], row["undecided"]) == ("too_few", "noisy")
 
 
 @pytest.mark.parametrize("scale, count, words", [
@@ -106,6 +108,22 @@ def test_running_time_is_judged_apart_from_the_machines_load(tmp_path):
     unscheduled = durations_trace(tmp_path / "plain.txt", work=sample(1))
     assert "plain.txt has no scheduler events" in \
         tracemark("diff", unscheduled, base, "--judge", "running", status=1).stderr
+
+
+def test_a_gate_fails_if_no_running_time_is_known(tmp_path):
+    trace = TextTrace({7: "accept", 8: "worker"})
+    for tid in 7, 8:
+        trace.switch(0, 0, "R", tid, cpu=tid)
+    for i in range(1, 100):
+        trace.marker(i * 10 * MS, 7, f"S|7|request|{i}", cpu=7)
+        trace.marker(i * 10 * MS + MS, 8, f"F|7|request|{i}", cpu=8)
+    path = trace.save(tmp_path / "trace.txt")
+    options = [path, path, "--fail-over", "5", "--judge"]
+    result = tracemark("diff", *options, "running", status=1)
+    assert 'the running time is unknown in "request"' in result.stdout
+    assert "could check nothing" in result.stderr and "record for longer" not in result.stdout
+    (row,) = tracemark_json("diff", *options, "time,running")["rows"]
+    assert (row["verdict"], row["undecided"]) == ("too_few", "unknown_running")
 
 
 def test_a_change_under_the_noise_floor_does_not_fail(tmp_path):
