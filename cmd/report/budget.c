@@ -163,6 +163,19 @@ static bool check_block(const struct budget *budget, const struct table_field *f
 	return met;
 }
 
+static void say_no_block(const struct budget *budget, const struct trace *trace, struct buf *lines)
+{
+	str_id set = strtab_find(&trace->strings, text_of(budget->block));
+
+	buf_printf(lines, "budget missed: %s: there is no block \"%s\"", budget->written,
+		   budget->block);
+	if (set && set < trace->summary.marks_by_set.count &&
+	    trace->summary.marks_by_set.items[set])
+		buf_printf(lines, "; for that set of frames, use --frame-set '%s' --budget '%s%s'",
+			   budget->block, FRAME_NAME, strrchr(budget->written, ':'));
+	buf_put_byte(lines, '\n');
+}
+
 static bool check_blocks(const struct budget *budget, const struct table_field *field, double limit,
 			 struct run_stats *run, struct buf *lines)
 {
@@ -175,8 +188,7 @@ static bool check_blocks(const struct budget *budget, const struct table_field *
 		found = true;
 	}
 	if (!found)
-		buf_printf(lines, "budget missed: %s: there is no block \"%s\"\n", budget->written,
-			   budget->block);
+		say_no_block(budget, run->trace, lines);
 	return found && all_met;
 }
 

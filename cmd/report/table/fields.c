@@ -68,10 +68,9 @@ void fields_release(field_list *fields)
 /* A key has no dot, which would need quoting in SQL and in jq: p99.9 is p999_ns. */
 static bool equals_without_dot(struct text key, struct text name)
 {
-	struct text before = text_take_until(&name, '.');
-
-	return key.len == before.len + name.len && !memcmp(key.ptr, before.ptr, before.len) &&
-	       !memcmp(key.ptr + before.len, name.ptr, name.len);
+	if (text_take_suffix(&name, "p99.9") && !text_take_suffix(&key, "p999"))
+		return false;
+	return text_equal(key, name);
 }
 
 static bool has_short_name(const struct table_field *field, const struct trace *trace,

@@ -113,6 +113,8 @@ def test_one_set_can_be_chosen(pipeline):
     for name, status in ("render", 0), ("main", 3):
         tracemark("report", pipeline, "--frame-set", name, "--budget", "frame:max<26ms",
                   status=status)
+    assert "use --frame-set 'render' --budget 'frame:max<26ms'" in \
+        tracemark("report", pipeline, "--budget", "render:max<26ms", status=3).stderr
     assert 'its sets are "main", "ui", "render"' in \
         tracemark("explain", pipeline, "--frame-set", "rendre", status=1).stderr
 
@@ -352,6 +354,9 @@ def test_p99_9_is_in_the_views_and_the_budgets(tmp_path):
     assert "p99.9" not in text_report(path, "--name", "rare", columns=200)
     tracemark("report", path, "--budget", "frame:p99.9<=1998us", "--budget", "rare:p999<2ms")
     tracemark("report", path, "--budget", "frame:p99.9<1998us", status=3)
+    for figure in "p9.9", "p9.99", "ma.x":
+        assert "no column" in tracemark("report", path, "--budget", f"frame:{figure}<1s",
+                                        status=2).stderr
 
 
 @pytest.mark.parametrize("options, said", [
