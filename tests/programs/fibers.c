@@ -163,7 +163,7 @@ static void snapshot(void)
 
 static void *switch_first(void *unused)
 {
-	TRACEMARK_FIBER_ENTER(1);
+	TRACEMARK_FIBER_ENTER(2);
 	return NULL;
 }
 

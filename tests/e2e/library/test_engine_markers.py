@@ -123,7 +123,7 @@ def test_method_compiles_in_other_standards(compiler, standard):
     compile_with(compiler, f"-std={standard}", "-Wno-variadic-macros", "-fsyntax-only", "-", input="""
         #include <tracemark.h>
         struct A { void f(char *name) { TRACEMARK_METHOD(); TRACEMARK_BLOCK_DYNAMIC(name); } };
-        """)
+        \n""")
 
 
 def assert_has_the_fractions(path):
@@ -182,7 +182,7 @@ def test_switches_are_recorded_while_muted(transport, tmp_path):
     assert counts(path) == {"job": (1, 0), "schedule": (1, 0)}
     assert paths(path) == {"job", "schedule"}
     assert re.findall(r"tm:fiber\|(.*)", tracemark("report", path, "--view", "events").stdout) == [
-        "1", "0", "1", "1", "0"]
+        "1", "0", "2", "1", "0"]
 
 
 def test_explain_names_the_block_of_the_fiber(tmp_path):

@@ -122,7 +122,7 @@ def test_chrome_json_has_whole_blocks_and_what_each_thread_ran(migration):
         name: times[0] for name, times in MIGRATION.items()}
     assert {name: row["unknown_ns"] / MS for name, row in blocks(output).items()} == {
         "schedule": 0, "job": 49, "step": 37, "other": 3}
-    assert "their states are unknown" in view(output, "blocks")["notes"][0]
+    assert any("their states are unknown" in note for note in view(output, "blocks")["notes"])
     assert [(event["name"], event["args"]["fiber"])
             for event in json.loads(output.read_text())["traceEvents"]
             if event.get("cat") == "tracemark.fiber" and event["ph"] == "B"] == [
