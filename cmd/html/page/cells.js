@@ -39,9 +39,15 @@ function goToRow(row, ts) {
   go.span?.({ start, end: start + duration }, row.name);
 }
 
+/** A diff's verdict as the text report words it. @param {Row} row @returns {string} */
+export function verdictWords({ verdict, undecided }) {
+  if (undecided === "unknown_running") return "unknown";
+  return undecided === "noisy" ? undecided : verdict.replace("_", " ");
+}
+
 /** @param {string} view @param {Row} row @param {Column} column @param {string} text */
 function cellLink(view, row, { key, type }, text) {
-  if (view === "diff" && key === "verdict") return text.replace("_", " ");
+  if (view === "diff" && key === "verdict") return verdictWords(row);
   if (view === "frames" && key === "index")
     return button({ class: "link" }, () => go.frame?.(row.index), text);
   if (BLOCK_KEYS.includes(key) && !(key === "name" && OTHER_NAMES.includes(view)))

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Two runs compared: the blocks that changed, each with both histograms.
+import { verdictWords } from "./cells.js";
 import { costTitle, data } from "./data.js";
 import { byId, el, factList, legend } from "./dom.js";
 import { formatChange, formatCount, formatDuration, formatNumber } from "./format.js";
@@ -60,7 +61,7 @@ function changeCard(row) {
       el(
         "span",
         { class: `badge ${CHANGE_STYLES[row.verdict] ?? ""}` },
-        row.verdict.replace("_", " "),
+        verdictWords(row),
         typeof change === "number" && ` ${formatChange(change)}`,
         row.count_changed && `, calls ${formatChange(row.count_change_percent)}`,
       ),
