@@ -12,6 +12,7 @@ struct min_duration {
 	s64 ns;
 	struct map filters; /* a struct min_duration_filter by tid */
 	s32 tid; /* whose filter is at work */
+	s64 now_ns; /* of the event that it was given */
 	int status;
 };
 
@@ -36,11 +37,15 @@ static struct event event_of_held(const struct min_duration *stage, const struct
 	return event;
 }
 
-static void send_late(void *stage, const struct held *held)
+static void send_late(void *context, const struct held *held)
 {
+	struct min_duration *stage = context;
 	struct event event = event_of_held(stage, held);
 	u64 words[EXT_WORDS_MAX];
 
+	/* If backdated, it would be sorted after the event that released it, such as a switch. */
+	if (event.ts == stage->now_ns)
+		event.flags &= ~EVENT_BACKDATED;
 	if (held->kind != HELD_BLOCK) {
 		event.kind = EVENT_EXT;
 		event.ext.kind = TRACEMARK_EXT_ANNOTATE;
@@ -79,6 +84,7 @@ static inline struct min_duration_filter *filter_for(struct min_duration *stage,
 		filter->words = xrealloc(filter->words, filter->capacity, sizeof(*filter->words));
 	}
 	stage->tid = event->tid;
+	stage->now_ns = event->ts;
 	return filter;
 }
 
