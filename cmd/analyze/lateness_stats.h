@@ -10,13 +10,13 @@
 
 /* Embed a zeroed one. FRAME_NAME stands for the frames, as in block_set_for_frame(). */
 struct lateness_stats {
-	struct block_set whole; /* its durations are as if each span had begun when it was due */
+	struct block_set whole; /* durations as if each span had begun when it was due */
 	struct block_set lateness, latency; /* their durations are those delays alone */
 
 	struct observer observer;
 	const struct selection *selection;
 	struct map open_spans; /* the lateness of each that can have any, by serial */
-	struct map last_ends; /* by thread index and name: its lead_ins when such a block last ended */
+	struct map last_ends; /* by thread index and name: lead_ins at the last such end */
 };
 
 /* Only if trace_shows_lateness(). The selection is attached to the model already. */

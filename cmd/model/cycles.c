@@ -17,7 +17,7 @@ static bool has_cycles(struct model *model, struct tracked_thread *thread)
 
 static struct frame *open_cycle(const struct tracked_thread *thread)
 {
-	struct open_frame *open = LIST_FIRST(&thread->frames.open);
+	struct tracked_frame *open = LIST_FIRST(&thread->frames.open);
 
 	return open ? &open->frame : NULL;
 }

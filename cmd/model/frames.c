@@ -5,9 +5,9 @@
 
 #define LOOP_OF_FIBERS (1U << 31) /* in no thread's index */
 
-static struct open_frame *opened_frame(struct frame *frame)
+static struct tracked_frame *opened_frame(struct frame *frame)
 {
-	return container_of(frame, struct open_frame, frame);
+	return container_of(frame, struct tracked_frame, frame);
 }
 
 /*
@@ -16,8 +16,8 @@ static struct open_frame *opened_frame(struct frame *frame)
  */
 static u64 loop_of_marks(const struct tracked_thread *thread, str_id set)
 {
-	return (u64)set << 32 |
-	       (thread->fiber ? LOOP_OF_FIBERS | (u32)thread->fiber->process : thread->thread.index);
+	return (u64)set << 32 | (thread->fiber ? LOOP_OF_FIBERS | (u32)thread->fiber->process :
+						 thread->thread.index);
 }
 
 /* Any thread of a pool may take a request, but a loop is one thread's: render, or audio. */
@@ -39,7 +39,7 @@ struct frame *frame_begin(struct model *model, struct tracked_thread *thread, st
 			  struct text label)
 {
 	u64 *count = map_get_or_new(&model->frames.counts_by_set, like.set, 0, sizeof(*count));
-	struct open_frame *open = xnew(struct open_frame);
+	struct tracked_frame *open = xnew(struct tracked_frame);
 	struct frame *frame = &open->frame;
 
 	*frame = like;
@@ -143,7 +143,7 @@ void frames_mark(struct model *model, struct tracked_thread *thread, str_id set)
 /* Frames that are blocks end with those. */
 void frames_abandon(struct model *model, struct tracked_thread *thread)
 {
-	struct open_frame *open, *next = LIST_FIRST(&thread->frames.open);
+	struct tracked_frame *open, *next = LIST_FIRST(&thread->frames.open);
 
 	while (model->frames.source != FRAMES_BLOCKS && (open = next)) {
 		next = LIST_NEXT(open, link);
@@ -164,7 +164,7 @@ void frames_vblank(struct model *model, const struct event *event)
 
 void frames_label(struct tracked_thread *thread, struct text label)
 {
-	struct open_frame *last = LIST_FIRST(&thread->frames.open);
+	struct tracked_frame *last = LIST_FIRST(&thread->frames.open);
 
 	if (!last)
 		return;
@@ -177,7 +177,7 @@ void frames_release(struct model *model)
 	struct frame_state *frames = &model->frames;
 
 	vec_for_each(thread, &model->threads) {
-		struct open_frame *open, *next = LIST_FIRST(&(*thread)->frames.open);
+		struct tracked_frame *open, *next = LIST_FIRST(&(*thread)->frames.open);
 
 		while ((open = next)) {
 			next = LIST_NEXT(open, link);

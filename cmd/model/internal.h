@@ -48,9 +48,9 @@ struct open_span {
 	s64 children_ns, children_end_ns;
 };
 
-struct open_frame {
+struct tracked_frame {
 	struct frame frame;
-	LIST_ENTRY(open_frame) link; /* among those of its thread */
+	LIST_ENTRY(tracked_frame) link; /* among those of its thread */
 };
 
 /* The time since a thread was last woken, or since the capture last left that in doubt. */
@@ -63,7 +63,7 @@ struct lead_in {
 };
 
 struct thread_frames {
-	LIST_HEAD(, open_frame) open; /* the last to begin comes first */
+	LIST_HEAD(, tracked_frame) open; /* the last to begin comes first */
 
 	/* For cycles. */
 	u8 match; /* enum match */

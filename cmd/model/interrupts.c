@@ -121,7 +121,8 @@ void model_account_running(struct model *model)
 	vec_for_each(each, &model->threads) {
 		const struct thread *thread = &(*each)->thread;
 
-		if (!(*each)->has_exited && (thread->state == STATE_RUNNING || !model->has_scheduler))
+		if (!(*each)->has_exited &&
+		    (thread->state == STATE_RUNNING || !model->has_scheduler))
 			account_until(model, *each, uninterrupted_until(model, thread->cpu),
 				      &(struct open_interrupt){ 0 });
 	}

@@ -37,7 +37,7 @@ enum span_flags {
 	SPAN_OVERLAPS = BIT(2), /* async, on a track, or unable to nest; see span.parent */
 	SPAN_ON_GPU = BIT(3), /* a GPU zone; it overlaps too, and its states are unknown */
 	SPAN_WAIT = BIT(4), /* the program only waits here, though it may keep running */
-	SPAN_MATCHED_FRAME = BIT(5), /* a frame by a pattern, so other frames may have other names */
+	SPAN_MATCHED_FRAME = BIT(5), /* a frame by a pattern, so others may have other names */
 };
 
 #define SPAN_INCOMPLETE (SPAN_NO_BEGIN | SPAN_NO_END)
@@ -145,7 +145,7 @@ struct frame {
 	u64 index; /* the same within its set */
 	str_id set; /* 0 unless the program named one */
 	u64 loop; /* the same for frames that can be compared with each other */
-	s64 late_ns; /* see thread_lateness(); 0 unless it is a block, and 0 if that is unknown */
+	s64 late_ns; /* see thread_lateness(); 0 unless it is a block, and 0 if unknown */
 	bool late_is_unknown;
 	s64 latency_ns; /* of a cycle, at its end: from start_ns until it ran; else TIME_UNKNOWN */
 	const struct thread *thread; /* on which it began; NULL between vblanks */

@@ -27,7 +27,7 @@ struct open_spans {
 	struct map blocks; /* a struct span_stack by tid */
 	struct map fibers; /* the same by process and fiber */
 	struct map async; /* the same by async_key() and id */
-	struct map frames; /* by tid, or on a fiber by process, and set: one that holds the last frame mark */
+	struct map frames; /* by tid (on a fiber, process) and set, one with the last mark */
 	struct map switches; /* by tid, one that holds the last EVENT_FIBER */
 	s64 sequence;
 	size_t bytes;

@@ -72,7 +72,8 @@ function changeCard(row) {
       ["p99", beforeAndAfter(row, "p99_ns", formatDuration)],
       [
         "mean running",
-        row.measure?.startsWith("running") && beforeAndAfter(row, "running_mean_ns", formatDuration),
+        row.measure?.startsWith("running") &&
+          beforeAndAfter(row, "running_mean_ns", formatDuration),
       ],
       ["total", beforeAndAfter(row, "total_ns", formatDuration)],
       ["count", beforeAndAfter(row, "count", formatNumber)],

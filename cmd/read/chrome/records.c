@@ -330,14 +330,14 @@ static int put_frame_mark(struct chrome_records *records, const struct chrome_re
 	struct text fiber = chrome_arg(record, "fiber");
 	struct event mark = *event;
 	s64 id;
+	int ret;
 
 	mark.kind = EVENT_FRAME;
 	mark.name = trace_intern(records->source->trace, chrome_arg(record, "frame_set"));
 	if (!text_take_s64(&fiber, &id))
 		return sink_put(records->sink, &mark);
-	return put_fiber(records, *event, id)	      ?:
-		       sink_put(records->sink, &mark) ?:
-							put_fiber(records, *event, 0);
+	ret = put_fiber(records, *event, id) ?: sink_put(records->sink, &mark);
+	return ret < 0 ? ret : put_fiber(records, *event, 0);
 }
 
 static int put_frame(struct chrome_records *records, const struct chrome_record *record,

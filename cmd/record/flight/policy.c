@@ -58,8 +58,8 @@ static int put(struct sink *sink, const struct event *event)
 static void set_reason(struct snapshot *snapshot, char *reason, const struct overrun *overrun)
 {
 	snapshot->reason = reason;
-	snapshot->fired = overrun ? *overrun :
-				    (struct overrun){ .end_ns = monotonic_ns(), .tid = NO_TID };
+	snapshot->fired =
+		overrun ? *overrun : (struct overrun){ .end_ns = monotonic_ns(), .tid = NO_TID };
 }
 
 /*
@@ -204,7 +204,8 @@ static void begin_save(struct flight_output *self, s64 end_ns)
 	self->wanted = (struct snapshot){ .client = NO_REQUEST };
 	self->last_save_ns = end_ns;
 	trace_set_trigger(self->context.session->trace,
-			  (struct trace_trigger){ snapshot->reason, min(snapshot->fired.end_ns, end_ns),
+			  (struct trace_trigger){ snapshot->reason,
+						  min(snapshot->fired.end_ns, end_ns),
 						  snapshot->fired.tid, snapshot->fired.name });
 	if (snapshot->client.file < 0)
 		snapshot->path = numbered_path(self->context.options->output, ++self->files);

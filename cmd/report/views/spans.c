@@ -11,12 +11,12 @@ struct spans {
 	name_list stack;
 
 	bool by_thread;
-	struct strtab keys; /* a struct group_key and any text */
+	struct strtab keys; /* a struct span_group_key and any text */
 	struct block_set groups; /* by the id of the key */
 	struct buf key;
 };
 
-struct group_key {
+struct span_group_key {
 	str_id name;
 	u32 thread; /* its index; 0 in a group by text */
 };
@@ -144,7 +144,7 @@ static const struct column group_columns[] = {
 static void group_span(struct observer *self, const struct span *span)
 {
 	struct spans *spans = view_state(self, struct spans);
-	struct group_key key = { span->name, spans->by_thread ? span->thread->index : 0 };
+	struct span_group_key key = { span->name, spans->by_thread ? span->thread->index : 0 };
 	str_id id;
 
 	if (!is_wanted(spans, span))
@@ -160,7 +160,7 @@ static void group_span(struct observer *self, const struct span *span)
 			!span->path->recursive || (!spans->by_thread && span->text.len));
 }
 
-static void add_group_row(struct spans *spans, struct block_stats *group, struct group_key key,
+static void add_group_row(struct spans *spans, struct block_stats *group, struct span_group_key key,
 			  struct text text)
 {
 	const struct trace *trace = spans->run.trace;
@@ -193,7 +193,7 @@ static int groups_finish(struct view_run *run)
 
 	vec_for_each(group, &spans->groups.by_name) {
 		struct text bytes = strtab_text(&spans->keys, *group ? (*group)->name : 0);
-		struct group_key key;
+		struct span_group_key key;
 
 		if (!bytes.ptr)
 			continue;

@@ -120,7 +120,8 @@ def test_methods_are_named_with_their_class(compiler, transport, tmp_path):
 @pytest.mark.parametrize("standard", ["c++98", "c++11", "c++14", "c++20"])
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_method_compiles_in_other_standards(compiler, standard):
-    compile_with(compiler, f"-std={standard}", "-Wno-variadic-macros", "-fsyntax-only", "-", input="""
+    options = [f"-std={standard}", "-Wno-variadic-macros", "-fsyntax-only"]
+    compile_with(compiler, *options, "-", input="""
         #include <tracemark.h>
         struct A { void f(char *name) { TRACEMARK_METHOD(); TRACEMARK_BLOCK_DYNAMIC(name); } };
         \n""")

@@ -93,7 +93,9 @@ static void fuzz_writer(struct capture *capture, const struct writer *writer, st
 
 static void fuzz_explain(struct capture *capture, struct error *err)
 {
-	struct explain_options options = { .frame = -1, .top = EXPLAIN_DEFAULT_TOP, .wants_groups = true };
+	struct explain_options options = { .frame = -1,
+					   .top = EXPLAIN_DEFAULT_TOP,
+					   .wants_groups = true };
 	struct explanation explanation;
 
 	if (!explain(capture, &options, &explanation, err)) {
