@@ -67,7 +67,9 @@ static int gate(const struct diff *diff)
 	size_t compared = 0, regressions = 0, untold = 0, noisy = 0, unknown = 0;
 
 	vec_for_each(change, &diff->changes) {
-		compared += change->blocks[BASE] && change->blocks[NEW];
+		if (!change->blocks[BASE] || !change->blocks[NEW])
+			continue;
+		compared++;
 		untold += change->verdict == VERDICT_TOO_FEW;
 		noisy += change->verdict == VERDICT_NOISY;
 		unknown += change->verdict == VERDICT_UNKNOWN;

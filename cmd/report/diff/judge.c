@@ -86,8 +86,9 @@ static u64 fewest_spans(const struct block_change *change)
 static struct evidence judge_time(const struct diff *diff, struct block_change *change,
 				  double chance)
 {
-	struct block_moments *base = diff_moments(diff, change, BASE);
-	struct block_moments *new = diff_moments(diff, change, NEW);
+	const struct run_stats *runs = diff->runs;
+	struct block_moments *base = run_stats_moments(&runs[BASE], change->blocks[BASE]->name);
+	struct block_moments *new = run_stats_moments(&runs[NEW], change->blocks[NEW]->name);
 	struct evidence elapsed = { FOUND_NOTHING }, running = { FOUND_NOTHING };
 
 	if (diff->judges_time)

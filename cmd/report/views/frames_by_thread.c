@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "report/views/frame_figures.h"
 
-struct frame_group {
+struct thread_row {
 	const struct thread *thread; /* NULL for vblanks */
 	str_id set;
 	struct frame_figures figures;
@@ -36,7 +36,7 @@ static int groups_start(struct view_run *run)
 static void on_frame_end(struct observer *self, const struct frame *frame)
 {
 	struct groups_run *run = view_state(self, struct groups_run);
-	struct frame_group *group;
+	struct thread_row *group;
 
 	run->any_ended |= frame->end_ns != TIME_UNKNOWN;
 	if (!frame_is_listed(&run->run, frame))
@@ -55,7 +55,7 @@ static int groups_finish(struct view_run *run)
 	struct groups_run *groups = container_of(run, struct groups_run, run);
 
 	map_for_each(slot, &groups->groups) {
-		struct frame_group *group = slot->value;
+		struct thread_row *group = slot->value;
 		struct cell cells[] = {
 			THREAD_CELLS(run->trace, group->thread),
 			cell_name(run->trace, group->set),
@@ -70,7 +70,7 @@ static int groups_finish(struct view_run *run)
 
 static void group_free(void *value)
 {
-	struct frame_group *group = value;
+	struct thread_row *group = value;
 
 	frame_figures_release(&group->figures);
 	free(group);
