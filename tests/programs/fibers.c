@@ -189,13 +189,30 @@ static void muted(void)
 	TRACEMARK_FIBER_LEAVE();
 }
 
+static void *mark_frame(void *unused)
+{
+	TRACEMARK_FIBER_ENTER(1);
+	TRACEMARK_FRAME();
+	TRACEMARK_FIBER_LEAVE();
+	return NULL;
+}
+
+static void migrating_frame(void)
+{
+	pthread_t thread;
+
+	mark_frame(NULL);
+	usleep(SLOW_US);
+	check(pthread_create(&thread, NULL, mark_frame, NULL) == 0);
+	pthread_join(thread, NULL);
+}
+
 int main(int argc, char **argv)
 {
-	static const struct scenario scenarios[] = { SCENARIO(one_thread),
-						     SCENARIO(two_threads),
-						     SCENARIO(snapshot),
-						     SCENARIO(muted),
-						     { NULL, NULL } };
+	static const struct scenario scenarios[] = {
+		SCENARIO(one_thread), SCENARIO(two_threads),	 SCENARIO(snapshot),
+		SCENARIO(muted),      SCENARIO(migrating_frame), { NULL, NULL }
+	};
 
 	marks_switches = argc < 3 || strcmp(argv[2], "unmarked") != 0;
 	return run_scenario(scenarios, argv);

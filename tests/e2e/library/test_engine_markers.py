@@ -217,6 +217,15 @@ def test_trigger_fires_for_a_block_that_changes_threads(transport, tmp_path):
     assert "(pathfind took " in result.stderr
 
 
+@transports
+def test_trigger_fires_for_a_frame_that_changes_threads(transport, tmp_path):
+    path, result = record(tmp_path, ["--trigger", "frame>25ms", *transport], program("fibers"),
+                          "migrating_frame")
+    assert "(frame took " in result.stderr
+    [frame] = rows(path, "frames")
+    assert frame["duration_ns"] >= 30 * MS
+
+
 @pytest.mark.parametrize("scenario", ["one_thread", "two_threads"])
 def test_unmarked_fibers_get_a_warning(scenario, tmp_path):
     path, _ = record(tmp_path, ["--fast"], program("fibers"), scenario, "unmarked")
