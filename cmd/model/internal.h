@@ -43,19 +43,27 @@ struct open_span {
 	struct open_span *next; /* in the free list, or an earlier async span with the same key */
 
 	/* Only with SPAN_OVERLAPS. */
-	struct overlap_group *group; /* NULL on the GPU */
+	struct overlap_group *group; /* NULL if its states are unknown */
 	struct times children_times;
 	s64 children_ns, children_end_ns;
 };
 
-struct open_frame {
+struct tracked_frame {
 	struct frame frame;
-	LIST_ENTRY(open_frame) link; /* among those of its thread */
+	LIST_ENTRY(tracked_frame) link; /* among those of its thread */
+};
+
+/* The time since a thread was last woken, or since the capture last left that in doubt. */
+struct lead_in {
+	s64 start_ns;
+	struct times times; /* the thread's, then */
+	s64 in_blocks_ns; /* the waits for a CPU that belong to blocks which began since */
+	bool at_wake; /* it starts at a wake-up */
+	bool had_frame; /* one has ended since */
 };
 
 struct thread_frames {
-	LIST_HEAD(, open_frame) open; /* the last to begin comes first */
-	struct times lead_in; /* the thread's times where a wait that may lead into a frame began */
+	LIST_HEAD(, tracked_frame) open; /* the last to begin comes first */
 
 	/* For cycles. */
 	u8 match; /* enum match */
@@ -76,7 +84,7 @@ struct frame_state {
 	str_id set; /* if the options choose one */
 	u64 count;
 	struct map counts_by_set;
-	struct map since_mark; /* the open frames between marks, by thread index and set */
+	struct map since_mark; /* the open frames between marks, by loop */
 	struct frame *since_vblank;
 	bool tracks_waits; /* for lateness or cycles */
 };
@@ -101,6 +109,7 @@ struct tracked_thread {
 	u32 next_stack; /* for the next span, if that is called next_stack_block */
 	str_id next_stack_block;
 	struct thread_frames frames;
+	struct lead_in lead_in;
 	struct fiber *fiber; /* or NULL */
 	struct overlap_group overlaps; /* any others are in the model's map */
 };
@@ -313,7 +322,7 @@ void unended_warn_inside(struct model *model, const struct thread *thread,
 			 const struct span *outer);
 
 /* overlaps.c */
-void overlap_begin(struct model *model, struct open_span *open);
+void overlap_begin(struct model *model, struct open_span *open, const struct event *begin);
 /* Sets the span's times. Only one that stayed on its thread gets any of that thread's states. */
 void overlap_end(struct model *model, struct open_span *open, bool on_its_thread);
 
@@ -335,8 +344,8 @@ void frames_label(struct tracked_thread *thread, struct text label);
 void frames_release(struct model *model);
 
 /* lateness.c */
-void lead_in_restart(struct model *model, struct tracked_thread *thread);
-void lead_in_wait_begins(struct model *model, struct tracked_thread *thread);
+void lead_in_restart(struct model *model, struct tracked_thread *thread, bool at_wake);
+void lead_in_resume(struct model *model, struct tracked_thread *thread); /* once it is running */
 
 /* cycles.c. The first two come before the thread's state changes, and the third after. */
 void cycles_wake(struct model *model, struct tracked_thread *thread, bool maybe_by_timer);

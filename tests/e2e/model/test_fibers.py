@@ -6,7 +6,7 @@ import random
 import pytest
 
 from support.harness import tracemark, tracemark_json
-from support.reports import blocks, counts, paths, perfetto_query, pick, rows
+from support.reports import blocks, counts, paths, perfetto_query, pick, rows, view
 from support.synthetic import MS, START, TextTrace
 
 MAIN, WORKER = 7, 8
@@ -79,6 +79,37 @@ def test_explain_blames_a_block_that_began_on_another_thread(tmp_path):
     assert pick(frame["causes"], "kind", "block", "excess_ns") == [("code", "job", 30 * MS)]
 
 
+def migrating_loop(tmp_path, fibers):
+    """Twelve frames of 16 ms."""
+    process = Process()
+    for i in range(13):
+        tid = (MAIN, WORKER, WORKER)[i % 3]
+        process.mark(i * 16, tid, 1 + i % fibers)
+        process.marker(START + i * 16 * MS, tid, f"I|{MAIN}|tm:frame|main", cpu=tid)
+        process.mark(i * 16, tid, "update").mark(i * 16 + 15, tid, "-update", 0)
+    return process.save(tmp_path / "trace.txt")
+
+
+@pytest.mark.parametrize("fibers", [1, 5])
+@pytest.mark.parametrize("options", [[], ["--frame-between", "update"]])
+def test_frames_follow_fibers_to_other_threads(fibers, options, tmp_path):
+    found = rows(migrating_loop(tmp_path, fibers), "frames", *options)
+    assert pick(found, "duration_ns", "running_ns") == [(16 * MS, 16 * MS)] * 12
+
+
+def test_chrome_json_keeps_the_frames_of_fibers(tmp_path):
+    tracemark("convert", migrating_loop(tmp_path, 1), "-o", tmp_path / "copy.json")
+    assert pick(rows(tmp_path / "copy.json", "frames"), "set", "duration_ns") == \
+        [("main", 16 * MS)] * 12
+
+
+def test_a_trim_keeps_the_frames_of_fibers_that_cross_it(tmp_path):
+    tracemark("convert", migrating_loop(tmp_path, 1), "-o", tmp_path / "cut.tmk",
+              "--since", "47.5ms", "--until", "63.5ms")
+    assert pick(rows(tmp_path / "cut.tmk", "frames"), "start_ns", "duration_ns") == [
+        (START + ms * MS, 16 * MS) for ms in (32, 48)]
+
+
 def test_a_filter_counts_the_time_on_each_thread(migration, save):
     found = rows(migration, "filters", "--filters", save("*Jobs\njob\n", "filters"))
     assert sorted(pick(found, "tid", "inside_ns")) == [(MAIN, 10 * MS), (WORKER, 20 * MS)]
@@ -89,6 +120,9 @@ def test_chrome_json_has_whole_blocks_and_what_each_thread_ran(migration):
     tracemark("convert", migration, "-o", output)
     assert {name: row["total_ns"] / MS for name, row in blocks(output).items()} == {
         name: times[0] for name, times in MIGRATION.items()}
+    assert {name: row["unknown_ns"] / MS for name, row in blocks(output).items()} == {
+        "schedule": 0, "job": 49, "step": 37, "other": 3}
+    assert any("their states are unknown" in note for note in view(output, "blocks")["notes"])
     assert [(event["name"], event["args"]["fiber"])
             for event in json.loads(output.read_text())["traceEvents"]
             if event.get("cat") == "tracemark.fiber" and event["ph"] == "B"] == [
