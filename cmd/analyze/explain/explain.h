@@ -116,7 +116,7 @@ struct slow_frame {
 	struct frame_name name;
 	const struct task *thread;
 	s64 start_ns, duration_ns, median_ns; /* all three count lateness as part of a frame */
-	s64 late_ns;
+	s64 late_ns; /* or TIME_UNKNOWN */
 	u32 loop; /* the same for frames that share a median */
 	u64 ordinal; /* among those of its own loop */
 	char *label; /* or NULL */

@@ -13,7 +13,7 @@ struct frame_extent {
 	struct frame_name name;
 	const struct task *thread; /* whose time to account for: the thread that ended it */
 	s64 start_ns, end_ns; /* with its lateness */
-	s64 late_ns;
+	s64 late_ns; /* or TIME_UNKNOWN */
 	u64 serial; /* in order of ending */
 	u64 ordinal; /* likewise, within its loop */
 	struct loop *loop;

@@ -172,7 +172,7 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 		(frame->span ? frame->span->end_thread : frame->thread)->task,
 		frame->start_ns - frame->late_ns,
 		frame->end_ns,
-		frame->late_ns,
+		frame_lateness(frame),
 		.route = queues_route(&search->queues, frame)
 	};
 	if (frame->end_ns == TIME_UNKNOWN || (selection && !selection_has_frame(selection, frame)))
