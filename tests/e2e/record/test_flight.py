@@ -51,8 +51,8 @@ def test_snapshot_says_what_fired_it(transport):
     (span,) = rows("trace.tmk", "spans", "--block", "load_level")
     end_ns = span["start_ns"] + span["duration_ns"]
     tracemark("convert", "trace.tmk", "-o", "cut.tmk", "--since", "1ms")
-    for inputs, offset_ns in ((["trace.tmk"], 0), (["cut.tmk"], 0),
-                              (["trace.tmk", "trace-2.tmk"], 0),
+    tracemark("convert", "trace.tmk", "trace-2.tmk", "-o", "both.tmk")
+    for inputs, offset_ns in ((["trace.tmk"], 0), (["cut.tmk"], 0), (["both.tmk"], 0),
                               (["trace.tmk", "--offset", "2s"], 2 * 10**9)):
         facts = tracemark_json("info", *inputs)
         assert facts["trigger"].startswith("load_level took ")
