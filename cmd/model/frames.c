@@ -47,6 +47,7 @@ struct frame *frame_begin(struct model *model, struct tracked_thread *thread, st
 	frame->index = (*count)++;
 	frame->thread = thread ? &thread->thread : NULL;
 	frame->loop = loop_of(model, frame);
+	open->fiber = thread ? thread->thread.fiber : 0;
 	frame->latency_ns = frame->end_ns = TIME_UNKNOWN;
 	if (label.len)
 		buf_put_text(&frame->label, label);
@@ -75,6 +76,16 @@ void frame_end(struct model *model, struct frame *frame, bool complete)
 	frame_free(frame);
 }
 
+static void warn_of_two_loops(struct model *model, const struct thread *thread, struct frame *last)
+{
+	u64 fiber = last ? opened_frame(last)->fiber : 0;
+
+	if (fiber && last->thread != thread && last->thread->fiber == fiber)
+		trace_warn(
+			model->trace,
+			"fibers that run side by side mark frames of one set, so each cuts the other's frames short: give each loop its own set with TRACEMARK_FRAME_NAMED()");
+}
+
 static void next_frame(struct model *model, struct tracked_thread *thread, str_id set,
 		       struct text label)
 {
@@ -82,6 +93,7 @@ static void next_frame(struct model *model, struct tracked_thread *thread, str_i
 	u64 loop = loop_of_marks(thread, set);
 
 	thread_account_time(model, thread, NULL);
+	warn_of_two_loops(model, &thread->thread, map_get(open, loop, 0));
 	frame_end(model, map_get(open, loop, 0), true);
 	map_put(open, loop, 0,
 		frame_begin(model, thread, (struct frame){ .set = set, .start_ns = model->now },

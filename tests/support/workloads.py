@@ -58,6 +58,12 @@ class Thread:
             self.trace.wake(ns, 0, self.tid, self.cpu, irq=True)
         self.trace.switch(ns, 0, "R", self.tid, self.cpu)
 
+    def yield_to(self, name, tid, ns):
+        self.trace.names[tid] = name
+        self.trace.switch(self.now, self.tid, "R", tid, self.cpu)
+        self.now += ns
+        self.trace.switch(self.now, tid, "S", self.tid, self.cpu)
+
     def sleep(self, name, ns, **how):
         with self.block(name):
             self.sleep_until(self.now + ns, **how)

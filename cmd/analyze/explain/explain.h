@@ -24,7 +24,7 @@ enum missing_data {
 	MISSING_EVENTS, /* events were lost, or the thread had not been seen yet */
 	MISSING_WAKEUP,
 	MISSING_IRQ_FLAGS, /* the waker may only have been interrupted */
-	MISSING_STAGE, /* a request was not ready for the thread that ended it, which was not idle */
+	MISSING_STAGE, /* a busy thread passed a request over */
 };
 
 /* A counter that was well above its usual value. */
@@ -185,7 +185,7 @@ struct explanation {
 	double limit_percentile; /* if it was given as one */
 	VEC(struct slow_frame) frames; /* slowest first, but for the trigger, which leads */
 	VEC(struct slow_frame)
-		typical; /* the mean frame of each loop whose median is over the limit */
+	typical; /* the mean frame of each loop whose median is over the limit */
 	VEC(struct frame_group *) groups; /* largest excess first */
 	u64 ungrouped_count; /* of frames whose causes came after too many others */
 	VEC(const char *) notes; /* what the capture lacks, beyond the trace's own notes */

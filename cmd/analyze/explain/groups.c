@@ -228,15 +228,22 @@ static void merge_unnamed(const struct groups *groups, struct group_tally *vague
 static bool has_minor_rival(const struct groups *groups, const struct group_tally *tally)
 {
 	const struct frame_group *group = tally->group;
+	u64 all_frames = 0;
 	s64 all_ns = 0;
 
 	if (tally->key.reason != REASON_PREEMPTED || tally->key.interrupt || group->is_typical)
 		return false;
-	vec_for_each(each, &groups->tallies)
-		if (cause_keys_differ_only_in_thread(tally->key, &(*each)->key))
-			all_ns = add_saturating(all_ns, (*each)->group->excess_ns);
-	return !tally->key.other_thread || (!group->period_ns && !group->period_frames &&
-					    group->excess_ns < all_ns / 100 * RIVAL_MIN_PERCENT);
+	if (!tally->key.other_thread)
+		return true;
+	vec_for_each(each, &groups->tallies) {
+		if (!cause_keys_differ_only_in_thread(tally->key, &(*each)->key))
+			continue;
+		all_ns = add_saturating(all_ns, (*each)->group->excess_ns);
+		all_frames += (*each)->group->frame_count;
+	}
+	return !group->period_ns && !group->period_frames &&
+	       group->excess_ns < all_ns / 100 * RIVAL_MIN_PERCENT &&
+	       group->frame_count * 100 < all_frames * RIVAL_MIN_PERCENT;
 }
 
 static int worst_first(const void *a, const void *b)

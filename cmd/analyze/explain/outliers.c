@@ -321,7 +321,8 @@ static void summarize(struct outliers *outliers, struct explanation *explanation
 		explanation->loop_count += loop_judge(*loop) == *loop;
 	is_one_loop = explanation->loop_count == 1;
 	explanation->frame_count = outliers->durations.count;
-	explanation->median_ns = distribution_percentile(&outliers->durations, 50);
+	explanation->median_ns =
+		is_one_loop ? first->median_ns : distribution_percentile(&outliers->durations, 50);
 	explanation->max_ns = outliers->durations.max;
 	explanation->limit_ns = options->over_ns;
 	explanation->limit_percentile = options->over_percentile;

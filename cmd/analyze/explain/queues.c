@@ -240,7 +240,7 @@ static void add_last_turn(struct worker *worker, const struct frame *frame)
 	worker->ended_ns = frame->end_ns;
 }
 
-/* The thread served a newcomer at once, so what it left waiting since before was not ready. */
+/* The thread served a newcomer at once, so what it left waiting was not simply queued. */
 static struct idle_wait last_sign_of_unready(const struct worker *worker, s64 start_ns)
 {
 	const struct idle_wait *idle = last_idle(worker);

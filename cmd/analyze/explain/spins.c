@@ -101,8 +101,21 @@ void spin_tracker_flush(struct spin_tracker *tracker, s64 ns)
 
 static void on_span_begin(struct observer *self, const struct span *span)
 {
-	container_of(self, struct spin_tracker, observer)->open_count +=
-		!!(span->flags & SPAN_WAIT);
+	struct spin_tracker *tracker = container_of(self, struct spin_tracker, observer);
+
+	tracker->open_count += !!(span->flags & SPAN_WAIT);
+	tracker->has_waits |= tracker->open_count;
+}
+
+/* A job also takes the time for which its worker first waited for a CPU. */
+static s64 wait_before(struct spin_tracker *tracker, const struct span *span)
+{
+	const struct thread *thread = span->end_thread;
+	s64 *last_ns = map_get_or_new(&tracker->runnable_ns, thread->index, 0, sizeof(*last_ns));
+	s64 since_ns = thread->times.ns[STATE_RUNNABLE] - *last_ns;
+
+	*last_ns += since_ns;
+	return max(since_ns - span->times.ns[STATE_RUNNABLE], 0);
 }
 
 static void on_span_end(struct observer *self, const struct span *span)
@@ -110,7 +123,7 @@ static void on_span_end(struct observer *self, const struct span *span)
 	struct spin_tracker *tracker = container_of(self, struct spin_tracker, observer);
 	struct ended_block block;
 
-	if (likely(!tracker->open_count && !tracker->spins.count) || (span->flags & SPAN_ON_GPU))
+	if (likely(!tracker->has_waits) || (span->flags & SPAN_ON_GPU))
 		return;
 	spin_tracker_flush(tracker, span->end_ns - AFTER_NS);
 	block = (struct ended_block){ span->end_thread->task, span->start_ns, span->end_ns };
@@ -118,6 +131,7 @@ static void on_span_end(struct observer *self, const struct span *span)
 		tracker->open_count--;
 		vec_push(&tracker->spins, block);
 	} else if (!(span->flags & SPAN_NO_END)) {
+		block.start_ns -= wait_before(tracker, span);
 		tracker->ring[tracker->ended_count++ % ENDED_BLOCKS_KEPT] = block;
 	}
 }
@@ -132,4 +146,5 @@ void spin_tracker_observe(struct spin_tracker *tracker, struct model *model)
 void spin_tracker_release(struct spin_tracker *tracker)
 {
 	vec_release(&tracker->spins);
+	map_release(&tracker->runnable_ns, free);
 }

@@ -17,8 +17,10 @@ struct spin_tracker {
 	void (*ended)(struct spin_tracker *self, const struct ended_block *spin);
 
 	struct observer observer;
+	bool has_waits;
 	u64 open_count; /* of marked waits */
 	VEC(struct ended_block) spins; /* whose callback is still to come */
+	struct map runnable_ns; /* each thread's total when it last ended a block, by its index */
 	u64 ended_count;
 	struct ended_block ring[ENDED_BLOCKS_KEPT];
 };

@@ -186,7 +186,7 @@ void word_group_details(const struct explanation *explanation, const struct fram
 	say_texts(&phrase, group);
 	if (group->rivals_differ && group->frame_count > 1) {
 		new_line(&phrase);
-		say(&phrase, "the machine was busy: no one thread had the CPU in most of these");
+		say(&phrase, "the machine was busy: the thread that had the CPU varies among them");
 	}
 	if (group->period_ns || group->period_frames)
 		say_period(&phrase, group);

@@ -72,30 +72,27 @@ static void print_frame(struct printer *printer, const struct slow_frame *frame)
 	flush(printer, INDENT, "");
 }
 
-/* The one that tells an incident: the trigger, else the frame that it reached most directly. */
-static const struct slow_frame *teller_of(const struct explanation *explanation,
-					  const struct slow_frame *frame)
+/* Who tells each incident: the trigger, else the frame that the stall reached most directly. */
+static struct map find_tellers(const struct explanation *explanation)
 {
-	const struct slow_frame *teller = NULL;
+	struct map tellers = { 0 };
 
-	vec_for_each(other, &explanation->frames) {
-		if (other->incident != frame->incident)
-			continue;
-		if (other->is_trigger)
-			return other;
-		if (!teller || other->reach < teller->reach)
-			teller = other;
+	vec_for_each(frame, &explanation->frames) {
+		const struct slow_frame *teller = map_get(&tellers, frame->incident, 0);
+
+		if (!teller || (!teller->is_trigger && frame->reach < teller->reach))
+			map_put(&tellers, frame->incident, 0, frame);
 	}
-	return teller;
+	return tellers;
 }
 
 static void print_incidents(struct printer *printer)
 {
 	const struct explanation *explanation = printer->explanation;
-	struct map told = { 0 };
+	struct map tellers = find_tellers(explanation), told = { 0 };
 
 	vec_for_each(frame, &explanation->frames) {
-		const struct slow_frame *teller = teller_of(explanation, frame);
+		const struct slow_frame *teller = map_get(&tellers, frame->incident, 0);
 		const struct slow_frame *shown = frame_is_told_by(frame, teller) ? teller : frame;
 
 		if (map_put(&told, (uintptr_t)shown, 0, frame))
@@ -105,6 +102,7 @@ static void print_incidents(struct printer *printer)
 			word_incident(explanation, teller, &printer->sentences);
 		flush(printer, INDENT, "");
 	}
+	map_release(&tellers, NULL);
 	map_release(&told, NULL);
 }
 

@@ -155,11 +155,11 @@ static void say_unknown(struct phrase *phrase, const struct cause *cause)
 	};
 
 	if (cause->missing_data == MISSING_STAGE) {
-		say_thread(phrase, "not ready for thread ", cause->thread);
-		say(phrase, ", which meanwhile served later ones without delay");
+		say_thread(phrase, "overtaken on thread ", cause->thread);
+		say(phrase, ", which served later ones without delay");
 		new_line(phrase);
 		say(phrase,
-		    "the capture does not show what it waited for; a span for each stage would");
+		    "it was not ready, or had a lower priority; a span for each stage would tell");
 		return;
 	}
 	if (cause->missing_data >= MISSING_WAKEUP)

@@ -311,6 +311,8 @@ def test_frames_and_budgets_agree_on_lateness(trace, frames, tmp_path, lead_up, 
     assert listed[-1] == (200 * US, late_ns)
     path, worst_ns = tmp_path / "trace.txt", listed[0][1]
     assert view(path, "frames", "--frame-block", "period")["late_max_ns"] == worst_ns
+    last = tracemark_json("explain", path, "--frame-block", "period", "--frame", len(listed) - 1)
+    assert last["frames"][0]["late_ns"] == late_ns
     for options in [], ["--frame-block", "period"]:
         said = tracemark("report", path, *options, "--budget", f"period:late_min<={late_ns or 0}ns",
                          "--budget", f"period:late_total>={worst_ns or 0}ns",

@@ -52,9 +52,9 @@ def test_snapshot_says_what_fired_it(transport):
     end_ns = span["start_ns"] + span["duration_ns"]
     tracemark("convert", "trace.tmk", "-o", "cut.tmk", "--since", "1ms")
     tracemark("convert", "trace.tmk", "trace-2.tmk", "-o", "both.tmk")
-    for inputs, offset_ns in ((["trace.tmk"], 0), (["cut.tmk"], 0), (["both.tmk"], 0),
-                              (["trace.tmk", "--offset", "2s"], 2 * 10**9)):
-        facts = tracemark_json("info", *inputs)
+    tracemark("convert", "trace.tmk", "--offset", "2s", "-o", "later.tmk")
+    for name, offset_ns in {"trace": 0, "cut": 0, "both": 0, "later": 2 * 10**9}.items():
+        facts = tracemark_json("info", f"{name}.tmk")
         assert facts["trigger"].startswith("load_level took ")
         assert (facts["trigger_ns"], facts["trigger_tid"]) == (end_ns + offset_ns, span["tid"])
     assert re.search(rf"^trigger +load_level took .*, at .* in thread {span['tid']}$",

@@ -135,7 +135,7 @@ def test_a_request_that_later_ones_overtook_was_not_queued(tmp_path):
             main.marker("F", "load", done)
     (frame,) = machine.explain(tmp_path, "--frame-block", "load")["frames"]
     assert [frame["index"], *first_cause(frame)] == [50, "unknown", None]
-    assert frame["causes"][0]["sentences"][0].startswith('not ready for thread "main"')
+    assert frame["causes"][0]["sentences"][0].startswith('overtaken on thread "main"')
 
 
 def test_a_request_that_hangs_leaves_the_others_their_history(tmp_path):
@@ -226,6 +226,19 @@ def test_a_spin_is_followed_to_the_worker(tmp_path, noise, lag):
     assert frame["causes"][0]["sentences"] == [
         'spinning, in block wait_jobs, until thread "worker" was done',
         '"worker" was asleep in cull, until a timer or an interrupt woke it']
+
+
+def test_a_spin_is_followed_to_a_worker_that_first_waited_for_a_cpu(tmp_path):
+    def job(worker, ns):
+        if ns > MS:
+            worker.yield_to("hog", 99, ns - MS)
+        worker.run("cull", MS)
+
+    machine = Machine()
+    job_system(machine, job)
+    play_audio(machine, 500 * US, 700 * US)
+    (cause,) = machine.explain(tmp_path)["frames"][0]["causes"]
+    assert (cause["other_thread"], cause["chain"][0]["other_thread"]) == ("worker", "hog")
 
 
 def test_a_spin_for_unmarked_work_blames_nobody(tmp_path):

@@ -54,6 +54,7 @@ def test_limits_are_exact_among_very_many_frames_under_vsync(tmp_path):
     for limit, count in [("p90", 4000), ("p99", 400), ("16.67ms", 9999)]:
         result = tracemark_json("explain", path, "--over", limit)
         assert (result["outlier_count"], result["typical"]) == (count, [])
+        assert result["median_ns"] == result["frames"][0]["median_ns"]
         assert result["groups"][0]["excess_ns"] > count * 10 * US
 
 
@@ -131,22 +132,17 @@ def test_a_stall_that_is_spread_over_many_blocks_is_one_group(tmp_path):
     assert [group["frame_count"] for group in game(400, stall).explain(tmp_path)["groups"]] == [20]
 
 
-def test_the_rivals_on_a_busy_machine_are_one_group(tmp_path):
-    chance = random.Random(3)
-    rivals = ["hog", "cron", "make", "sed", "grep", "tar", "git"]
-    slow = dict(zip(chance.sample(range(400), 28), rivals * 4))
+def test_the_minor_rivals_on_a_busy_machine_are_one_group(tmp_path):
+    rivals = ["hog"] * 10 + ["cron"] * 15 + ["make", "sed", "grep", "tar"] * 2
+    slow = dict(zip(random.Random(3).sample(range(400), len(rivals)), rivals))
 
     def stall(main, index):
-        if index in slow:
-            tid = 100 + rivals.index(slow[index])
-            main.trace.names[tid] = slow[index]
-            main.trace.switch(main.now, main.tid, "R", tid, main.cpu)
-            main.now += (40 if slow[index] == "hog" else 5) * MS
-            main.trace.switch(main.now, tid, "S", main.tid, main.cpu)
+        if name := slow.get(index):
+            main.yield_to(name, 100 + rivals.index(name), (40 if name == "hog" else 5) * MS)
 
     groups = game(400, stall).explain(tmp_path)["groups"]
     assert [(group["other_thread"], group["frame_count"]) for group in groups] == \
-        [("hog", 4), (None, 24)]
+        [("hog", 10), ("cron", 15), (None, 8)]
 
 
 def test_frames_are_narrowed_as_in_a_report(tmp_path):
@@ -294,3 +290,14 @@ def test_a_counter_that_jumped_is_mentioned(tmp_path):
     assert [(jump["name"], jump["before"], jump["value"]) for jump in frame["counters"]] == \
         [("bodies", 201, 5000)]
     assert 'counter "bodies" jumped from 201 to 5,000' in text_of(machine)
+
+
+def test_loops_on_fibers_that_share_a_set_get_a_warning(tmp_path):
+    machine = Machine()
+    for fiber, name in enumerate(["main", "audio"], 1):
+        thread = machine.thread(name)
+        thread.marker("I", "tm:fiber", fiber)
+        for _ in range(20):
+            thread.mark_frame()
+            thread.run("work", fiber * 7 * MS)
+    assert any("give each loop its own set" in note for note in machine.explain(tmp_path)["notes"])
