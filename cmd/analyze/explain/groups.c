@@ -34,6 +34,8 @@ static struct group_tally *tally_of(struct groups *groups, struct cause_key key)
 	tally = xnew(struct group_tally);
 	tally->key = key;
 	tally->group = xnew(struct frame_group);
+	tally->group->rivals_differ = key.reason == REASON_PREEMPTED && !key.is_typical &&
+				      !key.interrupt && !key.other_thread;
 	tally->recurrence.gaps_ns.kept_by_all = &groups->gaps_kept;
 	tally->recurrence.gaps_frames.kept_by_all = &groups->gaps_kept;
 	vec_push(&groups->tallies, tally);
@@ -203,6 +205,7 @@ static void merge(struct group_tally *into, struct group_tally *tally)
 	to->incident_count += from->incident_count;
 	to->excess_ns = add_saturating(to->excess_ns, from->excess_ns);
 	to->blocks_differ |= from->blocks_differ || block_of(&from->worst) != block_of(&to->worst);
+	to->rivals_differ |= tally->key.other_thread != into->key.other_thread;
 	to->has_many_texts |= from->has_many_texts;
 	vec_for_each(each, &from->texts)
 		count_text(to, each->text, each->count);
@@ -225,13 +228,15 @@ static void merge_unnamed(const struct groups *groups, struct group_tally *vague
 	merge(named, vague);
 }
 
+/* On a busy machine, every compiler and daemon would be a reason of its own. */
 static bool has_minor_rival(const struct groups *groups, const struct group_tally *tally)
 {
 	const struct frame_group *group = tally->group;
 	u64 all_frames = 0;
 	s64 all_ns = 0;
 
-	if (tally->key.reason != REASON_PREEMPTED || tally->key.interrupt || group->is_typical)
+	if (tally->key.reason != REASON_PREEMPTED || tally->key.interrupt || group->is_typical ||
+	    (tally->key.is_queued && tally->victims.count))
 		return false;
 	if (!tally->key.other_thread)
 		return true;
@@ -246,32 +251,47 @@ static bool has_minor_rival(const struct groups *groups, const struct group_tall
 	       group->frame_count * 100 < all_frames * RIVAL_MIN_PERCENT;
 }
 
+static bool have_like_rivals(const struct group_tally *a, const struct group_tally *b)
+{
+	return cause_keys_differ_only_in_thread(a->key, &b->key);
+}
+
+static bool is_queued_behind_culprit(const struct groups *groups, const struct group_tally *tally)
+{
+	return tally->key.is_queued && tally->group->held_up_by;
+}
+
+static bool have_one_culprit(const struct group_tally *a, const struct group_tally *b)
+{
+	return a->group->held_up_by == b->group->held_up_by;
+}
+
 static int worst_first(const void *a, const void *b)
 {
 	return compare((*(struct group_tally *const *)b)->group->worst.duration_ns,
 		       (*(struct group_tally *const *)a)->group->worst.duration_ns);
 }
 
-/* On a busy machine, every compiler and daemon would be a reason of its own. */
-static void merge_minor_rivals(const struct groups *groups)
+/* Of the groups that are chosen, merges each into the worst that is like it. */
+static void merge_alike(const struct groups *groups,
+			bool (*is_chosen)(const struct groups *, const struct group_tally *),
+			bool (*are_alike)(const struct group_tally *, const struct group_tally *))
 {
-	VEC(struct group_tally *) minor = { 0 };
+	VEC(struct group_tally *) chosen = { 0 };
 
 	vec_for_each(tally, &groups->tallies)
-		if (has_minor_rival(groups, *tally))
-			vec_push(&minor, *tally);
-	vec_sort(&minor, worst_first);
-	vec_for_each(tally, &minor) {
-		struct group_tally **into = minor.items;
+		if (!(*tally)->merged_into && is_chosen(groups, *tally))
+			vec_push(&chosen, *tally);
+	vec_sort(&chosen, worst_first);
+	vec_for_each(tally, &chosen) {
+		struct group_tally **into = chosen.items;
 
-		while (into != tally &&
-		       !cause_keys_differ_only_in_thread((*tally)->key, &(*into)->key))
+		while (into != tally && !are_alike(*tally, *into))
 			into++;
-		(*into)->group->rivals_differ = into != tally || !(*tally)->key.other_thread;
 		if (into != tally)
 			merge(*into, *tally);
 	}
-	vec_release(&minor);
+	vec_release(&chosen);
 }
 
 static const struct frame_group *final_group(const struct group_tally *tally)
@@ -311,23 +331,34 @@ static int largest_first(const void *a, const void *b)
 	return compare(y->excess_ns, x->excess_ns) ?: compare(x->worst.start_ns, y->worst.start_ns);
 }
 
+/* Victims of victims are told with the first culprit. */
+static void find_culprits(const struct groups *groups)
+{
+	vec_for_each(tally, &groups->tallies)
+		find_culprit(*tally);
+	vec_for_each(tally, &groups->tallies) {
+		struct frame_group *group = (*tally)->group;
+
+		while (group->held_up_by && group->held_up_by->held_up_by)
+			group->held_up_by = group->held_up_by->held_up_by;
+	}
+}
+
 static void hand_over(struct groups *groups, struct explanation *out)
 {
 	vec_for_each(tally, &groups->tallies) {
 		recurrence_describe(&(*tally)->recurrence, (*tally)->group);
 		merge_unnamed(groups, *tally);
 	}
-	merge_minor_rivals(groups);
+	merge_alike(groups, has_minor_rival, have_like_rivals);
+	find_culprits(groups);
+	merge_alike(groups, is_queued_behind_culprit, have_one_culprit);
 	vec_for_each(tally, &groups->tallies) {
 		if ((*tally)->merged_into)
 			continue;
-		find_culprit(*tally);
 		vec_sort(&(*tally)->group->texts, commonest_first);
 		vec_push(&out->groups, (*tally)->group);
 	}
-	vec_for_each(group, &out->groups)
-		while ((*group)->held_up_by && (*group)->held_up_by->held_up_by)
-			(*group)->held_up_by = (*group)->held_up_by->held_up_by;
 	vec_sort(&out->groups, largest_first);
 	out->ungrouped_count = groups->ungrouped_count;
 }

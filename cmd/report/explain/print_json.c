@@ -272,7 +272,9 @@ static void put_group_cause(struct buf *json, const struct trace *trace,
 	json_text(key(json, "block"), trace_text(trace, group->blocks_differ ? 0 : cause->block));
 	json_text(key(json, "function"), trace_text(trace, function));
 	json_text(key(json, "other_thread"),
-		  thread_name(trace, group->rivals_differ ? NULL : cause->other));
+		  thread_name(trace, group->rivals_differ && cause->kind == CAUSE_CPU ?
+					     NULL :
+					     cause->other));
 }
 
 static s64 culprit_position(const struct explanation *explanation, const struct frame_group *group)

@@ -5,7 +5,7 @@
 #include "report/explain/phrase.h"
 #include "report/explain/reasons.h"
 
-/* One of a crowd is not named for less of the wait. */
+/* In a typical frame, a rival is not named for less of the wait. */
 #define RIVAL_NAMED_PERCENT 5
 
 void sentences_release(struct sentences *sentences)
@@ -47,7 +47,7 @@ static void say_cpu(struct phrase *phrase, const struct cause *cause)
 		say(phrase, "%u ", cause->rival_count);
 	if (crowded)
 		say(phrase, "other threads had the CPU");
-	if (crowded && cause->other_ns < cause->time_ns / 100 * RIVAL_NAMED_PERCENT)
+	if (!cause->rival_count && cause->other_ns < cause->time_ns / 100 * RIVAL_NAMED_PERCENT)
 		return;
 	if (crowded)
 		say(phrase, ", above all ");

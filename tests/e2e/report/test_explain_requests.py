@@ -79,6 +79,18 @@ def test_victims_are_told_with_the_cause_that_they_queued_behind(tmp_path):
         [("backend", 10, 300), ("compress", 10, 290)]
 
 
+def test_on_a_busy_machine_the_victims_of_all_rivals_are_one_group(tmp_path):
+    def service(worker, index):
+        if index % 50 == 7:
+            worker.yield_to("abcdefgh"[index // 50], 100 + index, 10 * MS)
+        worker.run("cache", MS)
+
+    machine = Machine()
+    serve(machine, service, count=400)
+    result = machine.explain(tmp_path, "--frame-block", "request")
+    assert (told_groups(result), len(result["groups"])) == ([("handle", 8, 72)], 2)
+
+
 @pytest.mark.parametrize("second, victims", [(52, [52, 1]), (75, [24, 29])])
 def test_a_stall_inside_a_backlog_is_a_cause_of_its_own(tmp_path, second, victims):
     def service(worker, index):
