@@ -58,13 +58,25 @@ static void take_running_reason(const struct growth *growth, struct cause *cause
 	cause->reason = growth->running;
 }
 
+/* A spin that is kept off its CPU goes on spinning, though it gets no samples meanwhile. */
+static s64 excess_to_locate(const struct breakdown_entry *entry, const struct cause *cause)
+{
+	s64 stacks_ns = 0;
+
+	if (cause->reason != REASON_SPIN)
+		return cause_excess(cause);
+	map_for_each(slot, &entry->stacks.by_stack)
+		stacks_ns = add_saturating(stacks_ns, ((struct stack_time *)slot->value)->ns);
+	return min(cause_excess(cause), stacks_ns);
+}
+
 void cause_locate(struct kernel_reasons *reasons, const struct breakdown_entry *entry,
 		  const struct breakdown_entry *usual, u64 typical_frames, struct cause *cause)
 {
 	bool is_blind = cause->missing_data == MISSING_SCHEDULER;
 	bool is_own_code = cause->kind == CAUSE_CODE && !cause->reason;
 	struct growth_question question = { &entry->stacks, usual ? &usual->stacks : NULL,
-					    typical_frames, cause_excess(cause),
+					    typical_frames, excess_to_locate(entry, cause),
 					    is_own_code || is_blind };
 	struct growth growth = growth_find(reasons, &question);
 	struct stack stack = stack_of(reasons->trace, growth.stack);

@@ -188,7 +188,7 @@ void say_evidence(struct phrase *phrase, const struct cause *cause)
 		say_stack_end(phrase, cause);
 	if (cause->site && cause_place_matters(cause)) {
 		say_callers(phrase, cause);
-		if (cause->site_ns < cause_excess(cause) / 3 * 2) {
+		if (cause->site_ns < cause_excess(cause) / 3 * 2 && cause->reason != REASON_SPIN) {
 			new_line(phrase);
 			say(phrase, "that function accounts for about %s of it",
 			    format_duration(cause->site_ns).text);
