@@ -7,19 +7,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Keeps out libiberty.h, whose xrealloc() and xmemdup() are not ours. */
-#define LIBIBERTY_H
-#if __has_include(<libiberty/demangle.h>)
-#include <libiberty/ansidecl.h>
-#include <libiberty/demangle.h>
-#else /* as on Fedora */
-#include <ansidecl.h>
-#include <demangle.h>
-#endif
-
 #include "base/alloc.h"
 #include "base/cursor.h"
 #include "base/vec.h"
+#include "symbols/demangle.h"
 
 #define INLINED_DEPTH_MAX 16
 #define SCOPE_DEPTH_MAX 64
@@ -312,11 +303,6 @@ Dwarf_Frame *elf_file_call_frame(struct elf_file *elf, u64 address)
 	return tables && dwarf_cfi_addrframe(tables, address - bias, &frame) == 0 ? frame : NULL;
 }
 
-static void put_demangled(const char *piece, size_t size, void *out)
-{
-	buf_put(out, piece, size);
-}
-
 /* Up to a symbol version, or the suffix of a clone. Go's and Rust's names have dots of their own. */
 static size_t bare_length(const char *name)
 {
@@ -338,20 +324,10 @@ static size_t bare_length(const char *name)
 static void put_name(struct buf *out, const char *name)
 {
 	size_t start = out->len;
-	char *bare;
 
-	if (!name)
-		return;
-	bare = xmemdup(name, bare_length(name));
-	/* Rust's older names are valid C++ ones too, but for a hash that would be left on. */
-	if (!rust_demangle_callback(bare, 0, put_demangled, out))
-		out->len = start;
-	if (out->len == start && !cplus_demangle_v3_callback(bare, DMGL_ANSI, put_demangled, out)) {
-		out->len = start;
-		buf_put_string(out, bare);
-	}
+	if (name)
+		demangle(out, (struct text){ name, bare_length(name) });
 	out->len = min(out->len, start + NAME_BYTES_MAX);
-	free(bare);
 }
 
 static void put_source_location(struct buf *out, const char *file, u64 line)

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* The names of C++ and Rust functions, from their symbols. */
+#ifndef SYMBOLS_DEMANGLE_H
+#define SYMBOLS_DEMANGLE_H
+
+#include "base/buf.h"
+
+/* Appends the name without its parameters, or else the symbol as it is. A huge name is cut. */
+void demangle(struct buf *out, struct text symbol);
+
+#endif
