@@ -58,8 +58,7 @@ static str_id record_name(struct chrome_records *records, const struct chrome_re
 	return trace_intern(records->source->trace, name.ptr ? name : text_of("(unnamed)"));
 }
 
-/* "file" or "file:line" */
-static u32 parse_site(struct trace *trace, struct text source)
+u32 chrome_parse_site(struct trace *trace, struct text source)
 {
 	const char *colon = source.len ? memrchr(source.ptr, ':', source.len) : NULL;
 	u64 line = 0;
@@ -82,7 +81,7 @@ static void describe_begin(struct chrome_records *records, const struct chrome_r
 {
 	event->name = record_name(records, record);
 	event->text = our_arg(record, "text");
-	event->site = parse_site(records->source->trace, our_arg(record, "source"));
+	event->site = chrome_parse_site(records->source->trace, our_arg(record, "source"));
 	event->flags |= inferred_if(record, "begin_unseen");
 }
 
@@ -245,20 +244,24 @@ static u64 hash_text(u64 hash, struct text text)
 	return (hash ^ text.len) * prime;
 }
 
+u64 chrome_async_id(struct text category, struct text scope, struct text id)
+{
+	static const u64 hash_basis = 0xcbf29ce484222325;
+
+	return hash_text(hash_text(hash_text(hash_basis, category), scope), id);
+}
+
 /* Ids are any text. Those of the old phases, S and F, hold only within their process. */
 static bool identify_async(const struct chrome_records *records, const struct chrome_record *record,
 			   struct event *event)
 {
-	static const u64 hash_basis = 0xcbf29ce484222325;
 	const struct text *fields = record->fields;
 	bool is_old = text_is(fields[CHROME_PHASE], "S") || text_is(fields[CHROME_PHASE], "F");
 	struct text id = fields[CHROME_LOCAL_ID].ptr  ? fields[CHROME_LOCAL_ID] :
 			 fields[CHROME_GLOBAL_ID].ptr ? fields[CHROME_GLOBAL_ID] :
 							fields[CHROME_ID];
-	u64 hash =
-		hash_text(hash_text(hash_basis, fields[CHROME_CATEGORY]), fields[CHROME_ID_SCOPE]);
 
-	event->span.id = hash_text(hash, id);
+	event->span.id = chrome_async_id(fields[CHROME_CATEGORY], fields[CHROME_ID_SCOPE], id);
 	if (fields[CHROME_LOCAL_ID].ptr || (is_old && !fields[CHROME_GLOBAL_ID].ptr))
 		event->span.scope = records->task->pid;
 	return id.ptr != NULL;

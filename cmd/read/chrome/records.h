@@ -44,4 +44,8 @@ int chrome_records_put(struct chrome_records *records, const struct chrome_recor
 int chrome_records_finish(struct chrome_records *records);
 void chrome_records_release(struct chrome_records *records);
 
+/* These are shared with Perfetto's traces, which can hold the same events. */
+u64 chrome_async_id(struct text category, struct text scope, struct text id);
+u32 chrome_parse_site(struct trace *trace, struct text source); /* "file" or "file:line" */
+
 #endif

@@ -35,7 +35,12 @@ static s32 claim(struct chrome_tasks *tasks, struct map *used, u64 wanted)
 struct chrome_task *chrome_task(struct chrome_tasks *tasks, struct text pid, struct text tid)
 {
 	u64 pid_key = id_key(tasks->trace, pid);
-	u64 tid_key = tid.ptr ? id_key(tasks->trace, tid) : pid_key;
+
+	return chrome_task_by_number(tasks, pid_key, tid.ptr ? id_key(tasks->trace, tid) : pid_key);
+}
+
+struct chrome_task *chrome_task_by_number(struct chrome_tasks *tasks, u64 pid_key, u64 tid_key)
+{
 	struct chrome_task *task = map_get_or_new(&tasks->threads, pid_key, tid_key, sizeof(*task));
 	s32 *process;
 

@@ -35,6 +35,9 @@ struct chrome_tasks {
 
 /* A thread keeps its own tid if it is the first to ask for it. With no tid, the main thread. */
 struct chrome_task *chrome_task(struct chrome_tasks *tasks, struct text pid, struct text tid);
+
+/* The same for ids that are numbers, and below 2^63. */
+struct chrome_task *chrome_task_by_number(struct chrome_tasks *tasks, u64 pid_key, u64 tid_key);
 void chrome_tasks_release(struct chrome_tasks *tasks);
 
 #endif

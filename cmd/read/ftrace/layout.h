@@ -41,6 +41,7 @@ struct text_layout {
 	struct layout_field fields[LAYOUT_FIELDS_MAX];
 	const char *patterns[LAYOUT_PATTERNS_MAX];
 	const char *print;
+	bool has_fields_only; /* it never was text: its fields print as name=value */
 };
 
 /* What a line says for each field. */
@@ -55,6 +56,9 @@ const struct text_layout *layout_find(const char *event);
 
 /* Makes a layout from the label=value pairs of an unknown event's first line, for filters. */
 const struct text_layout *layout_guess(struct text payload, struct arena *arena);
+
+/* A prev_state from a kernel of unknown age, as it is since Linux 4.14. */
+s64 layout_state_of_number(s64 state);
 
 /* Fills in zeroed values. Fails only if the layout has patterns and none fits. */
 bool layout_scan(const struct text_layout *layout, struct text payload, s32 tid,

@@ -4,7 +4,6 @@
 #include <errno.h>
 
 #include "base/alloc.h"
-#include "read/ftrace/layout.h"
 
 /* A __data_loc has 16 bits each for offset and length, so a longer line keeps only its text. */
 #define SCANNED_BYTES_MAX 4096
@@ -67,14 +66,19 @@ static bool is_marker(const struct text_layout *layout)
 	return layout == &print_layout || layout == &mark_layout;
 }
 
-static const struct text_layout *choose_layout(struct records *records, struct text name,
-					       struct text payload)
+static bool ends_in_text(const struct text_layout *layout)
+{
+	return !layout->patterns[0] && !layout->has_fields_only;
+}
+
+/* name ends in a NUL. NULL if the event is not known. */
+static const struct text_layout *known_layout(struct text name)
 {
 	if (text_is(name, "print"))
 		return &print_layout;
 	if (text_is(name, "tracing_mark_write") || text_is(name, "0"))
 		return &mark_layout;
-	return layout_find(name.ptr) ?: layout_guess(payload, &records->arena);
+	return layout_find(name.ptr);
 }
 
 static void describe_field(struct buf *format, const struct c_type *type, const char *name,
@@ -82,6 +86,39 @@ static void describe_field(struct buf *format, const struct c_type *type, const 
 {
 	buf_printf(format, "\tfield:%s %s%s;\toffset:%u;\tsize:%u;\tsigned:%d;\n", type->name, name,
 		   type->suffix, offset, type->size, type->is_signed);
+}
+
+static const char *conversion_of(enum value_type type)
+{
+	if (type == VALUE_STRING || type == VALUE_HEX)
+		return type == VALUE_HEX ? "0x%lx" : "%s";
+	if (c_types[type].size == sizeof(u64))
+		return c_types[type].is_signed ? "%lld" : "%llu";
+	return c_types[type].is_signed ? "%d" : "%u";
+}
+
+static void describe_printing(struct buf *format, const struct text_layout *layout, u32 present)
+{
+	struct buf arguments = { 0 };
+
+	if (!layout->has_fields_only) {
+		buf_put_string(format, layout->print ?: "\"%s\", REC->" LAYOUT_TEXT_FIELD);
+		return;
+	}
+	buf_put_byte(format, '"');
+	for (size_t i = 0; i < LAYOUT_FIELDS_MAX; i++) {
+		const struct layout_field *field = &layout->fields[i];
+
+		if (!(present & BIT(i)))
+			continue;
+		buf_printf(format, "%s%s=%s", arguments.len ? " " : "", field->name,
+			   conversion_of(field->type));
+		buf_printf(&arguments,
+			   field->type == VALUE_STRING ? ", __get_str(%s)" : ", REC->%s",
+			   field->name);
+	}
+	buf_printf(format, "\"%s", buf_string(&arguments));
+	buf_release(&arguments);
 }
 
 static void format_define(struct records *records, struct synthetic_format *synthetic,
@@ -104,11 +141,12 @@ static void format_define(struct records *records, struct synthetic_format *synt
 		offset += type->size;
 	}
 	synthetic->size = (u16)offset;
-	if (!layout->patterns[0])
+	if (ends_in_text(layout))
 		describe_field(&format, &trailing_text,
 			       is_marker(layout) ? "buf" : LAYOUT_TEXT_FIELD, offset);
-	buf_printf(&format, "\nprint fmt: %s\n",
-		   layout->print ?: "\"%s\", REC->" LAYOUT_TEXT_FIELD);
+	buf_put_string(&format, "\nprint fmt: ");
+	describe_printing(&format, layout, synthetic->present);
+	buf_put_byte(&format, '\n');
 	synthetic->type =
 		kernel_add_type(records->kernel, text_of(layout->system), buf_text(&format));
 	buf_release(&format);
@@ -189,32 +227,25 @@ static struct text scan_payload(const struct text_layout *layout, const struct e
 	struct text payload = line->payload;
 
 	text_skip_all(&payload, ' ');
-	if (is_marker(layout)) {
-		values->present = BIT(0);
-		values->numbers[0] = (s64)MARKER_IP;
+	if (is_marker(layout))
 		return layout == &print_layout ? without_writer(payload) : line->payload;
-	}
 	if (payload.len > SCANNED_BYTES_MAX && !layout->patterns[0])
 		return payload;
 	return layout_scan(layout, payload, line->tid, values) ? payload : TEXT_NONE;
 }
 
-int records_make(struct records *records, const struct event_line *line, struct record *record)
+static int build(struct records *records, str_id name, const struct event_line *line,
+		 struct values *values, struct text text, struct record *record)
 {
-	str_id name = strtab_intern(&records->names, line->name);
-	struct known_event *event = vec_at(&records->events, name);
+	const struct known_event *event = &records->events.items[name];
 	struct buf *data = &records->data;
 	const struct synthetic_format *synthetic;
-	struct values values = { 0 };
-	struct text text;
 
-	if (!event->layout)
-		event->layout =
-			choose_layout(records, strtab_text(&records->names, name), line->payload);
-	text = scan_payload(event->layout, line, &values);
-	if (!text.ptr)
-		return -EINVAL;
-	synthetic = format_find(records, name, values.present);
+	if (is_marker(event->layout)) {
+		values->present = BIT(0);
+		values->numbers[0] = (s64)MARKER_IP;
+	}
+	synthetic = format_find(records, name, values->present);
 	if (!synthetic)
 		return -E2BIG;
 
@@ -224,17 +255,50 @@ int records_make(struct records *records, const struct event_line *line, struct 
 	buf_put_byte(data, line->context.preempt_count);
 	buf_put_le(data, (u32)line->tid, sizeof(s32));
 	put_zeroes(data, synthetic->size);
-	if (!event->layout->patterns[0]) {
+	if (ends_in_text(event->layout)) {
 		buf_put_text(data, text);
 		if (is_marker(event->layout))
 			buf_put_byte(data, '\n');
 		buf_put_byte(data, '\0');
 	}
-	store_values(data, event->layout, synthetic, &values);
+	store_values(data, event->layout, synthetic, values);
 	put_zeroes(data, (data->len + sizeof(u32) - 1) / sizeof(u32) * sizeof(u32));
 
 	*record = (struct record){ synthetic->type, (const u8 *)data->data, (u32)data->len };
 	return 0;
+}
+
+int records_make(struct records *records, const struct event_line *line, struct record *record)
+{
+	str_id name = strtab_intern(&records->names, line->name);
+	struct known_event *event = vec_at(&records->events, name);
+	struct values values = { 0 };
+	struct text text;
+
+	if (!event->layout)
+		event->layout = known_layout(strtab_text(&records->names, name)) ?:
+					layout_guess(line->payload, &records->arena);
+	text = scan_payload(event->layout, line, &values);
+	return text.ptr ? build(records, name, line, &values, text, record) : -EINVAL;
+}
+
+const struct text_layout *records_adopt_layout(struct records *records, struct text name,
+					       const struct text_layout *layout)
+{
+	str_id id = strtab_intern(&records->names, name);
+	struct known_event *event = vec_at(&records->events, id);
+	const struct text_layout *known = known_layout(strtab_text(&records->names, id));
+
+	if (!event->layout)
+		event->layout = known && known->print ? known : layout;
+	return is_marker(event->layout) ? NULL : event->layout;
+}
+
+int records_make_from_values(struct records *records, const struct event_line *line,
+			     struct values *values, struct record *record)
+{
+	return build(records, strtab_find(&records->names, line->name), line, values, line->payload,
+		     record);
 }
 
 struct records *records_new(struct trace *trace)

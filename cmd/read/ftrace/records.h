@@ -3,6 +3,7 @@
 #ifndef READ_FTRACE_RECORDS_H
 #define READ_FTRACE_RECORDS_H
 
+#include "read/ftrace/layout.h"
 #include "read/ftrace/line.h"
 #include "trace/trace.h"
 
@@ -18,5 +19,17 @@ void records_free(struct records *records);
  * the fields are not those of the event, or -E2BIG past RECORD_TYPES_MAX.
  */
 int records_make(struct records *records, const struct event_line *line, struct record *record);
+
+/*
+ * For a source that has the values of fields and no text. Returns the layout that events of this
+ * name have from now on: the one that they had, the kernel's own where we know all of it, or else
+ * the one given, which must last. NULL for a marker, which has only its text.
+ */
+const struct text_layout *records_adopt_layout(struct records *records, struct text name,
+					       const struct text_layout *layout);
+
+/* Like records_make(), for such an event. The line's payload is the text of a marker. */
+int records_make_from_values(struct records *records, const struct event_line *line,
+			     struct values *values, struct record *record);
 
 #endif

@@ -34,7 +34,7 @@ static bool take_integer(struct text *text, s64 *number)
 }
 
 /* Nothing says which kernel a bare number is from, but the values in use hardly overlap. */
-static s64 state_of_number(s64 state)
+s64 layout_state_of_number(s64 state)
 {
 	if (state == SCHED_STATE_IDLE || (state & OLD_STATE_IDLE) == OLD_STATE_IDLE)
 		return SCHED_STATE_IDLE;
@@ -69,7 +69,7 @@ static bool take_state(struct text *text, s64 *state)
 	struct text letters = { text->ptr, 0 };
 
 	if (take_integer(text, state)) {
-		*state = state_of_number(*state);
+		*state = layout_state_of_number(*state);
 		return true;
 	}
 	while (letters.len < text->len && isgraph((u8)text->ptr[letters.len]))
