@@ -139,6 +139,14 @@ static void on_track(struct track_format *self, const struct track *track)
 	packets_flush(out, writer->out);
 }
 
+static s64 shifted_if_time(const struct perfetto_tracks *writer, const struct arg *arg)
+{
+	struct text key = trace_text(writer->trace, arg->key);
+
+	return text_take_suffix(&key, "_ts") ? add_saturating(arg->integer, writer->shift_ns) :
+					       arg->integer;
+}
+
 static void put_annotation(struct perfetto_tracks *writer, const struct arg *arg, struct buf *out)
 {
 	size_t annotation = proto_open(out, TRACK_EVENT_ANNOTATION);
@@ -149,7 +157,7 @@ static void put_annotation(struct perfetto_tracks *writer, const struct arg *arg
 		proto_uint(out, ANNOTATION_BOOL, true);
 		break;
 	case ARG_INTEGER:
-		proto_int(out, ANNOTATION_INT, arg->integer);
+		proto_int(out, ANNOTATION_INT, shifted_if_time(writer, arg));
 		break;
 	case ARG_NAME:
 		proto_uint(out, ANNOTATION_STRING_IID,
