@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 # The tracemark command, and the unit tests, which link all of it but cli/.
 
-CMD_PACKAGES := libtracefs libtraceevent libarchive libzstd zlib libdw libseccomp yajl
+CMD_PACKAGES := libtracefs libtraceevent libarchive libzstd zlib libdw libseccomp yajl libprotobuf-c
+PROTOC_C ?= protoc-c
 # The oldest that is tested, Debian 12's.
 LIBTRACEFS_LEAST := 1.6.4
 # What else the command is compiled with, as PACKAGE:HEADER. Not every system has a .pc for these.
@@ -37,7 +38,8 @@ CMD_LIBS = $(CHECK_PACKAGES)$(shell $(PKG_CONFIG) --libs $(CMD_PACKAGES)) -liber
 CMD_SOURCES := $(sort $(shell find cmd -name '*.c'))
 CMD_OBJECTS := $(CMD_SOURCES:%.c=$(O)/obj/%.o)
 PROTOCOL_OBJECTS := $(patsubst %.c,$(O)/obj/%.o,$(wildcard lib/protocol/*.c))
-CORE_OBJECTS := $(filter-out $(O)/obj/cmd/cli/%,$(CMD_OBJECTS)) $(PROTOCOL_OBJECTS)
+PROTOBUF_OBJECT := $(O)/obj/perfetto.pb-c.o
+CORE_OBJECTS := $(filter-out $(O)/obj/cmd/cli/%,$(CMD_OBJECTS)) $(PROTOCOL_OBJECTS) $(PROTOBUF_OBJECT)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(O)/%)
 
@@ -60,7 +62,19 @@ test-programs: $(UNIT_TESTS)
 $(CMD_OBJECTS) $(UNIT_SOURCES:%.c=$(O)/obj/%.o): $(O)/obj/%.o: %.c
 	$(compile_cmd)
 
-$(O)/tracemark: $(CMD_OBJECTS) $(PROTOCOL_OBJECTS)
+$(O)/gen/%.pb-c.c $(O)/gen/%.pb-c.h: cmd/read/perfetto/%.proto
+	$(CHECK_PACKAGES)$(if $(call fails,$(PROTOC_C) --version),$(call need,$(PROTOC_C)))
+	$(call say,GEN)
+	@mkdir -p $(@D)
+	$(Q)$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
+
+$(filter $(O)/obj/cmd/read/perfetto/%,$(CMD_OBJECTS)): $(O)/gen/perfetto.pb-c.h
+
+$(PROTOBUF_OBJECT): private WARNINGS += -Wno-missing-braces
+$(PROTOBUF_OBJECT): $(O)/gen/perfetto.pb-c.c
+	$(compile_cmd)
+
+$(O)/tracemark: $(CMD_OBJECTS) $(PROTOCOL_OBJECTS) $(PROTOBUF_OBJECT)
 	$(call link_cmd,)
 
 $(UNIT_TESTS): $(O)/%: $(O)/obj/%.o $(CORE_OBJECTS)

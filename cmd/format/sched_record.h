@@ -22,6 +22,9 @@ enum sched_state {
 	SCHED_STATE_UNKNOWN = 0x200, /* our own */
 };
 
+/* Perfetto decodes prev_state by the release, so our export names the encoding, not the kernel. */
+#define SCHED_STATE_RELEASE "4.14.0-or-later"
+
 /* The letter of each of those bits, from the lowest up. */
 #define SCHED_STATE_LETTERS "SDTtXZPI+?"
 

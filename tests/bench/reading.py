@@ -17,6 +17,7 @@ from common import MB, TRACEMARK, Usage, measure, row
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from support.synthetic_dat import TraceDat  # noqa: E402
+from support.synthetic_perfetto import write_long_trace  # noqa: E402
 
 CPUS, THREADS_PER_CPU, PID = 4, 3, 1000
 MESH = "draw mesh %d"
@@ -125,9 +126,20 @@ def costs_of_commands(dat: Path, tmk: Path) -> dict[str, Usage]:
             for name, args in commands.items()}
 
 
+def read_perfetto(path: Path) -> None:
+    small, large = (measure(TRACEMARK, "report", write_long_trace(path, rounds))
+                    for rounds in (100, 1000))
+    row("Memory of `report`, a Perfetto trace of 10 million events", f"{large.bytes / MB:.1f} MB",
+        f"1 million: {small.bytes / MB:.1f} MB", f"{large.bytes / small.bytes:.2f}", "under 64 MB")
+    row("Time of `report`, the same", f"{large.seconds:.2f} s", f"1 million: {small.seconds:.2f} s",
+        f"{large.seconds / small.seconds:.1f}", "about 10")
+    path.unlink()
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory(dir=os.environ.get("TMPDIR", "/var/tmp")) as folder:
         dat, tmk = Path(folder, "trace.dat"), Path(folder, "trace.tmk")
+        read_perfetto(Path(folder, "trace.pftrace"))
         generate(dat, 5_000_000)
         small = costs_of_commands(dat, tmk)
         compare_with_trace_cmd(dat, tmk)

@@ -9,6 +9,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+from support import synthetic_perfetto as perfetto
 from support.harness import BUILD, FIXTURES, ROOT, run, tracemark
 
 SEEDS = ROOT / "tests" / "fuzz" / "seeds"
@@ -16,7 +17,8 @@ SEEDS = ROOT / "tests" / "fuzz" / "seeds"
 # The program in tests/fuzz/ for each parser, and the input format that it is kept to.
 PARSERS = {
     **{name: ("capture", name) for name in ("trace-dat", "tmk", "ftrace-text", "systrace",
-                                            "callgrind", "android-method", "chrome-json")},
+                                            "callgrind", "android-method", "chrome-json",
+                                            "perfetto")},
     **{source.stem: (source.stem, "") for source in sorted((ROOT / "tests/fuzz").glob("*.c"))
        if source.stem != "capture"},
 }
@@ -54,6 +56,14 @@ def tmk_files():
     return [converted(short_text(), "tmk"), *map(Path.read_bytes, sorted(FIXTURES.glob("*.tmk")))]
 
 
+def perfetto_traces():
+    traces = [perfetto.trace(*packets) for packets in (
+        perfetto.system_packets(frames=4), perfetto.sdk_packets(), perfetto.sample_packets(),
+        perfetto.gpu_packets(), perfetto.generic_packets(), perfetto.legacy_packets())]
+    return [*traces, perfetto.deflated(traces[1]), perfetto.zstd_packed(traces[1]),
+            converted(short_text(), "perfetto")]
+
+
 GENERATED = {
     "trace-dat": lambda: [converted(short_text(), "trace-dat")],
     "tmk": tmk_files,
@@ -64,6 +74,7 @@ GENERATED = {
     "callgrind": lambda: [converted(short_text(), "callgrind")],
     "unwind": lambda: [random.Random(seed).randbytes(1024) for seed in range(8)],
     "chrome-json": lambda: [converted(short_text(), "chrome")],
+    "perfetto": perfetto_traces,
 }
 
 

@@ -8,9 +8,6 @@
 
 #define BUNDLE_BYTES 4096
 
-/* Perfetto decodes prev_state by the release, so this names the encoding, not the kernel. */
-#define STATE_ENCODING_RELEASE "4.14.0-or-later"
-
 struct perfetto_sched {
 	struct scheduling scheduling;
 	struct trace *trace;
@@ -29,7 +26,7 @@ static void write_system_info(struct perfetto_sched *writer)
 
 	proto_string(out, UTSNAME_SYSNAME, text_of("Linux"));
 	proto_string(out, UTSNAME_VERSION, text_of(trace_meta(writer->trace, META_UNAME)));
-	proto_string(out, UTSNAME_RELEASE, text_of(STATE_ENCODING_RELEASE));
+	proto_string(out, UTSNAME_RELEASE, text_of(SCHED_STATE_RELEASE));
 	proto_close(out, utsname);
 	proto_close(out, info);
 	proto_close(out, packet);

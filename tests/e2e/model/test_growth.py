@@ -9,6 +9,7 @@ import pytest
 from support.growth import ACQUIRED, MAIN, RELEASED, WAIT, WORKERS, Capture, grow
 from support.harness import SANITIZE, TRACEMARK, need_program, run, tracemark, tracemark_json
 from support.reports import counts, rows
+from support.synthetic_perfetto import deflated, write_long_trace
 
 MB = 1_000_000
 US = 1000
@@ -44,6 +45,15 @@ def test_ten_times_the_size_is_no_more_than_ten_times_the_work(dimension, size, 
     small, large = (instructions(tmp_path, *command.split(), grow(dimension, n, tmp_path / "in"))
                     for n in (size, 10 * size))
     assert large / small < growth_max
+
+
+@measures
+@pytest.mark.once
+def test_a_perfetto_trace_is_read_in_bounded_memory(tmp_path):
+    path = write_long_trace(tmp_path / "long.pftrace", 100, deflated)
+    report = json.loads(run_within(32 << 20, "report", path, "--view=blocks", "--format=json"))
+    assert {row["name"]: row["count"] for row in report["rows"]} == {"work": 160_000,
+                                                                     "step": 100_000}
 
 
 def contend(capture, threads, handovers):
