@@ -14,8 +14,9 @@
  * call. While nobody records, a marker tests one flag and does not evaluate its
  * arguments; with -DTRACEMARK_DISABLE it is not compiled at all.
  *
- * Names and formats are string literals. Markers keep errno, take no lock and
- * no heap memory, and may be used from any thread and from signal handlers.
+ * Names and formats are string literals, but for the _DYNAMIC macros. Markers
+ * keep errno, take no lock and no heap memory, and may be used from any thread
+ * and from signal handlers.
  */
 #ifndef TRACEMARK_H
 #define TRACEMARK_H
@@ -46,10 +47,17 @@
 #define TRACEMARK_BLOCK(name) TRACEMARK_SCOPE_(__COUNTER__, "" name)
 #define TRACEMARK_BLOCKF(...) TRACEMARK_SCOPEF_(__COUNTER__, __VA_ARGS__)
 
-/* A block that is not a scope. It ends on the same thread, under the same name or format. */
+/* A block that is not a scope. It ends on the same thread or fiber, under the same name or format. */
 #define TRACEMARK_BEGIN(name) TRACEMARK_MARK_(name, tracemark_begin(&tracemark_here))
 #define TRACEMARK_BEGINF(...) TRACEMARK_MARKF_(tracemark_beginf, __VA_ARGS__)
 #define TRACEMARK_END(name) TRACEMARK_MARK_(name, tracemark_end(&tracemark_here))
+
+/*
+ * A block in which the thread only waits for others, even if it spins meanwhile. Give it a name
+ * that no ordinary block has. The second form is ended by TRACEMARK_END().
+ */
+#define TRACEMARK_WAIT(name) TRACEMARK_WAIT_SCOPE_(__COUNTER__, "" name)
+#define TRACEMARK_WAIT_BEGIN(name) TRACEMARK_MARK_(name, tracemark_wait_begin(&tracemark_here))
 
 /* A span that may overlap others and end on another thread. The name and id pair its ends. */
 #define TRACEMARK_ASYNC_BEGIN(name, id) \
@@ -58,11 +66,24 @@
 
 /* The new value of an integer that belongs to the process. */
 #define TRACEMARK_COUNTER(name, value) TRACEMARK_MARK1_(name, tracemark_counter, (int64_t)(value))
+/* The same for a fraction. One that is not finite is recorded as a message. */
+#define TRACEMARK_COUNTER_DOUBLE(name, value) \
+	TRACEMARK_MARK1_(name, tracemark_counter_double, (double)(value))
 
 #define TRACEMARK_MESSAGE(...) TRACEMARK_MARKF_(tracemark_messagef, __VA_ARGS__)
 
 /* One frame ends and the next begins. */
 #define TRACEMARK_FRAME() TRACEMARK_CALL_(tracemark_frame())
+/* The same for one of several loops, such as "render". Each name has frames of its own. */
+#define TRACEMARK_FRAME_NAMED(name) TRACEMARK_MARK_(name, tracemark_frame_named(&tracemark_here))
+
+/*
+ * Put one just before or just after each switch of stacks, so that open blocks follow their fiber.
+ * The first says which fiber the thread runs from now on: an integer or a pointer that is not 0.
+ * The second says that it is back on its own stack.
+ */
+#define TRACEMARK_FIBER_ENTER(id) TRACEMARK_MARK_FIBER_((uint64_t)(id))
+#define TRACEMARK_FIBER_LEAVE() TRACEMARK_MARK_FIBER_(0)
 
 #ifdef __cplusplus
 extern "C" {
@@ -101,6 +122,8 @@ TRACEMARK_API uint64_t tracemark_beginf(const struct tracemark_site *site, const
 	TRACEMARK_PRINTF(2, 3);
 TRACEMARK_API uint64_t tracemark_begin_text(const struct tracemark_site *site, const char *text,
 					    size_t length);
+/* A site that is used here is a wait's, and begins no other kind of block. */
+TRACEMARK_API uint64_t tracemark_wait_begin(const struct tracemark_site *site);
 
 /* Ends the block that returned token, even if markers were muted meanwhile. */
 TRACEMARK_API void tracemark_leave(const struct tracemark_site *site, uint64_t token);
@@ -111,11 +134,14 @@ TRACEMARK_API void tracemark_end(const struct tracemark_site *site);
 TRACEMARK_API void tracemark_async_begin(const struct tracemark_site *site, uint64_t id);
 TRACEMARK_API void tracemark_async_end(const struct tracemark_site *site, uint64_t id);
 TRACEMARK_API void tracemark_counter(const struct tracemark_site *site, int64_t value);
+TRACEMARK_API void tracemark_counter_double(const struct tracemark_site *site, double value);
 TRACEMARK_API void tracemark_messagef(const struct tracemark_site *site, const char *format, ...)
 	TRACEMARK_PRINTF(2, 3);
 TRACEMARK_API void tracemark_message_text(const struct tracemark_site *site, const char *text,
 					  size_t length);
 TRACEMARK_API void tracemark_frame(void);
+TRACEMARK_API void tracemark_frame_named(const struct tracemark_site *site);
+TRACEMARK_API void tracemark_fiber_switch(uint64_t id); /* 0 for the thread's own stack */
 
 /* Points to a word that is 0 while markers are idle. "tracemark record -p" can reach that word. */
 extern TRACEMARK_API const uint32_t *tracemark_gate;
@@ -155,6 +181,8 @@ TRACEMARK_INLINE void tracemark_scope_leave_(const struct tracemark_scope_ *scop
 #define TRACEMARK_SCOPEF_(n, ...)                               \
 	TRACEMARK_OPEN_(n, "" TRACEMARK_FIRST_(__VA_ARGS__, 0), \
 			tracemark_beginf(&TRACEMARK_NTH_SITE_(n), __VA_ARGS__))
+#define TRACEMARK_WAIT_SCOPE_(n, name) \
+	TRACEMARK_OPEN_(n, name, tracemark_wait_begin(&TRACEMARK_NTH_SITE_(n)))
 #define TRACEMARK_NTH_SITE_(n) tracemark_site_##n
 
 #define TRACEMARK_CALL_(call)            \
@@ -162,6 +190,8 @@ TRACEMARK_INLINE void tracemark_scope_leave_(const struct tracemark_scope_ *scop
 		if (tracemark_enabled()) \
 			call;            \
 	} while (0)
+
+#define TRACEMARK_MARK_FIBER_(id) TRACEMARK_CALL_(tracemark_fiber_switch(id))
 
 #define TRACEMARK_MARK_(name, call)                       \
 	do {                                              \
@@ -188,7 +218,9 @@ TRACEMARK_INLINE TRACEMARK_PRINTF(1, 2) int tracemark_check_format_(const char *
 #define TRACEMARK_SCOPE_(n, name) TRACEMARK_UNUSED_SCOPE_(n, name)
 #define TRACEMARK_SCOPEF_(n, ...) \
 	TRACEMARK_UNUSED_SCOPE_(n, tracemark_check_format_("" __VA_ARGS__))
+#define TRACEMARK_WAIT_SCOPE_(n, name) TRACEMARK_UNUSED_SCOPE_(n, name)
 #define TRACEMARK_CALL_(call) ((void)0)
+#define TRACEMARK_MARK_FIBER_(id) TRACEMARK_UNUSED_(id)
 #define TRACEMARK_MARK_(name, call) TRACEMARK_UNUSED_("" name)
 #define TRACEMARK_MARK1_(name, function, argument) TRACEMARK_UNUSED_(((void)("" name), argument))
 #define TRACEMARK_MARKF_(function, ...) TRACEMARK_UNUSED_(tracemark_check_format_("" __VA_ARGS__))
@@ -212,6 +244,7 @@ TRACEMARK_INLINE TRACEMARK_PRINTF(1, 2) int tracemark_check_format_(const char *
 }
 #endif
 
+#include <tracemark/block_names.h>
 #include <tracemark/probes.h>
 
 #endif

@@ -36,6 +36,8 @@ enum span_flags {
 	SPAN_NO_END = BIT(1), /* end_ns is the last that was seen of it */
 	SPAN_OVERLAPS = BIT(2), /* async, on a track, or unable to nest; see span.parent */
 	SPAN_ON_GPU = BIT(3), /* a GPU zone; it overlaps too, and its states are unknown */
+	SPAN_WAIT = BIT(4), /* the program only waits here, though it may keep running */
+	SPAN_MATCHED_FRAME = BIT(5), /* a frame by a pattern, so other frames may have other names */
 };
 
 #define SPAN_INCOMPLETE (SPAN_NO_BEGIN | SPAN_NO_END)
@@ -46,6 +48,7 @@ struct span {
 	u32 site, stack;
 	u32 flags;
 	u64 id;
+	u64 fiber; /* the id of the one that it nests in, or 0; see struct fiber_switch */
 	struct thread *thread; /* that began it */
 	struct span *parent; /* with SPAN_OVERLAPS, only an async span of the same name and id */
 	const struct call_path *path;
@@ -55,7 +58,7 @@ struct span {
 
 	/* Valid from the end on. The times add up to the duration, and self_times to self_ns. */
 	s64 end_ns;
-	const struct thread *end_thread; /* differs from thread only for an async span */
+	const struct thread *end_thread; /* another only for an async span, or on a fiber */
 	s64 self_ns;
 	struct times times, self_times;
 	struct costs costs, self_costs;
@@ -67,6 +70,8 @@ struct thread {
 	u32 index; /* dense from 0, the same in every pass */
 	const struct task *task; /* name and process */
 	struct span *top; /* the innermost open block, or NULL */
+	u64 fiber; /* the id of the one that it runs, or 0 */
+	struct span *own_top; /* with a fiber: the innermost block on the thread's own stack */
 	s64 first_ns, last_ns; /* when it was seen */
 	enum thread_state state;
 	s64 accounted_ns; /* times covers first_ns up to here */
@@ -94,6 +99,17 @@ struct state_interval {
 	str_id syscall; /* the one that it is in, if system calls were recorded */
 	u32 khz; /* its CPU's clock while it ran; 0 if unknown */
 	const struct gpu_job *job; /* the one whose completion ended a GPU wait, if known */
+};
+
+/*
+ * A thread has left one stack of blocks for another. A fiber's blocks are roots of their own, and
+ * hide those of the thread that runs them: the time counts for the total of both, and for the self
+ * time of the fiber's alone. A suspended fiber's blocks count as blocked, which no interval tells.
+ */
+struct fiber_switch {
+	const struct thread *thread; /* its top is the new one */
+	const struct span *former; /* its top before, or NULL */
+	s64 blocked_ns; /* for how long the fiber that it runs now is known to have been suspended */
 };
 
 /* Where a thread was running at one moment. */
@@ -124,10 +140,19 @@ struct cpu_interrupt {
 };
 
 struct frame {
-	u64 index; /* from 0 in order of beginning */
+	u64 serial; /* from 0 in order of beginning, over all sets */
+	u64 index; /* the same within its set */
+	str_id set; /* 0 unless the program named one */
+	u64 loop; /* the same for frames that can be compared with each other */
+	s64 late_ns; /* how long its thread had waited for a CPU just before start_ns; 0 unless a block */
+	s64 latency_ns; /* of a cycle, at its end: from start_ns until it ran; else TIME_UNKNOWN */
 	const struct thread *thread; /* NULL between vblanks */
 	const struct span *span; /* NULL unless frames are blocks */
-	s64 start_ns, end_ns; /* end_ns is TIME_UNKNOWN for one that never ended */
+	/*
+	 * A cycle may start before it is announced, but not before its thread's accounted_ns.
+	 * end_ns is TIME_UNKNOWN for a frame that never ended.
+	 */
+	s64 start_ns, end_ns;
 	struct buf label;
 };
 
@@ -142,6 +167,7 @@ struct observer {
 	void (*span_begin)(struct observer *self, const struct span *span);
 	void (*span_end)(struct observer *self, const struct span *span);
 	void (*stray_end)(struct observer *self, const struct event *end); /* it had no begin */
+	void (*fiber_switch)(struct observer *self, const struct fiber_switch *change);
 	void (*interval)(struct observer *self, const struct state_interval *interval);
 	/* Its state is unknown from accounted_ns on, and no interval says so: as of a new thread. */
 	void (*state_reset)(struct observer *self, const struct thread *thread);
@@ -169,14 +195,38 @@ struct cost_supplier {
 };
 
 struct model_options {
-	/*
-	 * Frames are these blocks. If NULL: frame marks, else blocks named "frame", else vblanks.
-	 */
-	const char *frame_block;
+	/* At most one of these. With none: frame marks, else blocks named "frame", else vblanks. */
+	const char *frame_block, *frame_between; /* a name, or a pattern */
+	const char *frame_wakeups; /* a thread's id, or a pattern for its name */
+	const char *frame_set; /* "" for the marks that name none */
+
 	struct cost_supplier *costs; /* or NULL */
 };
 
-enum frame_source { FRAMES_NONE, FRAMES_MARKS, FRAMES_BLOCKS, FRAMES_VBLANKS };
+enum frame_source {
+	FRAMES_NONE,
+	FRAMES_MARKS,
+	FRAMES_BLOCKS,
+	FRAMES_VBLANKS,
+	FRAMES_BETWEEN,
+	FRAMES_WAKEUPS,
+};
+
+/* The option that says what a frame is, such as "--frame-block"; NULL if none was given. */
+const char *frames_option(const struct model_options *options);
+
+/* What to call a frame in a sentence. */
+const char *frames_noun(const struct model_options *options);
+
+/* Describes why a scanned trace has no complete frame, with a hint. Returns -errno. */
+int frames_refuse_none(const struct trace *trace, const struct model_options *options,
+		       struct error *err);
+
+/*
+ * For whatever knows a frame by its index alone. If the frames would be of several sets, this
+ * chooses one, the unnamed or else the longest, and says so in a note.
+ */
+void frames_keep_one_set(struct trace *trace, struct model_options *options);
 
 /* options may be NULL. Scan first, unless live: the summary says what frames are. */
 struct model *model_new(struct trace *trace, const struct model_options *options,
@@ -191,12 +241,16 @@ int model_run(struct model *model, struct capture *capture, unsigned int replay_
 struct sink *model_sink(struct model *model);
 int model_finish(struct model *model);
 
+/* Between two events: tells the observers of the intervals that running threads are still in. */
+void model_account_running(struct model *model);
+
 /* Stops the run from a callback; the caller has described code in the model's error. */
 void model_fail(struct model *model, int code);
 
 struct trace *model_trace(const struct model *model);
 s64 model_now(const struct model *model);
 enum frame_source model_frame_source(const struct model *model);
+const struct model_options *model_options(const struct model *model);
 const struct gpu_model *model_gpu(const struct model *model);
 
 /* The thread that has the id now; NULL if it has not been seen yet. */
@@ -205,6 +259,12 @@ size_t model_thread_count(const struct model *model);
 struct thread *model_thread_at(const struct model *model, size_t index);
 size_t model_path_count(const struct model *model);
 const struct call_path *model_path_at(const struct model *model, size_t index);
+
+/*
+ * How late a block would be that began now as a frame: the thread's wait for a CPU that led up to
+ * this moment, outside any frame. Only with an observer of the frames' ends.
+ */
+s64 thread_lateness(const struct model *model, const struct thread *thread);
 
 /* The thread's time in a state up to now, which may be past accounted_ns. */
 static inline s64 thread_time(const struct thread *thread, enum thread_state state, s64 now)
@@ -248,6 +308,12 @@ static inline void times_add(struct times *sum, const struct times *more)
  * of the time is STATE_UNKNOWN.
  */
 s64 times_known(const struct trace *trace, const struct times *times, enum thread_state state);
+
+static inline bool trace_shows_lateness(const struct trace *trace)
+{
+	return trace_has(trace, EVENT_SWITCH) && trace_has(trace, EVENT_WAKE);
+}
+
 const char *thread_state_name(enum thread_state state);
 
 #endif

@@ -5,8 +5,6 @@
 
 #include "base/alloc.h"
 
-enum match { MATCH_UNTRIED, MATCH_NO, MATCH_YES };
-
 /* What an open span has spent inside the time range so far. */
 struct inside {
 	struct times self_times, children_times;
@@ -193,8 +191,22 @@ static void on_interval(struct observer *self, const struct state_interval *inte
 	struct selection_state *state = container_of(self, struct selection_state, observer);
 	s64 ns = selection_overlap(state->selection, interval->start_ns, interval->end_ns);
 
-	if (ns && interval->span)
-		inside_of(state, interval->span)->self_times.ns[interval->state] += ns;
+	if (!ns || !interval->span)
+		return;
+	inside_of(state, interval->span)->self_times.ns[interval->state] += ns;
+	if (interval->span->fiber && interval->thread->own_top)
+		inside_of(state, interval->thread->own_top)->children_times.ns[interval->state] +=
+			ns;
+}
+
+static void on_fiber_switch(struct observer *self, const struct fiber_switch *change)
+{
+	struct selection_state *state = container_of(self, struct selection_state, observer);
+	s64 now = model_now(self->model);
+	s64 ns = selection_overlap(state->selection, now - change->blocked_ns, now);
+
+	if (ns)
+		inside_of(state, change->thread->top)->self_times.ns[STATE_BLOCKED] += ns;
 }
 
 static void on_span_end(struct observer *self, const struct span *span)
@@ -225,6 +237,7 @@ void selection_attach(struct selection *selection, struct model *model)
 	if (has_range) {
 		selection->state->observer.interval = on_interval;
 		selection->state->observer.span_end = on_span_end;
+		selection->state->observer.fiber_switch = on_fiber_switch;
 		model_observe(model, &selection->state->observer);
 	}
 }
@@ -263,20 +276,21 @@ int selection_set_frame(struct selection *selection, struct capture *capture,
 			const struct model_options *options, u64 index, struct error *err)
 {
 	struct frame_search search = { .observer.frame_end = on_frame_end, .index = index };
-	struct model_options frames_only = { .frame_block = options->frame_block };
+	struct model_options frames_only = *options;
 	struct trace *trace = capture_trace(capture);
-	struct model *model = model_new(trace, &frames_only, err);
+	struct model *model;
 	int ret;
 
+	frames_only.costs = NULL;
+	frames_keep_one_set(trace, &frames_only);
+	model = model_new(trace, &frames_only, err);
 	model_observe(model, &search.observer);
 	ret = model_run(model, capture, 0);
 	model_free(model);
 	if (ret < 0)
 		return ret;
-	if (!search.count) {
-		error_describe(err, -ENOENT, "%s has no frames", trace->name);
-		return error_hint(err, "name the block that is a frame with --frame-block");
-	}
+	if (!search.count)
+		return frames_refuse_none(trace, options, err);
 	if (index >= search.count)
 		return error_set(err, -ENOENT, "%s has no frame %llu: its frames are 0 to %llu",
 				 trace->name, index, search.count - 1);

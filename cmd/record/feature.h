@@ -26,6 +26,11 @@ struct feature_options {
 	bool no_sample;
 };
 
+struct sample_loss {
+	s64 count;
+	bool may_be_more; /* a ring was full, or the sampler was throttled or has failed */
+};
+
 /* The recording, as features see it. */
 struct session {
 	struct trace *trace; /* times are CLOCK_MONOTONIC */
@@ -42,7 +47,7 @@ struct session {
 	bool snapshot_wanted; /* set it when the program asks for one */
 	s64 drain_interval_ns; /* lower it to be drained more often */
 	s64 lag_ns; /* how far before the end of the round events may still come */
-	s64 lost_samples;
+	struct sample_loss lost_samples;
 };
 
 /* Every callback is optional; state is state_size zeroed bytes. */
@@ -86,8 +91,8 @@ void session_unwatch(struct session *session, int fd);
 /* Runs check in a child process as the program's user; returns its result, 0 or -errno. */
 int session_as_user(struct session *session, int (*check)(void *context), void *context);
 
-/* For good, in a child process that the feature has forked and will wait for. */
-int session_become_user(struct session *session);
+/* For good, in a child that the feature has forked and will wait for. It fits as a callback. */
+int session_become_user(void *session);
 
 /* Tells the user something at once. */
 void session_say(struct session *session, const char *format, ...) printf_like(2, 3);

@@ -31,8 +31,9 @@ enum event_kind {
 	EVENT_SPAN, /* name, text, site, stack, span: a whole span, which starts at ts */
 	EVENT_ASYNC_BEGIN, /* name, text, site, span.id, span.scope, span.track */
 	EVENT_ASYNC_END, /* the same; pairs by scope, id, and track or else name */
+	EVENT_FIBER, /* span.id, span.scope: tid runs this fiber from now on; 0 is its own stack */
 	EVENT_ANNOTATE, /* text, added to the innermost open block */
-	EVENT_FRAME, /* one frame ends and the next begins */
+	EVENT_FRAME, /* one frame ends and the next begins; name is their set, or 0 */
 	EVENT_FRAME_LABEL, /* text, for the frame that is open */
 	EVENT_MESSAGE, /* text, site, span.track */
 	EVENT_COUNTER, /* name, counter */
@@ -45,6 +46,7 @@ enum event_kind {
 	EVENT_SYSCALL, /* name: tid enters this system call; 0 for its return */
 	EVENT_INTERRUPT, /* name, interrupt; tid is the thread that it landed on */
 	EVENT_FREQUENCY, /* frequency */
+	EVENT_TIMER, /* timer: tid sets one, as it does to sleep for a time */
 	EVENT_GPU, /* gpu */
 	EVENT_VBLANK, /* vblank */
 
@@ -189,6 +191,9 @@ struct event {
 			s32 cpu;
 			u32 khz;
 		} frequency;
+		struct {
+			s64 due_in_ns; /* from ts */
+		} timer;
 		/*
 		 * With is_wait, an EVENT_STACK is about the wait that its thread is in, or its
 		 * next if it is running. A stack or a reason of 0 leaves that as it was.

@@ -23,6 +23,7 @@ void summary_reset(struct trace_summary *summary)
 	vec_release(&summary->by_cpu);
 	vec_release(&summary->by_buffer);
 	vec_release(&summary->spans_by_name);
+	vec_release(&summary->marks_by_set);
 	vec_release(&summary->losses);
 	*summary = (struct trace_summary){ .first_ns = TIME_UNKNOWN,
 					   .last_ns = TIME_UNKNOWN,
@@ -51,6 +52,7 @@ void trace_free(struct trace *trace)
 
 u32 trace_intern_site(struct trace *trace, struct site site)
 {
+	trace->has_waits |= site.is_wait;
 	return strtab_intern(&trace->sites, (struct text){ (const char *)&site, sizeof(site) });
 }
 
@@ -58,6 +60,7 @@ u32 trace_intern_transient_site(struct trace *trace, struct site site)
 {
 	if (!trace->has_transients)
 		return trace_intern_site(trace, site);
+	trace->has_waits |= site.is_wait;
 	return strtab_intern_transient(&trace->sites,
 				       (struct text){ (const char *)&site, sizeof(site) });
 }

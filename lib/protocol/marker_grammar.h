@@ -17,6 +17,7 @@
 /* What follows the tag in an instant, "I|pid|". */
 #define MARKER_BEGIN "begin"
 #define MARKER_CLOSE "close"
+#define MARKER_FIBER "fiber"
 #define MARKER_FRAME "frame"
 #define MARKER_MESSAGE "message"
 #define MARKER_OPEN "open"
@@ -25,6 +26,7 @@
 #define MARKER_SNAPSHOT "snapshot"
 #define MARKER_SPAN "span"
 #define MARKER_THREAD "thread"
+#define MARKER_WAIT "wait"
 
 /* Words are in base 64, so that the most that an extension record can have fit in one marker. */
 #define MARKER_DIGITS "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_"

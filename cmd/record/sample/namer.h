@@ -7,6 +7,7 @@
 #include "symbols/unwind.h"
 
 struct namer;
+struct session;
 
 struct unnamed_stack {
 	struct stack_origin origin;
@@ -17,8 +18,11 @@ struct unnamed_stack {
 	const struct dso *closed; /* in place of all that, from namer_close_dso() */
 };
 
-/* kallsyms_fd may be -1. NULL if no thread can be started. */
-struct namer *namer_start(int kallsyms_fd, int out_fd);
+/*
+ * Forks a helper that becomes the session's user, so call it while there is only one thread.
+ * kallsyms_fd may be -1. NULL if no thread can be started.
+ */
+struct namer *namer_start(struct session *session, int kallsyms_fd, int out_fd);
 
 /* Copies it, and never waits. False if too much is queued already. */
 bool namer_add(struct namer *namer, const struct unnamed_stack *stack);
