@@ -5,6 +5,7 @@
  */
 #include "base/alloc.h"
 #include "format/ftrace_text.h"
+#include "read/perfetto/losses.h"
 #include "read/perfetto/tracepoints.h"
 
 typedef Pb__FtraceBundle__CompactSched pb_compact;
@@ -13,11 +14,8 @@ enum { SWITCH_NEXT_COMM_FIELD = 5, SWITCH_NEXT_PID_FIELD, SWITCH_NEXT_PRIO_FIELD
 enum { RENAME_PID_FIELD = 1, RENAME_NEW_COMM_FIELD = 3 };
 enum { FREQUENCY_GPU_FIELD = 1, FREQUENCY_KHZ_FIELD };
 
+/* What a CPU's last switch said. */
 struct bundle_cpu {
-	bool has_events, has_gap;
-	s64 last_ns;
-
-	/* From its last switch. */
 	bool knows_thread;
 	s32 tid, prio;
 	char comm[FTRACE_COMM_BYTES];
@@ -46,13 +44,6 @@ void bundles_free(struct ftrace_bundles *bundles)
 	free(bundles);
 }
 
-/* Nothing says which CPUs' bundles are missing. */
-void bundles_note_gap(struct pftrace_pass *pass)
-{
-	vec_for_each(cpu, &pass->bundles->cpus)
-		cpu->has_gap |= cpu->has_events;
-}
-
 void bundles_finish(struct pftrace_pass *pass)
 {
 	const struct ftrace_bundles *bundles = pass->bundles;
@@ -62,26 +53,24 @@ void bundles_finish(struct pftrace_pass *pass)
 		trace_set_meta(pass->trace, META_NO_IRQ_FLAGS, text_of("yes"));
 }
 
+/* A bundle whose clock no snapshot relates to the trace's keeps its times. */
+static s64 time_of(const struct bundle *bundle, u64 time)
+{
+	s64 ts = (s64)(time + bundle->clock_offset);
+
+	shared_clocks_convert(&bundle->pass->file->clocks, bundle->clock_id, (u64)ts, &ts);
+	return ts;
+}
+
 /* Moves on to the next event, after the gap before it if there is one. */
 static int advance(struct bundle *bundle, u64 time, s32 tid, u32 flags)
 {
 	struct kernel_context *context = &bundle->context;
-	struct bundle_cpu *cpu = bundle->cpu;
-	struct event lost = { .kind = EVENT_LOST, .cpu = context->cpu, .tid = NO_TID };
-	bool has_gap = cpu->has_gap;
 
 	context->tid = tid;
 	context->common_flags = (u8)flags;
-	context->ts = (s64)(time + bundle->clock_offset);
-	shared_clocks_convert(&bundle->pass->file->clocks, bundle->clock_id, (u64)context->ts,
-			      &context->ts);
-	lost.ts = cpu->has_events ? min(cpu->last_ns, context->ts) : context->ts;
-	lost.lost.count = -1;
-	lost.lost.until_ns = context->ts;
-	cpu->last_ns = context->ts;
-	cpu->has_events = true;
-	cpu->has_gap = false;
-	return has_gap ? pftrace_send(bundle->pass, &lost) : 0;
+	context->ts = time_of(bundle, time);
+	return losses_before_kernel_event(bundle->pass, context->cpu, context->ts);
 }
 
 static void set_comm(struct bundle_cpu *cpu, struct text comm)
@@ -304,6 +293,7 @@ int pftrace_ftrace_events(struct pftrace_pass *pass)
 	const Pb__FtraceBundle *fields = pass->packet->ftrace_events;
 	struct bundle bundle = { pass, fields, fields->compact_sched ?: &no_compact,
 				 .context.cpu = (s32)fields->cpu };
+	bool has_gap = fields->lost_events;
 
 	if (fields->cpu >= LIMIT_CPUS)
 		return error_set(pass->source->err, -E2BIG, "CPU %u is past the limit of %d CPUs",
@@ -311,16 +301,15 @@ int pftrace_ftrace_events(struct pftrace_pass *pass)
 	pass->bundles = pass->bundles ?: xnew(struct ftrace_bundles);
 	pass->sequence->has_ftrace = true;
 	bundle.cpu = vec_at(&pass->bundles->cpus, fields->cpu);
-	bundle.cpu->has_gap |= fields->lost_events;
+	choose_clock(&bundle);
 	if (!compact_is_whole(bundle.compact)) {
 		pftrace_skip(pass, PROBLEM_MALFORMED);
 		bundle.compact = &no_compact;
-		bundle.cpu->has_gap = true;
+		has_gap = true;
 	}
-	if (bundle.cpu->has_gap)
+	if (losses_start_bundle(pass, has_gap, time_of(&bundle, fields->previous_bundle_end)))
 		bundle.cpu->knows_thread = false;
 	for (size_t i = 0; i < fields->n_descriptors; i++)
 		tracepoint_describe(pass->file, fields->descriptors[i]);
-	choose_clock(&bundle);
 	return merge_lists(&bundle);
 }

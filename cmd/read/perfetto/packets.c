@@ -283,6 +283,16 @@ const Pb__TracePacket *packets_unpack(struct packets *packets, struct text bytes
 	return packet;
 }
 
+u64 packets_damaged(const struct packets *packets)
+{
+	return packets->damaged;
+}
+
+bool packets_end_early(const struct packets *packets)
+{
+	return packets->ending != PACKET_END;
+}
+
 int packets_report(const struct packets *packets)
 {
 	struct source *source = packets->source;

@@ -22,6 +22,12 @@ int packets_next(struct packets *packets, struct text *bytes);
 /* The packet lasts until the next call. NULL if it cannot be read, which is remembered. */
 const Pb__TracePacket *packets_unpack(struct packets *packets, struct text bytes);
 
+/* How many packets, or rests of compressed ones, were malformed so far. */
+u64 packets_damaged(const struct packets *packets);
+
+/* After the last packet: whether the file had more, or should have had. */
+bool packets_end_early(const struct packets *packets);
+
 /* After the last packet: warns of what could not be read, or fails if that was everything. */
 int packets_report(const struct packets *packets);
 

@@ -21,6 +21,7 @@ struct pftrace {
 	bool has_ftrace;
 	bool has_new_states; /* prev_state is known to be as since Linux 4.14 */
 	bool is_own_export;
+	bool lacks_start, lacks_end; /* a full buffer overwrote old packets, or refused new ones */
 };
 
 /* Why something was left out or guessed. Each has a warning. */
@@ -60,6 +61,7 @@ struct pftrace_pass {
 	struct packet_sequence *sequence;
 	s64 ts; /* or TIME_UNKNOWN */
 
+	struct losses *losses;
 	struct map placed_threads; /* by tid and pid */
 	struct map sample_counts; /* the last u64, by sequence and CPU */
 	struct map gpu_names; /* see gpu.c */
@@ -110,7 +112,6 @@ int pftrace_survey(struct pftrace *file, struct source *source);
 
 /* bundles.c */
 int pftrace_ftrace_events(struct pftrace_pass *pass);
-void bundles_note_gap(struct pftrace_pass *pass);
 void bundles_finish(struct pftrace_pass *pass);
 void bundles_free(struct ftrace_bundles *bundles);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Perfetto's protobuf trace: each packet gets its sequence's state and its time, and goes to its reader. */
 #include "base/alloc.h"
+#include "read/perfetto/losses.h"
 #include "read/perfetto/packets.h"
 #include "read/perfetto/tracepoints.h"
 
@@ -15,6 +16,7 @@ static const struct packet_reader {
 #define PACKET(member) #member, offsetof(Pb__TracePacket, member)
 	{ PACKET(clock_snapshot) },
 	{ PACKET(system_info) },
+	{ PACKET(trace_stats) },
 	{ PACKET(module_symbols) },
 	{ PACKET(process_tree), pftrace_process_tree },
 	{ PACKET(process_descriptor), pftrace_process_descriptor },
@@ -66,21 +68,6 @@ static void pftrace_close(struct source *source)
 	chrome_tasks_release(&file->tasks);
 	arena_release(&file->arena);
 	free(file);
-}
-
-/* Perfetto says the same of a sequence's first packet, so that one is no loss. */
-static int note_dropped_packets(struct pftrace_pass *pass)
-{
-	const struct packet_sequence *sequence = pass->sequence;
-	struct event lost = { .ts = sequence->last_ns,
-			      .kind = EVENT_LOST,
-			      .cpu = NO_CPU,
-			      .tid = NO_TID,
-			      .lost = { -1, max(pass->ts, sequence->last_ns) } };
-
-	if (sequence->has_ftrace)
-		bundles_note_gap(pass);
-	return sequence->has_track_events ? pftrace_send(pass, &lost) : 0;
 }
 
 static void update_sequence(struct pftrace_pass *pass)
@@ -178,7 +165,6 @@ static int read_packet(struct pftrace_pass *pass)
 {
 	const Pb__TracePacket *packet = pass->packet;
 	bool is_placed;
-	int ret;
 
 	count_packet(pass);
 	if (packet->machine_id)
@@ -187,11 +173,12 @@ static int read_packet(struct pftrace_pass *pass)
 		map_get_or_new(&pass->sequences, packet->sequence_id, 0, sizeof(*pass->sequence));
 	update_sequence(pass);
 	is_placed = find_time(pass);
-	ret = packet->previous_packet_dropped ? note_dropped_packets(pass) : 0;
-	if (ret < 0)
-		return ret;
-	if (packet->sequence_flags & NEEDS_STATE && !pass->sequence->is_intact)
+	if (packet->previous_packet_dropped)
+		losses_note_dropped(pass);
+	if (packet->sequence_flags & NEEDS_STATE && !pass->sequence->is_intact) {
+		losses_note_skipped(pass);
 		return pftrace_skip(pass, PROBLEM_NO_STATE);
+	}
 	/* A description holds at any time. */
 	if (!is_placed && !packet->track_descriptor && !packet->clock_snapshot)
 		return pftrace_skip(pass, PROBLEM_NO_CLOCK);
@@ -221,7 +208,7 @@ static int finish(struct pftrace_pass *pass)
 				   problem_texts[problem], pass->problems[problem]);
 	}
 	bundles_finish(pass);
-	return packets_report(pass->packets) ?: send_counts(pass);
+	return packets_report(pass->packets) ?: losses_finish(pass) ?: send_counts(pass);
 }
 
 static void pftrace_start(struct source *source)
@@ -232,6 +219,7 @@ static void pftrace_start(struct source *source)
 	pass->source = source;
 	pass->trace = source->trace;
 	pass->packets = packets_open(source);
+	pass->losses = losses_new();
 }
 
 static int pftrace_step(struct source *source)
@@ -251,6 +239,7 @@ static void pftrace_stop(struct source *source)
 	struct pftrace_pass *pass = source->pass;
 
 	packets_close(pass->packets);
+	losses_free(pass->losses);
 	map_release(&pass->sequences, sequence_free);
 	map_release(&pass->count_places, free);
 	vec_release(&pass->counts);

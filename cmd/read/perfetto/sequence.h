@@ -40,7 +40,8 @@ struct sequence_defaults {
 struct packet_sequence {
 	bool is_intact; /* no packet is missing since it was last cleared */
 	bool has_ftrace, has_track_events;
-	s64 last_ns; /* of its last track event */
+	bool has_gap; /* track events may be missing since the last */
+	s64 last_ns; /* of that one */
 	struct map clocks; /* its private ones */
 
 	/* The rest is forgotten when it is cleared. */

@@ -31,6 +31,14 @@ static void survey_system(struct pftrace *file, const Pb__SystemInfo__Utsname *n
 	buf_release(&uname);
 }
 
+static void survey_buffers(struct pftrace *file, const Pb__TraceStats *stats)
+{
+	for (size_t i = 0; i < stats->n_buffers; i++) {
+		file->lacks_start |= stats->buffers[i]->chunks_overwritten > 0;
+		file->lacks_end |= stats->buffers[i]->chunks_discarded > 0;
+	}
+}
+
 static void survey_packet(struct pftrace *file, const Pb__TracePacket *packet)
 {
 	if (packet->machine_id)
@@ -39,6 +47,8 @@ static void survey_packet(struct pftrace *file, const Pb__TracePacket *packet)
 		shared_clocks_add(&file->clocks, packet->clock_snapshot);
 	if (packet->system_info && packet->system_info->utsname)
 		survey_system(file, packet->system_info->utsname);
+	if (packet->trace_stats)
+		survey_buffers(file, packet->trace_stats);
 	if (packet->track_descriptor)
 		pftrace_survey_track(file, packet->track_descriptor);
 	if (packet->module_symbols)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "read/chrome/records.h"
+#include "read/perfetto/losses.h"
 #include "read/perfetto/tracks.h"
 
 #define UNNAMED "(unnamed)"
@@ -366,14 +367,14 @@ int pftrace_track_event(struct pftrace_pass *pass)
 {
 	const Pb__TrackEvent *fields = pass->packet->track_event;
 	struct track_event event = { fields, phase_of(fields) };
+	int ret;
 
 	take_legacy_time(pass, fields);
-	if (event.phase != 'M') {
-		if (pass->ts == TIME_UNKNOWN)
-			return pftrace_skip(pass, PROBLEM_NO_TIME);
-		pass->sequence->has_track_events = true;
-		pass->sequence->last_ns = pass->ts;
-	}
+	if (pass->ts == TIME_UNKNOWN && event.phase != 'M')
+		return pftrace_skip(pass, PROBLEM_NO_TIME);
 	event.name = name_of(pass, &event);
-	return place(pass, &event) ?: put_extra_values(pass, fields) ?: put_by_phase(pass, &event);
+	ret = place(pass, &event);
+	if (!ret && event.phase != 'M')
+		ret = losses_before_track_event(pass, event.ids.tid);
+	return ret ?: put_extra_values(pass, fields) ?: put_by_phase(pass, &event);
 }

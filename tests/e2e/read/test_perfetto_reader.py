@@ -218,6 +218,61 @@ def test_no_thread_is_charged_for_a_gap_in_compact_switches(save, gap):
     assert pick(info(path)["losses"], "cpu", "uncounted") == [(0, True)]
 
 
+def cpu_0_wakes_thread_8():
+    """It sleeps from 1 ms, is woken at 2 ms, and is next seen at 30 ms."""
+    return [switch(START, 0, RUNNABLE, 8), switch(START + MS, 8, SLEEPING, 0),
+            kernel_event(START + 2 * MS, 0, 20, {1: "t8", 2: 8, 3: 120, 5: 1}),
+            switch(START + 30 * MS, 0, RUNNABLE, 8), switch(START + 31 * MS, 8, SLEEPING, 0)]
+
+
+def buffer_stats(fields):
+    return {35: {1: [{3: 0, 18: 0}, fields]}}
+
+
+@pytest.mark.parametrize("fields, stats, is_whole", [
+    ({10: START + 20 * MS}, {}, False), ({3: 1}, {}, False), ({}, {3: 5}, False),
+    ({10: 0}, {}, True), ({}, {}, True)])
+def test_no_thread_waits_for_a_cpu_whose_events_were_overwritten(save, fields, stats, is_whole):
+    path = save(trace(bundle(0, cpu_0_wakes_thread_8(), fields={10: 0}),
+                      bundle(1, [switch(START + 25 * MS, 0, RUNNABLE, 9)], fields=fields),
+                      buffer_stats(stats)))
+    assert pick([threads(path)[8]], "running_ns", "runnable_ns") == [
+        (2 * MS, 28 * MS if is_whole else 0)]
+    assert pick(info(path)["losses"], "cpu") == ([] if is_whole else [(1,)])
+
+
+@pytest.mark.parametrize("rest, lost", [(trace(buffer_stats({18: 1})), None),
+                                        (trace(GAME)[:-1], 0)], ids=["discarded", "cut"])
+def test_no_thread_waits_for_a_cpu_whose_events_end_early(save, rest, lost):
+    path = save(trace(bundle(1, [switch(START, 9, SLEEPING, 0)]),
+                      bundle(0, cpu_0_wakes_thread_8())) + rest)
+    assert pick([threads(path)[8]], "running_ns", "runnable_ns") == [(2 * MS, 0)]
+    assert info(path)["lost_events"] == lost
+
+
+@pytest.mark.parametrize("stats, words", [({3: 1}, "overwritten"), ({18: 1}, "discarded")])
+def test_a_full_buffer_is_a_loss(save, stats, words):
+    path = save(trace(GAME, *slice_of(MS, 2 * MS, 1, "a"), buffer_stats(stats)))
+    assert "size_kb" in warning_with(path, words) and info(path)["lost_events"] is None
+
+
+def test_no_thread_is_charged_for_a_damaged_bundle(save):
+    def switches(*rows):
+        return trace(bundle(0, sched=compact([(START + ms * MS, SLEEPING, tid) for ms, tid in rows])))
+
+    path = save(switches((0, 0), (1, 7), (2, 0), (3, 7)) + field(1, b"\x0a\x7f") +
+                switches((50, 0), (51, 8), (52, 0)))
+    assert {tid: row["running_ns"] for tid, row in threads(path).items()} == {7: MS, 8: MS}
+
+
+def test_a_gap_in_track_events_lasts_until_the_next_that_can_be_read(save):
+    path = save(trace(GAME, event(MS, INSTANT, 1, "a"),
+                      event(2 * MS, INSTANT, 1, packet={13: NEEDS_STATE, 42: 1}),
+                      event(9 * MS, INSTANT, 1, "b", packet={13: CLEARED})))
+    assert pick([row for row in rows(path, "events") if row["event"] == "lost"],
+                "time_ns", "tid", "text") == [(MS, 50, f"until_ns={9 * MS}")]
+
+
 def test_events_whose_names_were_overwritten_are_left_out_with_a_warning(save):
     def tick(ns, more={}):
         return event(ns, INSTANT, 1, fields={10: 1}, packet={13: NEEDS_STATE, **more})
