@@ -69,6 +69,15 @@ static s32 number_after(const struct pftrace_pass *pass, const struct track_even
 	return text_take_prefix(&name, prefix) && text_take_id(&name, &number) ? number : -1;
 }
 
+static u32 find_site(struct pftrace_pass *pass, const struct track_event *event)
+{
+	u32 id = chrome_parse_site(pass->trace, find_text(pass, event, "source"));
+	struct site site = trace_site(pass->trace, id);
+
+	site.is_wait = find(pass, event, "is_wait") != NULL;
+	return site.is_wait ? trace_intern_site(pass->trace, site) : id;
+}
+
 static int put_block_edge(struct pftrace_pass *pass, const struct track_event *event)
 {
 	struct event edge = track_event_edge(pass, event);
@@ -80,7 +89,7 @@ static int put_block_edge(struct pftrace_pass *pass, const struct track_event *e
 		edge.flags |= EVENT_INFERRED;
 	if (event->phase == 'B') {
 		edge.text = find_text(pass, event, "text");
-		edge.site = chrome_parse_site(pass->trace, find_text(pass, event, "source"));
+		edge.site = find_site(pass, event);
 	} else if (event->is_on_thread) {
 		note.text = find_text(pass, event, "notes");
 	}
@@ -198,10 +207,18 @@ static int put_vblank(struct pftrace_pass *pass, const struct track_event *event
 	return send_record(pass, TP_DRM_VBLANK_EVENT, pass->ts, NO_TID, values, ARRAY_SIZE(values));
 }
 
+static int put_frame_mark(struct pftrace_pass *pass, const struct track_event *event)
+{
+	struct event mark = pftrace_event(pass, EVENT_FRAME, event->ids.tid);
+
+	mark.name = pftrace_name(pass->trace, find_text(pass, event, "frame_set"));
+	return pftrace_send(pass, &mark);
+}
+
 static int put_instant(struct pftrace_pass *pass, const struct track_event *event)
 {
 	struct text category = track_event_category(pass, event->fields);
-	struct event instant;
+	struct event message;
 
 	if (text_is(category, "tracemark.vblank"))
 		return put_vblank(pass, event);
@@ -211,9 +228,10 @@ static int put_instant(struct pftrace_pass *pass, const struct track_event *even
 	}
 	if (category_of(category) != OWN_BLOCK)
 		return 0;
-	instant = text_is(category, "frame") ? pftrace_event(pass, EVENT_FRAME, event->ids.tid) :
-					       track_event_message(pass, event);
-	return pftrace_send(pass, &instant);
+	if (text_is(category, "frame"))
+		return put_frame_mark(pass, event);
+	message = track_event_message(pass, event);
+	return pftrace_send(pass, &message);
 }
 
 int own_export_put(struct pftrace_pass *pass, const struct track_event *event)

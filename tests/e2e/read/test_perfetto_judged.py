@@ -8,7 +8,8 @@ import pytest
 from support.browser import QUIET_FLAGS
 from support.harness import FIXTURES, corpus, corpus_names, need_program, run, tracemark
 from support.reports import blocks, info, perfetto_query, pick, rows
-from support.synthetic_perfetto import deflated, sdk_packets, system_packets, trace
+from support.synthetic import TextTrace
+from support.synthetic_perfetto import MS, deflated, sdk_packets, system_packets, trace
 
 # Starting trace_processor takes seconds, so by default it sees only the hardest capture.
 JUDGED_CAPTURES = (corpus_names("trace-dat/", "ftrace-text/", "guest/", "android-method/",
@@ -132,3 +133,16 @@ def test_the_jobs_of_an_export_that_was_moved_to_time_zero(tmp_path):
     source, path = FIXTURES / "stalls.dat", tmp_path / "exported.pftrace"
     tracemark("convert", source, "--offset", f"{source}=-10s", "-o", path)
     assert pick(rows(path, "gpu-jobs"), "queued_ns") == pick(rows(source, "gpu-jobs"), "queued_ns")
+
+
+def test_an_export_keeps_sets_of_frames_waits_and_fractions(tmp_path):
+    text, path = TextTrace({7: "app"}), tmp_path / "exported.pftrace"
+    text.marker(MS, 7, "I|7|tm:wait|0|idle||")
+    text.block(MS, 2 * MS, 7, "idle")
+    text.marker(2 * MS, 7, "C|7|load|0.25")
+    for ms, name in enumerate(["main", "render"] * 3, 3):
+        text.marker(ms * MS, 7, f"I|7|tm:frame|{name}")
+    tracemark("convert", text.save(tmp_path / "text"), "-o", path)
+    assert pick(rows(path, "frames", "--frame-set", "main"), "duration_ns") == [(2 * MS,)] * 2
+    assert "is_wait" in tracemark("convert", path, "--to", "chrome", "-o", "-").stdout
+    assert pick(rows(path, "counters"), "name", "last") == [("load", 0.25)]
