@@ -87,7 +87,8 @@ static int put_value(struct pftrace_pass *pass, u32 gpu, const Pb__GpuCounterEve
 	struct event counter = pftrace_event(pass, EVENT_COUNTER, NO_TID);
 	str_id name = look_up(pass, COUNTER_NAMES, value->id);
 
-	if (pass->ts == TIME_UNKNOWN || !isfinite(value->real))
+	if (pass->ts == TIME_UNKNOWN ||
+	    !(value->has_real ? isfinite(value->real) : value->has_integer))
 		return pftrace_skip(pass, PROBLEM_MALFORMED);
 	pass->text.len = 0;
 	buf_printf(&pass->text, "GPU %u ", gpu);

@@ -93,5 +93,7 @@ int pftrace_survey(struct pftrace *file, struct source *source)
 	}
 	packets_close(packets);
 	shared_clocks_finish(&file->clocks, file->trace);
+	if (!file->is_own_export)
+		pftrace_name_counters(file);
 	return ret;
 }

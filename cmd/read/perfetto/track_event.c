@@ -185,6 +185,8 @@ static int put_counter(struct pftrace_pass *pass, const struct track_event *even
 {
 	const Pb__TrackEvent *fields = event->fields;
 
+	if (!fields->has_counter_value && !fields->has_double_counter_value)
+		return pftrace_skip(pass, PROBLEM_MALFORMED);
 	return put_value(pass, event->uuid, fields->counter_value, fields->double_counter_value,
 			 fields->has_double_counter_value);
 }

@@ -25,6 +25,9 @@ struct pftrace_track {
 
 void pftrace_survey_track(struct pftrace *file, const Pb__TrackDescriptor *descriptor);
 
+/* After the survey. A counter is known by its process and name, so those that share both need more. */
+void pftrace_name_counters(struct pftrace *file);
+
 /* One that was never described is made, without a name or an owner. */
 struct pftrace_track *pftrace_track(struct pftrace *file, u64 uuid);
 

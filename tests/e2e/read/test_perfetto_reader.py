@@ -5,7 +5,7 @@ from support.harness import need_program, run, tracemark, tracemark_json
 from support.reports import blocks, by_name, counts, info, messages, pick, rows
 from support.synthetic import TextTrace
 from support.synthetic_perfetto import (
-    BEGIN, BOOTTIME, CLEARED, END, INSTANT, MONOTONIC, MONOTONIC_RAW, MS, NEEDS_STATE, REALTIME,
+    BEGIN, BOOTTIME, CLEARED, COUNTER, END, INSTANT, MONOTONIC, MONOTONIC_RAW, MS, NEEDS_STATE, REALTIME,
     RUNNABLE, SLEEPING, START, UNINTERRUPTIBLE, US, bundle, compact, deflated, event, field,
     generic_packets, gpu_packets, interned, kernel_event, legacy_packets, marker, process_tree,
     sample_packets, sdk_packets, slice_of, snapshot, surface_frame, switch, system_info,
@@ -143,6 +143,22 @@ def test_tracks_without_a_thread_a_name_or_an_end_of_parents(save):
     path = save(trace(track(1, "a", parent=2), track(2, "b", parent=1),
                       *slice_of(MS, 2 * MS, 1, "circle"), *slice_of(MS, 4 * MS, 9, "undescribed")))
     assert sorted(spans(path, "duration_ns")) == [("circle", MS), ("undescribed", 3 * MS)]
+
+
+def test_counters_of_one_name_stay_apart(save):
+    tracks = [GAME, thread_track(2, 50, 51), track(3, "disk", 1), track(4, "other process")]
+    parents = {11: 1, 12: 2, 13: 3, 14: 4}
+    path = save(trace(*tracks, *(track(uuid, "queue", each, {}) for uuid, each in parents.items()),
+                      *(event(MS, COUNTER, uuid, fields={30: uuid}) for uuid in parents)))
+    assert dict(pick(rows(path, "counters"), "name", "last")) == {
+        "queue (thread 50)": 11, "queue (thread 51)": 12, "queue (disk)": 13, "queue": 14}
+
+
+def test_a_counter_without_a_value_is_not_zero(save):
+    path = save(trace(track(1, "level", counter={}), event(MS, COUNTER, 1, fields={30: 5}),
+                      event(2 * MS, COUNTER, 1)))
+    assert pick(rows(path, "counters"), "samples", "min") == [(1, 5)]
+    assert warning_with(path, "malformed")
 
 
 def test_samples_feed_the_functions_view(save):
@@ -292,6 +308,7 @@ def test_events_whose_names_were_overwritten_are_left_out_with_a_warning(save):
     (event(None, INSTANT, 1, "a"), "without a time"),
     (event(MS, INSTANT, 1, "a", packet={98: 2}), "other machines"),
     (bundle(0, sched={**compact([(MS, SLEEPING, 7)]), 3: b""}), "malformed"),
+    ({8: MS, 52: {2: {1: 4}}}, "malformed"),
     ({1000: bytes(9 << 20)}, "limit of 8 MiB"),
     (bundle(0, [b""] * 2**20), "32 MiB in memory"),
 ], ids=lambda value: value if isinstance(value, str) else "")
