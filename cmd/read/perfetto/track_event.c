@@ -30,8 +30,10 @@ static str_id intern_name(struct pftrace_pass *pass, const struct track_event *e
 /* An end has no name, so it finds its begin by the track's. Perfetto too uses the first slice's. */
 static str_id track_name(struct pftrace_pass *pass, const struct track_event *event)
 {
-	if (!event->track->name)
+	if (!event->track->name) {
 		event->track->name = intern_name(pass, event);
+		event->track->is_named_by_slice = true;
+	}
 	return event->track->name;
 }
 
@@ -82,7 +84,7 @@ struct event track_event_message(struct pftrace_pass *pass, const struct track_e
 	struct event message = pftrace_event(pass, EVENT_MESSAGE, event->ids.tid);
 
 	message.text = event->name.ptr ? event->name : text_of("");
-	if (!event->is_on_thread)
+	if (!event->is_on_thread && !event->track->is_named_by_slice)
 		message.span.track = event->track->name;
 	return message;
 }

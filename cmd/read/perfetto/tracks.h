@@ -18,6 +18,7 @@ struct pftrace_track {
 	str_id name;
 	u8 owner;
 	bool is_sandboxed;
+	bool is_named_by_slice; /* in some pass, so perhaps only after the current event */
 	bool is_counter, is_incremental;
 	bool is_builtin; /* a counter of its thread's time or instructions */
 	u8 own_category; /* see own_export.c */

@@ -145,6 +145,12 @@ def test_tracks_without_a_thread_a_name_or_an_end_of_parents(save):
     assert sorted(spans(path, "duration_ns")) == [("circle", MS), ("undescribed", 3 * MS)]
 
 
+def test_instants_on_a_track_without_a_name_do_not_take_that_of_a_slice(save):
+    path = save(trace(GAME, track(2, None, 1), event(MS, INSTANT, 2, "hello"),
+                      *slice_of(2 * MS, 3 * MS, 2, "load"), event(4 * MS, INSTANT, 2, "hello")))
+    assert [row["text"] for row in rows(path, "events")][::3] == ["I|50|hello"] * 2
+
+
 def test_counters_of_one_name_stay_apart(save):
     tracks = [GAME, thread_track(2, 50, 51), track(3, "disk", 1), track(4, "other process")]
     parents = {11: 1, 12: 2, 13: 3, 14: 4}
