@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Android's frame timeline. For each frame of an app's surface, and of the display, it has when
- * the work was expected to run and when it did. Each is an async span of its process's main thread.
+ * the work was expected to run and when it did. Each is a span of its process's main thread,
+ * on a track. It is sent whole, since the cookie that pairs its edges would mean nothing as an id.
  */
 #include "base/alloc.h"
 #include "read/perfetto/perfetto.h"
@@ -18,7 +19,8 @@ struct timeline_frame {
 };
 
 struct frame_timeline {
-	struct map open; /* the struct event that will end it, by cookie */
+	struct map open; /* the struct event that began it, by cookie */
+	u64 unended_count;
 	struct {
 		s32 pid;
 		s64 token;
@@ -60,30 +62,61 @@ static struct text describe(struct buf *out, const struct timeline_frame *frame)
 	return (struct text){ out->data, min(out->len, LIMIT_TEXT_BYTES) };
 }
 
+/* With an id of its own, so that it does not nest in another such. */
+static int put_unended(struct pftrace_pass *pass, struct event *begin)
+{
+	begin->span.id = ++pass->timeline->unended_count;
+	return pftrace_send(pass, begin);
+}
+
+/* An activity's layer is called "PACKAGE/CLASS#ID". Takes the package, or else nothing. */
+static struct text take_package(struct text *layer)
+{
+	struct text rest = *layer, package = { layer->ptr };
+
+	while (text_take_name(&rest).len && text_take_prefix(&rest, "."))
+		;
+	package.len = layer->len - rest.len;
+	if (!package.len || !text_take_prefix(&rest, "/"))
+		return TEXT_NONE;
+	*layer = rest;
+	return package;
+}
+
+static int name_process(struct pftrace_pass *pass, s32 pid, struct text name)
+{
+	struct event task = event_of_task(pid, 0, pid, RANK_CLAIMED);
+
+	if (pid <= 0 || !name.len || pass->file->has_process_tree)
+		return 0;
+	task.task.process_name = trace_intern(pass->trace, name);
+	return pftrace_send(pass, &task);
+}
+
 static int put_start(struct pftrace_pass *pass, struct timeline_frame frame)
 {
 	struct event begin = pftrace_event(pass, EVENT_ASYNC_BEGIN, max(frame.pid, NO_TID));
-	struct event *end =
-		map_get_or_new(&pass->timeline->open, (u64)frame.cookie, 0, sizeof(*end));
+	struct event *unended;
+	int ret;
 
 	begin.flags |= EVENT_BACKDATED;
 	begin.name = trace_intern(pass->trace, text_of(frame.name));
-	begin.span.id = (u64)frame.cookie;
-	begin.span.scope = frame.pid;
+	begin.text = describe(&pass->text, &frame);
 	begin.span.track = trace_intern(
 		pass->trace, text_of(frame.is_expected ? "Expected Timeline" : "Actual Timeline"));
-	*end = begin;
-	end->kind = EVENT_ASYNC_END;
-	begin.text = describe(&pass->text, &frame);
-	return pftrace_place_thread(pass, (struct task_ids){ frame.pid, frame.pid }) ?:
-		       pftrace_send(pass, &begin);
+	unended = map_put(&pass->timeline->open, (u64)frame.cookie, 0, event_dup(&begin));
+	ret = unended ? put_unended(pass, unended) : 0;
+	free(unended);
+	return ret ?: pftrace_place_thread(pass, (struct task_ids){ frame.pid, frame.pid });
 }
 
 static int put_display(struct pftrace_pass *pass, const Pb__FrameTimelineEvent__Display *frame,
 		       const char *name, bool is_expected)
 {
-	return put_start(pass, (struct timeline_frame){ name, is_expected, frame->cookie,
-							frame->token, frame->pid, frame->jank });
+	struct timeline_frame start = { name,	      is_expected, frame->cookie,
+					frame->token, frame->pid,  frame->jank };
+
+	return name_process(pass, frame->pid, text_of("surfaceflinger")) ?: put_start(pass, start);
 }
 
 /* A frame with several layers repeats its expectation for each. Perfetto too shows it once. */
@@ -102,23 +135,39 @@ static bool repeats_expectation(struct frame_timeline *timeline,
 static int put_surface(struct pftrace_pass *pass, const Pb__FrameTimelineEvent__Surface *frame,
 		       const char *name, bool is_expected)
 {
+	struct timeline_frame start = {
+		name,	    is_expected, frame->cookie,		 frame->token,
+		frame->pid, frame->jank, wire_text(frame->layer)
+	};
+
 	if (is_expected && repeats_expectation(pass->timeline, frame))
 		return 0;
-	return put_start(pass, (struct timeline_frame){ name, is_expected, frame->cookie,
-							frame->token, frame->pid, frame->jank,
-							wire_text(frame->layer) });
+	text_take_prefix(&start.layer, "TX - ");
+	return name_process(pass, frame->pid, take_package(&start.layer)) ?: put_start(pass, start);
 }
 
 static int put_end(struct pftrace_pass *pass, s64 cookie)
 {
-	struct event *end = map_remove(&pass->timeline->open, (u64)cookie, 0);
+	struct event *span = map_remove(&pass->timeline->open, (u64)cookie, 0);
 	int ret;
 
-	if (!end)
+	if (!span)
 		return 0;
-	end->ts = pass->ts;
-	ret = pftrace_send(pass, end);
-	free(end);
+	span->kind = EVENT_SPAN;
+	span->span.duration_ns = (s64)((u64)pass->ts - (u64)span->ts);
+	ret = pftrace_send(pass, span);
+	free(span);
+	return ret;
+}
+
+int frame_timeline_finish(struct pftrace_pass *pass)
+{
+	int ret = 0;
+
+	if (!pass->timeline)
+		return 0;
+	map_for_each(slot, &pass->timeline->open)
+		ret = ret ?: put_unended(pass, slot->value);
 	return ret;
 }
 

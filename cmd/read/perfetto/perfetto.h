@@ -18,7 +18,7 @@ struct pftrace {
 	struct chrome_tasks tasks;
 	struct map symbols; /* a stack, by object and address */
 	struct arena arena;
-	bool has_ftrace;
+	bool has_ftrace, has_process_tree;
 	bool has_new_states; /* prev_state is known to be as since Linux 4.14 */
 	bool is_own_export;
 	bool lacks_start, lacks_end; /* a full buffer overwrote old packets, or refused new ones */
@@ -140,6 +140,7 @@ int pftrace_perf_sample(struct pftrace_pass *pass);
 
 /* frame_timeline.c */
 int pftrace_frame_timeline_event(struct pftrace_pass *pass);
+int frame_timeline_finish(struct pftrace_pass *pass);
 void frame_timeline_free(struct frame_timeline *timeline);
 
 /* gpu.c */

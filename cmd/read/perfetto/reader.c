@@ -202,13 +202,16 @@ static int send_counts(struct pftrace_pass *pass)
 
 static int finish(struct pftrace_pass *pass)
 {
+	int ret;
+
 	for (int problem = 0; problem < PROBLEM_COUNT; problem++) {
 		if (pass->problems[problem])
 			trace_warn(pass->trace, "%s: %s: %llu", pass->source->input->name,
 				   problem_texts[problem], pass->problems[problem]);
 	}
 	bundles_finish(pass);
-	return packets_report(pass->packets) ?: losses_finish(pass) ?: send_counts(pass);
+	ret = packets_report(pass->packets) ?: frame_timeline_finish(pass);
+	return ret ?: losses_finish(pass) ?: send_counts(pass);
 }
 
 static void pftrace_start(struct source *source)

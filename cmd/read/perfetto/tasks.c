@@ -50,6 +50,7 @@ void pftrace_survey_tasks(struct pftrace *file, const Pb__TracePacket *packet)
 	const Pb__ThreadDescriptor *thread =
 		packet->track_descriptor ? packet->track_descriptor->thread : NULL;
 
+	file->has_process_tree |= tree != NULL;
 	for (size_t i = 0; tree && i < tree->n_threads; i++)
 		survey_thread(file, FROM_TREE, tree->threads[i]->tid, tree->threads[i]->tgid,
 			      tree->threads[i]->name);

@@ -62,6 +62,21 @@ def test_layers_of_one_frame_share_its_expectation(save):
     assert counts(path) == {"frame": (2, 1), "expected frame": (2, 0)}
 
 
+def test_a_frame_is_not_called_by_its_cookie(save):
+    assert "(id " not in tracemark("explain", save(trace(*system_packets()))).stdout
+
+
+@pytest.mark.parametrize("layer, tree, process, shown", [
+    ("TX - org.game/org.game.Main#7", {}, "org.game", "org.game.Main#7"),
+    ("TX - org.game/org.game.Main#7", process_tree({10: "org.game:ui"}, {}), "org.game:ui",
+     "org.game.Main#7"),
+    ("TX - Splash Screen org.game/x#8", {}, None, "Splash Screen org.game/x#8")])
+def test_a_layer_names_a_process_that_nothing_else_does(save, layer, tree, process, shown):
+    path = save(trace(tree, *surface_frame(1, 9, 10, START, START + MS, layer=layer)))
+    assert threads(path)[10]["process"] == process
+    assert pick(rows(path, "frames"), "label") == [(f"frame for vsync 9, layer {shown}",)]
+
+
 def test_interning_incremental_clocks_and_tracks(save):
     path = save(trace(*sdk_packets()))
     assert spans(path, "start_ns", "duration_ns", "thread", "text") == [
