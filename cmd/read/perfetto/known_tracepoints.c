@@ -68,6 +68,8 @@ static const struct known_tracepoint known[] = {
 	{ 26, "irq", "softirq_raise", { U32(vec) } },
 	{ 36, "irq", "irq_handler_entry", { INT(irq), TEXT(name) } },
 	{ 37, "irq", "irq_handler_exit", { INT(irq), INT(ret) } },
+	{ 551, "timer", "hrtimer_start",
+	  { HEX(hrtimer), UNUSED, S64(expires), S64(softexpires), U32(mode) } },
 	{ 57, "workqueue", "workqueue_execute_end", { HEX(work), SYMBOL(function) } },
 	{ 58, "workqueue", "workqueue_execute_start", { HEX(work), SYMBOL(function) } },
 
@@ -79,6 +81,7 @@ static const struct known_tracepoint known[] = {
 	{ 16, "power", "clock_set_rate", CLOCK },
 	{ 113, "power", "suspend_resume", { TEXT(action), INT(val), U32(start) } },
 	{ TP_GPU_FREQUENCY, "power", "gpu_frequency", { U32(gpu_id), U32(state) } },
+	{ 509, "kgsl", "kgsl_gpu_frequency", { U32(gpu_freq), U32(gpu_id) } },
 	{ 322, "clk", "clk_set_rate", { TEXT(name), U64(rate) } },
 	{ 341, "thermal", "thermal_temperature",
 	  { INT(id), INT(temp), INT(temp_prev), TEXT(thermal_zone) } },

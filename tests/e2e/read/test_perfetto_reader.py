@@ -215,12 +215,14 @@ def test_gpu_jobs_stages_and_counters(save):
 def test_kernel_events_print_filter_and_convert_like_any(save, tmp_path):
     symbols = {13: CLEARED, 12: {26: interned("msleep")}}
     events = [kernel_event(START, 7, 11, {1: 800_000, 2: 3}),
-              kernel_event(START + US, 7, 18, {1: 8, 2: 1, 3: 0}), switch(START + 2 * US, 7, 2, 8)]
+              kernel_event(START + US, 7, 18, {1: 8, 2: 1, 3: 0}), switch(START + 2 * US, 7, 2, 8),
+              kernel_event(START + 3 * US, 8, 551, {1: 16, 2: 1, 3: 60, 4: 50, 5: 0})]
     path = save(trace({**bundle(0, events), **symbols}, *generic_packets()))
     lines = ["cpu_frequency: state=800000 cpu_id=3", "my_event: what=a b delta=-3 size=9",
              "sched_blocked_reason: pid=8 caller=msleep io_wait=0", "described: label=x count=-7"]
     shown = tracemark("report", path, "--view", "events").stdout
     assert all(line in shown for line in [*lines, "prev_state=D ==> next_comm=t8"]), shown
+    assert "hrtimer_start: hrtimer=0x10 expires=60 softexpires=50 mode=0" in shown
     tracemark("convert", path, "-o", tmp_path / "out.dat")
     judged = " ".join(run(need_program("trace-cmd"), "report", tmp_path / "out.dat").stdout.split())
     assert all(line in judged for line in lines), judged
