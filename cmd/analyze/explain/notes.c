@@ -3,18 +3,33 @@
 
 #include "trace/stack.h"
 
+#define NO_SCHEDULER \
+	"the capture has no scheduler events, so it shows which block was slow, but not whether it ran or waited; "
+
+/* What to change in a recording of Perfetto's is in its configuration. */
+static bool is_perfetto(const struct trace *trace)
+{
+	return text_is(text_of(trace->format), "perfetto");
+}
+
 static void note_missing_events(struct explanation *out)
 {
 	const struct trace *trace = out->trace;
 
 	if (!trace_has(trace, EVENT_SWITCH))
-		vec_push(
-			&out->notes,
-			"the capture has no scheduler events, so it shows which block was slow, but not whether it ran or waited; record with access to ftrace (see \"tracemark doctor\")");
+		vec_push(&out->notes,
+			 is_perfetto(trace) ? NO_SCHEDULER
+				 "have Perfetto record sched/sched_switch and sched/sched_waking" :
+					      NO_SCHEDULER
+				 "record with access to ftrace (see \"tracemark doctor\")");
 	else if (!trace_has(trace, EVENT_WAKE))
 		vec_push(
 			&out->notes,
 			"the capture has no wake-up events, so blocked time includes waiting for a CPU, and nothing says who ended it; record sched_waking too");
+	else if (trace_meta(trace, META_NO_IRQ_FLAGS) && is_perfetto(trace))
+		vec_push(
+			&out->notes,
+			"this trace does not show which events ran in an interrupt, so no thread is blamed for a wake-up; record with a newer Perfetto");
 	else if (trace_meta(trace, META_NO_IRQ_FLAGS))
 		vec_push(
 			&out->notes,
@@ -31,6 +46,8 @@ static const char *missing_from_stack(const struct trace *trace, const struct ca
 {
 	bool is_wait = cause->kind != CAUSE_CODE && cause->kind != CAUSE_UNKNOWN;
 
+	if (!cause->stack && !trace_has(trace, EVENT_SAMPLE) && is_perfetto(trace))
+		return "the capture has no sampled stacks, so no function is named; Perfetto takes them with the data source linux.perf";
 	if (!cause->stack && !trace_has(trace, EVENT_SAMPLE))
 		return "the capture has no sampled stacks, so no function is named; \"tracemark record\" takes them where it may use perf events (see \"tracemark doctor\")";
 	if (!cause->stack && cause->kind == CAUSE_CODE)
@@ -54,8 +71,22 @@ static void note_missing_stacks(struct explanation *out)
 		vec_push(&out->notes, note);
 }
 
+/* The frames of Android's timeline are their main thread's, but go on after it has done its part. */
+static void note_render_thread(struct explanation *out)
+{
+	const struct trace *trace = out->trace;
+	str_id expected = strtab_find(&trace->strings, text_of("expected frame"));
+
+	if (is_perfetto(trace) && expected && trace_span_count(trace, expected) &&
+	    !strcmp(out->noun, "frame"))
+		vec_push(
+			&out->notes,
+			"Android's frames are seen from the app's main thread, so time outside any block may be RenderThread's or the GPU's; if the trace has the category gfx, try --frame-block 'DrawFrame*'");
+}
+
 void explanation_add_notes(struct explanation *explanation)
 {
 	note_missing_events(explanation);
 	note_missing_stacks(explanation);
+	note_render_thread(explanation);
 }

@@ -62,6 +62,17 @@ def test_layers_of_one_frame_share_its_expectation(save):
     assert counts(path) == {"frame": (2, 1), "expected frame": (2, 0)}
 
 
+def test_explain_says_what_to_ask_of_perfetto(save):
+    packets = system_packets()
+    without_kernel = [packet for packet in packets if 1 not in packet]
+    notes = tracemark("explain", save(trace(*without_kernel))).stdout
+    assert "sched/sched_switch" in notes and "linux.perf" in notes and "doctor" not in notes
+    assert "RenderThread" in notes
+    for packet in packets:
+        packet.get(1, {}).get(4, {}).pop(12, None)  # the flags of wake-ups
+    assert "a newer Perfetto" in tracemark("explain", save(trace(*packets))).stdout
+
+
 def test_a_frame_is_not_called_by_its_cookie(save):
     assert "(id " not in tracemark("explain", save(trace(*system_packets()))).stdout
 
