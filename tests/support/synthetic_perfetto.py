@@ -263,3 +263,19 @@ def write_long_trace(path, rounds, pack=bytes):
                                  {13: CLEARED, 6: {1: clocks}, 12: {2: interned("step")},
                                   59: {58: INCREMENTAL, 11: {11: 1}}}) + slices))
     return path
+
+
+def write_requests(path, count):
+    """Each has a track of its own, as has a slow one that lasts for the second half. A request's
+    uuid is its time, and all have varints of one length, so it is written quickly."""
+    first = 2**35
+    pieces = trace(track(first, None, 1), *slice_of(first, first, first, "request")).split(
+        varint(first))
+    with open(path, "wb") as out:
+        out.write(trace(process_track(1, 5, "server")))
+        for index in range(count):
+            if index == count // 2:
+                out.write(trace(track(2, None, 1), event(first + index, BEGIN, 2, "slow")))
+            out.write(varint(first + index).join(pieces))
+        out.write(trace(event(first + count, END, 2)))
+    return path

@@ -127,8 +127,9 @@ static int put_job(struct pftrace_pass *pass, const struct track_event *event, s
 	struct own_export *job = pass->own_export;
 	const enum tracepoint_number *numbers = stages[job->seqno != TIME_UNKNOWN];
 	struct text ring = trace_text(pass->trace, event->track->name);
-	struct text device =
-		trace_text(pass->trace, pftrace_track(pass->file, event->track->parent_uuid)->name);
+	const struct pftrace_track *parent =
+		map_get(&pass->file->tracks, event->track->parent_uuid, 0);
+	struct text device = trace_text(pass->trace, parent ? parent->name : 0);
 	bool has_device = text_take_prefix(&device, "GPU ");
 	bool is_untimed = text_take_suffix(&ring, ", not timed");
 	s64 serial = (s64)++job->job_count;

@@ -35,6 +35,7 @@ enum pftrace_problem {
 	PROBLEM_NO_SAMPLE_RATE,
 	PROBLEM_NO_CALLSTACK,
 	PROBLEM_LOST_SAMPLE,
+	PROBLEM_TRACK_FORGOTTEN,
 	PROBLEM_COUNT
 };
 
@@ -62,6 +63,8 @@ struct pftrace_pass {
 	s64 ts; /* or TIME_UNKNOWN */
 
 	struct losses *losses;
+	struct map tracks; /* those that the file does not keep; see tracks.c */
+	size_t sweep_at; /* their number */
 	struct map placed_threads; /* by tid and pid */
 	struct map sample_counts; /* the last u64, by sequence and CPU */
 	struct map gpu_names; /* see gpu.c */

@@ -43,6 +43,8 @@ static const char *const problem_texts[PROBLEM_COUNT] = {
 	[PROBLEM_NO_SAMPLE_RATE] = "samples whose rate is not given were taken for 1 ms each",
 	[PROBLEM_NO_CALLSTACK] = "samples without a call stack were left out",
 	[PROBLEM_LOST_SAMPLE] = "samples were lost while recording",
+	[PROBLEM_TRACK_FORGOTTEN] =
+		"tracks were described too long before any event, and so their blocks, if any, lack a process",
 };
 
 static int pftrace_open(struct source *source)
@@ -246,6 +248,7 @@ static void pftrace_stop(struct source *source)
 	map_release(&pass->sequences, sequence_free);
 	map_release(&pass->count_places, free);
 	vec_release(&pass->counts);
+	map_release(&pass->tracks, free);
 	map_release(&pass->placed_threads, NULL);
 	map_release(&pass->sample_counts, free);
 	map_release(&pass->gpu_names, free);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The names and processes of threads, from process trees and descriptors. */
 #include "format/ftrace_text.h"
-#include "read/perfetto/perfetto.h"
+#include "read/perfetto/tracks.h"
 
 /* Too large to be a thread's id, so that a number is invented for it. */
 #define SANDBOXED_ID (1ULL << 40)
@@ -166,6 +166,7 @@ int pftrace_track_descriptor(struct pftrace_pass *pass)
 	const Pb__ThreadDescriptor *thread = track->thread;
 	bool is_sandboxed = track->chrome_thread && track->chrome_thread->is_sandboxed_tid;
 
+	pftrace_describe_track(pass, track);
 	if (thread)
 		return describe_thread(
 			pass, pftrace_task_ids(pass->file, thread->pid, thread->tid, is_sandboxed),

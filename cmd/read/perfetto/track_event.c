@@ -73,6 +73,8 @@ struct event track_event_edge(struct pftrace_pass *pass, const struct track_even
 		pair_by_id(pass, event, &edge);
 		return edge;
 	}
+	if (event->phase != 'X')
+		event->track->unpaired += begins ? 1 : -1U;
 	edge.span.id = event->uuid;
 	edge.span.scope = event->scope;
 	edge.span.track = track_name(pass, event);
@@ -309,7 +311,8 @@ static void place_on_track(struct pftrace_pass *pass, struct track_event *event)
 	struct task_ids writer;
 	enum track_owner owner;
 
-	event->track = pftrace_track(pass->file, event->uuid);
+	event->track = pftrace_track(pass, event->uuid);
+	event->track->has_events = true;
 	event->ids = pftrace_track_ids(pass->file, event->track, &owner);
 	event->scope = event->ids.pid;
 	event->is_on_thread = event->track->owner == OWNED_BY_THREAD;

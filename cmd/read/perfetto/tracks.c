@@ -1,19 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include "read/perfetto/tracks.h"
 
+#include "base/alloc.h"
+
 /* Parents may form a circle. */
 #define ANCESTORS_MAX 64
 
-struct pftrace_track *pftrace_track(struct pftrace *file, u64 uuid)
-{
-	struct pftrace_track *track = map_get(&file->tracks, uuid, 0);
-
-	if (!track) {
-		track = arena_new(&file->arena, struct pftrace_track);
-		map_put(&file->tracks, uuid, 0, track);
-	}
-	return track;
-}
+/*
+ * A program may give each request a track, and nothing says when one is done with. So the survey
+ * keeps only so many plain ones. A pass keeps the others while they are in use.
+ */
+#define SURVEYED_TRACKS_MAX (1 << 17)
+#define TRACKS_BETWEEN_SWEEPS (1 << 15)
 
 static struct text name_of(const Pb__TrackDescriptor *descriptor)
 {
@@ -23,12 +21,12 @@ static struct text name_of(const Pb__TrackDescriptor *descriptor)
 						       descriptor->atrace_name);
 }
 
-void pftrace_survey_track(struct pftrace *file, const Pb__TrackDescriptor *descriptor)
+static void describe(struct trace *trace, struct pftrace_track *track,
+		     const Pb__TrackDescriptor *descriptor)
 {
-	struct pftrace_track *track = pftrace_track(file, descriptor->uuid);
 	struct pftrace_track new = { .parent_uuid = descriptor->parent_uuid };
 
-	new.name = pftrace_name(file->trace, name_of(descriptor)) ?: track->name;
+	new.name = pftrace_name(trace, name_of(descriptor)) ?: track->name;
 	if (descriptor->thread) {
 		new.owner = OWNED_BY_THREAD;
 		new.pid = descriptor->thread->pid;
@@ -45,6 +43,70 @@ void pftrace_survey_track(struct pftrace *file, const Pb__TrackDescriptor *descr
 		new.is_builtin = descriptor->counter->builtin_type;
 	}
 	*track = new;
+}
+
+void pftrace_survey_track(struct pftrace *file, const Pb__TrackDescriptor *descriptor)
+{
+	struct pftrace_track *track = map_get(&file->tracks, descriptor->uuid, 0);
+	bool is_plain = !descriptor->thread && !descriptor->process && !descriptor->counter;
+
+	if (!track && is_plain && file->tracks.count >= SURVEYED_TRACKS_MAX)
+		return;
+	if (!track) {
+		track = arena_new(&file->arena, struct pftrace_track);
+		map_put(&file->tracks, descriptor->uuid, 0, track);
+	}
+	describe(file->trace, track, descriptor);
+}
+
+static void sweep(struct pftrace_pass *pass)
+{
+	struct map kept = { 0 };
+	size_t open = 0;
+
+	if (pass->tracks.count < max(pass->sweep_at, TRACKS_BETWEEN_SWEEPS))
+		return;
+	map_for_each(slot, &pass->tracks) {
+		struct pftrace_track *track = slot->value;
+
+		if (track->unpaired || track->is_recent) {
+			open += track->unpaired != 0;
+			track->is_recent = false;
+			map_put(&kept, slot->a, 0, track);
+		} else {
+			pass->problems[PROBLEM_TRACK_FORGOTTEN] += !track->has_events;
+			free(track);
+		}
+	}
+	map_release(&pass->tracks, NULL);
+	pass->tracks = kept;
+	pass->sweep_at = kept.count + max(open, TRACKS_BETWEEN_SWEEPS);
+}
+
+struct pftrace_track *pftrace_track(struct pftrace_pass *pass, u64 uuid)
+{
+	struct pftrace_track *track = map_get(&pass->file->tracks, uuid, 0);
+
+	if (track)
+		return track;
+	sweep(pass);
+	track = map_get_or_new(&pass->tracks, uuid, 0, sizeof(*track));
+	track->is_recent = true;
+	return track;
+}
+
+void pftrace_describe_track(struct pftrace_pass *pass, const Pb__TrackDescriptor *descriptor)
+{
+	struct pftrace_track *track = pftrace_track(pass, descriptor->uuid);
+	const struct pftrace_track *parent = map_get(&pass->tracks, descriptor->parent_uuid, 0);
+
+	/* An end finds its begin by the track's name and owner, so those must not change. */
+	if (!map_get(&pass->tracks, descriptor->uuid, 0) || track->has_events)
+		return;
+	describe(pass->trace, track, descriptor);
+	track->is_recent = true;
+	if (parent) /* it may be swept first */
+		track->parent_uuid = parent->parent_uuid;
 }
 
 static struct pftrace_track *parent_of(const struct pftrace *file,

@@ -16,12 +16,14 @@ struct pftrace_track {
 	};
 	s32 pid;
 	str_id name;
+	u32 unpaired; /* begins less ends, which may come first */
 	u8 owner;
-	bool is_sandboxed;
-	bool is_named_by_slice; /* in some pass, so perhaps only after the current event */
-	bool is_counter, is_incremental;
-	bool is_builtin; /* a counter of its thread's time or instructions */
 	u8 own_category; /* see own_export.c */
+	bool is_sandboxed : 1;
+	bool is_named_by_slice : 1; /* in some pass, so perhaps only after the current event */
+	bool is_counter : 1, is_incremental : 1;
+	bool is_builtin : 1; /* a counter of its thread's time or instructions */
+	bool has_events : 1, is_recent : 1; /* these and unpaired are for a pass's own tracks */
 };
 
 void pftrace_survey_track(struct pftrace *file, const Pb__TrackDescriptor *descriptor);
@@ -29,8 +31,11 @@ void pftrace_survey_track(struct pftrace *file, const Pb__TrackDescriptor *descr
 /* After the survey. A counter is known by its process and name, so those that share both need more. */
 void pftrace_name_counters(struct pftrace *file);
 
-/* One that was never described is made, without a name or an owner. */
-struct pftrace_track *pftrace_track(struct pftrace *file, u64 uuid);
+/* For a track that the survey had no room for. */
+void pftrace_describe_track(struct pftrace_pass *pass, const Pb__TrackDescriptor *descriptor);
+
+/* It lasts until the next call. One that is not described is made, without a name or an owner. */
+struct pftrace_track *pftrace_track(struct pftrace_pass *pass, u64 uuid);
 
 /* The thread that a track is or lies under, or else the process's leader, or else NO_TID. */
 struct task_ids pftrace_track_ids(struct pftrace *file, const struct pftrace_track *track,

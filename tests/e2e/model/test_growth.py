@@ -9,7 +9,7 @@ import pytest
 from support.growth import ACQUIRED, MAIN, RELEASED, WAIT, WORKERS, Capture, grow
 from support.harness import SANITIZE, TRACEMARK, need_program, run, tracemark, tracemark_json
 from support.reports import counts, rows
-from support.synthetic_perfetto import deflated, write_long_trace
+from support.synthetic_perfetto import deflated, write_long_trace, write_requests
 
 MB = 1_000_000
 US = 1000
@@ -54,6 +54,15 @@ def test_a_perfetto_trace_is_read_in_bounded_memory(tmp_path):
     report = json.loads(run_within(32 << 20, "report", path, "--view=blocks", "--format=json"))
     assert {row["name"]: row["count"] for row in report["rows"]} == {"work": 160_000,
                                                                      "step": 100_000}
+
+
+@measures
+@pytest.mark.once
+def test_a_perfetto_track_for_each_request_is_forgotten_after_it(tmp_path):
+    path = write_requests(tmp_path / "requests.pftrace", 1_000_000)
+    report = json.loads(run_within(48 << 20, "report", path, "--group-by=thread", "--format=json"))
+    assert {row["name"]: (row["count"], row["tid"]) for row in report["rows"]} == {
+        "request": (1_000_000, 5), "slow": (1, 5)}
 
 
 @measures

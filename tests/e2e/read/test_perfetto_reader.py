@@ -171,6 +171,14 @@ def test_tracks_without_a_thread_a_name_or_an_end_of_parents(save):
     assert sorted(spans(path, "duration_ns")) == [("circle", MS), ("undescribed", 3 * MS)]
 
 
+def test_tracks_that_are_described_too_early_are_said_to_be(save):
+    path = save(trace(GAME, *(track(uuid, None, 1) for uuid in range(2, 200_000)),
+                      *slice_of(MS, 2 * MS, 2, "kept"), *slice_of(MS, 3 * MS, 140_000, "forgotten")))
+    assert sorted(spans(path, "duration_ns", "tid")) == [("forgotten", 2 * MS, -1),
+                                                         ("kept", MS, 50)]
+    assert warning_with(path, "too long before")
+
+
 def test_instants_on_a_track_without_a_name_do_not_take_that_of_a_slice(save):
     path = save(trace(GAME, track(2, None, 1), event(MS, INSTANT, 2, "hello"),
                       *slice_of(2 * MS, 3 * MS, 2, "load"), event(4 * MS, INSTANT, 2, "hello")))
