@@ -59,7 +59,8 @@ def tmk_files():
 def perfetto_traces():
     traces = [perfetto.trace(*packets) for packets in (
         perfetto.system_packets(frames=4), perfetto.sdk_packets(), perfetto.sample_packets(),
-        perfetto.gpu_packets(), perfetto.generic_packets(), perfetto.legacy_packets())]
+        perfetto.gpu_packets(), perfetto.generic_packets(), perfetto.legacy_packets(),
+        perfetto.overflow_packets())]
     return [*traces, perfetto.deflated(traces[1]), perfetto.zstd_packed(traces[1]),
             converted(short_text(), "perfetto")]
 

@@ -242,6 +242,17 @@ def generic_packets():
                    fields={11: described})]
 
 
+def overflow_packets():
+    """A full buffer, CPUs that start late or have a gap, and counters of one name."""
+    return [{35: {1: {3: 1, 18: 1}}}, *surface_frame(1, 9, 10, START, START + MS, layer="a.b/c"),
+            bundle(0, [switch(START, 0, RUNNABLE, 7)], fields={10: START - MS}),
+            bundle(1, [switch(START + MS, 0, RUNNABLE, 8)], fields={3: 1}),
+            {**bundle(0, [switch(START + 2 * MS, 7, SLEEPING, 0)]), 42: 1},
+            track(1, "queue", counter={}), track(2, "queue", 1, {}),
+            event(START, COUNTER, 1, fields={30: 1}),
+            event(START + MS, COUNTER, 2, fields={30: 2}, packet={42: 1})]
+
+
 def write_long_trace(path, rounds, pack=bytes):
     """Each round is 10 ms and 10,000 events: four CPUs' switches, wake-ups and markers, and a
     thread's track events. Only the readings of clocks differ, so it is written quickly."""
