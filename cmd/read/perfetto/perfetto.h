@@ -12,7 +12,7 @@
 struct pftrace {
 	struct trace *trace;
 	struct shared_clocks clocks;
-	struct tracepoints *tracepoints;
+	struct pftrace_tracepoints *tracepoints;
 	struct map tracks; /* struct pftrace_track, by uuid */
 	struct map descriptions; /* of threads; see tasks.c */
 	struct chrome_tasks tasks;

@@ -24,29 +24,30 @@ static const struct text_layout marker_fields = { .fields = {
 							  [MARK_BEGINS] = { "begins", VALUE_U32 },
 							  [MARK_VALUE] = { "value", VALUE_S64 } } };
 
-struct tracepoint {
+struct pftrace_tracepoint {
 	struct text name;
 	const struct text_layout *layout;
 	int8_t places[FIELD_NUMBERS]; /* in the layout, by the number of a field of its message */
 };
 
-struct tracepoints {
+struct pftrace_tracepoints {
 	struct records *records;
-	struct map by_number, by_name; /* struct tracepoint; the second is for generic events */
+	struct map by_number,
+		by_name; /* struct pftrace_tracepoint; the second is for generic events */
 	struct arena arena;
 	char addresses[LAYOUT_FIELDS_MAX][sizeof("0x0123456789abcdef")];
 };
 
-static struct tracepoints *tracepoints_of(struct pftrace *file)
+static struct pftrace_tracepoints *tracepoints_of(struct pftrace *file)
 {
 	if (!file->tracepoints) {
-		file->tracepoints = xnew(struct tracepoints);
+		file->tracepoints = xnew(struct pftrace_tracepoints);
 		file->tracepoints->records = records_new(file->trace);
 	}
 	return file->tracepoints;
 }
 
-void tracepoints_free(struct tracepoints *tracepoints)
+void tracepoints_free(struct pftrace_tracepoints *tracepoints)
 {
 	if (!tracepoints)
 		return;
@@ -74,7 +75,7 @@ static bool is_identifier(struct text name)
 	return text_take_name(&rest).len && !rest.len && name.len <= NAME_BYTES_MAX;
 }
 
-static void add_field(struct tracepoints *all, struct text_layout *layout, struct text name,
+static void add_field(struct pftrace_tracepoints *all, struct text_layout *layout, struct text name,
 		      enum value_type type)
 {
 	struct text rest = name;
@@ -90,7 +91,8 @@ static void add_field(struct tracepoints *all, struct text_layout *layout, struc
 }
 
 /* name is an identifier. */
-static struct text_layout *layout_new(struct tracepoints *all, struct text system, struct text name)
+static struct text_layout *layout_new(struct pftrace_tracepoints *all, struct text system,
+				      struct text name)
 {
 	struct text_layout *layout = arena_new(&all->arena, struct text_layout);
 	const struct text_layout *decoded;
@@ -105,9 +107,10 @@ static struct text_layout *layout_new(struct tracepoints *all, struct text syste
 	return layout;
 }
 
-static struct tracepoint *tracepoint_new(struct tracepoints *all, const struct text_layout *layout)
+static struct pftrace_tracepoint *tracepoint_new(struct pftrace_tracepoints *all,
+						 const struct text_layout *layout)
 {
-	struct tracepoint *tracepoint = arena_new(&all->arena, struct tracepoint);
+	struct pftrace_tracepoint *tracepoint = arena_new(&all->arena, struct pftrace_tracepoint);
 
 	tracepoint->name = text_of(layout->events);
 	tracepoint->layout =
@@ -116,11 +119,11 @@ static struct tracepoint *tracepoint_new(struct tracepoints *all, const struct t
 	return tracepoint;
 }
 
-static struct tracepoint *tracepoint_of_known(struct tracepoints *all,
-					      const struct known_tracepoint *known)
+static struct pftrace_tracepoint *tracepoint_of_known(struct pftrace_tracepoints *all,
+						      const struct known_tracepoint *known)
 {
 	struct text_layout *layout = layout_new(all, text_of(known->system), text_of(known->name));
-	struct tracepoint *tracepoint;
+	struct pftrace_tracepoint *tracepoint;
 
 	for (size_t i = 0; i < LAYOUT_FIELDS_MAX; i++)
 		add_field(all, layout, text_of(known->fields[i].name), known->fields[i].type);
@@ -132,10 +135,10 @@ static struct tracepoint *tracepoint_of_known(struct tracepoints *all,
 }
 
 /* NULL if it is unknown. */
-static const struct tracepoint *tracepoint_find(struct pftrace *file, u32 number)
+static const struct pftrace_tracepoint *tracepoint_find(struct pftrace *file, u32 number)
 {
-	struct tracepoints *all = tracepoints_of(file);
-	struct tracepoint *tracepoint = map_get(&all->by_number, number, 0);
+	struct pftrace_tracepoints *all = tracepoints_of(file);
+	struct pftrace_tracepoint *tracepoint = map_get(&all->by_number, number, 0);
 	const struct known_tracepoint *known = tracepoint ? NULL : known_tracepoint(number);
 
 	if (known) {
@@ -161,8 +164,8 @@ static enum value_type type_of_described(const Pb__EventDescriptor__Field *field
 void tracepoint_describe(struct pftrace *file, const Pb__EventDescriptor *descriptor)
 {
 	const Pb__EventDescriptor__Event *event = descriptor->event;
-	struct tracepoints *all = tracepoints_of(file);
-	struct tracepoint *tracepoint;
+	struct pftrace_tracepoints *all = tracepoints_of(file);
+	struct pftrace_tracepoint *tracepoint;
 	struct text_layout *layout;
 
 	if (!event || !is_identifier(wire_text(event->name)) ||
@@ -182,12 +185,12 @@ void tracepoint_describe(struct pftrace *file, const Pb__EventDescriptor *descri
 }
 
 /* It has the fields that the first of its name has. */
-static const struct tracepoint *tracepoint_of_generic(struct pftrace *file,
-						      const Pb__GenericEvent *event)
+static const struct pftrace_tracepoint *tracepoint_of_generic(struct pftrace *file,
+							      const Pb__GenericEvent *event)
 {
-	struct tracepoints *all = tracepoints_of(file);
+	struct pftrace_tracepoints *all = tracepoints_of(file);
 	str_id name = trace_intern(file->trace, wire_text(event->name));
-	struct tracepoint *tracepoint = map_get(&all->by_name, name, 0);
+	struct pftrace_tracepoint *tracepoint = map_get(&all->by_name, name, 0);
 	struct text_layout *layout;
 
 	if (tracepoint)
@@ -273,7 +276,7 @@ static struct text marker_text(struct buf *out, const struct values *values)
 }
 
 static int send_values(struct pftrace_pass *pass, const struct kernel_context *context,
-		       const struct tracepoint *tracepoint, struct values *values)
+		       const struct pftrace_tracepoint *tracepoint, struct values *values)
 {
 	struct event_line line = { .name = tracepoint->name,
 				   .tid = context->tid,
@@ -300,7 +303,7 @@ static int send_values(struct pftrace_pass *pass, const struct kernel_context *c
 int tracepoint_send(struct pftrace_pass *pass, const struct kernel_context *context,
 		    enum tracepoint_number number, const struct named_value *named, size_t count)
 {
-	const struct tracepoint *tracepoint = tracepoint_find(pass->file, number);
+	const struct pftrace_tracepoint *tracepoint = tracepoint_find(pass->file, number);
 	const struct text_layout *layout = tracepoint->layout;
 	struct values values = { 0 };
 
@@ -318,7 +321,7 @@ int tracepoint_send(struct pftrace_pass *pass, const struct kernel_context *cont
 static int send_generic(struct pftrace_pass *pass, const struct kernel_context *context,
 			const Pb__GenericEvent *event)
 {
-	const struct tracepoint *tracepoint;
+	const struct pftrace_tracepoint *tracepoint;
 	struct values values = { 0 };
 
 	if (!event || !is_identifier(wire_text(event->name)))
@@ -337,7 +340,7 @@ int tracepoint_send_message(struct pftrace_pass *pass, const struct kernel_conte
 			    u32 number, struct text message)
 {
 	struct cursor cursor = cursor_of(message.ptr, message.len);
-	const struct tracepoint *tracepoint;
+	const struct pftrace_tracepoint *tracepoint;
 	struct values values = { 0 };
 	struct wire_field field = { 0 };
 

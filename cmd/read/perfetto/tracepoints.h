@@ -55,6 +55,6 @@ int tracepoint_send_message(struct pftrace_pass *pass, const struct kernel_conte
 			    u32 number, struct text message);
 
 void tracepoint_describe(struct pftrace *file, const Pb__EventDescriptor *descriptor);
-void tracepoints_free(struct tracepoints *tracepoints);
+void tracepoints_free(struct pftrace_tracepoints *tracepoints);
 
 #endif

@@ -5,11 +5,11 @@ from support.harness import need_program, run, tracemark, tracemark_json
 from support.reports import blocks, by_name, counts, info, messages, pick, rows
 from support.synthetic import TextTrace
 from support.synthetic_perfetto import (
-    BEGIN, BOOTTIME, CLEARED, COUNTER, END, INSTANT, MONOTONIC, MONOTONIC_RAW, MS, NEEDS_STATE, REALTIME,
-    RUNNABLE, SLEEPING, START, UNINTERRUPTIBLE, US, bundle, compact, deflated, event, field,
-    generic_packets, gpu_packets, interned, kernel_event, legacy_packets, marker, process_tree,
-    sample_packets, sdk_packets, slice_of, snapshot, surface_frame, switch, system_info,
-    system_packets, thread_track, trace, track, zstd_packed)
+    BEGIN, BOOTTIME, CLEARED, COUNTER, END, INSTANT, MONOTONIC, MONOTONIC_RAW, MS, NEEDS_STATE,
+    REALTIME, RUNNABLE, SLEEPING, START, UNINTERRUPTIBLE, US, bundle, compact, deflated, event,
+    field, generic_packets, gpu_packets, interned, kernel_event, legacy_packets, marker,
+    process_tree, sample_packets, sdk_packets, slice_of, snapshot, surface_frame, switch,
+    system_info, system_packets, thread_track, trace, track, zstd_packed)
 
 GAME = thread_track(1, 50, 50, "game")
 
@@ -173,7 +173,8 @@ def test_tracks_without_a_thread_a_name_or_an_end_of_parents(save):
 
 def test_tracks_that_are_described_too_early_are_said_to_be(save):
     path = save(trace(GAME, *(track(uuid, None, 1) for uuid in range(2, 200_000)),
-                      *slice_of(MS, 2 * MS, 2, "kept"), *slice_of(MS, 3 * MS, 140_000, "forgotten")))
+                      *slice_of(MS, 2 * MS, 2, "kept"),
+                      *slice_of(MS, 3 * MS, 140_000, "forgotten")))
     assert sorted(spans(path, "duration_ns", "tid")) == [("forgotten", 2 * MS, -1),
                                                          ("kept", MS, 50)]
     assert warning_with(path, "too long before")
@@ -316,7 +317,8 @@ def test_a_full_buffer_is_a_loss(save, stats, words):
 
 def test_no_thread_is_charged_for_a_damaged_bundle(save):
     def switches(*rows):
-        return trace(bundle(0, sched=compact([(START + ms * MS, SLEEPING, tid) for ms, tid in rows])))
+        sched = compact([(START + ms * MS, SLEEPING, tid) for ms, tid in rows])
+        return trace(bundle(0, sched=sched))
 
     path = save(switches((0, 0), (1, 7), (2, 0), (3, 7)) + field(1, b"\x0a\x7f") +
                 switches((50, 0), (51, 8), (52, 0)))
