@@ -5,6 +5,9 @@
 #include "report/explain/phrase.h"
 #include "report/explain/reasons.h"
 
+/* One of a crowd is not named for less of the wait. */
+#define RIVAL_NAMED_PERCENT 5
+
 void sentences_release(struct sentences *sentences)
 {
 	vec_for_each(line, &sentences->lines)
@@ -26,7 +29,7 @@ static const char *why_no_cpu(const struct cause *cause)
 static void say_cpu(struct phrase *phrase, const struct cause *cause)
 {
 	bool alone = is_most(cause->other_ns, cause->time_ns);
-	bool crowded = !alone && cause->rival_count > 1;
+	bool crowded = !alone && cause->rival_count != 1;
 
 	say(phrase, "ready to run");
 	say_place(phrase, " in ", cause);
@@ -40,8 +43,14 @@ static void say_cpu(struct phrase *phrase, const struct cause *cause)
 		return;
 	}
 	say(phrase, ", but ");
+	if (crowded && cause->rival_count)
+		say(phrase, "%u ", cause->rival_count);
 	if (crowded)
-		say(phrase, "%u other threads had the CPU, above all ", cause->rival_count);
+		say(phrase, "other threads had the CPU");
+	if (crowded && cause->other_ns < cause->time_ns / 100 * RIVAL_NAMED_PERCENT)
+		return;
+	if (crowded)
+		say(phrase, ", above all ");
 	say_other(phrase, cause, cause->other);
 	if (!crowded)
 		say(phrase, " had the CPU");
@@ -145,6 +154,14 @@ static void say_unknown(struct phrase *phrase, const struct cause *cause)
 		[MISSING_IRQ_FLAGS] = ", until a thread or an interrupt woke it",
 	};
 
+	if (cause->missing_data == MISSING_STAGE) {
+		say_thread(phrase, "not ready for thread ", cause->thread);
+		say(phrase, ", which meanwhile served later ones without delay");
+		new_line(phrase);
+		say(phrase,
+		    "the capture does not show what it waited for; a span for each stage would");
+		return;
+	}
 	if (cause->missing_data >= MISSING_WAKEUP)
 		say(phrase, "blocked ");
 	say_place_or_none(phrase, "in ", cause);
