@@ -183,7 +183,7 @@ def test_tracks_that_are_described_too_early_are_said_to_be(save):
 def test_instants_on_a_track_without_a_name_do_not_take_that_of_a_slice(save):
     path = save(trace(GAME, track(2, None, 1), event(MS, INSTANT, 2, "hello"),
                       *slice_of(2 * MS, 3 * MS, 2, "load"), event(4 * MS, INSTANT, 2, "hello")))
-    assert [row["text"] for row in rows(path, "events")][::3] == ["I|50|hello"] * 2
+    assert pick(rows(path, "messages"), "track") == [(None,), (None,)]
 
 
 def test_counters_of_one_name_stay_apart(save):
