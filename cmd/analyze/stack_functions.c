@@ -30,7 +30,7 @@ u32 site_function(struct trace *trace, u32 id)
 	struct text name = trace_text(trace, site.function);
 
 	if (!name.len || text_is(name, "?") || starts_with(name, "?+0x"))
-		site.function = trace_intern(trace, text_of("[unknown]"));
+		site.function = trace_intern(trace, text_of(UNKNOWN_FUNCTION));
 	else if (!site.object)
 		site.object = trace_intern(trace, object_in_name(name));
 	site.line = 0;

@@ -11,7 +11,7 @@
 #include "record/ftrace/defaults.h"
 #include "record/ftrace/mount.h"
 #include "record/ftrace/tracepoints.h"
-#include "record/process/privileges.h"
+#include "base/privileges.h"
 #include "record/sample/events.h"
 
 #define LOCKDOWN_FILE "/sys/kernel/security/lockdown"

@@ -16,6 +16,10 @@ enum cfi_rule_kind {
 	RULE_SAVED_EXPRESSION, /* ops give its address */
 };
 
+struct cfi_op {
+	u64 atom, number, number2; /* as in a Dwarf_Op */
+};
+
 struct cfi_rule {
 	u8 kind;
 	u8 target; /* the register that it is for */
@@ -23,19 +27,26 @@ struct cfi_rule {
 	u32 op_count;
 	union {
 		u64 offset;
-		const Dwarf_Op *ops; /* libdw's */
+		u64 first_op;
 	};
 };
 
 struct cfi_row {
 	struct cfi_rule cfa;
 	u8 return_register;
-	bool is_signal_frame, is_outermost;
+	u8 is_signal_frame, is_outermost;
 	u8 count;
-	struct cfi_rule rules[]; /* for the registers that the function has changed */
+	u32 op_count;
+	struct cfi_rule rules[]; /* for the registers that the function has changed; then the ops */
+};
+
+struct row_builder {
+	struct cfi_row *row;
+	struct buf ops;
 };
 
 struct cfi_machine {
+	const struct cfi_op *ops;
 	const struct registers *registers;
 	const struct stack_copy *stack;
 	u64 cfa;
@@ -43,18 +54,32 @@ struct cfi_machine {
 	size_t depth;
 };
 
-static bool read_cfa_rule(Dwarf_Frame *frame, struct cfi_rule *rule)
+static void add_ops(struct row_builder *builder, struct cfi_rule *rule, const Dwarf_Op *ops,
+		    size_t count)
 {
+	rule->first_op = builder->row->op_count;
+	rule->op_count = (u32)count;
+	builder->row->op_count += rule->op_count;
+	for (const Dwarf_Op *op = ops; op < ops + count; op++)
+		buf_put(&builder->ops, &(struct cfi_op){ op->atom, op->number, op->number2 },
+			sizeof(struct cfi_op));
+}
+
+static bool read_cfa_rule(struct row_builder *builder, Dwarf_Frame *frame)
+{
+	struct cfi_rule *rule = &builder->row->cfa;
 	Dwarf_Op *ops;
 	size_t count;
 
 	if (dwarf_frame_cfa(frame, &ops, &count) != 0 || !count)
 		return false;
-	if (count == 1 && ops->atom == DW_OP_bregx)
+	if (count == 1 && ops->atom == DW_OP_bregx) {
 		*rule = (struct cfi_rule){ RULE_REGISTER, .base = (u16)ops->number,
 					   .offset = ops->number2 };
-	else
-		*rule = (struct cfi_rule){ RULE_EXPRESSION, .op_count = (u32)count, .ops = ops };
+	} else {
+		rule->kind = RULE_EXPRESSION;
+		add_ops(builder, rule, ops, count);
+	}
 	return true;
 }
 
@@ -75,8 +100,9 @@ static bool read_simple_rule(const Dwarf_Op *ops, size_t count, struct cfi_rule 
  * A register that is said to be undefined is taken as unchanged, as gdb does: libdw's defaults
  * for x86-64 say that of rbx, which every function preserves.
  */
-static void add_rule(struct cfi_row *row, Dwarf_Frame *frame, u8 number)
+static void add_rule(struct row_builder *builder, Dwarf_Frame *frame, u8 number)
 {
+	struct cfi_row *row = builder->row;
 	struct cfi_rule rule = { .target = number };
 	Dwarf_Op simple[3], *ops;
 	size_t count;
@@ -91,37 +117,75 @@ static void add_rule(struct cfi_row *row, Dwarf_Frame *frame, u8 number)
 		bool is_value = ops[count - 1].atom == DW_OP_stack_value;
 
 		rule.kind = is_value ? RULE_EXPRESSION : RULE_SAVED_EXPRESSION;
-		rule.op_count = (u32)count - is_value;
-		rule.ops = ops;
+		add_ops(builder, &rule, ops, count - is_value);
 	} else if (!read_simple_rule(ops, count, &rule)) {
 		return;
 	}
 	row->rules[row->count++] = rule;
 }
 
-static struct cfi_row *row_of_frame(Dwarf_Frame *frame)
+static bool read_row(struct row_builder *builder, Dwarf_Frame *frame)
 {
-	struct cfi_row *row = xcalloc(1, sizeof(*row) + REGISTER_COUNT * sizeof(row->rules[0]));
-	int return_register = dwarf_frame_info(frame, NULL, NULL, &row->is_signal_frame);
+	bool is_signal_frame;
+	int return_register = dwarf_frame_info(frame, NULL, NULL, &is_signal_frame);
 
 	if (return_register < 0 || return_register >= REGISTER_COUNT ||
-	    !read_cfa_rule(frame, &row->cfa)) {
-		free(row);
-		return NULL;
-	}
-	row->return_register = (u8)return_register;
+	    !read_cfa_rule(builder, frame))
+		return false;
+	builder->row->return_register = (u8)return_register;
+	builder->row->is_signal_frame = is_signal_frame;
 	for (int number = 0; number < REGISTER_COUNT; number++)
-		add_rule(row, frame, (u8)number);
-	return xrealloc(row, 1, sizeof(*row) + row->count * sizeof(row->rules[0]));
+		add_rule(builder, frame, (u8)number);
+	return true;
 }
 
-struct cfi_row *cfi_row_at(struct elf_file *elf, u64 address)
+static size_t size_without_ops(size_t rule_count)
 {
-	Dwarf_Frame *frame = elf_file_call_frame(elf, address);
-	struct cfi_row *row = frame ? row_of_frame(frame) : NULL;
+	return sizeof(struct cfi_row) + rule_count * sizeof(struct cfi_rule);
+}
 
+void cfi_put_row(struct elf_file *elf, u64 address, struct buf *out)
+{
+	struct row_builder builder = { xcalloc(1, size_without_ops(REGISTER_COUNT)) };
+	Dwarf_Frame *frame = elf_file_call_frame(elf, address);
+
+	if (frame && read_row(&builder, frame)) {
+		buf_put(out, builder.row, size_without_ops(builder.row->count));
+		buf_put_text(out, buf_text(&builder.ops));
+	}
 	free(frame);
-	return row;
+	free(builder.row);
+	buf_release(&builder.ops);
+}
+
+static bool rule_fits(const struct cfi_row *row, const struct cfi_rule *rule)
+{
+	return rule->target < REGISTER_COUNT &&
+	       (rule->kind <= RULE_SAVED || (rule->first_op <= row->op_count &&
+					     rule->op_count <= row->op_count - rule->first_op));
+}
+
+static bool is_well_formed(const struct cfi_row *row, size_t size)
+{
+	if (size != size_without_ops(row->count) + (u64)row->op_count * sizeof(struct cfi_op))
+		return false;
+	for (const struct cfi_rule *rule = row->rules; rule < row->rules + row->count; rule++)
+		if (!rule_fits(row, rule))
+			return false;
+	return rule_fits(row, &row->cfa);
+}
+
+struct cfi_row *cfi_row_of(struct text bytes)
+{
+	struct cfi_row *row;
+
+	if (bytes.len < sizeof(*row))
+		return NULL;
+	row = memcpy(xmalloc(bytes.len), bytes.ptr, bytes.len);
+	if (is_well_formed(row, bytes.len))
+		return row;
+	free(row);
+	return NULL;
 }
 
 static bool push(struct cfi_machine *machine, u64 value)
@@ -140,7 +204,7 @@ static bool pop(struct cfi_machine *machine, u64 *value)
 	return true;
 }
 
-static bool run_binary(struct cfi_machine *machine, u8 atom)
+static bool run_binary(struct cfi_machine *machine, u64 atom)
 {
 	u64 a, b;
 
@@ -165,7 +229,7 @@ static bool run_binary(struct cfi_machine *machine, u8 atom)
 }
 
 /* The operations of PLTs, signal frames, realigned stacks, and glibc's and OpenSSL's assembly. */
-static bool run_op(struct cfi_machine *machine, const Dwarf_Op *op)
+static bool run_op(struct cfi_machine *machine, const struct cfi_op *op)
 {
 	u64 value;
 
@@ -209,7 +273,7 @@ static bool evaluate(struct cfi_machine *machine, const struct cfi_rule *rule, u
 	default:
 		machine->depth = 0;
 		for (u32 i = 0; i < rule->op_count; i++)
-			if (!run_op(machine, &rule->ops[i]))
+			if (!run_op(machine, &machine->ops[rule->first_op + i]))
 				return false;
 		return pop(machine, result);
 	}
@@ -234,7 +298,7 @@ static void restore(struct cfi_machine *machine, const struct cfi_rule *rule,
 enum cfi_outcome cfi_step(const struct cfi_row *row, const struct stack_copy *stack,
 			  struct registers *registers)
 {
-	struct cfi_machine machine = { registers, stack };
+	struct cfi_machine machine = { (const void *)(row->rules + row->count), registers, stack };
 	struct registers caller = *registers;
 	u64 cfa, pc;
 

@@ -21,8 +21,11 @@ enum cfi_outcome {
 	CFI_FAILED, /* a register is unknown, or the stack's copy is too short */
 };
 
-/* NULL if the file has none. free() it, before the file is closed. */
-struct cfi_row *cfi_row_at(struct elf_file *elf, u64 address);
+/* Appends the row, unless the file has none. It has no pointers, so it may go to another process. */
+void cfi_put_row(struct elf_file *elf, u64 address, struct buf *out);
+
+/* A copy of what cfi_put_row() gave, to be freed. NULL unless it is well formed. */
+struct cfi_row *cfi_row_of(struct text bytes);
 
 /* Replaces the registers by the caller's, unless it fails. */
 enum cfi_outcome cfi_step(const struct cfi_row *row, const struct stack_copy *stack,

@@ -15,10 +15,14 @@ struct build_id {
 	u8 bytes[BUILD_ID_BYTES_MAX];
 };
 
-/* What a file must match to stand for a DSO: the build id, or without one the size and time. */
+/*
+ * What a file must match to stand for a DSO: the build id; or without one the inode, and then
+ * the time is the latest at which it may have been written; or else the size and time.
+ */
 struct dso_identity {
 	struct build_id build_id;
 	u64 size, mtime_ns;
+	u64 inode, generation; /* each 0 if unknown */
 };
 
 #define VDSO_PATH "[vdso]"
@@ -46,6 +50,16 @@ struct load_segment {
 static inline struct text build_id_text(const struct build_id *id)
 {
 	return (struct text){ (const char *)id->bytes, min(id->size, sizeof(id->bytes)) };
+}
+
+/* Before Linux 5.10, perf padded a short one with zeroes. */
+static inline bool build_id_equal(const struct build_id *a, const struct build_id *b)
+{
+	struct build_id padded = { 0 }, other = { 0 };
+
+	memcpy(padded.bytes, a->bytes, build_id_text(a).len);
+	memcpy(other.bytes, b->bytes, build_id_text(b).len);
+	return a->size && b->size && !memcmp(padded.bytes, other.bytes, sizeof(other.bytes));
 }
 
 static inline struct dso_identity dso_identity_from_stat(const struct stat *status)

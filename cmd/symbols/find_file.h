@@ -8,4 +8,7 @@
 /* Returns 0 or -errno: -ESTALE if the file is not the one described. */
 int dso_file_open(const struct dso_file *file, struct elf_file **out);
 
+/* Where perf keeps its copy of a file, which it calls name: to be freed, or NULL. Anyone may ask. */
+char *build_id_cache_path(const struct build_id *id, const char *name);
+
 #endif

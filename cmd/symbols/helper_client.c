@@ -121,6 +121,16 @@ int symbol_helper_look_up(struct symbol_helper *helper, u32 dso, enum address_ki
 	return ask(helper, &request, frames);
 }
 
+int symbol_helper_unwind_place(struct symbol_helper *helper, u32 dso, u64 address,
+			       struct cursor *place)
+{
+	struct helper_request request = { .operation = HELPER_UNWIND_PLACE,
+					  .dso = dso,
+					  .address = address };
+
+	return ask(helper, &request, place);
+}
+
 void symbol_helper_close(struct symbol_helper *helper, u32 dso)
 {
 	struct helper_request request = { .operation = HELPER_CLOSE, .dso = dso };

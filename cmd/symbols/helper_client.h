@@ -34,6 +34,8 @@ int symbol_helper_open(struct symbol_helper *helper, u32 dso, const struct dso_f
 		       struct cursor *segments);
 int symbol_helper_look_up(struct symbol_helper *helper, u32 dso, enum address_kind kind,
 			  u64 address, struct cursor *frames);
+int symbol_helper_unwind_place(struct symbol_helper *helper, u32 dso, u64 address,
+			       struct cursor *place);
 void symbol_helper_close(struct symbol_helper *helper, u32 dso);
 
 void symbol_helper_release(struct symbol_helper *helper);

@@ -13,6 +13,7 @@
 enum helper_operation {
 	HELPER_OPEN, /* gives what elf_file_put_segments() does */
 	HELPER_LOOK_UP, /* gives what elf_file_put_frames() does */
+	HELPER_UNWIND_PLACE, /* gives what unwind_place_put() does */
 	HELPER_CLOSE, /* gives nothing */
 };
 
@@ -20,7 +21,7 @@ struct helper_request {
 	enum helper_operation operation;
 	u32 dso; /* a number of the client's choice */
 
-	/* For HELPER_LOOK_UP. */
+	/* For HELPER_LOOK_UP and HELPER_UNWIND_PLACE. */
 	enum address_kind kind;
 	u64 address;
 

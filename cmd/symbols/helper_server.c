@@ -7,6 +7,7 @@
 #include "base/strtab.h"
 #include "symbols/find_file.h"
 #include "symbols/helper_protocol.h"
+#include "symbols/unwind_place.h"
 
 struct helper_server {
 	struct map by_dso; /* struct elf_file by the client's number */
@@ -70,7 +71,10 @@ static int serve_look_up(struct helper_server *server, const struct helper_reque
 
 	if (!elf)
 		return -ENOENT;
-	elf_file_put_frames(elf, request->kind, request->address, reply);
+	if (request->operation == HELPER_UNWIND_PLACE)
+		unwind_place_put(elf, request->address, reply);
+	else
+		elf_file_put_frames(elf, request->kind, request->address, reply);
 	return 0;
 }
 
@@ -100,6 +104,7 @@ static int serve(struct helper_server *server, const struct helper_request *requ
 	case HELPER_OPEN:
 		return serve_open(server, request, reply);
 	case HELPER_LOOK_UP:
+	case HELPER_UNWIND_PLACE:
 		return serve_look_up(server, request, reply);
 	default:
 		return serve_close(server, request);

@@ -60,8 +60,8 @@ void mappings_add(struct mappings *mappings, struct dso_mapping mapping)
 	replace(mappings, first, last, pieces, count);
 }
 
-/* As /proc and perf events name it. JIT compilers map their code twice, through a memfd. */
-static bool is_anonymous(struct text path)
+/* JIT compilers map their code twice, through a memfd. */
+bool mapping_is_anonymous(struct text path)
 {
 	return !path.len || text_is_one_of(path, "//anon|[heap]|[stack]|/dev/zero (deleted)") ||
 	       text_take_prefix(&path, "[anon") || text_take_prefix(&path, "/anon_hugepage") ||
@@ -78,7 +78,7 @@ struct dso *mappings_dso_of_process(struct symbolizer *symbolizer, s32 pid, cons
 	struct stat status;
 	char *in_its_root;
 
-	if (is_anonymous(file.path))
+	if (mapping_is_anonymous(file.path))
 		return NULL;
 	in_its_root = xasprintf("/proc/%d/root%s", pid, path);
 	if (path[0] == '/' && (stat(in_its_root, &status) == 0 || stat(path, &status) == 0))
@@ -145,6 +145,15 @@ struct dso_address mappings_translate(const struct mappings *mappings, u64 addre
 		at = dso_address_at_offset(mapping->dso,
 					   address - mapping->start + mapping->offset);
 	return at.dso ? at : (struct dso_address){ NULL, address };
+}
+
+struct mappings mappings_copy(const struct mappings *mappings)
+{
+	struct mappings copy = { 0 };
+
+	vec_for_each(mapping, &mappings->by_start)
+		vec_push(&copy.by_start, *mapping);
+	return copy;
 }
 
 void mappings_release(struct mappings *mappings)

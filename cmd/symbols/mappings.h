@@ -19,6 +19,9 @@ struct mappings {
 /* It replaces whatever it overlaps, as with mmap(). */
 void mappings_add(struct mappings *mappings, struct dso_mapping mapping);
 
+/* By its path, as /proc and perf events give it. */
+bool mapping_is_anonymous(struct text path);
+
 /* The DSO that a process has mapped under this name; NULL for anonymous memory. */
 struct dso *mappings_dso_of_process(struct symbolizer *symbolizer, s32 pid, const char *path);
 
@@ -31,6 +34,7 @@ const struct dso_mapping *mappings_find(const struct mappings *mappings, u64 add
 /* An address that is in no DSO is given back as it is. */
 struct dso_address mappings_translate(const struct mappings *mappings, u64 address);
 
+struct mappings mappings_copy(const struct mappings *mappings);
 void mappings_release(struct mappings *mappings);
 
 #endif

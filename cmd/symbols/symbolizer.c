@@ -6,15 +6,21 @@
 #include "base/alloc.h"
 #include "symbols/find_file.h"
 #include "symbols/helper_client.h"
+#include "symbols/unwind_place.h"
 
 #define FRAMES_PER_ADDRESS_MAX 32
 
+/* A capture from another machine may name hundreds. */
+#define MISSING_FILES_NAMED 8
+
 struct dso {
+	struct symbolizer *symbolizer;
 	u32 number; /* for the helper */
 	str_id name; /* without its directory */
 	struct dso_file first_file;
 	struct elf_file *elf; /* with opens_here */
 	bool has_file;
+	VEC(struct dso_file) unopened; /* with after_recording */
 	VEC(struct load_segment) segments;
 	struct map resolved; /* struct resolved_address by address and kind */
 };
@@ -22,7 +28,8 @@ struct dso {
 struct symbolizer {
 	struct trace *trace;
 	const char *hidden_prefix;
-	bool opens_here;
+	bool opens_here, after_recording;
+	u32 missing_files;
 	struct symbol_helper helper;
 	struct strtab keys; /* build ids, and files as file_key() spells them */
 	struct map by_file, by_build_id; /* struct dso by an id from keys */
@@ -40,6 +47,7 @@ struct symbolizer *symbolizer_new(struct trace *trace, struct symbolizer_options
 	symbolizer->trace = trace;
 	symbolizer->hidden_prefix = options.hidden_prefix;
 	symbolizer->opens_here = options.opens_here;
+	symbolizer->after_recording = options.after_recording;
 	symbolizer->helper.drop_privileges = options.drop_privileges;
 	symbolizer->helper.context = options.context;
 	return symbolizer;
@@ -61,6 +69,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	map_release(&symbolizer->by_build_id, NULL);
 	vec_for_each(dso, &symbolizer->dsos) {
 		elf_file_close((*dso)->elf);
+		vec_release(&(*dso)->unopened);
 		dso_release(*dso);
 	}
 	vec_release(&symbolizer->dsos);
@@ -74,6 +83,19 @@ static void warn_helper_failed(struct trace *trace)
 {
 	trace_warn(trace,
 		   "some functions are shown as addresses: the process that reads symbols failed");
+}
+
+static void warn_of_missing_file(struct symbolizer *symbolizer, struct text path, int code)
+{
+	const char *stale = symbolizer->after_recording ?
+				    "the file here is not known to be the one that was recorded" :
+				    "the file changed after it was loaded";
+
+	if (symbolizer->after_recording && symbolizer->missing_files++ >= MISSING_FILES_NAMED)
+		trace_warn(symbolizer->trace, "functions in more files are shown as addresses too");
+	else
+		trace_warn(symbolizer->trace, "functions in %.*s are shown as addresses: %s",
+			   TEXT_ARGS(path), code == -ESTALE ? stale : strerror(-code));
 }
 
 /* Answers as symbol_helper_open() does. */
@@ -103,10 +125,7 @@ static void dso_open(struct symbolizer *symbolizer, struct dso *dso, const struc
 	if (ret == -EPIPE)
 		warn_helper_failed(symbolizer->trace);
 	else if (ret < 0 && !dso->has_file)
-		trace_warn(symbolizer->trace, "functions in %.*s are shown as addresses: %s",
-			   TEXT_ARGS(file->path),
-			   ret == -ESTALE ? "the file changed after it was loaded" :
-					    strerror(-ret));
+		warn_of_missing_file(symbolizer, file->path, ret);
 	if (ret < 0)
 		return;
 
@@ -132,6 +151,7 @@ static struct dso *dso_new(struct symbolizer *symbolizer, const struct dso_file 
 {
 	struct dso *dso = arena_new(&symbolizer->arena, struct dso);
 
+	dso->symbolizer = symbolizer;
 	dso->number = (u32)symbolizer->dsos.count;
 	dso->name = trace_intern(symbolizer->trace, base_name(file->path));
 	dso->first_file = *file;
@@ -168,9 +188,25 @@ static struct text file_key(const struct dso_file *file, struct buf *key)
 	if (!build_id.len) {
 		buf_put_varint(key, file->identity.size);
 		buf_put_varint(key, file->identity.mtime_ns);
+		buf_put_varint(key, file->identity.inode);
+		buf_put_varint(key, file->identity.generation);
 	}
 	buf_put_text(key, file->path);
 	return buf_text(key);
+}
+
+static void open_later(struct symbolizer *symbolizer, struct dso *dso, const struct dso_file *file)
+{
+	vec_push(&dso->unopened, *file);
+	vec_last(&dso->unopened).path = arena_copy_text(&symbolizer->arena, file->path);
+}
+
+static out_of_line void open_now(struct dso *dso)
+{
+	vec_for_each(file, &dso->unopened)
+		if (!dso->has_file)
+			dso_open(dso->symbolizer, dso, file);
+	vec_release(&dso->unopened);
 }
 
 struct dso *symbolizer_add_dso(struct symbolizer *symbolizer, const struct dso_file *file)
@@ -183,7 +219,7 @@ struct dso *symbolizer_add_dso(struct symbolizer *symbolizer, const struct dso_f
 	dso = dso_for_new_file(symbolizer, file);
 	map_put(&symbolizer->by_file, strtab_intern(&symbolizer->keys, key), 0, dso);
 	if ((file->path.len && file->path.ptr[0] == '/') || text_is(file->path, VDSO_PATH))
-		dso_open(symbolizer, dso, file);
+		(symbolizer->after_recording ? open_later : dso_open)(symbolizer, dso, file);
 	return dso;
 }
 
@@ -217,6 +253,8 @@ struct elf_file *dso_elf_file(const struct dso *dso)
 
 struct dso_address dso_address_at_offset(struct dso *dso, u64 offset)
 {
+	if (unlikely(dso->unopened.count))
+		open_now(dso);
 	if (!dso->has_file)
 		return (struct dso_address){ dso, offset };
 	vec_for_each(segment, &dso->segments)
@@ -224,6 +262,22 @@ struct dso_address dso_address_at_offset(struct dso *dso, u64 offset)
 			return (struct dso_address){ dso,
 						     offset - segment->offset + segment->address };
 	return (struct dso_address){ NULL, 0 };
+}
+
+struct cursor dso_unwind_place(struct dso_address at)
+{
+	struct symbolizer *symbolizer = at.dso->symbolizer;
+	struct cursor place = cursor_of(NULL, 0);
+
+	if (at.dso->elf) {
+		symbolizer->scratch.len = 0;
+		unwind_place_put(at.dso->elf, at.address, &symbolizer->scratch);
+		return cursor_of(symbolizer->scratch.data, symbolizer->scratch.len);
+	}
+	if (at.dso->has_file && !symbolizer->opens_here &&
+	    symbol_helper_unwind_place(&symbolizer->helper, at.dso->number, at.address, &place))
+		warn_helper_failed(symbolizer->trace);
+	return place;
 }
 
 static str_id intern_unless_empty(struct trace *trace, struct text text)

@@ -7,6 +7,7 @@
 #ifndef SYMBOLS_SYMBOLIZER_H
 #define SYMBOLS_SYMBOLIZER_H
 
+#include "base/cursor.h"
 #include "symbols/dso.h"
 #include "trace/trace.h"
 
@@ -29,8 +30,11 @@ struct symbolizer_options {
 	/* Functions whose names start so are left out of a return address's frames. Or NULL. */
 	const char *hidden_prefix;
 
-	/* For unwinding: this process opens the files itself, and no names are looked up. */
+	/* Only for unwinding: this process opens the files itself, and no names are looked up. */
 	bool opens_here;
+
+	/* The files are named by a capture, so none is opened until an address in it is needed. */
+	bool after_recording;
 };
 
 struct dso_address {
@@ -51,7 +55,7 @@ void symbolizer_free(struct symbolizer *symbolizer);
 /*
  * The DSO that the file stands for: one for each build id, named after its first path, and
  * otherwise one for each path, size and time. The file is opened at once, so that it may be
- * deleted afterwards. NULL if there are too many.
+ * deleted afterwards, unless after_recording is set. NULL if there are too many.
  */
 struct dso *symbolizer_add_dso(struct symbolizer *symbolizer, const struct dso_file *file);
 
@@ -75,6 +79,9 @@ struct elf_file *dso_elf_file(const struct dso *dso);
  * loaded. If the file could not be read, the offset stands in for the address.
  */
 struct dso_address dso_address_at_offset(struct dso *dso, u64 offset);
+
+/* What unwind_place_put() gives for an address in a DSO, or nothing. It lasts until the next call. */
+struct cursor dso_unwind_place(struct dso_address at);
 
 /* Never NULL, and lasts as long as the symbolizer. */
 const struct resolved_address *symbolizer_resolve(struct symbolizer *symbolizer,

@@ -8,6 +8,9 @@
 /* The object of a kernel function's site. Such frames are the innermost of their stack. */
 #define KERNEL_OBJECT "[kernel]"
 
+#define JIT_OBJECT "[jit]"
+#define UNKNOWN_FUNCTION "[unknown]"
+
 struct stack {
 	const u32 *sites; /* innermost first */
 	size_t depth;

@@ -4,7 +4,7 @@
 #define RECORD_FLIGHT_SNAPSHOT_WRITER_H
 
 #include "record/flight/flight.h"
-#include "record/process/privileges.h"
+#include "base/privileges.h"
 
 struct save_job {
 	struct flight *flight;

@@ -5,7 +5,7 @@
 
 #include "record/ftrace/cpu_buffers.h"
 #include "record/ftrace/tracepoints.h"
-#include "record/process/privileges.h"
+#include "base/privileges.h"
 
 struct ftrace_options {
 	const struct event_choice *events;

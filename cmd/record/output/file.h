@@ -7,7 +7,7 @@
 #define RECORD_OUTPUT_FILE_H
 
 #include "base/output.h"
-#include "record/process/privileges.h"
+#include "base/privileges.h"
 
 struct recording_file {
 	struct output output; /* write .tmk to this */

@@ -4,7 +4,7 @@
 #define RECORD_PROCESS_LAUNCH_H
 
 #include "record/ftrace/ftrace.h"
-#include "record/process/privileges.h"
+#include "base/privileges.h"
 
 /* Plus the signal's number: a shell's status for a program that was killed. */
 #define STATUS_SIGNALLED 128

@@ -3,7 +3,7 @@
 #ifndef RECORD_PROCESS_RUNTIME_DIR_H
 #define RECORD_PROCESS_RUNTIME_DIR_H
 
-#include "record/process/privileges.h"
+#include "base/privileges.h"
 
 /* path belongs to the user, and its parent to us, so that they cannot put a link in its place. */
 struct scratch_dir {

@@ -19,15 +19,9 @@
 
 #define ATTACH_ROUNDS_MAX 8
 
-/* The registers that a sample holds, and the DWARF number of each in turn. */
-#ifdef __x86_64__
-#define SAMPLED_REGISTERS 0xff01ffULL
-#define dwarf_number(i) \
-	((const u8[]){ 0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15 }[i])
-#else
-#define SAMPLED_REGISTERS ((1ULL << REGISTER_COUNT) - 1)
-#define dwarf_number(i) (i)
-#endif
+#define SAMPLE_TYPE                                                                           \
+	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | \
+	 PERF_SAMPLE_STACK_USER)
 
 static struct perf_event_attr attributes(const struct sample_events *events, bool is_waits)
 {
@@ -36,9 +30,8 @@ static struct perf_event_attr attributes(const struct sample_events *events, boo
 		.type = PERF_TYPE_SOFTWARE,
 		.config = is_waits ? PERF_COUNT_SW_CONTEXT_SWITCHES : PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = is_waits ? 1 : (u64)events->target.period_ns,
-		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN |
-			       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-		.sample_regs_user = SAMPLED_REGISTERS,
+		.sample_type = SAMPLE_TYPE,
+		.sample_regs_user = PERF_UNWIND_REGISTERS,
 		.sample_stack_user = STACK_COPY_BYTES,
 		.exclude_callchain_user = true,
 		.exclude_callchain_kernel = !events->sees_kernel,
@@ -228,28 +221,13 @@ s64 perf_record_time(const struct perf_event_header *record)
 	return words[record->type == PERF_RECORD_SAMPLE ? 2 : record->size / sizeof(*words) - 1];
 }
 
-struct perf_sample perf_sample_parse(const struct perf_event_header *record)
+struct perf_sample sample_events_parse(const struct perf_event_header *record)
 {
-	struct cursor in = cursor_of(record + 1, record->size - sizeof(*record));
-	struct perf_sample sample = { 0 };
-	u64 abi, copied;
+	static const struct perf_layout layout = { SAMPLE_TYPE,
+						   .user_registers = PERF_UNWIND_REGISTERS };
+	struct perf_sample sample;
 
-	sample.pid = (s32)cursor_u32(&in);
-	sample.tid = (s32)cursor_u32(&in);
-	cursor_u64(&in); /* the time */
-	sample.kernel_chain = cursor_text(&in, cursor_u64(&in) * sizeof(u64));
-	abi = cursor_u64(&in);
-	if (abi == PERF_SAMPLE_REGS_ABI_NONE)
-		return sample;
-	for (u32 i = 0; i < REGISTER_COUNT; i++)
-		register_set(&sample.registers, dwarf_number(i), cursor_u64(&in));
-	/* Of a 32-bit program, only the innermost frame can be had. */
-	if (abi != PERF_SAMPLE_REGS_ABI_64)
-		return sample;
-	sample.stack.start = sample.registers.values[REGISTER_SP];
-	sample.stack.bytes = cursor_text(&in, cursor_u64(&in));
-	copied = cursor_u64(&in);
-	sample.stack.bytes.len = min(sample.stack.bytes.len, copied);
+	perf_sample_parse(&layout, cursor_of(record + 1, record->size - sizeof(*record)), &sample);
 	return sample;
 }
 

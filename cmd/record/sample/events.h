@@ -10,8 +10,8 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "format/perf_sample.h"
 #include "record/sample/ring.h"
-#include "symbols/registers.h"
 
 struct sample_target {
 	pid_t pid;
@@ -35,21 +35,13 @@ struct sample_events {
 	VEC(struct sample_source) sources;
 };
 
-/* A PERF_RECORD_SAMPLE. */
-struct perf_sample {
-	s32 pid, tid;
-	struct text kernel_chain; /* u64 addresses, and the kernel's markers of context */
-	struct registers registers; /* none is known in a thread that is exiting */
-	struct stack_copy stack;
-};
-
 /* Takes a zeroed one with a target. Returns 0 or -errno. They last until the process exits. */
 int sample_events_open(struct sample_events *events);
 
 void sample_events_enable_waits(const struct sample_events *events, bool enable);
 
 s64 perf_record_time(const struct perf_event_header *record);
-struct perf_sample perf_sample_parse(const struct perf_event_header *record);
+struct perf_sample sample_events_parse(const struct perf_event_header *record);
 
 /* Whether we could sample a program: 0 or -errno. */
 int sample_events_try(bool with_kernel);

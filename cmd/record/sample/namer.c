@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: MIT
 #include "record/sample/namer.h"
 
+#include <linux/perf_event.h>
 #include <pthread.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/output.h"
-#include "record/sample/frame_names.h"
+#include "symbols/frame_names.h"
+#include "trace/stack.h"
 
 /* Some twenty seconds of one busy thread. As much again may be being named. */
 #define QUEUE_BYTES_MAX (16 << 20)
 #define WRITE_BYTES (32 << 10)
+#define READ_BYTES (64 << 10)
 
 struct namer {
 	pthread_t thread;
@@ -26,7 +29,9 @@ struct namer {
 	bool has_news, is_finishing;
 
 	/* The naming thread's. */
-	struct frame_names names;
+	struct frame_names names; /* in a trace of its own */
+	struct map dsos; /* ours, by the unwinder's */
+	int kallsyms_fd; /* until it has been read */
 	u32 sites_sent;
 	size_t notes_sent;
 	struct buf out;
@@ -88,16 +93,78 @@ static void put_new_warnings(struct namer *namer)
 	}
 }
 
+static void read_kallsyms(struct namer *namer)
+{
+	struct buf *text = &namer->names.kernel->kallsyms;
+	ssize_t got;
+
+	while ((got = read(namer->kallsyms_fd, buf_reserve(text, READ_BYTES), READ_BYTES)) > 0)
+		text->len += (size_t)got;
+	close(namer->kallsyms_fd);
+	namer->kallsyms_fd = -1;
+}
+
+static void add_kernel_chain(struct namer *namer, struct text chain)
+{
+	struct cursor in = cursor_of(chain.ptr, chain.len);
+
+	if (chain.len && namer->kallsyms_fd >= 0)
+		read_kallsyms(namer);
+	while (cursor_left(&in)) {
+		u64 address = cursor_u64(&in);
+
+		if (address < PERF_CONTEXT_MAX)
+			frame_names_add_kernel(&namer->names, address);
+	}
+}
+
+/* Each line is like "[<0>] pipe_read+0x2c/0x40". */
+static void add_kernel_text(struct frame_names *names, struct text proc_stack)
+{
+	while (proc_stack.len) {
+		struct text line = text_take_until(&proc_stack, '\n');
+
+		text_take_until(&line, ' ');
+		if (text_find(line, "+"))
+			vec_push(&names->sites,
+				 trace_kernel_site(names->trace, text_take_until(&line, '+')));
+	}
+}
+
+static struct dso *own_dso(struct namer *namer, const struct dso *unwinders)
+{
+	struct dso *dso = map_get(&namer->dsos, (uintptr_t)unwinders, 0);
+
+	if (dso || !unwinders)
+		return dso;
+	dso = symbolizer_add_dso(namer->names.symbolizer, dso_first_file(unwinders));
+	if (dso)
+		map_put(&namer->dsos, (uintptr_t)unwinders, 0, dso);
+	return dso;
+}
+
+static void close_dso(struct namer *namer, const struct dso *unwinders)
+{
+	struct dso *dso = map_remove(&namer->dsos, (uintptr_t)unwinders, 0);
+
+	if (dso)
+		symbolizer_close_dso(namer->names.symbolizer, dso);
+}
+
 static void put_stack(struct namer *namer, const struct unnamed_stack *stack)
 {
 	struct frame_names *names = &namer->names;
 	size_t start;
 
 	names->sites.count = 0;
-	frame_names_add_kernel_chain(names, stack->kernel_chain);
-	frame_names_add_kernel_text(names, stack->kernel_text);
-	for (size_t i = 0; i < stack->depth; i++)
-		frame_names_add_user(names, &stack->origin, &stack->frames[i]);
+	add_kernel_chain(namer, stack->kernel_chain);
+	add_kernel_text(names, stack->kernel_text);
+	for (size_t i = 0; i < stack->depth; i++) {
+		struct unwound_frame frame = stack->frames[i];
+
+		frame.at.dso = own_dso(namer, frame.at.dso);
+		frame_names_add_user(names, stack->origin.pid, stack->origin.ts, &frame);
+	}
 	frame_names_end(names);
 
 	put_new_sites(namer);
@@ -125,7 +192,7 @@ static void put_stacks(struct namer *namer, const struct buf *batch)
 		stack.kernel_text = cursor_text(&in, stack.kernel_text.len);
 		cursor_take(&in, padding_after(stack.kernel_text.len));
 		if (stack.closed)
-			frame_names_close_dso(&namer->names, stack.closed);
+			close_dso(namer, stack.closed);
 		else
 			put_stack(namer, &stack);
 		if (namer->out.len >= WRITE_BYTES)
@@ -150,6 +217,14 @@ static bool take_batch(struct namer *namer, struct buf *batch, struct sampler_pr
 	return has_news;
 }
 
+static void release_names(struct namer *namer)
+{
+	frame_names_release(&namer->names);
+	symbolizer_free(namer->names.symbolizer);
+	trace_free(namer->names.trace);
+	map_release(&namer->dsos, NULL);
+}
+
 static void *run(void *context)
 {
 	struct namer *namer = context;
@@ -163,21 +238,25 @@ static void *run(void *context)
 		put_message(namer, SAMPLER_PROGRESS, &progress, sizeof(progress));
 		flush(namer);
 	}
-	frame_names_release(&namer->names);
+	release_names(namer);
 	return NULL;
 }
 
 struct namer *namer_start(int kallsyms_fd, int out_fd)
 {
 	struct namer *namer = xnew(struct namer);
+	struct trace *trace = trace_new();
 
 	pthread_mutex_init(&namer->lock, NULL);
 	pthread_cond_init(&namer->changed, NULL);
-	frame_names_init(&namer->names, kallsyms_fd);
+	namer->names = (struct frame_names){
+		trace, symbolizer_new(trace, (struct symbolizer_options){ 0 }), kernel_new(trace)
+	};
+	namer->kallsyms_fd = kallsyms_fd;
 	namer->out_fd = out_fd;
 	if (pthread_create(&namer->thread, NULL, run, namer) == 0)
 		return namer;
-	frame_names_release(&namer->names);
+	release_names(namer);
 	free(namer);
 	return NULL;
 }

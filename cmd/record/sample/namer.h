@@ -10,7 +10,7 @@ struct namer;
 
 struct unnamed_stack {
 	struct stack_origin origin;
-	struct text kernel_chain; /* as in struct perf_sample */
+	struct text kernel_chain; /* the chain of a struct perf_sample */
 	struct text kernel_text; /* or as in /proc/TID/stack */
 	const struct unwound_frame *frames;
 	size_t depth;

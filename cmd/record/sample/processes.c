@@ -175,16 +175,13 @@ static void take_comm(struct sampled_processes *processes, const struct comm_rec
 static void take_fork(struct sampled_processes *processes, const struct task_record *record)
 {
 	const char *name = processes_thread_name(processes, record->parent_tid);
-	struct mappings inherited = { 0 };
-	const struct mappings *parent;
+	struct mappings inherited;
 
 	if (record->tid != record->parent_tid)
 		set_thread_name(processes, record->tid, text_of(name));
 	if (record->pid == record->parent_pid)
 		return;
-	parent = processes_mappings(processes, record->parent_pid);
-	vec_for_each(mapping, &parent->by_start)
-		mappings_add(&inherited, *mapping);
+	inherited = mappings_copy(processes_mappings(processes, record->parent_pid));
 	new_process(processes, record->pid)->mappings = inherited;
 }
 

@@ -19,7 +19,6 @@
 
 /* A ring that is half full wakes us sooner. */
 #define ROUND_MS 20
-#define USER_FRAMES_MAX 256
 
 /* A sample with the longest kernel stack. With less room than this, a ring drops samples. */
 #define SAMPLE_BYTES_MAX (STACK_COPY_BYTES + 2048)
@@ -49,7 +48,7 @@ static void unwind_and_queue(struct sampler *sampler, struct unnamed_stack stack
 			     const struct registers *registers, const struct stack_copy *copy)
 {
 	struct sampled_processes *processes = &sampler->processes;
-	struct unwound_frame frames[USER_FRAMES_MAX];
+	struct unwound_frame frames[UNWOUND_FRAMES_MAX];
 
 	stack.frames = frames;
 	if (registers->known)
@@ -64,16 +63,18 @@ static void unwind_and_queue(struct sampler *sampler, struct unnamed_stack stack
 static void take_sample(struct sampler *sampler, struct sample_source *source,
 			const struct perf_event_header *record)
 {
-	struct perf_sample sample = perf_sample_parse(record);
+	struct perf_sample sample = sample_events_parse(record);
+	struct registers registers;
+	struct stack_copy copy = perf_sample_user_state(&sample, &registers);
 	struct unnamed_stack stack = { { source->last_ns, sample.pid, sample.tid, source->cpu,
 					 source->is_waits },
-				       sample.kernel_chain };
+				       sample.chain };
 
 	if (source->is_waits)
 		wait_budget_spend(&sampler->budget, 1, source->last_ns);
 	/* A thread that has been reaped has no id left. */
 	if (sample.tid > 0)
-		unwind_and_queue(sampler, stack, &sample.registers, &sample.stack);
+		unwind_and_queue(sampler, stack, &registers, &copy);
 }
 
 static void take_loss(struct sampler *sampler, const struct sample_source *source, u64 count)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "record/process/privileges.h"
+#include "base/privileges.h"
 
 #include <grp.h>
 #include <pwd.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* The people behind a recording. Only the recorder keeps root's rights, and only for ftrace. */
-#ifndef RECORD_PROCESS_PRIVILEGES_H
-#define RECORD_PROCESS_PRIVILEGES_H
+/* The people behind a command. Only the recorder keeps root's rights, and only for ftrace. */
+#ifndef BASE_PRIVILEGES_H
+#define BASE_PRIVILEGES_H
 
 #include <sys/types.h>
 
