@@ -109,6 +109,7 @@ struct model {
 	VEC(struct cpu) cpus;
 	VEC(struct buffer_state) buffers;
 	bool has_scheduler, has_waking;
+	u32 whole_switches; /* 1 + the buffer of the last switch that was not inferred, or 0 */
 	bool has_interrupts, has_handlers; /* events of any kind of them; exits of hard ones */
 	bool has_syscall_returns;
 	struct map throttles; /* the last EVENT_THROTTLE by process */

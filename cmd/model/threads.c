@@ -225,6 +225,15 @@ static out_of_line void note_scheduler_buffer(struct model *model, struct buffer
 		model->blind_until_ns = max(model->blind_until_ns, buffer->lost_until_ns);
 }
 
+/* One input may have followed a few threads by themselves, while another saw every switch. */
+static inline bool is_superfluous(struct model *model, const struct event *event)
+{
+	if (unlikely(event->flags & EVENT_INFERRED))
+		return model->whole_switches && model->whole_switches != event->buffer + 1U;
+	model->whole_switches = event->buffer + 1U;
+	return false;
+}
+
 void threads_switch(struct model *model, const struct event *event)
 {
 	s32 next_tid = event->sched_switch.next_tid;
@@ -232,7 +241,8 @@ void threads_switch(struct model *model, const struct event *event)
 	struct cpu *cpu = vec_at(&model->cpus, (size_t)max(event->cpu, 0));
 	struct buffer_state *buffer = vec_at(&model->buffers, event->buffer);
 
-	if (unlikely(last_switch_repeats(&cpu->last, event)) && cpu->known)
+	if (is_superfluous(model, event) ||
+	    (unlikely(last_switch_repeats(&cpu->last, event)) && cpu->known))
 		return;
 	if (unlikely(!buffer->has_scheduler))
 		note_scheduler_buffer(model, buffer);

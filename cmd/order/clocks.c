@@ -30,6 +30,11 @@ static bool offset_through(s64 base_ns, s64 other_ns, s64 *offset_ns)
 	return true;
 }
 
+static bool is_perfs(const struct input_clock *clock)
+{
+	return text_is_one_of(text_of(clock->format), "perf-data|perf-script");
+}
+
 int clock_offset(struct trace *trace, const struct input_clock *base,
 		 const struct input_clock *other, s64 *offset_ns, struct error *err)
 {
@@ -51,8 +56,11 @@ int clock_offset(struct trace *trace, const struct input_clock *base,
 		       other->name ? other->name : "unknown");
 	return error_hint(
 		err,
-		"say what to add to the times of %s with --offset, as in --offset 1.5s or --offset 0",
-		other->input);
+		"say what to add to the times of %s with --offset, as in --offset 1.5s or --offset 0%s",
+		other->input,
+		is_perfs(base) || is_perfs(other) ?
+			"; or use \"perf record -k mono\", and for text \"perf script --header\"" :
+			"");
 }
 
 static const char *const clock_keys[] = { META_CLOCK, META_SYNC_MONO, META_SYNC_REALTIME };

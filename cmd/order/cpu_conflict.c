@@ -39,7 +39,7 @@ void cpu_conflicts_put(struct cpu_conflicts *conflicts, const struct member *inp
 {
 	struct input_slice *slice;
 
-	if (conflicts->found || event->cpu < 0)
+	if (conflicts->found || event->cpu < 0 || (event->flags & EVENT_INFERRED))
 		return;
 	slice = map_get_or_new(&conflicts->running, (uintptr_t)input, (u64)event->cpu,
 			       sizeof(*slice));

@@ -8,7 +8,6 @@ static const struct {
 	const char *magic, *what, *hint;
 } foreign_formats[] = {
 	{ "\177ELF", "a program", "to trace it, run: tracemark record -- PROGRAM" },
-	{ "PERFILE2", "a perf.data file", "record with tracemark or trace-cmd instead" },
 	{ "7z\274\257", "a 7-Zip archive", "unpack it first" },
 	{ "Rar!", "a RAR archive", "unpack it first" },
 	{ "\377\376", "UTF-16 text", "convert it first: iconv -f UTF-16 -t UTF-8" },

@@ -38,7 +38,7 @@ enum event_kind {
 	EVENT_COUNTER, /* name, counter */
 	EVENT_COSTS, /* costs that the thread ran up since its previous EVENT_COSTS */
 
-	EVENT_SWITCH, /* sched_switch; tid is the thread that leaves, 0 for idle */
+	EVENT_SWITCH, /* sched_switch; tid leaves, 0 for idle; with EVENT_INFERRED, 0 is unknown */
 	EVENT_WAKE, /* wake; tid is the waker unless EVENT_IN_INTERRUPT */
 	EVENT_ASLEEP, /* asleep: the recorder looked, and found tid off its CPU */
 	EVENT_EXEC, /* tid runs a new program, so its open blocks will never end */

@@ -42,6 +42,9 @@ bool site_is_runtime(const struct trace *trace, u32 id)
 	struct site site = trace_site(trace, id);
 	struct text function = trace_text(trace, site.function);
 
+	/* perf prints no object for glibc's functions that have another name in their symbols. */
+	if (!site.object && text_take_prefix(&function, "__"))
+		return true;
 	/* A frame with no symbol is named after its object. */
 	return starts_with_any(site.object ? trace_text(trace, site.object) : function,
 			       runtime_objects) ||

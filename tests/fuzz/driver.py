@@ -10,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 from support.harness import BUILD, FIXTURES, ROOT, run, tracemark
+from support.synthetic_perf import SCRIPT, small_recording
 
 SEEDS = ROOT / "tests" / "fuzz" / "seeds"
 
@@ -17,6 +18,7 @@ SEEDS = ROOT / "tests" / "fuzz" / "seeds"
 PARSERS = {
     **{name: ("capture", name) for name in ("trace-dat", "tmk", "ftrace-text", "systrace",
                                             "callgrind", "android-method", "chrome-json")},
+    **{name: ("capture", name) for name in ("perf-data", "perf-script")},
     **{source.stem: (source.stem, "") for source in sorted((ROOT / "tests/fuzz").glob("*.c"))
        if source.stem != "capture"},
 }
@@ -62,6 +64,9 @@ GENERATED = {
     "systrace": lambda: [b'<!DOCTYPE html><html><script class="trace-data" '
                          b'type="application/text">\n' + short_text() + b"</script></html>\n"],
     "callgrind": lambda: [converted(short_text(), "callgrind")],
+    "perf-data": lambda: [small_recording().file(), small_recording().pipe(),
+                          small_recording(big_endian=True).file(), small_recording().pipe(83)],
+    "perf-script": lambda: [SCRIPT.encode()],
     "unwind": lambda: [random.Random(seed).randbytes(1024) for seed in range(8)],
     "chrome-json": lambda: [converted(short_text(), "chrome")],
 }

@@ -18,7 +18,7 @@ static void note_missing_events(struct explanation *out)
 	else if (trace_meta(trace, META_NO_IRQ_FLAGS))
 		vec_push(
 			&out->notes,
-			"this text does not show which events ran in an interrupt, so no thread is blamed for a wake-up; use the trace.dat itself, or \"trace-cmd report -l\"");
+			"this text does not show which events ran in an interrupt, so no thread is blamed for a wake-up; use the trace.dat or perf.data itself, or \"trace-cmd report -l\"");
 }
 
 static bool wants_line(const struct cause *cause)

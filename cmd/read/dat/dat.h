@@ -83,6 +83,9 @@ void dat_stream_unpack(struct dat_stream *stream);
 /* Everything but the events. */
 int dat_read_headers(struct dat *dat);
 
+/* The byte order, the size of a long and the page size. */
+void dat_read_machine(struct dat_stream *stream);
+
 /* One of the parts from DAT_OPTION_HEADERS to DAT_OPTION_CMDLINES. */
 void dat_read_part(struct dat_stream *stream, enum dat_option part);
 

@@ -48,7 +48,7 @@ static void read_version(struct dat_stream *stream)
 	}
 }
 
-static void read_machine(struct dat_stream *stream)
+void dat_read_machine(struct dat_stream *stream)
 {
 	struct kernel *kernel = stream->dat->kernel;
 	u64 byte_order = dat_take_uint(stream, sizeof(u8));
@@ -253,7 +253,7 @@ int dat_read_headers(struct dat *dat)
 	struct error *err = dat->source->err;
 
 	read_version(&stream);
-	read_machine(&stream);
+	dat_read_machine(&stream);
 	if (!stream.error && dat->version == 6)
 		read_v6(&stream);
 	else if (!stream.error)

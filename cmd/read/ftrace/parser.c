@@ -358,10 +358,7 @@ static void report_flaws(struct text_parser *parser, bool unterminated)
 	else if (is_short)
 		trace_warn(source->trace, "%s: its header counts %llu events, but it holds %llu",
 			   source->input->name, parser->promised_events, parser->events);
-	if (parser->titles.count)
-		trace_note(source->trace,
-			   "skipped %llu line(s) above the first event, from line %llu: \"%s\"",
-			   parser->titles.count, parser->titles.first_number, parser->titles.first);
+	bad_lines_note_titles(&parser->titles, source);
 	if (parser->lacks_unit)
 		trace_warn(
 			source->trace,

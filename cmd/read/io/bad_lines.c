@@ -26,3 +26,11 @@ void bad_lines_report(const struct bad_lines *bad, struct source *source)
 			   "%s: %llu lines could not be read; the first is line %llu, \"%s\"",
 			   source->input->name, bad->count, bad->first_number, bad->first);
 }
+
+void bad_lines_note_titles(const struct bad_lines *titles, struct source *source)
+{
+	if (titles->count)
+		trace_note(source->trace,
+			   "skipped %llu line(s) above the first event, from line %llu: \"%s\"",
+			   titles->count, titles->first_number, titles->first);
+}
