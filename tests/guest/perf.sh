@@ -10,4 +10,4 @@ export HOME=/out
 echo 'player:x:1000:1000::/tmp:/bin/sh' >/etc/passwd
 perf sched record -q --no-bpf-event -k mono -o sched.data -- \
 	su player -c 'tracemark record --fast --no-sample -o markers.tmk -- sampled frames'
-perf record -q --no-bpf-event -a -g -z -e cpu-clock -F 97 --switch-events -o all.data -- sampled family
+perf record -q --no-bpf-event -a -g -e cpu-clock -F 97 --switch-events -o all.data -- sampled family

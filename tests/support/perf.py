@@ -38,7 +38,7 @@ def counts_by_perf(path):
     printed = perf("script", "-f", "-i", path, "-F", "event", "--show-switch-events",
                    home=path.parent).stdout
     names = (re.sub(r"^(sched|irq|raw_syscalls):|:$", "", line.split()[0])
-             for line in printed.splitlines() if line.strip())
+             for line in printed.splitlines() if line.strip() and line[0] != "\t")
     return collections.Counter("switch" if name.startswith("PERF_RECORD_SWITCH") else
                                "sample" if name.startswith("cpu-clock") else name for name in names)
 
@@ -56,7 +56,7 @@ def periods_by_perf(path, *options):
 
     own = collections.Counter()
     for _, period, name in table("--no-children", "--show-total-period"):
-        own[name[4:]] += int(period)
+        own[name[4:].split("@@")[0]] += int(period)
     return own, {row[2][4:]: float(row[0][:-1]) for row in table("--children") if len(row) == 3}
 
 

@@ -39,16 +39,17 @@ def sampled():
 def test_counts_and_shares_are_perfs(tmp_path, sampled, options, pipe):
     path = perf_record(tmp_path, CLOCK + options, sampled, "family", pipe=pipe)
     their_own, their_shares = periods_by_perf(path, "--no-inline")
-    has_inlined = "dwarf" in options
+    is_dwarf = "dwarf" in options
     for capture in path, perf_script(path, "--show-switch-events"):
         assert counts(capture) == counts_by_perf(path)
         assert not info(capture)["warnings"]
         own, inclusive = shares(capture)
         assert sum(own.values()) == sum(their_own.values())
         assert own["mix"] + own["compute"] == their_own["compute"] >= 3 * ENOUGH * MS
-        assert own["mix"] or (capture != path and not has_inlined)
+        assert own["mix"] or (capture != path and not is_dwarf)
         for name in ["compute", "work", "family", "main"] if options and not pipe else []:
-            assert inclusive[name] == pytest.approx(their_shares[name], abs=0.01), name
+            # perf's unwinder gives up in a few places, such as clone(), where ours goes on.
+            assert -0.01 < inclusive[name] - their_shares[name] < (3 if is_dwarf else 0.01), name
 
 
 def test_each_function_of_the_kernel_and_of_libc_has_perfs_time(tmp_path, sampled):

@@ -56,6 +56,7 @@ struct perf_kernel {
 	struct build_id build_id;
 	str_id symbol; /* such as _text */
 	u64 address; /* of that symbol */
+	u64 end; /* of its code or of its data, by the version of perf */
 	struct buf more_symbols; /* of BPF programs and the like, as lines of kallsyms */
 };
 

@@ -112,6 +112,14 @@ static void load(const char *path, u64 shift, struct buf *kallsyms)
 		fclose(table);
 }
 
+/* Without a build id, a kernel of the same release must lie in the same place, or be as long. */
+static bool is_same_build(const struct perf_kernel *kernel, const char *path, u64 shift)
+{
+	return kernel->build_id.size || !shift ||
+	       address_in(path, text_of("_etext")) + shift == kernel->end ||
+	       address_in(path, text_of("_edata")) + shift == kernel->end;
+}
+
 bool perf_load_kernel_symbols(struct perf_file *file)
 {
 	const struct perf_kernel *kernel = &file->recorded_kernel;
@@ -125,8 +133,7 @@ bool perf_load_kernel_symbols(struct perf_file *file)
 	for (size_t i = 0; i < ARRAY_SIZE(paths) && kernel->address && (!best || shift); i++) {
 		u64 address = address_in(paths[i], symbol);
 
-		/* Without a build id, only the address shows that it is the same kernel. */
-		if (address && (address == kernel->address || kernel->build_id.size)) {
+		if (address && is_same_build(kernel, paths[i], kernel->address - address)) {
 			best = paths[i];
 			shift = kernel->address - address;
 		}

@@ -96,6 +96,7 @@ static void take_kernel_mapping(struct perf_file *file, struct perf_mmap mmap)
 		return;
 	kernel->symbol = trace_intern(file->source->trace, mmap.file.path);
 	kernel->address = mmap.offset;
+	kernel->end = mmap.start + mmap.size;
 	if (mmap.file.identity.build_id.size)
 		kernel->build_id = mmap.file.identity.build_id;
 }
