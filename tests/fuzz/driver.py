@@ -52,6 +52,12 @@ def packed(data):
     return [gzip.compress(data, mtime=0), lzma.compress(data, preset=0), zipped.getvalue()]
 
 
+def unwind_place():
+    """The frame is at register 7 plus 8, by an expression, and the return address below it."""
+    return struct.pack("<BB BBHIQ BBBBI BBHIq QQQ", 1, 0, 2, 0, 0, 1, 0, 16, 0, 0, 1, 1,
+                       1, 16, 0, 0, -8, 0x77, 8, 0)
+
+
 def tmk_files():
     return [converted(short_text(), "tmk"), *map(Path.read_bytes, sorted(FIXTURES.glob("*.tmk")))]
 
@@ -66,6 +72,7 @@ GENERATED = {
     "callgrind": lambda: [converted(short_text(), "callgrind")],
     "perf-data": lambda: [small_recording().file(), small_recording().pipe(),
                           small_recording(big_endian=True).file(), small_recording().pipe(83)],
+    "unwind_place": lambda: [unwind_place()],
     "perf-script": lambda: [SCRIPT.encode()],
     "unwind": lambda: [random.Random(seed).randbytes(1024) for seed in range(8)],
     "chrome-json": lambda: [converted(short_text(), "chrome")],
