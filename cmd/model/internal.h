@@ -8,6 +8,7 @@
 #include "base/heap.h"
 #include "model/last_switch.h"
 #include "model/model.h"
+#include "model/selection.h"
 
 /* The open spans of one name on one thread that have SPAN_OVERLAPS. */
 struct overlap_group {
@@ -16,20 +17,68 @@ struct overlap_group {
 	struct times given; /* the thread's times, as far as no span can have them any more */
 };
 
+/* It exists while a thread runs it or it has open blocks. */
+struct fiber {
+	u64 id;
+	s32 process;
+	struct tracked_thread *thread; /* that runs it, or last did */
+	struct times times; /* its own clock for each state; while it runs, less its thread's */
+
+	/* Only while it is suspended. */
+	struct span *top;
+	s64 suspended_ns;
+	bool may_have_run; /* its switches were trimmed away */
+};
+
 struct open_span {
 	struct span span;
 	bool is_open;
 	bool is_whole; /* it came with its end, which is on the model's heap */
 	bool is_due; /* that end has passed, and it waits for a child's */
+	bool in_match; /* it or an ancestor matches the frames' pattern; set only if there is one */
 	s64 limit_ns; /* the earliest end that is known for it or an ancestor */
 	u64 unwound; /* how many blocks in it were ended at the nesting limit, and may yet end */
 	struct frame *frame;
+	struct fiber *fiber; /* only with span.fiber */
 	struct open_span *next; /* in the free list, or an earlier async span with the same key */
 
 	/* Only with SPAN_OVERLAPS. */
 	struct overlap_group *group; /* NULL on the GPU */
 	struct times children_times;
 	s64 children_ns, children_end_ns;
+};
+
+struct open_frame {
+	struct frame frame;
+	LIST_ENTRY(open_frame) link; /* among those of its thread */
+};
+
+struct thread_frames {
+	LIST_HEAD(, open_frame) open; /* the last to begin comes first */
+	struct times lead_in; /* the thread's times where a wait that may lead into a frame began */
+
+	/* For cycles. */
+	u8 match; /* enum match */
+	bool has_run; /* in this cycle */
+	u8 timer_count;
+	s64 timers_ns[2]; /* when those that it set last are due; the scheduler may add one */
+	s64 unknown_ns; /* its time in that state when the cycle began */
+};
+
+#define NO_FRAME_BLOCK ((str_id)-1)
+
+struct frame_state {
+	enum frame_source source;
+	str_id block; /* the name of the blocks that are frames or begin them, or NO_FRAME_BLOCK */
+	const char *pattern; /* in its place, where no block has that very name */
+	VEC(u8) names; /* enum match, by str_id */
+	VEC(u8) record_types; /* the same by their index */
+	str_id set; /* if the options choose one */
+	u64 count;
+	struct map counts_by_set;
+	struct map since_mark; /* the open frames between marks, by thread index and set */
+	struct frame *since_vblank;
+	bool tracks_waits; /* for lateness or cycles */
 };
 
 LIST_HEAD(thread_list, tracked_thread);
@@ -51,7 +100,8 @@ struct tracked_thread {
 	s64 woken_ns; /* TIME_UNKNOWN unless it was woken since it last got a CPU */
 	u32 next_stack; /* for the next span, if that is called next_stack_block */
 	str_id next_stack_block;
-	struct frame *frame; /* the last to begin on it, while that is open */
+	struct thread_frames frames;
+	struct fiber *fiber; /* or NULL */
 	struct overlap_group overlaps; /* any others are in the model's map */
 };
 
@@ -120,6 +170,9 @@ struct model {
 	struct open_span *free_spans;
 	struct map async_spans;
 	struct map overlap_groups; /* by thread index and name */
+	struct map fibers; /* by process and id */
+	bool has_fibers;
+	struct map unpaired; /* struct unpaired_edges by process and name */
 	heap_t known_ends;
 	VEC(u32)
 	first_paths; /* by name: 1 + the index of its first path, which for most is the only one */
@@ -127,10 +180,8 @@ struct model {
 	VEC(struct call_path *) paths;
 	struct cost_supplier *costs;
 
-	enum frame_source frame_source;
-	str_id frame_block;
-	u64 frame_count;
-	struct frame *vblank_frame;
+	struct model_options options;
+	struct frame_state frames;
 
 	struct gpu_model *gpu;
 	u64 last_submitted_job;
@@ -229,9 +280,31 @@ void spans_begin(struct model *model, struct tracked_thread *thread, const struc
 void spans_end(struct model *model, struct tracked_thread *thread, const struct event *event);
 void spans_end_async(struct model *model, struct tracked_thread *thread, const struct event *event);
 void spans_end_known(struct model *model, s64 until_ns);
+void spans_end_due(struct model *model, struct tracked_thread *thread);
+void spans_abandon_suspended(struct model *model, struct fiber *fiber);
 void spans_abandon(struct model *model, struct tracked_thread *thread);
 void spans_abandon_async(struct model *model);
 void spans_release(struct model *model);
+
+/* fibers.c */
+void fibers_switch(struct model *model, struct tracked_thread *thread, const struct event *event);
+void fiber_suspend(struct model *model, struct tracked_thread *thread);
+void fiber_add_block(struct tracked_thread *thread, struct open_span *open);
+/* For a block that has just left the top of a thread that runs a fiber. */
+void fiber_remove_block(struct tracked_thread *thread, struct span *span);
+void fibers_abandon(struct model *model);
+
+/* The innermost block of the stack that the thread is on: unlike its top, no block below that. */
+static inline struct span *current_stack(const struct thread *thread)
+{
+	return likely(!thread->fiber) || thread->top != thread->own_top ? thread->top : NULL;
+}
+
+/* unmarked_fibers.c */
+void unmarked_fibers_stray_end(struct model *model, const struct thread *thread,
+			       const struct event *end);
+/* For a block without an end: one that an end has skipped, or else that its thread has left. */
+void unmarked_fibers_unended(struct model *model, const struct span *span, bool was_skipped);
 
 /* unended.c */
 /* Returns the outermost of the blocks that have filled the thread's stack, and warns of them. */
@@ -245,15 +318,31 @@ void overlap_begin(struct model *model, struct open_span *open);
 /* Sets the span's times. Only one that stayed on its thread gets any of that thread's states. */
 void overlap_end(struct model *model, struct open_span *open, bool on_its_thread);
 
+/* frame_source.c */
+void frames_choose_source(struct model *model);
+bool frames_match_span(struct model *model, const struct span *span); /* if there is a pattern */
+bool frames_match_event(struct model *model, const struct event *event); /* a message or a record */
+
 /* frames.c */
-void frames_choose_source(struct model *model, const char *frame_block);
-struct frame *frame_begin(struct model *model, struct tracked_thread *thread,
-			  const struct span *span);
+struct frame *frame_begin(struct model *model, struct tracked_thread *thread, struct frame like,
+			  struct text label);
 void frame_end(struct model *model, struct frame *frame, bool complete);
-void frame_free(struct frame *frame);
-void frames_mark(struct model *model, struct tracked_thread *thread);
+void frames_span_begin(struct model *model, struct open_span *open);
+void frames_between_events(struct model *model, const struct event *event);
+void frames_mark(struct model *model, struct tracked_thread *thread, str_id set);
 void frames_abandon(struct model *model, struct tracked_thread *thread);
 void frames_vblank(struct model *model, const struct event *event);
 void frames_label(struct tracked_thread *thread, struct text label);
+void frames_release(struct model *model);
+
+/* lateness.c */
+void lead_in_restart(struct model *model, struct tracked_thread *thread);
+void lead_in_wait_begins(struct model *model, struct tracked_thread *thread);
+
+/* cycles.c. The first two come before the thread's state changes, and the third after. */
+void cycles_wake(struct model *model, struct tracked_thread *thread, bool maybe_by_timer);
+void cycles_switch_in(struct model *model, struct tracked_thread *thread);
+void cycles_switch_out(struct model *model, struct tracked_thread *thread);
+void cycles_set_timer(struct model *model, const struct event *event);
 
 #endif

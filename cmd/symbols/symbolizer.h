@@ -35,6 +35,12 @@ struct symbolizer_options {
 
 	/* The files are named by a capture, so none is opened until an address in it is needed. */
 	bool after_recording;
+
+	/*
+	 * Forks the helper now, for a caller that is about to start a thread. A later fork could
+	 * copy a lock that the other thread holds, and the helper would wait for it for ever.
+	 */
+	bool forks_early;
 };
 
 struct dso_address {

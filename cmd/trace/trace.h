@@ -16,6 +16,7 @@ struct site {
 	str_id function, file;
 	u32 line;
 	str_id object; /* the executable or library */
+	u32 is_wait; /* its blocks only wait. No bool, since sites are interned as bytes */
 };
 
 struct note {
@@ -35,6 +36,10 @@ struct meta {
 #define META_IRQ_HANDLERS "irq-handlers" /* set if their events were on, even if none came */
 #define META_COMMAND "command"
 #define META_UNAME "uname"
+#define META_TRIGGER "trigger" /* what made a flight recorder save this */
+#define META_TRIGGER_NS "trigger.ns" /* when; the end of the block or frame, if one fired it */
+#define META_TRIGGER_TID "trigger.tid" /* the thread of that block or frame */
+#define META_TRIGGER_BLOCK "trigger.block" /* the name that the trigger watched */
 #define META_DISTORTED "distorted" /* why the times cannot be trusted */
 
 struct loss {
@@ -61,6 +66,7 @@ struct trace_summary {
 	VEC(u64) by_cpu;
 	VEC(u64) by_buffer;
 	VEC(u64) spans_by_name; /* begun, by str_id */
+	VEC(u64) marks_by_set; /* frame marks, by str_id */
 	loss_list losses;
 	s64 lost_events;
 	u64 vblanks_by_crtc[SUMMARY_CRTCS];
@@ -73,6 +79,7 @@ struct trace {
 	bool truncated; /* an input was cut or damaged; a warning says how */
 	struct strtab strings;
 	struct strtab sites, stacks; /* interned as bytes */
+	bool has_waits; /* some site has is_wait */
 	bool has_transients; /* see trace_intern_transient() */
 	struct task_table tasks;
 	VEC(struct kernel *) kernels;
@@ -142,6 +149,19 @@ u16 trace_buffer(struct trace *trace, struct text name); /* its index; "" is 0 *
 void trace_set_meta(struct trace *trace, const char *key, struct text value); /* no text unsets */
 const char *trace_meta(const struct trace *trace, const char *key); /* or NULL */
 
+/* META_TRIGGER and its companions. Those that a capture lacks are NULL, TIME_UNKNOWN and NO_TID. */
+struct trace_trigger {
+	const char *reason;
+	s64 ns;
+	s32 tid;
+	struct text block;
+};
+
+#define NO_TRIGGER ((struct trace_trigger){ NULL, TIME_UNKNOWN, NO_TID })
+
+struct trace_trigger trace_trigger(const struct trace *trace);
+void trace_set_trigger(struct trace *trace, struct trace_trigger trigger);
+
 /* A sentence for the user, kept once however often it is said. Every report shows them. */
 void trace_warn(struct trace *trace, const char *format, ...) printf_like(2, 3);
 void trace_note(struct trace *trace, const char *format, ...) printf_like(2, 3);
@@ -164,6 +184,11 @@ static inline bool trace_has_samples_or_wait_stacks(const struct trace *trace)
 
 /* False if events were lost and nothing says how many. */
 bool trace_knows_lost_events(const struct trace *trace);
+
+static inline bool trace_site_is_wait(const struct trace *trace, u32 site)
+{
+	return unlikely(trace->has_waits) && trace_site(trace, site).is_wait;
+}
 
 /* How many spans of this name began. */
 static inline u64 trace_span_count(const struct trace *trace, str_id name)

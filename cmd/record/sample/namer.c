@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/output.h"
+#include "record/feature.h"
 #include "symbols/frame_names.h"
 #include "trace/stack.h"
 
@@ -242,16 +243,16 @@ static void *run(void *context)
 	return NULL;
 }
 
-struct namer *namer_start(int kallsyms_fd, int out_fd)
+struct namer *namer_start(struct session *session, int kallsyms_fd, int out_fd)
 {
+	struct symbolizer_options options = { session_become_user, session, .forks_early = true };
 	struct namer *namer = xnew(struct namer);
 	struct trace *trace = trace_new();
 
 	pthread_mutex_init(&namer->lock, NULL);
 	pthread_cond_init(&namer->changed, NULL);
-	namer->names = (struct frame_names){
-		trace, symbolizer_new(trace, (struct symbolizer_options){ 0 }), kernel_new(trace)
-	};
+	namer->names =
+		(struct frame_names){ trace, symbolizer_new(trace, options), kernel_new(trace) };
 	namer->kallsyms_fd = kallsyms_fd;
 	namer->out_fd = out_fd;
 	if (pthread_create(&namer->thread, NULL, run, namer) == 0)
