@@ -15,6 +15,8 @@ struct gap_sum {
 	double ns, count;
 };
 
+enum cpu_modes { MODE_USER = BIT(0), MODE_KERNEL = BIT(1), MODE_BOTH = MODE_USER | MODE_KERNEL };
+
 static const char *const quantity_names[] = {
 	[PERF_COUNTS_CPU_CLOCK] = "cpu-clock",
 	[PERF_COUNTS_TASK_CLOCK] = "task-clock",
@@ -114,6 +116,29 @@ static enum perf_quantity quantity_of(const char *name)
 	return PERF_COUNTS_OTHER;
 }
 
+static enum cpu_modes modes_of(const char *name)
+{
+	const char *modifiers = name + strlen(name);
+
+	while (modifiers > name && strchr(PERF_EVENT_MODIFIERS, modifiers[-1]))
+		modifiers--;
+	if (modifiers == name || !strchr(":/", modifiers[-1]) || !strpbrk(modifiers, "uk"))
+		return MODE_BOTH;
+	return (strchr(modifiers, 'u') ? MODE_USER : 0) |
+	       (strchr(modifiers, 'k') ? MODE_KERNEL : 0);
+}
+
+/* The "cpu_core" of "cpu_core/cycles/", or 0. "cpu" is the one that needs no naming. */
+static str_id pmu_name_of(struct trace *trace, const struct sampled_event *type)
+{
+	struct text rest = trace_text(trace, type->name), first = text_take_until(&rest, '/');
+
+	if (!rest.len || text_is(first, "cpu") ||
+	    text_is_one_of(first, quantity_names[type->quantity] ?: ""))
+		return 0;
+	return trace_intern(trace, first);
+}
+
 static void measure_time(struct perf_profile *profile, struct sampled_event *type)
 {
 	struct trace *trace = profile->source->trace;
@@ -172,25 +197,59 @@ static void describe_machine(const struct perf_profile *profile)
 	free(uname);
 }
 
-/* Several events of one quantity divide the time between them, as on CPUs of two kinds. */
-void perf_profile_finish(struct perf_profile *profile)
+static enum perf_quantity best_quantity(struct perf_profile *profile)
 {
-	struct trace *trace = profile->source->trace;
 	enum perf_quantity best = PERF_COUNTS_UNNAMED;
 
 	vec_for_each(each, &profile->types) {
 		struct sampled_event *type = *each;
 
 		if (type->quantity == PERF_COUNTS_OTHER)
-			type->quantity = quantity_of(trace_string(trace, type->name));
+			type->quantity =
+				quantity_of(trace_string(profile->source->trace, type->name));
 		if (type->samples)
 			best = min(best, type->quantity);
 	}
+	return best;
+}
+
+/*
+ * Events of one quantity may divide the time between them: those of two kinds of CPU, or of the
+ * user and the kernel. One that covers the same time again, as cycles:u beside cycles, is left out.
+ */
+static void choose_measures_of_time(struct perf_profile *profile)
+{
+	enum perf_quantity best = best_quantity(profile);
+	struct trace *trace = profile->source->trace;
+	struct map covered = { 0 }; /* enum cpu_modes by PMU */
+
+	for (enum cpu_modes modes = MODE_BOTH; modes; modes--) {
+		vec_for_each(each, &profile->types) {
+			struct sampled_event *type = *each;
+			enum cpu_modes *taken;
+
+			if (!type->samples || type->quantity != best ||
+			    modes_of(trace_string(trace, type->name)) != modes)
+				continue;
+			taken = map_get_or_new(&covered, type->pmu,
+					       type->pmu ? 0 : pmu_name_of(trace, type),
+					       sizeof(*taken));
+			if (!(*taken & modes))
+				measure_time(profile, type);
+			*taken |= modes;
+		}
+	}
+	map_release(&covered, free);
+}
+
+void perf_profile_finish(struct perf_profile *profile)
+{
+	struct trace *trace = profile->source->trace;
+
+	choose_measures_of_time(profile);
 	vec_for_each(each, &profile->types) {
 		struct sampled_event *type = *each;
 
-		if (type->samples && type->quantity == best)
-			measure_time(profile, type);
 		if (type->samples && type->ns_per_count <= 0 &&
 		    type->quantity != PERF_COUNTS_SWITCHES)
 			measure_cost(profile, type);

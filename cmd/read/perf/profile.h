@@ -10,6 +10,9 @@
 
 #define PERF_EVENT_TYPES_MAX 16384
 
+/* The letters that may follow an event's name. */
+#define PERF_EVENT_MODIFIERS "ukhpPGHSDIWebRX"
+
 /* Those before PERF_COUNTS_SWITCHES can measure running time, and the best comes first. */
 enum perf_quantity {
 	PERF_COUNTS_CPU_CLOCK,
@@ -28,8 +31,8 @@ struct sampled_event {
 	enum perf_quantity quantity; /* PERF_COUNTS_OTHER leaves it to the name */
 	u64 samples;
 	bool lacks_periods;
-	struct map
-		gaps; /* between samples: struct gap_sum, by the logarithm of ns for each count */
+	u32 pmu; /* on a hybrid CPU; 0 leaves it to the name */
+	struct map gaps; /* struct gap_sum, by the logarithm of ns for each count */
 
 	/* From perf_profile_finish(). */
 	double ns_per_count; /* 0 unless its samples stand for running time */

@@ -68,6 +68,17 @@ def test_forms_of_a_sample(save, line, frame):
     assert not info(path)["warnings"]
 
 
+@pytest.mark.parametrize("events, costs", [
+    (["cpu-clock:u", "cpu-clock:ppp"], ["cpu-clock:u"]), (["cycles:u", "cycles:k"], []),
+    (["cycles/period=9/", "cpu/cycles/k"], ["cpu/cycles/k"]),
+    (["cpu_core/cycles/P", "cpu_atom/cycles/P"], [])], ids=str)
+def test_two_events_add_up_only_if_they_cover_different_time(save, events, costs):
+    path = save("".join(f"game 50 100.00{ms}000: 1000000 {event}: 1151 main (/bin/game)\n"
+                        for ms in range(3) for event in events))
+    assert pick(rows(path, "functions"), "running_ns") == [((3 if costs else 6) * MS,)]
+    assert [name for row in rows(path, "costs") for name in row["self_costs"]] == costs
+
+
 def test_glibcs_frames_without_an_object_are_not_the_programs_own(save):
     path = save("game 50 1.0: 1000000 cpu-clock:\n\tf8350 __GI___libc_write+0x10 (inlined)\n"
                 "\t1151 save+0x18 (/bin/game)\n")

@@ -18,7 +18,7 @@ enum attr_flag {
 };
 
 /* A hybrid CPU's events have the number of their PMU above these bits. */
-#define HARDWARE_EVENT_MASK 0xffffffff
+#define HARDWARE_PMU_SHIFT 32
 
 /* For a file that has lost the names of its events, or renamed them. */
 static const struct {
@@ -76,10 +76,10 @@ static struct sampled_event *add_type(struct perf_file *file, u32 type, u64 conf
 	enum perf_quantity quantity = PERF_COUNTS_OTHER;
 	struct sampled_event *added;
 	char name[64];
+	u32 pmu = type == PERF_TYPE_HARDWARE ? (u32)(config >> HARDWARE_PMU_SHIFT) : 0;
 
 	snprintf(name, sizeof(name), "event-%u-%llu", type, config);
-	if (type == PERF_TYPE_HARDWARE)
-		config &= HARDWARE_EVENT_MASK;
+	config -= (u64)pmu << HARDWARE_PMU_SHIFT;
 	for (size_t i = 0; i < ARRAY_SIZE(known_events); i++) {
 		if (known_events[i].type != type || known_events[i].config != config)
 			continue;
@@ -87,8 +87,10 @@ static struct sampled_event *add_type(struct perf_file *file, u32 type, u64 conf
 		quantity = known_events[i].quantity;
 	}
 	added = perf_profile_add_type(&file->profile, text_of(name));
-	if (added)
+	if (added) {
 		added->quantity = quantity;
+		added->pmu = pmu;
+	}
 	return added;
 }
 

@@ -18,7 +18,6 @@
 #define PREFIX_BYTES_MAX 256
 #define ADDRESS_DIGITS_MIN 4
 
-#define EVENT_MODIFIERS "ukhpPGHSDIWebRX"
 #define MISC_FLAGS "KUHGgMESp"
 #define KERNEL_ADDRESS_MIN 0xff00000000000000ULL
 
@@ -109,7 +108,7 @@ static void classify_event(struct script_line *line)
 	struct text name = text_take_until(&rest, ':');
 
 	if (!name.len || text_find(system, "/") || text_is(system, "mem") ||
-	    (consists_of(name, EVENT_MODIFIERS) && !text_take_prefix(&system, "probe")))
+	    (consists_of(name, PERF_EVENT_MODIFIERS) && !text_take_prefix(&system, "probe")))
 		return;
 	line->kind = SCRIPT_TRACEPOINT;
 	line->name = text_take_until(&name, '/');
