@@ -37,7 +37,8 @@ enum span_flags {
 	SPAN_OVERLAPS = BIT(2), /* async, on a track, or unable to nest; see span.parent */
 	SPAN_ON_GPU = BIT(3), /* a GPU zone; it overlaps too, and its states are unknown */
 	SPAN_WAIT = BIT(4), /* the program only waits here, though it may keep running */
-	SPAN_MATCHED_FRAME = BIT(5), /* a frame by a pattern, so other frames may have other names */
+	SPAN_MATCHED_FRAME =
+		BIT(5), /* a frame by a pattern, so other frames may have other names */
 };
 
 #define SPAN_INCOMPLETE (SPAN_NO_BEGIN | SPAN_NO_END)
@@ -126,6 +127,7 @@ struct sample {
 struct cpu_slice {
 	s32 cpu;
 	const struct thread *thread; /* NULL for idle */
+	bool is_partial; /* only some threads were followed, so NULL is any other */
 	s64 start_ns, end_ns;
 	s32 prio;
 	enum prev_state prev_state;

@@ -261,6 +261,7 @@ void threads_switch(struct model *model, const struct event *event)
 	cpu->slice = (struct cpu_slice){
 		.cpu = max(event->cpu, 0),
 		.thread = next ? &next->thread : NULL,
+		.is_partial = event->flags & EVENT_INFERRED,
 		.start_ns = model->now,
 		.prio = event->sched_switch.next_prio,
 		.wake_latency_ns = next ? switch_in(model, next, event->cpu) : TIME_UNKNOWN,

@@ -88,6 +88,8 @@ static void on_cpu_slice(struct observer *self, const struct cpu_slice *slice)
 {
 	struct history *history = container_of(self, struct history, observer);
 
+	if (slice->is_partial && !slice->thread)
+		return;
 	keep_slice(history, &history->slices,
 		   (struct past_slice){ { slice->start_ns, slice->end_ns, slice->cpu },
 					slice->thread ? slice->thread->task : NULL });

@@ -6,6 +6,7 @@
 struct cpu_use {
 	s64 seen_ns; /* between two switches, whoever ran */
 	s64 busy_ns, idle_ns;
+	bool is_partial; /* then its idle time is unknown */
 	u64 switches;
 	struct distribution latencies;
 	const struct thread *busiest;
@@ -69,6 +70,9 @@ static void on_cpu_slice(struct observer *self, const struct cpu_slice *slice)
 
 	if (!selection_touches(selection, slice->start_ns, slice->end_ns))
 		return;
+	use->is_partial |= slice->is_partial;
+	if (slice->is_partial && !slice->thread)
+		return;
 	use->seen_ns += ns;
 	if (!slice->thread)
 		use->idle_ns += ns;
@@ -81,8 +85,8 @@ static void add_row(struct view_run *run, size_t cpu, struct cpu_use *use)
 	struct cell cells[] = {
 		cell_int((s64)cpu),
 		cell_int(use->busy_ns),
-		cell_percent(use->busy_ns, use->seen_ns),
-		cell_int(use->idle_ns),
+		use->is_partial ? CELL_UNKNOWN : cell_percent(use->busy_ns, use->seen_ns),
+		cell_int_if(!use->is_partial, use->idle_ns),
 		cell_int(max(selection_length(run->selection) - use->seen_ns, 0)),
 		cell_int((s64)use->switches),
 		cell_int_if(trace_has(run->trace, EVENT_WAKE), (s64)use->latencies.count),

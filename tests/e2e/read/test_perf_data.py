@@ -125,6 +125,18 @@ def test_switch_records_of_threads_need_no_cpus(save):
     assert any("--sample-cpu" in note for note in info(path)["notes"])
 
 
+def test_the_cpu_that_a_followed_thread_left_is_not_called_idle(save):
+    data, _ = one_event()
+    for cycle in range(20):
+        kept_off = 30 if cycle == 10 else 1
+        for ms, way in (0, "in"), (1, "preempt"), (1 + kept_off, "in"), (2 + kept_off, "out"):
+            data.switch_record(START + (50 * cycle + ms) * MS, 50, way)
+    path = save(data.file())
+    assert pick(rows(path, "cpus"), "busy_ns", "busy_percent", "idle_ns") == [(40 * MS, None, None)]
+    verdict = tracemark("explain", path, "--frame-wakeups", "game").stdout
+    assert "ready to run, but without a CPU" in verdict and "idle" not in verdict
+
+
 def test_switch_records_of_whole_cpus_count_once(save):
     data, _ = one_event()
     for ms, prev, way, following in [(0, 0, "preempt", 50), (3, 50, "out", 51), (5, -1, "out", 50),
