@@ -184,6 +184,7 @@ int perf_sender_finish(struct perf_sender *sender)
 {
 	int ret = 0;
 
+	perf_switches_finish(&sender->switches);
 	map_for_each(slot, &sender->counts) {
 		struct event count = event_of_record_count((str_id)slot->a, *(u64 *)slot->value);
 

@@ -7,6 +7,9 @@
 /* perf does not say. */
 #define USUAL_PRIORITY 120
 
+/* A recording of whole CPUs may have a few breaks too, from losses that its text leaves out. */
+#define SWITCHES_PER_BREAK_MIN 10
+
 struct switch_fields {
 	bool is_resolved;
 	struct field prev_pid, prev_state, next_pid; /* absent unless the type is sched_switch */
@@ -44,13 +47,17 @@ static const struct switch_fields *fields_of(struct perf_switches *switches,
 {
 	struct switch_fields *fields =
 		map_get_or_new(&switches->fields, type->index, 0, sizeof(*fields));
+	struct text name;
 
-	if (!fields->is_resolved &&
-	    text_is(trace_text(type->kernel->trace, type->name), "sched_switch")) {
+	if (fields->is_resolved)
+		return fields;
+	name = trace_text(type->kernel->trace, type->name);
+	if (text_is(name, "sched_switch")) {
 		fields->prev_pid = field_find(type, "prev_pid");
 		fields->prev_state = field_find(type, "prev_state");
 		fields->next_pid = field_find(type, "next_pid");
 	}
+	switches->has_wakeups |= text_take_prefix(&name, "sched_wak");
 	fields->is_resolved = true;
 	return fields;
 }
@@ -65,15 +72,20 @@ void perf_switches_take_tracepoint(struct perf_switches *switches, const struct 
 {
 	const struct switch_fields *fields = fields_of(switches, record->type);
 	struct switched_thread *next;
-	s32 next_tid;
+	s32 prev_tid, next_tid;
+	const s32 *running;
 
 	if (!fields->next_pid.present)
 		return;
+	prev_tid = (s32)field_int(record, fields->prev_pid);
 	next_tid = (s32)field_int(record, fields->next_pid);
+	running = map_get(&switches->running, (u32)origin->cpu, 0);
+	switches->tracepoints++;
+	switches->breaks += running && *running != prev_tid;
 	set_running(switches, origin->cpu, next_tid);
 	if (!switches->profile->has_thread_switches)
 		return;
-	leave_cpu(switches, thread_of(switches, (s32)field_int(record, fields->prev_pid)));
+	leave_cpu(switches, thread_of(switches, prev_tid));
 	next = thread_of(switches, next_tid);
 	leave_cpu(switches, next);
 	next->where = THREAD_ON_CPU;
@@ -187,6 +199,25 @@ int perf_switches_saw_exit(struct perf_switches *switches, const struct perf_ori
 	if (!switches->profile->has_thread_switches || thread->where != THREAD_ON_CPU)
 		return 0;
 	return move_thread(switches, origin, &(struct perf_switch){ .is_out = true });
+}
+
+/* Without -a, the tracepoints fire only while one of the program's threads has the CPU. */
+void perf_switches_finish(const struct perf_switches *switches)
+{
+	struct source *source = switches->profile->source;
+
+	if (switches->profile->has_thread_switches) {
+		if (switches->tracepoints || switches->has_wakeups)
+			trace_note(
+				source->trace,
+				"%s: perf followed only some threads, so the states of the others are not to be trusted; record with -a",
+				source->input->name);
+	} else if (switches->breaks * SWITCHES_PER_BREAK_MIN > switches->tracepoints) {
+		trace_warn(
+			source->trace,
+			"%s: many of its switches are missing, so by itself it gives no true thread states or waits; record with -a or --switch-events",
+			source->input->name);
+	}
 }
 
 void perf_switches_forget_thread(struct perf_switches *switches, s32 tid)

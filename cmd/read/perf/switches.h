@@ -22,6 +22,8 @@ struct perf_switches {
 	struct map running; /* an s32 tid by CPU */
 	VEC(s32) idle_cpus; /* of those that were made up */
 	s32 made_up_cpus;
+	u64 tracepoints, breaks; /* of sched_switch; those that do not follow from the last */
+	bool has_wakeups;
 };
 
 int perf_switches_take(struct perf_switches *switches, const struct perf_origin *origin,
@@ -35,6 +37,9 @@ bool perf_switches_begins_wait(struct perf_switches *switches, const struct reco
 /* A thread that is followed by itself has no record of the switches before and after its life. */
 int perf_switches_saw_running(struct perf_switches *switches, const struct perf_origin *origin);
 int perf_switches_saw_exit(struct perf_switches *switches, const struct perf_origin *origin);
+
+/* After the last record: says so if the scheduler's tracepoints are those of some threads only. */
+void perf_switches_finish(const struct perf_switches *switches);
 
 void perf_switches_forget_thread(struct perf_switches *switches, s32 tid);
 void perf_switches_forget_all(struct perf_switches *switches); /* after a loss */

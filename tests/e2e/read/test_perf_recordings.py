@@ -94,8 +94,16 @@ def test_switch_records_and_stacks_at_switches_give_waits(tmp_path, sampled, eve
         thread = by_name(capture, "threads")[sampled.name[:15]]
         assert thread["running_ns"] >= 55 * MS and thread["blocked_ns"] >= 30 * MS
         assert waits(capture, "do_nanosleep", "main")
+        assert ("states of the others" in str(info(capture)["notes"])) == ("cs" not in events)
         assert by_name(capture, "functions")["do_nanosleep"]["blocked_ns"] >= 30 * MS
     assert by_name(path, "functions")["nap"]["own_blocked_ns"] >= 30 * MS
+
+
+def test_switches_of_one_program_alone_are_said_to_give_no_states(tmp_path):
+    path = perf_record(tmp_path, ["-e", "sched:sched_switch"], "sh", "-c",
+                       "for i in $(seq 10); do sleep 0.001; done")
+    for capture in path, perf_script(path):
+        assert "record with -a or --switch-events" in info(capture)["warnings"][0]
 
 
 def test_other_events_are_costs_by_function_also_from_a_group(tmp_path, sampled):

@@ -37,6 +37,7 @@ def test_event_counts_are_perf_scripts(out, name):
     for capture in out / name, perf_script(out / name, "--show-switch-events"):
         assert counts(capture) == counts_by_perf(out / name)
         assert not info(capture)["truncated"]
+        assert "switches are missing" not in str(info(capture)["warnings"])
 
 
 def test_threads_ran_as_long_as_perf_sched_says(out):
