@@ -100,6 +100,8 @@ struct tracked_thread {
 	s64 woken_ns; /* TIME_UNKNOWN unless it was woken since it last got a CPU */
 	u32 next_stack; /* for the next span, if that is called next_stack_block */
 	str_id next_stack_block;
+	u16 sample_buffer; /* of its last sample */
+	u8 sample_runs; /* how often its samples have begun to come from another buffer */
 	struct thread_frames frames;
 	struct fiber *fiber; /* or NULL */
 	struct overlap_group overlaps; /* any others are in the model's map */

@@ -39,15 +39,32 @@ static void keep_stack(struct model *model, const struct event *event)
 	thread->next_stack_block = event->name;
 }
 
+/* One sampler may take over from another, but then they do not take turns. */
+static void check_sampler(struct model *model, struct tracked_thread *thread, u16 buffer)
+{
+	if (thread->sample_runs && thread->sample_buffer == buffer)
+		return;
+	thread->sample_buffer = buffer;
+	if (thread->sample_runs < 2)
+		thread->sample_runs++;
+	else
+		trace_warn(
+			model->trace,
+			"both perf and tracemark sampled some threads, so their functions have twice their running time; record with --no-sample");
+}
+
 static void take_sample(struct model *model, const struct event *event)
 {
 	struct sample sample = { .ts = model->now,
 				 .period_ns = event->sample.period_ns,
 				 .stack = event->stack };
+	struct tracked_thread *thread;
 
 	if (event->tid <= 0 || !sample.stack || sample.period_ns <= 0)
 		return;
-	sample.thread = &thread_seen(model, event->tid)->thread;
+	thread = thread_seen(model, event->tid);
+	check_sampler(model, thread, event->buffer);
+	sample.thread = &thread->thread;
 	sample.span = sample.thread->top;
 	sample.in_interrupt = interrupt_on_cpu(model, event->cpu);
 	notify(model, sample, &sample);

@@ -185,6 +185,16 @@ def test_merged_with_a_recording_explain_names_the_lines(tmp_path, sampled, swit
         assert merged["running_ns"] == pytest.approx(alone["running_ns"], rel=0.02)
 
 
+def test_a_thread_that_both_sampled_gets_a_warning(tmp_path, sampled):
+    ours = tmp_path / "x.tmk"
+    path = perf_record(tmp_path, [*CLOCK, "-k", "mono"], TRACEMARK, "record", "-o", ours, "--",
+                       sampled, "work")
+    tracemark("convert", ours, path, "-o", tmp_path / "all.tmk")
+    for inputs, is_twice in ([ours, path], True), ([tmp_path / "all.tmk"], True), ([path], False):
+        warnings = tracemark("report", *inputs, "--view", "functions").stderr
+        assert ("twice their running time" in warnings) == is_twice
+
+
 def test_a_merge_on_perfs_own_clock_says_how_to_record(tmp_path, sampled):
     path = perf_record(tmp_path, CLOCK, sampled, "work")
     tracemark("record", "--no-sample", "-o", tmp_path / "x.tmk", "--", "true")
