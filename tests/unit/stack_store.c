@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "record/sample/stack_store.h"
+#include "trace/stack_store.h"
 
 #define LIMIT_BYTES 4096
 

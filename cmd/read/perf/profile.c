@@ -257,6 +257,7 @@ void perf_profile_finish(struct perf_profile *profile)
 	}
 	map_release(&profile->last_samples, free);
 	describe_machine(profile);
+	profile->stacks = (struct stack_store){ trace, STACK_STORE_BYTES };
 	/* In a merge, its losses and its copies of switches are then told from the others'. */
 	profile->buffer = trace_buffer(trace, text_of("perf"));
 }

@@ -7,6 +7,7 @@
 #define READ_PERF_PROFILE_H
 
 #include "read/reader.h"
+#include "trace/stack_store.h"
 
 #define PERF_EVENT_TYPES_MAX 16384
 
@@ -52,7 +53,10 @@ struct perf_profile {
 	struct map last_samples; /* an s64 time by type, thread and CPU */
 	bool has_thread_switches; /* from --switch-events, of some threads only */
 	str_id hostname, release, architecture;
-	u16 buffer; /* from perf_profile_finish() */
+
+	/* From perf_profile_finish(). */
+	u16 buffer;
+	struct stack_store stacks;
 };
 
 /* NULL past PERF_EVENT_TYPES_MAX. */

@@ -8,12 +8,11 @@
 #include "base/units.h"
 #include "record/sample/blocked.h"
 #include "record/sample/quota.h"
-#include "record/sample/stack_store.h"
+#include "trace/stack_store.h"
 
 /* A prime, so as not to keep step with what a program does every millisecond. */
 #define DEFAULT_SAMPLE_HZ 997
 
-#define STACK_STORE_BYTES (24 << 20)
 #define INTRODUCED_MAX 65536
 
 /* While waits get no stacks from perf events, blocked threads are looked for this often. */

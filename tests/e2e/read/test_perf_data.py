@@ -112,6 +112,16 @@ def test_more_overlapping_runs_than_are_opened_at_once_lose_nothing(save):
     assert pick(rows(save(data.file()), "functions"), "samples", "running_ns") == [(9000, 18000)]
 
 
+@pytest.mark.once
+def test_past_24_mib_of_different_stacks_only_callers_are_lost(save):
+    data, clock = one_event()
+    for number in range(13000):
+        data.sample(clock, START + number, 50, [CODE, CODE + 1 + number, *[CODE + 9] * 500], period=1)
+    path = save(data.file())
+    assert pick(rows(path, "functions", "--top", "1"), "name", "samples") == [("game+0", 13000)]
+    assert "too many different stacks" in info(path)["warnings"][0]
+
+
 def test_switch_records_of_threads_need_no_cpus(save):
     data, _ = one_event(fields=USUAL & ~CPU)
     data.comm(50, "game", START, is_exec=True)

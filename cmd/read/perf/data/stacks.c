@@ -249,5 +249,6 @@ u32 perf_stack_of(struct perf_stacks *stacks, const struct perf_record *record)
 			stacks,
 			"those of --call-graph lbr and fp,defer are read only from \"perf script\"");
 	frame_names_end(names);
-	return trace_intern_stack(names->trace, names->sites.items, names->sites.count);
+	return stack_store_add(&stacks->file->profile.stacks,
+			       (struct stack){ names->sites.items, names->sites.count });
 }

@@ -70,7 +70,8 @@ u32 script_frames_take(struct script_frames *frames)
 		vec_push(&frames->sites, trace_intern_site(trace, site));
 	}
 	frames->frames.count = 0;
-	return trace_intern_stack(trace, frames->sites.items, frames->sites.count);
+	return stack_store_add(frames->stacks,
+			       (struct stack){ frames->sites.items, frames->sites.count });
 }
 
 void script_frames_release(struct script_frames *frames)

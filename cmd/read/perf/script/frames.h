@@ -11,9 +11,10 @@ struct printed_frame {
 	bool is_inlined;
 };
 
-/* A zeroed one with a trace is ready. */
+/* A zeroed one with the first two is ready. */
 struct script_frames {
 	struct trace *trace;
+	struct stack_store *stacks;
 	VEC(struct printed_frame) frames; /* innermost first */
 	VEC(u32) sites;
 };

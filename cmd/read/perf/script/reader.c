@@ -53,7 +53,7 @@ static void script_start(struct source *source)
 	pass->source = source;
 	pass->file = source->state;
 	pass->lines = (struct lines){ .input = source->input, .cr_only = pass->file->cr_only };
-	pass->frames.trace = source->trace;
+	pass->frames = (struct script_frames){ source->trace, &pass->file->profile.stacks };
 	perf_sender_start(&pass->sender, &pass->file->profile);
 }
 

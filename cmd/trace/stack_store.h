@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Keeps each distinct stack once, in memory that is bounded however long the recording runs. */
-#ifndef RECORD_SAMPLE_STACK_STORE_H
-#define RECORD_SAMPLE_STACK_STORE_H
+/* Keeps each distinct stack once, in memory that is bounded however many samples there are. */
+#ifndef TRACE_STACK_STORE_H
+#define TRACE_STACK_STORE_H
 
 #include "trace/stack.h"
+
+#define STACK_STORE_BYTES (24 << 20)
 
 /* A zeroed one with the first two is ready. */
 struct stack_store {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "record/sample/stack_store.h"
+#include "trace/stack_store.h"
 
 /* What the tables need for a stack, beyond its frames. */
 #define OVERHEAD_BYTES 64
