@@ -57,6 +57,8 @@ def test_every_kind_of_line(save):
     ("game 50 {}: 1000000 cpu-clock: ffffffffc0001000 ext4_read+0x1 ([ext4])",
      "ext4_read ([kernel])"),
     ("game 50 {}: 1000000 cpu-clock: 7f0001 [unknown] (/lib/libz.so.1)", "[unknown] (libz.so.1)"),
+    ("game 50 {}: 1000000 cpu-clock: 401151 main+0x1 (/a (b)/game) ilen: 2 insn: 75 e0", "main (game)"),
+    ("game 50 {}: 1000000 cpu-clock: 7ffd01 x ([heap]) 401151 main (/bin/game)", "main (game)"),
     ("game 50 {}: 1000000 cpu-clock:", "[unknown]"),
     ("50 {}: 401151 main", "main"),
     ("game\t49/50 [001] {}: 1000000 cpu-clock:\n\t 7b1c0 main (/data/app/game)", "main (game)"),

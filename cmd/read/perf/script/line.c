@@ -243,9 +243,25 @@ bool script_frame_parse(struct text text, struct script_frame *frame)
 	return true;
 }
 
+/* Columns such as "insn" and "uregs" follow the object, which is a path or like "[vdso]". */
+static struct text up_to_object(struct text text)
+{
+	size_t depth = 0, end = text.len;
+
+	for (size_t i = 1; i + 1 < text.len; i++) {
+		const char *at = text.ptr + i;
+
+		if (*at == '(' && (depth || (at[-1] == ' ' && (at[1] == '/' || at[1] == '['))))
+			depth++;
+		else if (*at == ')' && depth && !--depth)
+			end = i + 1;
+	}
+	return depth ? text : (struct text){ text.ptr, end };
+}
+
 bool script_last_frame_parse(struct text text, struct script_frame *frame)
 {
-	struct text before = text, word;
+	struct text before = text = up_to_object(text), word;
 
 	take_object(&before);
 	word = take_last_word(&before); /* a function may be called "face" */
