@@ -1,6 +1,7 @@
 """What perf records of one program here, as perf.data and as text, beside perf's own figures."""
 import os
 import shutil
+import struct
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,15 @@ def test_each_function_of_the_kernel_and_of_libc_has_perfs_time(tmp_path, sample
     ours = [row for row in rows(path, "functions") if row["object"] == "[kernel]"]
     assert sorted(row["self_running_ns"] for row in ours) == sorted(kernel.values())
     assert len({row["name"] for row in ours} & set(kernel)) > len(kernel) / 2
+
+
+def test_a_cut_recording_of_this_boot_keeps_the_names_of_all_functions(tmp_path, sampled):
+    path = perf_record(tmp_path, [*CLOCK, "-g"], sampled, "detours")
+    whole = path.read_bytes()
+    cut = tmp_path / "cut.data"
+    cut.write_bytes(whole[:sum(struct.unpack_from("QQ", whole, 40)) - 4])  # in the last record
+    assert info(cut)["truncated"]
+    assert samples(cut, "handle_mm_fault", "touch_pages") and samples(cut, "compute")
 
 
 def test_copied_stacks_are_unwound_through_signals_libc_the_vdso_and_the_kernel(tmp_path):

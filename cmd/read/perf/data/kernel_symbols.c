@@ -112,11 +112,19 @@ static void load(const char *path, u64 shift, struct buf *kallsyms)
 		fclose(table);
 }
 
-/* Without a build id, a kernel of the same release must lie in the same place, or be as long. */
-static bool is_same_build(const struct perf_kernel *kernel, const char *path, u64 shift)
+/*
+ * Without a build id, a kernel of the same release must lie in the same place, or be as long.
+ * A file that was cut short has lost the release too, and then both must hold.
+ */
+static bool is_same_build(const struct perf_file *file, const char *path, u64 shift)
 {
-	return kernel->build_id.size || !shift ||
-	       address_in(path, text_of("_etext")) + shift == kernel->end ||
+	const struct perf_kernel *kernel = &file->recorded_kernel;
+
+	if (kernel->build_id.size || (file->profile.release && !shift))
+		return true;
+	if (!file->profile.release && shift)
+		return false;
+	return address_in(path, text_of("_etext")) + shift == kernel->end ||
 	       address_in(path, text_of("_edata")) + shift == kernel->end;
 }
 
@@ -125,15 +133,17 @@ bool perf_load_kernel_symbols(struct perf_file *file)
 	const struct perf_kernel *kernel = &file->recorded_kernel;
 	struct text symbol = trace_text(file->source->trace, kernel->symbol);
 	char *cached = build_id_cache_path(&kernel->build_id, "kallsyms");
-	const char *paths[] = { perf_is_from_running_kernel(file) ? RUNNING_SYMBOLS : NULL,
-				cached };
+	bool is_anonymous = !kernel->build_id.size && !file->profile.release;
+	const char *paths[] = {
+		is_anonymous || perf_is_from_running_kernel(file) ? RUNNING_SYMBOLS : NULL, cached
+	};
 	const char *best = NULL;
 	u64 shift = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(paths) && kernel->address && (!best || shift); i++) {
 		u64 address = address_in(paths[i], symbol);
 
-		if (address && is_same_build(kernel, paths[i], kernel->address - address)) {
+		if (address && is_same_build(file, paths[i], kernel->address - address)) {
 			best = paths[i];
 			shift = kernel->address - address;
 		}

@@ -358,7 +358,7 @@ static void find_kernel_symbols(const struct survey *survey)
 	if (!perf_load_kernel_symbols(file) && survey->has_kernel_frames)
 		trace_warn(
 			file->source->trace,
-			"%s: the kernel's functions have no names: its symbols are neither in ~/.debug nor readable in /proc/kallsyms",
+			"%s: the kernel's functions have no names: ~/.debug lacks its symbols, and /proc/kallsyms is hidden or another kernel's",
 			file->source->input->name);
 	kernel_share_tables(file->kernel);
 }
