@@ -179,8 +179,10 @@ static void measure_cost(struct perf_profile *profile, struct sampled_event *typ
 		trace_warn(trace, "%s: events past the limit of %d cost columns are only counted",
 			   input, COST_COLUMNS_MAX);
 	else
-		trace_note(trace, "%s: \"report --view costs\" shows %s by function", input,
-			   trace_string(trace, type->name));
+		trace_note(
+			trace,
+			"%s: \"report --view costs\" shows %s by function, always for all threads and all the time",
+			input, trace_string(trace, type->name));
 }
 
 static void describe_machine(const struct perf_profile *profile)

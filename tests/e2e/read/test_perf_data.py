@@ -81,13 +81,16 @@ def test_only_the_best_measure_of_time_is_taken_for_it(save):
     path = save(data.file())
     assert pick(rows(path, "functions"), "samples", "running_ns") == [(3, 3 * MS)]
     assert pick(rows(path, "costs"), "self_costs") == [({"cycles": 3000},)]
+    assert "for all threads" in tracemark("report", path, "--view", "costs", "--thread", "7").stdout
 
 
 def test_samples_without_times_still_give_a_profile(save):
     data, clock = one_event(fields=USUAL & ~TIME & ~CPU)
     for _ in range(3):
         data.sample(clock, 0, 50, [CODE], period=MS)
-    assert pick(rows(save(data.file()), "functions"), "running_ns") == [(3 * MS,)]
+    path = save(data.file())
+    assert pick(rows(path, "functions"), "running_ns") == [(3 * MS,)]
+    assert "no times" in info(path)["notes"][0]
 
 
 def test_a_sample_gets_the_mappings_of_its_time_whichever_cpu_made_them(save):
@@ -211,6 +214,8 @@ def test_tracepoints_that_were_only_sampled_get_a_warning(save, period):
 def test_files_that_are_not_read_say_why(save):
     data, _ = one_event()
     assert "no samples" in tracemark("info", save(data.file()), status=1).stderr
+    data.features[19] = b""
+    assert "perf stat report" in tracemark("info", save(data.file()), status=1).stderr
     data.features[129] = b""
     assert "simpleperf" in tracemark("info", save(data.file()), status=1).stderr
     assert "--live" in tracemark("report", "--live", "-", input=small_recording().pipe(), text=False,

@@ -13,6 +13,7 @@ enum perf_feature {
 	FEATURE_ARCHITECTURE = 6,
 	FEATURE_COMMAND = 11,
 	FEATURE_EVENT_NAMES = 12,
+	FEATURE_STAT = 19,
 	FEATURE_DIRECTORY = 24,
 	FEATURE_CLOCK_DATA = 29,
 	FEATURE_SIMPLEPERF_INFO = 129,
@@ -42,10 +43,16 @@ int perf_check_features(struct perf_file *file, const u64 *bits)
 			err,
 			"simpleperf's report_sample.py prints it in the form of \"perf script\"");
 	}
+	if (has_feature(bits, FEATURE_STAT)) {
+		error_describe(err, -ENOTSUP, "it holds only the totals of \"perf stat record\"");
+		return error_hint(
+			err, "\"perf stat report\" prints those; use \"perf record\" for samples");
+	}
 	if (has_feature(bits, FEATURE_DIRECTORY)) {
 		error_describe(err, -ENOTSUP,
 			       "it is one part of a folder that \"perf record --threads\" wrote");
-		return error_hint(err, "join the parts: perf inject -b -i FOLDER -o - >joined.data");
+		return error_hint(err,
+				  "join the parts: perf inject -b -i FOLDER -o - >joined.data");
 	}
 	return 0;
 }

@@ -25,7 +25,7 @@ struct survey {
 	struct map thinned; /* the tracepoints that were sampled like counters, by id */
 	u64 events, malformed, without_format;
 	u64 lost, lost_in_all;
-	bool has_kernel_frames;
+	bool has_kernel_frames, lacks_times;
 };
 
 static void add_to_run(struct survey *survey, struct perf_run record)
@@ -77,6 +77,7 @@ static void take_sample(struct survey *survey, const struct perf_record *record)
 		(record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 
 	survey->events++;
+	survey->lacks_times |= !(record->attr->layout.sample_type & PERF_SAMPLE_TIME);
 	if (record->attr->is_tracepoint && record->sample.raw.len) {
 		survey->has_kernel_frames |= is_in_kernel && record->sample.chain.len;
 		take_tracepoint(survey, record);
@@ -387,6 +388,10 @@ int perf_survey(struct perf_file *file)
 	if (file->runs.count >= RUNS_MAX)
 		trace_warn(file->source->trace,
 			   "%s: its later records are too far out of order to trust their stacks",
+			   file->source->input->name);
+	if (survey.lacks_times)
+		trace_note(file->source->trace,
+			   "%s: its samples have no times, so all are put at 0; record with -T",
 			   file->source->input->name);
 	vec_sort(&file->runs, compare_runs);
 	/* Since Linux 6.1 perf ends with each event's total, which repeats the other records. */
