@@ -5,13 +5,13 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/privileges.h"
 #include "base/read_file.h"
 #include "record/costs/callgrind.h"
 #include "record/costs/counters.h"
 #include "record/ftrace/defaults.h"
 #include "record/ftrace/mount.h"
 #include "record/ftrace/tracepoints.h"
-#include "base/privileges.h"
 #include "record/sample/events.h"
 
 #define LOCKDOWN_FILE "/sys/kernel/security/lockdown"

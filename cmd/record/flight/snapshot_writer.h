@@ -3,8 +3,8 @@
 #ifndef RECORD_FLIGHT_SNAPSHOT_WRITER_H
 #define RECORD_FLIGHT_SNAPSHOT_WRITER_H
 
-#include "record/flight/flight.h"
 #include "base/privileges.h"
+#include "record/flight/flight.h"
 
 struct save_job {
 	struct flight *flight;

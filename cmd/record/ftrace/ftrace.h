@@ -3,9 +3,9 @@
 #ifndef RECORD_FTRACE_FTRACE_H
 #define RECORD_FTRACE_FTRACE_H
 
+#include "base/privileges.h"
 #include "record/ftrace/cpu_buffers.h"
 #include "record/ftrace/tracepoints.h"
-#include "base/privileges.h"
 
 struct ftrace_options {
 	const struct event_choice *events;

@@ -3,8 +3,8 @@
 #ifndef RECORD_PROCESS_LAUNCH_H
 #define RECORD_PROCESS_LAUNCH_H
 
-#include "record/ftrace/ftrace.h"
 #include "base/privileges.h"
+#include "record/ftrace/ftrace.h"
 
 /* Plus the signal's number: a shell's status for a program that was killed. */
 #define STATUS_SIGNALLED 128
