@@ -72,5 +72,8 @@ def test_functions_have_perf_reports_shares_by_the_copies_of_another_machines_fi
     assert own["mix"] + own["compute"] == theirs["compute"] > 0
     busy = [stack for stack in samples(path) if stack.tid]
     assert any(stack.has("compute", "work", "family") for stack in busy)
-    assert any("do_syscall_64" in stack.kernel for stack in busy)
+    # Which of the kernel's functions a sample hits is chance, and some have several names.
+    ours, printed = ({name for stack in samples(capture) for name in stack.kernel}
+                     for capture in (path, perf_script(path)))
+    assert len(ours & printed) > len(printed) / 2
     assert by_name(path, "threads")["sampled"]["blocked_ns"] >= 30 * MS
