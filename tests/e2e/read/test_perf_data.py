@@ -72,6 +72,14 @@ def test_cycles_become_time_at_their_rate_though_the_thread_often_sleeps(save):
                for note in info(path)["notes"])
 
 
+def test_cycles_of_two_kinds_of_cpu_both_count_though_their_names_are_equal(save):
+    data, big = one_event("cycles", HARDWARE, 4 << 32)
+    little = data.event("cycles", HARDWARE, 8 << 32)
+    for ms in range(6):
+        data.sample(big if ms < 3 else little, START + ms * MS, 50, [CODE], period=1000)
+    assert pick(rows(save(data.file()), "functions"), "running_ns") == [(6 * MS,)]
+
+
 def test_only_the_best_measure_of_time_is_taken_for_it(save):
     data, cycles = one_event("cycles", HARDWARE, 0, USUAL | READ, READ_GROUP_WITH_IDS)
     clock = data.event("cpu-clock")
