@@ -64,27 +64,17 @@ static void add_generated(struct frame_names *names, s32 pid, s64 seen_ns,
 	add_site(names, name.len ? name : text_of(JIT_OBJECT), JIT_OBJECT);
 }
 
-static bool has_symbol(const struct frame_names *names, const struct resolved_address *resolved)
-{
-	return trace_site(names->trace, resolved->sites[0]).object;
-}
-
 void frame_names_add_user(struct frame_names *names, s32 pid, s64 seen_ns,
 			  const struct unwound_frame *frame)
 {
 	const struct resolved_address *resolved;
-	struct dso_address at = frame->at;
 
-	if (!at.dso) {
+	if (!frame->at.dso) {
 		add_generated(names, pid, seen_ns, frame);
 		return;
 	}
-	resolved = symbolizer_resolve(names->symbolizer, frame->kind, at);
-	/* Named after its start, a function without a symbol is still one function. */
-	if (!has_symbol(names, resolved) && frame->function) {
-		at.address = frame->function;
-		resolved = symbolizer_resolve(names->symbolizer, ADDRESS_FUNCTION, at);
-	}
+	resolved = symbolizer_resolve_frame(names->symbolizer, frame->kind, frame->at,
+					    frame->function);
 	for (u32 i = 0; i < resolved->count; i++)
 		vec_push(&names->sites, resolved->sites[i]);
 }

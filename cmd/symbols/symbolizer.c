@@ -327,13 +327,16 @@ static bool is_hidden(const struct symbolizer *symbolizer, const struct site *fr
 	return symbolizer->hidden_prefix && text_take_prefix(&function, symbolizer->hidden_prefix);
 }
 
-static struct resolved_address *resolve(struct symbolizer *symbolizer, enum address_kind kind,
-					struct dso_address at)
+static const struct resolved_address *resolve(struct symbolizer *symbolizer, enum address_kind kind,
+					      struct dso_address at, u64 function)
 {
 	struct site frames[FRAMES_PER_ADDRESS_MAX] = { 0 };
 	size_t count = look_up_frames(symbolizer, kind, at, frames);
 	struct resolved_address *resolved;
 
+	if (function && at.dso && !frames[0].function)
+		return symbolizer_resolve(symbolizer, ADDRESS_FUNCTION,
+					  (struct dso_address){ at.dso, function });
 	count = kind == ADDRESS_VARIABLE ? 0 : max(count, 1);
 	resolved = arena_alloc(&symbolizer->arena,
 			       sizeof(*resolved) + count * sizeof(resolved->sites[0]));
@@ -355,16 +358,17 @@ static struct map *cache_of(struct symbolizer *symbolizer, struct dso *dso)
 
 static out_of_line const struct resolved_address *resolve_and_keep(struct symbolizer *symbolizer,
 								   enum address_kind kind,
-								   struct dso_address at)
+								   struct dso_address at,
+								   u64 function)
 {
-	struct resolved_address *resolved;
+	const struct resolved_address *resolved;
 
 	if (symbolizer->resolved_count >= RESOLVED_ADDRESSES_MAX)
 		at = (struct dso_address){ NULL, 0 };
 	resolved = map_get(cache_of(symbolizer, at.dso), at.address, kind);
 	if (!resolved) {
-		resolved = resolve(symbolizer, kind, at);
-		map_put(cache_of(symbolizer, at.dso), at.address, kind, resolved);
+		resolved = resolve(symbolizer, kind, at, function);
+		map_put(cache_of(symbolizer, at.dso), at.address, kind, (void *)resolved);
 		symbolizer->resolved_count++;
 	}
 	return resolved;
@@ -376,5 +380,13 @@ const struct resolved_address *symbolizer_resolve(struct symbolizer *symbolizer,
 	const struct resolved_address *resolved =
 		map_get(cache_of(symbolizer, at.dso), at.address, kind);
 
-	return likely(resolved) ? resolved : resolve_and_keep(symbolizer, kind, at);
+	return likely(resolved) ? resolved : resolve_and_keep(symbolizer, kind, at, 0);
+}
+
+const struct resolved_address *symbolizer_resolve_frame(struct symbolizer *symbolizer,
+							enum address_kind kind,
+							struct dso_address at, u64 function)
+{
+	return map_get(cache_of(symbolizer, at.dso), at.address, kind) ?:
+		       resolve_and_keep(symbolizer, kind, at, function);
 }

@@ -93,4 +93,12 @@ struct cursor dso_unwind_place(struct dso_address at);
 const struct resolved_address *symbolizer_resolve(struct symbolizer *symbolizer,
 						  enum address_kind kind, struct dso_address at);
 
+/*
+ * The same, but an address without a symbol is named after the start of its function, unless that
+ * is 0. Answers are kept by address, so give one symbolizer only one of the two calls.
+ */
+const struct resolved_address *symbolizer_resolve_frame(struct symbolizer *symbolizer,
+							enum address_kind kind,
+							struct dso_address at, u64 function);
+
 #endif
