@@ -34,7 +34,8 @@ def main() -> None:
         "pipe", "-l", LOOPS)
     compare_both_forms("switches and wake-ups", "threads", "script")
     run(*RECORD, "-e", "cpu-clock", "-F", 10_000, "--call-graph", "dwarf", "--", "sh", "-c",
-        f"for i in $(seq {LOOPS // 50_000}); do zstd -c -12 {shutil.which('perf')}; done >/dev/null")
+        f"for i in $(seq {LOOPS // 50_000}); do zstd -c -12 $0; done >/dev/null",
+        shutil.which("perf"))
     compare_both_forms("DWARF stacks", "functions", "report", "--stdio", "--no-inline")
 
 

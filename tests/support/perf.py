@@ -52,7 +52,8 @@ def periods_by_perf(path, *options):
     def table(*more):
         printed = perf("report", "-f", "-i", path, "--stdio", "-q", "-g", "none", "-t", "\t",
                        "--sort", "sym", *more, *options, home=path.parent).stdout
-        return [[cell.strip() for cell in line.split("\t")] for line in printed.splitlines() if line]
+        return [[cell.strip() for cell in line.split("\t")]
+                for line in printed.splitlines() if line]
 
     own = collections.Counter()
     for _, period, name in table("--no-children", "--show-total-period"):

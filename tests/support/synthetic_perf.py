@@ -62,7 +62,7 @@ class PerfData:
 
     def sample(self, event, ns, tid, user=(), kernel=(), period=1, cpu=0, raw=b"", counts=(),
                stack=b""):
-        chain = ([KERNEL_CONTEXT, *kernel] if kernel else []) + ([USER_CONTEXT, *user] if user else [])
+        chain = [KERNEL_CONTEXT, *kernel] * bool(kernel) + [USER_CONTEXT, *user] * bool(user)
         raw += bytes(-(len(raw) + 4) % 8)
         ip = [*kernel, *user, 0][0]
         self.records.append(self.record(9, self.select(event, [
@@ -75,7 +75,8 @@ class PerfData:
             (CALLCHAIN, self.pack(f"Q{len(chain)}Q", len(chain), *chain)),
             (RAW, self.pack("I", len(raw)) + raw), (BRANCHES, self.pack("Q", 2) + bytes(48)),
             (REGISTERS, self.pack("4Q", 2, 0x7ffc0010, 0x7ffc0000, ip)),
-            (STACK, self.pack("Q", len(stack)) + (stack + self.pack("Q", len(stack))) * bool(stack)),
+            (STACK, self.pack("Q", len(stack)) +
+             (stack + self.pack("Q", len(stack))) * bool(stack)),
         ]), IN_KERNEL if kernel else IN_USER))
 
     def switch(self, ns, prev, state, following, seen_as=None, **options):
@@ -95,7 +96,8 @@ class PerfData:
                          {"in": 0, "out": 1 << 13, "preempt": 3 << 13}[way], ns, tid, cpu)
 
     def comm(self, tid, name, ns=0, is_exec=False):
-        self.side_record(3, self.pack("ii", tid, tid) + padded(name.encode()), is_exec << 13, ns, tid)
+        self.side_record(3, self.pack("ii", tid, tid) + padded(name.encode()),
+                         is_exec << 13, ns, tid)
 
     def fork(self, ns, parent, child):
         self.side_record(7, self.pack("iiiiQ", child, parent, child, parent, ns), 0, ns, parent)
@@ -110,8 +112,8 @@ class PerfData:
         self.side_record(13, self.pack("Q", count))
 
     def mmap(self, pid, start, path, ns=0, cpu=0, inode=0, size=0x10000):
-        self.side_record(10, self.pack("iiQQQIIQQII", pid, pid, start, size, 0, 0, 0, inode, 0, 5, 2) +
-                         padded(str(path).encode()), IN_USER, ns, pid, cpu)
+        place = self.pack("iiQQQIIQQII", pid, pid, start, size, 0, 0, 0, inode, 0, 5, 2)
+        self.side_record(10, place + padded(str(path).encode()), IN_USER, ns, pid, cpu)
 
     def map_kernel(self, build_id):
         self.side_record(1, self.pack("iiQQQ", -1, 0, KERNEL_TEXT, 1 << 24, KERNEL_TEXT) +
@@ -129,13 +131,13 @@ class PerfData:
     def attr(self, event):
         bits = [18] + [25] * (self.clock is not None)  # sample_id_all, use_clockid
         flags = sum(1 << (63 - bit if self.big_endian else bit) for bit in bits)
-        return self.pack("IIQQQQQ24xQQIi32x", event.type, 128, event.config, self.period, event.fields,
-                         event.read_format, flags, 0, 0b111 << 6, 0, self.clock or 0)
+        return self.pack("IIQQQQQ24xQQIi32x", event.type, 128, event.config, self.period,
+                         event.fields, event.read_format, flags, 0, 0b111 << 6, 0, self.clock or 0)
 
     def event_names(self):
         return self.pack("II", len(self.events), 128) + b"".join(
-            self.attr(event) + self.pack("I", 1) + self.string(event.name) + self.pack("Q", event.id)
-            for event in self.events)
+            self.attr(event) + self.pack("I", 1) + self.string(event.name) +
+            self.pack("Q", event.id) for event in self.events)
 
     def tracing_data(self):
         headers, ftrace, systems, _, printk, _ = self.kernel.parts()
@@ -178,7 +180,8 @@ class PerfData:
         return self.magic() + header + ids + attrs + data + table + sections
 
     def pipe(self, compressed=0):
-        head = [self.record(64, self.attr(event) + self.pack("Q", event.id)) for event in self.events]
+        head = [self.record(64, self.attr(event) + self.pack("Q", event.id))
+                for event in self.events]
         head += [self.record(80, self.pack("Q", number) + section)
                  for number, section in {**self.features, 12: self.event_names()}.items()]
         head += [self.record(67, *entry) for entry in self.build_ids]

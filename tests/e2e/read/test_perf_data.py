@@ -109,7 +109,8 @@ def test_a_sample_gets_the_mappings_of_its_time_whichever_cpu_made_them(save):
     data.mmap(50, CODE, "plugin", START + 2, cpu=1)
     data.fork(START + 4, 50, 60)
     data.comm(50, "next", START + 6, is_exec=True)
-    assert [(stack.tid, stack.thread, *stack.functions) for stack in samples(save(data.file()))] == [
+    path = save(data.file())
+    assert [(stack.tid, stack.thread, *stack.functions) for stack in samples(path)] == [
         (50, "next", "game+0x8"), (50, "next", "plugin+0x8"), (50, "next", "[unknown]"),
         (60, "game", "plugin+0x8")]
 
@@ -127,7 +128,7 @@ def test_more_overlapping_runs_than_are_opened_at_once_lose_nothing(save):
 def test_past_24_mib_of_different_stacks_only_callers_are_lost(save):
     data, clock = one_event()
     for number in range(13000):
-        data.sample(clock, START + number, 50, [CODE, CODE + 1 + number, *[CODE + 9] * 500], period=1)
+        data.sample(clock, START + number, 50, [CODE, CODE + 1 + number, *[CODE + 9] * 500])
     path = save(data.file())
     assert pick(rows(path, "functions", "--top", "1"), "name", "samples") == [("game+0", 13000)]
     assert "too many different stacks" in info(path)["warnings"][0]
@@ -190,7 +191,8 @@ def test_losses_count_once_and_their_time_is_unknown(save, total, lost):
     data.lost_in_all(total)
     path = save(data.file())
     assert info(path)["lost_events"] == lost
-    assert pick(rows(path, "threads"), "running_ns", "blocked_ns", "unknown_ns") == [(MS, 0, 8 * MS)]
+    assert pick(rows(path, "threads"), "running_ns", "blocked_ns", "unknown_ns") == [
+        (MS, 0, 8 * MS)]
 
 
 def test_what_cannot_be_named_or_unwound_here_is_said(save):
@@ -226,8 +228,8 @@ def test_files_that_are_not_read_say_why(save):
     assert "perf stat report" in tracemark("info", save(data.file()), status=1).stderr
     data.features[129] = b""
     assert "simpleperf" in tracemark("info", save(data.file()), status=1).stderr
-    assert "--live" in tracemark("report", "--live", "-", input=small_recording().pipe(), text=False,
-                                 status=1).stderr.decode()
+    assert "--live" in tracemark("report", "--live", "-", input=small_recording().pipe(),
+                                 text=False, status=1).stderr.decode()
 
 
 def test_a_recording_that_perf_did_not_finish_keeps_its_samples(save):
@@ -236,7 +238,8 @@ def test_a_recording_that_perf_did_not_finish_keeps_its_samples(save):
     whole[48:56] = bytes(8)
     facts = info(save(whole[:start + size]))
     assert facts["truncated"] and facts["samples"] == 2
-    assert "had finished" in facts["warnings"][0] and "4 records of tracepoints" in facts["warnings"][1]
+    assert "had finished" in facts["warnings"][0]
+    assert "4 records of tracepoints" in facts["warnings"][1]
 
 
 @pytest.mark.parametrize("compressed", [0, 81])

@@ -191,7 +191,8 @@ def test_merged_with_a_recording_explain_names_the_lines(tmp_path, sampled, swit
         if capture == path:  # perf's own unwinder may skip the caller of a system call
             assert ran["line"] == line_of(SOURCE, "the hot line")
             assert slept["line"] == line_of(SOURCE, "/* in nap */")
-        alone, merged = (by_name(each, "blocks")["update"] for each in (markers, tmp_path / "all.tmk"))
+        alone, merged = (by_name(each, "blocks")["update"]
+                         for each in (markers, tmp_path / "all.tmk"))
         assert merged["running_ns"] == pytest.approx(alone["running_ns"], rel=0.02)
 
 

@@ -39,7 +39,8 @@ def test_every_kind_of_line(save):
     assert by_name(path, "threads")["Web Content 2"]["running_ns"] == 3 * MS
     assert [stack.frames for stack in samples(path)] == [
         ["mix (game)", "compute (game)", "__libc_start_call_main (libc.so.6)"],
-        ["clear_page ([kernel])", "std::vector<int, std::allocator<int> >::resize (stl_vector.h:1011)"],
+        ["clear_page ([kernel])",
+         "std::vector<int, std::allocator<int> >::resize (stl_vector.h:1011)"],
         ["compute (game)"]]
     assert waits(path, "do_nanosleep", "nap")
     assert by_name(path, "functions")["compute"]["running_ns"] == 2 * MS
@@ -57,7 +58,8 @@ def test_every_kind_of_line(save):
     ("game 50 {}: 1000000 cpu-clock: ffffffffc0001000 ext4_read+0x1 ([ext4])",
      "ext4_read ([kernel])"),
     ("game 50 {}: 1000000 cpu-clock: 7f0001 [unknown] (/lib/libz.so.1)", "[unknown] (libz.so.1)"),
-    ("game 50 {}: 1000000 cpu-clock: 401151 main+0x1 (/a (b)/game) ilen: 2 insn: 75 e0", "main (game)"),
+    ("game 50 {}: 1000000 cpu-clock: 401151 main+0x1 (/a (b)/game) ilen: 2 insn: 75 e0",
+     "main (game)"),
     ("game 50 {}: 1000000 cpu-clock: 7ffd01 x ([heap]) 401151 main (/bin/game)", "main (game)"),
     ("game 50 {}: 1000000 cpu-clock:", "[unknown]"),
     ("50 {}: 401151 main", "main"),
