@@ -22,8 +22,7 @@ enum attr_flag {
 
 /* For a file that has lost the names of its events, or renamed them. */
 static const struct {
-	u32 type;
-	u64 config;
+	u32 type, config;
 	const char *name;
 	enum perf_quantity quantity;
 } known_events[] = {
