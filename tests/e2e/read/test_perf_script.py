@@ -112,6 +112,12 @@ def test_unreadable_lines_and_losses_are_reported(save):
     assert "--live" in tracemark("report", "--live", "-", input=SWITCHES, status=1).stderr
 
 
+@pytest.mark.parametrize("name", ["sched:/x", "sched:\0x"], ids=["empty", "nul"])
+def test_a_tracepoint_without_a_name_is_an_unreadable_line(save, name):
+    facts = info(save(SWITCHES + f"game 50 [000] 100.004000: {name}: a=1\n"))
+    assert facts["events"] == 2 and "line 3" in facts["warnings"][0]
+
+
 def test_a_cut_never_makes_up_a_function(save):
     names = set(by_name(save(SCRIPT), "functions")) | {"[unknown]"}
     for place in range(SCRIPT.index("compute"), len(SCRIPT), 61 if SANITIZE else 7):

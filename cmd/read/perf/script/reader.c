@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The text of "perf script". An event is sent when the next begins, since its frames follow it. */
+#include <ctype.h>
+
 #include "base/alloc.h"
 #include "read/ftrace/records.h"
 #include "read/io/bad_lines.h"
@@ -108,6 +110,14 @@ static void note_missing_flags(struct script_pass *pass, struct text name)
 			"this text has no interrupt flags, so it cannot tell whether a thread or an interrupt woke another; the perf.data has them");
 }
 
+static bool is_tracepoint_name(struct text name)
+{
+	for (size_t i = 0; i < name.len; i++)
+		if (!isgraph((u8)name.ptr[i]))
+			return false;
+	return name.len;
+}
+
 /* Returns 0, or what records_make() does. */
 static int begin_tracepoint(struct script_pass *pass, const struct script_line *line)
 {
@@ -115,6 +125,8 @@ static int begin_tracepoint(struct script_pass *pass, const struct script_line *
 					   .name = line->name,
 					   .payload = line->rest };
 
+	if (!is_tracepoint_name(line->name))
+		return -EINVAL;
 	if (!pass->lacks_flags)
 		note_missing_flags(pass, line->name);
 	return records_make(pass->file->records, &fields, &pass->record);
