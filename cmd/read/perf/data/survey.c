@@ -93,7 +93,8 @@ static void take_kernel_mapping(struct perf_file *file, struct perf_mmap mmap)
 {
 	struct perf_kernel *kernel = &file->recorded_kernel;
 
-	if (!mmap.is_kernel || !text_take_prefix(&mmap.file.path, PERF_KERNEL_PATH))
+	if (!mmap.is_kernel || !text_take_prefix(&mmap.file.path, PERF_KERNEL_PATH) ||
+	    !text_is_one_of(mmap.file.path, "_text|_stext"))
 		return;
 	kernel->symbol = trace_intern(file->source->trace, mmap.file.path);
 	kernel->address = mmap.offset;
