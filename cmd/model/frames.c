@@ -3,9 +3,21 @@
 #include "base/alloc.h"
 #include "model/internal.h"
 
-static struct open_frame *opened_frame(struct frame *frame)
+#define LOOP_OF_FIBERS (1U << 31) /* in no thread's index */
+
+static struct tracked_frame *opened_frame(struct frame *frame)
 {
-	return container_of(frame, struct open_frame, frame);
+	return container_of(frame, struct tracked_frame, frame);
+}
+
+/*
+ * A job system may run its loop on one fiber that changes threads, or each turn on another fiber.
+ * So all the fibers of a process share a loop for each set.
+ */
+static u64 loop_of_marks(const struct tracked_thread *thread, str_id set)
+{
+	return (u64)set << 32 | (thread->fiber ? LOOP_OF_FIBERS | (u32)thread->fiber->process :
+						 thread->thread.index);
 }
 
 /* Any thread of a pool may take a request, but a loop is one thread's: render, or audio. */
@@ -15,8 +27,10 @@ static u64 loop_of(struct model *model, const struct frame *frame)
 
 	if (!thread)
 		return 0;
+	if (model->frames.source == FRAMES_WAKEUPS)
+		return thread->index;
 	if (!frame->span)
-		return (u64)frame->set << 32 | thread->index;
+		return loop_of_marks(tracked((struct thread *)thread), frame->set);
 	return thread->task->pid ? task_key(trace_process(model->trace, thread->task)) : 0;
 }
 
@@ -25,7 +39,7 @@ struct frame *frame_begin(struct model *model, struct tracked_thread *thread, st
 			  struct text label)
 {
 	u64 *count = map_get_or_new(&model->frames.counts_by_set, like.set, 0, sizeof(*count));
-	struct open_frame *open = xnew(struct open_frame);
+	struct tracked_frame *open = xnew(struct tracked_frame);
 	struct frame *frame = &open->frame;
 
 	*frame = like;
@@ -57,7 +71,7 @@ void frame_end(struct model *model, struct frame *frame, bool complete)
 	frame->end_ns = complete ? model->now : TIME_UNKNOWN;
 	notify(model, frame_end, frame);
 	if (frame->thread)
-		lead_in_restart(model, tracked((struct thread *)frame->thread));
+		tracked((struct thread *)frame->thread)->lead_in.had_frame = true;
 	frame_free(frame);
 }
 
@@ -65,10 +79,11 @@ static void next_frame(struct model *model, struct tracked_thread *thread, str_i
 		       struct text label)
 {
 	struct map *open = &model->frames.since_mark;
+	u64 loop = loop_of_marks(thread, set);
 
 	thread_account_time(model, thread, NULL);
-	frame_end(model, map_get(open, thread->thread.index, set), true);
-	map_put(open, thread->thread.index, set,
+	frame_end(model, map_get(open, loop, 0), true);
+	map_put(open, loop, 0,
 		frame_begin(model, thread, (struct frame){ .set = set, .start_ns = model->now },
 			    label));
 }
@@ -97,8 +112,10 @@ void frames_span_begin(struct model *model, struct open_span *open)
 	if (!is_chosen(model, open))
 		return;
 	if (model->frames.source == FRAMES_BLOCKS) {
-		if (!(span->flags & SPAN_ON_GPU))
-			frame.late_ns = thread_lateness(model, span->thread);
+		s64 late_ns = span->flags & SPAN_ON_GPU ? 0 : thread_lateness(model, span->thread);
+
+		frame.late_is_unknown = late_ns == TIME_UNKNOWN;
+		frame.late_ns = frame.late_is_unknown ? 0 : late_ns;
 		if (model->frames.pattern)
 			span->flags |= SPAN_MATCHED_FRAME;
 		open->frame = frame_begin(model, thread, frame, label);
@@ -126,11 +143,11 @@ void frames_mark(struct model *model, struct tracked_thread *thread, str_id set)
 /* Frames that are blocks end with those. */
 void frames_abandon(struct model *model, struct tracked_thread *thread)
 {
-	struct open_frame *open, *next = LIST_FIRST(&thread->frames.open);
+	struct tracked_frame *open, *next = LIST_FIRST(&thread->frames.open);
 
 	while (model->frames.source != FRAMES_BLOCKS && (open = next)) {
 		next = LIST_NEXT(open, link);
-		map_remove(&model->frames.since_mark, thread->thread.index, open->frame.set);
+		map_remove(&model->frames.since_mark, open->frame.loop, 0);
 		frame_end(model, &open->frame, false);
 	}
 }
@@ -147,7 +164,7 @@ void frames_vblank(struct model *model, const struct event *event)
 
 void frames_label(struct tracked_thread *thread, struct text label)
 {
-	struct open_frame *last = LIST_FIRST(&thread->frames.open);
+	struct tracked_frame *last = LIST_FIRST(&thread->frames.open);
 
 	if (!last)
 		return;
@@ -160,7 +177,7 @@ void frames_release(struct model *model)
 	struct frame_state *frames = &model->frames;
 
 	vec_for_each(thread, &model->threads) {
-		struct open_frame *open, *next = LIST_FIRST(&(*thread)->frames.open);
+		struct tracked_frame *open, *next = LIST_FIRST(&(*thread)->frames.open);
 
 		while ((open = next)) {
 			next = LIST_NEXT(open, link);

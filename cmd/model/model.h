@@ -37,8 +37,7 @@ enum span_flags {
 	SPAN_OVERLAPS = BIT(2), /* async, on a track, or unable to nest; see span.parent */
 	SPAN_ON_GPU = BIT(3), /* a GPU zone; it overlaps too, and its states are unknown */
 	SPAN_WAIT = BIT(4), /* the program only waits here, though it may keep running */
-	SPAN_MATCHED_FRAME =
-		BIT(5), /* a frame by a pattern, so other frames may have other names */
+	SPAN_MATCHED_FRAME = BIT(5), /* a frame by a pattern, so others may have other names */
 };
 
 #define SPAN_INCOMPLETE (SPAN_NO_BEGIN | SPAN_NO_END)
@@ -80,6 +79,7 @@ struct thread {
 	s64 on_cpu_ns; /* the part of its running time that lay between two switches */
 	u64 switches; /* how many such parts there were */
 	s32 cpu; /* where it runs or last ran */
+	u32 lead_ins; /* changes whenever thread_lateness() starts to count afresh */
 };
 
 /* A time for which a thread's state and innermost block did not change. */
@@ -146,9 +146,10 @@ struct frame {
 	u64 index; /* the same within its set */
 	str_id set; /* 0 unless the program named one */
 	u64 loop; /* the same for frames that can be compared with each other */
-	s64 late_ns; /* how long its thread had waited for a CPU just before start_ns; 0 unless a block */
+	s64 late_ns; /* see thread_lateness(); 0 unless it is a block, and 0 if unknown */
+	bool late_is_unknown;
 	s64 latency_ns; /* of a cycle, at its end: from start_ns until it ran; else TIME_UNKNOWN */
-	const struct thread *thread; /* NULL between vblanks */
+	const struct thread *thread; /* on which it began; NULL between vblanks */
 	const struct span *span; /* NULL unless frames are blocks */
 	/*
 	 * A cycle may start before it is announced, but not before its thread's accounted_ns.
@@ -263,10 +264,15 @@ size_t model_path_count(const struct model *model);
 const struct call_path *model_path_at(const struct model *model, size_t index);
 
 /*
- * How late a block would be that began now as a frame: the thread's wait for a CPU that led up to
- * this moment, outside any frame. Only with an observer of the frames' ends.
+ * How late a block would be that began now as a frame: the thread's waits for a CPU that led from
+ * its wake-up to this moment, or TIME_UNKNOWN. Only with an observer of the frames' ends.
  */
 s64 thread_lateness(const struct model *model, const struct thread *thread);
+
+static inline s64 frame_lateness(const struct frame *frame)
+{
+	return frame->late_is_unknown ? TIME_UNKNOWN : frame->late_ns;
+}
 
 /* The thread's time in a state up to now, which may be past accounted_ns. */
 static inline s64 thread_time(const struct thread *thread, enum thread_state state, s64 now)

@@ -9,6 +9,7 @@ void frame_figures_add(struct frame_figures *figures, const struct frame *frame)
 	if (frame->latency_ns != TIME_UNKNOWN)
 		distribution_add(&figures->latencies, frame->latency_ns);
 	figures->late_max_ns = max(figures->late_max_ns, frame->late_ns);
+	figures->knows_lateness |= !frame->late_is_unknown;
 }
 
 void frame_figures_release(struct frame_figures *figures)
@@ -51,6 +52,10 @@ void frames_add_notes(struct view_run *run, bool any_ended)
 		table_note(
 			run->table,
 			"the capture has no wake-up events, so a cycle starts when its thread runs, and its latency is unknown");
+	} else if (source == FRAMES_WAKEUPS && trace_meta(run->trace, META_SHIFTED)) {
+		table_note(
+			run->table,
+			"a cycle starts at the wake-up, which may be later than its timer was due: the capture's times were shifted, and those of its timers were not");
 	} else if (source == FRAMES_WAKEUPS && !trace_has(run->trace, EVENT_TIMER)) {
 		table_note(
 			run->table,
