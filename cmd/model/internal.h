@@ -109,6 +109,8 @@ struct tracked_thread {
 	s64 woken_ns; /* TIME_UNKNOWN unless it was woken since it last got a CPU */
 	u32 next_stack; /* for the next span, if that is called next_stack_block */
 	str_id next_stack_block;
+	u16 sample_buffer; /* of its last sample */
+	u8 sample_runs; /* how often its samples have begun to come from another buffer */
 	struct thread_frames frames;
 	struct lead_in lead_in;
 	struct fiber *fiber; /* or NULL */
@@ -169,6 +171,7 @@ struct model {
 	VEC(struct cpu) cpus;
 	VEC(struct buffer_state) buffers;
 	bool has_scheduler, has_waking;
+	u32 whole_switches; /* 1 + the buffer of the last switch that was not inferred, or 0 */
 	bool has_interrupts, has_handlers; /* events of any kind of them; exits of hard ones */
 	bool has_syscall_returns;
 	struct map throttles; /* the last EVENT_THROTTLE by process */

@@ -127,6 +127,7 @@ struct sample {
 struct cpu_slice {
 	s32 cpu;
 	const struct thread *thread; /* NULL for idle */
+	bool is_partial; /* only some threads were followed, so NULL is any other */
 	s64 start_ns, end_ns;
 	s32 prio;
 	enum prev_state prev_state;

@@ -3,8 +3,8 @@
 #ifndef RECORD_FLIGHT_SNAPSHOT_WRITER_H
 #define RECORD_FLIGHT_SNAPSHOT_WRITER_H
 
+#include "base/privileges.h"
 #include "record/flight/flight.h"
-#include "record/process/privileges.h"
 
 struct save_job {
 	struct flight *flight;
