@@ -55,6 +55,11 @@ struct dat {
 	struct map stats; /* struct dat_stats by buffer and CPU */
 	u16 stats_buffer; /* that the next statistics are about */
 	bool has_clock_option, has_buffer, has_text;
+	u64 text_offset; /* of its section, in version 7 */
+
+	/* A latency tracer's text, which is read if there is no buffer. */
+	struct input text_input;
+	struct source text;
 };
 
 /*
@@ -94,6 +99,12 @@ void dat_read_options(struct dat_stream *stream);
 void dat_set_clock(struct dat *dat, struct text trace_clock);
 void dat_add_cpu(struct dat_stream *stream, struct dat_cpu cpu);
 bool dat_page_size_valid(u64 size);
+
+/* Both add to text_input from the stream's offset on: plain bytes, or compressed chunks. */
+void dat_copy_text(struct dat_stream *stream, u64 size);
+void dat_unpack_text(struct dat_stream *stream);
+int dat_open_text(struct dat *dat);
+void dat_close_text(struct dat *dat);
 
 /* One pass over the records of every CPU. A step returns what a reader's does. */
 struct dat_records *dat_records_open(struct dat *dat);

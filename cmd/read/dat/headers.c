@@ -124,8 +124,10 @@ static void read_v6(struct dat_stream *stream)
 		tag = dat_take_string(stream);
 	}
 	dat->has_text = text_is(tag, DAT_TAG_LATENCY);
-	if (dat->has_text)
+	if (dat->has_text) {
+		dat_copy_text(stream, UINT64_MAX);
 		return;
+	}
 
 	stream->subject = "list of CPUs";
 	dat->has_buffer = text_is(tag, DAT_TAG_FLYRECORD);
@@ -221,6 +223,22 @@ static void check_v7_is_whole(struct dat_stream *stream, u64 offset)
 	carry_on(stream);
 }
 
+static void read_v7_text(struct dat_stream *stream)
+{
+	struct section section;
+
+	stream->subject = "latency tracer's text";
+	section = read_section_header(stream, stream->dat->text_offset);
+	if (section.id != DAT_OPTION_BUFFER_TEXT)
+		dat_stream_fail(stream, "the file is damaged");
+	if (section.flags & DAT_SECTION_COMPRESSED)
+		dat_unpack_text(stream);
+	else
+		dat_copy_text(stream, section.size);
+	if (stream->dat->text_input.size)
+		carry_on(stream);
+}
+
 static void read_v7(struct dat_stream *stream)
 {
 	struct dat *dat = stream->dat;
@@ -243,6 +261,8 @@ static void read_v7(struct dat_stream *stream)
 		if (!needed)
 			carry_on(stream);
 	}
+	if (!stream->error && !dat->has_buffer)
+		read_v7_text(stream);
 	if (!stream->error && !dat->source->trace->truncated)
 		check_v7_is_whole(stream, first_section);
 }
@@ -263,10 +283,5 @@ int dat_read_headers(struct dat *dat)
 	if (stream.error == -EBADMSG)
 		return error_hint(err,
 				  "no event can be read without that; copy or record it again");
-	if (!stream.error && !dat->has_buffer) {
-		error_set(err, -ENOTSUP,
-			  "this trace.dat holds a latency tracer's text, not records");
-		return error_hint(err, "\"trace-cmd report\" prints it");
-	}
 	return stream.error;
 }

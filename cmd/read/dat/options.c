@@ -133,6 +133,7 @@ static void read_option(struct dat_stream *stream, u32 id, struct cursor *data)
 		break;
 	case DAT_OPTION_BUFFER_TEXT:
 		dat->has_text = true;
+		dat->text_offset = cursor_u64(data);
 		break;
 	case DAT_OPTION_UNAME:
 		trace_set_meta(dat->source->trace, META_UNAME, text_trim(take_all(data)));

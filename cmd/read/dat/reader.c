@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/units.h"
 #include "read/dat/dat.h"
+#include "read/ftrace/parser.h"
 
 struct dat_pass {
 	struct text cmdlines, tgids; /* the lines that are yet to be sent */
@@ -41,6 +42,7 @@ static int dat_open(struct source *source)
 	struct dat *dat = source->state = xnew(struct dat);
 	int ret;
 
+	dat->text_input = input_inside(source->input);
 	if (source->input->live) {
 		error_set(source->err, -ESPIPE, "a trace.dat cannot be followed as it arrives");
 		return error_hint(source->err, "leave out --live");
@@ -50,6 +52,8 @@ static int dat_open(struct source *source)
 	ret = dat_read_headers(dat);
 	if (ret < 0)
 		return ret;
+	if (!dat->has_buffer)
+		return dat_open_text(dat);
 
 	kernel_share_tables(dat->kernel);
 	describe_clock(dat);
@@ -88,13 +92,19 @@ static void dat_start(struct source *source)
 
 	pass->cmdlines = buf_text(&dat->cmdlines);
 	pass->tgids = buf_text(&dat->tgids);
-	pass->records = dat_records_open(dat);
+	if (dat->has_buffer)
+		pass->records = dat_records_open(dat);
+	else
+		reader_start(&ftrace_text_reader, &dat->text, source->sink);
 }
 
 static int dat_step(struct source *source)
 {
+	struct dat *dat = source->state;
 	struct dat_pass *pass = source->pass;
 
+	if (!pass->records)
+		return ftrace_text_reader.step(&dat->text);
 	if (pass->cmdlines.len)
 		return send_task(source, &pass->cmdlines, true) ?: 1;
 	if (pass->tgids.len)
@@ -104,9 +114,12 @@ static int dat_step(struct source *source)
 
 static void dat_stop(struct source *source)
 {
+	struct dat *dat = source->state;
 	struct dat_pass *pass = source->pass;
 
-	dat_records_close(pass->records);
+	if (pass->records)
+		dat_records_close(pass->records);
+	reader_stop(&ftrace_text_reader, &dat->text);
 }
 
 static void dat_close(struct source *source)
@@ -115,6 +128,7 @@ static void dat_close(struct source *source)
 
 	if (!dat)
 		return;
+	dat_close_text(dat);
 	unpacker_release(&dat->unpacker);
 	dat_clock_release(&dat->clock);
 	map_release(&dat->stats, free);

@@ -118,8 +118,46 @@ static void split_prefix(struct text prefix, size_t comm_columns, struct event_l
 	}
 	text_skip_all(&prefix, ' ');
 	line->comm = prefix;
+	line->comm_may_be_cut = comm_columns == LATENCY_COMM_COLUMNS && prefix.len == comm_columns;
 	if (!line->tid && text_is(prefix, FTRACE_NO_THREAD))
 		line->tid = NO_TID;
+}
+
+bool comm_is_placeholder(struct text comm)
+{
+	u64 tid;
+
+	if (!text_take_prefix(&comm, "<"))
+		return !comm.len;
+	return (text_take_prefix(&comm, "...") || text_take_u64(&comm, &tid)) && text_is(comm, ">");
+}
+
+/* "  300:120:R" */
+static bool take_paired_task(struct text *text, struct paired_task *task)
+{
+	text_skip_all(text, ' ');
+	if (!text_take_id(text, &task->tid) || !text_take_prefix(text, ":"))
+		return false;
+	text_skip_all(text, ' ');
+	if (!text_take_s64(text, &task->prio) || !text_take_prefix(text, ":") || !text->len)
+		return false;
+	task->state = *text->ptr;
+	text_skip(text, 1);
+	text_skip_all(text, ' ');
+	return true;
+}
+
+bool task_pair_parse(struct text text, struct task_pair *pair)
+{
+	if (!take_paired_task(&text, &pair->prev))
+		return false;
+	pair->is_switch = text_take_prefix(&text, "==> [");
+	if ((!pair->is_switch && !text_take_prefix(&text, "+ [")) ||
+	    !text_take_id(&text, &pair->next_cpu) || !text_take_prefix(&text, "]") ||
+	    !take_paired_task(&text, &pair->next))
+		return false;
+	pair->next_comm = text;
+	return true;
 }
 
 static bool is_name_char(char c)
@@ -152,6 +190,15 @@ static const char *implied_name(struct text payload)
 	return text_find(payload, " <-") ? "function" : NULL;
 }
 
+/* A latency tracer prints a function alone, or just 0, where it does not know the caller. */
+static bool is_lone_function(struct text payload)
+{
+	struct text symbol = text_take_word(&payload);
+
+	payload = text_trim(payload);
+	return symbol.len && (!payload.len || *payload.ptr == '<' || *payload.ptr == '[');
+}
+
 /* A marker is named after a function, and options add to that: "name+0x77/0x120 <ffff0123>:". */
 static bool take_name(struct text *text, struct text *name)
 {
@@ -177,15 +224,23 @@ static bool take_name(struct text *text, struct text *name)
 
 static bool parse_body(struct text text, struct event_line *line)
 {
+	struct task_pair pair;
+
 	text_skip_all(&text, ' ');
 	if (text_take_prefix(&text, "(+")) {
 		text_take_until(&text, ')');
 		text_skip_all(&text, ' ');
 	}
-	if (take_name(&text, &line->name))
+	line->is_task_pair = text.len && isdigit((u8)*text.ptr) && task_pair_parse(text, &pair);
+	if (line->is_task_pair)
+		line->name = text_of(pair.is_switch ? "context_switch" : "wakeup");
+	else if (take_name(&text, &line->name))
 		line->name = without_marker_suffix(line->name);
 	else
 		line->name = text_of(implied_name(text));
+	line->is_lone_function = !line->name.len && is_lone_function(text);
+	if (line->is_lone_function)
+		line->name = text_of("function");
 	/* Terminals and editors pad lines. An escaped one is ours, and exact. */
 	while (!line->escaped && text.len && char_is_blank(text.ptr[text.len - 1]))
 		text.len--;
@@ -277,7 +332,8 @@ bool looks_like_ftrace(struct text head)
 
 		if (memchr(text.ptr, '\0', text.len))
 			return false;
-		if (text_take_prefix(&text, "# tracer: ") || event_line_parse(text, &line))
+		if (text_take_prefix(&text, "# tracer: ") ||
+		    (event_line_parse(text, &line) && !line.is_lone_function))
 			return true;
 	}
 	return false;

@@ -9,6 +9,7 @@ struct event_line {
 	bool escaped; /* comm and payload need ftrace_unescape() */
 	struct text buffer; /* trace-cmd's name for the instance; empty for the top level */
 	struct text comm;
+	bool comm_may_be_cut; /* it fills the narrow column of the latency format */
 	s32 tid;
 	s32 pid; /* 0 if unknown */
 	s32 cpu;
@@ -18,6 +19,20 @@ struct event_line {
 	bool ts_has_unit; /* else it counts cycles, jiffies or events */
 	struct text name;
 	struct text payload;
+	bool is_task_pair; /* the payload is for task_pair_parse() */
+	bool is_lone_function; /* which in any but a latency tracer's text is a damaged line */
+};
+
+/* The wakeup tracers' own line for a wake-up or a switch: "300:120:R ==> [001] 200: 9:R audio". */
+struct task_pair {
+	bool is_switch;
+	struct paired_task {
+		s32 tid;
+		s64 prio;
+		char state;
+	} prev, next;
+	s32 next_cpu;
+	struct text next_comm;
 };
 
 struct loss_line {
@@ -29,6 +44,10 @@ struct loss_line {
 
 bool event_line_parse(struct text text, struct event_line *line);
 bool loss_line_parse(struct text text, struct loss_line *line);
+bool task_pair_parse(struct text text, struct task_pair *pair);
+
+/* "<...>" and Android's "<1234>" stand for names that the kernel did not keep. */
+bool comm_is_placeholder(struct text comm);
 
 /* A blank line, a comment, or what the tools say before the first event. */
 bool line_is_chatter(struct text text);

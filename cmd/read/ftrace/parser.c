@@ -2,6 +2,7 @@
 #include "read/ftrace/parser.h"
 
 #include "base/alloc.h"
+#include "read/ftrace/latency.h"
 #include "read/ftrace/records.h"
 #include "read/io/bad_lines.h"
 #include "read/io/lines.h"
@@ -27,6 +28,7 @@ struct text_parser {
 	struct source *source;
 	struct sink *sink;
 	struct records *records;
+	struct latency_trace *latency;
 	struct map threads; /* struct thread_columns by tid */
 	struct map streams; /* by buffer and CPU */
 	u16 unnamed_buffer; /* that of the next event, if its line names none */
@@ -56,16 +58,6 @@ static int send_task(struct text_parser *parser, const struct event_line *line, 
 	return sink_put(parser->sink, &event);
 }
 
-/* "<...>" and Android's "<1234>" stand for names that the kernel did not keep. */
-static bool is_placeholder(struct text comm)
-{
-	u64 tid;
-
-	if (!text_take_prefix(&comm, "<"))
-		return !comm.len;
-	return (text_take_prefix(&comm, "...") || text_take_u64(&comm, &tid)) && text_is(comm, ">");
-}
-
 /* The comm column comes from a table of saved names, which may be stale. */
 static int learn_thread(struct text_parser *parser, const struct event_line *line)
 {
@@ -77,7 +69,7 @@ static int learn_thread(struct text_parser *parser, const struct event_line *lin
 		return 0;
 	known = map_get_or_new(&parser->threads, (u64)line->tid, 0, sizeof(*known));
 	if (!text_equal(line->comm, trace_text(trace, known->comm)) &&
-	    !is_placeholder(line->comm)) {
+	    !comm_is_placeholder(line->comm)) {
 		known->comm = trace_intern(trace, line->comm);
 		ret = send_task(parser, line, known->comm, 0, RANK_CLAIMED);
 	}
@@ -198,6 +190,9 @@ static int put_event(struct text_parser *parser, u64 number, struct text text,
 		line->comm = unescape_into(&parser->comm, line->comm);
 		line->payload = unescape_into(&parser->payload, line->payload);
 	}
+	ret = latency_take_line(parser->latency, line);
+	if (ret < 0)
+		return ret;
 	ret = records_make(parser->records, line, &event.record);
 	if (ret == -E2BIG)
 		return error_set(parser->source->err, ret,
@@ -231,15 +226,24 @@ static bool continue_stack(struct text_parser *parser, struct text text)
 	return true;
 }
 
+/* Skips to the "KEPT/WRITTEN" that both forms of the header have. */
+static bool take_counts_label(struct text *text)
+{
+	if (!text_take_prefix(text, "# latency: "))
+		return text_take_prefix(text, "# entries-in-buffer/entries-written: ");
+	text_take_until(text, '#');
+	return true;
+}
+
 static void read_header_line(struct text_parser *parser, struct text text)
 {
 	u64 kept, written;
 
+	latency_read_header(parser->latency, text);
 	if (text_take_prefix(&text, "# " FTRACE_CLOCK_LABEL)) {
 		trace_set_meta(parser->source->trace, META_CLOCK, text_trim(text));
-	} else if (text_take_prefix(&text, "# entries-in-buffer/entries-written: ") &&
-		   text_take_u64(&text, &kept) && text_take_prefix(&text, "/") &&
-		   text_take_u64(&text, &written)) {
+	} else if (take_counts_label(&text) && text_take_u64(&text, &kept) &&
+		   text_take_prefix(&text, "/") && text_take_u64(&text, &written)) {
 		parser->promised_events = kept;
 		if (written > kept && written <= S64_MAX)
 			parser->overwritten_events = (s64)(written - kept);
@@ -304,7 +308,8 @@ int parser_put_line(struct text_parser *parser, u64 number, struct text text)
 		if (ret)
 			return ret;
 	}
-	if (is_comment(text) || !event_line_parse(text, &line)) {
+	if (is_comment(text) || !event_line_parse(text, &line) ||
+	    (line.is_lone_function && !latency_is_evident(parser->latency))) {
 		put_other_line(parser, number, text);
 		return 0;
 	}
@@ -380,12 +385,15 @@ int parser_finish(struct text_parser *parser, bool unterminated)
 	if (!ret)
 		ret = parser->events ? flush_losses(parser) : fail_without_events(parser);
 	if (!ret)
+		ret = latency_finish(parser->latency);
+	if (!ret)
 		report_flaws(parser, unterminated);
 	return ret;
 }
 
 void parser_free(struct text_parser *parser)
 {
+	latency_free(parser->latency);
 	map_release(&parser->threads, free);
 	map_release(&parser->streams, free);
 	buf_release(&parser->comm);
@@ -402,6 +410,7 @@ struct text_parser *parser_new(struct source *source)
 	parser->source = source;
 	parser->sink = source->sink;
 	parser->records = file->records;
+	parser->latency = latency_new(source);
 	return parser;
 }
 

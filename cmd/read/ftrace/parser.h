@@ -13,6 +13,9 @@ struct text_file {
 	bool cr_only;
 };
 
+/* Also for the text inside a file of another format. */
+extern const struct reader ftrace_text_reader;
+
 /* A reader's open() and close(). */
 int parser_open_source(struct source *source);
 void parser_close_source(struct source *source);

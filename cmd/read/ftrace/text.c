@@ -48,7 +48,7 @@ static void text_stop(struct source *source)
 	lines_release(&pass->lines);
 }
 
-static const struct reader ftrace_text_reader = {
+const struct reader ftrace_text_reader = {
 	.name = "ftrace-text",
 	.match = text_match,
 	.open = parser_open_source,
