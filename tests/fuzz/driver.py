@@ -7,6 +7,7 @@ import random
 import struct
 import sys
 import zipfile
+import zlib
 from pathlib import Path
 
 from support.harness import BUILD, FIXTURES, ROOT, run, tracemark
@@ -50,6 +51,10 @@ def packed(data):
     return [gzip.compress(data, mtime=0), lzma.compress(data, preset=0), zipped.getvalue()]
 
 
+def atrace_through_adb(text):
+    return (b"TRACE:\n" + zlib.compress(text)).replace(b"\n", b"\r\n")
+
+
 def tmk_files():
     return [converted(short_text(), "tmk"), *map(Path.read_bytes, sorted(FIXTURES.glob("*.tmk")))]
 
@@ -58,7 +63,8 @@ GENERATED = {
     "trace-dat": lambda: [converted(short_text(), "trace-dat")],
     "tmk": tmk_files,
     "tmk_chunks": lambda: map(bare_chunks, tmk_files()),
-    "ftrace-text": lambda: [short_text(), *packed(short_text())],
+    "ftrace-text": lambda: [short_text(), *packed(short_text()), atrace_through_adb(short_text()),
+                            *map(Path.read_bytes, sorted(FIXTURES.glob("latency-*.txt")))],
     "systrace": lambda: [b'<!DOCTYPE html><html><script class="trace-data" '
                          b'type="application/text">\n' + short_text() + b"</script></html>\n"],
     "callgrind": lambda: [converted(short_text(), "callgrind")],

@@ -159,6 +159,10 @@ WRAPPINGS = {
     "atrace": lambda: b"capturing trace... done\r\r\nTRACE:\r\r\n" +
     MARKERS.replace(b"\n", b"\r\r\n"),
     "atrace -z": lambda: b"capturing trace... done\nTRACE:\n" + zlib.compress(MARKERS),
+    "atrace -z, adb shell": lambda: WRAPPINGS["atrace -z"]().replace(b"\n", b"\r\n"),
+    "atrace -z, Windows": lambda: WRAPPINGS["atrace -z"]().replace(b"\n", b"\r\r\n"),
+    "atrace -z, between prompts": lambda: b"\xef\xbb\xbf$ adb shell atrace -z " + b"gfx " * 99 +
+    b"\n" + WRAPPINGS["atrace -z, adb shell"]() + b"device:/ $ ",
 }
 
 
@@ -169,7 +173,17 @@ def test_android_tools_wrap_the_same_text(save, wrapped):
     assert not info(path)["warnings"]
 
 
-@pytest.mark.parametrize("name", ["elements", "atrace -z"])
+@pytest.mark.parametrize("line_end", [b"\r\n", b"\r\r\n"])
+@pytest.mark.parametrize("shift", range(6))
+def test_atrace_loses_only_the_crs_that_adb_added_wherever_a_read_ends(save, line_end, shift):
+    """A stream of stored blocks, with a run of line ends of its own across the 64 KiB mark."""
+    text = b"#" * shift + b"\r\n" * 30_000 + MARKERS
+    stream = b"\x78\x9c" + zlib.compress(text, 0)[2:]
+    facts = info(save((b"TRACE:\n" + stream).replace(b"\n", line_end)))
+    assert (facts["events"], facts["truncated"]) == (314, False)
+
+
+@pytest.mark.parametrize("name", ["elements", "atrace -z", "atrace -z, adb shell"])
 def test_a_cut_wrapping_is_truncated(save, name):
     whole = WRAPPINGS[name]()
     end = whole.index(b"mesh 2") if name == "elements" else len(whole) // 2
