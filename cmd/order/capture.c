@@ -5,6 +5,7 @@
 #include "order/merge.h"
 #include "order/pass.h"
 #include "order/reorder_window.h"
+#include "read/foreign.h"
 
 static int learn_tasks_in_order(struct capture *capture)
 {
@@ -82,9 +83,14 @@ int capture_follow(struct capture *capture, struct sink *sink, int (*idle)(struc
 static int open_member(struct capture *capture, const char *path, bool live)
 {
 	struct member *member = &capture->members[capture->count];
+	int ret = input_open(&member->input, path, live, capture->err);
 
-	if (input_open(&member->input, path, live, capture->err) < 0)
-		return error_code(capture->err);
+	if (ret == -EISDIR) {
+		foreign_refuse_folder(path, capture->err);
+		return error_prefix(capture->err, "cannot read %s", path);
+	}
+	if (ret < 0)
+		return ret;
 	capture->count++;
 	member->source = (struct source){ &member->input, capture->trace, capture->err, NULL };
 	member->reader = reader_find(&member->input, capture->err);

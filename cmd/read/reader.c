@@ -2,18 +2,7 @@
 #include "read/reader.h"
 
 #include "base/alloc.h"
-
-/* Files that people may well try, and what to do with them instead. */
-static const struct {
-	const char *magic, *what, *hint;
-} foreign_formats[] = {
-	{ "\177ELF", "a program", "to trace it, run: tracemark record -- PROGRAM" },
-	{ "PERFILE2", "a perf.data file", "record with tracemark or trace-cmd instead" },
-	{ "7z\274\257", "a 7-Zip archive", "unpack it first" },
-	{ "Rar!", "a RAR archive", "unpack it first" },
-	{ "\377\376", "UTF-16 text", "convert it first: iconv -f UTF-16 -t UTF-8" },
-	{ "\376\377", "UTF-16 text", "convert it first: iconv -f UTF-16 -t UTF-8" },
-};
+#include "read/foreign.h"
 
 void reader_start(const struct reader *reader, struct source *source, struct sink *sink)
 {
@@ -46,21 +35,15 @@ void source_damaged(struct source *source, const char *format, ...)
 
 static int describe_unknown(const struct input *input, struct error *err)
 {
+	const struct foreign_format *foreign = foreign_find(input->head);
 	struct buf names = { 0 };
 
 	if (input->truncated)
 		return error_set(err, -EINVAL, "the compressed file is cut short or damaged");
 	if (!input->head.len)
 		return error_set(err, -EINVAL, "the file is empty");
-	for (size_t i = 0; i < ARRAY_SIZE(foreign_formats); i++) {
-		struct text head = input->head;
-
-		if (!text_take_prefix(&head, foreign_formats[i].magic))
-			continue;
-		error_describe(err, -EINVAL, "not a trace that tracemark reads: it is %s",
-			       foreign_formats[i].what);
-		return error_hint(err, "%s", foreign_formats[i].hint);
-	}
+	if (foreign)
+		return foreign_refuse(foreign, err);
 	registry_for_each(row, readers)
 		buf_put_listed(&names, (*row)->name);
 	error_describe(err, -EINVAL, "not a trace that tracemark reads: the format is unknown%s",

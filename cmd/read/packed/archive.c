@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "read/foreign.h"
 #include "read/packed/packed.h"
 #include "read/reader.h"
 
@@ -126,6 +127,7 @@ struct archive_search {
 	struct archive *archive;
 	struct input *first; /* the first capture, once there is one */
 	struct name_list captures, others;
+	const struct foreign_format *foreign; /* of a trace among the others, or NULL */
 	bool damaged;
 	char *reason; /* libarchive's first complaint, or NULL */
 };
@@ -156,6 +158,7 @@ static int examine_entry(struct archive_search *search, struct archive_entry *en
 			 const struct input *packed, struct error *err)
 {
 	const char *name = archive_entry_pathname(entry) ?: "a file with an unreadable name";
+	const struct foreign_format *foreign;
 	struct input file;
 	int ret;
 
@@ -167,6 +170,9 @@ static int examine_entry(struct archive_search *search, struct archive_entry *en
 	file = input_inside(packed);
 	ret = extract(search->archive, &file, err);
 	name_list_add(ret > 0 ? &search->captures : &search->others, name);
+	foreign = foreign_find(file.head);
+	if (foreign && foreign->is_trace)
+		search->foreign = foreign;
 	if (file.truncated)
 		note_damage(search);
 	if (ret > 0 && search->captures.count == 1) {
@@ -215,8 +221,9 @@ static int expect_one_capture(struct archive_search *search, struct error *err)
 			"the archive is cut short or damaged, and no capture in it can be read");
 	if (!search->others.count)
 		return error_set(err, -ENODATA, "the archive holds no file");
-	return error_set(err, -ENODATA, "the archive holds no trace that tracemark reads, only %s",
-			 name_list_finish(&search->others));
+	error_describe(err, -ENODATA, "the archive holds no trace that tracemark reads, only %s",
+		       search->foreign ? search->foreign->what : name_list_finish(&search->others));
+	return search->foreign ? error_hint(err, "%s", search->foreign->hint) : error_code(err);
 }
 
 static int archive_unpack(struct input *packed, struct input *plain, struct error *err)
