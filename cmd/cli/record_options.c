@@ -49,6 +49,7 @@ static void add_filter(const char *filter)
 const struct cli_option cli_recording_options[] = {
 	{ "output", 'o', OPTION_STRING, &given.output, "FILE",
 	  "where to write, in the format that its extension names; - is standard output" },
+	CLI_GPUVIS_OPTION(&given.for_gpuvis),
 	{ "pid", 'p', OPTION_NUMBER, &pid, "PID", "attach to a program that is running" },
 	{ "duration", 0, OPTION_DURATION, &duration_ns, "T",
 	  "stop after T, and send the command SIGTERM" },
@@ -152,6 +153,13 @@ int cli_check_recording_output(const char **output)
 	return EXIT_DONE;
 }
 
+int cli_check_gpuvis_output(const char *output)
+{
+	if (!output || writer_for_path(output) != writer_find("trace-dat"))
+		return cli_misuse("--gpuvis is for a trace.dat; add -o FILE.dat");
+	return EXIT_DONE;
+}
+
 static int check_features(const struct record_options *options)
 {
 	const struct feature_options *features = &options->features;
@@ -237,7 +245,8 @@ int cli_recording_prepare(int argc, char **argv, const char *default_name,
 		return cli_misuse("-f '%s' must follow the -e that adds its events", stray_filter);
 	if (options->pid && options->command)
 		return cli_misuse("give either -p or a command, not both");
-	if (check_features(options) || cli_check_recording_output(&options->output))
+	if (check_features(options) || cli_check_recording_output(&options->output) ||
+	    (options->for_gpuvis && cli_check_gpuvis_output(options->output)))
 		return EXIT_MISUSE;
 	prepare_live(options);
 	return prepare_flight(options);
@@ -313,6 +322,9 @@ int cli_recording_run(const struct record_options *options)
 		cli_fail(&err);
 	} else {
 		print_summary(&result);
+		if (!options->for_gpuvis &&
+		    writer_for_path(options->output) == writer_find("trace-dat"))
+			cli_say("gpuvis shows blocks only if record or convert is given --gpuvis");
 		if (options->strict && result.losses.count) {
 			cli_say("events were lost, which --strict makes a failure");
 			result.status = RECORD_FAILED;

@@ -23,6 +23,13 @@ int cli_recording_run(const struct record_options *options);
 /* These print any failure, and return an exit status. */
 int cli_check_recorder_name(const char *name);
 int cli_check_recording_output(const char **output); /* may change it to "-" */
+int cli_check_gpuvis_output(const char *output); /* which may be NULL */
+
+#define CLI_GPUVIS_OPTION(flag)                                                                      \
+	{                                                                                            \
+		"gpuvis", 0, OPTION_FLAG, flag, NULL,                                                \
+			"with -o FILE.dat: write blocks and GPU jobs in the forms that gpuvis reads" \
+	}
 
 void cli_recording_say(const char *message);
 

@@ -26,6 +26,7 @@ struct flight_options {
 
 struct record_options {
 	const char *output; /* "-" for standard output */
+	bool for_gpuvis; /* the output is a trace.dat, in the form that gpuvis reads */
 	char *const *command; /* NULL for none */
 	pid_t pid; /* to attach to, or 0 */
 	const char *user; /* who runs the command; NULL for whoever ran us */

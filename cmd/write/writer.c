@@ -43,12 +43,13 @@ void writer_warn_of_stacks(struct trace *trace, const char *format)
 			format);
 }
 
-int writer_convert_file(const struct writer *writer, const char *path, FILE *out, struct error *err)
+int writer_convert_file(const struct writer *writer, bool for_gpuvis, const char *path, FILE *out,
+			struct error *err)
 {
 	struct capture_options options = { .paths = &path, .count = 1 };
-	struct conversion conversion = { .out = out,
-					 .err = err,
-					 .min_percent = DEFAULT_MIN_PERCENT };
+	struct conversion conversion = {
+		.out = out, .err = err, .min_percent = DEFAULT_MIN_PERCENT, .for_gpuvis = for_gpuvis
+	};
 	int ret = capture_open(&options, &conversion.capture, err);
 
 	if (ret < 0)

@@ -9,6 +9,7 @@
 
 static const char *name = DEFAULT_RECORDER;
 static const char *output;
+static bool for_gpuvis;
 
 #define NAME_OPTION                                                                          \
 	{                                                                                    \
@@ -22,6 +23,7 @@ static int fetch_snapshot(const struct user *user, struct error *err)
 	int ret = recording_file_open(&file, output, user, err);
 	u64 bytes;
 
+	file.for_gpuvis = for_gpuvis;
 	if (!ret)
 		ret = control_call(user->uid, name, CONTROL_SNAPSHOT, fileno(file.output.file),
 				   cli_recording_say, err);
@@ -38,7 +40,8 @@ static int ask(enum control_verb verb, int argc, char **argv)
 
 	if (argc)
 		return cli_misuse("unexpected \"%s\"", argv[0]);
-	if (cli_check_recorder_name(name) || (output && cli_check_recording_output(&output)))
+	if (cli_check_recorder_name(name) || (output && cli_check_recording_output(&output)) ||
+	    (for_gpuvis && cli_check_gpuvis_output(output)))
 		return EXIT_MISUSE;
 
 	user_invoking(&user);
@@ -64,6 +67,7 @@ static int run_stop(int argc, char **argv)
 static const struct cli_option snapshot_options[] = {
 	{ "output", 'o', OPTION_STRING, &output, "FILE",
 	  "where to write, in the format that its extension names; - is standard output" },
+	CLI_GPUVIS_OPTION(&for_gpuvis),
 	NAME_OPTION,
 	{ 0 },
 };

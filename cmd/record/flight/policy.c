@@ -212,7 +212,8 @@ static void begin_save(struct flight_output *self, s64 end_ns)
 	if (snapshot_writer_start(&self->writer,
 				  &(struct save_job){ self->flight, self->context.session->err,
 						      self->context.owner, end_ns, snapshot->path,
-						      snapshot->client.file },
+						      snapshot->client.file,
+						      self->context.options->for_gpuvis },
 				  &err) < 0)
 		end_save(self, &err);
 }

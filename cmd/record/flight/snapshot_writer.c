@@ -20,6 +20,7 @@ static int save_to_path(const struct save_job *job, struct flight_extent *extent
 	struct recording_file file;
 	int ret = recording_file_open(&file, job->path, job->owner, job->flight_err);
 
+	file.for_gpuvis = job->for_gpuvis;
 	ret = ret < 0 ? ret : flight_save(job->flight, job->end_ns, file.output.file, extent);
 	ret = ret < 0 ? ret : recording_file_commit(&file, &extent->bytes, job->flight_err);
 	if (ret < 0)

@@ -13,6 +13,7 @@ struct save_job {
 	s64 end_ns;
 	const char *path; /* or NULL to write to fd */
 	int fd;
+	bool for_gpuvis; /* with a path */
 };
 
 struct snapshot_writer {

@@ -52,7 +52,8 @@ static int convert(const struct recording_file *file, struct error *err)
 
 	if (ret < 0)
 		return ret;
-	ret = writer_convert_file(file->writer, file->interim_path, out.file, err);
+	ret = writer_convert_file(file->writer, file->for_gpuvis, file->interim_path, out.file,
+				  err);
 	ret = ret < 0 ? ret : output_commit(&out, err);
 	output_discard(&out);
 	return ret;

@@ -15,6 +15,7 @@ struct recording_file {
 	const char *path;
 	const struct writer *writer; /* NULL for .tmk */
 	char *interim_path;
+	bool for_gpuvis; /* may be set once the file is open */
 };
 
 /* path and owner must outlive the file. Close it after a failure too. */

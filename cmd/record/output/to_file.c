@@ -97,6 +97,7 @@ int file_output_open(const struct output_context *context, struct record_output 
 	*out = &self->output;
 	ret = recording_file_open(&self->file, context->options->output, context->owner,
 				  session->err);
+	self->file.for_gpuvis = context->options->for_gpuvis;
 	if (ret >= 0)
 		self->writer =
 			tmk_writer_open(session->trace, self->file.output.file, session->err);

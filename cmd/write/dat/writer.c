@@ -33,7 +33,7 @@ static int write_dat(struct conversion *conversion)
 static const struct writer dat_writer = {
 	.name = "trace-dat",
 	.extensions = { ".dat" },
-	.summary = "version 6, for trace-cmd, KernelShark and gpuvis",
+	.summary = "version 6, for trace-cmd and KernelShark, or with --gpuvis for gpuvis",
 	.write = write_dat,
 	.copies_events = true,
 };

@@ -234,6 +234,8 @@ def test_start_snapshot_and_stop():
         assert "saved run.tmk" in recorder.ask("snapshot").stderr
         game.order("s")
         recorder.ask("snapshot", "-o", "named.dat")
+        recorder.ask("snapshot", "-o", "gpuvis.dat", "--gpuvis")
+        assert Path("gpuvis.dat").read_bytes().count(b"load_level (lduration=-") == 2
         Path("piped").write_bytes(recorder.ask("snapshot", "-o", "-", text=False).stdout)
         recorder.ask("stop")
         assert not has_instance(recorder.pid) and game.process.poll() is None

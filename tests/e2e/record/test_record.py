@@ -157,6 +157,7 @@ def test_missing_interpreter_is_told_from_a_missing_script():
     (["--max-snapshots", "3", "true"], "needs --flight"),
     (["--flight-memory", "3", "true"], "needs --flight"),
     (["-o", "x.html", "true"], "tracemark report -o x.html"),
+    (["--gpuvis", "--", "true"], "-o FILE.dat"),
     (["--trigger", "frame", "--", "true"], "'frame>20ms'"),
     (["--flight", "1s", "-o", "-", "--", "true"], "snapshot -o -")])
 def test_misuse_is_named(args, words):
@@ -183,6 +184,14 @@ def test_extension_picks_the_format(name, format_name):
     tracemark("record", "-o", name, "--", "./recorded", "work", 3)
     assert info(name)["format"].startswith(format_name) and blocks(name)["work"]["count"] == 3
     assert not list(Path().glob("*.tmk")) and Path(name).stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("options", [[], ["--gpuvis"], ["--gpuvis", "--flight", "9s"]])
+def test_a_trace_dat_is_for_gpuvis_on_request_and_else_hints_at_that(options):
+    said = tracemark("record", "-o", "x.dat", *options, "--", "./recorded", "work", 3).stderr
+    assert Path("x.dat").read_bytes().count(b" (lduration=-") >= 3 if options else \
+        b"lduration" not in Path("x.dat").read_bytes()
+    assert ("--gpuvis" in said) == (not options)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
