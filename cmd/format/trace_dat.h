@@ -20,6 +20,7 @@ enum dat_option {
 	DAT_OPTION_UNAME = 5,
 	DAT_OPTION_OFFSET = 7,
 	DAT_OPTION_CPU_COUNT = 8,
+	DAT_OPTION_VERSION = 9,
 	DAT_OPTION_TIME_SHIFT = 12,
 	DAT_OPTION_TSC_TO_NS = 14,
 	DAT_OPTION_STRINGS = 15,
@@ -33,6 +34,12 @@ enum dat_option {
 	DAT_OPTION_TGIDS = 32, /* gpuvis's own */
 	DAT_OPTION_WARNING = 0x746d, /* ours: a sentence about the capture */
 };
+
+/*
+ * KernelShark and trace-cmd complain of each option that they do not know. They read the writer's
+ * version only up to its NUL, so after this one come those last two: a 16-bit id and a string each.
+ */
+#define DAT_OWN_VERSION "tracemark"
 
 #define DAT_SECTION_COMPRESSED 1
 

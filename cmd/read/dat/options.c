@@ -100,6 +100,22 @@ static void read_warning(struct dat *dat, struct text sentence)
 	trace_warn(dat->source->trace, "%.*s", TEXT_ARGS(sentence));
 }
 
+static void read_own_options(struct dat *dat, struct cursor *data)
+{
+	if (!text_is(take_all(data), DAT_OWN_VERSION))
+		return;
+	cursor_take(data, 1);
+	while (cursor_left(data)) {
+		u16 id = cursor_u16(data);
+		struct text text = cursor_string(data);
+
+		if (id == DAT_OPTION_WARNING)
+			read_warning(dat, text);
+		else if (id == DAT_OPTION_TGIDS)
+			buf_put_text(&dat->tgids, text);
+	}
+}
+
 static void read_option(struct dat_stream *stream, u32 id, struct cursor *data)
 {
 	struct dat *dat = stream->dat;
@@ -137,6 +153,9 @@ static void read_option(struct dat_stream *stream, u32 id, struct cursor *data)
 		break;
 	case DAT_OPTION_UNAME:
 		trace_set_meta(dat->source->trace, META_UNAME, text_trim(take_all(data)));
+		break;
+	case DAT_OPTION_VERSION:
+		read_own_options(dat, data);
 		break;
 	case DAT_OPTION_WARNING:
 		read_warning(dat, take_all(data));

@@ -3,6 +3,7 @@
 
 #include "format/ftrace_text.h"
 #include "format/trace_dat.h"
+#include "write/dat/systems.h"
 
 #define PAGE_SIZE_MIN 4096
 
@@ -69,7 +70,7 @@ static u16 copied_type_id(struct dat_file *file, const struct record_type *type)
 
 	if (id)
 		return id;
-	id = add_type(file, type, type->id, trace_string(file->trace, type->system),
+	id = add_type(file, type, type->id, dat_system_of(file->trace, type),
 		      trace_string(file->trace, type->name));
 	text_take_until(&rest, '\n');
 	text_take_until(&rest, '\n');
@@ -177,6 +178,21 @@ void dat_record_start(struct dat_file *file, const struct synthetic_type *type,
 	dat_record_int(file, event->flags & EVENT_IN_INTERRUPT ? RECORD_IN_HARDIRQ : 0, sizeof(u8));
 	dat_record_int(file, 0, sizeof(u8));
 	dat_record_int(file, event->tid == NO_TID ? 0 : event->tid, sizeof(s32));
+}
+
+void dat_warn_of_omissions(struct dat_file *file, const char *form)
+{
+	struct buf kinds = { 0 };
+
+	for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
+		if (file->left_out[kind])
+			buf_put_listed(&kinds, event_kind_name(kind));
+	if (kinds.len)
+		trace_warn(
+			file->trace,
+			"%s has no form for these events, which are left out: %s; .tmk keeps them",
+			form, buf_string(&kinds));
+	buf_release(&kinds);
 }
 
 /* In the last page of the address space, which no kernel uses. */

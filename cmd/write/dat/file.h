@@ -38,6 +38,7 @@ struct dat_file {
 	VEC(bool) uses_kernel;
 	struct buf record; /* the one being made */
 	u64 too_long; /* how many records were cut or left out */
+	bool left_out[EVENT_KIND_COUNT];
 };
 
 int dat_file_open(struct dat_file *file, struct conversion *conversion);
@@ -54,6 +55,9 @@ void dat_record_start(struct dat_file *file, const struct synthetic_type *type,
 		      const struct event *event);
 void dat_record_int(struct dat_file *file, s64 value, size_t size);
 int dat_record_add(struct dat_file *file, const struct event *event);
+
+/* Names the kinds of event that are left_out, if any, for which form has no place. */
+void dat_warn_of_omissions(struct dat_file *file, const char *form);
 
 /* Where the writer of our markers seems to be. */
 u64 dat_marker_address(const struct dat_file *file);

@@ -3,6 +3,7 @@
  * gpuvis knows neither atrace nor most drivers' events. It gets each span as one marker
  * with a duration, and each job as gpu_scheduler's three events, in place of the originals.
  */
+#include "base/units.h"
 #include "order/sorter.h"
 #include "write/dat/dialects.h"
 #include "write/dat/synthesize.h"
@@ -16,6 +17,11 @@ struct gpuvis_writer {
 	struct sorter *stages;
 	VEC(bool) tells_of_jobs; /* by record type */
 	u32 last_type;
+	s64 last_stage_ns;
+
+	VEC(str_id) ring_names; /* in the file, by index */
+	struct map rings_by_name; /* in the capture */
+	s64 unsubmitted_jobs, untimed_jobs;
 };
 
 static void check(struct gpuvis_writer *self, int ret)
@@ -34,13 +40,40 @@ static void find_job_types(struct observer *observer, const struct event *event)
 		*vec_at(&self->tells_of_jobs, self->last_type) = true;
 }
 
+/* gpuvis tells rings apart by name alone, and shows it after the words "drm sched". */
+static str_id name_ring(struct gpuvis_writer *self, const struct gpu_ring *ring)
+{
+	struct trace *trace = self->file->trace;
+	struct text name = trace_text(trace, ring->name);
+	u64 number;
+
+	self->line.len = 0;
+	/* Only old versions of i915 have a number for a name. */
+	if (text_take_u64(&name, &number) && !name.len)
+		buf_put_string(&self->line, "i915 ring");
+	buf_put_text(&self->line, trace_text(trace, ring->name));
+	if (map_put(&self->rings_by_name, ring->name, 0, (void *)ring))
+		buf_printf(&self->line, " of %s", trace_string(trace, ring->device));
+	return trace_intern(trace, buf_text(&self->line));
+}
+
 static void gather_job(struct observer *observer, const struct gpu_job *job)
 {
 	struct gpuvis_writer *self = container_of(observer, struct gpuvis_writer, observer);
-	const s64 times[] = {
-		[GPU_SUBMIT] = job->submit_ns, [GPU_RUN] = job->run_ns, [GPU_DONE] = job->done_ns
-	};
+	str_id *ring = vec_at(&self->ring_names, job->ring->index);
+	/* gpuvis infers every start, so one that was measured has to pose as the run. */
+	s64 times[] = { [GPU_SUBMIT] = job->submit_ns,
+			[GPU_RUN] = job->start_measured ? job->start_ns : job->run_ns,
+			[GPU_DONE] = job->done_ns };
 
+	*ring = *ring ?: name_ring(self, job->ring);
+	if (times[GPU_RUN] == TIME_UNKNOWN || times[GPU_DONE] == TIME_UNKNOWN)
+		self->untimed_jobs++;
+	/* gpuvis ignores the later stages of a job whose submit it has not seen. */
+	if (times[GPU_SUBMIT] == TIME_UNKNOWN && times[GPU_RUN] != TIME_UNKNOWN) {
+		times[GPU_SUBMIT] = max(times[GPU_RUN] - 1, self->file->base_ns);
+		self->unsubmitted_jobs++;
+	}
 	for (size_t stage = 0; stage < ARRAY_SIZE(times); stage++) {
 		struct event event = { .ts = times[stage],
 				       .kind = EVENT_GPU,
@@ -50,7 +83,7 @@ static void gather_job(struct observer *observer, const struct gpu_job *job)
 						      0,
 				       .gpu = { .context = job->context,
 						.seqno = job->serial,
-						.ring = job->ring->name,
+						.ring = *ring,
 						.stage = (u8)stage } };
 
 		if (event.ts != TIME_UNKNOWN)
@@ -58,13 +91,38 @@ static void gather_job(struct observer *observer, const struct gpu_job *job)
 	}
 }
 
+static void warn_of_jobs(const struct gpuvis_writer *self)
+{
+	if (self->unsubmitted_jobs)
+		trace_warn(
+			self->file->trace,
+			"gpuvis needs a submit for each GPU job, so %s that had none got one from the idle thread, at their run",
+			format_count(self->unsubmitted_jobs).text);
+	if (self->untimed_jobs)
+		trace_warn(
+			self->file->trace,
+			"gpuvis draws no bar for the %s GPU job(s) whose run or end was not seen",
+			format_count(self->untimed_jobs).text);
+}
+
+/*
+ * gpuvis sorts events of one time into any order, and then drops or shortens their jobs. i915
+ * often ends several at once. So each stage comes at least a nanosecond after the one before.
+ */
 static int add_stages(struct gpuvis_writer *self, s64 until_ns)
 {
-	const struct event *stage;
+	const struct event *next;
 	int ret = 0;
 
-	while (ret >= 0 && (stage = sorter_peek(self->stages)) && stage->ts <= until_ns)
-		ret = dat_add_gpu(self->file, stage) ?: sorter_advance(self->stages);
+	while (ret >= 0 && (next = sorter_peek(self->stages))) {
+		struct event stage = *next;
+
+		stage.ts = max(stage.ts, self->last_stage_ns + 1);
+		if (stage.ts > until_ns)
+			break;
+		self->last_stage_ns = stage.ts;
+		ret = dat_add_gpu(self->file, &stage) ?: sorter_advance(self->stages);
+	}
 	return ret;
 }
 
@@ -123,6 +181,14 @@ static int add_event(struct gpuvis_writer *self, const struct event *event)
 	case EVENT_COUNTER:
 	case EVENT_FRAME:
 		return add_instant(self, event);
+	case EVENT_ANNOTATE:
+	case EVENT_FRAME_LABEL:
+	case EVENT_COSTS:
+	case EVENT_ALLOC:
+	case EVENT_FREE:
+	case EVENT_LOCK:
+		self->file->left_out[event->kind] = true;
+		return 0;
 	default:
 		return 0;
 	}
@@ -148,7 +214,9 @@ static int run(struct gpuvis_writer *self, struct observer observer)
 
 int dat_fill_for_gpuvis(struct dat_file *file)
 {
-	struct gpuvis_writer self = { .file = file, .stages = sorter_new(file->conversion->err) };
+	struct gpuvis_writer self = { .file = file,
+				      .stages = sorter_new(file->conversion->err),
+				      .last_stage_ns = S64_MIN };
 	int ret = 0;
 
 	writer_warn_of_stacks(file->trace, "a file for gpuvis");
@@ -161,8 +229,12 @@ int dat_fill_for_gpuvis(struct dat_file *file)
 		ret = run(&self, (struct observer){ .event = take_event, .span_end = add_span });
 	if (ret >= 0)
 		ret = add_stages(&self, S64_MAX);
+	warn_of_jobs(&self);
+	dat_warn_of_omissions(file, "a file for gpuvis");
 
 	sorter_free(self.stages);
+	vec_release(&self.ring_names);
+	map_release(&self.rings_by_name, NULL);
 	vec_release(&self.tells_of_jobs);
 	buf_release(&self.line);
 	return ret;

@@ -163,30 +163,34 @@ static void end_text_option(struct headers *self, size_t start)
 
 static void put_processes(struct headers *self)
 {
-	size_t start = begin_option(self, DAT_OPTION_TGIDS);
-
 	map_for_each(slot, &self->file->trace->tasks.latest) {
 		const struct task *task = slot->value;
 
 		if (task->tid > 0 && task->pid > 0)
 			buf_printf(&self->out, "%d %d\n", task->tid, task->pid);
 	}
-	end_text_option(self, start);
 }
 
-static void put_warnings(struct headers *self)
+static void put_own_options(struct headers *self)
 {
 	const struct trace *trace = self->file->trace;
+	size_t start = begin_option(self, DAT_OPTION_VERSION);
 
+	put_string(self, DAT_OWN_VERSION);
 	vec_for_each(note, &trace->notes) {
-		size_t start;
-
 		if (!note->is_warning || note->concluded)
 			continue;
-		start = begin_option(self, DAT_OPTION_WARNING);
-		buf_put_text(&self->out, trace_text(trace, note->text));
-		end_text_option(self, start);
+		put_int(self, DAT_OPTION_WARNING, sizeof(u16));
+		put_string(self, trace_string(trace, note->text));
 	}
+	if (self->file->conversion->for_gpuvis) {
+		end_sized(self, start, sizeof(u32));
+		start = begin_option(self, DAT_OPTION_TGIDS);
+	} else {
+		put_int(self, DAT_OPTION_TGIDS, sizeof(u16));
+	}
+	put_processes(self);
+	end_text_option(self, start);
 }
 
 /* The clock is named again later, but trace-cmd 3.1.6 reads past this option if it is empty. */
@@ -217,8 +221,7 @@ static void put_options(struct headers *self, const char *clock)
 		buf_printf(&self->out, "%lld", self->file->base_ns);
 		end_text_option(self, start);
 	}
-	put_processes(self);
-	put_warnings(self);
+	put_own_options(self);
 	vec_for_each(buffer, &self->buffers) {
 		start = begin_option(self, DAT_OPTION_BUFFER);
 		vec_push(&self->table_pointers, start);

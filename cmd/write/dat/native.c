@@ -11,7 +11,6 @@ struct native {
 	struct trace *trace;
 	struct buf line;
 	struct map sites; /* for marker_text_site() */
-	bool left_out[EVENT_KIND_COUNT];
 };
 
 static int put_marker(struct native *self, const struct event *event)
@@ -20,7 +19,7 @@ static int put_marker(struct native *self, const struct event *event)
 
 	self->line.len = 0;
 	if (!marker_text(&self->line, self->trace, event)) {
-		self->left_out[event->kind] = true;
+		self->file->left_out[event->kind] = true;
 		return 0;
 	}
 
@@ -78,19 +77,6 @@ static void native_put(struct span_edges *edges, const struct event *event)
 		model_fail(edges->observer.model, ret);
 }
 
-static void warn_of_omissions(struct native *self)
-{
-	self->line.len = 0;
-	for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
-		if (self->left_out[kind])
-			buf_put_listed(&self->line, event_kind_name(kind));
-	if (self->line.len)
-		trace_warn(
-			self->trace,
-			"trace.dat has no form for these events, which are left out: %s; .tmk keeps them",
-			buf_string(&self->line));
-}
-
 int dat_fill_natively(struct dat_file *file)
 {
 	struct native self = { .file = file, .trace = file->trace };
@@ -98,7 +84,7 @@ int dat_fill_natively(struct dat_file *file)
 
 	span_edges_observe(&self.edges, dat_file_new_model(file), native_put);
 	ret = model_run(file->model, file->conversion->capture, REPLAY_RAW);
-	warn_of_omissions(&self);
+	dat_warn_of_omissions(file, "trace.dat");
 
 	span_edges_release(&self.edges);
 	map_release(&self.sites, free);

@@ -141,7 +141,7 @@ def test_gpuvis_gets_the_jobs_of_a_driver_as_the_scheduler_would_report_them(tmp
     source = corpus("trace-dat/amdgpu-steamvr.dat")
     copy = convert(source, tmp_path / "gpuvis.dat", "--gpuvis")
     assert "amdgpu_cs_ioctl" not in info(copy)["events_by_type"]
-    figures = itemgetter("ring", "complete_jobs", "busy_ns")
+    figures = itemgetter("ring", "jobs", "busy_ns")
     assert list(map(figures, rows(copy, "gpu"))) == list(map(figures, rows(source, "gpu")))
 
 
