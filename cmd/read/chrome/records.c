@@ -357,11 +357,14 @@ static int put_empty_block(struct chrome_records *records, const struct chrome_r
 			   struct event *event)
 {
 	struct event end = *event;
+	int ret;
 
-	end.kind = EVENT_END;
 	event->kind = EVENT_BEGIN;
 	describe_begin(records, record, event);
-	return sink_put(records->sink, event) ?: sink_put(records->sink, &end);
+	ret = sink_put(records->sink, event) ?: put_self_costs(records, record, end);
+	end.kind = EVENT_END;
+	end.flags |= inferred_if(record, "unfinished");
+	return ret ?: sink_put(records->sink, &end);
 }
 
 static int put_instant(struct chrome_records *records, const struct chrome_record *record,

@@ -1,6 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* Chrome's trace event JSON, in its object form with one event per line. */
+/*
+ * Chrome's trace event JSON, in its object form with one event per line.
+ *
+ * speedscope shapes it in three ways. It takes the arguments of a B for part of the name, so
+ * all arguments go in the E, where other viewers find them too. Of a B and an E of one time it
+ * takes the B first if they agree in name and arguments, so every E has "args", if only empty.
+ * Otherwise it takes the E first, so a slice of no length is an instant.
+ */
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/escape.h"
 #include "write/chrome/system_events.h"
@@ -15,7 +23,7 @@
 
 struct held_begin {
 	u64 serial;
-	size_t phase_at; /* in line */
+	size_t phase_at, brace_at; /* its letter and its closing brace, in line */
 };
 
 struct chrome_writer {
@@ -26,6 +34,8 @@ struct chrome_writer {
 	struct buf line; /* more than one, while there are held begins */
 	VEC(struct held_begin) held;
 	s64 held_ns;
+	struct map open_args; /* a struct buf for each track and depth; see args_of() */
+	struct buf scratch;
 	const char *separator;
 };
 
@@ -100,32 +110,50 @@ static void on_track(struct track_format *self, const struct track *track)
 		write_name(chrome_of(self), "thread_name", track);
 }
 
-static void put_args(struct chrome_writer *chrome, const struct slice *slice)
+/* Adds the slice's arguments to the members of an object. */
+static void add_args(struct chrome_writer *chrome, struct buf *members, const struct slice *slice)
 {
-	struct buf *line = &chrome->line;
-
 	for (size_t i = 0; i < slice->arg_count; i++) {
 		const struct arg *arg = &slice->args[i];
 
-		buf_put_string(line, i ? "," : ",\"args\":{");
-		escape_json(line, trace_text(chrome->trace, arg->key));
-		buf_put_byte(line, ':');
+		if (members->len)
+			buf_put_byte(members, ',');
+		escape_json(members, trace_text(chrome->trace, arg->key));
+		buf_put_byte(members, ':');
 		if (arg->type == ARG_FLAG)
-			buf_put_string(line, "true");
+			buf_put_string(members, "true");
 		else if (arg->type == ARG_INTEGER)
-			buf_printf(line, "%lld",
+			buf_printf(members, "%lld",
 				   arg->thread ? task_distinct_id(arg->thread) : arg->integer);
 		else if (arg->type == ARG_NAME)
-			escape_json(line, trace_text(chrome->trace, arg->name));
+			escape_json(members, trace_text(chrome->trace, arg->name));
 		else
-			escape_json(line, arg->text);
+			escape_json(members, arg->text);
 	}
-	if (slice->arg_count)
-		buf_put_byte(line, '}');
 }
 
-static void write_slice_event(struct chrome_writer *chrome, const struct slice *slice, char phase,
-			      s64 ts)
+static void put_object(struct buf *out, const char *key, const struct buf *members)
+{
+	buf_printf(out, ",\"%s\":{", key);
+	buf_put_text(out, buf_text(members));
+	buf_put_byte(out, '}');
+}
+
+/* The arguments that a slice has been given since its begin. */
+static struct buf *args_of(struct chrome_writer *chrome, const struct slice *slice)
+{
+	return map_get_or_new(&chrome->open_args, slice->track->id, slice->depth,
+			      sizeof(struct buf));
+}
+
+static void free_args(void *args)
+{
+	buf_release(args);
+	free(args);
+}
+
+static void slice_event_open(struct chrome_writer *chrome, const struct slice *slice, char phase,
+			     s64 ts)
 {
 	bool async = holds_async_events(slice->track);
 
@@ -135,81 +163,150 @@ static void write_slice_event(struct chrome_writer *chrome, const struct slice *
 	if (async)
 		buf_printf(&chrome->line, ",\"id2\":{\"local\":\"0x%llx\"}",
 			   span_root(slice->span)->serial);
-	put_args(chrome, slice);
+}
+
+/* args may be NULL. */
+static void write_slice_event(struct chrome_writer *chrome, const struct slice *slice, char phase,
+			      s64 ts, const struct buf *args)
+{
+	slice_event_open(chrome, slice, phase, ts);
+	if (args && (args->len || phase == 'E'))
+		put_object(&chrome->line, "args", args);
 	write_line(chrome, phase == 'i' ? ",\"s\":\"t\"}" : "}");
 }
 
-static void write_flow(struct chrome_writer *chrome, const struct track *track, s64 ts, u64 flow,
-		       char phase)
+static void write_with_own_args(struct chrome_writer *chrome, const struct slice *slice, char phase,
+				s64 ts)
 {
-	event_open(chrome, phase, text_of("GPU job"), pid_of(track), tid_of(track));
-	put_category_and_time(chrome, CATEGORY_GPU_SUBMIT, ts);
-	buf_printf(&chrome->line, ",\"id\":%llu", flow);
-	write_line(chrome, phase == 'f' ? ",\"bp\":\"e\"}" : "}");
+	chrome->scratch.len = 0;
+	add_args(chrome, &chrome->scratch, slice);
+	write_slice_event(chrome, slice, phase, ts, &chrome->scratch);
 }
 
+/* Without a binding point, a flow ends at the track's next slice. */
+static void write_flow(struct chrome_writer *chrome, const struct slice *slice, u64 flow,
+		       char phase, bool binds_to_enclosing)
+{
+	event_open(chrome, phase, text_of("GPU job"), pid_of(slice->track), tid_of(slice->track));
+	put_category_and_time(chrome, CATEGORY_GPU_SUBMIT, slice->start_ns);
+	buf_printf(&chrome->line, ",\"id\":%llu", flow);
+	write_line(chrome, binds_to_enclosing ? ",\"bp\":\"e\"}" : "}");
+}
+
+/* A flow cannot start from an instant. This B and E agree, which gets them in order. */
 static void on_flow(struct track_format *self, const struct slice *submit, u64 flow)
 {
 	struct chrome_writer *chrome = chrome_of(self);
 
 	if (!submit->depth)
-		write_slice_event(chrome, submit, 'B', submit->start_ns);
-	write_flow(chrome, submit->track, submit->start_ns, flow, 's');
+		write_slice_event(chrome, submit, 'B', submit->start_ns, NULL);
+	write_flow(chrome, submit, flow, 's', false);
 	if (!submit->depth)
-		write_slice_event(chrome, submit, 'E', submit->end_ns);
+		write_slice_event(chrome, submit, 'E', submit->end_ns, NULL);
 }
 
-/* The slice's B is written next. */
-static void hold_begin(struct chrome_writer *chrome, const struct slice *slice)
+/* The B stays in line while more may happen at its time. Our reader needs its arguments here. */
+static void write_block_begin(struct chrome_writer *chrome, const struct slice *slice,
+			      const struct buf *args)
 {
+	struct held_begin begin = { slice->span->serial };
+
 	if (slice->start_ns != chrome->held_ns) {
 		chrome->held.count = 0;
 		write_line(chrome, "");
 	}
 	chrome->held_ns = slice->start_ns;
-	vec_push(&chrome->held, (struct held_begin){ slice->span->serial,
-						     chrome->line.len + strlen(chrome->separator) +
-							     strlen("{\"ph\":\"") });
+	begin.phase_at = chrome->line.len + strlen(chrome->separator) + strlen("{\"ph\":\"");
+	slice_event_open(chrome, slice, 'B', slice->start_ns);
+	if (args->len)
+		put_object(&chrome->line, "tracemark", args);
+	begin.brace_at = chrome->line.len;
+	vec_push(&chrome->held, begin);
+	write_line(chrome, "}");
 }
 
-/*
- * speedscope cannot order a B and an E of the same time, and then never ends that block or those
- * around it. So such a B becomes an instant, which Perfetto and our reader take for an empty block.
- */
-static bool close_empty_block(struct chrome_writer *chrome, const struct slice *slice)
+static void insert_in_line(struct chrome_writer *chrome, size_t at, struct text text)
 {
-	if (!slice->span || slice->end_ns != slice->start_ns || slice->arg_count)
+	struct buf *line = &chrome->line;
+
+	buf_reserve(line, text.len);
+	memmove(line->data + at + text.len, line->data + at, line->len - at);
+	memcpy(line->data + at, text.ptr, text.len);
+	line->len += text.len;
+}
+
+/* Turns its B into an instant, which Perfetto and our reader take for an empty block. */
+static bool close_empty_block(struct chrome_writer *chrome, const struct slice *slice,
+			      const struct buf *args)
+{
+	struct held_begin *held = chrome->held.items;
+	size_t after = slice->end_ns == slice->start_ns ? chrome->held.count : 0;
+
+	while (after && held[after - 1].serial != slice->span->serial)
+		after--;
+	if (!after)
 		return false;
-	for (size_t i = chrome->held.count; i--;) {
-		if (chrome->held.items[i].serial == slice->span->serial) {
-			chrome->line.data[chrome->held.items[i].phase_at] = 'i';
-			return true;
-		}
+	chrome->line.data[held[after - 1].phase_at] = 'i';
+	if (!args->len)
+		return true;
+	chrome->scratch.len = 0;
+	put_object(&chrome->scratch, "args", args);
+	insert_in_line(chrome, held[after - 1].brace_at, buf_text(&chrome->scratch));
+	for (; after < chrome->held.count; after++) {
+		held[after].phase_at += chrome->scratch.len;
+		held[after].brace_at += chrome->scratch.len;
 	}
-	return false;
+	return true;
+}
+
+static void write_lane_slice(struct chrome_writer *chrome, const struct slice *slice,
+			     const struct buf *args)
+{
+	bool is_empty = slice->end_ns == slice->start_ns;
+
+	if (!is_empty)
+		write_slice_event(chrome, slice, 'B', slice->start_ns, NULL);
+	if (slice->flow)
+		write_flow(chrome, slice, slice->flow, 'f', !is_empty);
+	write_slice_event(chrome, slice, is_empty ? 'i' : 'E', slice->end_ns, args);
 }
 
 static void on_begin(struct track_format *self, const struct slice *slice)
 {
-	if (slice->category == CATEGORY_BLOCK && !holds_async_events(slice->track))
-		hold_begin(chrome_of(self), slice);
-	write_slice_event(chrome_of(self), slice, holds_async_events(slice->track) ? 'b' : 'B',
-			  slice->start_ns);
-	if (slice->flow)
-		write_flow(chrome_of(self), slice->track, slice->start_ns, slice->flow, 'f');
+	struct chrome_writer *chrome = chrome_of(self);
+	struct buf *args;
+
+	if (holds_async_events(slice->track)) {
+		write_with_own_args(chrome, slice, 'b', slice->start_ns);
+		return;
+	}
+	args = args_of(chrome, slice);
+	args->len = 0;
+	add_args(chrome, args, slice);
+	if (slice->track->kind == TRACK_THREAD)
+		write_block_begin(chrome, slice, args);
 }
 
 static void on_end(struct track_format *self, const struct slice *slice)
 {
-	if (close_empty_block(chrome_of(self), slice))
+	struct chrome_writer *chrome = chrome_of(self);
+	struct buf *args;
+
+	if (holds_async_events(slice->track)) {
+		write_with_own_args(chrome, slice, 'e', slice->end_ns);
 		return;
-	write_slice_event(chrome_of(self), slice, holds_async_events(slice->track) ? 'e' : 'E',
-			  slice->end_ns);
+	}
+	args = args_of(chrome, slice);
+	add_args(chrome, args, slice);
+	if (slice->track->kind != TRACK_THREAD)
+		write_lane_slice(chrome, slice, args);
+	else if (!close_empty_block(chrome, slice, args))
+		write_slice_event(chrome, slice, 'E', slice->end_ns, args);
 }
 
 static void on_instant(struct track_format *self, const struct slice *slice)
 {
-	write_slice_event(chrome_of(self), slice, 'i', slice->start_ns);
+	write_with_own_args(chrome_of(self), slice, 'i', slice->start_ns);
 }
 
 static void on_sample(struct track_format *self, const struct counter_sample *sample)
@@ -332,7 +429,9 @@ static int chrome_write(struct conversion *conversion)
 	system_events_close(system);
 	model_free(model);
 	buf_release(&chrome.line);
+	buf_release(&chrome.scratch);
 	vec_release(&chrome.held);
+	map_release(&chrome.open_args, free_args);
 	return ret;
 }
 
