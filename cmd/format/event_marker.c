@@ -58,6 +58,16 @@ static void encode_end(struct marker_line *line, const struct marker_pid *pid,
 		tracemark_encode_unnamed_end(line, pid);
 }
 
+/* The marker is written at the span's end, which is what ts must be. */
+static void encode_span(struct marker_line *line, const struct marker_pid *pid,
+			const struct trace *trace, const struct event *event)
+{
+	struct marker_string text = event->text.len ? string_of(event->text) : MARKER_NO_STRING;
+
+	tracemark_encode_span(line, pid, (u64)(event->ts - event->span.duration_ns), (u64)event->ts,
+			      name_of(trace, event), text);
+}
+
 /* It is filed under the process in which its id is unique, whichever thread wrote it. */
 static void encode_async(struct marker_line *line, const struct marker_pid *writer,
 			 const struct trace *trace, const struct event *event)
@@ -138,7 +148,7 @@ static event_encoder *const encoders[EVENT_KIND_COUNT] = {
 	[EVENT_ASYNC_BEGIN] = encode_async, [EVENT_ASYNC_END] = encode_async,
 	[EVENT_COUNTER] = encode_counter,   [EVENT_MESSAGE] = encode_message,
 	[EVENT_FRAME] = encode_frame,	    [EVENT_EXT] = encode_ext,
-	[EVENT_FIBER] = encode_fiber,
+	[EVENT_FIBER] = encode_fiber,	    [EVENT_SPAN] = encode_span,
 };
 
 static void append(struct buf *out, event_encoder *encode, struct trace *trace,

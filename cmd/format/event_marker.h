@@ -8,7 +8,7 @@
 
 #include "trace/trace.h"
 
-/* Appends the event's marker, or returns false if it has none. span_edges.h splits whole spans. */
+/* Appends the event's marker, or returns false if it has none. Whole spans go through span_edges.h. */
 bool marker_text(struct buf *out, struct trace *trace, const struct event *event);
 
 /*

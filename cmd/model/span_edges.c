@@ -18,6 +18,20 @@ static void put_edge(struct span_edges *edges, const struct event *whole, const 
 	edges->put(edges, &edge);
 }
 
+/* Its edges would be taken for signs that the thread was running. */
+static bool must_stay_whole(const struct event *whole, const struct span *span)
+{
+	return whole->flags & EVENT_BACKDATED && !(span->flags & SPAN_OVERLAPS) && !span->fiber &&
+	       span->thread->state == STATE_RUNNABLE && span->start_ns >= 0;
+}
+
+static void put_whole(struct span_edges *edges, struct event *whole, const struct span *span)
+{
+	whole->ts = span->end_ns;
+	whole->span.duration_ns = span->end_ns - span->start_ns;
+	edges->put(edges, whole);
+}
+
 static void on_span_begin(struct observer *self, const struct span *span)
 {
 	container_of(self, struct span_edges, observer)->newest = span;
@@ -35,20 +49,32 @@ static void on_event(struct observer *self, const struct event *event)
 	if (event->kind != EVENT_SPAN) {
 		edges->put(edges, event);
 	} else if (span) {
-		map_put(&edges->whole, span->serial, 0, event_dup(event));
-		put_edge(edges, event, span, true);
+		bool stays_whole = must_stay_whole(event, span);
+
+		map_put(stays_whole ? &edges->unsplit : &edges->whole, span->serial, 0,
+			event_dup(event));
+		if (!stays_whole)
+			put_edge(edges, event, span, true);
 	}
+}
+
+static struct event *take_event(struct map *events, const struct span *span)
+{
+	return events->count ? map_remove(events, span->serial, 0) : NULL;
 }
 
 static void on_span_end(struct observer *self, const struct span *span)
 {
 	struct span_edges *edges = container_of(self, struct span_edges, observer);
-	struct event *whole =
-		edges->whole.count ? map_remove(&edges->whole, span->serial, 0) : NULL;
+	struct event *whole = take_event(&edges->whole, span);
+	struct event *unsplit = take_event(&edges->unsplit, span);
 
 	if (whole)
 		put_edge(edges, whole, span, false);
+	if (unsplit)
+		put_whole(edges, unsplit, span);
 	free(whole);
+	free(unsplit);
 }
 
 void span_edges_observe(struct span_edges *edges, struct model *model,
@@ -65,4 +91,5 @@ void span_edges_observe(struct span_edges *edges, struct model *model,
 void span_edges_release(struct span_edges *edges)
 {
 	map_release(&edges->whole, free);
+	map_release(&edges->unsplit, free);
 }

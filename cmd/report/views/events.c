@@ -104,7 +104,8 @@ static void on_event(struct span_edges *self, const struct event *event)
 
 	if (!was_observed(event) || !selection_has_time(events->run.selection, event->ts))
 		return;
-	if (event->kind == EVENT_BEGIN || event->kind == EVENT_ASYNC_BEGIN)
+	if (event->kind == EVENT_BEGIN || event->kind == EVENT_ASYNC_BEGIN ||
+	    event->kind == EVENT_SPAN)
 		declare_site(events, event);
 	events->fields.len = 0;
 	put_row(events, event, event_print_fields(&events->fields, events->run.trace, event));

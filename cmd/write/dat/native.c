@@ -62,6 +62,7 @@ static int put_observed(struct native *self, const struct event *event)
 		return dat_add_sched(self->file, event);
 	case EVENT_BEGIN:
 	case EVENT_ASYNC_BEGIN:
+	case EVENT_SPAN:
 		return declare_site(self, event) ?: put_marker(self, event);
 	default:
 		return put_marker(self, event);
