@@ -11,6 +11,7 @@ import zlib
 from pathlib import Path
 
 from support.harness import BUILD, FIXTURES, ROOT, run, tracemark
+from support.synthetic_dat import LatencyDat
 
 SEEDS = ROOT / "tests" / "fuzz" / "seeds"
 
@@ -55,12 +56,17 @@ def atrace_through_adb(text):
     return (b"TRACE:\n" + zlib.compress(text)).replace(b"\n", b"\r\n")
 
 
+def latency_dats():
+    dat = LatencyDat((FIXTURES / "latency-wakeup_rt.txt").read_bytes())
+    return [dat.file(6), dat.file(7), dat.file(7, "zlib")]
+
+
 def tmk_files():
     return [converted(short_text(), "tmk"), *map(Path.read_bytes, sorted(FIXTURES.glob("*.tmk")))]
 
 
 GENERATED = {
-    "trace-dat": lambda: [converted(short_text(), "trace-dat")],
+    "trace-dat": lambda: [converted(short_text(), "trace-dat"), *latency_dats()],
     "tmk": tmk_files,
     "tmk_chunks": lambda: map(bare_chunks, tmk_files()),
     "ftrace-text": lambda: [short_text(), *packed(short_text()), atrace_through_adb(short_text()),

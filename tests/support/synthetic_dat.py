@@ -6,7 +6,7 @@ from pathlib import Path
 PRINT, SWITCH, WAKING = 5, 300, 301
 MARKER_IP = 0xc0100000
 DATE, CPU_STATS, BUFFER, CLOCK, OFFSET, CPU_COUNT, TIME_SHIFT, TSC2NSEC = 1, 2, 3, 4, 7, 8, 12, 14
-STRINGS, HEADERS = 15, 16
+STRINGS, HEADERS, BUFFER_TEXT = 15, 16, 22
 PADDING, TIME_EXTEND, TIME_STAMP = 29, 30, 31
 UNCOUNTED = -1
 
@@ -228,3 +228,25 @@ class TraceDat:
             body, options = body + section, options + option
         return (head + self.pack("Q", at + len(body)) + body +
                 self.section(0, options + self.option(0, bytes(8))) + self.section(STRINGS, b"x\0"))
+
+
+class LatencyDat(TraceDat):
+    """What "trace-cmd record -p wakeup" saves: the kernel's text in place of records."""
+
+    def __init__(self, text):
+        super().__init__({})
+        self.text = text
+
+    def v7_buffer(self, buffer, at, compression):
+        body = self.text
+        if compression != "none":
+            chunks = [self.packed(body[i:i + 1000]) for i in range(0, len(body), 1000)]
+            body = self.pack("I", len(chunks)) + b"".join(chunks)
+        return (self.pack("HHIQ", BUFFER_TEXT, compression != "none", 0, len(body)) + body,
+                self.option(BUFFER_TEXT, self.pack("Q", at) + f"\0{self.clock}\0".encode()))
+
+    def file(self, version, compression="none"):
+        if version == 7:
+            return self.v7(compression)
+        return (self.start(6) + b"".join(self.parts()) + self.pack("I", 1) + b"latency  \0" +
+                self.text)

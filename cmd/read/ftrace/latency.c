@@ -33,7 +33,7 @@ struct latency_trace {
 
 	/* From the header. */
 	str_id tracer; /* 0 unless it is a latency tracer */
-	u32 header_count;
+	u32 label_count, title_count;
 	s64 latency_ns;
 	s32 tid;
 	str_id comm, started_at, ended_at;
@@ -86,6 +86,23 @@ static void read_task(struct latency_trace *latency, struct text text)
 		latency->comm = trace_intern(latency->source->trace, text_before(text, dash));
 }
 
+/* "tracer: irqsoff", or the title below it, from which on people often quote a trace. */
+static bool read_tracer(struct latency_trace *latency, struct text text)
+{
+	bool is_label = text_take_prefix(&text, "tracer: ");
+	struct text name = text_take_until(&text, ' ');
+
+	if (!text_is_one_of(name, WAKEUP_TRACERS "|" OFF_TRACERS) ||
+	    !(is_label || text_take_prefix(&text, "latency trace v")))
+		return false;
+	latency->tracer = trace_intern(latency->source->trace, name);
+	if (is_label)
+		latency->label_count++;
+	else
+		latency->title_count++;
+	return true;
+}
+
 void latency_read_header(struct latency_trace *latency, struct text comment)
 {
 	struct trace *trace = latency->source->trace;
@@ -93,19 +110,16 @@ void latency_read_header(struct latency_trace *latency, struct text comment)
 	if (!text_take_prefix(&comment, "#"))
 		return;
 	comment = text_trim(comment);
-	if (text_take_prefix(&comment, "tracer: ") &&
-	    text_is_one_of(comment, WAKEUP_TRACERS "|" OFF_TRACERS)) {
-		latency->tracer = trace_intern(trace, comment);
-		latency->header_count++;
-	} else if (text_take_prefix(&comment, "latency: ")) {
+	if (read_tracer(latency, comment))
+		return;
+	if (text_take_prefix(&comment, "latency: "))
 		read_latency(latency, comment);
-	} else if (text_take_prefix(&comment, "| task: ")) {
+	else if (text_take_prefix(&comment, "| task: "))
 		read_task(latency, comment);
-	} else if (text_take_prefix(&comment, "=> started at:")) {
+	else if (text_take_prefix(&comment, "=> started at:"))
 		latency->started_at = trace_intern(trace, text_trim(comment));
-	} else if (text_take_prefix(&comment, "=> ended at:")) {
+	else if (text_take_prefix(&comment, "=> ended at:"))
 		latency->ended_at = trace_intern(trace, text_trim(comment));
-	}
 }
 
 bool latency_is_evident(const struct latency_trace *latency)
@@ -257,14 +271,26 @@ static void describe_section(const struct latency_trace *latency, struct buf *te
 			   trace_string(trace, latency->ended_at));
 }
 
+static const char *what_it_did(const struct latency_trace *latency)
+{
+	struct text tracer = trace_text(latency->source->trace, latency->tracer);
+
+	if (measures_wakeups(latency))
+		return "waited";
+	if (text_is(tracer, "irqsoff"))
+		return "had interrupts off";
+	return text_is(tracer, "preemptoff") ? "had preemption off" :
+					       "had interrupts or preemption off";
+}
+
 static void note_latency(const struct latency_trace *latency, s64 duration_ns, struct text detail)
 {
 	struct trace *trace = latency->source->trace;
 
-	trace_note(trace, "the %s tracer's longest latency: \"%s\" (%d) %s %s%.*s",
+	trace_note(trace, "the %s tracer's longest latency: \"%s\" (%d) %s for %s%.*s",
 		   trace_string(trace, latency->tracer), trace_string(trace, latency->comm),
-		   latency->tid, measures_wakeups(latency) ? "waited for" : "held its CPU for",
-		   format_duration(duration_ns).text, TEXT_ARGS(detail));
+		   latency->tid, what_it_did(latency), format_duration(duration_ns).text,
+		   TEXT_ARGS(detail));
 }
 
 static int send_name(struct latency_trace *latency, s64 ts)
@@ -307,20 +333,26 @@ static int send_block(struct latency_trace *latency, s64 start_ns, s64 duration_
 int latency_finish(struct latency_trace *latency)
 {
 	struct source *source = latency->source;
+	u32 count = max(latency->label_count, latency->title_count);
 
-	if (latency->header_count > 1) {
+	if (!count)
+		return 0;
+	if (count > 1) {
 		trace_warn(
 			source->trace,
 			"%s: it holds %u latency traces, whose times overlap; give each a file of its own",
-			source->input->name, latency->header_count);
+			source->input->name, count);
 		return 0;
 	}
-	if (!latency->tracer || latency->tid == NO_TID)
-		return 0;
 	/* The header's figure for a wake-up includes the tracer's own work at both ends. */
 	if (latency->woken_ns != TIME_UNKNOWN && latency->switched_ns >= latency->woken_ns)
 		return send_block(latency, latency->woken_ns,
 				  latency->switched_ns - latency->woken_ns);
-	return latency->latency_ns == TIME_UNKNOWN ? 0 :
-						     send_block(latency, 0, latency->latency_ns);
+	if (latency->latency_ns != TIME_UNKNOWN && latency->tid != NO_TID)
+		return send_block(latency, 0, latency->latency_ns);
+	trace_warn(
+		source->trace,
+		"%s: its header does not give the %s tracer's latency and task; save the trace with the option latency-format",
+		source->input->name, trace_string(source->trace, latency->tracer));
+	return 0;
 }

@@ -56,7 +56,8 @@ def test_text_cut_inside_a_line_is_read_up_to_there(tmp_path, name):
     data = contents(name, tmp_path)[:60_000]
     for place in seeded_places(name, data, CUTS):
         facts = attempt(tmp_path / "cut", data[:place], "info")
-        whole_lines = [line for line in data[:place].split(b"\n")[:-1] if not line.startswith(b"#")]
+        whole_lines = [line for line in data[:place].split(b"\n")[:-1]
+                       if not line.startswith((b"#", b" => "))]
         if whole_lines:
             assert facts["events"] - len(whole_lines) in (0, 1), place
 
