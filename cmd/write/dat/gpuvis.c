@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "order/sorter.h"
 #include "write/dat/dialects.h"
+#include "write/dat/gpuvis_rows.h"
 #include "write/dat/synthesize.h"
 
 struct gpuvis_writer {
@@ -19,8 +20,7 @@ struct gpuvis_writer {
 	u32 last_type;
 	s64 last_stage_ns;
 
-	VEC(str_id) ring_names; /* in the file, by index */
-	struct map rings_by_name; /* in the capture */
+	struct gpuvis_rows rows;
 	s64 unsubmitted_jobs, untimed_jobs;
 };
 
@@ -40,33 +40,22 @@ static void find_job_types(struct observer *observer, const struct event *event)
 		*vec_at(&self->tells_of_jobs, self->last_type) = true;
 }
 
-/* gpuvis tells rings apart by name alone, and shows it after the words "drm sched". */
-static str_id name_ring(struct gpuvis_writer *self, const struct gpu_ring *ring)
+/* gpuvis infers every start from the row's last job; any other start has to pose as the run. */
+static s64 run_time(const struct gpu_job *job)
 {
-	struct trace *trace = self->file->trace;
-	struct text name = trace_text(trace, ring->name);
-	u64 number;
+	bool poses = job->start_measured || (job->ring->is_shared && job->start_ns != TIME_UNKNOWN);
 
-	self->line.len = 0;
-	/* Only old versions of i915 have a number for a name. */
-	if (text_take_u64(&name, &number) && !name.len)
-		buf_put_string(&self->line, "i915 ring");
-	buf_put_text(&self->line, trace_text(trace, ring->name));
-	if (map_put(&self->rings_by_name, ring->name, 0, (void *)ring))
-		buf_printf(&self->line, " of %s", trace_string(trace, ring->device));
-	return trace_intern(trace, buf_text(&self->line));
+	return poses ? job->start_ns : job->run_ns;
 }
 
 static void gather_job(struct observer *observer, const struct gpu_job *job)
 {
 	struct gpuvis_writer *self = container_of(observer, struct gpuvis_writer, observer);
-	str_id *ring = vec_at(&self->ring_names, job->ring->index);
-	/* gpuvis infers every start, so one that was measured has to pose as the run. */
-	s64 times[] = { [GPU_SUBMIT] = job->submit_ns,
-			[GPU_RUN] = job->start_measured ? job->start_ns : job->run_ns,
-			[GPU_DONE] = job->done_ns };
+	str_id row = gpuvis_rows_place(&self->rows, self->file->trace, job);
+	s64 times[] = {
+		[GPU_SUBMIT] = job->submit_ns, [GPU_RUN] = run_time(job), [GPU_DONE] = job->done_ns
+	};
 
-	*ring = *ring ?: name_ring(self, job->ring);
 	if (times[GPU_RUN] == TIME_UNKNOWN || times[GPU_DONE] == TIME_UNKNOWN)
 		self->untimed_jobs++;
 	/* gpuvis ignores the later stages of a job whose submit it has not seen. */
@@ -83,7 +72,7 @@ static void gather_job(struct observer *observer, const struct gpu_job *job)
 						      0,
 				       .gpu = { .context = job->context,
 						.seqno = job->serial,
-						.ring = *ring,
+						.ring = row,
 						.stage = (u8)stage } };
 
 		if (event.ts != TIME_UNKNOWN)
@@ -233,8 +222,7 @@ int dat_fill_for_gpuvis(struct dat_file *file)
 	dat_warn_of_omissions(file, "a file for gpuvis");
 
 	sorter_free(self.stages);
-	vec_release(&self.ring_names);
-	map_release(&self.rings_by_name, NULL);
+	gpuvis_rows_release(&self.rows);
 	vec_release(&self.tells_of_jobs);
 	buf_release(&self.line);
 	return ret;

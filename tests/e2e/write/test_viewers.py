@@ -72,6 +72,19 @@ def test_gpuvis_keeps_the_rings_of_two_devices_apart(tmp_path):
     assert gpuvis_bars(copy) == {"gfx": [MS], "gfx of card1": [MS]}
 
 
+def test_gpuvis_gets_a_row_for_each_job_that_runs_beside_another(tmp_path):
+    """panfrost's queues share a name. On one row, gpuvis would cut the long job down to 1 ms."""
+    trace = GpuText({APP: "app"})
+    for start_ms, fence in (0, 16), (8, 32):
+        for us, event in enumerate(["drm_sched_job", "drm_run_job"]):
+            trace.gpu(START + start_ms * MS + us * US, APP, event, entity=fence, fence=fence,
+                      name="pan_js")
+    for end_ms, fence in (9, 32), (10, 16):
+        trace.gpu(START + end_ms * MS + US, APP, "drm_sched_process_job", fence=fence)
+    copy, _ = export(trace.save(tmp_path / "t"), tmp_path / "t.dat", "--gpuvis")
+    assert gpuvis_bars(copy) == {"pan_js": [MS], "pan_js #2": [10 * MS]}
+
+
 def test_gpuvis_gets_the_length_that_the_gpu_measured(tmp_path):
     trace = GpuText({APP: "app"})
     trace.gpu(START, APP, "msm_gpu_submit", id=1)
