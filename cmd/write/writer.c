@@ -43,13 +43,31 @@ void writer_warn_of_stacks(struct trace *trace, const char *format)
 			format);
 }
 
-int writer_convert_file(const struct writer *writer, bool for_gpuvis, const char *path, FILE *out,
-			struct error *err)
+/* Passes on the warnings that are the writer's own, and not the capture's. */
+static int write_and_say(const struct writer *writer, struct conversion *conversion,
+			 void (*say)(const char *message))
+{
+	const struct trace *trace = conversion->trace;
+	size_t known = trace->notes.count;
+	int ret = writer->write(conversion);
+
+	for (size_t i = known; say && ret >= 0 && i < trace->notes.count; i++) {
+		const struct note *note = &trace->notes.items[i];
+
+		if (note->is_warning && !note->concluded)
+			say(trace_string(trace, note->text));
+	}
+	return ret;
+}
+
+int writer_convert_file(const struct writer *writer, struct export_options how, const char *path,
+			FILE *out, struct error *err)
 {
 	struct capture_options options = { .paths = &path, .count = 1 };
-	struct conversion conversion = {
-		.out = out, .err = err, .min_percent = DEFAULT_MIN_PERCENT, .for_gpuvis = for_gpuvis
-	};
+	struct conversion conversion = { .out = out,
+					 .err = err,
+					 .min_percent = DEFAULT_MIN_PERCENT,
+					 .for_gpuvis = how.for_gpuvis };
 	int ret = capture_open(&options, &conversion.capture, err);
 
 	if (ret < 0)
@@ -57,7 +75,7 @@ int writer_convert_file(const struct writer *writer, bool for_gpuvis, const char
 	conversion.trace = capture_trace(conversion.capture);
 	ret = capture_scan(conversion.capture);
 	if (ret >= 0)
-		ret = writer->write(&conversion);
+		ret = write_and_say(writer, &conversion, how.say);
 	capture_close(conversion.capture);
 	return ret;
 }

@@ -40,8 +40,13 @@ const struct writer *writer_for_path(const char *path); /* by its extension */
 /* For a format that has no place for samples or the stacks of waits. */
 void writer_warn_of_stacks(struct trace *trace, const char *format);
 
+struct export_options {
+	bool for_gpuvis;
+	void (*say)(const char *message); /* is told what the format left out; may be NULL */
+};
+
 /* Reads the whole capture at path, and writes it with the default options otherwise. */
-int writer_convert_file(const struct writer *writer, bool for_gpuvis, const char *path, FILE *out,
-			struct error *err);
+int writer_convert_file(const struct writer *writer, struct export_options how, const char *path,
+			FILE *out, struct error *err);
 
 #endif

@@ -20,10 +20,10 @@ static bool for_gpuvis;
 static int fetch_snapshot(const struct user *user, struct error *err)
 {
 	struct recording_file file;
-	int ret = recording_file_open(&file, output, user, err);
+	struct export_options export = { for_gpuvis, cli_recording_say };
+	int ret = recording_file_open(&file, output, user, export, err);
 	u64 bytes;
 
-	file.for_gpuvis = for_gpuvis;
 	if (!ret)
 		ret = control_call(user->uid, name, CONTROL_SNAPSHOT, fileno(file.output.file),
 				   cli_recording_say, err);

@@ -326,7 +326,7 @@ static int check_output(const struct output_context *context)
 {
 	struct recording_file file;
 	int ret = recording_file_open(&file, context->options->output, context->owner,
-				      context->session->err);
+				      (struct export_options){ 0 }, context->session->err);
 
 	recording_file_close(&file);
 	return ret;

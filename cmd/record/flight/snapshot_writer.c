@@ -18,9 +18,9 @@ struct save_outcome {
 static int save_to_path(const struct save_job *job, struct flight_extent *extent)
 {
 	struct recording_file file;
-	int ret = recording_file_open(&file, job->path, job->owner, job->flight_err);
+	struct export_options export = { .for_gpuvis = job->for_gpuvis };
+	int ret = recording_file_open(&file, job->path, job->owner, export, job->flight_err);
 
-	file.for_gpuvis = job->for_gpuvis;
 	ret = ret < 0 ? ret : flight_save(job->flight, job->end_ns, file.output.file, extent);
 	ret = ret < 0 ? ret : recording_file_commit(&file, &extent->bytes, job->flight_err);
 	if (ret < 0)

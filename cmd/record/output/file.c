@@ -5,17 +5,16 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "write/writer.h"
 
 #define OWNER_ONLY (S_IRUSR | S_IWUSR)
 
 int recording_file_open(struct recording_file *file, const char *path, const struct user *owner,
-			struct error *err)
+			struct export_options export, struct error *err)
 {
 	const struct writer *writer = writer_for_path(path);
 	int ret = user_enter(owner, err);
 
-	*file = (struct recording_file){ .owner = owner, .path = path };
+	*file = (struct recording_file){ .owner = owner, .path = path, .export = export };
 	if (ret < 0)
 		return ret;
 	if (writer && strcmp(writer->name, "tmk") != 0) {
@@ -52,8 +51,7 @@ static int convert(const struct recording_file *file, struct error *err)
 
 	if (ret < 0)
 		return ret;
-	ret = writer_convert_file(file->writer, file->for_gpuvis, file->interim_path, out.file,
-				  err);
+	ret = writer_convert_file(file->writer, file->export, file->interim_path, out.file, err);
 	ret = ret < 0 ? ret : output_commit(&out, err);
 	output_discard(&out);
 	return ret;

@@ -8,6 +8,7 @@
 
 #include "base/output.h"
 #include "record/process/privileges.h"
+#include "write/writer.h"
 
 struct recording_file {
 	struct output output; /* write .tmk to this */
@@ -15,12 +16,12 @@ struct recording_file {
 	const char *path;
 	const struct writer *writer; /* NULL for .tmk */
 	char *interim_path;
-	bool for_gpuvis; /* may be set once the file is open */
+	struct export_options export;
 };
 
 /* path and owner must outlive the file. Close it after a failure too. */
 int recording_file_open(struct recording_file *file, const char *path, const struct user *owner,
-			struct error *err);
+			struct export_options export, struct error *err);
 
 /* From now on the file replaces any earlier one, and is there even if we are killed. */
 int recording_file_publish(struct recording_file *file, struct error *err);

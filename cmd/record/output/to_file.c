@@ -84,6 +84,7 @@ int file_output_open(const struct output_context *context, struct record_output 
 {
 	struct file_output *self = xnew(struct file_output);
 	struct session *session = context->session;
+	struct export_options export = { context->options->for_gpuvis, context->options->say };
 	int ret;
 
 	self->output = (struct record_output){ .sink.put = put,
@@ -95,9 +96,8 @@ int file_output_open(const struct output_context *context, struct record_output 
 					       .close = close_output };
 	self->context = *context;
 	*out = &self->output;
-	ret = recording_file_open(&self->file, context->options->output, context->owner,
+	ret = recording_file_open(&self->file, context->options->output, context->owner, export,
 				  session->err);
-	self->file.for_gpuvis = context->options->for_gpuvis;
 	if (ret >= 0)
 		self->writer =
 			tmk_writer_open(session->trace, self->file.output.file, session->err);

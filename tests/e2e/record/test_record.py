@@ -194,6 +194,12 @@ def test_a_trace_dat_is_for_gpuvis_on_request_and_else_hints_at_that(options):
     assert ("--gpuvis" in said) == (not options)
 
 
+def test_a_recording_says_what_its_format_left_out():
+    said = tracemark("record", "-o", "x.dat", "--gpuvis", "--perf-events", "page-faults", "--",
+                     "./recorded", "work", 3).stderr
+    assert re.search("left out: .*costs", said)
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_signal_leaves_a_whole_file_and_no_instance(number):
     """Leftover tracing state would need a reset by hand."""
