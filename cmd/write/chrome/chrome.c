@@ -2,8 +2,8 @@
 /*
  * Chrome's trace event JSON, in its object form with one event per line.
  *
- * speedscope shapes it in three ways. It takes the arguments of a B for part of the name, so
- * all arguments go in the E, where other viewers find them too. Of a B and an E of one time it
+ * speedscope shapes it in three ways. It takes the arguments of a B for part of the name, so a
+ * block's go in the E, where other viewers find them too. Of a B and an E of one time it
  * takes the B first if they agree in name and arguments, so every E has "args", if only empty.
  * Otherwise it takes the E first, so a slice of no length is an instant.
  */
@@ -259,16 +259,21 @@ static bool close_empty_block(struct chrome_writer *chrome, const struct slice *
 	return true;
 }
 
+/* Frames, jobs and waits have their arguments in the B, where release 0.1.0 promised them. */
 static void write_lane_slice(struct chrome_writer *chrome, const struct slice *slice,
 			     const struct buf *args)
 {
+	static const struct buf no_args;
 	bool is_empty = slice->end_ns == slice->start_ns;
 
 	if (!is_empty)
-		write_slice_event(chrome, slice, 'B', slice->start_ns, NULL);
+		write_slice_event(chrome, slice, 'B', slice->start_ns, args);
 	if (slice->flow)
 		write_flow(chrome, slice, slice->flow, 'f', !is_empty);
-	write_slice_event(chrome, slice, is_empty ? 'i' : 'E', slice->end_ns, args);
+	if (is_empty)
+		write_slice_event(chrome, slice, 'i', slice->end_ns, args);
+	else
+		write_slice_event(chrome, slice, 'E', slice->end_ns, &no_args);
 }
 
 static void on_begin(struct track_format *self, const struct slice *slice)

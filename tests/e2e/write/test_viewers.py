@@ -156,13 +156,17 @@ def edges(path):
     return [each for each in json.loads(path.read_text())["traceEvents"] if each["ph"] in "BEi"]
 
 
-@pytest.mark.parametrize("source", [FIXTURES / "stalls.dat", RELEASED / "counted.tmk"],
-                         ids=["jobs", "texts"])
-def test_no_begin_has_arguments_and_every_end_has(tmp_path, source):
+def test_no_begin_of_a_block_has_arguments_and_every_end_has(tmp_path):
     """speedscope adds a B's to its name, and puts a B before an E of its time if they agree."""
-    copy, _ = export(source, tmp_path / "t.json")
-    assert {(each["ph"], "args" in each) for each in edges(copy) if each["ph"] != "i"
-            and each["name"] != "GPU submit"} == {("B", False), ("E", True)}
+    copy, _ = export(RELEASED / "counted.tmk", tmp_path / "t.json")
+    assert {(each["ph"], "args" in each) for each in edges(copy)
+            if each["cat"] == "block"} == {("B", False), ("E", True)}
+
+
+def test_a_gpu_job_has_its_arguments_at_its_begin(tmp_path):
+    copy, _ = export(FIXTURES / "stalls.dat", tmp_path / "t.json")
+    assert {(each["ph"], "submit_ts" in each["args"]) for each in edges(copy)
+            if each["cat"] == "tracemark.gpu_job"} == {("B", True), ("E", False)}
 
 
 def test_empty_blocks_are_instants_with_all_their_arguments(tmp_path):
