@@ -7,10 +7,12 @@ import random
 import struct
 import sys
 import zipfile
+import zlib
 from pathlib import Path
 
 from support import synthetic_perfetto as perfetto
 from support.harness import BUILD, FIXTURES, ROOT, run, tracemark
+from support.synthetic_dat import LatencyDat
 from support.synthetic_perf import SCRIPT, small_recording
 
 SEEDS = ROOT / "tests" / "fuzz" / "seeds"
@@ -59,6 +61,15 @@ def unwind_place():
                        1, 16, 0, 0, -8, 0x77, 8, 0)
 
 
+def atrace_through_adb(text):
+    return (b"TRACE:\n" + zlib.compress(text)).replace(b"\n", b"\r\n")
+
+
+def latency_dats():
+    dat = LatencyDat((FIXTURES / "latency-wakeup_rt.txt").read_bytes())
+    return [dat.file(6), dat.file(7), dat.file(7, "zlib")]
+
+
 def tmk_files():
     return [converted(short_text(), "tmk"), *map(Path.read_bytes, sorted(FIXTURES.glob("*.tmk")))]
 
@@ -73,10 +84,11 @@ def perfetto_traces():
 
 
 GENERATED = {
-    "trace-dat": lambda: [converted(short_text(), "trace-dat")],
+    "trace-dat": lambda: [converted(short_text(), "trace-dat"), *latency_dats()],
     "tmk": tmk_files,
     "tmk_chunks": lambda: map(bare_chunks, tmk_files()),
-    "ftrace-text": lambda: [short_text(), *packed(short_text())],
+    "ftrace-text": lambda: [short_text(), *packed(short_text()), atrace_through_adb(short_text()),
+                            *map(Path.read_bytes, sorted(FIXTURES.glob("latency-*.txt")))],
     "systrace": lambda: [b'<!DOCTYPE html><html><script class="trace-data" '
                          b'type="application/text">\n' + short_text() + b"</script></html>\n"],
     "callgrind": lambda: [converted(short_text(), "callgrind")],
