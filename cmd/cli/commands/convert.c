@@ -31,6 +31,8 @@ static const struct cli_option options[] = {
 	  "dot: leave out what weighs less than P% of the whole; the default is 1" },
 	{ "gpuvis", 0, OPTION_FLAG, &conversion.for_gpuvis, NULL,
 	  "trace-dat: write blocks and GPU jobs in the forms that gpuvis reads" },
+	{ "speedscope", 0, OPTION_FLAG, &conversion.for_speedscope, NULL,
+	  "chrome: leave out the arguments by which speedscope would split a block" },
 	{ 0 },
 };
 
@@ -64,6 +66,8 @@ static int check_options(const struct writer *writer)
 {
 	if (conversion.for_gpuvis && writer != writer_find("trace-dat"))
 		return cli_misuse("--gpuvis is for trace-dat, not %s", writer->name);
+	if (conversion.for_speedscope && writer != writer_find("chrome"))
+		return cli_misuse("--speedscope is for chrome, not %s", writer->name);
 	if (writer->copies_events && (costs_path || frames_option(&conversion.model)))
 		return cli_misuse(
 			"%s holds events as they were recorded; give %s to the command that reads it",
@@ -187,6 +191,7 @@ static int run_convert(int argc, char **argv)
 
 	conversion.err = &err;
 	status = check_options(writer);
+	conversion.for_speedscope |= path_is_for_speedscope(output_path);
 	if (!status)
 		status = parse_pids(&pids);
 	if (!status)

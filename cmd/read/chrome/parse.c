@@ -38,7 +38,6 @@ static const struct {
 } nestings[] = {
 	{ IN_EVENTS, NULL, false, IN_RECORD },
 	{ IN_RECORD, "args", false, IN_ARGS },
-	{ IN_RECORD, "tracemark", false, IN_ARGS }, /* our export's copy of them in a B */
 	{ IN_RECORD, "id2", false, IN_ID2 },
 	{ IN_NOTHING, NULL, true, IN_EVENTS },
 	{ IN_NOTHING, NULL, false, IN_ROOT },

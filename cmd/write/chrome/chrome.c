@@ -2,13 +2,11 @@
 /*
  * Chrome's trace event JSON, in its object form with one event per line.
  *
- * speedscope shapes it in three ways. It takes the arguments of a B for part of the name, so a
- * block's go in the E, where other viewers find them too. Of a B and an E of one time it
- * takes the B first if they agree in name and arguments, so every E has "args", if only empty.
- * Otherwise it takes the E first, so a slice of no length is an instant.
+ * Of a B and an E of one time, speedscope takes the B first if they agree in name and arguments,
+ * so every E has "args", if only empty. Otherwise it takes the E first, so a slice of no length
+ * is an instant.
  */
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/escape.h"
 #include "write/chrome/system_events.h"
@@ -23,7 +21,8 @@
 
 struct held_begin {
 	u64 serial;
-	size_t phase_at, brace_at; /* its letter and its closing brace, in line */
+	size_t phase_at, args_end_at; /* in line: its letter, and where more arguments would go */
+	bool has_args;
 };
 
 struct chrome_writer {
@@ -34,8 +33,7 @@ struct chrome_writer {
 	struct buf line; /* more than one, while there are held begins */
 	VEC(struct held_begin) held;
 	s64 held_ns;
-	struct map open_args; /* a struct buf for each track and depth; see args_of() */
-	struct buf scratch;
+	bool for_speedscope;
 	const char *separator;
 };
 
@@ -110,46 +108,33 @@ static void on_track(struct track_format *self, const struct track *track)
 		write_name(chrome_of(self), "thread_name", track);
 }
 
-/* Adds the slice's arguments to the members of an object. */
-static void add_args(struct chrome_writer *chrome, struct buf *members, const struct slice *slice)
+/* The members of an object, without its braces. */
+static void put_members(const struct trace *trace, const struct slice *slice, struct buf *out)
 {
 	for (size_t i = 0; i < slice->arg_count; i++) {
 		const struct arg *arg = &slice->args[i];
 
-		if (members->len)
-			buf_put_byte(members, ',');
-		escape_json(members, trace_text(chrome->trace, arg->key));
-		buf_put_byte(members, ':');
+		if (i)
+			buf_put_byte(out, ',');
+		escape_json(out, trace_text(trace, arg->key));
+		buf_put_byte(out, ':');
 		if (arg->type == ARG_FLAG)
-			buf_put_string(members, "true");
+			buf_put_string(out, "true");
 		else if (arg->type == ARG_INTEGER)
-			buf_printf(members, "%lld",
+			buf_printf(out, "%lld",
 				   arg->thread ? task_distinct_id(arg->thread) : arg->integer);
 		else if (arg->type == ARG_NAME)
-			escape_json(members, trace_text(chrome->trace, arg->name));
+			escape_json(out, trace_text(trace, arg->name));
 		else
-			escape_json(members, arg->text);
+			escape_json(out, arg->text);
 	}
 }
 
-static void put_object(struct buf *out, const char *key, const struct buf *members)
+static void put_args(const struct trace *trace, const struct slice *slice, struct buf *out)
 {
-	buf_printf(out, ",\"%s\":{", key);
-	buf_put_text(out, buf_text(members));
+	buf_put_string(out, ",\"args\":{");
+	put_members(trace, slice, out);
 	buf_put_byte(out, '}');
-}
-
-/* The arguments that a slice has been given since its begin. */
-static struct buf *args_of(struct chrome_writer *chrome, const struct slice *slice)
-{
-	return map_get_or_new(&chrome->open_args, slice->track->id, slice->depth,
-			      sizeof(struct buf));
-}
-
-static void free_args(void *args)
-{
-	buf_release(args);
-	free(args);
 }
 
 static void slice_event_open(struct chrome_writer *chrome, const struct slice *slice, char phase,
@@ -165,22 +150,19 @@ static void slice_event_open(struct chrome_writer *chrome, const struct slice *s
 			   span_root(slice->span)->serial);
 }
 
-/* args may be NULL. */
-static void write_slice_event(struct chrome_writer *chrome, const struct slice *slice, char phase,
-			      s64 ts, const struct buf *args)
+/* speedscope takes the arguments of a B for part of the name, which splits a block by them. */
+static bool has_args(const struct chrome_writer *chrome, const struct slice *slice, char phase)
 {
-	slice_event_open(chrome, slice, phase, ts);
-	if (args && (args->len || phase == 'E'))
-		put_object(&chrome->line, "args", args);
-	write_line(chrome, phase == 'i' ? ",\"s\":\"t\"}" : "}");
+	return phase == 'E' || (slice->arg_count && !(phase == 'B' && chrome->for_speedscope));
 }
 
-static void write_with_own_args(struct chrome_writer *chrome, const struct slice *slice, char phase,
-				s64 ts)
+static void write_slice_event(struct chrome_writer *chrome, const struct slice *slice, char phase,
+			      s64 ts)
 {
-	chrome->scratch.len = 0;
-	add_args(chrome, &chrome->scratch, slice);
-	write_slice_event(chrome, slice, phase, ts, &chrome->scratch);
+	slice_event_open(chrome, slice, phase, ts);
+	if (has_args(chrome, slice, phase))
+		put_args(chrome->trace, slice, &chrome->line);
+	write_line(chrome, phase == 'i' ? ",\"s\":\"t\"}" : "}");
 }
 
 /* Without a binding point, a flow ends at the track's next slice. */
@@ -198,18 +180,21 @@ static void on_flow(struct track_format *self, const struct slice *submit, u64 f
 {
 	struct chrome_writer *chrome = chrome_of(self);
 
-	if (!submit->depth)
-		write_slice_event(chrome, submit, 'B', submit->start_ns, NULL);
+	if (!submit->depth) {
+		slice_event_open(chrome, submit, 'B', submit->start_ns);
+		write_line(chrome, "}");
+	}
 	write_flow(chrome, submit, flow, 's', false);
-	if (!submit->depth)
-		write_slice_event(chrome, submit, 'E', submit->end_ns, NULL);
+	if (!submit->depth) {
+		slice_event_open(chrome, submit, 'E', submit->end_ns);
+		write_line(chrome, "}");
+	}
 }
 
-/* The B stays in line while more may happen at its time. Our reader needs its arguments here. */
-static void write_block_begin(struct chrome_writer *chrome, const struct slice *slice,
-			      const struct buf *args)
+/* The B stays in line while more may happen at its time. */
+static void write_block_begin(struct chrome_writer *chrome, const struct slice *slice)
 {
-	struct held_begin begin = { slice->span->serial };
+	struct held_begin begin = { slice->span->serial, .has_args = has_args(chrome, slice, 'B') };
 
 	if (slice->start_ns != chrome->held_ns) {
 		chrome->held.count = 0;
@@ -218,100 +203,95 @@ static void write_block_begin(struct chrome_writer *chrome, const struct slice *
 	chrome->held_ns = slice->start_ns;
 	begin.phase_at = chrome->line.len + strlen(chrome->separator) + strlen("{\"ph\":\"");
 	slice_event_open(chrome, slice, 'B', slice->start_ns);
-	if (args->len)
-		put_object(&chrome->line, "tracemark", args);
-	begin.brace_at = chrome->line.len;
+	if (begin.has_args)
+		put_args(chrome->trace, slice, &chrome->line);
+	begin.args_end_at = chrome->line.len - begin.has_args;
 	vec_push(&chrome->held, begin);
 	write_line(chrome, "}");
 }
 
-static void insert_in_line(struct chrome_writer *chrome, size_t at, struct text text)
+static void add_args_of_end(struct chrome_writer *chrome, const struct held_begin *begin,
+			    const struct slice *end)
 {
-	struct buf *line = &chrome->line;
+	struct buf *line = &chrome->line, more = { 0 };
+	size_t at = begin->args_end_at;
 
-	buf_reserve(line, text.len);
-	memmove(line->data + at + text.len, line->data + at, line->len - at);
-	memcpy(line->data + at, text.ptr, text.len);
-	line->len += text.len;
+	if (begin->has_args) {
+		buf_put_byte(&more, ',');
+		put_members(chrome->trace, end, &more);
+	} else {
+		put_args(chrome->trace, end, &more);
+	}
+	buf_reserve(line, more.len);
+	memmove(line->data + at + more.len, line->data + at, line->len - at);
+	memcpy(line->data + at, more.data, more.len);
+	line->len += more.len;
+	vec_for_each(later, &chrome->held) {
+		if (later > begin) {
+			later->phase_at += more.len;
+			later->args_end_at += more.len;
+		}
+	}
+	buf_release(&more);
 }
 
 /* Turns its B into an instant, which Perfetto and our reader take for an empty block. */
-static bool close_empty_block(struct chrome_writer *chrome, const struct slice *slice,
-			      const struct buf *args)
+static bool close_empty_block(struct chrome_writer *chrome, const struct slice *slice)
 {
-	struct held_begin *held = chrome->held.items;
-	size_t after = slice->end_ns == slice->start_ns ? chrome->held.count : 0;
-
-	while (after && held[after - 1].serial != slice->span->serial)
-		after--;
-	if (!after)
+	if (slice->end_ns != slice->start_ns)
 		return false;
-	chrome->line.data[held[after - 1].phase_at] = 'i';
-	if (!args->len)
+	for (size_t i = chrome->held.count; i--;) {
+		const struct held_begin *begin = &chrome->held.items[i];
+
+		if (begin->serial != slice->span->serial)
+			continue;
+		chrome->line.data[begin->phase_at] = 'i';
+		if (slice->arg_count)
+			add_args_of_end(chrome, begin, slice);
 		return true;
-	chrome->scratch.len = 0;
-	put_object(&chrome->scratch, "args", args);
-	insert_in_line(chrome, held[after - 1].brace_at, buf_text(&chrome->scratch));
-	for (; after < chrome->held.count; after++) {
-		held[after].phase_at += chrome->scratch.len;
-		held[after].brace_at += chrome->scratch.len;
 	}
-	return true;
+	return false;
 }
 
-/* Frames, jobs and waits have their arguments in the B, where release 0.1.0 promised them. */
-static void write_lane_slice(struct chrome_writer *chrome, const struct slice *slice,
-			     const struct buf *args)
+/* A frame, a job or a wait. Its end is known by now, and adds no arguments. */
+static void write_lane_begin(struct chrome_writer *chrome, const struct slice *slice)
 {
-	static const struct buf no_args;
 	bool is_empty = slice->end_ns == slice->start_ns;
 
 	if (!is_empty)
-		write_slice_event(chrome, slice, 'B', slice->start_ns, args);
+		write_slice_event(chrome, slice, 'B', slice->start_ns);
 	if (slice->flow)
 		write_flow(chrome, slice, slice->flow, 'f', !is_empty);
 	if (is_empty)
-		write_slice_event(chrome, slice, 'i', slice->end_ns, args);
-	else
-		write_slice_event(chrome, slice, 'E', slice->end_ns, &no_args);
+		write_slice_event(chrome, slice, 'i', slice->start_ns);
 }
 
 static void on_begin(struct track_format *self, const struct slice *slice)
 {
 	struct chrome_writer *chrome = chrome_of(self);
-	struct buf *args;
 
-	if (holds_async_events(slice->track)) {
-		write_with_own_args(chrome, slice, 'b', slice->start_ns);
-		return;
-	}
-	args = args_of(chrome, slice);
-	args->len = 0;
-	add_args(chrome, args, slice);
-	if (slice->track->kind == TRACK_THREAD)
-		write_block_begin(chrome, slice, args);
+	if (holds_async_events(slice->track))
+		write_slice_event(chrome, slice, 'b', slice->start_ns);
+	else if (slice->track->kind == TRACK_THREAD)
+		write_block_begin(chrome, slice);
+	else
+		write_lane_begin(chrome, slice);
 }
 
 static void on_end(struct track_format *self, const struct slice *slice)
 {
 	struct chrome_writer *chrome = chrome_of(self);
-	struct buf *args;
 
-	if (holds_async_events(slice->track)) {
-		write_with_own_args(chrome, slice, 'e', slice->end_ns);
-		return;
-	}
-	args = args_of(chrome, slice);
-	add_args(chrome, args, slice);
-	if (slice->track->kind != TRACK_THREAD)
-		write_lane_slice(chrome, slice, args);
-	else if (!close_empty_block(chrome, slice, args))
-		write_slice_event(chrome, slice, 'E', slice->end_ns, args);
+	if (holds_async_events(slice->track))
+		write_slice_event(chrome, slice, 'e', slice->end_ns);
+	else if (slice->track->kind == TRACK_THREAD ? !close_empty_block(chrome, slice) :
+						      slice->end_ns != slice->start_ns)
+		write_slice_event(chrome, slice, 'E', slice->end_ns);
 }
 
 static void on_instant(struct track_format *self, const struct slice *slice)
 {
-	write_with_own_args(chrome_of(self), slice, 'i', slice->start_ns);
+	write_slice_event(chrome_of(self), slice, 'i', slice->start_ns);
 }
 
 static void on_sample(struct track_format *self, const struct counter_sample *sample)
@@ -420,6 +400,7 @@ static int chrome_write(struct conversion *conversion)
 		.trace = conversion->trace,
 		.out = conversion->out,
 		.shift_ns = tracks_shift_ns(conversion->trace),
+		.for_speedscope = conversion->for_speedscope,
 		.separator = "\n",
 	};
 	struct model *model = model_new(conversion->trace, &conversion->model, conversion->err);
@@ -434,16 +415,14 @@ static int chrome_write(struct conversion *conversion)
 	system_events_close(system);
 	model_free(model);
 	buf_release(&chrome.line);
-	buf_release(&chrome.scratch);
 	vec_release(&chrome.held);
-	map_release(&chrome.open_args, free_args);
 	return ret;
 }
 
 static const struct writer chrome_writer = {
 	.name = "chrome",
 	.extensions = { ".json" },
-	.summary = "Chrome's trace event JSON, for Perfetto, speedscope and others",
+	.summary = "Chrome's trace event JSON, for Perfetto, or with --speedscope for speedscope",
 	.write = chrome_write,
 };
 REGISTER(writers, chrome_writer);

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from support.harness import FIXTURES, ROOT, corpus, need_program, run, tracemark, tracemark_json
-from support.reports import blocks, info, perfetto_query, pick, rows
+from support.reports import blocks, by_name, info, perfetto_query, pick, rows
 from support.synthetic import MS, START, US, TextTrace
 from support.synthetic_gpu import GpuText
 
@@ -156,11 +156,34 @@ def edges(path):
     return [each for each in json.loads(path.read_text())["traceEvents"] if each["ph"] in "BEi"]
 
 
-def test_no_begin_of_a_block_has_arguments_and_every_end_has(tmp_path):
+def test_a_blocks_arguments_are_on_the_edges_where_they_were_released(tmp_path):
+    trace = TextTrace({APP: "app"})
+    trace.marker(START, APP, f"I|{APP}|tm:site|7|load|main|a.c")
+    trace.begin(START, APP, "load")
+    trace.block(START + MS, START + 2 * MS, APP, "parse")
+    copy, _ = export(trace.save(tmp_path / "t"), tmp_path / "t.json")
+    assert [(each["ph"], each["name"], each.get("args")) for each in edges(copy)] == [
+        ("B", "load", {"source": "a.c:7"}), ("B", "parse", None), ("E", "parse", {}),
+        ("E", "load", {"unfinished": True})]
+    assert {key for each in edges(copy) for key in each} == {
+        "ph", "pid", "tid", "name", "cat", "ts", "args"}
+
+
+@pytest.mark.parametrize("name, options", [("t.json", ["--speedscope"]), ("t.speedscope.json", [])])
+@pytest.mark.parametrize("source", [RELEASED / "counted.tmk", FIXTURES / "stalls.dat"],
+                         ids=["blocks", "jobs"])
+def test_speedscopes_form_differs_only_in_that_no_begin_has_arguments(tmp_path, source, name,
+                                                                      options):
     """speedscope adds a B's to its name, and puts a B before an E of its time if they agree."""
-    copy, _ = export(RELEASED / "counted.tmk", tmp_path / "t.json")
-    assert {(each["ph"], "args" in each) for each in edges(copy)
-            if each["cat"] == "block"} == {("B", False), ("E", True)}
+    usual = edges(export(source, tmp_path / "usual.json")[0])
+    assert [each.pop("args") for each in usual if each["ph"] == "B" and "args" in each]
+    assert all("args" in each for each in usual if each["ph"] == "E" and each["cat"] == "block")
+    assert edges(export(source, tmp_path / name, *options)[0]) == usual
+
+
+def test_speedscope_is_refused_for_other_formats(tmp_path):
+    assert "is for chrome" in tracemark("convert", FIXTURES / "stalls.dat", "--speedscope", "-o",
+                                        tmp_path / "t.dat", status=2).stderr
 
 
 def test_a_gpu_job_has_its_arguments_at_its_begin(tmp_path):
@@ -177,13 +200,15 @@ def test_empty_blocks_are_instants_with_all_their_arguments(tmp_path):
     source = tmp_path / "source.json"
     source.write_text(json.dumps([
         event("B", 1, "a", text="a 1"), event("B", 1, "b", 2, text="b 2"),
-        event("E", 1, "a", unfinished=True), event("E", 1, "b", 2),
+        event("B", 1, "bare", 3), event("E", 1, "a", unfinished=True),
+        event("E", 1, "bare", 3, unfinished=True), event("E", 1, "b", 2),
         event("B", 1, "c", text="c 3"), event("E", 5, "c")]))
     copy, _ = export(source, tmp_path / "t.json")
     assert [(each["ph"], each["name"], each.get("args")) for each in edges(copy)] == [
         ("i", "a", {"text": "a 1", "unfinished": True}), ("i", "b", {"text": "b 2"}),
-        ("B", "c", None), ("E", "c", {"text": "c 3"})]
-    assert rows(copy, "spans", "--block", "*") == rows(source, "spans", "--block", "*")
+        ("i", "bare", {"unfinished": True}),
+        ("B", "c", {"text": "c 3"}), ("E", "c", {})]
+    assert by_name(copy, "spans", "--block", "*") == by_name(source, "spans", "--block", "*")
 
 
 def test_a_gpu_job_of_no_length_is_an_instant_that_keeps_its_flow(tmp_path):
