@@ -144,9 +144,10 @@ static u32 *namesakes_of(const struct pftrace *file, struct map *counts,
 	return map_get_or_new(counts, owner ? (u32)owner->pid : 0, counter->name, sizeof(u32));
 }
 
-static void qualify_name(struct pftrace *file, struct pftrace_track *counter, u64 uuid)
+static void qualify_name(struct pftrace *file, struct pftrace_track *counter, u64 uuid,
+			 bool by_parent)
 {
-	const struct pftrace_track *parent = parent_of(file, counter);
+	const struct pftrace_track *parent = by_parent ? parent_of(file, counter) : NULL;
 	struct buf name = { 0 };
 
 	buf_put_text(&name, trace_text(file->trace, counter->name));
@@ -160,7 +161,7 @@ static void qualify_name(struct pftrace *file, struct pftrace_track *counter, u6
 	buf_release(&name);
 }
 
-void pftrace_name_counters(struct pftrace *file)
+static void qualify_namesakes(struct pftrace *file, bool by_parent)
 {
 	struct map counts = { 0 };
 
@@ -174,7 +175,14 @@ void pftrace_name_counters(struct pftrace *file)
 		struct pftrace_track *track = slot->value;
 
 		if (track->is_counter && *namesakes_of(file, &counts, track) > 1)
-			qualify_name(file, track, slot->a);
+			qualify_name(file, track, slot->a, by_parent);
 	}
 	map_release(&counts, free);
+}
+
+/* Parents may share a name too, or two counters a parent. */
+void pftrace_name_counters(struct pftrace *file)
+{
+	qualify_namesakes(file, true);
+	qualify_namesakes(file, false);
 }

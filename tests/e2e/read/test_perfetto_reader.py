@@ -195,6 +195,14 @@ def test_counters_of_one_name_stay_apart(save):
         "queue (thread 50)": 11, "queue (thread 51)": 12, "queue (disk)": 13, "queue": 14}
 
 
+def test_counters_stay_apart_when_their_parents_share_a_name_too(save):
+    tracks = [GAME, thread_track(2, 50, 51), track(3, "disk", 1), track(4, "disk", 2),
+              track(13, "queue", 3, {}), track(14, "queue", 4, {})]
+    path = save(trace(*tracks, *(event(MS, COUNTER, uuid, fields={30: uuid}) for uuid in (13, 14))))
+    assert dict(pick(rows(path, "counters"), "name", "last")) == {
+        "queue (disk) (track 13)": 13, "queue (disk) (track 14)": 14}
+
+
 def test_a_counter_without_a_value_is_not_zero(save):
     path = save(trace(track(1, "level", counter={}), event(MS, COUNTER, 1, fields={30: 5}),
                       event(2 * MS, COUNTER, 1)))
