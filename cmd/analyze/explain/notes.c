@@ -5,11 +5,37 @@
 
 #define NO_SCHEDULER \
 	"the capture has no scheduler events, so it shows which block was slow, but not whether it ran or waited; "
+#define NO_IRQ_FLAGS \
+	" does not show which events ran in an interrupt, so no thread is blamed for a wake-up; "
+#define NO_SAMPLES "the capture has no sampled stacks, so no function is named; "
 
-/* What to change in a recording of Perfetto's is in its configuration. */
+/* What to change in a recording, in the terms of the tool that made it. */
+struct recording_advice {
+	const char *no_scheduler, *no_irq_flags, *no_samples;
+};
+
+static const struct recording_advice usual_advice = {
+	NO_SCHEDULER "record with access to ftrace (see \"tracemark doctor\")",
+	"this text" NO_IRQ_FLAGS
+	"use the trace.dat or perf.data itself, or \"trace-cmd report -l\"",
+	NO_SAMPLES
+	"\"tracemark record\" takes them where it may use perf events (see \"tracemark doctor\")",
+};
+
+static const struct recording_advice perfetto_advice = {
+	NO_SCHEDULER "have Perfetto record sched/sched_switch and sched/sched_waking",
+	"this trace" NO_IRQ_FLAGS "record with a newer Perfetto",
+	NO_SAMPLES "Perfetto takes them with the data source linux.perf",
+};
+
 static bool is_perfetto(const struct trace *trace)
 {
 	return text_is(text_of(trace->format), "perfetto");
+}
+
+static const struct recording_advice *advice_for(const struct trace *trace)
+{
+	return is_perfetto(trace) ? &perfetto_advice : &usual_advice;
 }
 
 static void note_missing_events(struct explanation *out)
@@ -17,23 +43,13 @@ static void note_missing_events(struct explanation *out)
 	const struct trace *trace = out->trace;
 
 	if (!trace_has(trace, EVENT_SWITCH))
-		vec_push(&out->notes,
-			 is_perfetto(trace) ? NO_SCHEDULER
-				 "have Perfetto record sched/sched_switch and sched/sched_waking" :
-					      NO_SCHEDULER
-				 "record with access to ftrace (see \"tracemark doctor\")");
+		vec_push(&out->notes, advice_for(trace)->no_scheduler);
 	else if (!trace_has(trace, EVENT_WAKE))
 		vec_push(
 			&out->notes,
 			"the capture has no wake-up events, so blocked time includes waiting for a CPU, and nothing says who ended it; record sched_waking too");
-	else if (trace_meta(trace, META_NO_IRQ_FLAGS) && is_perfetto(trace))
-		vec_push(
-			&out->notes,
-			"this trace does not show which events ran in an interrupt, so no thread is blamed for a wake-up; record with a newer Perfetto");
 	else if (trace_meta(trace, META_NO_IRQ_FLAGS))
-		vec_push(
-			&out->notes,
-			"this text does not show which events ran in an interrupt, so no thread is blamed for a wake-up; use the trace.dat or perf.data itself, or \"trace-cmd report -l\"");
+		vec_push(&out->notes, advice_for(trace)->no_irq_flags);
 }
 
 static bool wants_line(const struct cause *cause)
@@ -46,10 +62,8 @@ static const char *missing_from_stack(const struct trace *trace, const struct ca
 {
 	bool is_wait = cause->kind != CAUSE_CODE && cause->kind != CAUSE_UNKNOWN;
 
-	if (!cause->stack && !trace_has(trace, EVENT_SAMPLE) && is_perfetto(trace))
-		return "the capture has no sampled stacks, so no function is named; Perfetto takes them with the data source linux.perf";
 	if (!cause->stack && !trace_has(trace, EVENT_SAMPLE))
-		return "the capture has no sampled stacks, so no function is named; \"tracemark record\" takes them where it may use perf events (see \"tracemark doctor\")";
+		return advice_for(trace)->no_samples;
 	if (!cause->stack && cause->kind == CAUSE_CODE)
 		return "too few samples fell into one function to name it; record with a higher --sample";
 	if (cause->stack && is_wait && !stack_kernel_depth(trace, stack_of(trace, cause->stack)))
