@@ -34,11 +34,6 @@ const struct writer *writer_for_path(const char *path)
 	return fnmatch(CALLGRIND_NAMES, basename(path), 0) ? NULL : writer_find("callgrind");
 }
 
-bool path_is_for_speedscope(const char *path)
-{
-	return ends_with(path, ".speedscope.json");
-}
-
 void writer_warn_of_stacks(struct trace *trace, const char *format)
 {
 	if (trace_has_samples_or_wait_stacks(trace))
@@ -72,8 +67,7 @@ int writer_convert_file(const struct writer *writer, struct export_options how, 
 	struct conversion conversion = { .out = out,
 					 .err = err,
 					 .min_percent = DEFAULT_MIN_PERCENT,
-					 .for_gpuvis = how.for_gpuvis,
-					 .for_speedscope = how.for_speedscope };
+					 .for_gpuvis = how.for_gpuvis };
 	int ret = capture_open(&options, &conversion.capture, err);
 
 	if (ret < 0)

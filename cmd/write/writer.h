@@ -38,15 +38,12 @@ REGISTRY_DECLARE(writers, const struct writer);
 const struct writer *writer_find(const char *name);
 const struct writer *writer_for_path(const char *path); /* by its extension */
 
-bool path_is_for_speedscope(const char *path);
-
 /* For a format that has no place for samples or the stacks of waits. */
 void writer_warn_of_stacks(struct trace *trace, const char *format);
 
 struct export_options {
 	bool for_gpuvis;
 	void (*say)(const char *message); /* is told what the format left out; may be NULL */
-	bool for_speedscope;
 };
 
 /* Reads the whole capture at path, and writes it with the default options otherwise. */

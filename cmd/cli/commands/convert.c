@@ -135,6 +135,15 @@ static void warn_of_unknown_pids(const struct trace *trace, const pid_list *pids
 	}
 }
 
+static void warn_of_speedscope_name(const struct writer *writer)
+{
+	struct text path = text_of(output_path);
+
+	if (writer == writer_find("chrome") && text_take_suffix(&path, ".speedscope.json"))
+		cli_say("warning: speedscope takes a file of this name for its own format, and will not open it; use --speedscope -o %.*s.json",
+			TEXT_ARGS(path));
+}
+
 static int write_output(const struct writer *writer)
 {
 	struct output out;
@@ -152,6 +161,7 @@ static int write_output(const struct writer *writer)
 	if (ret < 0)
 		return cli_report_failed(conversion.err);
 	cli_print_warnings(conversion.trace);
+	warn_of_speedscope_name(writer);
 	return EXIT_DONE;
 }
 
@@ -191,7 +201,6 @@ static int run_convert(int argc, char **argv)
 
 	conversion.err = &err;
 	status = check_options(writer);
-	conversion.for_speedscope |= path_is_for_speedscope(output_path);
 	if (!status)
 		status = parse_pids(&pids);
 	if (!status)

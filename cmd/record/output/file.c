@@ -15,7 +15,6 @@ int recording_file_open(struct recording_file *file, const char *path, const str
 	int ret = user_enter(owner, err);
 
 	*file = (struct recording_file){ .owner = owner, .path = path, .export = export };
-	file->export.for_speedscope = path_is_for_speedscope(path);
 	if (ret < 0)
 		return ret;
 	if (writer && strcmp(writer->name, "tmk") != 0) {

@@ -169,16 +169,19 @@ def test_a_blocks_arguments_are_on_the_edges_where_they_were_released(tmp_path):
         "ph", "pid", "tid", "name", "cat", "ts", "args"}
 
 
-@pytest.mark.parametrize("name, options", [("t.json", ["--speedscope"]), ("t.speedscope.json", [])])
 @pytest.mark.parametrize("source", [RELEASED / "counted.tmk", FIXTURES / "stalls.dat"],
                          ids=["blocks", "jobs"])
-def test_speedscopes_form_differs_only_in_that_no_begin_has_arguments(tmp_path, source, name,
-                                                                      options):
+def test_speedscopes_form_differs_only_in_that_no_begin_has_arguments(tmp_path, source):
     """speedscope adds a B's to its name, and puts a B before an E of its time if they agree."""
     usual = edges(export(source, tmp_path / "usual.json")[0])
     assert [each.pop("args") for each in usual if each["ph"] == "B" and "args" in each]
     assert all("args" in each for each in usual if each["ph"] == "E" and each["cat"] == "block")
-    assert edges(export(source, tmp_path / name, *options)[0]) == usual
+    assert edges(export(source, tmp_path / "t.json", "--speedscope")[0]) == usual
+
+
+def test_the_name_of_speedscopes_own_format_gets_a_warning(tmp_path):
+    _, said = export(FIXTURES / "stalls.dat", tmp_path / "t.speedscope.json", "--speedscope")
+    assert "will not open it" in said
 
 
 def test_speedscope_is_refused_for_other_formats(tmp_path):
