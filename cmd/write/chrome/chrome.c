@@ -422,7 +422,7 @@ static int chrome_write(struct conversion *conversion)
 static const struct writer chrome_writer = {
 	.name = "chrome",
 	.extensions = { ".json" },
-	.summary = "Chrome's trace event JSON, for Perfetto, or with --speedscope for speedscope",
+	.summary = "Chrome's trace events, for Perfetto, or with --speedscope for speedscope",
 	.write = chrome_write,
 };
 REGISTER(writers, chrome_writer);
