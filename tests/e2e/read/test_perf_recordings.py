@@ -101,7 +101,9 @@ def test_switch_records_and_stacks_at_switches_give_waits(tmp_path, sampled, eve
                        "work")
     for capture in path, perf_script(path, "--show-switch-events", "--show-task-events", "--ns"):
         assert counts(capture) == counts_by_perf(path)
-        thread = by_name(capture, "threads")[sampled.name[:15]]
+        # The leak checker of a sanitized program starts a later task of the same name.
+        thread = max((row for row in rows(capture, "threads") if row["name"] == sampled.name[:15]),
+                     key=lambda row: row["running_ns"])
         assert thread["running_ns"] >= 55 * MS and thread["blocked_ns"] >= 30 * MS
         assert waits(capture, "do_nanosleep", "main")
         assert ("states of the others" in str(info(capture)["notes"])) == ("cs" not in events)
