@@ -8,6 +8,8 @@
 #define CHAIN_MAX 8
 /* What a waker did is told if it took more than one of so many parts of the wait. */
 #define PARTS_MAX 6
+/* Most of the time in which it did not wait for a CPU is told down to this share. */
+#define WORK_MIN_PERCENT 2
 
 static s64 total_length(const interval_list *list)
 {
@@ -272,9 +274,16 @@ static void add_other_parts(const struct history *history, const struct breakdow
 			    const struct breakdown_entry *largest, struct breakdown *meanwhile,
 			    struct cause *link)
 {
+	s64 wait_ns = total_length(&wait->waits), work_ns = wait_ns, least_ns;
+
+	vec_for_each(part, &meanwhile->entries)
+		work_ns -= (*part)->activity.kind == CAUSE_CPU ? (*part)->ns : 0;
+	least_ns = min(wait_ns / PARTS_MAX, max(work_ns / 2, wait_ns / 100 * WORK_MIN_PERCENT));
 	vec_sort(&meanwhile->entries, longest_first);
 	vec_for_each(part, &meanwhile->entries) {
-		if (*part == largest || (*part)->ns <= total_length(&wait->waits) / PARTS_MAX)
+		if (*part == largest ||
+		    (*part)->ns <=
+			    ((*part)->activity.kind == CAUSE_CPU ? wait_ns / PARTS_MAX : least_ns))
 			continue;
 		link->besides = new_link(history, link->thread, *part, 0);
 		link = link->besides;

@@ -262,6 +262,25 @@ def test_a_spin_for_unmarked_work_blames_nobody(tmp_path):
     assert "put the jobs in blocks" in frame["causes"][0]["sentences"][-1]
 
 
+@pytest.mark.parametrize("starved_ms", [100, 900])
+def test_a_chain_keeps_the_work_behind_a_longer_wait_for_a_cpu(tmp_path, starved_ms):
+    machine = Machine()
+    main, worker = machine.thread("main"), machine.thread("worker")
+    for index in range(20):
+        main.mark_frame()
+        worker.sleep_until(main.now, main)
+        with worker.block("job"):
+            worker.now += 60 * MS if index == 10 else 200 * US
+            if index == 10:
+                worker.yield_to("hog", 99, starved_ms * MS)
+        main.sleep("join", worker.now - main.now, waker=worker)
+        main.run("draw", MS)
+    main.mark_frame()
+    (link,) = machine.explain(tmp_path)["frames"][0]["causes"][0]["chain"]
+    assert [(part["kind"], part["time_ns"]) for part in (link, *link["besides"])] == \
+        [("cpu", starved_ms * MS), ("code", 60 * MS)]
+
+
 def commands(machine, slow_commands):
     server = machine.thread("server")
     for index in range(20):
