@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/units.h"
+#include "cli/tags.h"
 #include "record/flight/control.h"
 #include "write/writer.h"
 
@@ -22,6 +23,7 @@ static const char *stray_filter;
 static string_list trigger_strings;
 static VEC(struct trigger) triggers;
 static struct table_options live_table;
+static string_list tags;
 static s64 pid = -1, buffer_kb = -1, duration_ns = -1, window_ns = -1;
 static s64 flight_mib = -1, max_snapshots = -1, sample_hz = -1;
 static bool live;
@@ -49,6 +51,7 @@ static void add_filter(const char *filter)
 const struct cli_option cli_recording_options[] = {
 	{ "output", 'o', OPTION_STRING, &given.output, "FILE",
 	  "where to write, in the format that its extension names; - is standard output" },
+	CLI_TAG_OPTION(&tags),
 	{ "pid", 'p', OPTION_NUMBER, &pid, "PID", "attach to a program that is running" },
 	{ "duration", 0, OPTION_DURATION, &duration_ns, "T",
 	  "stop after T, and send the command SIGTERM" },
@@ -227,6 +230,8 @@ int cli_recording_prepare(int argc, char **argv, const char *default_name,
 	options->ftrace.event_count = events.count;
 	options->ftrace.buffer_kb = max(buffer_kb, 0);
 	options->features.sample_hz = max(sample_hz, 0);
+	options->tags = tags.items;
+	options->tag_count = tags.count;
 	options->say = cli_recording_say;
 
 	if (!pid || pid > INT_MAX)
@@ -238,6 +243,8 @@ int cli_recording_prepare(int argc, char **argv, const char *default_name,
 	if (options->pid && options->command)
 		return cli_misuse("give either -p or a command, not both");
 	if (check_features(options) || cli_check_recording_output(&options->output))
+		return EXIT_MISUSE;
+	if (cli_check_tags(&tags, writer_for_path(options->output)))
 		return EXIT_MISUSE;
 	prepare_live(options);
 	return prepare_flight(options);

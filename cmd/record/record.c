@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "record/origin.h"
 #include "record/process/procfs.h"
 #include "record/process/runtime_dir.h"
 #include "record/process/signals.h"
@@ -166,6 +167,7 @@ static int recorder_open(struct recorder *recorder)
 	session->options.fast |= session->attached;
 	recorder->program.keep_off_stdout = !strcmp(options->output, "-");
 	describe_recording(recorder);
+	record_origin(recorder->trace, options, &recorder->runner);
 
 	ret = open_outputs(recorder);
 	ret = ret ?: open_ftrace(recorder);

@@ -29,6 +29,8 @@ struct record_options {
 	char *const *command; /* NULL for none */
 	pid_t pid; /* to attach to, or 0 */
 	const char *user; /* who runs the command; NULL for whoever ran us */
+	const char *const *tags; /* KEY=VALUE */
+	size_t tag_count;
 	s64 duration_ns; /* 0 for no limit */
 	bool strict; /* lost events are a failure, though the file is written */
 	struct ftrace_options ftrace;

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/units.h"
 #include "report/table/render.h"
+#include "trace/origin.h"
 
 #define LABEL_WIDTH 10
 #define COUNT_WIDTH 13
@@ -99,6 +100,26 @@ static void text_trigger(const struct trace *trace, struct buf *out)
 	buf_release(&line);
 }
 
+static void text_origin(const struct trace *trace, struct buf *out)
+{
+	struct buf line = { 0 };
+
+	text_line(out, "build id", trace_meta(trace, META_BUILD_ID));
+	text_line(out, "recorded", trace_meta(trace, META_RECORDED_AT));
+	text_line(out, "host", trace_meta(trace, META_HOST));
+	text_line(out, "CPU", trace_meta(trace, META_CPU_MODEL));
+	vec_for_each(meta, &trace->meta) {
+		struct text key = origin_tag_key(trace, meta);
+
+		if (!key.ptr)
+			continue;
+		line.len = 0;
+		buf_printf(&line, "%s=%s", key.ptr, trace_string(trace, meta->value));
+		text_line(out, "tag", buf_string(&line));
+	}
+	buf_release(&line);
+}
+
 static void text_stacks(const struct trace *trace, struct buf *out)
 {
 	if (trace_has_samples_or_wait_stacks(trace))
@@ -180,6 +201,7 @@ void info_text(const struct trace *trace, struct buf *out)
 	text_line(out, "file", trace->name);
 	text_line(out, "format", trace->format);
 	text_line(out, "command", trace_meta(trace, META_COMMAND));
+	text_origin(trace, out);
 	text_line(out, "kernel", trace_meta(trace, META_UNAME));
 	text_line(out, "clock", trace_meta(trace, META_CLOCK) ?: "unknown");
 	text_times(&trace->summary, out);
@@ -253,6 +275,7 @@ void info_json(const struct trace *trace, struct buf *out)
 	json_open(out, '{');
 	json_string(member(out, "format"), trace->format);
 	json_string(member(out, "command"), trace_meta(trace, META_COMMAND));
+	origin_put_json(out, "\n ", trace);
 	json_string(member(out, "kernel"), trace_meta(trace, META_UNAME));
 	json_string(member(out, "clock"), trace_meta(trace, META_CLOCK));
 	json_integer(member(out, "first_ns"), summary->first_ns);

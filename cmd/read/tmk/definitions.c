@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The things that the events of a .tmk file refer to. A malformed one sets its cursor's overrun. */
 #include "read/tmk/tmk.h"
+#include "trace/origin.h"
 
 #define KERNELS_MAX 4096
 
@@ -144,7 +145,7 @@ static void define_meta(struct tmk_names *names, struct cursor *body)
 	struct text key = take_string(names, body);
 	struct text value = trace_text(names->trace, tmk_take_id(&names->strings, body));
 
-	if (!body->overrun)
+	if (!body->overrun && !origin_is_settled(names->trace, key))
 		trace_set_meta(names->trace, key.ptr, value);
 }
 

@@ -10,6 +10,7 @@
 #include "record/flight/snapshot_writer.h"
 #include "record/output/file.h"
 #include "record/process/signals.h"
+#include "trace/origin.h"
 
 /* After a trigger, time for the frame around the slow block to end. */
 #define AFTERMATH_NS (100 * NSEC_PER_MSEC)
@@ -203,6 +204,7 @@ static void begin_save(struct flight_output *self, s64 end_ns)
 	*snapshot = self->wanted;
 	self->wanted = (struct snapshot){ .client = NO_REQUEST };
 	self->last_save_ns = end_ns;
+	origin_set_time_to_now(self->context.session->trace);
 	trace_set_trigger(self->context.session->trace,
 			  (struct trace_trigger){ snapshot->reason,
 						  min(snapshot->fired.end_ns, end_ns),
