@@ -44,14 +44,13 @@ static int parse_offsets(const struct capture_options *options, const string_lis
 	return EXIT_DONE;
 }
 
-/* What is made from a private recording reveals as much, so it is no more open than that. */
-static void inherit_privacy(const struct capture_options *options)
+void cli_inherit_privacy(const char *const *paths, size_t count)
 {
 	mode_t mask = umask(0);
 	struct stat status;
 
-	for (size_t i = 0; i < options->count; i++)
-		if (!stat(options->paths[i], &status) && !(status.st_mode & S_IROTH))
+	for (size_t i = 0; i < count; i++)
+		if (!stat(paths[i], &status) && !(status.st_mode & S_IROTH))
 			mask |= ~status.st_mode & (S_IRWXG | S_IRWXO);
 	umask(mask);
 }
@@ -88,7 +87,7 @@ int cli_open_capture(int argc, char **argv, const string_list *offsets, struct c
 			error_hint(err, "merge fewer files at a time, and then the results");
 		status = cli_fail(err);
 	}
-	inherit_privacy(&options);
+	cli_inherit_privacy(options.paths, options.count);
 	free(offsets_ns);
 	return status;
 }

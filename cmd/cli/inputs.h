@@ -35,6 +35,9 @@
 int cli_open_capture(int argc, char **argv, const string_list *offsets, struct capture **out,
 		     struct error *err);
 
+/* What is made from a private recording reveals as much, so it is no more open than that. */
+void cli_inherit_privacy(const char *const *paths, size_t count);
+
 /* Prints the trace's warnings to standard error. */
 void cli_print_warnings(const struct trace *trace);
 

@@ -4,6 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyze/explain/explain.h"
+#include "base/units.h"
+
 int cli_report_failed(const struct error *err)
 {
 	cli_fail(err);
@@ -97,4 +100,22 @@ int cli_end_output(struct output *out, int ret, const struct trace *trace,
 	if (!has_warned)
 		cli_print_warnings(trace);
 	return EXIT_DONE;
+}
+
+int cli_parse_over(const char *over, struct explain_options *wanted)
+{
+	bool is_valid;
+
+	if (!over)
+		return EXIT_DONE;
+	if (*over == 'p')
+		is_valid = parse_percent(over + 1, &wanted->over_percentile) &&
+			   wanted->over_percentile > 0 && wanted->over_percentile < 100;
+	else
+		is_valid = parse_duration(over, &wanted->over_ns) && wanted->over_ns > 0;
+	if (is_valid)
+		return EXIT_DONE;
+	return cli_misuse(
+		"--over takes a time such as 16.6ms, or a percentile between p0 and p100, not \"%s\"",
+		over);
 }

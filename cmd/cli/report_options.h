@@ -9,6 +9,8 @@
 
 #define CLI_REPORT_MODE 0666 /* less the umask */
 
+struct explain_options;
+
 struct report_flags {
 	const char *format, *output;
 	const char *sort, *columns;
@@ -45,6 +47,7 @@ struct report_flags {
 /* These print any failure, and return an exit status. */
 int cli_scan(struct capture *capture, struct error *err);
 int cli_select(struct report *report, const struct report_flags *flags, struct error *err);
+int cli_parse_over(const char *over, struct explain_options *wanted); /* over may be NULL */
 int cli_report_failed(const struct error *err);
 
 bool cli_wants_html(const struct report_flags *flags);

@@ -143,6 +143,7 @@ static void conclude(struct explain_pass *pass, struct pending_frame *open)
 	const struct frame_extent *extent = &open->chosen.extent;
 	struct slow_frame frame = slow_frame_of(&open->chosen);
 	struct analysis *analysis = pass->analysis;
+	struct frame_listener *listener = analysis->outliers.options->listener;
 
 	frame.label = open->label;
 	open->label = NULL;
@@ -152,6 +153,8 @@ static void conclude(struct explain_pass *pass, struct pending_frame *open)
 	vec_for_each(cause, &frame.causes)
 		if (cause->reason == REASON_QUEUED)
 			cause->ahead = extent->route.ahead;
+	if (listener && open->chosen.is_slow)
+		listener->slow_frame(listener, &frame);
 	if (open->chosen.is_slow && !open->chosen.is_slow_as_typical)
 		groups_add(&analysis->groups, &frame);
 	if (open->chosen.is_listed)
@@ -365,4 +368,18 @@ int explain(struct capture *capture, const struct explain_options *options, stru
 		explanation_add_notes(out);
 	outliers_release(&analysis.outliers);
 	return ret;
+}
+
+int explain_capture(struct capture *capture, struct explain_options *wanted,
+		    struct explanation *explanation, struct error *err)
+{
+	int ret = explain(capture, wanted, explanation, err);
+
+	if (ret < 0 || explanation->frame_count || frames_option(&wanted->model))
+		return ret;
+	wanted->model.frame_block = trace_meta(explanation->trace, META_TRIGGER_BLOCK);
+	if (!wanted->model.frame_block)
+		return 0;
+	explanation_release(explanation);
+	return explain(capture, wanted, explanation, err);
 }

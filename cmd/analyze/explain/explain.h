@@ -156,6 +156,11 @@ struct frame_group {
 	const struct frame_group *held_up_by; /* whose stalls these are the victims of, or NULL */
 };
 
+/* Gets each slow frame as its causes become known, which takes wants_groups. */
+struct frame_listener {
+	void (*slow_frame)(struct frame_listener *listener, const struct slow_frame *frame);
+};
+
 struct explain_options {
 	struct model_options model;
 	s64 frame; /* this one, slow or not; negative to find the slow ones */
@@ -164,6 +169,7 @@ struct explain_options {
 	s64 over_ns; /* frames over this are slow; with neither of these two, the outliers are */
 	double over_percentile;
 	bool wants_groups; /* which takes finding the causes of every slow frame */
+	struct frame_listener *listener; /* or NULL */
 };
 
 #define EXPLAIN_DEFAULT_TOP 10
@@ -194,6 +200,10 @@ struct explanation {
 /* Reads the capture at least twice after its scan. Release the result even after a failure. */
 int explain(struct capture *capture, const struct explain_options *options, struct explanation *out,
 	    struct error *err);
+
+/* The same, but a flight recording without frames has the requests that its trigger watched. */
+int explain_capture(struct capture *capture, struct explain_options *wanted,
+		    struct explanation *explanation, struct error *err);
 void explanation_release(struct explanation *explanation);
 void frame_group_free(struct frame_group *group);
 
@@ -254,5 +264,9 @@ static inline bool cause_place_matters(const struct cause *cause)
 void explanation_print_frames(const struct explanation *explanation, FILE *out, int width);
 void explanation_print_groups(const struct explanation *explanation, FILE *out, int width);
 void explanation_print_json(const struct explanation *explanation, FILE *out);
+
+/* Adds the members of a cause to an open JSON object. */
+void cause_put_json(struct buf *json, const struct explanation *explanation,
+		    const struct cause *cause);
 
 #endif

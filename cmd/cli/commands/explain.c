@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include "analyze/explain/explain.h"
-#include "base/units.h"
 #include "cli/report_options.h"
 
 #define NOT_GIVEN (-1)
@@ -27,24 +26,6 @@ static const struct cli_option options[] = {
 static bool wants_json(void)
 {
 	return !strcmp(flags.format, "json");
-}
-
-static int parse_limit(struct explain_options *wanted)
-{
-	bool is_valid;
-
-	if (!over)
-		return EXIT_DONE;
-	if (*over == 'p')
-		is_valid = parse_percent(over + 1, &wanted->over_percentile) &&
-			   wanted->over_percentile > 0 && wanted->over_percentile < 100;
-	else
-		is_valid = parse_duration(over, &wanted->over_ns) && wanted->over_ns > 0;
-	if (is_valid)
-		return EXIT_DONE;
-	return cli_misuse(
-		"--over takes a time such as 16.6ms, or a percentile between p0 and p100, not \"%s\"",
-		over);
 }
 
 static int refuse_frameless(const struct trace *trace, struct error *err)
@@ -77,21 +58,6 @@ static int print(const struct explanation *explanation, struct error *err)
 	return output_commit(&out, err);
 }
 
-/* A server's flight recording has no frames but the requests that its trigger watched. */
-static int explain_capture(struct capture *capture, struct explain_options *wanted,
-			   struct explanation *explanation, struct error *err)
-{
-	int ret = explain(capture, wanted, explanation, err);
-
-	if (ret < 0 || explanation->frame_count || frames_option(&wanted->model))
-		return ret;
-	wanted->model.frame_block = trace_meta(explanation->trace, META_TRIGGER_BLOCK);
-	if (!wanted->model.frame_block)
-		return 0;
-	explanation_release(explanation);
-	return explain(capture, wanted, explanation, err);
-}
-
 static int run(int argc, char **argv)
 {
 	struct report report = { .selection = SELECTION_ALL };
@@ -104,7 +70,7 @@ static int run(int argc, char **argv)
 	};
 	struct explanation explanation = { 0 };
 	struct error err;
-	int status = parse_limit(&wanted);
+	int status = cli_parse_over(over, &wanted);
 
 	status = status ?: cli_open_capture(argc, argv, &offsets, &report.capture, &err);
 	if (status != EXIT_DONE)

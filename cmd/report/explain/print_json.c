@@ -159,12 +159,12 @@ static void put_ahead(struct buf *json, const struct queue_ahead *ahead)
 	json_integer_if(key(json, "queued_behind"), ahead->longest_ns, (s64)ahead->longest.index);
 }
 
-static void put_cause(struct buf *json, const struct explanation *explanation,
-		      const struct cause *cause)
+/* query/schema.c gives the type of each key. */
+void cause_put_json(struct buf *json, const struct explanation *explanation,
+		    const struct cause *cause)
 {
 	struct sentences sentences = { 0 };
 
-	json_open(item(json), '{');
 	put_activity(json, explanation->trace, cause);
 	json_integer(key(json, "typical_ns"), cause->typical_ns);
 	json_integer(key(json, "excess_ns"), cause_excess(cause));
@@ -182,15 +182,17 @@ static void put_cause(struct buf *json, const struct explanation *explanation,
 	json_close(json, ']');
 	word_cause(explanation, cause, &sentences);
 	put_sentences(json, &sentences);
-	json_close(json, '}');
 }
 
 static void put_causes(struct buf *json, const struct explanation *explanation,
 		       const struct slow_frame *frame)
 {
 	json_open(key(json, "causes"), '[');
-	vec_for_each(cause, &frame->causes)
-		put_cause(json, explanation, cause);
+	vec_for_each(cause, &frame->causes) {
+		json_open(item(json), '{');
+		cause_put_json(json, explanation, cause);
+		json_close(json, '}');
+	}
 	json_close(json, ']');
 }
 

@@ -90,11 +90,10 @@ static void json_begin(struct table *table)
 	buf_printf(&table->line, "{\"view\": \"%s\", \"rows\": [", table->schema.name);
 }
 
-static void json_row(struct table *table, const struct row *row)
+void render_members_json(struct table *table, const struct row *row)
 {
 	bool first = true;
 
-	buf_put_string(&table->line, table->printed_count ? ",\n{" : "\n{");
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct column *column = &table->schema.columns[i];
 
@@ -104,6 +103,12 @@ static void json_row(struct table *table, const struct row *row)
 		put_cell(table, column->type, row->cells[i]);
 		first = false;
 	}
+}
+
+static void json_row(struct table *table, const struct row *row)
+{
+	buf_put_string(&table->line, table->printed_count ? ",\n{" : "\n{");
+	render_members_json(table, row);
 	buf_put_byte(&table->line, '}');
 	table_flush_line(table);
 }

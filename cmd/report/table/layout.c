@@ -186,7 +186,7 @@ static bool is_worth_showing(const struct table *table, const struct slot *slot)
 {
 	bool may_appear = !table->complete && !slot->priority;
 
-	if (!slot->has_value && !may_appear && !table->chosen.count)
+	if (!slot->has_value && !may_appear && !table->chosen.count && !table->options.every_column)
 		return false;
 	return !slot->all_zero || slot->priority < DROP_IF_ZERO * PRIORITY_STEP;
 }

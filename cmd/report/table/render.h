@@ -16,6 +16,7 @@ struct table_options {
 	const char *columns; /* text and CSV: keys with commas between, or NULL */
 	u64 limit; /* the most rows to print, or 0 */
 	int width; /* text: the terminal's, or 0 to cut nothing */
+	bool every_column; /* text: even one in which nothing is known */
 	bool brief; /* text: the rows and the warnings alone */
 	void (*say)(const char *format, ...) printf_like(1, 2); /* CSV: gets the notes; optional */
 };
@@ -105,6 +106,9 @@ void table_flush_line(struct table *table);
 
 /* A number or a truth value, as JSON and CSV have it. Returns false, with nothing, for unknown. */
 bool render_scalar(struct buf *out, enum column_type type, struct cell cell);
+
+/* Appends a row's keys and values, without braces, to table->line. */
+void render_members_json(struct table *table, const struct row *row);
 
 /* An array that describes each of the trace's cost columns. */
 void render_cost_columns_json(struct buf *out, const struct trace *trace);
