@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The tracemark command, and the unit tests, which link all of it but cli/.
 
-CMD_PACKAGES := libtracefs libtraceevent libarchive libzstd zlib libdw libseccomp yajl
+CMD_PACKAGES := libtracefs libtraceevent libarchive libzstd zlib libdw libseccomp yajl sqlite3
 # The oldest that is tested, Debian 12's.
 LIBTRACEFS_LEAST := 1.6.4
 # What else the command is compiled with, as PACKAGE:HEADER. Not every system has a .pc for these.

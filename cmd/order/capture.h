@@ -23,6 +23,9 @@ int capture_open(const struct capture_options *options, struct capture **out, st
 void capture_close(struct capture *capture);
 struct trace *capture_trace(struct capture *capture);
 
+/* A hash of the first input's bytes, unpacked. */
+int capture_digest(struct capture *capture, u64 *digest);
+
 /* Reads everything once, to learn the summary, the names and what is out of order. */
 int capture_scan(struct capture *capture);
 
