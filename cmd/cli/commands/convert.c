@@ -3,19 +3,24 @@
 
 #include "base/output.h"
 #include "base/units.h"
+#include "cli/batch_options.h"
 #include "cli/report_options.h"
+#include "cli/tags.h"
 #include "model/costs/join.h"
+#include "trace/origin.h"
 #include "write/writer.h"
 
 static struct conversion conversion = { .min_percent = DEFAULT_MIN_PERCENT };
 static const char *output_path, *format, *since, *until, *costs_path;
-static string_list offsets, pid_lists;
+static string_list offsets, pid_lists, tags;
+static struct batch_flags batch_flags;
 
 static const struct cli_option options[] = {
 	{ "output", 'o', OPTION_STRING, &output_path, "FILE",
 	  "where to write; - is standard output" },
 	{ "to", 0, OPTION_STRING, &format, "FORMAT",
 	  "the format to write; by default the output's extension says" },
+	CLI_TAG_OPTION(&tags),
 	CLI_OFFSET_OPTION(&offsets),
 	{ "since", 0, OPTION_STRING, &since, "T",
 	  "leave out what came before T: 1.5s from the start, or a timestamp, @5.38" },
@@ -31,6 +36,9 @@ static const struct cli_option options[] = {
 	  "dot: leave out what weighs less than P% of the whole; the default is 1" },
 	{ "gpuvis", 0, OPTION_FLAG, &conversion.for_gpuvis, NULL,
 	  "trace-dat: write blocks and GPU jobs in the forms that gpuvis reads" },
+	{ "table", 0, OPTION_LIST, &batch_flags.tables, "NAME",
+	  "sqlite, tables: write only this table and \"captures\"; repeat it for more" },
+	CLI_BATCH_OPTIONS(batch_flags, "sqlite, tables: "),
 	{ 0 },
 };
 
@@ -42,6 +50,9 @@ static void list_formats(FILE *out)
 	registry_for_each(writer, writers)
 		fprintf(out, "  %s (%s)\n      %s\n", (*writer)->name, (*writer)->extensions[0],
 			(*writer)->summary);
+	fputs("  sqlite (.sqlite)\n      the tables of \"query\", with each input as a capture of its own\n"
+	      "  tables\n      the same, added to a folder for DuckDB, polars or Spark\n",
+	      out);
 }
 
 static int unknown_format(void)
@@ -50,6 +61,7 @@ static int unknown_format(void)
 
 	registry_for_each(writer, writers)
 		buf_put_listed(&names, (*writer)->name);
+	buf_put_listed(&names, "sqlite, tables");
 	if (format)
 		cli_misuse("there is no format \"%s\"; the formats are %s", format,
 			   buf_string(&names));
@@ -62,6 +74,9 @@ static int unknown_format(void)
 
 static int check_options(const struct writer *writer)
 {
+	if (cli_batch_option_given(&batch_flags))
+		return cli_misuse("%s is for sqlite and tables, not %s",
+				  cli_batch_option_given(&batch_flags), writer->name);
 	if (conversion.for_gpuvis && writer != writer_find("trace-dat"))
 		return cli_misuse("--gpuvis is for trace-dat, not %s", writer->name);
 	if (writer->copies_events && (costs_path || frames_option(&conversion.model)))
@@ -70,7 +85,7 @@ static int check_options(const struct writer *writer)
 			writer->name, costs_path ? "--costs" : frames_option(&conversion.model));
 	if (writer->copies_events && !strcmp(output_path, "-") && isatty(STDOUT_FILENO))
 		return cli_misuse("%s is binary, and standard output is a terminal", writer->name);
-	return EXIT_DONE;
+	return cli_check_tags(&tags, writer);
 }
 
 static int parse_pids(pid_list *pids)
@@ -163,6 +178,7 @@ static int convert(const struct writer *writer, const pid_list *pids)
 	     cost_join_open(costs_path, capture, &conversion.model.costs, conversion.err) < 0))
 		return cli_fail(conversion.err);
 
+	origin_set_tags(conversion.trace, tags.items, tags.count);
 	status = parse_times(conversion.trace, &trim);
 	if (status)
 		return status;
@@ -170,6 +186,23 @@ static int convert(const struct writer *writer, const pid_list *pids)
 	if (since || until || pids->count)
 		capture_trim(capture, &trim);
 	return write_output(writer);
+}
+
+static int convert_to_tables(int argc, char **argv, const char *table_format)
+{
+	struct batch batch;
+
+	if (offsets.count || since || until || pid_lists.count || costs_path || conversion.weight ||
+	    conversion.for_gpuvis)
+		return cli_misuse(
+			"%s holds whole captures, and takes none of --offset, --since, --until, --pid, --costs, --weight and --gpuvis",
+			table_format);
+	if (cli_check_tags(&tags, NULL) ||
+	    cli_batch_prepare(&batch, argc, argv, &batch_flags, &conversion.model))
+		return EXIT_MISUSE;
+	batch.options.tags = tags.items;
+	batch.options.tag_count = tags.count;
+	return cli_batch_convert(&batch, &batch_flags.tables, table_format, output_path);
 }
 
 static int run_convert(int argc, char **argv)
@@ -181,6 +214,8 @@ static int run_convert(int argc, char **argv)
 
 	if (!output_path)
 		return cli_misuse("say where to write with -o FILE");
+	if (cli_table_format(format, output_path))
+		return convert_to_tables(argc, argv, cli_table_format(format, output_path));
 	writer = format ? writer_find(format) : writer_for_path(output_path);
 	if (!writer)
 		return unknown_format();
