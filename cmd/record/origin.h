@@ -3,7 +3,7 @@
 #ifndef RECORD_ORIGIN_H
 #define RECORD_ORIGIN_H
 
-#include "record/process/privileges.h"
+#include "base/privileges.h"
 #include "record/record.h"
 
 /* runner is the user of the program. What cannot be found out stays unknown. */

@@ -36,6 +36,8 @@ static const struct cli_option options[] = {
 	  "dot: leave out what weighs less than P% of the whole; the default is 1" },
 	{ "gpuvis", 0, OPTION_FLAG, &conversion.for_gpuvis, NULL,
 	  "trace-dat: write blocks and GPU jobs in the forms that gpuvis reads" },
+	{ "speedscope", 0, OPTION_FLAG, &conversion.for_speedscope, NULL,
+	  "chrome: leave out the arguments by which speedscope would split a block" },
 	{ "table", 0, OPTION_LIST, &batch_flags.tables, "NAME",
 	  "sqlite, tables: write only this table and \"captures\"; repeat it for more" },
 	CLI_BATCH_OPTIONS(batch_flags, "sqlite, tables: "),
@@ -79,6 +81,8 @@ static int check_options(const struct writer *writer)
 				  cli_batch_option_given(&batch_flags), writer->name);
 	if (conversion.for_gpuvis && writer != writer_find("trace-dat"))
 		return cli_misuse("--gpuvis is for trace-dat, not %s", writer->name);
+	if (conversion.for_speedscope && writer != writer_find("chrome"))
+		return cli_misuse("--speedscope is for chrome, not %s", writer->name);
 	if (writer->copies_events && (costs_path || frames_option(&conversion.model)))
 		return cli_misuse(
 			"%s holds events as they were recorded; give %s to the command that reads it",
@@ -146,6 +150,15 @@ static void warn_of_unknown_pids(const struct trace *trace, const pid_list *pids
 	}
 }
 
+static void warn_of_speedscope_name(const struct writer *writer)
+{
+	struct text path = text_of(output_path);
+
+	if (writer == writer_find("chrome") && text_take_suffix(&path, ".speedscope.json"))
+		cli_say("warning: speedscope takes a file of this name for its own format, and will not open it; use --speedscope -o %.*s.json",
+			TEXT_ARGS(path));
+}
+
 static int write_output(const struct writer *writer)
 {
 	struct output out;
@@ -163,6 +176,7 @@ static int write_output(const struct writer *writer)
 	if (ret < 0)
 		return cli_report_failed(conversion.err);
 	cli_print_warnings(conversion.trace);
+	warn_of_speedscope_name(writer);
 	return EXIT_DONE;
 }
 
@@ -193,9 +207,9 @@ static int convert_to_tables(int argc, char **argv, const char *table_format)
 	struct batch batch;
 
 	if (offsets.count || since || until || pid_lists.count || costs_path || conversion.weight ||
-	    conversion.for_gpuvis)
+	    conversion.for_gpuvis || conversion.for_speedscope)
 		return cli_misuse(
-			"%s holds whole captures, and takes none of --offset, --since, --until, --pid, --costs, --weight and --gpuvis",
+			"%s holds whole captures, and takes none of --offset, --since, --until, --pid, --costs, --weight, --gpuvis and --speedscope",
 			table_format);
 	if (cli_check_tags(&tags, NULL) ||
 	    cli_batch_prepare(&batch, argc, argv, &batch_flags, &conversion.model))

@@ -214,7 +214,8 @@ static void begin_save(struct flight_output *self, s64 end_ns)
 	if (snapshot_writer_start(&self->writer,
 				  &(struct save_job){ self->flight, self->context.session->err,
 						      self->context.owner, end_ns, snapshot->path,
-						      snapshot->client.file },
+						      snapshot->client.file,
+						      self->context.options->for_gpuvis },
 				  &err) < 0)
 		end_save(self, &err);
 }
@@ -327,7 +328,7 @@ static int check_output(const struct output_context *context)
 {
 	struct recording_file file;
 	int ret = recording_file_open(&file, context->options->output, context->owner,
-				      context->session->err);
+				      (struct export_options){ 0 }, context->session->err);
 
 	recording_file_close(&file);
 	return ret;
