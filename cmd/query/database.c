@@ -97,7 +97,9 @@ static int refuse_query(sqlite3 *db, const struct schema *schema, struct error *
 	if (strstr(err->message, "no such table"))
 		return schema_hint(schema, err);
 	if (strstr(err->message, "no such column"))
-		return error_hint(err, "the query \"PRAGMA table_info(TABLE)\" lists the columns");
+		return error_hint(
+			err,
+			"the query \"PRAGMA table_info(TABLE)\" lists the columns; text takes 'single quotes'");
 	return error_code(err);
 }
 
@@ -109,12 +111,17 @@ int database_prepare(sqlite3 *db, struct schema *schema, const char *sql, sqlite
 	vec_for_each(table, &schema->tables)
 		if (database_create_table(db, table, err) < 0)
 			return error_code(err);
+	/* Or a misspelt "column" would be taken for a string. */
+	sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
 	if (sqlite3_prepare_v2(db, sql, -1, out, &rest))
 		return refuse_query(db, schema, err);
 	if (!*out || !sqlite3_stmt_readonly(*out) || !sqlite3_column_count(*out) ||
 	    compiles_to_statement(db, rest, true))
 		return error_set(err, ERROR_MISUSE,
 				 "the query must be one statement that only reads, such as SELECT");
+	if (sqlite3_bind_parameter_count(*out))
+		return error_set(err, ERROR_MISUSE, "in the query: the parameter %s has no value",
+				 sqlite3_bind_parameter_name(*out, 1) ?: "?");
 	return find_named_tables(db, schema, sql, err);
 }
 

@@ -136,6 +136,8 @@ def test_damaged_files_are_reported_and_skipped(captures, save, tmp_path):
     (["query", "SELEC 1"], 'near "SELEC"'),
     (["query", "SELECT * FROM block"], "the tables are captures, causes, "),
     (["query", "SELECT p98 FROM blocks"], "no such column: p98"),
+    (["query", 'SELECT * FROM frames WHERE "indx" > 3'], "no such column: indx"),
+    (["query", "SELECT * FROM blocks WHERE name = $block"], "$block has no value"),
     (["query", "SELECT 1; SELECT 2"], "one statement"),
     (["query", "DROP TABLE blocks"], "only reads"),
     (["query", ""], "one statement"),
