@@ -4,6 +4,7 @@
 
 #include <yajl/yajl_tree.h>
 
+#include "base/alloc.h"
 #include "base/escape.h"
 #include "base/json.h"
 #include "report/table/render.h"
@@ -54,17 +55,31 @@ static void put_json_value(struct buf *out, sqlite3_stmt *query, int column)
 		json_text(out, text);
 }
 
+/* A join can repeat a name, and of equal keys a JSON parser keeps only one. */
+static char *unique_key(sqlite3_stmt *query, int column)
+{
+	const char *name = sqlite3_column_name(query, column);
+	int earlier = 0;
+
+	for (int i = 0; i < column; i++)
+		earlier += !strcmp(sqlite3_column_name(query, i), name);
+	return earlier ? xasprintf("%s:%d", name, earlier) : xstrdup(name);
+}
+
 int result_print_json(sqlite3_stmt *query, FILE *out, struct error *err)
 {
+	int count = sqlite3_column_count(query);
+	char **keys = xcalloc((size_t)count, sizeof(*keys));
 	struct buf line = { 0 };
 	int ret;
 
+	for (int i = 0; i < count; i++)
+		keys[i] = unique_key(query, i);
 	buf_put_string(&line, "{\"view\": \"query\", \"rows\": [");
 	for (const char *gap = "\n"; sqlite3_step(query) == SQLITE_ROW; gap = ",\n") {
 		buf_printf(&line, "%s{", gap);
-		for (int i = 0; i < sqlite3_column_count(query); i++)
-			put_json_value(json_spaced_key(&line, " ", sqlite3_column_name(query, i)),
-				       query, i);
+		for (int i = 0; i < count; i++)
+			put_json_value(json_spaced_key(&line, " ", keys[i]), query, i);
 		json_close(&line, '}');
 		flush_line(&line, out);
 	}
@@ -73,6 +88,9 @@ int result_print_json(sqlite3_stmt *query, FILE *out, struct error *err)
 	if (!ret)
 		flush_line(&line, out);
 	buf_release(&line);
+	for (int i = 0; i < count; i++)
+		free(keys[i]);
+	free(keys);
 	return ret;
 }
 

@@ -165,6 +165,12 @@ def test_each_value_keeps_its_type():
     assert tracemark("query", sql, STALLS).stdout.split()[2:] == ["{}", "1", "2.5", "-", "[x"]
 
 
+def test_columns_with_one_name_all_reach_json():
+    sql = ("SELECT blocks.name, threads.name, 3 AS name FROM blocks JOIN threads USING (capture) "
+           "WHERE blocks.name = 'draw' AND threads.name = 'render'")
+    assert ask(sql, STALLS) == [{"name": "draw", "name:1": "render", "name:2": 3}]
+
+
 def test_odd_names_stay_text_in_every_table(save, tmp_path):
     name = json.dumps(fleet.ODD_NAME + "\0.", ensure_ascii=False)
     events = [f'"ph": "M", "name": "thread_name", "args": {{"name": {name}}}',
