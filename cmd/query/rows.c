@@ -116,6 +116,21 @@ static void write_frame_causes(struct frame_listener *listener, const struct slo
 	buf_release(&json);
 }
 
+/* Or a capture that is slow throughout would pass for one that is never slow. */
+static void warn_of_typical_frames(const struct explanation *explanation)
+{
+	u64 count = 0;
+
+	vec_for_each(group, &explanation->groups)
+		if ((*group)->is_typical)
+			count += (*group)->frame_count;
+	if (count)
+		trace_warn(
+			explanation->trace,
+			"a typical frame is over the limit, so the causes table leaves out %llu of %llu slow frames; explain says where their time goes",
+			count, explanation->outlier_count);
+}
+
 static int write_causes(const struct row_source *source, struct row_sink *sink)
 {
 	struct cause_writer writer = {
@@ -129,6 +144,8 @@ static int write_causes(const struct row_source *source, struct row_sink *sink)
 	options.wants_groups = true;
 	options.listener = &writer.listener;
 	ret = explain_capture(source->capture, &options, &writer.explanation, source->err);
+	if (ret >= 0)
+		warn_of_typical_frames(&writer.explanation);
 	explanation_release(&writer.explanation);
 	return ret;
 }

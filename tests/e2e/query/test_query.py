@@ -82,6 +82,15 @@ def test_every_slow_frame_has_its_cause_however_many(tmp_path):
                path, "--over", "10ms") == [{"frames": 1500, "n": 1500}]
 
 
+def test_slow_frames_without_causes_are_counted_in_a_warning(tmp_path):
+    path = frame_marks_trace(tmp_path / "slow.txt", [20 * MS] * 30 + [90 * MS])
+    result = tracemark("query", "SELECT frame, warnings FROM causes JOIN captures USING (capture)",
+                       path, "--over=10ms", "--format=json")
+    (row,) = json.loads(result.stdout)["rows"]
+    assert row["frame"] == 30
+    assert "leaves out 30 of 31 slow frames" in row["warnings"][0] in result.stderr
+
+
 def test_captures_has_what_info_says(captures):
     (row,) = without_capture(ask("SELECT * FROM captures", captures[0]))
     assert row.pop("path") == str(captures[0])
