@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "query/database.h"
 
+#include <sys/stat.h>
+
 #include "base/alloc.h"
 #include "base/output.h"
 
@@ -224,10 +226,28 @@ static int fill_file(const char *path, struct batch *batch, struct error *err)
 	return ret;
 }
 
+/* A database among the inputs would be skipped as unreadable, and then replaced. */
+static int check_not_an_input(const char *path, const struct batch *batch, struct error *err)
+{
+	struct stat output, input;
+
+	if (stat(path, &output) < 0)
+		return 0;
+	for (size_t i = 0; i < batch->count; i++) {
+		if (stat(batch->paths[i], &input) < 0 || input.st_dev != output.st_dev ||
+		    input.st_ino != output.st_ino)
+			continue;
+		error_describe(err, ERROR_MISUSE, "%s is both an input and the output", path);
+		return error_hint(err,
+				  "a database is written anew; --to tables adds to a data set");
+	}
+	return 0;
+}
+
 int database_save(const char *path, struct batch *batch, struct error *err)
 {
-	struct output out;
-	int ret = output_open(&out, path, 0666, err);
+	struct output out = { 0 };
+	int ret = check_not_an_input(path, batch, err) ?: output_open(&out, path, 0666, err);
 
 	if (ret < 0)
 		return ret;

@@ -217,6 +217,14 @@ def test_a_saved_database_gives_the_same_answers(captures, tmp_path):
             assert list(map(dict, database.execute(sql))) == ask(sql, *captures)
 
 
+def test_trying_to_add_to_a_database_does_not_replace_it(captures, tmp_path):
+    path = tmp_path / "runs.sqlite"
+    tracemark("convert", captures[0], "-o", path)
+    before = path.read_bytes()
+    result = tracemark("convert", path, captures[1], "-o", path, status=2)
+    assert "both an input and the output" in result.stderr and path.read_bytes() == before
+
+
 def test_a_data_set_has_the_rows_and_the_columns_of_its_schema(tmp_path):
     tracemark("convert", STALLS, "--to", "tables", "-o", tmp_path, "--tag", "a=b")
     assert data_set_rows(tmp_path / "captures")[0]["tags"] == {"a": "b"}
