@@ -98,6 +98,12 @@ def test_captures_has_what_info_says(captures):
     assert (row["host"], row["build_id"]) == ("rack-0", None)
 
 
+def test_a_tag_with_a_dot_is_found_by_the_manuals_path(tmp_path):
+    tracemark("convert", STALLS, "--tag", "git.commit=4f2a", "-o", tmp_path / "a.tmk")
+    assert ask("""SELECT tags ->> '$."git.commit"' AS tag FROM captures""",
+               tmp_path / "a.tmk") == [{"tag": "4f2a"}]
+
+
 def test_a_copy_is_a_capture_of_its_own():
     rows = ask("SELECT capture, count FROM blocks JOIN captures USING (capture) "
                "WHERE name = 'frame' ORDER BY capture", STALLS, STALLS)
