@@ -16,7 +16,7 @@ struct table_options {
 	const char *columns; /* text and CSV: keys with commas between, or NULL */
 	u64 limit; /* the most rows to print, or 0 */
 	int width; /* text: the terminal's, or 0 to cut nothing */
-	bool every_column; /* text: even one in which nothing is known */
+	bool every_column; /* text: a query chose them, so show even one that is empty */
 	bool brief; /* text: the rows and the warnings alone */
 	void (*say)(const char *format, ...) printf_like(1, 2); /* CSV: gets the notes; optional */
 };

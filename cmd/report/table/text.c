@@ -247,7 +247,9 @@ static void describe_hidden(const struct table *table, struct buf *text)
 	if (costs)
 		buf_put_string(text, text->len ? ", more costs" : "no room for more costs");
 	if (text->len)
-		buf_put_string(text, " (see --columns)");
+		buf_put_string(text, table->options.every_column ?
+					     " (select fewer, or use --format csv)" :
+					     " (see --columns)");
 }
 
 static void add_footer(struct table *table, struct buf *text)

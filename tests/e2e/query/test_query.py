@@ -186,6 +186,12 @@ def test_columns_with_one_name_all_reach_json():
     assert ask(sql, STALLS) == [{"name": "draw", "name:1": "render", "name:2": 3}]
 
 
+def test_a_narrow_terminal_names_the_columns_left_out_and_an_option_that_query_has():
+    result = tracemark("query", "SELECT name, min_ns, p50_ns, p99_ns, max_ns FROM blocks", STALLS,
+                       env={"COLUMNS": "36"})
+    assert "max_ns (select fewer, or use --format csv)" in " ".join(result.stdout.split())
+
+
 def test_odd_names_stay_text_in_every_table(save, tmp_path):
     name = json.dumps(fleet.ODD_NAME + "\0.", ensure_ascii=False)
     events = [f'"ph": "M", "name": "thread_name", "args": {{"name": {name}}}',
