@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/units.h"
+#include "trace/origin.h"
 
 #define LAST_SAMPLES_MAX 65536
 #define STEPS_PER_DOUBLING 64
@@ -190,6 +191,8 @@ static void describe_machine(const struct perf_profile *profile)
 	struct trace *trace = profile->source->trace;
 	char *uname;
 
+	if (profile->hostname)
+		trace_set_meta(trace, META_HOST, trace_text(trace, profile->hostname));
 	if (!profile->release)
 		return;
 	uname = xasprintf("Linux %s %s %s", trace_string(trace, profile->hostname),

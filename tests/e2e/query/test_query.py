@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from support import fleet
+from support import fleet, synthetic_perf, synthetic_perfetto
 from support.harness import FIXTURES, ROOT, TRACEMARK, need_program, run, tracemark, tracemark_json
 from support.processes import wait_until
 from support.synthetic import MS, frame_marks_trace
@@ -102,6 +102,18 @@ def test_a_tag_with_a_dot_is_found_by_the_manuals_path(tmp_path):
     tracemark("convert", STALLS, "--tag", "git.commit=4f2a", "-o", tmp_path / "a.tmk")
     assert ask("""SELECT tags ->> '$."git.commit"' AS tag FROM captures""",
                tmp_path / "a.tmk") == [{"tag": "4f2a"}]
+
+
+def test_perf_and_perfetto_files_are_captures_too(save):
+    profile = synthetic_perf.small_recording()
+    profile.features[3] = profile.string("rack-7")
+    paths = [save(profile.file(), "perf.data"),
+             save(synthetic_perfetto.trace(*synthetic_perfetto.system_packets()), "a.pftrace")]
+    assert ask("SELECT format, host FROM captures", *paths) == \
+        [{"format": "perf-data", "host": "rack-7"}, {"format": "perfetto", "host": None}]
+    for view, path in zip(["functions", "spans"], paths):
+        rows = tracemark_json("report", path, "--view", view)["rows"]
+        assert rows and without_capture(ask(f"SELECT * FROM {view}", path)) == rows
 
 
 def test_a_copy_is_a_capture_of_its_own():
