@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 # The tracemark command, and the unit tests, which link all of it but cli/.
 
-CMD_PACKAGES := libtracefs libtraceevent libarchive libzstd zlib libdw libseccomp yajl libprotobuf-c
+CMD_PACKAGES := libtracefs libtraceevent libarchive libzstd zlib libdw libseccomp yajl libprotobuf-c \
+	sqlite3
 PROTOC_C ?= protoc-c
 # The oldest that is tested, Debian 12's.
 LIBTRACEFS_LEAST := 1.6.4
