@@ -193,6 +193,12 @@ static int by_dialect_order(const void *a, const void *b)
 		       ((const struct running_decoder *)b)->dialect->order);
 }
 
+static int first_ones_first(const void *a, const void *b)
+{
+	return compare(((const struct running_decoder *)b)->records->goes_first,
+		       ((const struct running_decoder *)a)->records->goes_first);
+}
+
 static void add_decoders(struct decode *stage)
 {
 	struct running_decoder *added;
@@ -209,6 +215,7 @@ static void add_decoders(struct decode *stage)
 		added = add_instance(stage, &stage->exts, (*row)->state_size, (*row)->release);
 		added->exts = *row;
 	}
+	vec_sort(&stage->records, first_ones_first);
 	vec_sort(&stage->dialects, by_dialect_order);
 }
 

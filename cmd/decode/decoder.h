@@ -41,6 +41,7 @@ struct record_decoder {
 	const struct record_rule *rules; /* ended by an empty one */
 	size_t state_size;
 	void (*release)(void *state);
+	bool goes_first; /* of those that have a rule for the same event */
 };
 
 #define MARKER_TAKEN 1

@@ -2,6 +2,7 @@
 /* Hands each event to the part of the model that it concerns. */
 #include "base/alloc.h"
 #include "model/internal.h"
+#include "trace/stack.h"
 
 /* The thread that wrote a marker, which was running in its own code when it did. */
 static inline struct tracked_thread *writer_of(struct model *model, const struct event *marker)
@@ -10,6 +11,10 @@ static inline struct tracked_thread *writer_of(struct model *model, const struct
 
 	if (unlikely(marker->flags & (EVENT_BACKDATED | EVENT_INFERRED)) ||
 	    marker->kind == EVENT_SPAN)
+		return thread;
+	/* A thread goes on calling kernel functions after its sched_switch, and in a fence wait. */
+	if (unlikely(thread->thread.state != STATE_RUNNING || thread->in_fence_wait) &&
+	    site_is_kernel(model->trace, marker->site))
 		return thread;
 	if (unlikely(thread->thread.state != STATE_RUNNING))
 		thread_found_running(model, thread, marker);
