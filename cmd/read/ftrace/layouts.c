@@ -4,6 +4,7 @@
 
 #include "format/sched_record.h"
 #include "read/ftrace/layout.h"
+#include "trace/ftrace/event_format.h"
 
 #define SCHED_FIELD(name, type) { #name, VALUE_##type },
 
@@ -53,6 +54,9 @@ static const struct text_layout layouts[] = {
 	    "oldcomm=%1 newcomm=%2 oom_score_adj=%3" },
 	  "\"pid=%d oldcomm=%s newcomm=%s oom_score_adj=%d\", REC->pid, REC->oldcomm, "
 	  "REC->newcomm, REC->oom_score_adj" },
+	{ "funcgraph_@(entry|exit)",
+	  SYSTEM_UNKNOWN,
+	  { { "func", VALUE_STRING }, { "depth", VALUE_INT } } },
 
 	{ "drm_@(sched_job|run_job|sched_process_job)",
 	  "gpu_scheduler",

@@ -12,6 +12,7 @@
 #include <ctype.h>
 
 #include "format/ftrace_line.h"
+#include "read/ftrace/graph_line.h"
 #include "read/io/lines.h"
 #include "trace/event.h"
 
@@ -222,7 +223,7 @@ static bool take_name(struct text *text, struct text *name)
 	return true;
 }
 
-static bool parse_body(struct text text, struct event_line *line)
+bool event_body_parse(struct text text, struct event_line *line)
 {
 	struct task_pair pair;
 
@@ -261,7 +262,7 @@ bool event_line_parse(struct text text, struct event_line *line)
 		*line = (struct event_line){ .escaped = escaped };
 		if (take_header(&rest, line, &comm_columns)) {
 			split_prefix((struct text){ text.ptr, dash }, comm_columns, line);
-			return parse_body(rest, line);
+			return event_body_parse(rest, line);
 		}
 	}
 	return false;
@@ -333,7 +334,8 @@ bool looks_like_ftrace(struct text head)
 		if (memchr(text.ptr, '\0', text.len))
 			return false;
 		if (text_take_prefix(&text, "# tracer: ") ||
-		    (event_line_parse(text, &line) && !line.is_lone_function))
+		    (event_line_parse(text, &line) && !line.is_lone_function) ||
+		    graph_line_parse(text, &line))
 			return true;
 	}
 	return false;

@@ -11,6 +11,7 @@ struct event_line {
 	struct text comm;
 	bool comm_may_be_cut; /* it fills the narrow column of the latency format */
 	s32 tid;
+	bool lacks_task; /* function_graph's may; see graph.h */
 	s32 pid; /* 0 if unknown */
 	s32 cpu;
 	bool has_context;
@@ -43,6 +44,7 @@ struct loss_line {
 };
 
 bool event_line_parse(struct text text, struct event_line *line);
+bool event_body_parse(struct text text, struct event_line *line); /* from the event's name on */
 bool loss_line_parse(struct text text, struct loss_line *line);
 bool task_pair_parse(struct text text, struct task_pair *pair);
 

@@ -2,6 +2,8 @@
 #include "read/ftrace/parser.h"
 
 #include "base/alloc.h"
+#include "read/ftrace/graph.h"
+#include "read/ftrace/graph_line.h"
 #include "read/ftrace/latency.h"
 #include "read/ftrace/records.h"
 #include "read/io/bad_lines.h"
@@ -29,10 +31,13 @@ struct text_parser {
 	struct sink *sink;
 	struct records *records;
 	struct latency_trace *latency;
+	struct graph_text *graph;
 	struct map threads; /* struct thread_columns by tid */
 	struct map streams; /* by buffer and CPU */
 	u16 unnamed_buffer; /* that of the next event, if its line names none */
 
+	u64 number; /* of the event being put, and its line */
+	struct text text;
 	struct buf comm, payload; /* unescaped */
 
 	/* A stack trace goes on over the lines below its event, so the event waits for them. */
@@ -175,10 +180,12 @@ static int send_record(struct text_parser *parser, const struct event_line *line
 	return ret ?: sink_put(parser->sink, event);
 }
 
-static int put_event(struct text_parser *parser, u64 number, struct text text,
-		     struct event_line *line)
+static int put_record(void *context, struct event_line *line)
 {
+	struct text_parser *parser = context;
 	struct event event = { .kind = EVENT_RECORD };
+	struct text text = parser->text;
+	u64 number = parser->number;
 	int ret;
 
 	if (!time_within_limit(line->ts)) {
@@ -202,6 +209,14 @@ static int put_event(struct text_parser *parser, u64 number, struct text text,
 		return send_record(parser, line, &event);
 	reject_line(parser, number, text);
 	return 0;
+}
+
+static int put_event(struct text_parser *parser, u64 number, struct text text,
+		     struct event_line *line)
+{
+	parser->number = number;
+	parser->text = text;
+	return graph_take_line(parser->graph, line);
 }
 
 static int flush_stack(struct text_parser *parser)
@@ -278,6 +293,8 @@ static void put_other_line(struct text_parser *parser, u64 number, struct text t
 {
 	struct loss_line loss;
 
+	if (graph_take_other_line(parser->graph, text))
+		return;
 	if (loss_line_parse(text, &loss))
 		put_loss(parser, &loss);
 	else if (line_is_chatter(text))
@@ -308,7 +325,7 @@ int parser_put_line(struct text_parser *parser, u64 number, struct text text)
 		if (ret)
 			return ret;
 	}
-	if (is_comment(text) || !event_line_parse(text, &line) ||
+	if (is_comment(text) || !(graph_line_parse(text, &line) || event_line_parse(text, &line)) ||
 	    (line.is_lone_function && !latency_is_evident(parser->latency))) {
 		put_other_line(parser, number, text);
 		return 0;
@@ -347,7 +364,7 @@ static int fail_without_events(struct text_parser *parser)
 		       bad->first_number, bad->first);
 	return error_hint(
 		err,
-		"set the options context-info, noraw and noverbose, and a tracer other than function_graph");
+		"set the options context-info, noraw and noverbose; for function_graph, also funcgraph-cpu and funcgraph-duration");
 }
 
 static void report_flaws(struct text_parser *parser, bool unterminated)
@@ -356,6 +373,7 @@ static void report_flaws(struct text_parser *parser, bool unterminated)
 	bool is_short = parser->events + parser->unreadable.count < parser->promised_events;
 
 	bad_lines_report(&parser->unreadable, source);
+	graph_finish(parser->graph);
 	if (parser->exceeds_time_limit)
 		trace_warn(source->trace, "%s: " TIME_LIMIT_PROBLEM, source->input->name);
 	if (unterminated && (is_short || parser->last_unreadable))
@@ -394,6 +412,7 @@ int parser_finish(struct text_parser *parser, bool unterminated)
 void parser_free(struct text_parser *parser)
 {
 	latency_free(parser->latency);
+	graph_free(parser->graph);
 	map_release(&parser->threads, free);
 	map_release(&parser->streams, free);
 	buf_release(&parser->comm);
@@ -411,6 +430,7 @@ struct text_parser *parser_new(struct source *source)
 	parser->sink = source->sink;
 	parser->records = file->records;
 	parser->latency = latency_new(source);
+	parser->graph = graph_new(source, put_record, parser);
 	return parser;
 }
 
