@@ -5,6 +5,7 @@
 #include "format/event_marker.h"
 #include "format/ftrace_text.h"
 #include "format/sched_record.h"
+#include "format/stack_record.h"
 #include "trace/describe.h"
 #include "trace/stack.h"
 
@@ -134,7 +135,10 @@ const char *event_print_fields(struct buf *out, struct trace *trace, const struc
 
 	switch (event->kind) {
 	case EVENT_RECORD:
-		return print_record(out, trace, &event->record);
+		if (!event_is_stack_record(trace, event))
+			return print_record(out, trace, &event->record);
+		stack_record_print(out, trace, &event->record);
+		return trace_string(trace, event->record.type->name);
 	case EVENT_SWITCH:
 	case EVENT_WAKE:
 		sched = sched_record_of(trace, event, SCHED_FOR_FTRACE);
@@ -254,11 +258,16 @@ void event_print_line(struct buf *out, struct trace *trace, const struct event *
 		      const char *name, struct text fields)
 {
 	struct text comm = text_of(event_thread_name(trace, event));
+	struct text frames = TEXT_NONE;
 	bool escaped;
 
 	if (event->kind == EVENT_LOST) {
 		put_loss(out, trace, event);
 		return;
+	}
+	if (event_is_stack_record(trace, event)) {
+		frames = fields;
+		fields = text_take_until(&frames, '\n');
 	}
 	comm.len = min(comm.len, COMM_BYTES_MAX);
 	escaped = is_misleading(comm) || !is_printable(out, comm) || !is_printable(out, fields) ||
@@ -273,6 +282,8 @@ void event_print_line(struct buf *out, struct trace *trace, const struct event *
 		ftrace_escape(out, fields);
 	else
 		buf_put_text(out, fields);
+	if (frames.len)
+		buf_printf(out, "\n%.*s", TEXT_ARGS(frames));
 }
 
 static s32 viewer_id(const struct trace *trace, s32 tid, s64 ts)

@@ -13,7 +13,7 @@ const char *event_thread_name(struct trace *trace, const struct event *event);
 /* Appends what follows the event's name on its line, and returns that name. */
 const char *event_print_fields(struct buf *out, struct trace *trace, const struct event *event);
 
-/* Appends the whole line, safe for a terminal and without a newline. */
+/* Appends the whole line, safe for a terminal and with no final newline. A stack has several. */
 void event_print_line(struct buf *out, struct trace *trace, const struct event *event,
 		      const char *name, struct text fields);
 

@@ -134,11 +134,14 @@ static void print_stacks(struct table *table, const struct row *row)
 static void print_plain_row(struct table *table, const struct row *row)
 {
 	vec_for_each(field, &table->fields) {
-		if (field->title)
+		struct text rest = field->title ? field_cell(field, row->cells).text : TEXT_NONE;
+
+		while (rest.len) {
 			format_cell(&table->line, table->trace, field->type,
-				    field_cell(field, row->cells));
+				    cell_text(text_take_until(&rest, '\n')));
+			buf_put_byte(&table->line, '\n');
+		}
 	}
-	buf_put_byte(&table->line, '\n');
 	table_flush_line(table);
 }
 
