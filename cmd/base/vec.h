@@ -14,6 +14,8 @@
 		size_t capacity; \
 	}
 
+typedef VEC(const char *) string_list;
+
 /* Returns items with room for needed of them; the new room is zeroed. */
 void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 	__attribute__((returns_nonnull));

@@ -19,8 +19,6 @@ enum exit_status {
 	EXIT_CHECK_FAILED = 3,
 };
 
-typedef VEC(const char *) string_list;
-
 enum option_type {
 	OPTION_FLAG, /* bool */
 	OPTION_STRING, /* const char * */

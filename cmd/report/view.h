@@ -16,7 +16,8 @@ struct view_options {
 	const char *block; /* histogram, spans, functions */
 	const char *group_by; /* spans, frames, groups */
 	const char *filters_path;
-	const char *event_filter; /* events: see record_filter.h */
+	string_list event_filters; /* events: any of them; see event_filter.h */
+	const char *cpus; /* events: a list such as 0,2-3 */
 	const char *address; /* allocations */
 	s64 at_ns; /* allocations; TIME_UNKNOWN for the end */
 	double min_percent; /* tree */

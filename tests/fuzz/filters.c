@@ -17,11 +17,12 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	struct error err;
 	struct capture *capture = fuzz_open(NULL, text_of(trace), &err);
 
-	options.event_filter = expression;
+	vec_push(&options.event_filters, expression);
 	registry_for_each(row, views)
 		if (!strcmp((*row)->name, "filters") || !strcmp((*row)->name, "events"))
 			fuzz_view(capture, *row, &options, &err);
 	capture_close(capture);
+	vec_release(&options.event_filters);
 	free(expression);
 	return 0;
 }

@@ -18,10 +18,11 @@ static struct report_flags flags;
 static struct view_options view_options = { .at_ns = TIME_UNKNOWN };
 static const char *view_name, *costs_path, *at;
 static s64 frame = NO_FRAME;
-static string_list offsets, budgets;
+static string_list inputs, offsets, budgets;
 static bool live;
 
 static const struct cli_option options[] = {
+	{ "input", 'i', OPTION_LIST, &inputs, "FILE", "the same as an INPUT; may be repeated" },
 	{ "view", 0, OPTION_STRING, &view_name, "VIEW",
 	  "what to show; the default is blocks, or without markers functions" },
 	CLI_REPORT_OPTIONS(flags),
@@ -49,8 +50,10 @@ static const struct cli_option options[] = {
 	{ "buckets", 0, OPTION_NUMBER, &view_options.buckets, "N", "histogram: how many buckets" },
 	{ "filters", 0, OPTION_STRING, &view_options.filters_path, "FILE",
 	  "filters: the file that defines them" },
-	{ "event-filter", 0, OPTION_STRING, &view_options.event_filter, "EXPRESSION",
-	  "events: only those that match, as in 'sched_switch: prev_pid == 1'" },
+	{ "event-filter", 'F', OPTION_LIST, &view_options.event_filters, "EXPRESSION",
+	  "events: only those that match, as in 'sched_switch: prev_pid == 1'; may be repeated" },
+	{ "cpu", 0, OPTION_STRING, &view_options.cpus, "LIST",
+	  "events: only those of these CPUs, such as 0,2-3" },
 	{ "at", 0, OPTION_STRING, &at, "T", "allocations: what was live at T, not at the end" },
 	{ "address", 0, OPTION_STRING, &view_options.address, "ADDRESS",
 	  "allocations: the history of one address" },
@@ -234,7 +237,8 @@ static int choose_view(void)
 		  "group-by",
 		  { "spans", "groups", "locks", "allocations", "gpu", "frames" } },
 		{ given->block, "block", { "histogram", "spans", "functions" } },
-		{ given->event_filter, "event-filter", { "events" } },
+		{ given->event_filters.count, "event-filter", { "events" } },
+		{ given->cpus, "cpu", { "events" } },
 		{ given->address, "address", { "allocations" } },
 		{ at, "at", { "allocations" } },
 	};
@@ -282,6 +286,10 @@ static int run_report(int argc, char **argv)
 	struct error err = { 0 };
 	int status = choose_view();
 
+	for (int i = 0; i < argc; i++)
+		vec_push(&inputs, argv[i]);
+	argc = (int)inputs.count;
+	argv = (char **)inputs.items;
 	report.options = view_options;
 	if (!status)
 		status = check_budgets(NULL, NULL, &err);

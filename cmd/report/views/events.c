@@ -9,7 +9,8 @@
 struct events {
 	struct view_run run;
 	struct span_edges edges;
-	struct record_filter *filter; /* or NULL */
+	VEC(struct record_filter *) filters;
+	VEC(bool) cpus; /* whether each is selected; empty if all are */
 	struct records *records; /* for filtering events that are not records */
 	struct map sites; /* for marker_text_site() */
 	struct buf fields, line;
@@ -39,7 +40,16 @@ static bool passes_filter(struct events *events, const struct event *event, cons
 		if (records_make(events->records, &line, &record.record) < 0)
 			return false;
 	}
-	return record_filter_match(events->filter, &record);
+	vec_for_each(filter, &events->filters)
+		if (record_filter_match(*filter, &record))
+			return true;
+	return false;
+}
+
+static bool is_on_selected_cpu(const struct events *events, const struct event *event)
+{
+	return !events->cpus.count || (event->cpu >= 0 && (size_t)event->cpu < events->cpus.count &&
+				       events->cpus.items[event->cpu]);
 }
 
 static bool is_selected(struct events *events, const struct event *event, const char *name)
@@ -48,7 +58,7 @@ static bool is_selected(struct events *events, const struct event *event, const 
 
 	return selection_has_id(selection, event->tid, event->ts) &&
 	       selection_has_name(selection, text_of(name)) &&
-	       (!events->filter || passes_filter(events, event, name));
+	       (!events->filters.count || passes_filter(events, event, name));
 }
 
 static void add_row(struct events *events, const struct event *event, const char *name)
@@ -102,7 +112,8 @@ static void on_event(struct span_edges *self, const struct event *event)
 {
 	struct events *events = container_of(self, struct events, edges);
 
-	if (!was_observed(event) || !selection_has_time(events->run.selection, event->ts))
+	if (!was_observed(event) || !is_on_selected_cpu(events, event) ||
+	    !selection_has_time(events->run.selection, event->ts))
 		return;
 	if (event->kind == EVENT_BEGIN || event->kind == EVENT_ASYNC_BEGIN ||
 	    event->kind == EVENT_SPAN)
@@ -111,25 +122,52 @@ static void on_event(struct span_edges *self, const struct event *event)
 	put_row(events, event, event_print_fields(&events->fields, events->run.trace, event));
 }
 
+static bool select_cpus(struct events *events, struct text list)
+{
+	s32 first, last;
+
+	do {
+		if (!text_take_id(&list, &first))
+			return false;
+		last = first;
+		if ((text_take_prefix(&list, "-") && !text_take_id(&list, &last)) || last < first ||
+		    last >= LIMIT_CPUS)
+			return false;
+		while (first <= last)
+			*vec_at(&events->cpus, (size_t)first++) = true;
+	} while (text_take_prefix(&list, ",") || text_take_prefix(&list, ":"));
+	return !list.len;
+}
+
 static int events_start(struct view_run *run)
 {
 	struct events *events = container_of(run, struct events, run);
-	const char *filter = run->options->event_filter;
+	const char *cpus = run->options->cpus;
 
-	if (filter && record_filter_open(filter, run->trace, &events->filter, run->err) < 0)
-		return error_code(run->err);
+	if (cpus && !select_cpus(events, text_of(cpus)))
+		return error_set(run->err, ERROR_MISUSE,
+				 "--cpu takes CPUs' numbers, such as 0,2-3, not \"%s\"", cpus);
+	vec_for_each(written, &run->options->event_filters) {
+		struct record_filter *filter;
+
+		if (record_filter_open(*written, run->trace, &filter, run->err) < 0)
+			return error_code(run->err);
+		vec_push(&events->filters, filter);
+	}
 	span_edges_observe(&events->edges, run->observer.model, on_event);
 	return 0;
 }
 
 static int events_finish(struct view_run *run)
 {
-	const struct record_filter *filter = container_of(run, struct events, run)->filter;
-	struct text unseen = filter ? record_filter_unseen_field(filter) : TEXT_NONE;
+	vec_for_each(filter, &container_of(run, struct events, run)->filters) {
+		struct text unseen = record_filter_unseen_field(*filter);
 
-	if (unseen.ptr)
-		table_note(run->table, "no event that the filter names has a field \"%.*s\"",
-			   TEXT_ARGS(unseen));
+		if (unseen.ptr)
+			table_note(run->table,
+				   "no event that the filter names has a field \"%.*s\"",
+				   TEXT_ARGS(unseen));
+	}
 	table_summary(run->table, &clock_column,
 		      cell_text(text_of(trace_clock_to_export(run->trace))));
 	return 0;
@@ -140,7 +178,10 @@ static void events_release(struct view_run *run)
 	struct events *events = container_of(run, struct events, run);
 
 	span_edges_release(&events->edges);
-	record_filter_close(events->filter);
+	vec_for_each(filter, &events->filters)
+		record_filter_close(*filter);
+	vec_release(&events->filters);
+	vec_release(&events->cpus);
 	records_free(events->records);
 	map_release(&events->sites, free);
 	buf_release(&events->fields);

@@ -1,5 +1,6 @@
 """The events view: text that reads back the same, and its filters."""
 import json
+import re
 
 import pytest
 
@@ -140,3 +141,20 @@ def test_events_are_narrowed_by_name_thread_and_time(tmp_path):
     found = rows(trace.save(tmp_path / "trace"), "events", "--name", "a", "--thread", "app",
                  "--since", "50ns")
     assert [row["time_ns"] for row in found] == [200]
+
+
+@pytest.mark.parametrize("options", [
+    ["--cpu", "1"], ["--cpu", "0-1", "-F", "sched_waking"],
+    ["--cpu", "0,5", "-F", "sched_switch: prev_pid == 0", "-F", "print"]], ids=" ".join)
+def test_trace_cmds_command_line_selects_the_same_events(options):
+    theirs = run(need_program("trace-cmd"), "report", "-t", *options, "-i", STALLS).stdout
+    ours = tracemark("report", *options, "-i", STALLS).stdout
+    times = [sorted(re.findall(r" (\d+\.\d{9}): ", text)) for text in (ours, theirs)]
+    assert times[0] and times[0] == times[1]
+
+
+@pytest.mark.parametrize("options, words", [
+    (["--cpu", "1-0"], "such as 0,2-3"), (["--cpu", "one"], "such as 0,2-3"),
+    (["--cpu", "0", "--view", "blocks"], "does not take --cpu")])
+def test_a_wrong_cpu_option_is_named(options, words):
+    assert words in tracemark("report", "-i", STALLS, *options, status=2).stderr
