@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/units.h"
+#include "cli/ftrace_options.h"
 #include "record/flight/control.h"
 #include "write/writer.h"
 
@@ -17,8 +18,6 @@
 #define SHELL_SPECIALS " \t!\"#$&()*;<>?[\\]^`{|}~"
 
 static struct record_options given = { .output = DEFAULT_TRACE };
-static VEC(struct event_choice) events;
-static const char *stray_filter;
 static string_list trigger_strings;
 static VEC(struct trigger) triggers;
 static struct table_options live_table;
@@ -26,43 +25,38 @@ static s64 pid = -1, buffer_kb = -1, duration_ns = -1, window_ns = -1;
 static s64 flight_mib = -1, max_snapshots = -1, sample_hz = -1;
 static bool live;
 
-static void add_event(const char *pattern)
+/* -p is also trace-cmd's letter for a tracer. */
+static void take_pid_or_tracer(const char *word)
 {
-	vec_push(&events, (struct event_choice){ pattern });
-}
+	struct text rest = text_of(word);
+	s64 number;
 
-/* As in trace-cmd, it is for the -e before it, and several must all hold. */
-static void add_filter(const char *filter)
-{
-	struct event_choice *choice = events.count ? &vec_last(&events) : NULL;
-	char *earlier;
-
-	if (!choice || choice->pattern[0] == '!') {
-		stray_filter = filter;
-		return;
-	}
-	earlier = choice->filter;
-	choice->filter = earlier ? xasprintf("(%s) && (%s)", earlier, filter) : xstrdup(filter);
-	free(earlier);
+	if (text_take_s64(&rest, &number) && !rest.len && number >= 0)
+		pid = number;
+	else
+		cli_ftrace.options.tracer.name = strcmp(word, "nop") ? word : NULL;
 }
 
 const struct cli_option cli_recording_options[] = {
 	{ "output", 'o', OPTION_STRING, &given.output, "FILE",
 	  "where to write, in the format that its extension names; - is standard output" },
 	CLI_GPUVIS_OPTION(&given.for_gpuvis),
-	{ "pid", 'p', OPTION_NUMBER, &pid, "PID", "attach to a program that is running" },
+	{ "pid", 'p', OPTION_CALL, NULL, "PID",
+	  "attach to a program that is running; -p also takes the name of a --tracer",
+	  take_pid_or_tracer },
 	{ "duration", 0, OPTION_DURATION, &duration_ns, "T",
 	  "stop after T, and send the command SIGTERM" },
 	{ "user", 0, OPTION_STRING, &given.user, "NAME",
 	  "run the command as this user, not as the one who ran sudo" },
 	{ "event", 'e', OPTION_CALL, NULL, "EVENT",
 	  "add kernel events: SYSTEM:EVENT, either alone, or wildcards; !EVENT leaves out",
-	  add_event },
+	  cli_add_event },
 	{ "event-filter", 'f', OPTION_CALL, NULL, "FILTER",
 	  "keep of the -e before it only what passes a kernel filter, such as 'irq == 9'",
-	  add_filter },
+	  cli_add_event_filter },
+	CLI_FTRACE_OPTIONS,
 	{ "buffer", 'b', OPTION_NUMBER, &buffer_kb, "KB", "size of each CPU's kernel buffer" },
-	{ "top-level", 0, OPTION_FLAG, &given.ftrace.top_level, NULL,
+	{ "top-level", 0, OPTION_FLAG, &cli_ftrace.options.top_level, NULL,
 	  "use ftrace's top-level buffer, and restore its settings afterwards" },
 	{ "strict", 0, OPTION_FLAG, &given.strict, NULL, "fail if any event is lost" },
 	{ "fast", 0, OPTION_FLAG, &given.features.fast, NULL,
@@ -231,8 +225,7 @@ int cli_recording_prepare(int argc, char **argv, const char *default_name,
 	options->command = argc ? argv : NULL;
 	options->pid = (pid_t)max(pid, 0);
 	options->duration_ns = max(duration_ns, 0);
-	options->ftrace.events = events.items;
-	options->ftrace.event_count = events.count;
+	options->ftrace = cli_ftrace.options;
 	options->ftrace.buffer_kb = max(buffer_kb, 0);
 	options->features.sample_hz = max(sample_hz, 0);
 	options->say = cli_recording_say;
@@ -241,15 +234,13 @@ int cli_recording_prepare(int argc, char **argv, const char *default_name,
 		return cli_misuse("-p takes a process id, not %lld", pid);
 	if (!buffer_kb || !duration_ns)
 		return cli_misuse("%s must be more than 0", buffer_kb ? "--duration" : "-b");
-	if (stray_filter)
-		return cli_misuse("-f '%s' must follow the -e that adds its events", stray_filter);
 	if (options->pid && options->command)
 		return cli_misuse("give either -p or a command, not both");
 	if (check_features(options) || cli_check_recording_output(&options->output) ||
 	    (options->for_gpuvis && cli_check_gpuvis_output(options->output)))
 		return EXIT_MISUSE;
 	prepare_live(options);
-	return prepare_flight(options);
+	return prepare_flight(options) ?: cli_ftrace_prepare(options);
 }
 
 static void print_losses(const struct record_result *result)

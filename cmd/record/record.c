@@ -86,10 +86,7 @@ static void describe_recording(struct recorder *recorder)
 /* Whether markers alone would still be what the user asked for. */
 static bool can_do_without_ftrace(const struct record_options *options)
 {
-	const struct ftrace_options *ftrace = &options->ftrace;
-
-	return (options->command || options->pid) && !ftrace->event_count && !ftrace->top_level &&
-	       !ftrace->buffer_kb;
+	return (options->command || options->pid) && !ftrace_is_asked_for(&options->ftrace);
 }
 
 static int open_ftrace(struct recorder *recorder)
@@ -116,6 +113,7 @@ static int open_ftrace(struct recorder *recorder)
 	session->has_ftrace = true;
 	session->marker_fd = recorder->ftrace->marker_fd;
 	recorder->state.buffers = recorder->ftrace->buffers;
+	recorder->state.clock_ahead_ns = recorder->ftrace->clock_ahead_ns;
 	return 0;
 }
 

@@ -99,13 +99,19 @@ static int count_put(struct sink *sink, const struct event *event)
 	return output_event(state_of(sink, count), event);
 }
 
-int session_catch_up(struct session *session, s64 until_ns)
+static int send_kernel_records(struct session_state *state, s64 until_ns)
 {
-	struct session_state *state = state_of(session, session);
 	int ret = state->buffers ? buffers_send(state->buffers, until_ns, state->filtered) : 0;
 
 	state->kernel_due_ns = state->buffers ? buffers_next_ns(state->buffers) : S64_MAX;
 	return ret;
+}
+
+int session_catch_up(struct session *session, s64 until_ns)
+{
+	struct session_state *state = state_of(session, session);
+
+	return send_kernel_records(state, add_saturating(until_ns, state->clock_ahead_ns));
 }
 
 /* A feature's event goes in behind the kernel's older ones, so nothing is copied or sorted. */
@@ -115,12 +121,23 @@ static int merge_put(struct sink *sink, const struct event *event)
 
 	if (unlikely(event->ts >= state->kernel_due_ns) && event_has_time(event) &&
 	    !(event->flags & EVENT_BACKDATED)) {
-		int ret = session_catch_up(&state->session, event->ts);
+		int ret = send_kernel_records(state, event->ts);
 
 		if (ret < 0)
 			return ret;
 	}
 	return event_is_raw(event) ? sink_put(state->filtered, event) : output_event(state, event);
+}
+
+static int shift_put(struct sink *sink, const struct event *event)
+{
+	struct session_state *state = state_of(sink, shift);
+	struct event shifted = *event;
+
+	shifted.ts = add_saturating(event->ts, state->clock_ahead_ns);
+	if (event->kind == EVENT_LOST)
+		shifted.lost.until_ns = add_saturating(event->lost.until_ns, state->clock_ahead_ns);
+	return merge_put(&state->merge, &shifted);
 }
 
 static void follow_program(void *context, pid_t pid)
@@ -138,10 +155,11 @@ int session_open(struct session_state *state)
 {
 	struct session *session = &state->session;
 
+	state->shift.put = shift_put;
 	state->merge.put = merge_put;
 	state->count.put = count_put;
 	state->filtered = &state->count;
-	session->sink = &state->merge;
+	session->sink = state->clock_ahead_ns ? &state->shift : &state->merge;
 	session->drain_interval_ns = DRAIN_INTERVAL_NS;
 
 	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {

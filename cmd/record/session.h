@@ -27,13 +27,14 @@ struct session_state {
 	const struct user *user; /* the program's */
 	struct program *program;
 	struct cpu_buffers *buffers; /* NULL without ftrace */
+	s64 clock_ahead_ns; /* of theirs, which the outputs get; features keep to CLOCK_MONOTONIC */
 	VEC(struct record_output *) outputs;
 	struct record_result *result;
 	void (*say)(const char *message);
 
 	VEC(struct running_feature) features;
 	VEC(struct pollfd) watched;
-	struct sink merge, count;
+	struct sink shift, merge, count;
 	struct sink *filtered;
 	s64 kernel_due_ns; /* the kernel's buffers hold nothing older for this round */
 };

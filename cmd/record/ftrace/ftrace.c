@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/read_file.h"
+#include "record/ftrace/clock.h"
 #include "record/ftrace/mount.h"
 
 /* Enough for a third of a second of a thread that does nothing but write markers. */
@@ -103,6 +104,34 @@ static int take_instance(struct ftrace *ftrace, struct error *err)
 	return error_hint(err, "rerun with sudo, or with --top-level to share it");
 }
 
+static int take_buffer(struct ftrace *ftrace, const struct ftrace_options *options,
+		       struct error *err)
+{
+	if (!options->top_level && !tracer_needs_top_level(&options->tracer))
+		return take_instance(ftrace, err);
+	if (options->top_level || !top_level_is_in_use())
+		return take_top_level(ftrace, err);
+	error_describe(err, -EBUSY, "%s needs the top-level buffer, which is in use",
+		       options->tracer.name);
+	return error_hint(err, "add --top-level to take it; its settings are restored afterwards");
+}
+
+static int apply_options(struct ftrace *ftrace, const struct ftrace_options *options,
+			 struct trace *trace, struct error *err)
+{
+	struct instance *instance = &ftrace->instance;
+	int ret = 0;
+
+	ftrace->traces_functions = options->tracer.name;
+	ftrace->awaits_command = options->scope.command;
+	if (options->clock)
+		ret = trace_clock_choose(instance, options->clock, trace, &ftrace->clock_ahead_ns,
+					 err);
+	if (!ret && options->stacks)
+		ret = instance_set(instance, "options/stacktrace", "1", err);
+	return ret ?: scope_set_up(&options->scope, ftrace->traces_functions, instance, trace, err);
+}
+
 static struct kernel *describe_kernel(const struct instance *instance, struct trace *trace)
 {
 	struct kernel *kernel = kernel_new(trace);
@@ -137,11 +166,14 @@ static int enable_events(struct ftrace *ftrace, const struct ftrace_options *opt
 		if (options->events[i].filter)
 			ret = tracepoints_filter(&all, &options->events[i], &ftrace->instance,
 						 kernel->trace, err);
+		ret = ret   ?:
+			      tracepoints_trigger(&all, &options->events[i], &ftrace->instance,
+						  kernel, err);
 	}
 	tracepoints_release(&all);
 
 	/* Other events than ours may point at the kernel's functions and strings. */
-	if (options->event_count) {
+	if (options->event_count || options->stacks || options->tracer.name) {
 		read_file(&kernel->kallsyms, "/proc/kallsyms");
 		top_level_read("printk_formats", &kernel->printk_formats);
 	}
@@ -155,11 +187,13 @@ static int set_up(struct ftrace *ftrace, const struct ftrace_options *options, s
 	struct kernel *kernel;
 	int ret = mount_reach_tracefs(&ftrace->mounted_privately, err);
 
-	ret = ret ?: options->top_level ? take_top_level(ftrace, err) : take_instance(ftrace, err);
+	ret = ret ?: take_buffer(ftrace, options, err);
+	ret = ret ?: apply_options(ftrace, options, trace, err);
 	if (ret < 0)
 		return ret;
 	kernel = describe_kernel(instance, trace);
 	ret = enable_events(ftrace, options, kernel, err);
+	ret = ret ?: tracer_set_up(&options->tracer, instance, trace, err);
 	ret = ret ?: buffers_open(instance, kernel, &ftrace->buffers, err);
 	if (ret < 0)
 		return ret;
@@ -167,6 +201,15 @@ static int set_up(struct ftrace *ftrace, const struct ftrace_options *options, s
 	ftrace->copies_markers =
 		!instance->is_top_level && instance_has(instance, OPTION_COPY_MARKERS);
 	return min(ftrace->marker_fd, 0);
+}
+
+bool ftrace_is_asked_for(const struct ftrace_options *options)
+{
+	const struct scope_options *scope = &options->scope;
+
+	return options->event_count || options->top_level || options->buffer_kb ||
+	       options->stacks || options->clock || options->tracer.name || scope->command ||
+	       scope->pids.count || scope->cpumask;
 }
 
 int ftrace_open(const struct ftrace_options *options, struct trace *trace, struct ftrace **out,
@@ -206,12 +249,23 @@ int ftrace_start(struct ftrace *ftrace, struct error *err)
 {
 	int ret;
 
+	if (ftrace->awaits_command)
+		return 0;
 	if (ftrace->instance.is_top_level)
 		buffers_skip_old(ftrace->buffers);
 	ret = instance_set(&ftrace->instance, "tracing_on", "1", err);
 	if (!ret && ftrace->copies_markers)
 		ret = instance_set(&ftrace->instance, OPTION_COPY_MARKERS, "1", err);
 	return ret;
+}
+
+int ftrace_follow(struct ftrace *ftrace, pid_t pid, struct error *err)
+{
+	if (!ftrace->awaits_command)
+		return 0;
+	ftrace->awaits_command = false;
+	return scope_add(&ftrace->instance, ftrace->traces_functions, pid, err) ?:
+		       ftrace_start(ftrace, err);
 }
 
 int ftrace_stop(struct ftrace *ftrace, struct error *err)

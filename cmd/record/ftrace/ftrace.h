@@ -4,7 +4,9 @@
 #define RECORD_FTRACE_FTRACE_H
 
 #include "record/ftrace/cpu_buffers.h"
+#include "record/ftrace/scope.h"
 #include "record/ftrace/tracepoints.h"
+#include "record/ftrace/tracer.h"
 #include "record/process/privileges.h"
 
 struct ftrace_options {
@@ -12,6 +14,10 @@ struct ftrace_options {
 	size_t event_count;
 	s64 buffer_kb; /* per CPU; 0 for the default */
 	bool top_level;
+	bool stacks; /* the kernel's, at every event */
+	const char *clock; /* NULL for mono */
+	struct tracer_options tracer;
+	struct scope_options scope;
 };
 
 struct ftrace {
@@ -22,6 +28,9 @@ struct ftrace {
 	int marker_fd;
 	bool copies_markers; /* the kernel brings top-level markers to the instance */
 	int stale_removed;
+	s64 clock_ahead_ns; /* of CLOCK_MONOTONIC */
+	bool traces_functions;
+	bool awaits_command; /* only its events are wanted, so ftrace_follow() starts tracing */
 };
 
 /* Sets everything up, with tracing still off. On failure, ftrace is as it was. */
@@ -31,6 +40,12 @@ int ftrace_close(struct ftrace *ftrace, struct error *err);
 
 int ftrace_start(struct ftrace *ftrace, struct error *err);
 int ftrace_stop(struct ftrace *ftrace, struct error *err);
+
+/* After ftrace_start(), once the command's process is there. */
+int ftrace_follow(struct ftrace *ftrace, pid_t pid, struct error *err);
+
+/* Whether any option has been given: markers alone will not do then. */
+bool ftrace_is_asked_for(const struct ftrace_options *options);
 
 /*
  * For the program's process, before it becomes the user: sees to it that what

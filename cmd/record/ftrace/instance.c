@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/output.h"
 #include "base/units.h"
 #include "record/ftrace/mount.h"
 
@@ -68,9 +69,47 @@ static bool control_read(struct tracefs_instance *handle, struct control_file fi
 	return true;
 }
 
+/* The kernel takes one item of a list at each write, and one without an end only on closing. */
+static int control_append(struct tracefs_instance *handle, const char *name, struct text item)
+{
+	int fd = tracefs_instance_file_open(handle, name, O_WRONLY | O_APPEND | O_CLOEXEC);
+	char *line = xasprintf("%.*s\n", TEXT_ARGS(item));
+	int ret = fd < 0 ? -errno : write_all(fd, line, strlen(line));
+
+	if (fd >= 0)
+		close(fd);
+	free(line);
+	errno = -ret;
+	return ret;
+}
+
+static bool is_function_list(const char *name)
+{
+	return text_is_one_of(text_of(name), "set_ftrace_filter|set_ftrace_notrace|"
+					     "set_graph_function|set_graph_notrace");
+}
+
+/* Takes what the file showed: "NAME [MODULE]", or "NAME:COMMAND", which truncating leaves. */
+static int write_function_list(struct tracefs_instance *handle, const char *name, struct text shown)
+{
+	int ret = tracefs_instance_file_clear(handle, name);
+
+	while (ret >= 0 && shown.len) {
+		struct text line = text_take_until(&shown, '\n');
+
+		if (!text_find(line, ":") && !text_find(line, "#"))
+			ret = control_append(handle, name, text_take_word(&line));
+	}
+	return ret;
+}
+
 static int control_write(struct tracefs_instance *handle, struct control_file file,
 			 const char *value)
 {
+	if (is_function_list(file.name))
+		return write_function_list(handle, file.name, text_of(value));
+	if (!strcmp(basename(file.name), "trigger"))
+		return control_append(handle, file.name, text_of(value));
 	/* The kernel refuses a write of nothing, and lists are emptied by truncating. */
 	if (file.event && !*value)
 		return tracefs_event_file_clear(handle, file.system, file.event, file.name);
@@ -175,6 +214,7 @@ static void switch_off(struct tracefs_instance *handle)
 {
 	tracefs_instance_file_write(handle, OPTION_COPY_MARKERS, "0");
 	tracefs_trace_off(handle);
+	tracefs_instance_file_write(handle, "current_tracer", "nop");
 	tracefs_event_disable(handle, NULL, NULL);
 	tracefs_instance_set_buffer_size(handle, 1, -1);
 }
@@ -273,6 +313,8 @@ static struct text writable_form(const char *file, struct text shown)
 	}
 	if (!strcmp(name, "filter") && text_is(shown, "none"))
 		return text_of(NO_FILTER);
+	if (text_is(shown, "no pid"))
+		return text_of("");
 	if (!strcmp(name, "enable")) /* 0*, if a trigger refers to the event */
 		return text_take_until(&rest, '*');
 	return shown;
@@ -322,6 +364,45 @@ static int control_set(struct instance *instance, struct control_file file, cons
 int instance_set(struct instance *instance, const char *file, const char *value, struct error *err)
 {
 	return control_set(instance, (struct control_file){ file }, value, err);
+}
+
+int instance_remember(struct instance *instance, const char *name, struct error *err)
+{
+	struct control_file file = { name };
+	struct buf shown = { 0 };
+	int ret = 0;
+
+	if (!instance->is_top_level)
+		return 0;
+	if (control_read(instance->handle, file, &shown))
+		save_setting(instance, file, writable_form(name, buf_text(&shown)));
+	else
+		ret = fail_on_path("read", control_path(instance, file), err);
+	buf_release(&shown);
+	return ret;
+}
+
+int instance_append(struct instance *instance, const char *file, const char *item,
+		    struct error *err)
+{
+	if (control_append(instance->handle, file, text_of(item)) < 0)
+		return fail_on_path("write to", tracefs_instance_get_file(instance->handle, file),
+				    err);
+	return 0;
+}
+
+int instance_add_trigger(struct instance *instance, const char *system, const char *event,
+			 const char *trigger, struct error *err)
+{
+	char *file = xasprintf("events/%s/%s/trigger", system, event);
+	char *removal = xasprintf("!%s", trigger);
+	int ret = instance_append(instance, file, trigger, err);
+
+	if (!ret && instance->is_top_level)
+		save_setting(instance, (struct control_file){ file }, text_of(removal));
+	free(removal);
+	free(file);
+	return ret;
 }
 
 /*

@@ -41,6 +41,17 @@ int instance_enable_event(struct instance *instance, const char *system, const c
 int instance_filter_event(struct instance *instance, const char *system, const char *event,
 			  const char *filter, struct error *err);
 
+/* For a list, such as set_ftrace_filter. It is undone only after instance_remember(). */
+int instance_append(struct instance *instance, const char *file, const char *item,
+		    struct error *err);
+
+/* At the top level, has the file get its present value back on closing, whoever changes it. */
+int instance_remember(struct instance *instance, const char *file, struct error *err);
+
+/* It is removed on closing. */
+int instance_add_trigger(struct instance *instance, const char *system, const char *event,
+			 const char *trigger, struct error *err);
+
 bool instance_has(const struct instance *instance, const char *file);
 
 /* These replace what out holds. On failure, errno says why. */

@@ -2,6 +2,8 @@
 #include "record/ftrace/tracepoints.h"
 
 #include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
 #include <tracefs.h>
 
 #include "base/alloc.h"
@@ -176,4 +178,52 @@ int tracepoints_filter(const struct tracepoints *all, const struct event_choice 
 	error_describe(err, -EINVAL, "cannot filter %s by \"%s\": %s", choice->pattern,
 		       choice->filter, refusal.message);
 	return error_hint(err, "the file events/SYSTEM/EVENT/format in tracefs lists the fields");
+}
+
+/* "enable_event:SYSTEM:EVENT:COUNT if FILTER" leaves that event as it last set it. */
+static int prepare_target(const char *trigger, struct instance *instance, struct kernel *kernel,
+			  struct error *err)
+{
+	char system[NAME_MAX + 1], name[NAME_MAX + 1], *file;
+	int ret;
+
+	if (sscanf(trigger, "%*[a-z]_event:%255[^:]:%255[^: ]", system, name) != 2 ||
+	    !learn_format(instance, system, name, kernel))
+		return 0;
+	file = xasprintf("events/%s/%s/enable", system, name);
+	ret = instance_remember(instance, file, err);
+	free(file);
+	return ret;
+}
+
+static int add_trigger(const struct tracepoints *all, const char *pattern, const char *trigger,
+		       struct instance *instance, struct error *err)
+{
+	struct error refusal = { .code = -EINVAL };
+	bool any_took_it = false;
+
+	vec_for_each(point, &all->list)
+		if (matches(pattern, point))
+			any_took_it |= !instance_add_trigger(instance, point->system, point->name,
+							     trigger, &refusal);
+	if (any_took_it)
+		return 0;
+	error_describe(err, -EINVAL, "the kernel refuses the trigger \"%s\" for %s: %s", trigger,
+		       pattern, strerror(-refusal.code));
+	return error_hint(err,
+			  "the file events/SYSTEM/EVENT/trigger in tracefs lists the triggers");
+}
+
+int tracepoints_trigger(const struct tracepoints *all, const struct event_choice *choice,
+			struct instance *instance, struct kernel *kernel, struct error *err)
+{
+	const char *pattern = choice->pattern + (choice->pattern[0] == '!');
+
+	vec_for_each(trigger, &choice->triggers) {
+		if (prepare_target(*trigger, instance, kernel, err) < 0 ||
+		    add_trigger(all, pattern, *trigger, instance, err) < 0)
+			return error_code(err);
+		trace_note(kernel->trace, "recorded with -e '%s' -R '%s'", pattern, *trigger);
+	}
+	return 0;
 }

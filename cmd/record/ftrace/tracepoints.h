@@ -6,10 +6,11 @@
 #include "record/ftrace/instance.h"
 #include "trace/ftrace/event_format.h"
 
-/* One -e, with its -f. */
+/* One -e, with its -f and -R. */
 struct event_choice {
 	const char *pattern; /* see tracepoints_choose() */
 	char *filter; /* in the kernel's syntax, or NULL */
+	string_list triggers; /* likewise */
 };
 
 struct tracepoint {
@@ -48,5 +49,9 @@ int tracepoints_enable(const struct tracepoints *all, struct instance *instance,
  */
 int tracepoints_filter(const struct tracepoints *all, const struct event_choice *choice,
 		       struct instance *instance, struct trace *trace, struct error *err);
+
+/* Sets the triggers on all that match, chosen or not, and teaches kernel what they enable. */
+int tracepoints_trigger(const struct tracepoints *all, const struct event_choice *choice,
+			struct instance *instance, struct kernel *kernel, struct error *err);
 
 #endif

@@ -162,7 +162,7 @@ static void execute(const struct program *program, char *const *command, const s
 }
 
 int program_launch(struct program *program, char *const *command, const struct user *user,
-		   const struct ftrace *ftrace, struct error *err)
+		   struct ftrace *ftrace, struct error *err)
 {
 	struct failure failure = { 0 };
 	int report[2];
@@ -185,6 +185,11 @@ int program_launch(struct program *program, char *const *command, const struct u
 	if (pid < 0)
 		error_describe_errno(err, "cannot run %s", command[0]);
 	close(report[1]);
+	if (pid > 0 && ftrace && ftrace_follow(ftrace, pid, err) < 0) {
+		kill(pid, SIGKILL);
+		waitpid(pid, NULL, 0);
+		pid = -1;
+	}
 	if (pid > 0 && program->before_exec)
 		program->before_exec(program->context, pid);
 	shutdown(report[0], SHUT_WR);

@@ -33,7 +33,7 @@ char *program_find(const char *name);
 
 /* Returns once the command has been executed. ftrace may be NULL. */
 int program_launch(struct program *program, char *const *command, const struct user *user,
-		   const struct ftrace *ftrace, struct error *err);
+		   struct ftrace *ftrace, struct error *err);
 
 /* Takes note if it has ended, without waiting. */
 void program_check(struct program *program);
