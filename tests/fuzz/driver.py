@@ -70,7 +70,8 @@ GENERATED = {
     "tmk": tmk_files,
     "tmk_chunks": lambda: map(bare_chunks, tmk_files()),
     "ftrace-text": lambda: [short_text(), *packed(short_text()), atrace_through_adb(short_text()),
-                            *map(Path.read_bytes, sorted(FIXTURES.glob("latency-*.txt")))],
+                            *map(Path.read_bytes, sorted(FIXTURES.glob("latency-*.txt"))),
+                            (FIXTURES / "function-graph.txt").read_bytes()],
     "systrace": lambda: [b'<!DOCTYPE html><html><script class="trace-data" '
                          b'type="application/text">\n' + short_text() + b"</script></html>\n"],
     "callgrind": lambda: [converted(short_text(), "callgrind")],

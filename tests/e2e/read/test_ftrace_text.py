@@ -117,7 +117,7 @@ def test_a_cut_file_says_so(save):
 
 @pytest.mark.parametrize("text, cause", [
     ("# tracer: nop\n#\n", "no events"),
-    ("# tracer: function_graph\n 0)   1.2 us    |  schedule();\n", "line 2"),
+    ("# tracer: function_graph\n 0) schedule();\n", "funcgraph-duration"),
     ("a-1 [9000] 1.0: a: b\n", "limit of 8192 CPUs"),
 ])
 def test_unusable_text_is_refused_by_name(save, text, cause):

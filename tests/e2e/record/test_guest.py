@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from support.guest import GUEST, need_guest
+from support.guest import GUEST, Guest, need_guest
 from support.harness import TRACEMARK, need_program, run, tracemark, tracemark_json
 from support.programs import PROGRAMS, compile_program
 from support.reports import blocks, info, rows
@@ -14,28 +14,6 @@ pytestmark = [pytest.mark.once, pytest.mark.alone]
 MS = 1_000_000
 PLANTED_NS = {"shadows": 50 * MS, "lighting": 90 * MS, "overlay": 25 * MS}
 PLANTED_FRAMES = 5
-
-
-class Guest:
-    """What tests/guest/scenes.sh left."""
-
-    def __init__(self, folder):
-        self.folder = folder
-
-    def text(self, name):
-        return (self.folder / name).read_text()
-
-    def log(self, scene, status=0):
-        log = self.text(f"{scene}.log")
-        assert int(self.text(f"{scene}.status")) == status, log
-        return log
-
-    def trace(self, scene, extension="tmk"):
-        self.log(scene)
-        return self.folder / f"{scene}.{extension}"
-
-    def state(self, name):
-        return self.text(f"{name}.state").splitlines()
 
 
 @pytest.fixture(scope="module", params=["6.1", "6.12"])
