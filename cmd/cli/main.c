@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "cli/help.h"
 #include "cli/options.h"
+#include "cli/trace_cmd.h"
 
 static void name_limit(int resource, const char *name)
 {
@@ -41,6 +42,10 @@ static bool is_either(const char *word, const char *a, const char *b)
 
 static int unknown_command(const char *name)
 {
+	const char *answer = trace_cmd_command_answer(name);
+
+	if (answer)
+		return cli_misuse("\"%s\" is trace-cmd's command; here: %s", name, answer);
 	if (!access(name, X_OK) && strchr(name, '/'))
 		return cli_misuse("to trace a program, run: tracemark record -- %s", name);
 	return cli_misuse("unknown command \"%s\"", name);

@@ -6,6 +6,7 @@
 #include "base/buf.h"
 #include "base/units.h"
 #include "cli/help.h"
+#include "cli/trace_cmd.h"
 
 /* getopt_long() returns this plus the index for a long option. */
 #define FIRST_LONG_OPTION 256
@@ -97,6 +98,16 @@ static const char *store(const struct cli_option *option, const char *value)
 	return NULL;
 }
 
+static int unknown_option(const struct command *command, const char *word)
+{
+	struct text name = { word, strcspn(word, "=") };
+	const char *answer = trace_cmd_option_answer(command->name, name);
+
+	if (answer)
+		return cli_misuse("%.*s is trace-cmd's option; here: %s", TEXT_ARGS(name), answer);
+	return cli_misuse("unknown option \"%s\"", word);
+}
+
 /* getopt_long() returned ':' or '?'; word is the last argument that it finished. */
 static int complain(const struct command *command, int code, const char *word)
 {
@@ -106,9 +117,7 @@ static int complain(const struct command *command, int code, const char *word)
 		return cli_misuse("--%s needs a value: %s", option->name, option->argument);
 	if (option)
 		return cli_misuse("--%s takes no value", option->name);
-	if (optopt)
-		return cli_misuse("unknown option \"-%c\"", optopt);
-	return cli_misuse("unknown option \"%s\"", word);
+	return unknown_option(command, optopt ? (char[]){ '-', (char)optopt, '\0' } : word);
 }
 
 static int take_option(const struct command *command, int code, const char *word,
