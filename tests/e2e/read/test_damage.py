@@ -51,7 +51,8 @@ def test_a_cut_binary_file_is_never_a_silent_success(tmp_path, name):
             assert any("cut" in warning for warning in facts["warnings"]), place
 
 
-@pytest.mark.parametrize("name", TEXT)
+# A line of function_graph's is none, one or two events.
+@pytest.mark.parametrize("name", [name for name in TEXT if name != "function-graph.txt"])
 def test_text_cut_inside_a_line_is_read_up_to_there(tmp_path, name):
     data = contents(name, tmp_path)[:60_000]
     for place in seeded_places(name, data, CUTS):

@@ -105,6 +105,13 @@ def test_a_damaged_line_is_quoted(save, line):
     assert "line 5" in str(info(save(PLAIN.decode() + line + "\n"))["warnings"])
 
 
+def test_text_that_is_cut_keeps_the_calls_before_the_cut(save):
+    text = FIXTURE.read_bytes()
+    cut = save(text[:text.rindex(b"read_zero(") + 4])
+    assert counts(cut)["read_zero"] == (2, 0) and counts(cut)["load"] == (0, 1)
+    assert info(cut)["truncated"]
+
+
 @pytest.mark.parametrize("extension", ["tmk", "dat", "txt"])
 def test_blocks_survive_a_conversion(tmp_path, extension):
     copy = tmp_path / f"copy.{extension}"
