@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * What the program said is kept as typed events and its raw markers are
- * dropped, since a marker may not decode without those before it. Kernel
- * records stand alone, and are kept as they are.
+ * dropped, since a marker may not decode without those before it. So are
+ * function_graph's calls. Other kernel records stand alone, and are kept as they are.
  */
 #include "order/trim.h"
 
@@ -162,11 +162,20 @@ static int leave(struct trim *trim)
 	return trim_send_sleepers(&trim->sink, gap.ts) ?: sink_put(trim->next, &gap);
 }
 
+/* An idle CPU's calls do not become blocks. */
+static bool is_kept_as_typed(const struct trim *trim, const struct event *raw)
+{
+	struct text name = trace_text(trim->trace, raw->record.type->name);
+
+	return raw->record.type->marker.present ||
+	       (raw->tid > 0 && text_take_prefix(&name, "funcgraph_"));
+}
+
 static int put_record(struct trim *trim, const struct event *raw)
 {
 	free(trim->record);
 	trim->record = NULL;
-	if (trim->phase != INSIDE || raw->record.type->marker.present)
+	if (trim->phase != INSIDE || is_kept_as_typed(trim, raw))
 		return 0;
 	if (keeps_thread(trim, raw->tid, raw->ts))
 		return sink_put(trim->next, raw);

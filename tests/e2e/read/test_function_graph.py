@@ -120,3 +120,17 @@ def test_blocks_survive_a_conversion(tmp_path, extension):
     assert "load/vfs_read/read_zero" in paths(FIXTURE)
     assert pick(rows(copy, "tree"), "path", "total_ns") == \
         pick(rows(FIXTURE, "tree"), "path", "total_ns")
+
+
+@pytest.mark.parametrize("extension", ["tmk", "dat"])
+@pytest.mark.parametrize("cut, kept", [
+    ("--pid 160", ("load", "nap", "vfs_read")), ("--since @14.92", ("nap",)),
+    ("--until @14.92", ("load", "nap/do_nanosleep", "vfs_read"))])
+def test_a_cut_has_each_call_once(tmp_path, cut, kept, extension):
+    def calls(path):
+        return {"/".join(row["path"]): (row["count"], row["incomplete"], row["total_ns"])
+                for row in rows(path, "tree")}
+
+    tracemark("convert", FIXTURE, *cut.split(), "-o", copy := tmp_path / f"cut.{extension}")
+    assert calls(copy) == {path: figures for path, figures in calls(FIXTURE).items()
+                           if path.startswith(kept) or path == "nap"}
