@@ -157,11 +157,20 @@ int decode_ext(struct decoding *decoding, const struct event *ext)
 	return decoder->exts->decode(&decoder->decoding, ext);
 }
 
+static void note_loss(struct decode *stage, const struct event *lost)
+{
+	vec_for_each(decoder, &stage->records)
+		if (decoder->records->note_loss)
+			decoder->records->note_loss(decoder->decoding.state, lost);
+}
+
 static int decode_put(struct sink *sink, const struct event *event)
 {
 	struct decode *stage = container_of(sink, struct decode, sink);
 	struct running_decoder *decoder;
 
+	if (unlikely(event->kind == EVENT_LOST))
+		note_loss(stage, event);
 	if (!event_is_raw(event))
 		return sink_put(stage->shared.next, event);
 	if (stage->keep_raw) {

@@ -42,6 +42,7 @@ struct record_decoder {
 	size_t state_size;
 	void (*release)(void *state);
 	bool goes_first; /* of those that have a rule for the same event */
+	void (*note_loss)(void *state, const struct event *lost); /* optional */
 };
 
 #define MARKER_TAKEN 1

@@ -17,7 +17,8 @@ struct kernel_function {
 
 struct kernel_call {
 	struct kernel_function function;
-	s32 depth;
+	s64 start_ns;
+	s32 cpu, depth;
 	bool is_block; /* not once it was cut, nor if it was called from one that was */
 };
 
@@ -28,6 +29,7 @@ struct thread_calls {
 struct kernel_calls {
 	struct map threads; /* struct thread_calls by tid, while it has any */
 	struct map functions; /* by kernel and address */
+	struct map gap_ends; /* by CPU: the time up to which it last lost events */
 	bool has_noted_idle;
 };
 
@@ -100,7 +102,7 @@ static int decode_entry(struct decoding *decoding, const struct event *raw,
 {
 	struct kernel_calls *calls = decoding->state;
 	s64 depth = field_int(&raw->record, fields[DEPTH]);
-	struct kernel_call call = { .depth = (s32)depth };
+	struct kernel_call call = { .start_ns = raw->ts, .cpu = raw->cpu, .depth = (s32)depth };
 	struct thread_calls *thread;
 	int ret;
 
@@ -122,6 +124,21 @@ static int decode_entry(struct decoding *decoding, const struct event *raw,
 	return ret ?: send_edge(decoding, raw, EVENT_BEGIN, &call, 0);
 }
 
+static void note_loss(void *state, const struct event *lost)
+{
+	struct kernel_calls *calls = state;
+	s64 *end_ns = map_get_or_new(&calls->gap_ends, (u32)lost->cpu, 0, sizeof(*end_ns));
+
+	*end_ns = lost->lost.until_ns;
+}
+
+static bool has_gap_since(const struct kernel_calls *calls, s32 cpu, s64 since_ns)
+{
+	const s64 *end_ns = map_get(&calls->gap_ends, (u32)cpu, 0);
+
+	return end_ns && *end_ns > since_ns;
+}
+
 static int decode_exit(struct decoding *decoding, const struct event *raw,
 		       const struct field *fields, int variant)
 {
@@ -136,9 +153,12 @@ static int decode_exit(struct decoding *decoding, const struct event *raw,
 	if (!ret && thread->open.count && vec_last(&thread->open).depth == depth) {
 		const struct kernel_call *call = &thread->open.items[--thread->open.count];
 		str_id name = function_of(decoding, &raw->record, fields[FUNC]).name;
+		/* A gap may hold this call's exit, and the entry of another like it. */
+		bool is_its_exit = name == call->function.name &&
+				   !has_gap_since(calls, call->cpu, call->start_ns) &&
+				   !has_gap_since(calls, raw->cpu, call->start_ns);
 
-		ret = send_edge(decoding, raw, EVENT_END, call,
-				name == call->function.name ? 0 : EVENT_INFERRED);
+		ret = send_edge(decoding, raw, EVENT_END, call, is_its_exit ? 0 : EVENT_INFERRED);
 	}
 	if (!thread->open.count)
 		thread_free(map_remove(&calls->threads, (u32)raw->tid, 0));
@@ -176,6 +196,7 @@ static void kernel_calls_release(void *state)
 
 	map_release(&calls->threads, thread_free);
 	map_release(&calls->functions, free);
+	map_release(&calls->gap_ends, free);
 }
 
 static const struct record_rule rules[] = {
@@ -190,6 +211,6 @@ static const struct record_rule rules[] = {
 };
 
 static const struct record_decoder kernel_call_decoder = { rules, sizeof(struct kernel_calls),
-							   kernel_calls_release,
-							   .goes_first = true };
+							   kernel_calls_release, .goes_first = true,
+							   .note_loss = note_loss };
 REGISTER(record_decoders, kernel_call_decoder);

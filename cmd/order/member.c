@@ -246,7 +246,7 @@ static int put_observed(struct sink *sink, const struct event *event)
 		summary_add_observed(pass->trace, event, ts);
 	in_order = advance_to(pass, event, ts);
 	if (!event_is_raw(event))
-		return sink_put(&pass->decoded, event);
+		return sink_put(event->kind == EVENT_LOST ? pass->decode : &pass->decoded, event);
 	if (unlikely(pass->target.wants_raw || !in_order) && place_raw(pass, event) < 0)
 		return error_code(pass->err);
 	return sink_put(pass->decode, event);

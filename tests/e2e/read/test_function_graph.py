@@ -100,6 +100,16 @@ def test_a_lost_entry_or_exit_spoils_only_its_own_call(save):
     assert paths(path) == {"a", "a/b", "a/c"}
 
 
+def test_a_call_across_lost_events_is_partial(save):
+    """The gap may hold its exit and the next call's entry. CPU 1 has lost nothing."""
+    other = timed((11, "", "b() {"), (901, "890.000 us", "}")).replace("0)  cat-90", "1)  ls-7")
+    entry, end = other.splitlines(keepends=True)
+    path = save(timed((10, "", "a() {")) + entry + "CPU:0 [LOST 2 EVENTS]\n" +
+                timed((900, "5.000 us", "}")) + end + timed((910, "3.000 us", "a();")))
+    assert counts(path) == {"a": (1, 1), "b": (1, 0)}
+    assert blocks(path)["a"]["max_ns"] == 3 * US
+
+
 @pytest.mark.parametrize("line", [" 0)   2.0 ms  |  a();", " 0)           |  a();", " 0)   |  a("])
 def test_a_damaged_line_is_quoted(save, line):
     assert "line 5" in str(info(save(PLAIN.decode() + line + "\n"))["warnings"])
