@@ -16,7 +16,7 @@
 
 static struct report_flags flags;
 static struct view_options view_options = { .at_ns = TIME_UNKNOWN };
-static const char *view_name, *costs_path, *at;
+static const char *view_name, *costs_path, *at, *event_filter;
 static s64 frame = NO_FRAME;
 static string_list inputs, offsets, budgets;
 static bool live;
@@ -50,8 +50,10 @@ static const struct cli_option options[] = {
 	{ "buckets", 0, OPTION_NUMBER, &view_options.buckets, "N", "histogram: how many buckets" },
 	{ "filters", 0, OPTION_STRING, &view_options.filters_path, "FILE",
 	  "filters: the file that defines them" },
-	{ "event-filter", 'F', OPTION_LIST, &view_options.event_filters, "EXPRESSION",
-	  "events: only those that match, as in 'sched_switch: prev_pid == 1'; may be repeated" },
+	{ "event-filter", 0, OPTION_STRING, &event_filter, "EXPRESSION",
+	  "events: only those that match, as in 'sched_switch: prev_pid == 1'" },
+	{ "match", 'F', OPTION_LIST, &view_options.event_filters, "EXPRESSION",
+	  "events: the same, but it may be repeated, and an event must match one" },
 	{ "cpu", 0, OPTION_STRING, &view_options.cpus, "LIST",
 	  "events: only those of these CPUs, such as 0,2-3" },
 	{ "at", 0, OPTION_STRING, &at, "T", "allocations: what was live at T, not at the end" },
@@ -237,7 +239,8 @@ static int choose_view(void)
 		  "group-by",
 		  { "spans", "groups", "locks", "allocations", "gpu", "frames" } },
 		{ given->block, "block", { "histogram", "spans", "functions" } },
-		{ given->event_filters.count, "event-filter", { "events" } },
+		{ event_filter, "event-filter", { "events" } },
+		{ given->event_filters.count, "match", { "events" } },
 		{ given->cpus, "cpu", { "events" } },
 		{ given->address, "address", { "allocations" } },
 		{ at, "at", { "allocations" } },
@@ -290,6 +293,8 @@ static int run_report(int argc, char **argv)
 		vec_push(&inputs, argv[i]);
 	argc = (int)inputs.count;
 	argv = (char **)inputs.items;
+	if (event_filter)
+		vec_push(&view_options.event_filters, event_filter);
 	report.options = view_options;
 	if (!status)
 		status = check_budgets(NULL, NULL, &err);

@@ -158,3 +158,9 @@ def test_trace_cmds_command_line_selects_the_same_events(options):
     (["--cpu", "0", "--view", "blocks"], "does not take --cpu")])
 def test_a_wrong_cpu_option_is_named(options, words):
     assert words in tracemark("report", "-i", STALLS, *options, status=2).stderr
+
+
+def test_the_last_event_filter_counts():
+    listed = rows(FIXTURES / "stalls.dat", "events", "--event-filter", "print",
+                  "--event-filter", "sched_switch")
+    assert {row["event"] for row in listed} == {"sched_switch"}
