@@ -30,6 +30,8 @@ save_state fresh
 record graph -p function_graph -F -g ksys_read -g hrtimer_nanosleep -g '*_sys_write*' \
 	-n rw_verify_area -- kernel_calls
 record function -p function -l 'read_zer?' -l '^do_nano.*p$' -F -c -- sh -c 'kernel_calls; true'
+record flight -p function_graph -F -g ksys_read -g hrtimer_nanosleep --flight 60s \
+	--trigger 'nap>1ms' -- kernel_calls
 record no-function -p function_graph -l vfs_read -l no_such_function -- true
 save_state after
 

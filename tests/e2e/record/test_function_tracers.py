@@ -42,6 +42,10 @@ def test_kernel_functions_are_blocks_inside_the_programs(guest):
     assert "do_sys_openat2" not in found
 
 
+def test_a_flight_snapshot_has_each_call_once(guest):
+    assert_calls_lie_in_blocks(guest.trace("flight"))
+
+
 def test_the_calls_around_a_switch_do_not_make_a_sleep_look_like_running(guest):
     nap = blocks(guest.trace("graph"))["nap"]
     assert nap["blocked_ns"] + nap["runnable_ns"] > nap["running_ns"]
