@@ -214,6 +214,13 @@ static int add_trigger(const struct tracepoints *all, const char *pattern, const
 			  "the file events/SYSTEM/EVENT/trigger in tracefs lists the triggers");
 }
 
+/* The kernel does not count what these keep out as lost. */
+static bool stops_events(const char *trigger)
+{
+	return text_is_one_of((struct text){ trigger, strcspn(trigger, ": ") },
+			      "traceoff|disable_event");
+}
+
 int tracepoints_trigger(const struct tracepoints *all, const struct event_choice *choice,
 			struct instance *instance, struct kernel *kernel, struct error *err)
 {
@@ -224,6 +231,11 @@ int tracepoints_trigger(const struct tracepoints *all, const struct event_choice
 		    add_trigger(all, pattern, *trigger, instance, err) < 0)
 			return error_code(err);
 		trace_note(kernel->trace, "recorded with -e '%s' -R '%s'", pattern, *trigger);
+		if (stops_events(*trigger))
+			trace_warn(
+				kernel->trace,
+				"the trigger '%s' may have stopped events, so figures for the time after it may be wrong",
+				*trigger);
 	}
 	return 0;
 }

@@ -91,6 +91,13 @@ def test_a_trigger_needs_no_enabled_event(home):
                                                   status=125).stderr
 
 
+@pytest.mark.parametrize("trigger, warns", [("traceoff:1", True), ("stacktrace:1", False),
+                                            ("disable_event:sched:sched_switch", True)])
+def test_a_trigger_that_stops_events_is_warned_of(home, trigger, warns):
+    record("-F", "-e", "signal_generate", "-R", trigger, "--", *FAMILY)
+    assert ("may have stopped events" in str(info("trace.tmk")["warnings"])) == warns
+
+
 def test_a_mask_limits_the_cpus(home):
     record("-M", "0x1", "--no-sample", "--", "sleep", "0.1")
     assert {row["cpu"] for row in rows("trace.tmk", "events")} == {0}
