@@ -58,3 +58,5 @@ record top-level --top-level -p function_graph -l read_zero -M 1 -C boot -T -F -
 	-e sched_process_exec -R 'enable_event:signal:signal_generate if pid > 1' -- \
 	taskset 1 sh -c 'kernel_calls; kill -CONT $$'
 save_state top-level
+record traceon --top-level -v -e raw_syscalls:sys_enter -R traceon -- true
+save_state traceon

@@ -227,7 +227,9 @@ int tracepoints_trigger(const struct tracepoints *all, const struct event_choice
 	const char *pattern = choice->pattern + (choice->pattern[0] == '!');
 
 	vec_for_each(trigger, &choice->triggers) {
-		if (prepare_target(*trigger, instance, kernel, err) < 0 ||
+		/* "traceon" may fire up to the moment when it is removed. */
+		if (instance_remember(instance, "tracing_on", err) < 0 ||
+		    prepare_target(*trigger, instance, kernel, err) < 0 ||
 		    add_trigger(all, pattern, *trigger, instance, err) < 0)
 			return error_code(err);
 		trace_note(kernel->trace, "recorded with -e '%s' -R '%s'", pattern, *trigger);

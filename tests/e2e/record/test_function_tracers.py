@@ -99,3 +99,4 @@ def test_tracefs_is_restored(guest):
     assert guest.state("after") == guest.state("fresh")
     assert "set_ftrace_filter:softgpu_write [softgpu]" in guest.state("theirs")
     assert guest.state("top-level") == guest.state("theirs")
+    assert guest.trace("traceon") and guest.state("traceon") == guest.state("theirs")
