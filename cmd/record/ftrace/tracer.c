@@ -63,7 +63,8 @@ static int add_pattern(struct instance *instance, const char *file, const char *
 static int set_functions(struct instance *instance, const char *file, const string_list *patterns,
 			 struct error *err)
 {
-	int ret = instance_remember(instance, file, err) ?: instance_set(instance, file, "", err);
+	/* In this order, somebody's list is written back only once. The kernel is slow at that. */
+	int ret = instance_set(instance, file, "", err) ?: instance_remember(instance, file, err);
 
 	vec_for_each(pattern, patterns) {
 		ret = ret ?: add_pattern(instance, file, *pattern, err);
