@@ -157,11 +157,20 @@ int decode_ext(struct decoding *decoding, const struct event *ext)
 	return decoder->exts->decode(&decoder->decoding, ext);
 }
 
+static void note_loss(struct decode *stage, const struct event *lost)
+{
+	vec_for_each(decoder, &stage->records)
+		if (decoder->records->note_loss)
+			decoder->records->note_loss(decoder->decoding.state, lost);
+}
+
 static int decode_put(struct sink *sink, const struct event *event)
 {
 	struct decode *stage = container_of(sink, struct decode, sink);
 	struct running_decoder *decoder;
 
+	if (unlikely(event->kind == EVENT_LOST))
+		note_loss(stage, event);
 	if (!event_is_raw(event))
 		return sink_put(stage->shared.next, event);
 	if (stage->keep_raw) {
@@ -193,6 +202,12 @@ static int by_dialect_order(const void *a, const void *b)
 		       ((const struct running_decoder *)b)->dialect->order);
 }
 
+static int first_ones_first(const void *a, const void *b)
+{
+	return compare(((const struct running_decoder *)b)->records->goes_first,
+		       ((const struct running_decoder *)a)->records->goes_first);
+}
+
 static void add_decoders(struct decode *stage)
 {
 	struct running_decoder *added;
@@ -209,6 +224,7 @@ static void add_decoders(struct decode *stage)
 		added = add_instance(stage, &stage->exts, (*row)->state_size, (*row)->release);
 		added->exts = *row;
 	}
+	vec_sort(&stage->records, first_ones_first);
 	vec_sort(&stage->dialects, by_dialect_order);
 }
 
