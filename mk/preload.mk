@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: MIT
 # The libraries that "tracemark record" preloads. Each finds libtracemark.so beside itself.
 
-HOOK_NAMES := allocs functions locks
-HOOK_OBJECTS := $(HOOK_NAMES:%=$(O)/obj/lib/preload/%.o) $(O)/obj/lib/preload/allocators.o
+HOOK_NAMES := allocs frames functions locks
+HOOK_OBJECTS := $(patsubst %.c,$(O)/obj/%.o,$(sort $(wildcard lib/preload/*.c lib/preload/*/*.c)))
+FRAMES_OBJECTS := $(filter $(O)/obj/lib/preload/frames/%,$(HOOK_OBJECTS))
+LAYER_MANIFEST := tracemark-frames/vulkan/implicit_layer.d/tracemark.json
 HOOK_LIBRARIES := $(HOOK_NAMES:%=$(O)/libtracemark-%.so)
 
 # libtracemark.so does not export these, so a hook has a copy of its own.
@@ -21,7 +23,15 @@ hooks:
 else
 
 hooks: $(HOOK_LIBRARIES)
+$(filter-out %-frames.so,$(HOOK_LIBRARIES)): $(O)/libtracemark-%.so: $(O)/obj/lib/preload/%.o $(HOOK_SUPPORT)
 $(O)/libtracemark-allocs.so: $(O)/obj/lib/preload/allocators.o
+$(O)/libtracemark-frames.so: $(FRAMES_OBJECTS) | $(O)/$(LAYER_MANIFEST)
+
+$(O)/$(LAYER_MANIFEST): lib/preload/frames/layer.json
+	$(Q)mkdir -p $(@D) && cp $< $@
+
+# Whatever CFLAGS says, the hook of dlsym() must end in a jump.
+$(O)/obj/lib/preload/frames/wrap.o: LIB_CFLAGS += -O2 -foptimize-sibling-calls
 
 # -fno-builtin keeps the compiler from turning a hook into a call to itself. Stacks are
 # unwound through the hooks.
@@ -30,8 +40,8 @@ $(HOOK_OBJECTS): $(O)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(LIB_CFLAGS) -fno-builtin -fno-plt -funwind-tables -c -o $@ $<
 
-$(HOOK_LIBRARIES): $(O)/libtracemark-%.so: $(O)/obj/lib/preload/%.o $(HOOK_SUPPORT) $(O)/libtracemark.so
+$(HOOK_LIBRARIES): $(O)/libtracemark.so
 	$(call say,LINK)
-	$(Q)$(CC) $(LIB_LDFLAGS) -Wl,-rpath,'$$ORIGIN' -o $@ $^ -ldl -pthread
+	$(Q)$(CC) $(LIB_LDFLAGS) -Wl,-rpath,'$$ORIGIN' -o $@ $(filter %.o,$^) $< -ldl -pthread
 
 endif
