@@ -88,6 +88,8 @@ const struct cli_option cli_recording_options[] = {
 	  "record the call stack of each allocation" },
 	{ "locks", 0, OPTION_FLAG, &given.features.locks, NULL,
 	  "record pthread mutexes, rwlocks and condition waits" },
+	{ "frames", 0, OPTION_FLAG, &given.features.frames, NULL,
+	  "mark a frame at each present through GLX, EGL, Vulkan or Wayland" },
 	{ "live", 0, OPTION_FLAG, &live, NULL, "redraw the blocks table every second" },
 	{ "flight", 0, OPTION_DURATION, &window_ns, "T",
 	  "keep only the last T, and save it on a trigger, SIGUSR1 or tracemark_snapshot()" },
@@ -118,6 +120,8 @@ static const char *option_needing_command(const struct record_options *options)
 		return "--allocs";
 	if (features->locks)
 		return "--locks";
+	if (features->frames)
+		return "--frames";
 	if (options->pid)
 		return NULL;
 	if (features->sample_hz)

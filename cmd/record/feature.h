@@ -20,7 +20,7 @@ struct feature_options {
 	bool functions;
 	s64 function_depth; /* 0 for no limit */
 	const char *function_filter;
-	bool allocs, locks;
+	bool allocs, locks, frames;
 	bool stacks; /* for allocations */
 	s64 sample_hz; /* 0 for the default */
 	bool no_sample;
@@ -58,7 +58,7 @@ struct record_feature {
 	/* Before the launch or the attach. */
 	int (*prepare)(struct session *session, void *state);
 
-	/* Returns a sink through which the raw events pass, undecoded, on their way to next. */
+	/* Returns a sink through which raw events, undecoded, and frame marks pass on to next. */
 	struct sink *(*filter)(struct session *session, void *state, struct sink *next);
 
 	/* Once session->pid is known. A program that we launch waits for this before its exec. */
@@ -74,9 +74,13 @@ struct record_feature {
 
 extern const struct record_feature cost_feature, hooks_feature, markers_feature, symbols_feature,
 	sample_feature;
+extern const struct record_feature presents_feature;
 
 /* For prepare(): these shape the program's launch. */
 void session_setenv(struct session *session, const char *name, const char *value);
+/* Adds to a list with colons, such as PATH. One that is not set starts as if_unset. */
+void session_append_env(struct session *session, const char *name, const char *value,
+			const char *if_unset);
 void session_preload(struct session *session, const char *path);
 void session_wrap(struct session *session, const char *const *argv); /* runs it under argv */
 bool session_is_wrapped(struct session *session);

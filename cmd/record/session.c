@@ -12,7 +12,8 @@
 
 /* They are prepared and drained in this order. Raw events pass the last one's filter first. */
 static const struct record_feature *const features[] = {
-	&cost_feature, &hooks_feature, &markers_feature, &symbols_feature, &sample_feature,
+	&cost_feature,	  &hooks_feature,   &presents_feature,
+	&markers_feature, &symbols_feature, &sample_feature,
 };
 
 #define state_of(pointer, member) container_of(pointer, struct session_state, member)
@@ -21,6 +22,13 @@ void session_setenv(struct session *session, const char *name, const char *value
 {
 	vec_push(&state_of(session, session)->program->variables,
 		 (struct variable){ xstrdup(name), xstrdup(value) });
+}
+
+void session_append_env(struct session *session, const char *name, const char *value,
+			const char *if_unset)
+{
+	vec_push(&state_of(session, session)->program->variables,
+		 (struct variable){ xstrdup(name), xstrdup(value), if_unset });
 }
 
 void session_preload(struct session *session, const char *path)
@@ -120,7 +128,9 @@ static int merge_put(struct sink *sink, const struct event *event)
 		if (ret < 0)
 			return ret;
 	}
-	return event_is_raw(event) ? sink_put(state->filtered, event) : output_event(state, event);
+	if (event_is_raw(event) || event->kind == EVENT_FRAME)
+		return sink_put(state->filtered, event);
+	return output_event(state, event);
 }
 
 static void follow_program(void *context, pid_t pid)

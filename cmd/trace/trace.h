@@ -35,6 +35,7 @@ struct meta {
 #define META_NO_IRQ_FLAGS "no-irq-flags" /* set if the source does not mark interrupts */
 #define META_IRQ_HANDLERS "irq-handlers" /* set if their events were on, even if none came */
 #define META_COMMAND "command"
+#define META_PRESENTS "presents" /* set if the recording was made with --frames */
 #define META_UNAME "uname"
 #define META_TRIGGER "trigger" /* what made a flight recorder save this */
 #define META_TRIGGER_NS "trigger.ns" /* when; the end of the block or frame, if one fired it */

@@ -51,6 +51,18 @@ static void restore_environment(const struct user *user, const struct buf *befor
 	}
 }
 
+static void set_variable(const struct variable *variable)
+{
+	const char *old = getenv(variable->name);
+	char *list = NULL;
+
+	if (variable->list_if_unset)
+		list = xasprintf("%s:%s", old && *old ? old : variable->list_if_unset,
+				 variable->value);
+	setenv(variable->name, list ?: variable->value, true);
+	free(list);
+}
+
 static void add_preloads(const struct program *program)
 {
 	struct buf list = { 0 };
@@ -95,7 +107,7 @@ static int prepare_child(const struct program *program, const struct user *user,
 	buf_release(&before_sudo);
 
 	vec_for_each(variable, &program->variables)
-		setenv(variable->name, variable->value, true);
+		set_variable(variable);
 	add_preloads(program);
 	if (program->keep_off_stdout)
 		dup2(STDERR_FILENO, STDOUT_FILENO);

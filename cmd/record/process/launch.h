@@ -11,6 +11,7 @@
 
 struct variable {
 	char *name, *value;
+	const char *list_if_unset; /* not owned; unless it is NULL, value is added to a list */
 };
 
 /* A zeroed one is ready to be filled in. It owns its strings. */

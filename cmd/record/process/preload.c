@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* --functions, --allocs and --locks: has the program load the libraries of lib/preload/. */
+/* --functions, --allocs, --locks and --frames: has the program load the libraries of lib/preload/. */
 #include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -7,6 +7,9 @@
 #include "base/alloc.h"
 #include "lib/protocol/ext_instrument.h"
 #include "record/feature.h"
+
+#define LAYER_FOLDER "tracemark-frames"
+#define LAYER_MANIFEST "vulkan/implicit_layer.d/tracemark.json"
 
 static char *library_in(const char *directory, const char *name)
 {
@@ -79,6 +82,30 @@ static int preload(struct session *session, const char *name)
 	return ret;
 }
 
+/*
+ * The layer is implicit, so that a program which cannot load it still starts. Its manifest is in a
+ * folder beside the library, where the Vulkan loader looks only when it is told to.
+ */
+static int add_vulkan_layer(struct session *session)
+{
+	char *library = library_find("frames") ?: xstrdup(TRACEMARK_LIBDIR "/.");
+	char *folder = xasprintf("%s/" LAYER_FOLDER, dirname(library));
+	char *manifest = xasprintf("%s/" LAYER_MANIFEST, folder);
+	int ret = session_as_user(session, try_to_read, manifest);
+
+	if (ret < 0) {
+		error_describe(session->err, ret, "--frames needs its Vulkan layer, %s: %s",
+			       manifest, strerror(-ret));
+		error_hint(session->err, "run \"make\" or \"make install\" again");
+	} else {
+		session_append_env(session, "XDG_DATA_DIRS", folder, "/usr/local/share:/usr/share");
+	}
+	free(manifest);
+	free(folder);
+	free(library);
+	return ret;
+}
+
 static void set_number(struct session *session, const char *variable, s64 value)
 {
 	char text[sizeof("-9223372036854775808")];
@@ -103,6 +130,8 @@ static int hooks_prepare(struct session *session, void *state)
 		ret = preload(session, "allocs");
 	if (options->locks && ret == 0)
 		ret = preload(session, "locks");
+	if (options->frames && ret == 0)
+		ret = preload(session, "frames") ?: add_vulkan_layer(session);
 	return ret;
 }
 
@@ -110,7 +139,8 @@ static bool hooks_wanted(const struct session *session)
 {
 	const struct feature_options *options = &session->options;
 
-	return options->functions || options->allocs || options->locks || options->stacks;
+	return options->functions || options->allocs || options->locks || options->frames ||
+	       options->stacks;
 }
 
 const struct record_feature hooks_feature = {
