@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* What a frame is, by the options and the capture; and what to say if there is none. */
 #include "base/alloc.h"
+#include "model/frame_hint.h"
 #include "model/frame_meter.h"
 #include "model/internal.h"
 
@@ -215,13 +216,5 @@ int frames_refuse_none(const struct trace *trace, const struct model_options *op
 			err, -ENOENT,
 			"%s has no frames: no two frame marks, and no block called \"frame\"",
 			trace->name);
-	if (trace_has_spans(trace))
-		return error_hint(
-			err,
-			"pick a block from \"tracemark report\", and name it with --frame-block; a pattern such as 'draw*' will do");
-	if (trace_has(trace, EVENT_SWITCH))
-		return error_hint(
-			err,
-			"take a thread's cycles as the frames with --frame-wakeups, or call TRACEMARK_FRAME() once a frame and record again");
-	return error_hint(err, "call TRACEMARK_FRAME() once a frame, and record again");
+	return frames_hint_none(trace, err);
 }
