@@ -6,6 +6,7 @@ TIDY_TARGETS := $(addprefix tidy/,$(TIDY_SOURCES))
 
 # The analyser's default of 225,000 steps a function takes many times as long.
 TIDY_FLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CMD_CPPFLAGS) \
+	-Iinclude/tracemark/compat -DTRACY_ENABLE \
 	-Xclang -analyzer-config -Xclang max-nodes=10000
 
 .PHONY: tidy $(TIDY_TARGETS)
