@@ -40,9 +40,11 @@ install: all $(MANUAL_PAGES) $(CONFIGURED) $(O)/packaging/bash-completion $(O)/p
 	$(call put,755,$(BINDIR),$(O)/tracemark)
 	$(call put,644,$(INCLUDEDIR),include/tracemark.h)
 	$(call put,644,$(INCLUDEDIR)/tracemark,include/tracemark/*.h)
+	$(call put,644,$(INCLUDEDIR)/tracemark/compat/tracy,include/tracemark/compat/tracy/*)
 	$(call put,644,$(LIBDIR),$(O)/libtracemark.a $(O)/$(LIB_SONAME) $(O)/libtracemark-*.so)
+	$(Q)$(INSTALL) -D -m 644 lib/preload/frames/layer.json '$(DESTDIR)$(LIBDIR)/$(LAYER_MANIFEST)'
 	$(Q)ln -sf $(LIB_SONAME) '$(DESTDIR)$(LIBDIR)/libtracemark.so'
-	$(call put,644,$(LIBDIR)/pkgconfig,$(O)/packaging/tracemark.pc)
+	$(call put,644,$(LIBDIR)/pkgconfig,$(filter %.pc,$(CONFIGURED)))
 	$(call put,644,$(LIBDIR)/cmake/tracemark,$(filter %.cmake,$(CONFIGURED)))
 	$(call put,644,$(DATADIR)/man/man1,$(MANUAL_PAGES))
 	$(call put,644,$(DATADIR)/man/man3,docs/man/tracemark.3)
@@ -58,7 +60,8 @@ uninstall:
 	cd '$(DESTDIR)/' && rm -rf ./$(BINDIR)/tracemark ./$(INCLUDEDIR)/tracemark.h \
 		./$(INCLUDEDIR)/tracemark ./$(LIBDIR)/libtracemark[.-]* ./$(LIBDIR)/cmake/tracemark \
 		./$(LIBDIR)/pkgconfig/tracemark.pc ./$(DATADIR)/man/man[13]/tracemark[.-]* ./$(DOCDIR) \
-		./$(DATADIR)/bash-completion/completions/tracemark ./$(ZSHDIR)/_tracemark
+		./$(DATADIR)/bash-completion/completions/tracemark ./$(ZSHDIR)/_tracemark \
+		./$(LIBDIR)/tracemark-frames ./$(LIBDIR)/pkgconfig/tracemark-tracy.pc
 
 dist:
 	@mkdir -p $(O)

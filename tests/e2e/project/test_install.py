@@ -5,8 +5,11 @@ import shutil
 
 import pytest
 
-from support.harness import BUILD, ROOT, need_program, run, tracemark
+from support import displays
+from support.harness import BUILD, ROOT, need, need_program, run, tracemark
+from support.programs import PROGRAMS
 from support.reports import blocks
+from support.software_gpu import LAVAPIPE
 
 pytestmark = [pytest.mark.once, pytest.mark.alone]
 
@@ -59,6 +62,24 @@ def test_a_program_built_with_pkg_config_is_recorded(prefix, tmp_path):
     run("cc", "app.c", *flags, "-o", "app", cwd=tmp_path)
     assert "[libtracemark.so.0]" in run("readelf", "-d", tmp_path / "app").stdout
     assert_is_recorded(prefix, tmp_path / "app", tmp_path)
+
+
+def test_code_for_tracy_builds_with_pkg_config_and_a_real_tracy_is_left_alone(prefix, tmp_path):
+    flags = run("pkg-config", "--cflags", "--libs", "tracemark-tracy",
+                env={"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}).stdout.split()
+    run("g++", "-DTRACY_ENABLE", PROGRAMS / "tracy_api.cpp", *flags, "-o", tmp_path / "app")
+    run(prefix / "bin/tracemark", "record", "--", "./app", cwd=tmp_path,
+        env={"LD_LIBRARY_PATH": str(prefix / "lib")})
+    assert blocks(tmp_path / "trace.tmk")["physics"]["count"] == 3
+    assert [*prefix.glob("include/[Tt]racy*"), *prefix.glob("lib/pkgconfig/tracy*")] == []
+
+
+def test_the_vulkan_layer_is_found(prefix, tmp_path):
+    need(LAVAPIPE.exists(), "lavapipe is not installed")
+    with displays.xvfb() as display:
+        run(prefix / "bin/tracemark", "record", "--frames", "--no-sample", "--",
+            need_program("vkcube"), "--c", 3, env=display, cwd=tmp_path)
+    assert blocks(tmp_path / "trace.tmk")["vkQueuePresentKHR"]["count"] == 3
 
 
 def test_each_cmake_target_builds_a_program(prefix, tmp_path):
