@@ -162,7 +162,9 @@ static void *device_lookup(void *owner, const char *name)
 		return device_lookup;
 	if (next && !strcmp(name, "vkCreateSwapchainKHR"))
 		return create_swapchain;
-	return next && !strcmp(name, "vkQueuePresentKHR") ? queue_present : next;
+	if (next && !strcmp(name, "vkQueuePresentKHR"))
+		return queue_present;
+	return next;
 }
 
 static void *instance_lookup(void *instance, const char *name)
