@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import signal
+import sys
 import sysconfig
 from collections import Counter
 
@@ -136,6 +137,49 @@ def test_wayland_client_has_a_present_for_each_buffer(program, function, wayland
     path = tmp_path / "trace.tmk"
     attached = record_until_attached(path, need_program(program), wayland, 10)
     assert_presents(path, function, attached)
+
+
+# As a binding does, it finds libwayland with dlsym(). Only three of its commits show a buffer.
+WAYLAND_BINDING = """
+import os
+from ctypes import CDLL, CFUNCTYPE, addressof, c_char, c_char_p, c_uint, c_void_p as P
+
+wl = CDLL("libwayland-client.so.0")
+wl.wl_display_connect.restype = wl.wl_proxy_marshal_flags.restype = P
+
+def create(proxy, opcode, kind, *arguments):
+    interface = P(addressof(c_char.in_dll(wl, f"wl_{kind}_interface")))
+    return P(wl.wl_proxy_marshal_flags(proxy, opcode, interface, 1, 0, *arguments))
+
+def bind(kind):
+    return create(registry, 0, kind, names[f"wl_{kind}"], f"wl_{kind}".encode(), 1, None)
+
+display, names = P(wl.wl_display_connect(None)), {}
+registry = create(display, 1, "registry", None)
+on_global = CFUNCTYPE(None, P, P, c_uint, c_char_p, c_uint)
+listener = (on_global * 2)(on_global(lambda *event: names.update({event[3].decode(): event[2]})))
+wl.wl_proxy_add_listener(registry, listener, None)
+wl.wl_display_roundtrip(display)
+memory = os.memfd_create("pixels")
+os.ftruncate(memory, 64)
+buffer = create(create(bind("shm"), 0, "shm_pool", None, memory, 64), 0, "buffer",
+                None, 0, 4, 4, 16, 0)
+surface = create(bind("compositor"), 0, "surface", None)
+for send in (lambda opcode, *words: wl.wl_proxy_marshal(surface, opcode, *words),
+             lambda opcode, *words: wl.wl_proxy_marshal_array(surface, opcode, (P * 3)(*words)),
+             lambda opcode, *words: wl.wl_proxy_marshal_array_flags(surface, opcode, None, 1, 0,
+                                                                    (P * 3)(*words))):
+    for attached in buffer, None:
+        send(1, attached, 0, 0)
+        send(6)
+        send(6)
+assert wl.wl_display_roundtrip(display) >= 0
+"""
+
+
+def test_each_way_to_send_a_wayland_request(wayland, tmp_path):
+    path, _ = record(tmp_path, FRAMES, sys.executable, "-c", WAYLAND_BINDING, env=wayland)
+    assert_presents(path, "wl_surface_commit", 3)
 
 
 def record_scenario(tmp_path, presents, *arguments, options=FRAMES):
