@@ -21,6 +21,7 @@ struct conversion {
 	const char *weight; /* folded, dot: a column's key, or NULL for self time */
 	double min_percent; /* dot */
 	bool for_gpuvis; /* trace-dat */
+	bool for_speedscope; /* chrome */
 };
 
 struct writer {
@@ -40,8 +41,13 @@ const struct writer *writer_for_path(const char *path); /* by its extension */
 /* For a format that has no place for samples or the stacks of waits. */
 void writer_warn_of_stacks(struct trace *trace, const char *format);
 
-/* Reads the whole capture at path, and writes it with the default options. */
-int writer_convert_file(const struct writer *writer, const char *path, FILE *out,
-			struct error *err);
+struct export_options {
+	bool for_gpuvis;
+	void (*say)(const char *message); /* is told what the format left out; may be NULL */
+};
+
+/* Reads the whole capture at path, and writes it with the default options otherwise. */
+int writer_convert_file(const struct writer *writer, struct export_options how, const char *path,
+			FILE *out, struct error *err);
 
 #endif

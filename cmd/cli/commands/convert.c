@@ -31,6 +31,8 @@ static const struct cli_option options[] = {
 	  "dot: leave out what weighs less than P% of the whole; the default is 1" },
 	{ "gpuvis", 0, OPTION_FLAG, &conversion.for_gpuvis, NULL,
 	  "trace-dat: write blocks and GPU jobs in the forms that gpuvis reads" },
+	{ "speedscope", 0, OPTION_FLAG, &conversion.for_speedscope, NULL,
+	  "chrome: leave out the arguments by which speedscope would split a block" },
 	{ 0 },
 };
 
@@ -64,6 +66,8 @@ static int check_options(const struct writer *writer)
 {
 	if (conversion.for_gpuvis && writer != writer_find("trace-dat"))
 		return cli_misuse("--gpuvis is for trace-dat, not %s", writer->name);
+	if (conversion.for_speedscope && writer != writer_find("chrome"))
+		return cli_misuse("--speedscope is for chrome, not %s", writer->name);
 	if (writer->copies_events && (costs_path || frames_option(&conversion.model)))
 		return cli_misuse(
 			"%s holds events as they were recorded; give %s to the command that reads it",
@@ -131,6 +135,15 @@ static void warn_of_unknown_pids(const struct trace *trace, const pid_list *pids
 	}
 }
 
+static void warn_of_speedscope_name(const struct writer *writer)
+{
+	struct text path = text_of(output_path);
+
+	if (writer == writer_find("chrome") && text_take_suffix(&path, ".speedscope.json"))
+		cli_say("warning: speedscope takes a file of this name for its own format, and will not open it; use --speedscope -o %.*s.json",
+			TEXT_ARGS(path));
+}
+
 static int write_output(const struct writer *writer)
 {
 	struct output out;
@@ -148,6 +161,7 @@ static int write_output(const struct writer *writer)
 	if (ret < 0)
 		return cli_report_failed(conversion.err);
 	cli_print_warnings(conversion.trace);
+	warn_of_speedscope_name(writer);
 	return EXIT_DONE;
 }
 

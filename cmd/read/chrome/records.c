@@ -58,8 +58,7 @@ static str_id record_name(struct chrome_records *records, const struct chrome_re
 	return trace_intern(records->source->trace, name.ptr ? name : text_of("(unnamed)"));
 }
 
-/* "file" or "file:line" */
-static u32 parse_site(struct trace *trace, struct text source)
+u32 chrome_parse_site(struct trace *trace, struct text source, bool is_wait)
 {
 	const char *colon = source.len ? memrchr(source.ptr, ':', source.len) : NULL;
 	u64 line = 0;
@@ -71,10 +70,11 @@ static u32 parse_site(struct trace *trace, struct text source)
 		if (text_take_u64(&number, &line))
 			source.len = file_len;
 	}
-	if (!source.len)
+	if (!source.len && !is_wait)
 		return 0;
 	return trace_intern_site(trace, (struct site){ .file = trace_intern(trace, source),
-						       .line = (u32)line });
+						       .line = (u32)line,
+						       .is_wait = is_wait });
 }
 
 static void describe_begin(struct chrome_records *records, const struct chrome_record *record,
@@ -82,7 +82,8 @@ static void describe_begin(struct chrome_records *records, const struct chrome_r
 {
 	event->name = record_name(records, record);
 	event->text = our_arg(record, "text");
-	event->site = parse_site(records->source->trace, our_arg(record, "source"));
+	event->site = chrome_parse_site(records->source->trace, our_arg(record, "source"),
+					text_is(our_arg(record, "is_wait"), "true"));
 	event->flags |= inferred_if(record, "begin_unseen");
 }
 
@@ -245,20 +246,24 @@ static u64 hash_text(u64 hash, struct text text)
 	return (hash ^ text.len) * prime;
 }
 
+u64 chrome_async_id(struct text category, struct text scope, struct text id)
+{
+	static const u64 hash_basis = 0xcbf29ce484222325;
+
+	return hash_text(hash_text(hash_text(hash_basis, category), scope), id);
+}
+
 /* Ids are any text. Those of the old phases, S and F, hold only within their process. */
 static bool identify_async(const struct chrome_records *records, const struct chrome_record *record,
 			   struct event *event)
 {
-	static const u64 hash_basis = 0xcbf29ce484222325;
 	const struct text *fields = record->fields;
 	bool is_old = text_is(fields[CHROME_PHASE], "S") || text_is(fields[CHROME_PHASE], "F");
 	struct text id = fields[CHROME_LOCAL_ID].ptr  ? fields[CHROME_LOCAL_ID] :
 			 fields[CHROME_GLOBAL_ID].ptr ? fields[CHROME_GLOBAL_ID] :
 							fields[CHROME_ID];
-	u64 hash =
-		hash_text(hash_text(hash_basis, fields[CHROME_CATEGORY]), fields[CHROME_ID_SCOPE]);
 
-	event->span.id = hash_text(hash, id);
+	event->span.id = chrome_async_id(fields[CHROME_CATEGORY], fields[CHROME_ID_SCOPE], id);
 	if (fields[CHROME_LOCAL_ID].ptr || (is_old && !fields[CHROME_GLOBAL_ID].ptr))
 		event->span.scope = records->task->pid;
 	return id.ptr != NULL;
@@ -276,6 +281,12 @@ static int put_async_begin(struct chrome_records *records, const struct chrome_r
 	event->span.track = trace_intern(records->source->trace, our_arg(record, "track"));
 	if (has_category(record, CATEGORY_GPU_ZONE))
 		event->flags |= EVENT_ON_GPU;
+	if (our_arg(record, "fiber").len) {
+		event->flags |= EVENT_MIGRATES;
+		trace_note(
+			records->source->trace,
+			"the blocks of fibers come back from Chrome JSON as async spans: their states are unknown, they do not nest, and their time counts as self time of the blocks around them");
+	}
 
 	begin = xnew(struct async_begin);
 	*begin =
@@ -307,6 +318,31 @@ static int put_async_end(struct chrome_records *records, const struct chrome_rec
 	return sink_put(records->sink, event);
 }
 
+static int put_fiber(struct chrome_records *records, struct event event, s64 id)
+{
+	event.kind = EVENT_FIBER;
+	event.span.id = (u64)id;
+	event.span.scope = records->task->pid;
+	return sink_put(records->sink, &event);
+}
+
+/* The file has no switches of fibers, so the thread is on one for the mark alone. */
+static int put_frame_mark(struct chrome_records *records, const struct chrome_record *record,
+			  const struct event *event)
+{
+	struct text fiber = chrome_arg(record, "fiber");
+	struct event mark = *event;
+	s64 id;
+	int ret;
+
+	mark.kind = EVENT_FRAME;
+	mark.name = trace_intern(records->source->trace, chrome_arg(record, "frame_set"));
+	if (!text_take_s64(&fiber, &id))
+		return sink_put(records->sink, &mark);
+	ret = put_fiber(records, *event, id) ?: sink_put(records->sink, &mark);
+	return ret < 0 ? ret : put_fiber(records, *event, 0);
+}
+
 static int put_frame(struct chrome_records *records, const struct chrome_record *record,
 		     struct event *event)
 {
@@ -316,8 +352,7 @@ static int put_frame(struct chrome_records *records, const struct chrome_record 
 	label.kind = EVENT_FRAME_LABEL;
 	label.text = chrome_arg(record, "label");
 	ret = label.text.len ? sink_put(records->sink, &label) : 0;
-	event->kind = EVENT_FRAME;
-	return ret < 0 ? ret : sink_put(records->sink, event);
+	return ret < 0 ? ret : put_frame_mark(records, record, event);
 }
 
 /* As edges and not as a whole span, so that it keeps its place among those of its time. */
@@ -325,11 +360,14 @@ static int put_empty_block(struct chrome_records *records, const struct chrome_r
 			   struct event *event)
 {
 	struct event end = *event;
+	int ret;
 
-	end.kind = EVENT_END;
 	event->kind = EVENT_BEGIN;
 	describe_begin(records, record, event);
-	return sink_put(records->sink, event) ?: sink_put(records->sink, &end);
+	ret = sink_put(records->sink, event) ?: put_self_costs(records, record, end);
+	end.kind = EVENT_END;
+	end.flags |= inferred_if(record, "unfinished");
+	return ret ?: sink_put(records->sink, &end);
 }
 
 static int put_instant(struct chrome_records *records, const struct chrome_record *record,

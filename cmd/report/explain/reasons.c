@@ -97,7 +97,8 @@ static void say_call(struct phrase *phrase, const struct cause *cause)
 	if (cause->syscall && cause->reason != REASON_FUTEX)
 		say(phrase, "%s in %s()", cause->reason == REASON_SYSCALL ? "," : "",
 		    trace_string(phrase->trace, cause->syscall));
-	else if (cause->kind != CAUSE_CODE && cause->reason != REASON_SPIN && (!cause->site || is_lock_or_device))
+	else if (cause->kind != CAUSE_CODE && cause->reason != REASON_SPIN &&
+		 (!cause->site || is_lock_or_device))
 		say_block(phrase, " in ", cause->kernel_function);
 }
 
@@ -187,7 +188,7 @@ void say_evidence(struct phrase *phrase, const struct cause *cause)
 		say_stack_end(phrase, cause);
 	if (cause->site && cause_place_matters(cause)) {
 		say_callers(phrase, cause);
-		if (cause->site_ns < cause_excess(cause) / 3 * 2) {
+		if (cause->site_ns < cause_excess(cause) / 3 * 2 && cause->reason != REASON_SPIN) {
 			new_line(phrase);
 			say(phrase, "that function accounts for about %s of it",
 			    format_duration(cause->site_ns).text);

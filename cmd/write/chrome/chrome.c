@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Chrome's trace event JSON, in its object form with one event per line. */
+/*
+ * Chrome's trace event JSON, in its object form with one event per line.
+ *
+ * Of a B and an E of one time, speedscope takes the B first if they agree in name and arguments,
+ * so every E has "args", if only empty. Otherwise it takes the E first, so a slice of no length
+ * is an instant.
+ */
 #include <math.h>
 
 #include "base/escape.h"
@@ -15,7 +21,8 @@
 
 struct held_begin {
 	u64 serial;
-	size_t phase_at; /* in line */
+	size_t phase_at, args_end_at; /* in line: its letter, and where more arguments would go */
+	bool has_args;
 };
 
 struct chrome_writer {
@@ -26,6 +33,7 @@ struct chrome_writer {
 	struct buf line; /* more than one, while there are held begins */
 	VEC(struct held_begin) held;
 	s64 held_ns;
+	bool for_speedscope;
 	const char *separator;
 };
 
@@ -100,32 +108,37 @@ static void on_track(struct track_format *self, const struct track *track)
 		write_name(chrome_of(self), "thread_name", track);
 }
 
-static void put_args(struct chrome_writer *chrome, const struct slice *slice)
+/* The members of an object, without its braces. */
+static void put_members(const struct trace *trace, const struct slice *slice, struct buf *out)
 {
-	struct buf *line = &chrome->line;
-
 	for (size_t i = 0; i < slice->arg_count; i++) {
 		const struct arg *arg = &slice->args[i];
 
-		buf_put_string(line, i ? "," : ",\"args\":{");
-		escape_json(line, trace_text(chrome->trace, arg->key));
-		buf_put_byte(line, ':');
+		if (i)
+			buf_put_byte(out, ',');
+		escape_json(out, trace_text(trace, arg->key));
+		buf_put_byte(out, ':');
 		if (arg->type == ARG_FLAG)
-			buf_put_string(line, "true");
+			buf_put_string(out, "true");
 		else if (arg->type == ARG_INTEGER)
-			buf_printf(line, "%lld",
+			buf_printf(out, "%lld",
 				   arg->thread ? task_distinct_id(arg->thread) : arg->integer);
 		else if (arg->type == ARG_NAME)
-			escape_json(line, trace_text(chrome->trace, arg->name));
+			escape_json(out, trace_text(trace, arg->name));
 		else
-			escape_json(line, arg->text);
+			escape_json(out, arg->text);
 	}
-	if (slice->arg_count)
-		buf_put_byte(line, '}');
 }
 
-static void write_slice_event(struct chrome_writer *chrome, const struct slice *slice, char phase,
-			      s64 ts)
+static void put_args(const struct trace *trace, const struct slice *slice, struct buf *out)
+{
+	buf_put_string(out, ",\"args\":{");
+	put_members(trace, slice, out);
+	buf_put_byte(out, '}');
+}
+
+static void slice_event_open(struct chrome_writer *chrome, const struct slice *slice, char phase,
+			     s64 ts)
 {
 	bool async = holds_async_events(slice->track);
 
@@ -135,76 +148,145 @@ static void write_slice_event(struct chrome_writer *chrome, const struct slice *
 	if (async)
 		buf_printf(&chrome->line, ",\"id2\":{\"local\":\"0x%llx\"}",
 			   span_root(slice->span)->serial);
-	put_args(chrome, slice);
+}
+
+/* speedscope takes the arguments of a B for part of the name, which splits a block by them. */
+static bool has_args(const struct chrome_writer *chrome, const struct slice *slice, char phase)
+{
+	return phase == 'E' || (slice->arg_count && !(phase == 'B' && chrome->for_speedscope));
+}
+
+static void write_slice_event(struct chrome_writer *chrome, const struct slice *slice, char phase,
+			      s64 ts)
+{
+	slice_event_open(chrome, slice, phase, ts);
+	if (has_args(chrome, slice, phase))
+		put_args(chrome->trace, slice, &chrome->line);
 	write_line(chrome, phase == 'i' ? ",\"s\":\"t\"}" : "}");
 }
 
-static void write_flow(struct chrome_writer *chrome, const struct track *track, s64 ts, u64 flow,
-		       char phase)
+/* Without a binding point, a flow ends at the track's next slice. */
+static void write_flow(struct chrome_writer *chrome, const struct slice *slice, u64 flow,
+		       char phase, bool binds_to_enclosing)
 {
-	event_open(chrome, phase, text_of("GPU job"), pid_of(track), tid_of(track));
-	put_category_and_time(chrome, CATEGORY_GPU_SUBMIT, ts);
+	event_open(chrome, phase, text_of("GPU job"), pid_of(slice->track), tid_of(slice->track));
+	put_category_and_time(chrome, CATEGORY_GPU_SUBMIT, slice->start_ns);
 	buf_printf(&chrome->line, ",\"id\":%llu", flow);
-	write_line(chrome, phase == 'f' ? ",\"bp\":\"e\"}" : "}");
+	write_line(chrome, binds_to_enclosing ? ",\"bp\":\"e\"}" : "}");
 }
 
+/* A flow cannot start from an instant. This B and E agree, which gets them in order. */
 static void on_flow(struct track_format *self, const struct slice *submit, u64 flow)
 {
 	struct chrome_writer *chrome = chrome_of(self);
 
-	if (!submit->depth)
-		write_slice_event(chrome, submit, 'B', submit->start_ns);
-	write_flow(chrome, submit->track, submit->start_ns, flow, 's');
-	if (!submit->depth)
-		write_slice_event(chrome, submit, 'E', submit->end_ns);
+	if (!submit->depth) {
+		slice_event_open(chrome, submit, 'B', submit->start_ns);
+		write_line(chrome, "}");
+	}
+	write_flow(chrome, submit, flow, 's', false);
+	if (!submit->depth) {
+		slice_event_open(chrome, submit, 'E', submit->end_ns);
+		write_line(chrome, "}");
+	}
 }
 
-/* The slice's B is written next. */
-static void hold_begin(struct chrome_writer *chrome, const struct slice *slice)
+/* The B stays in line while more may happen at its time. */
+static void write_block_begin(struct chrome_writer *chrome, const struct slice *slice)
 {
+	struct held_begin begin = { slice->span->serial, .has_args = has_args(chrome, slice, 'B') };
+
 	if (slice->start_ns != chrome->held_ns) {
 		chrome->held.count = 0;
 		write_line(chrome, "");
 	}
 	chrome->held_ns = slice->start_ns;
-	vec_push(&chrome->held, (struct held_begin){ slice->span->serial,
-						     chrome->line.len + strlen(chrome->separator) +
-							     strlen("{\"ph\":\"") });
+	begin.phase_at = chrome->line.len + strlen(chrome->separator) + strlen("{\"ph\":\"");
+	slice_event_open(chrome, slice, 'B', slice->start_ns);
+	if (begin.has_args)
+		put_args(chrome->trace, slice, &chrome->line);
+	begin.args_end_at = chrome->line.len - begin.has_args;
+	vec_push(&chrome->held, begin);
+	write_line(chrome, "}");
 }
 
-/*
- * speedscope cannot order a B and an E of the same time, and then never ends that block or those
- * around it. So such a B becomes an instant, which Perfetto and our reader take for an empty block.
- */
+static void add_args_of_end(struct chrome_writer *chrome, const struct held_begin *begin,
+			    const struct slice *end)
+{
+	struct buf *line = &chrome->line, more = { 0 };
+	size_t at = begin->args_end_at;
+
+	if (begin->has_args) {
+		buf_put_byte(&more, ',');
+		put_members(chrome->trace, end, &more);
+	} else {
+		put_args(chrome->trace, end, &more);
+	}
+	buf_reserve(line, more.len);
+	memmove(line->data + at + more.len, line->data + at, line->len - at);
+	memcpy(line->data + at, more.data, more.len);
+	line->len += more.len;
+	vec_for_each(later, &chrome->held) {
+		if (later > begin) {
+			later->phase_at += more.len;
+			later->args_end_at += more.len;
+		}
+	}
+	buf_release(&more);
+}
+
+/* Turns its B into an instant, which Perfetto and our reader take for an empty block. */
 static bool close_empty_block(struct chrome_writer *chrome, const struct slice *slice)
 {
-	if (!slice->span || slice->end_ns != slice->start_ns || slice->arg_count)
+	if (slice->end_ns != slice->start_ns)
 		return false;
 	for (size_t i = chrome->held.count; i--;) {
-		if (chrome->held.items[i].serial == slice->span->serial) {
-			chrome->line.data[chrome->held.items[i].phase_at] = 'i';
-			return true;
-		}
+		const struct held_begin *begin = &chrome->held.items[i];
+
+		if (begin->serial != slice->span->serial)
+			continue;
+		chrome->line.data[begin->phase_at] = 'i';
+		if (slice->arg_count)
+			add_args_of_end(chrome, begin, slice);
+		return true;
 	}
 	return false;
 }
 
+/* A frame, a job or a wait. Its end is known by now, and adds no arguments. */
+static void write_lane_begin(struct chrome_writer *chrome, const struct slice *slice)
+{
+	bool is_empty = slice->end_ns == slice->start_ns;
+
+	if (!is_empty)
+		write_slice_event(chrome, slice, 'B', slice->start_ns);
+	if (slice->flow)
+		write_flow(chrome, slice, slice->flow, 'f', !is_empty);
+	if (is_empty)
+		write_slice_event(chrome, slice, 'i', slice->start_ns);
+}
+
 static void on_begin(struct track_format *self, const struct slice *slice)
 {
-	if (slice->category == CATEGORY_BLOCK && !holds_async_events(slice->track))
-		hold_begin(chrome_of(self), slice);
-	write_slice_event(chrome_of(self), slice, holds_async_events(slice->track) ? 'b' : 'B',
-			  slice->start_ns);
-	if (slice->flow)
-		write_flow(chrome_of(self), slice->track, slice->start_ns, slice->flow, 'f');
+	struct chrome_writer *chrome = chrome_of(self);
+
+	if (holds_async_events(slice->track))
+		write_slice_event(chrome, slice, 'b', slice->start_ns);
+	else if (slice->track->kind == TRACK_THREAD)
+		write_block_begin(chrome, slice);
+	else
+		write_lane_begin(chrome, slice);
 }
 
 static void on_end(struct track_format *self, const struct slice *slice)
 {
-	if (close_empty_block(chrome_of(self), slice))
-		return;
-	write_slice_event(chrome_of(self), slice, holds_async_events(slice->track) ? 'e' : 'E',
-			  slice->end_ns);
+	struct chrome_writer *chrome = chrome_of(self);
+
+	if (holds_async_events(slice->track))
+		write_slice_event(chrome, slice, 'e', slice->end_ns);
+	else if (slice->track->kind == TRACK_THREAD ? !close_empty_block(chrome, slice) :
+						      slice->end_ns != slice->start_ns)
+		write_slice_event(chrome, slice, 'E', slice->end_ns);
 }
 
 static void on_instant(struct track_format *self, const struct slice *slice)
@@ -318,6 +400,7 @@ static int chrome_write(struct conversion *conversion)
 		.trace = conversion->trace,
 		.out = conversion->out,
 		.shift_ns = tracks_shift_ns(conversion->trace),
+		.for_speedscope = conversion->for_speedscope,
 		.separator = "\n",
 	};
 	struct model *model = model_new(conversion->trace, &conversion->model, conversion->err);
@@ -339,7 +422,7 @@ static int chrome_write(struct conversion *conversion)
 static const struct writer chrome_writer = {
 	.name = "chrome",
 	.extensions = { ".json" },
-	.summary = "Chrome's trace event JSON, for Perfetto, speedscope and others",
+	.summary = "Chrome's trace events, for Perfetto, or with --speedscope for speedscope",
 	.write = chrome_write,
 };
 REGISTER(writers, chrome_writer);

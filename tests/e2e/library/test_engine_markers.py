@@ -37,7 +37,7 @@ def frame_sets(path, *options):
 def copies(path):
     """The capture itself, and as each format that holds markers gives it back."""
     yield path
-    for name in "copy.tmk", "copy.dat":
+    for name in "copy.tmk", "copy.dat", "copy.json":
         tracemark("convert", path, "-o", path.with_name(name))
         yield path.with_name(name)
     path.with_name("copy.txt").write_text(tracemark("report", path, "--view", "events").stdout)
@@ -109,7 +109,7 @@ def test_methods_are_named_with_their_class(compiler, transport, tmp_path):
     path, _ = record(tmp_path, transport, tmp_path / "methods")
     once = [f"game::Physics::{name}" for name in (
         "Physics", "~Physics", "update::operator()", "operator<", "operator()", "operator bool",
-        "name", "vector", "callback")]
+        "name", "vector", "callback", "poll::operator()", "take::operator()", "peek::operator()")]
     once += ["Audio::update", "size", "a temporary that is too long to be inline", "view",
              "(unnamed)"]
     twice = ["game::Physics::update", "game::Pool::Pool", "game::Pool::get"]
@@ -117,13 +117,14 @@ def test_methods_are_named_with_their_class(compiler, transport, tmp_path):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("standard", ["c++11", "c++14", "c++20"])
+@pytest.mark.parametrize("standard", ["c++98", "c++11", "c++14", "c++20"])
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_method_compiles_in_other_standards(compiler, standard):
-    compile_with(compiler, f"-std={standard}", "-fsyntax-only", "-", input="""
+    options = [f"-std={standard}", "-Wno-variadic-macros", "-fsyntax-only"]
+    compile_with(compiler, *options, "-", input="""
         #include <tracemark.h>
         struct A { void f(char *name) { TRACEMARK_METHOD(); TRACEMARK_BLOCK_DYNAMIC(name); } };
-        """)
+        \n""")
 
 
 def assert_has_the_fractions(path):
@@ -176,6 +177,15 @@ def test_blocks_follow_their_fiber(scenario, transport, options, tmp_path):
     assert "FIBER" not in warnings(path)
 
 
+@transports
+def test_switches_are_recorded_while_muted(transport, tmp_path):
+    path, _ = record(tmp_path, transport, program("fibers"), "muted")
+    assert counts(path) == {"job": (1, 0), "schedule": (1, 0)}
+    assert paths(path) == {"job", "schedule"}
+    assert re.findall(r"tm:fiber\|(.*)", tracemark("report", path, "--view", "events").stdout) == [
+        "1", "0", "2", "1", "0"]
+
+
 def test_explain_names_the_block_of_the_fiber(tmp_path):
     path, _ = record(tmp_path, [], program("fibers"), "one_thread")
     [frame] = tracemark_json("explain", path, "--frame", "10")["frames"]
@@ -205,6 +215,15 @@ def test_trigger_fires_for_a_block_that_changes_threads(transport, tmp_path):
     _, result = record(tmp_path, ["--trigger", "pathfind>25ms", *transport], program("fibers"),
                        "two_threads")
     assert "(pathfind took " in result.stderr
+
+
+@transports
+def test_trigger_fires_for_a_frame_that_changes_threads(transport, tmp_path):
+    path, result = record(tmp_path, ["--trigger", "frame>25ms", *transport], program("fibers"),
+                          "migrating_frame")
+    assert "(frame took " in result.stderr
+    [frame] = rows(path, "frames")
+    assert frame["duration_ns"] >= 30 * MS
 
 
 @pytest.mark.parametrize("scenario", ["one_thread", "two_threads"])

@@ -1,4 +1,6 @@
 """What a frame is: patterns, events, wake-ups and sets; and how late one begins."""
+import json
+
 import pytest
 
 from support.harness import tracemark, tracemark_json
@@ -97,11 +99,22 @@ def test_each_set_is_numbered_from_zero(pipeline):
         [("render", 4, 25 * MS), ("main", 3, 30 * MS), ("ui", 1, 40 * MS)]
 
 
+def test_chrome_json_keeps_the_sets_and_names_them(pipeline, tmp_path):
+    copy, keys = tmp_path / "copy.json", ("set", "index", "duration_ns", "blocked_ns")
+    tracemark("convert", pipeline, "-o", copy)
+    assert pick(rows(copy, "frames"), *keys) == pick(rows(pipeline, "frames"), *keys)
+    assert {event["name"] for event in json.loads(copy.read_text())["traceEvents"]
+            if event.get("cat") == "tracemark.frame"} == {
+        f"{name} frame {index}" for name, index in pick(rows(pipeline, "frames"), "set", "index")}
+
+
 def test_one_set_can_be_chosen(pipeline):
     assert view(pipeline, "frames", "--frame-set", "main")["slowest"] == [2, 0, 1]
     for name, status in ("render", 0), ("main", 3):
         tracemark("report", pipeline, "--frame-set", name, "--budget", "frame:max<26ms",
                   status=status)
+    assert "use --frame-set 'render' --budget 'frame:max<26ms'" in \
+        tracemark("report", pipeline, "--budget", "render:max<26ms", status=3).stderr
     assert 'its sets are "main", "ui", "render"' in \
         tracemark("explain", pipeline, "--frame-set", "rendre", status=1).stderr
 
@@ -195,6 +208,24 @@ def test_a_cycle_starts_when_its_timer_was_due(trace, frames, clock, timers, irq
         [(latency_us * US, (latency_us + 10) * US, (latency_us - 5) * US)]
 
 
+@pytest.mark.parametrize("name", ["shifted.tmk", "shifted.dat"])
+@pytest.mark.parametrize("is_second", [False, True])
+def test_an_offset_adds_nothing_to_a_timers_latency(trace, tmp_path, name, is_second):
+    trace.lines.append((0, "# clock: mono\n"))
+    trace.switch(START - MS, HOG, "R", APP)
+    set_timer(trace, START - 5 * US, START + 5 * MS)
+    sleep(trace, START)
+    sleep(trace, wake(trace, START + 5 * MS, 5 * US) + 10 * US)
+    path = trace.save(tmp_path / "trace.txt")
+    first = TextTrace({OTHER: "other"})
+    first.lines.append((0, "# clock: mono\n"))
+    first.marker(START, OTHER, "hello", cpu=1)
+    inputs = [first.save(tmp_path / "first.txt")] * is_second + [path]
+    tracemark("convert", *inputs, "--offset", f"{path}=1ms", "-o", tmp_path / name)
+    assert pick(rows(tmp_path / name, "frames", "--frame-wakeups", "app"), "start_ns",
+                "latency_ns") == [(START + 6 * MS, 5 * US)]
+
+
 def period(trace, ns, name="period"):
     trace.block(ns, ns + 200 * US, APP, name)
     return ns + 200 * US
@@ -228,12 +259,65 @@ def after_another_sleep(trace):
     return wake(trace, START + 8 * MS, 30 * US) + US
 
 
+def preempted_in_other_work(trace):
+    return preempt(trace, wake(trace, START, 5 * US) + 80 * MS, 4 * MS) + 100 * US
+
+
+def preempted_in_another_block(trace):
+    trace.begin(wake(trace, START, 5 * US) + US, APP, "housekeeping")
+    end = preempt(trace, START + 10 * US, 10 * MS) + US
+    trace.end(end, APP)
+    return end + US
+
+
+def after_a_brief_block(trace):
+    start = after_a_wake_up(trace)
+    trace.block(start, start + 10 * US, APP, "read")
+    return start + 20 * US
+
+
+def woken_on_the_way_to_sleep(trace):
+    trace.switch(START - MS, HOG, "R", APP)
+    trace.wake(START - US, OTHER, APP, cpu=1)
+    sleep(trace, START)
+    trace.switch(START + 7 * MS, HOG, "R", APP)
+    return START + 7 * MS + US
+
+
+def after_lost_events(trace):
+    trace.lines.append((START + MS, "CPU:0 [LOST 50 EVENTS]\n"))
+    return after_a_wake_up(trace)
+
+
+def after_an_unseen_wake_up(trace):
+    sleep(trace, wake(trace, START, 5 * US) + 5 * MS)
+    trace.switch(START + 9 * MS, HOG, "R", APP)
+    return START + 9 * MS + US
+
+
+def long_after_lost_events(trace):
+    return after_lost_events(trace) + 5 * MS
+
+
 @pytest.mark.parametrize("lead_up, late_ns", [
-    (after_a_wake_up, 7 * MS), (preempted_on_the_way, 3 * MS), (preempted_between_frames, 3 * MS),
-    (preempted_in_the_frame_before, 0), (long_after_the_wait, 0), (after_another_sleep, 30 * US)])
-def test_lateness_is_the_wait_that_leads_into_a_frame(trace, frames, lead_up, late_ns):
+    (after_a_wake_up, 7 * MS), (preempted_on_the_way, 3 * MS), (after_another_sleep, 30 * US),
+    (after_a_brief_block, 7 * MS), (woken_on_the_way_to_sleep, 7 * MS),
+    (preempted_between_frames, 0), (preempted_in_the_frame_before, 0), (long_after_the_wait, 0),
+    (preempted_in_other_work, 0), (preempted_in_another_block, 0), (long_after_lost_events, 0),
+    (after_lost_events, None), (after_an_unseen_wake_up, None)])
+def test_frames_and_budgets_agree_on_lateness(trace, frames, tmp_path, lead_up, late_ns):
     period(trace, lead_up(trace))
-    assert frames("--frame-block period", "duration_ns", "late_ns")[-1] == (200 * US, late_ns)
+    listed = frames("--frame-block period", "duration_ns", "late_ns")
+    assert listed[-1] == (200 * US, late_ns)
+    path, worst_ns = tmp_path / "trace.txt", listed[0][1]
+    assert view(path, "frames", "--frame-block", "period")["late_max_ns"] == worst_ns
+    last = tracemark_json("explain", path, "--frame-block", "period", "--frame", len(listed) - 1)
+    assert last["frames"][0]["late_ns"] == late_ns
+    for options in [], ["--frame-block", "period"]:
+        said = tracemark("report", path, *options, "--budget", f"period:late_min<={late_ns or 0}ns",
+                         "--budget", f"period:late_total>={worst_ns or 0}ns",
+                         status=3 if late_ns is None else 0).stderr
+        assert ("is unknown" in said) == (late_ns is None)
 
 
 def test_lateness_is_unknown_without_the_scheduler(trace, frames):
@@ -250,7 +334,10 @@ def test_lateness_is_unknown_without_the_scheduler(trace, frames):
     ("", "mix:max<2ms", 0, "is 100 us\n"),
     ("--frame-block mix", "mix:max<2ms", 3, "is 7.10 ms"),
     ("", "mix:late_max<1s", 3, "is unknown"),
-    ("", "next:max<2ms", 0, "is 200 us\n"),
+    ("", "period:total<1ms", 0, "is 200 us\n"),
+    ("", "period:complete<1ms", 0, "is 200 us\n"),
+    ("", "period:runnable<1ms", 0, "is 0"),
+    ("--frame-block period", "next:max<2ms", 0, "is 200 us\n"),
 ])
 def test_budgets_count_lateness(trace, tmp_path, options, budget, status, said):
     start = after_a_wake_up(trace)
@@ -269,6 +356,9 @@ def test_p99_9_is_in_the_views_and_the_budgets(tmp_path):
     assert "p99.9" not in text_report(path, "--name", "rare", columns=200)
     tracemark("report", path, "--budget", "frame:p99.9<=1998us", "--budget", "rare:p999<2ms")
     tracemark("report", path, "--budget", "frame:p99.9<1998us", status=3)
+    for figure in "p9.9", "p9.99", "ma.x":
+        assert "no column" in tracemark("report", path, "--budget", f"frame:{figure}<1s",
+                                        status=2).stderr
 
 
 @pytest.mark.parametrize("options, said", [
