@@ -24,6 +24,7 @@ struct vk_object {
 		vk_lookup_fn *lookup;
 		queue_present_fn *queue_present;
 		uint64_t surface;
+		bool is_zink;
 	} data;
 };
 
@@ -77,6 +78,14 @@ static const struct vk_layer_link *take_link(struct vk_base *info, int32_t type)
 	return NULL;
 }
 
+/* Mesa's OpenGL on Vulkan presents each swap once more, on a thread of its own. */
+static bool is_zink(const struct vk_instance_create_info *info)
+{
+	const char *engine = info->application ? info->application->engine_name : NULL;
+
+	return engine && !strcmp(engine, "mesa zink");
+}
+
 static int32_t create_instance(struct vk_base *info, const void *allocator, void **instance)
 {
 	const struct vk_layer_link *link =
@@ -93,7 +102,8 @@ static int32_t create_instance(struct vk_base *info, const void *allocator, void
 	if (result != VK_SUCCESS)
 		return give_up(spare, result);
 	object_add(spare, *instance, 0,
-		   (struct vk_object_data){ *instance, link->instance_lookup });
+		   (struct vk_object_data){ *instance, link->instance_lookup,
+					    .is_zink = is_zink((void *)info) });
 	return VK_SUCCESS;
 }
 
@@ -102,14 +112,14 @@ static int32_t create_device(void *gpu, struct vk_base *info, const void *alloca
 	const struct vk_layer_link *link =
 		take_link(info, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
 	struct vk_object *spare = malloc(sizeof(*spare));
-	struct vk_object_data data = { 0 };
+	struct vk_object_data data = object_find(gpu, 0)->data;
 	create_device_fn *create;
 	int32_t result;
 
 	if (!link || !spare)
 		return give_up(spare,
 			       link ? VK_ERROR_OUT_OF_HOST_MEMORY : VK_ERROR_INITIALIZATION_FAILED);
-	create = link->instance_lookup(object_find(gpu, 0)->data.instance, "vkCreateDevice");
+	create = link->instance_lookup(data.instance, "vkCreateDevice");
 	result = create(gpu, info, allocator, device);
 	if (result != VK_SUCCESS)
 		return give_up(spare, result);
@@ -137,14 +147,14 @@ static int32_t create_swapchain(void *device, const struct vk_swapchain_create_i
 
 static int32_t queue_present(void *queue, const struct vk_present_info *info)
 {
-	queue_present_fn *real = object_find(queue, 0)->data.queue_present;
+	const struct vk_object_data *device = &object_find(queue, 0)->data;
 	struct present present;
 	int32_t result;
 
 	present_begin(&present, "vkQueuePresentKHR");
-	result = real(queue, info);
+	result = device->queue_present(queue, info);
 	present_end(&present);
-	for (uint32_t i = 0; i < info->swapchain_count; i++) {
+	for (uint32_t i = 0; !device->is_zink && i < info->swapchain_count; i++) {
 		const struct vk_object *known = object_find(queue, info->swapchains[i]);
 
 		present_mark_frame(&present, known ? known->data.surface : info->swapchains[i]);

@@ -44,6 +44,19 @@ struct vk_negotiate_layer_interface {
 	vk_lookup_fn *physical_device_lookup;
 };
 
+struct vk_application_info {
+	struct vk_base base;
+	const char *name;
+	uint32_t version;
+	const char *engine_name;
+};
+
+struct vk_instance_create_info {
+	struct vk_base base;
+	uint32_t flags;
+	const struct vk_application_info *application;
+};
+
 struct vk_swapchain_create_info {
 	struct vk_base base;
 	uint32_t flags;

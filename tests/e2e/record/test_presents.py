@@ -97,10 +97,22 @@ def test_glxgears_has_the_frames_that_it_reports(x11, tmp_path):
     assert f"the overlay saw {reported}\n" in result.stdout
 
 
+def record_glmark2(tmp_path, environment):
+    return record(tmp_path, FRAMES, need_program("glmark2"), "--size", "64x64", "--frame-end",
+                  "swap", "-b", "clear:nframes=40:duration=600", env=environment)[0]
+
+
 def test_glmark2_has_the_frames_that_it_was_asked_for(x11, tmp_path):
-    path, _ = record(tmp_path, FRAMES, need_program("glmark2"), "--size", "64x64", "--frame-end",
-                     "swap", "-b", "clear:nframes=40:duration=600", env=x11)
-    assert_presents(path, "glXSwapBuffers", 40)
+    assert_presents(record_glmark2(tmp_path, x11), "glXSwapBuffers", 40)
+
+
+def test_opengl_on_top_of_vulkan_has_each_frame_once(x11, tmp_path):
+    need(LAVAPIPE.exists() and os.path.exists(f"/usr/lib/{MULTIARCH}/dri/zink_dri.so"),
+         "lavapipe or Zink is not installed")
+    path = record_glmark2(tmp_path, {**x11, "GALLIUM_DRIVER": "zink",
+                                     "MESA_LOADER_DRIVER_OVERRIDE": "zink"})
+    assert set(counts(path)) == {"glXSwapBuffers", "vkQueuePresentKHR"}
+    assert frames_by_set(path) == {"present": 39}
 
 
 @pytest.mark.parametrize("program, server", [("vkcube", "x11"), ("vkcube-wayland", "wayland")])
