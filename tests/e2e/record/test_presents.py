@@ -60,13 +60,21 @@ def assert_presents(path, function, count):
     assert frames_by_set(path) == {"present": count - 1}
 
 
-# glxgears never stops, so this ends it at its first report. It is also an overlay, as MangoHud is.
+# glxgears never stops, so this ends it at its first report, which is due after five seconds of a
+# clock that goes by the swaps. It is also an overlay, as MangoHud is.
 OVERLAY = r"""
 #include <dlfcn.h>
 #include <stdio.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 static int swaps;
+
+int gettimeofday(struct timeval *now, void *zone)
+{
+    *now = (struct timeval){ 1 + swaps / 10, swaps % 10 * 100000 };
+    return 0;
+}
 
 void glXSwapBuffers(void *display, unsigned long window)
 {
@@ -87,12 +95,12 @@ int fflush(FILE *file)
 """
 
 
-@pytest.mark.once
 def test_glxgears_has_the_frames_that_it_reports(x11, tmp_path):
     overlay = build_shared(OVERLAY, tmp_path / "overlay.so")
     path, result = record(tmp_path, FRAMES, "sh", "-c", 'LD_PRELOAD=$LD_PRELOAD:$0 exec "$@"',
                           overlay, need_program(f"glxgears.{MULTIARCH}"), env=x11)
     reported = int(re.search(r"(\d+) frames in", result.stdout)[1])
+    assert 50 <= reported <= 52
     assert_presents(path, "glXSwapBuffers", reported)
     assert f"the overlay saw {reported}\n" in result.stdout
 
