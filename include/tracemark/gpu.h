@@ -9,6 +9,11 @@
 
 #include <tracemark.h>
 
+/* <tracy/TracyC.h> includes that one without it. */
+#ifndef TRACEMARK_NO_STDBOOL
+#include <stdbool.h>
+#endif
+
 /* How many zones of one track may wait for their results. Further ones are dropped, and reported. */
 #define TRACEMARK_GPU_SLOTS 4096u
 #define TRACEMARK_GPU_NO_SLOT 0xffffffffu

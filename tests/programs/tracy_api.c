@@ -4,6 +4,9 @@
 
 #include <tracy/TracyC.h>
 
+/* Older C has such things, which <stdbool.h> would break. */
+typedef enum { false, true } boolean;
+
 static ucontext_t scheduler, fiber;
 
 static void job(void)
@@ -48,6 +51,28 @@ static void name_at_run_time(void)
 #endif
 }
 
+/* As a program's own wrappers, or a binding, call them. */
+static void call_functions(void)
+{
+#ifdef TRACY_ENABLE
+	static char heap[64];
+	const char *pool = "pool";
+	struct ___tracy_c_zone_context zone = ___tracy_emit_zone_begin_alloc_callstack(
+		___tracy_alloc_srcloc_name(1, "x.lua", 5, "unnamed", 7, NULL, 0), 0, 1);
+
+	___tracy_emit_zone_color(zone, 0xff);
+	___tracy_emit_memory_alloc(heap, 8, 0);
+	___tracy_emit_memory_alloc_callstack_named(heap + 8, 24, 0, 0, pool);
+	___tracy_emit_memory_free(heap, 0);
+	___tracy_emit_message("function call", 8, 0);
+	___tracy_emit_messageL(___tracy_connected() ? "connected" : "idle", 0);
+	___tracy_emit_plot_config("size", TracyPlotFormatMemory, 0, 1, 0);
+	___tracy_emit_plot_int("size", 7);
+	___tracy_emit_zone_end(zone);
+	___tracy_emit_frame_mark(NULL);
+#endif
+}
+
 static void update(void)
 {
 	TracyCZoneNC(zone, "100% update", 0xff0000, 1);
@@ -73,6 +98,11 @@ static void load(void)
 	(void)pool;
 }
 
+static void last_words(void)
+{
+	TracyCMessageL("100% literal") /* the semicolon is optional */
+}
+
 int main(void)
 {
 	TracyCSetThreadName("a thread with a long name");
@@ -86,9 +116,10 @@ int main(void)
 		TracyCFrameMark;
 	}
 	TracyCMessage("sized message", 5);
-	TracyCMessageL("100% literal");
+	last_words();
 	load();
 	run_fiber();
 	name_at_run_time();
+	call_functions();
 	return 0;
 }

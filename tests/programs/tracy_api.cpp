@@ -11,7 +11,7 @@ static TracyLockable(std::mutex, world);
 static void update()
 {
 	ZoneScoped;
-	ZoneText("text and more", 4);
+	ZoneText("text and more", strlen("text"));
 	{
 		ZoneScopedNC("physics", tracy::Color::Red);
 		ZoneTextF("%d bodies", 7);

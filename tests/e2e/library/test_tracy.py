@@ -29,18 +29,19 @@ def first_span(path, name):
 def test_c_api(c_program, transport, tmp_path):
     path, _ = record(tmp_path, [*transport, "--no-sample"], c_program)
     assert counts(path) == {"100% update": (3, 0), "audio": (3, 0), "load": (1, 0), "job": (1, 0),
-                            "resume_job": (2, 0), "bound": (1, 0), "script": (1, 0)}
+                            "resume_job": (2, 0), "bound": (1, 0), "script": (1, 0),
+                            "unnamed": (1, 0)}
     assert {"job", "bound/script"} <= paths(path)
     update = first_span(path, "100% update")
     assert update["annotations"] == "player\ntext\n42"
     assert update["thread"] == "a thread with a long name"
     assert first_span(path, "load")["stack"][0] == frame("load", C_SOURCE, "TracyCZoneS(")
-    assert frames_by_set(path) == {None: 2, "render": 2}
+    assert frames_by_set(path) == {None: 3, "render": 2}
     assert len(rows(path, "frames", "--frame-block", "audio")) == 3
     counters = by_name(path, "counters")
-    assert (counters["load"]["max"], counters["turn"]["max"]) == (2.5, 2)
-    assert messages(path) == ["sized", "100% literal"]
-    assert pick(rows(path, "allocations"), "bytes", "block") == [(48, "load")]
+    assert [counters[name]["max"] for name in ("load", "turn", "size")] == [2.5, 2, 7]
+    assert messages(path) == ["sized", "100% literal", "function", "connected"]
+    assert pick(rows(path, "allocations"), "bytes", "block") == [(48, "load"), (24, "unnamed")]
 
 
 def test_cpp_macros(tmp_path):

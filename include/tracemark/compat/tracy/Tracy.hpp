@@ -3,6 +3,8 @@
 #ifndef TRACEMARK_TRACY_TRACY_HPP
 #define TRACEMARK_TRACY_TRACY_HPP
 
+#include <string.h> /* programs count on it for strlen() */
+
 #include "tracemark_impl.h"
 
 #define ZoneNamedNS(zone, name, depth, active)                                \
@@ -41,6 +43,7 @@
 		active)))
 #define ZoneTransientN(zone, name, active) \
 	ZoneTransientNS(zone, name, TRACEMARK_TRACY_DEPTH_, active)
+#define ZoneTransientNC(zone, name, color, active) ZoneTransientN(zone, name, active)
 #define ZoneTransient ZoneNamed
 #define ZoneTransientS ZoneNamedS
 
@@ -77,12 +80,13 @@
 
 #define TracyAlloc(pointer, size) TRACEMARK_TRACY_ALLOC_(pointer, size, TRACEMARK_TRACY_DEPTH_)
 #define TracyAllocS(pointer, size, depth) TRACEMARK_TRACY_ALLOC_(pointer, size, depth)
-#define TracyAllocN(pointer, size, pool) TracyAlloc(pointer, size)
-#define TracyAllocNS(pointer, size, depth, pool) TracyAllocS(pointer, size, depth)
+#define TracyAllocN(pointer, size, pool) TRACEMARK_TRACY_WITH_(TracyAlloc(pointer, size), pool)
+#define TracyAllocNS(pointer, size, depth, pool) \
+	TRACEMARK_TRACY_WITH_(TracyAllocS(pointer, size, depth), pool)
 #define TracyFree(pointer) TRACEMARK_TRACY_FREE_(pointer)
 #define TracyFreeS(pointer, depth) TracyFree(pointer)
-#define TracyFreeN(pointer, pool) TracyFree(pointer)
-#define TracyFreeNS(pointer, depth, pool) TracyFree(pointer)
+#define TracyFreeN(pointer, pool) TRACEMARK_TRACY_WITH_(TracyFree(pointer), pool)
+#define TracyFreeNS(pointer, depth, pool) TRACEMARK_TRACY_WITH_(TracyFree(pointer), pool)
 #define TracySecureAlloc TracyAlloc
 #define TracySecureAllocS TracyAllocS
 #define TracySecureAllocN TracyAllocN
@@ -116,15 +120,19 @@
 #define LockableName(...) TRACEMARK_TRACY_IGNORE_
 #define TracyPlotConfig(...) TRACEMARK_TRACY_IGNORE_
 #define TracyMemoryDiscard(...) TRACEMARK_TRACY_IGNORE_
+#define TracyMemoryDiscardS(...) TRACEMARK_TRACY_IGNORE_
+#define TracySecureMemoryDiscard(...) TRACEMARK_TRACY_IGNORE_
+#define TracySecureMemoryDiscardS(...) TRACEMARK_TRACY_IGNORE_
+#define TracySourceCallbackRegister(...) TRACEMARK_TRACY_IGNORE_
 #define TracySetProgramName(...) TRACEMARK_TRACY_IGNORE_
 #define TracyParameterRegister(...) TRACEMARK_TRACY_IGNORE_
 #define TracyParameterSetup(...) TRACEMARK_TRACY_IGNORE_
 
 #if TRACEMARK_TRACY_ON_
 
-struct tracemark_tracy_scope_ : tracemark_tracy_zone_ {
-	explicit tracemark_tracy_scope_(const tracemark_tracy_zone_ &zone)
-	    : tracemark_tracy_zone_(zone)
+struct tracemark_tracy_scope_ : ___tracy_c_zone_context {
+	explicit tracemark_tracy_scope_(const ___tracy_c_zone_context &zone)
+	    : ___tracy_c_zone_context(zone)
 	{
 	}
 	tracemark_tracy_scope_(const tracemark_tracy_scope_ &) = delete;

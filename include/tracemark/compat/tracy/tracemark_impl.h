@@ -29,25 +29,30 @@
 
 #else
 
-#include <stdlib.h>
-
+/* As Tracy's does, this leaves a C program free to have a bool or a malloc() of its own. */
+#ifdef TRACEMARK_NO_STDBOOL
 #include <tracemark.h>
+#else
+#define TRACEMARK_NO_STDBOOL
+#include <tracemark.h>
+#undef TRACEMARK_NO_STDBOOL
+#endif
 
 #define TRACEMARK_TRACY_ON_ 1
 #define TRACEMARK_TRACY_(...) __VA_ARGS__
 #define TRACEMARK_TRACY_TEST_(condition) (condition)
 
-struct tracemark_tracy_zone_ {
+struct ___tracy_c_zone_context {
 	const struct tracemark_site *site;
 	uint64_t token;
 	void *owned; /* freed at the zone's end */
 	int active;
 };
 
-TRACEMARK_INLINE struct tracemark_tracy_zone_ tracemark_tracy_begin_(
+TRACEMARK_INLINE struct ___tracy_c_zone_context tracemark_tracy_begin_(
 	const struct tracemark_site *site)
 {
-	struct tracemark_tracy_zone_ zone;
+	struct ___tracy_c_zone_context zone;
 
 	zone.site = site;
 	zone.token = site ? tracemark_begin(site) : 0;
@@ -56,12 +61,12 @@ TRACEMARK_INLINE struct tracemark_tracy_zone_ tracemark_tracy_begin_(
 	return zone;
 }
 
-TRACEMARK_INLINE void tracemark_tracy_end_(struct tracemark_tracy_zone_ zone)
+TRACEMARK_INLINE void tracemark_tracy_end_(struct ___tracy_c_zone_context zone)
 {
 	if (zone.token)
 		tracemark_leave(zone.site, zone.token);
 	if (zone.owned)
-		free(zone.owned);
+		__builtin_free(zone.owned);
 }
 
 /* Inlined, so that a stack starts in the function that has the zone. */
@@ -71,6 +76,11 @@ tracemark_tracy_with_stack_(const struct tracemark_site *site, int depth)
 	if (depth > 0)
 		tracemark_stack(site);
 	return site;
+}
+
+TRACEMARK_INLINE void tracemark_tracy_use_(int unused, ...)
+{
+	(void)unused;
 }
 
 #endif
@@ -115,8 +125,9 @@ tracemark_tracy_with_stack_(const struct tracemark_site *site, int depth)
 #define TRACEMARK_TRACY_VALUE_(zone, value) \
 	TRACEMARK_TRACY_TEXTF_(zone, "%llu", (unsigned long long)(value))
 
-#define TRACEMARK_TRACY_FRAME_(name) \
-	TRACEMARK_TRACY_NAMED_(name, tracemark_frame_named(&tracemark_here))
+#define TRACEMARK_TRACY_FRAME_(set)                                                                \
+	TRACEMARK_TRACY_NAMED_(set, tracemark_here.name ? tracemark_frame_named(&tracemark_here) : \
+							  tracemark_frame())
 #define TRACEMARK_TRACY_FRAME_START_(name) \
 	TRACEMARK_TRACY_NAMED_(name, tracemark_async_begin(&tracemark_here, 0))
 #define TRACEMARK_TRACY_FRAME_END_(name) \
@@ -125,6 +136,17 @@ tracemark_tracy_with_stack_(const struct tracemark_site *site, int depth)
 #define TRACEMARK_TRACY_MESSAGE_(text, size) \
 	TRACEMARK_TRACY_(TRACEMARK_MESSAGE("%.*s", (int)(size), text))
 #define TRACEMARK_TRACY_STRING_(text) TRACEMARK_TRACY_(TRACEMARK_MESSAGE("%s", text))
+
+/* Evaluates nothing, but keeps a variable from being reported as unused. */
+#define TRACEMARK_TRACY_USE_(...) \
+	TRACEMARK_TRACY_((void)(0 && (tracemark_tracy_use_(0, __VA_ARGS__), 0)))
+
+/* A statement, and arguments that it has no use for. */
+#define TRACEMARK_TRACY_WITH_(statement, ...)      \
+	TRACEMARK_TRACY_(do {                      \
+		TRACEMARK_TRACY_USE_(__VA_ARGS__); \
+		statement;                         \
+	} while (0))
 
 #define TRACEMARK_TRACY_ALLOC_(pointer, size, depth)                                            \
 	TRACEMARK_TRACY_NAMED_("", tracemark_alloc(&tracemark_here, (uintptr_t)(pointer), size, \
