@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Hands each event to the part of the model that it concerns. */
+#include <tracemark.h>
+
 #include "base/alloc.h"
 #include "model/internal.h"
 
@@ -24,6 +26,10 @@ static void annotate(struct span *span, struct text text)
 	if (span->annotations.len)
 		buf_put_byte(&span->annotations, '\n');
 	buf_put_text(&span->annotations, text);
+	if (text_take_prefix(&text, TRACEMARK_ZONE_NAME_PREFIX_)) {
+		span->text.len = 0;
+		buf_put_text(&span->text, text_take_until(&text, '\n'));
+	}
 }
 
 static void keep_stack(struct model *model, const struct event *event)

@@ -42,6 +42,8 @@
 #define TRACEMARK_FRAME_LABEL(...) TRACEMARK_TEXTF_(tracemark_frame_labelf, __VA_ARGS__)
 /* A line of text for the thread's innermost open block. */
 #define TRACEMARK_ANNOTATE(...) TRACEMARK_TEXTF_(tracemark_annotatef, __VA_ARGS__)
+/* A line that begins so also becomes the block's text, for a name that is known only by then. */
+#define TRACEMARK_ZONE_NAME_PREFIX_ "zone name: "
 
 #ifdef __cplusplus
 extern "C" {

@@ -12,9 +12,10 @@ static void update()
 {
 	ZoneScoped;
 	ZoneText("text and more", strlen("text"));
+	ZoneTextF("%d%%", 5);
 	{
 		ZoneScopedNC("physics", tracy::Color::Red);
-		ZoneTextF("%d bodies", 7);
+		ZoneNameF("%d bodies", 7);
 		std::lock_guard<LockableBase(std::mutex)> guard(world);
 
 		LockMark(world);

@@ -33,7 +33,7 @@ def test_c_api(c_program, transport, tmp_path):
                             "unnamed": (1, 0)}
     assert {"job", "bound/script"} <= paths(path)
     update = first_span(path, "100% update")
-    assert update["annotations"] == "player\ntext\n42"
+    assert (update["text"], update["annotations"]) == ("player", "zone name: player\ntext\n42")
     assert update["thread"] == "a thread with a long name"
     assert first_span(path, "load")["stack"][0] == frame("load", C_SOURCE, "TracyCZoneS(")
     assert frames_by_set(path) == {None: 3, "render": 2}
@@ -51,7 +51,8 @@ def test_cpp_macros(tmp_path):
     assert counts(path) == {"turn 0": (2, 0), "turn 1": (1, 0), "update": (3, 0), "physics": (3, 0)}
     assert "turn 1/update/physics" in paths(path)
     assert pick([first_span(path, "update"), first_span(path, "physics")],
-                "annotations", "thread") == [("text", "game"), ("7 bodies", "game")]
+                "text", "annotations", "thread") == [
+        ("update", "text\n5%", "game"), ("7 bodies", "zone name: 7 bodies", "game")]
     assert frames_by_set(path) == {None: 2}
     counters = by_name(path, "counters")
     assert (counters["big"]["max"], counters["load"]["max"]) == (2**40, 0.25)

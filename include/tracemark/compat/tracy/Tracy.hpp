@@ -55,10 +55,10 @@
 #define ZoneTextF(...) ZoneTextVF(___tracy_scoped_zone, __VA_ARGS__)
 #define ZoneValue(value) ZoneValueV(___tracy_scoped_zone, value)
 #define ZoneIsActive ZoneIsActiveV(___tracy_scoped_zone)
-#define ZoneName ZoneText
-#define ZoneNameF ZoneTextF
-#define ZoneNameV ZoneTextV
-#define ZoneNameVF ZoneTextVF
+#define ZoneNameV(zone, text, size) TRACEMARK_TRACY_NAME_(zone, text, size)
+#define ZoneNameVF(zone, ...) TRACEMARK_TRACY_NAMEF_(zone, __VA_ARGS__)
+#define ZoneName(text, size) ZoneNameV(___tracy_scoped_zone, text, size)
+#define ZoneNameF(...) ZoneNameVF(___tracy_scoped_zone, __VA_ARGS__)
 
 #define FrameMark TRACEMARK_TRACY_(TRACEMARK_FRAME())
 #define FrameMarkNamed(name) TRACEMARK_TRACY_FRAME_(name)

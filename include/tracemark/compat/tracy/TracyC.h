@@ -27,8 +27,8 @@
 #define TracyCZoneText(zone, text, size) TRACEMARK_TRACY_C_(TRACEMARK_TRACY_TEXT_(zone, text, size))
 #define TracyCZoneTextF(zone, ...) TRACEMARK_TRACY_C_(TRACEMARK_TRACY_TEXTF_(zone, __VA_ARGS__))
 #define TracyCZoneValue(zone, value) TRACEMARK_TRACY_C_(TRACEMARK_TRACY_VALUE_(zone, value))
-#define TracyCZoneName TracyCZoneText
-#define TracyCZoneNameF TracyCZoneTextF
+#define TracyCZoneName(zone, text, size) TRACEMARK_TRACY_C_(TRACEMARK_TRACY_NAME_(zone, text, size))
+#define TracyCZoneNameF(zone, ...) TRACEMARK_TRACY_C_(TRACEMARK_TRACY_NAMEF_(zone, __VA_ARGS__))
 
 #define TracyCFrameMark TRACEMARK_TRACY_C_(TRACEMARK_FRAME())
 #define TracyCFrameMarkNamed(name) TRACEMARK_TRACY_C_(TRACEMARK_TRACY_FRAME_(name))

@@ -75,7 +75,7 @@ TRACEMARK_INLINE uint64_t ___tracy_alloc_srcloc_name(uint32_t line, const char *
 	((void)(depth), ___tracy_emit_zone_begin_alloc(location, active))
 #define ___tracy_emit_zone_end tracemark_tracy_end_
 #define ___tracy_emit_zone_text TRACEMARK_TRACY_TEXT_
-#define ___tracy_emit_zone_name TRACEMARK_TRACY_TEXT_
+#define ___tracy_emit_zone_name TRACEMARK_TRACY_NAME_
 #define ___tracy_emit_zone_value TRACEMARK_TRACY_VALUE_
 
 #define ___tracy_emit_frame_mark TRACEMARK_TRACY_FRAME_

@@ -78,6 +78,18 @@ tracemark_tracy_with_stack_(const struct tracemark_site *site, int depth)
 	return site;
 }
 
+/* The format need not be a literal, so the prefix cannot be joined to it. */
+TRACEMARK_INLINE TRACEMARK_PRINTF(1, 2) void tracemark_tracy_namef_(const char *format, ...)
+{
+	__builtin_va_list arguments;
+	char name[256] = "";
+
+	__builtin_va_start(arguments, format);
+	__builtin_vsnprintf(name, sizeof(name), format, arguments);
+	__builtin_va_end(arguments);
+	tracemark_annotatef(TRACEMARK_ZONE_NAME_PREFIX_ "%s", name);
+}
+
 TRACEMARK_INLINE void tracemark_tracy_use_(int unused, ...)
 {
 	(void)unused;
@@ -122,6 +134,10 @@ TRACEMARK_INLINE void tracemark_tracy_use_(int unused, ...)
 	TRACEMARK_TRACY_IF_((zone).active, tracemark_annotatef(__VA_ARGS__))
 #define TRACEMARK_TRACY_TEXT_(zone, text, size) \
 	TRACEMARK_TRACY_TEXTF_(zone, "%.*s", (int)(size), text)
+#define TRACEMARK_TRACY_NAMEF_(zone, ...) \
+	TRACEMARK_TRACY_IF_((zone).active, tracemark_tracy_namef_(__VA_ARGS__))
+#define TRACEMARK_TRACY_NAME_(zone, text, size) \
+	TRACEMARK_TRACY_TEXTF_(zone, TRACEMARK_ZONE_NAME_PREFIX_ "%.*s", (int)(size), text)
 #define TRACEMARK_TRACY_VALUE_(zone, value) \
 	TRACEMARK_TRACY_TEXTF_(zone, "%llu", (unsigned long long)(value))
 
