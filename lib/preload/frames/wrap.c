@@ -17,6 +17,8 @@
 #define HOOKS_DLSYM 0
 #endif
 
+#define PAGE_BYTES_MIN 4096
+
 #pragma GCC visibility push(hidden)
 extern struct wrapped *__start_wrapped[], *__stop_wrapped[];
 extern const char __ehdr_start[], __etext[];
@@ -113,18 +115,30 @@ static void *find_anywhere(const char *name)
 	return found;
 }
 
+/* Two private plug-ins may each link a function of this name, so the answer depends on the caller. */
 void *wrapped_linked(struct wrapped *wrapped, void *caller)
 {
-	void *found = __atomic_load_n(&wrapped->linked, __ATOMIC_RELAXED);
+	uintptr_t page = (uintptr_t)caller / PAGE_BYTES_MIN;
+	uintptr_t *known = &wrapped->caller_pages[page % CALLER_PAGES_MAX];
+	void *linked = __atomic_load_n(&wrapped->linked, __ATOMIC_RELAXED), *found;
 	int saved_errno = errno;
 
-	if (likely(found))
-		return found;
-	found = find_for(caller, wrapped->name) ?: find_anywhere(wrapped->name);
+	if (likely(linked && __atomic_load_n(known, __ATOMIC_RELAXED) == page))
+		return linked;
+	found = find_for(caller, wrapped->name) ?: linked ?: find_anywhere(wrapped->name);
 	dlerror();
-	__atomic_store_n(&wrapped->linked, found, __ATOMIC_RELAXED);
+	linked = __sync_val_compare_and_swap(&wrapped->linked, NULL, found);
+	if (!linked || linked == found)
+		__atomic_store_n(known, page, __ATOMIC_RELAXED);
 	errno = saved_errno;
 	return found;
+}
+
+static void wrapped_forget(struct wrapped *wrapped)
+{
+	for (size_t i = 0; i < CALLER_PAGES_MAX; i++)
+		__atomic_store_n(&wrapped->caller_pages[i], 0, __ATOMIC_RELAXED);
+	__atomic_store_n(&wrapped->linked, NULL, __ATOMIC_RELAXED);
 }
 
 /* A library that is loaded again may be at another address. */
@@ -133,7 +147,7 @@ HOOK int dlclose(void *handle)
 	int ret = REAL(dlclose)(handle);
 
 	for (struct wrapped **each = __start_wrapped; each < __stop_wrapped; each++)
-		__atomic_store_n(&(*each)->linked, NULL, __ATOMIC_RELAXED);
+		wrapped_forget(*each);
 	return ret;
 }
 

@@ -13,12 +13,14 @@
  * an EGL of its own that runs on the system's. So each that is looked up gets its own wrapper.
  */
 #define WRAPPERS_MAX 4
+#define CALLER_PAGES_MAX 128
 
 struct wrapped {
 	const char *name;
 	void *wrappers[WRAPPERS_MAX];
 	void *targets[WRAPPERS_MAX]; /* what each of those calls */
-	void *linked; /* what the exported function calls; NULL until it is needed */
+	void *linked; /* what the exported function calls for most callers; NULL until it is needed */
+	uintptr_t caller_pages[CALLER_PAGES_MAX]; /* the code for which that is known to be right */
 };
 
 /* What the program would have called without us, or NULL. */

@@ -338,6 +338,20 @@ def test_library_that_is_unloaded_and_loaded_again(function, tmp_path):
     assert_presents(path, "eglSwapBuffers", 10)
 
 
+def test_each_private_plugin_calls_the_library_that_it_links(tmp_path):
+    plugins = []
+    for n in 1, 2:
+        egl = build_shared(f"int eglSwapBuffers(void *d, void *s) {{ return {n}; }}",
+                           tmp_path / f"egl{n}.so")
+        plugins.append(build_shared("int eglSwapBuffers(void *, void *);\n"
+                                    "int draw(void) { return 10 * eglSwapBuffers(0, draw); }",
+                                    tmp_path / f"plugin{n}.so", "-x", "none", egl))
+    script = "import ctypes, sys; print(*(ctypes.CDLL(path).draw() for path in sys.argv[1:] * 2))"
+    path, result = record(tmp_path, FRAMES, sys.executable, "-c", script, *plugins)
+    assert result.stdout == "10 20 10 20\n"
+    assert frames_by_set(path) == {"present": 1, "present 2": 1}
+
+
 @pytest.mark.parametrize("before, kept", [("", "/usr/local/share:/usr/share"), ("/a:/b", "/a:/b")])
 def test_the_programs_data_folders_stay_first(before, kept, tmp_path):
     _, result = record(tmp_path, FRAMES, "printenv", "XDG_DATA_DIRS", env={"XDG_DATA_DIRS": before})
