@@ -37,6 +37,7 @@ struct meta {
 #define META_IRQ_HANDLERS "irq-handlers" /* set if their events were on, even if none came */
 #define META_FUNCTIONS "functions" /* set if it was recorded with --functions */
 #define META_COMMAND "command"
+#define META_PRESENTS "presents" /* set if the recording was made with --frames */
 #define META_UNAME "uname"
 #define META_TRIGGER "trigger" /* what made a flight recorder save this */
 #define META_TRIGGER_NS "trigger.ns" /* when; the end of the block or frame, if one fired it */
