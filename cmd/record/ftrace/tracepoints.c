@@ -130,6 +130,17 @@ static void learn_enabled_formats(const struct instance *instance, struct kernel
 	buf_release(&enabled);
 }
 
+/* A group may have been given only some events, and the scheduler's are enough. */
+static int do_without(const struct tracepoint *point, struct trace *trace, struct error *err)
+{
+	if (point->asked_for || !strcmp(point->system, "sched"))
+		return error_set(err, -EINVAL, "cannot read the format of %s:%s", point->system,
+				 point->name);
+	trace_note(trace, "%s:%s was not recorded, since its format could not be read",
+		   point->system, point->name);
+	return 0;
+}
+
 int tracepoints_enable(const struct tracepoints *all, struct instance *instance,
 		       struct kernel *kernel, struct error *err)
 {
@@ -139,9 +150,11 @@ int tracepoints_enable(const struct tracepoints *all, struct instance *instance,
 	vec_for_each(point, &all->list) {
 		if (!point->chosen)
 			continue;
-		if (!learn_format(instance, point->system, point->name, kernel))
-			return error_set(err, -EINVAL, "cannot read the format of %s:%s",
-					 point->system, point->name);
+		if (!learn_format(instance, point->system, point->name, kernel)) {
+			if (do_without(point, kernel->trace, err) < 0)
+				return error_code(err);
+			continue;
+		}
 		if (instance_enable_event(instance, point->system, point->name, err) < 0)
 			return error_code(err);
 		/* A refusal costs only room. At the top level the event may be another tool's too. */

@@ -41,7 +41,8 @@ def test_recorded_program_keeps_to_the_list(options, wrapper, sandboxed, tmp_pat
 
 def test_recording_without_ftrace_also_asks_for_a_threads_name(sandboxed, tmp_path):
     need_ftrace()
-    result = run("unshare", "--user", "--map-root-user", TRACEMARK, "record", "-o",
+    result = run("unshare", "--user", "--map-root-user", "--mount", "sh", "-c",
+                 'mount -t tmpfs none /sys/kernel && exec "$@"', "sh", TRACEMARK, "record", "-o",
                  tmp_path / "trace.tmk", "--", sandboxed, *RECORDING, "prctl", input="1\n")
     assert "markers only" in result.stderr and counts(tmp_path / "trace.tmk") == ALL_BLOCKS
 

@@ -124,6 +124,7 @@ def test_group_that_owns_tracefs_records_without_root(guest):
     assert "you can record in the top-level buffer" in guest.log("group-doctor")
     work = blocks(guest.trace("group"))["work"]
     assert work["count"] == 5 and work["running_ns"] > 0
+    assert "timer:hrtimer_start was not recorded" in tracemark("info", guest.trace("group")).stdout
     assert guest.state("group") == guest.state("before-group")
 
 
