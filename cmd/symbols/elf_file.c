@@ -206,6 +206,11 @@ size_t elf_file_symbol_count(struct elf_file *elf)
 	return (size_t)max(count, 0);
 }
 
+Dwfl_Module *elf_file_module(struct elf_file *elf)
+{
+	return elf->module;
+}
+
 void elf_file_put_segments(struct elf_file *elf, struct buf *out)
 {
 	GElf_Addr bias;
@@ -334,8 +339,7 @@ static size_t bare_length(const char *name)
 	return length;
 }
 
-/* Demangled, and without parameters. */
-static void put_name(struct buf *out, const char *name)
+void elf_put_name(struct buf *out, const char *name)
 {
 	size_t start = out->len;
 	char *bare;
@@ -429,12 +433,12 @@ static void put_code(struct elf_file *elf, u64 address, bool with_inlined, struc
 	while (part && inlined.count) {
 		Dwarf_Die *call = &inlined.calls[--inlined.count];
 
-		put_name(out, die_name(call));
+		elf_put_name(out, die_name(call));
 		put_source_location(out, file, (u32)line);
 		file = call_file(&part->unit, call);
 		line = (int)die_number(call, DW_AT_call_line);
 	}
-	put_name(out, symbol ? symbol->name : NULL);
+	elf_put_name(out, symbol ? symbol->name : NULL);
 	put_source_location(out, file, (u32)line);
 }
 
@@ -444,7 +448,7 @@ static void put_variable(struct elf_file *elf, u64 address, struct buf *out)
 
 	if (!symbol)
 		return;
-	put_name(out, symbol->name);
+	elf_put_name(out, symbol->name);
 	if (address > symbol->start)
 		buf_printf(out, "+%#llx", address - symbol->start);
 	put_source_location(out, NULL, 0);

@@ -11,6 +11,7 @@
 
 struct elf_file;
 struct Dwarf_Frame_s;
+struct Dwfl_Module;
 
 /* Takes the descriptor, and reads only the headers. Returns NULL if the file is not ELF. */
 struct elf_file *elf_file_open(int fd, const char *path);
@@ -25,6 +26,10 @@ void elf_files_survive_truncation(void);
 struct build_id elf_file_build_id(struct elf_file *elf);
 bool elf_file_has_dwarf(struct elf_file *elf);
 size_t elf_file_symbol_count(struct elf_file *elf);
+struct Dwfl_Module *elf_file_module(struct elf_file *elf);
+
+/* Appends a symbol's name as frames have it: demangled, and without parameters. */
+void elf_put_name(struct buf *out, const char *name);
 
 /* Appends each struct load_segment. */
 void elf_file_put_segments(struct elf_file *elf, struct buf *out);

@@ -18,6 +18,7 @@
 
 #define REPLY_TIMEOUT_MS 30000
 #define CHILD_FD 3
+#define PROBE_POINTS_BYTES_MAX (1 << 30)
 
 /* What the parent opened with its privileges, such as its output, must not stay open. */
 static void keep_only(int fd)
@@ -127,6 +128,21 @@ void symbol_helper_close(struct symbol_helper *helper, u32 dso)
 	struct cursor reply;
 
 	ask(helper, &request, &reply);
+}
+
+int symbol_helper_probe_points(struct symbol_helper *helper, u32 dso, struct buf *points)
+{
+	struct helper_request request = { .operation = HELPER_PROBE_POINTS, .dso = dso };
+	struct cursor part;
+	int ret;
+
+	while (!(ret = ask(helper, &request, &part)) && cursor_left(&part)) {
+		buf_put(points, part.at, cursor_left(&part));
+		request.position += cursor_left(&part);
+		if (request.position > PROBE_POINTS_BYTES_MAX)
+			return -EFBIG;
+	}
+	return ret;
 }
 
 void symbol_helper_release(struct symbol_helper *helper)

@@ -39,6 +39,9 @@ int symbol_helper_look_up(struct symbol_helper *helper, u32 dso, enum address_ki
 			  u64 address, struct cursor *frames);
 void symbol_helper_close(struct symbol_helper *helper, u32 dso);
 
+/* Appends what elf_file_put_probe_points() does. */
+int symbol_helper_probe_points(struct symbol_helper *helper, u32 dso, struct buf *points);
+
 void symbol_helper_release(struct symbol_helper *helper);
 
 #endif

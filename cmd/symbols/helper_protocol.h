@@ -14,6 +14,7 @@ enum helper_operation {
 	HELPER_OPEN, /* gives what elf_file_put_segments() does */
 	HELPER_LOOK_UP, /* gives what elf_file_put_frames() does */
 	HELPER_CLOSE, /* gives nothing */
+	HELPER_PROBE_POINTS, /* gives a part of what elf_file_put_probe_points() does */
 };
 
 struct helper_request {
@@ -23,6 +24,9 @@ struct helper_request {
 	/* For HELPER_LOOK_UP. */
 	enum address_kind kind;
 	u64 address;
+
+	/* For HELPER_PROBE_POINTS: how many bytes earlier replies gave. */
+	u64 position;
 
 	/* For HELPER_OPEN. */
 	struct dso_identity identity;

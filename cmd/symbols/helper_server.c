@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "base/strtab.h"
+#include "symbols/elf_probe_points.h"
 #include "symbols/find_file.h"
 #include "symbols/helper_protocol.h"
 
@@ -12,6 +13,7 @@ struct helper_server {
 	struct map by_dso; /* struct elf_file by the client's number */
 	struct strtab build_ids;
 	struct map by_build_id; /* struct elf_file by an id from build_ids */
+	struct buf probe_points; /* of the file that was last asked for them */
 };
 
 /*
@@ -93,6 +95,24 @@ static int serve_close(struct helper_server *server, const struct helper_request
 	return 0;
 }
 
+static int serve_probe_points(struct helper_server *server, const struct helper_request *request,
+			      struct buf *reply)
+{
+	struct elf_file *elf = map_get(&server->by_dso, request->dso, 0);
+	struct text rest;
+
+	if (!elf)
+		return -ENOENT;
+	if (!request->position) {
+		server->probe_points.len = 0;
+		elf_file_put_probe_points(elf, &server->probe_points);
+	}
+	rest = buf_text(&server->probe_points);
+	text_skip(&rest, min(request->position, rest.len));
+	buf_put(reply, rest.ptr, min(rest.len, HELPER_REPLY_BYTES_MAX));
+	return 0;
+}
+
 static int serve(struct helper_server *server, const struct helper_request *request,
 		 struct buf *reply)
 {
@@ -101,6 +121,8 @@ static int serve(struct helper_server *server, const struct helper_request *requ
 		return serve_open(server, request, reply);
 	case HELPER_LOOK_UP:
 		return serve_look_up(server, request, reply);
+	case HELPER_PROBE_POINTS:
+		return serve_probe_points(server, request, reply);
 	default:
 		return serve_close(server, request);
 	}
