@@ -77,15 +77,10 @@ static bool is_sudo_caller(const struct user *user)
 	return user->name && name && !strcmp(name, user->name);
 }
 
-static int prepare_child(const struct program *program, const struct user *user,
-			 const struct ftrace *ftrace, struct error *err)
+int program_become_user(const struct user *user, struct error *err)
 {
 	struct buf before_sudo = { 0 };
 
-	signals_restore();
-	/* Without the right to mount, only the library's own markers are recorded. */
-	if (ftrace)
-		ftrace_catch_markers(ftrace, user);
 	if (is_sudo_caller(user) && !proc_sudo_environment(&before_sudo))
 		before_sudo.len = 0;
 	if (user_become(user, err) < 0)
@@ -93,6 +88,18 @@ static int prepare_child(const struct program *program, const struct user *user,
 	if (user->is_other)
 		restore_environment(user, &before_sudo);
 	buf_release(&before_sudo);
+	return 0;
+}
+
+static int prepare_child(const struct program *program, const struct user *user,
+			 const struct ftrace *ftrace, struct error *err)
+{
+	signals_restore();
+	/* Without the right to mount, only the library's own markers are recorded. */
+	if (ftrace)
+		ftrace_catch_markers(ftrace, user);
+	if (program_become_user(user, err) < 0)
+		return error_code(err);
 
 	vec_for_each(variable, &program->variables)
 		setenv(variable->name, variable->value, true);

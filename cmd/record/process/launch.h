@@ -31,6 +31,9 @@ struct program {
 /* The file that execvp() would run, to be freed; or NULL, with errno set. */
 char *program_find(const char *name);
 
+/* For good, in a child: takes the user's rights, and the variables that sudo removed. */
+int program_become_user(const struct user *user, struct error *err);
+
 /* Returns once the command has been executed. ftrace may be NULL. */
 int program_launch(struct program *program, char *const *command, const struct user *user,
 		   const struct ftrace *ftrace, struct error *err);

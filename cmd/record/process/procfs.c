@@ -75,17 +75,27 @@ bool proc_is_ours(void)
 	       strtol(link, NULL, 10) == getpid();
 }
 
+static void list_ids(const char *path, pid_list *ids)
+{
+	DIR *dir = opendir(path);
+
+	for (pid_t id; (id = next_id(dir));)
+		vec_push(ids, id);
+	if (dir)
+		closedir(dir);
+}
+
 void proc_list_threads(pid_t pid, pid_list *threads)
 {
 	char path[32];
-	DIR *dir;
 
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	dir = opendir(path);
-	for (pid_t tid; (tid = next_id(dir));)
-		vec_push(threads, tid);
-	if (dir)
-		closedir(dir);
+	list_ids(path, threads);
+}
+
+void proc_list_processes(pid_list *processes)
+{
+	list_ids("/proc", processes);
 }
 
 /* Each thread has its own. Mode 1 is the strict one, and 2 a filter. */
@@ -229,6 +239,15 @@ static s64 parent_in(struct text status)
 			return pid;
 	}
 	return 0;
+}
+
+pid_t proc_parent(pid_t pid)
+{
+	struct buf status = { 0 };
+	s64 parent = read_file(&status, "/proc/%d/status", pid) ? parent_in(buf_text(&status)) : 0;
+
+	buf_release(&status);
+	return (pid_t)parent;
 }
 
 bool proc_sudo_environment(struct buf *out)

@@ -22,6 +22,12 @@ bool proc_is_ours(void);
 /* Appends the ids of a process's threads. */
 void proc_list_threads(pid_t pid, pid_list *threads);
 
+/* The parent of a process; 0 if it has ended. */
+pid_t proc_parent(pid_t pid);
+
+/* Appends the ids of all processes. */
+void proc_list_processes(pid_list *processes);
+
 /* The id of a thread in its own PID namespace; 0 if it has ended. */
 pid_t proc_own_id(pid_t pid, pid_t tid);
 
