@@ -21,6 +21,8 @@ static VEC(struct event_choice) events;
 static const char *stray_filter;
 static string_list trigger_strings;
 static VEC(struct trigger) triggers;
+static string_list probe_strings;
+static VEC(struct probe_spec) probes;
 static struct table_options live_table;
 static s64 pid = -1, buffer_kb = -1, duration_ns = -1, window_ns = -1;
 static s64 flight_mib = -1, max_snapshots = -1, sample_hz = -1;
@@ -72,6 +74,12 @@ const struct cli_option cli_recording_options[] = {
 	  "take the stack of each running thread this often; about 1000 by default" },
 	{ "no-sample", 0, OPTION_FLAG, &given.features.no_sample, NULL,
 	  "take no stacks, of running threads or of waiting ones" },
+	{ "probe", 0, OPTION_LIST, &probe_strings, "[NAME=]WHAT",
+	  "make blocks without a rebuild, of [OBJECT:]FUNCTION or usdt:PROVIDER:BEGIN..END" },
+	{ "force-probes", 0, OPTION_FLAG, &given.features.probes.force, NULL,
+	  "probe functions in code with exceptions or fibers; one that they cross ends the program" },
+	{ "no-probe-children", 0, OPTION_FLAG, &given.features.probes.no_children, NULL,
+	  "probe only the first process, and so leave it free for a debugger" },
 	{ "cache", 0, OPTION_OPTIONAL, &given.features.cache, "auto|hw|sim",
 	  "measure each block's cache misses, with counters or by simulation" },
 	{ "perf-events", 0, OPTION_STRING, &given.features.perf_events, "LIST",
@@ -122,6 +130,8 @@ static const char *option_needing_command(const struct record_options *options)
 		return NULL;
 	if (features->sample_hz)
 		return "--sample";
+	if (probe_strings.count)
+		return "--probe";
 	if (features->cache || features->perf_events)
 		return features->cache ? "--cache" : "--perf-events";
 	return features->functions ? "--functions" : NULL;
@@ -171,6 +181,21 @@ static int check_features(const struct record_options *options)
 	    (!strcmp(first, "hw") || !strcmp(first, "sim")))
 		return cli_misuse("write --cache=%s, or give the path of a program named so",
 				  first);
+	return EXIT_DONE;
+}
+
+static int prepare_probes(struct probe_options *options)
+{
+	struct error err;
+
+	if (!probe_strings.count && (options->force || options->no_children))
+		return cli_misuse("%s needs --probe",
+				  options->force ? "--force-probes" : "--no-probe-children");
+	vec_for_each(string, &probe_strings)
+		if (probe_spec_parse(*string, vec_at(&probes, probes.count), &err) < 0)
+			return cli_misuse("--probe \"%s\": %s", *string, err.message);
+	options->specs = probes.items;
+	options->count = probes.count;
 	return EXIT_DONE;
 }
 
@@ -240,7 +265,7 @@ int cli_recording_prepare(int argc, char **argv, const char *default_name,
 	if (check_features(options) || cli_check_recording_output(&options->output))
 		return EXIT_MISUSE;
 	prepare_live(options);
-	return prepare_flight(options);
+	return prepare_probes(&options->features.probes) ?: prepare_flight(options);
 }
 
 static void print_losses(const struct record_result *result)

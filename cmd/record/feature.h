@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "record/probe/spec.h"
 #include "trace/trace.h"
 
 /* The options of "tracemark record" that features read. */
@@ -24,11 +25,19 @@ struct feature_options {
 	bool stacks; /* for allocations */
 	s64 sample_hz; /* 0 for the default */
 	bool no_sample;
+	struct probe_options probes;
 };
 
 struct sample_loss {
 	s64 count;
 	bool may_be_more; /* a ring was full, or the sampler was throttled or has failed */
+};
+
+/* A feature's events in time order, which are merged with the kernel's and so with all others. */
+struct ordered_source {
+	s64 (*next_ns)(struct ordered_source *source); /* S64_MAX if this round has no more */
+	int (*send_next)(struct ordered_source *source);
+	struct sink *sink; /* where it sends them */
 };
 
 /* The recording, as features see it. */
@@ -40,6 +49,7 @@ struct session {
 	uid_t uid; /* of the user who runs the program */
 	gid_t gid;
 	pid_t pid; /* the program: set from the start with -p, else once it is launched */
+	char *const *command; /* NULL unless we launch it */
 	bool attached;
 	bool has_ftrace;
 	int marker_fd; /* the recording's trace_marker, O_CLOEXEC; -1 without ftrace */
@@ -73,13 +83,16 @@ struct record_feature {
 };
 
 extern const struct record_feature cost_feature, hooks_feature, markers_feature, symbols_feature,
-	sample_feature;
+	sample_feature, probe_feature;
 
 /* For prepare(): these shape the program's launch. */
 void session_setenv(struct session *session, const char *name, const char *value);
 void session_preload(struct session *session, const char *path);
 void session_wrap(struct session *session, const char *const *argv); /* runs it under argv */
 bool session_is_wrapped(struct session *session);
+
+/* For prepare(), of one feature at most. It sets source->sink. */
+void session_merge(struct session *session, struct ordered_source *source);
 
 /* For drain(): sends the kernel's records up to until_ns now. session->sink does so by itself. */
 int session_catch_up(struct session *session, s64 until_ns);
@@ -93,6 +106,9 @@ int session_as_user(struct session *session, int (*check)(void *context), void *
 
 /* For good, in a child that the feature has forked and will wait for. It fits as a callback. */
 int session_become_user(void *session);
+
+/* Likewise, and takes the environment that a launched program gets. */
+int session_become_program(struct session *session);
 
 /* Tells the user something at once. */
 void session_say(struct session *session, const char *format, ...) printf_like(2, 3);

@@ -88,6 +88,8 @@ static bool can_do_without_ftrace(const struct record_options *options)
 {
 	const struct ftrace_options *ftrace = &options->ftrace;
 
+	if (options->features.probes.count)
+		return false;
 	return (options->command || options->pid) && !ftrace->event_count && !ftrace->top_level &&
 	       !ftrace->buffer_kb;
 }
@@ -161,6 +163,7 @@ static int recorder_open(struct recorder *recorder)
 				     .uid = recorder->runner.uid,
 				     .gid = recorder->runner.gid,
 				     .pid = options->pid,
+				     .command = options->command,
 				     .attached = options->pid,
 				     .marker_fd = -1 };
 	session->options.fast |= session->attached;

@@ -12,7 +12,8 @@
 
 /* They are prepared and drained in this order. Raw events pass the last one's filter first. */
 static const struct record_feature *const features[] = {
-	&cost_feature, &hooks_feature, &markers_feature, &symbols_feature, &sample_feature,
+	&probe_feature,	  &cost_feature,    &hooks_feature,
+	&markers_feature, &symbols_feature, &sample_feature,
 };
 
 #define state_of(pointer, member) container_of(pointer, struct session_state, member)
@@ -68,6 +69,11 @@ int session_become_user(void *context)
 	return user_become(state_of(session, session)->user, session->err);
 }
 
+int session_become_program(struct session *session)
+{
+	return program_become_user(state_of(session, session)->user, session->err);
+}
+
 void session_say(struct session *session, const char *format, ...)
 {
 	char message[2048];
@@ -99,12 +105,37 @@ static int count_put(struct sink *sink, const struct event *event)
 	return output_event(state_of(sink, count), event);
 }
 
-int session_catch_up(struct session *session, s64 until_ns)
+void session_merge(struct session *session, struct ordered_source *source)
 {
 	struct session_state *state = state_of(session, session);
+
+	state->source = source;
+	source->sink = &state->count;
+}
+
+static int send_kernel_records(struct session_state *state, s64 until_ns)
+{
 	int ret = state->buffers ? buffers_send(state->buffers, until_ns, state->filtered) : 0;
 
 	state->kernel_due_ns = state->buffers ? buffers_next_ns(state->buffers) : S64_MAX;
+	return ret;
+}
+
+int session_catch_up(struct session *session, s64 until_ns)
+{
+	struct session_state *state = state_of(session, session);
+	struct ordered_source *source = state->source;
+	s64 next_ns = S64_MAX;
+	int ret;
+
+	while (source && (next_ns = source->next_ns(source)) <= min(until_ns, S64_MAX - 1)) {
+		ret = send_kernel_records(state, next_ns);
+		ret = ret < 0 ? ret : source->send_next(source);
+		if (ret < 0)
+			return ret;
+	}
+	ret = send_kernel_records(state, until_ns);
+	state->kernel_due_ns = min(state->kernel_due_ns, next_ns);
 	return ret;
 }
 

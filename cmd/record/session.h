@@ -35,6 +35,7 @@ struct session_state {
 	VEC(struct pollfd) watched;
 	struct sink merge, count;
 	struct sink *filtered;
+	struct ordered_source *source; /* or NULL */
 	s64 kernel_due_ns; /* the kernel's buffers hold nothing older for this round */
 };
 

@@ -112,7 +112,7 @@ static int attach(struct markers *markers)
 	vec_for_each(file, &files)
 		add_running_client(markers, *file, &settings);
 	vec_release(&files);
-	if (ret < 0 || markers->clients.count)
+	if (ret < 0 || markers->clients.count || session->options.probes.count)
 		return ret;
 	error_describe(
 		session->err, -ENOENT,

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: MIT
+#include "record/probe/follower.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "record/probe/removal.h"
+
+#define IDLE_MS 100
+
+/* The program waits for us at each fork and signal. */
+#define TRACER_NICE (-10)
+
+struct follower_job {
+	struct tracer *tracer;
+	int socket_fd;
+};
+
+static bool is_needed(const struct follower_job *job, int fd)
+{
+	vec_for_each(uprobe, job->tracer->events.uprobes)
+		if (fd == uprobe->file_fd || fd == uprobe->program_fd)
+			return true;
+	return fd == job->socket_fd;
+}
+
+/* Whoever reads the recorder's output or messages must not have to wait for us. */
+static void close_unneeded(const struct follower_job *job)
+{
+	int null_fd = open("/dev/null", O_RDWR), highest = job->socket_fd;
+	struct rlimit files;
+
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		dup2(null_fd, fd);
+	vec_for_each(uprobe, job->tracer->events.uprobes) {
+		highest = max(highest, uprobe->file_fd);
+		highest = max(highest, uprobe->program_fd);
+	}
+	for (int fd = STDERR_FILENO + 1; fd < highest; fd++)
+		if (!is_needed(job, fd))
+			close(fd);
+	closefrom(highest + 1);
+	getrlimit(RLIMIT_NOFILE, &files);
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+}
+
+static void *trace(void *context)
+{
+	struct follower_job *job = context;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+	setpriority(PRIO_PROCESS, 0, TRACER_NICE);
+	tracer_attach(job->tracer);
+	send(job->socket_fd, "", 1, MSG_NOSIGNAL);
+	tracer_run(job->tracer);
+	return NULL;
+}
+
+static __attribute__((noreturn)) void follower_main(struct follower_job job)
+{
+	struct uprobe_events *events = &job.tracer->events;
+	struct pollfd hang_up = { job.socket_fd, POLLIN };
+	pthread_t thread;
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	alloc_failed = abort;
+	prctl(PR_SET_NAME, "tracemark-probe");
+	close_unneeded(&job);
+	if (pthread_create(&thread, NULL, trace, &job) != 0)
+		_exit(EXIT_FAILURE);
+	while (poll(&hang_up, 1, uprobe_events_close_retired(events) ? 0 : IDLE_MS) <= 0)
+		;
+	/* First, or the program would wait for us at its next signal. */
+	pthread_cancel(thread);
+	pthread_join(thread, NULL);
+	uprobes_remove(events);
+	/* The recorder does not wait while the retired events are closed. */
+	shutdown(job.socket_fd, SHUT_WR);
+	_exit(EXIT_SUCCESS);
+}
+
+static bool await(const struct follower *follower)
+{
+	char byte;
+
+	return TEMP_FAILURE_RETRY(recv(follower->socket_fd, &byte, 1, 0)) == 1;
+}
+
+int follower_start(struct follower *follower, struct tracer *tracer)
+{
+	void *status = mmap(NULL, sizeof(*tracer->status), PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	int ends[2], ret;
+
+	if (status == MAP_FAILED)
+		return -errno;
+	*follower = (struct follower){ .socket_fd = -1, .status = status };
+	tracer->status = status;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return -errno;
+	follower->socket_fd = ends[0];
+	follower->pid = fork();
+	if (!follower->pid)
+		follower_main((struct follower_job){ tracer, ends[1] });
+	ret = follower->pid < 0 ? -errno : 0;
+	close(ends[1]);
+	return ret ?: await(follower) ? follower->status->first_error : -EPIPE;
+}
+
+bool follower_has_failed(const struct follower *follower)
+{
+	return poll(&(struct pollfd){ follower->socket_fd, POLLIN }, 1, 0) > 0;
+}
+
+void follower_stop(struct follower *follower)
+{
+	if (!follower->status)
+		return;
+	if (follower->socket_fd >= 0) {
+		shutdown(follower->socket_fd, SHUT_WR);
+		await(follower);
+		close(follower->socket_fd);
+	}
+	if (follower->pid > 0)
+		waitpid(follower->pid, NULL, WNOHANG);
+	munmap(follower->status, sizeof(*follower->status));
+	*follower = (struct follower){ 0 };
+}

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: MIT
+#include "record/probe/tracer.h"
+
+#include <linux/kcmp.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/read_file.h"
+#include "base/units.h"
+#include "record/process/procfs.h"
+
+#define OPTIONS                                                                                \
+	(PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | \
+	 PTRACE_O_TRACEEXIT)
+
+#define publish(tracer, member, value) \
+	__atomic_store_n(&(tracer)->status->member, value, __ATOMIC_RELEASE)
+
+static int probe_process(struct tracer *tracer, pid_t owner)
+{
+	int ret = 0;
+
+	if (!uprobe_events_has(&tracer->events, owner))
+		ret = uprobe_events_open(&tracer->events, owner);
+	if (ret < 0 && ret != -ESRCH)
+		publish(tracer, child_error, ret);
+	return ret;
+}
+
+static void probe_held_process(struct tracer *tracer, pid_t pid)
+{
+	s64 start_ns = monotonic_ns();
+
+	probe_process(tracer, pid);
+	publish(tracer, held_ns, tracer->status->held_ns + monotonic_ns() - start_ns);
+}
+
+/* Gives the events to any live thread of the process but one. Returns 0 or -errno. */
+static int probe_other_thread(struct tracer *tracer, pid_t pid, pid_t unwanted)
+{
+	pid_list threads = { 0 };
+	int ret = -ESRCH;
+
+	proc_list_threads(pid, &threads);
+	vec_for_each(tid, &threads)
+		if (ret == -ESRCH && *tid != unwanted)
+			ret = probe_process(tracer, *tid);
+	vec_release(&threads);
+	return ret;
+}
+
+/* After vfork(), the parent's events hold for the child until its exec. */
+static bool has_own_memory(pid_t pid)
+{
+	return syscall(SYS_kcmp, pid, proc_parent(pid), KCMP_VM, 0, 0) != 0;
+}
+
+static bool is_leader(pid_t tid)
+{
+	return syscall(SYS_tgkill, tid, tid, 0) == 0;
+}
+
+/* Returns how many were new. A thread that a seized one has started is seized already. */
+static int seize_threads(struct tracer *tracer, pid_t pid, bool is_first_round)
+{
+	pid_list threads = { 0 };
+	int seized = 0, error = 0;
+
+	proc_list_threads(pid, &threads);
+	vec_for_each(tid, &threads) {
+		if (ptrace(PTRACE_SEIZE, *tid, NULL, OPTIONS) == 0)
+			seized++;
+		else if (errno != ESRCH)
+			error = -errno;
+	}
+	vec_release(&threads);
+	if (!seized && is_first_round && pid == tracer->pid)
+		publish(tracer, ptrace_error, error);
+	return seized;
+}
+
+static void seize_process(struct tracer *tracer, pid_t pid)
+{
+	for (bool is_first = true; seize_threads(tracer, pid, is_first); is_first = false)
+		;
+}
+
+/* The recorder is among them if it was started from the shell that it attaches to. */
+static void attach_descendants(struct tracer *tracer)
+{
+	struct map family = { 0 };
+	size_t known;
+
+	map_put(&family, (u32)tracer->pid, 0, tracer);
+	do {
+		pid_list all = { 0 };
+
+		known = family.count;
+		proc_list_processes(&all);
+		vec_for_each(pid, &all) {
+			if (*pid == tracer->recorder_pid || map_get(&family, (u32)*pid, 0) ||
+			    !map_get(&family, (u32)proc_parent(*pid), 0))
+				continue;
+			map_put(&family, (u32)*pid, 0, tracer);
+			seize_process(tracer, *pid);
+			if (has_own_memory(*pid))
+				probe_other_thread(tracer, *pid, 0);
+		}
+		vec_release(&all);
+	} while (family.count > known);
+	map_release(&family, NULL);
+}
+
+void tracer_attach(struct tracer *tracer)
+{
+	struct tracer_status *status = tracer->status;
+
+	status->first_error = probe_other_thread(tracer, tracer->pid, 0);
+	if (status->first_error)
+		return;
+	if (tracer->wants_children || !tracer->is_running)
+		seize_process(tracer, tracer->pid);
+	if (!tracer->is_running && !status->ptrace_error)
+		status->start_ns = S64_MAX;
+	if (tracer->wants_children && tracer->is_running)
+		attach_descendants(tracer);
+}
+
+static void take_exec(struct tracer *tracer, pid_t pid)
+{
+	unsigned long former_tid = (unsigned long)pid;
+
+	ptrace(PTRACE_GETEVENTMSG, pid, NULL, &former_tid);
+	uprobe_events_rename(&tracer->events, (pid_t)former_tid, pid);
+	probe_held_process(tracer, pid);
+	if (tracer->status->start_ns == S64_MAX)
+		publish(tracer, start_ns, monotonic_ns());
+}
+
+/* As in pthread_exit(), after which the other threads go on. */
+static bool exits_alone(pid_t tid)
+{
+	struct buf file = { 0 };
+	bool was_read = read_file(&file, "/proc/%d/syscall", tid);
+	struct text text = buf_text(&file);
+	s64 number;
+	bool is_alone = was_read && text_take_s64(&text, &number) && number == SYS_exit;
+
+	buf_release(&file);
+	return is_alone;
+}
+
+static void take_exit(struct tracer *tracer, pid_t tid)
+{
+	if (uprobe_events_has(&tracer->events, tid) && exits_alone(tid))
+		probe_other_thread(tracer, tid, tid);
+	uprobe_events_retire(&tracer->events, tid);
+}
+
+static void take_stop(struct tracer *tracer, pid_t tid, int status)
+{
+	int event = status >> 8;
+	long signal = status & 0xff;
+	int request = tracer->wants_children ? PTRACE_CONT : PTRACE_DETACH;
+
+	/* After an exec that changed the thread's id, ptrace fails until the stop is collected. */
+	if (event)
+		waitid(P_PID, (id_t)tid, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | __WALL);
+	if (event == PTRACE_EVENT_EXEC)
+		take_exec(tracer, tid);
+	else if (event == PTRACE_EVENT_EXIT)
+		take_exit(tracer, tid);
+	else if (event == PTRACE_EVENT_STOP && signal != SIGTRAP)
+		request = PTRACE_LISTEN; /* job control has stopped it, and it stays so */
+	else if (event == PTRACE_EVENT_STOP && is_leader(tid) && has_own_memory(tid))
+		probe_held_process(tracer, tid);
+	else if (!event)
+		request = PTRACE_CONT;
+	ptrace(request, tid, NULL, event ? 0 : signal);
+}
+
+/* With WNOWAIT a stop keeps its signal, which is delivered even if we are killed before that. */
+void tracer_run(struct tracer *tracer)
+{
+	siginfo_t info;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+	while (waitid(P_ALL, 0, &info, WEXITED | WSTOPPED | WNOWAIT | __WALL) == 0) {
+		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+		if (info.si_code == CLD_TRAPPED) {
+			take_stop(tracer, info.si_pid, info.si_status);
+		} else {
+			uprobe_events_retire(&tracer->events, info.si_pid);
+			waitpid(info.si_pid, NULL, WNOHANG | __WALL);
+		}
+		pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+	}
+}
