@@ -2,7 +2,7 @@
 # make install, uninstall and dist. The first two honour PREFIX and DESTDIR.
 
 INSTALL ?= install
-SUBCOMMANDS := convert diff doctor explain info record report snapshot start stop
+SUBCOMMANDS := convert diff doctor explain info list record report snapshot start stop
 MANUAL_PAGES := $(O)/man/tracemark.1 $(SUBCOMMANDS:%=$(O)/man/tracemark-%.1)
 CONFIGURED := $(patsubst packaging/%.in,$(O)/packaging/%,$(wildcard packaging/*.in))
 DOCDIR ?= $(DATADIR)/doc/tracemark
