@@ -164,8 +164,8 @@ static void orders(void)
 static void nested_orders(void)
 {
 	for (int i = 0; i < CALLS; i++) {
-		STAP_PROBE1(shop, order__start, strrchr(self, '/'));
-		STAP_PROBE1(shop, order__start, strrchr(self, '/'));
+		STAP_PROBE3(shop, order__start, 1, strrchr(self, '/'), strrchr(self, '/'));
+		STAP_PROBE3(shop, order__start, 1, strrchr(self, '/'), strrchr(self, '/'));
 		STAP_PROBE(shop, order__done);
 		STAP_PROBE(shop, order__done);
 	}

@@ -28,7 +28,7 @@ struct probing {
 	struct probed_objects objects;
 	uprobe_list uprobes;
 	u32 pmu;
-	struct follower follower;
+	struct probe_follower follower;
 	int start_error;
 
 	struct hit_ring ring;
@@ -181,7 +181,7 @@ static void follow(struct session *session, void *state)
 }
 
 /* At once, so that a flight recorder's snapshots have them. */
-static void warn_of_processes(struct session *session, const struct follower *follower)
+static void warn_of_processes(struct session *session, const struct probe_follower *follower)
 {
 	int child_error = __atomic_load_n(&follower->status->child_error, __ATOMIC_RELAXED);
 	int ptrace_error = __atomic_load_n(&follower->status->ptrace_error, __ATOMIC_RELAXED);

@@ -90,14 +90,14 @@ static __attribute__((noreturn)) void follower_main(struct follower_job job)
 	_exit(EXIT_SUCCESS);
 }
 
-static bool await(const struct follower *follower)
+static bool await(const struct probe_follower *follower)
 {
 	char byte;
 
 	return TEMP_FAILURE_RETRY(recv(follower->socket_fd, &byte, 1, 0)) == 1;
 }
 
-int follower_start(struct follower *follower, struct tracer *tracer)
+int follower_start(struct probe_follower *follower, struct tracer *tracer)
 {
 	void *status = mmap(NULL, sizeof(*tracer->status), PROT_READ | PROT_WRITE,
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -105,7 +105,7 @@ int follower_start(struct follower *follower, struct tracer *tracer)
 
 	if (status == MAP_FAILED)
 		return -errno;
-	*follower = (struct follower){ .socket_fd = -1, .status = status };
+	*follower = (struct probe_follower){ .socket_fd = -1, .status = status };
 	tracer->status = status;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return -errno;
@@ -118,12 +118,12 @@ int follower_start(struct follower *follower, struct tracer *tracer)
 	return ret ?: await(follower) ? follower->status->first_error : -EPIPE;
 }
 
-bool follower_has_failed(const struct follower *follower)
+bool follower_has_failed(const struct probe_follower *follower)
 {
 	return poll(&(struct pollfd){ follower->socket_fd, POLLIN }, 1, 0) > 0;
 }
 
-void follower_stop(struct follower *follower)
+void follower_stop(struct probe_follower *follower)
 {
 	if (!follower->status)
 		return;
@@ -135,5 +135,5 @@ void follower_stop(struct follower *follower)
 	if (follower->pid > 0)
 		waitpid(follower->pid, NULL, WNOHANG);
 	munmap(follower->status, sizeof(*follower->status));
-	*follower = (struct follower){ 0 };
+	*follower = (struct probe_follower){ 0 };
 }

@@ -9,18 +9,18 @@
 #include "record/probe/tracer.h"
 
 /* A zeroed one has not been started. */
-struct follower {
+struct probe_follower {
 	pid_t pid;
 	int socket_fd;
 	struct tracer_status *status;
 };
 
 /* Takes all of a tracer but its status. Returns 0 once the probes are set, or -errno. */
-int follower_start(struct follower *follower, struct tracer *tracer);
+int follower_start(struct probe_follower *follower, struct tracer *tracer);
 
-bool follower_has_failed(const struct follower *follower);
+bool follower_has_failed(const struct probe_follower *follower);
 
 /* Returns when no process has a probe any more. */
-void follower_stop(struct follower *follower);
+void follower_stop(struct probe_follower *follower);
 
 #endif

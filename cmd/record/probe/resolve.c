@@ -14,7 +14,7 @@
 	"jump_fcontext|vfork|clone|clone3|dlopen|dlmopen|dlsym|dlvsym|backtrace|restore_rt|"       \
 	"cxa_throw|cxa_rethrow|Unwind_RaiseException|Unwind_Resume|Unwind_ForcedUnwind"
 
-struct search {
+struct probe_search {
 	struct probe *probe;
 	const struct probe_spec *spec;
 	struct probed_objects *objects;
@@ -22,19 +22,20 @@ struct search {
 	struct error *err;
 };
 
-static bool is_of_kind(const struct search *search, const struct probe_point *point)
+static bool is_of_kind(const struct probe_search *search, const struct probe_point *point)
 {
 	return (point->kind == POINT_USDT) == search->spec->is_usdt;
 }
 
-static bool is_named(const struct search *search, const struct probe_point *point, struct text name)
+static bool is_named(const struct probe_search *search, const struct probe_point *point,
+		     struct text name)
 {
 	return is_of_kind(search, point) &&
 	       (text_is(name, point->name) ||
 		(point->kind != POINT_USDT && text_is(name, point->detail)));
 }
 
-static bool object_has(const struct search *search, struct text name)
+static bool object_has(const struct probe_search *search, struct text name)
 {
 	vec_for_each(point, &search->object->points.list)
 		if (is_named(search, point, name))
@@ -43,7 +44,7 @@ static bool object_has(const struct search *search, struct text name)
 }
 
 /* Among count objects, of which the first is the one that the message names. */
-static int fail_unknown(const struct search *search, struct text name,
+static int fail_unknown(const struct probe_search *search, struct text name,
 			struct probed_object *const *objects, size_t count)
 {
 	struct nearest nearest = { name };
@@ -67,7 +68,7 @@ static int fail_unknown(const struct search *search, struct text name,
 	return error_code(search->err);
 }
 
-static int fail_unreadable(const struct search *search, const struct probed_object *object)
+static int fail_unreadable(const struct probe_search *search, const struct probed_object *object)
 {
 	error_describe(search->err, object->status, "cannot look for \"%.*s\" in %s: %s",
 		       TEXT_ARGS(search->spec->begin), object->path,
@@ -78,7 +79,7 @@ static int fail_unreadable(const struct search *search, const struct probed_obje
 	return error_code(search->err);
 }
 
-static int find_named_object(struct search *search)
+static int find_named_object(struct probe_search *search)
 {
 	const struct probe_spec *spec = search->spec;
 
@@ -97,7 +98,7 @@ static int find_named_object(struct search *search)
 }
 
 /* The first that has the name, as for the dynamic linker. */
-static int find_own_object(struct search *search)
+static int find_own_object(struct probe_search *search)
 {
 	struct probed_objects *objects = search->objects;
 
@@ -112,14 +113,14 @@ static int find_own_object(struct search *search)
 	return fail_unknown(search, search->spec->begin, objects->list.items, objects->own_count);
 }
 
-static int refuse(const struct search *search, const char *subject, const char *reason)
+static int refuse(const struct probe_search *search, const char *subject, const char *reason)
 {
 	return error_set(search->err, -ENOTSUP, "cannot probe %.*s: %s %s",
 			 TEXT_ARGS(search->spec->begin), subject, reason);
 }
 
 /* A return probe puts the kernel's address in place of the function's return address. */
-static int check_returns(const struct search *search, struct probed_object *object)
+static int check_returns(const struct probe_search *search, struct probed_object *object)
 {
 	u32 traits = probed_object_read(search->objects, object) ? 0 : object->points.traits;
 
@@ -134,7 +135,7 @@ static int check_returns(const struct search *search, struct probed_object *obje
 			  "if that never happens in this function, add --force-probes");
 }
 
-static int check_object(const struct search *search)
+static int check_object(const struct probe_search *search)
 {
 	struct probed_object *object = search->object;
 
@@ -148,7 +149,7 @@ static int check_object(const struct search *search)
 					       check_returns(search, search->objects->list.items[0]);
 }
 
-static int check_function(const struct search *search, const struct probe_point *point)
+static int check_function(const struct probe_search *search, const struct probe_point *point)
 {
 	struct text symbol = text_of(point->detail);
 
@@ -161,7 +162,7 @@ static int check_function(const struct search *search, const struct probe_point 
 	return 0;
 }
 
-static int choose_text(const struct search *search, const struct probe_point *point,
+static int choose_text(const struct probe_search *search, const struct probe_point *point,
 		       struct uprobe *uprobe)
 {
 	s32 number = search->spec->text_argument;
@@ -180,7 +181,7 @@ static int choose_text(const struct search *search, const struct probe_point *po
 }
 
 /* Overloads, a compiler's clones and the copies of a USDT probe all have the one name. */
-static int add_uprobes(const struct search *search, struct text name, enum uprobe_role role,
+static int add_uprobes(const struct probe_search *search, struct text name, enum uprobe_role role,
 		       uprobe_list *uprobes)
 {
 	u64 last_offset = 0;
@@ -205,7 +206,7 @@ static int add_uprobes(const struct search *search, struct text name, enum uprob
 	return last_offset ? 0 : fail_unknown(search, name, &search->object, 1);
 }
 
-static int add_ends(const struct search *search, uprobe_list *uprobes)
+static int add_ends(const struct probe_search *search, uprobe_list *uprobes)
 {
 	const struct probe_spec *spec = search->spec;
 	char *name;
@@ -223,7 +224,7 @@ int probe_resolve(struct probe *probe, struct probed_objects *objects, uprobe_li
 {
 	const struct probe_spec *spec = probe->spec;
 	struct trace *trace = objects->session->trace;
-	struct search search = { probe, spec, objects, .err = objects->session->err };
+	struct probe_search search = { probe, spec, objects, .err = objects->session->err };
 	int ret = spec->object.len ? find_named_object(&search) : find_own_object(&search);
 
 	ret = ret ?: check_object(&search);
