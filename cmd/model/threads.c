@@ -129,6 +129,8 @@ void thread_found_running(struct model *model, struct tracked_thread *thread,
 		return;
 	thread->thread.state = STATE_UNKNOWN;
 	change_state(model, thread, STATE_RUNNING);
+	if (unlikely(model->frames.tracks_waits))
+		lead_in_restart(model, thread, false);
 	forget_wait(thread);
 	thread->thread.cpu = marker->cpu;
 }
@@ -164,7 +166,9 @@ static void switch_out(struct model *model, struct tracked_thread *thread,
 		thread->thread.state = STATE_UNKNOWN;
 	if (unlikely(model->frames.tracks_waits)) {
 		cycles_switch_out(model, thread);
-		lead_in_wait_begins(model, thread);
+		/* Its wake-up may have raced ahead of this switch. */
+		if (thread->prev_state != PREV_RUNNABLE)
+			lead_in_restart(model, thread, true);
 	}
 	if (unlikely(thread->prev_state == PREV_DEAD))
 		thread_end(model, thread);
@@ -188,6 +192,8 @@ static s64 switch_in(struct model *model, struct tracked_thread *thread, s32 cpu
 	if (unlikely(model->frames.tracks_waits))
 		cycles_switch_in(model, thread);
 	change_state(model, thread, STATE_RUNNING);
+	if (unlikely(model->frames.tracks_waits))
+		lead_in_resume(model, thread);
 	forget_wait(thread);
 	thread->thread.cpu = cpu;
 	thread->woken_ns = TIME_UNKNOWN;
@@ -231,6 +237,15 @@ static out_of_line void note_scheduler_buffer(struct model *model, struct buffer
 		model->blind_until_ns = max(model->blind_until_ns, buffer->lost_until_ns);
 }
 
+/* One input may have followed a few threads by themselves, while another saw every switch. */
+static inline bool is_superfluous(struct model *model, const struct event *event)
+{
+	if (unlikely(event->flags & EVENT_INFERRED))
+		return model->whole_switches && model->whole_switches != event->buffer + 1U;
+	model->whole_switches = event->buffer + 1U;
+	return false;
+}
+
 void threads_switch(struct model *model, const struct event *event)
 {
 	s32 next_tid = event->sched_switch.next_tid;
@@ -238,7 +253,8 @@ void threads_switch(struct model *model, const struct event *event)
 	struct cpu *cpu = vec_at(&model->cpus, (size_t)max(event->cpu, 0));
 	struct buffer_state *buffer = vec_at(&model->buffers, event->buffer);
 
-	if (unlikely(last_switch_repeats(&cpu->last, event)) && cpu->known)
+	if (is_superfluous(model, event) ||
+	    (unlikely(last_switch_repeats(&cpu->last, event)) && cpu->known))
 		return;
 	if (unlikely(!buffer->has_scheduler))
 		note_scheduler_buffer(model, buffer);
@@ -251,6 +267,7 @@ void threads_switch(struct model *model, const struct event *event)
 	cpu->slice = (struct cpu_slice){
 		.cpu = max(event->cpu, 0),
 		.thread = next ? &next->thread : NULL,
+		.is_partial = event->flags & EVENT_INFERRED,
 		.start_ns = model->now,
 		.prio = event->sched_switch.next_prio,
 		.wake_latency_ns = next ? switch_in(model, next, event->cpu) : TIME_UNKNOWN,
@@ -329,7 +346,7 @@ void threads_wake(struct model *model, const struct event *event)
 		cycles_wake(model, thread, may_be_timer(event, &ending));
 	thread_account_time(model, thread, &ending);
 	if (unlikely(model->frames.tracks_waits))
-		lead_in_restart(model, thread);
+		lead_in_restart(model, thread, true);
 	thread->wait_reason = REASON_UNKNOWN; /* it waits on in the same place, but for a CPU */
 	if (model->now < model->blind_until_ns)
 		return;

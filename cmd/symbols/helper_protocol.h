@@ -13,6 +13,7 @@
 enum helper_operation {
 	HELPER_OPEN, /* gives what elf_file_put_segments() does */
 	HELPER_LOOK_UP, /* gives what elf_file_put_frames() does */
+	HELPER_UNWIND_PLACE, /* gives what unwind_place_put() does */
 	HELPER_CLOSE, /* gives nothing */
 	HELPER_PROBE_POINTS, /* gives a part of what elf_file_put_probe_points() does */
 };
@@ -21,7 +22,7 @@ struct helper_request {
 	enum helper_operation operation;
 	u32 dso; /* a number of the client's choice */
 
-	/* For HELPER_LOOK_UP. */
+	/* For HELPER_LOOK_UP and HELPER_UNWIND_PLACE. */
 	enum address_kind kind;
 	u64 address;
 

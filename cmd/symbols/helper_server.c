@@ -8,6 +8,7 @@
 #include "symbols/elf_probe_points.h"
 #include "symbols/find_file.h"
 #include "symbols/helper_protocol.h"
+#include "symbols/unwind_place.h"
 
 struct helper_server {
 	struct map by_dso; /* struct elf_file by the client's number */
@@ -72,7 +73,10 @@ static int serve_look_up(struct helper_server *server, const struct helper_reque
 
 	if (!elf)
 		return -ENOENT;
-	elf_file_put_frames(elf, request->kind, request->address, reply);
+	if (request->operation == HELPER_UNWIND_PLACE)
+		unwind_place_put(elf, request->address, reply);
+	else
+		elf_file_put_frames(elf, request->kind, request->address, reply);
 	return 0;
 }
 
@@ -120,6 +124,7 @@ static int serve(struct helper_server *server, const struct helper_request *requ
 	case HELPER_OPEN:
 		return serve_open(server, request, reply);
 	case HELPER_LOOK_UP:
+	case HELPER_UNWIND_PLACE:
 		return serve_look_up(server, request, reply);
 	case HELPER_PROBE_POINTS:
 		return serve_probe_points(server, request, reply);

@@ -161,10 +161,57 @@ static void snapshot(void)
 	tracemark_snapshot();
 }
 
+static void *switch_first(void *unused)
+{
+	TRACEMARK_FIBER_ENTER(2);
+	return NULL;
+}
+
+static void muted(void)
+{
+	pthread_t thread;
+
+	TRACEMARK_FIBER_ENTER(1);
+	{
+		TRACEMARK_BLOCK("job");
+
+		tracemark_set_enabled(false);
+		TRACEMARK_FIBER_LEAVE();
+		tracemark_set_enabled(true);
+		{
+			TRACEMARK_BLOCK("schedule");
+		}
+		tracemark_set_enabled(false);
+		check(pthread_create(&thread, NULL, switch_first, NULL) == 0);
+		pthread_join(thread, NULL);
+		TRACEMARK_FIBER_ENTER(1);
+	}
+	TRACEMARK_FIBER_LEAVE();
+}
+
+static void *mark_frame(void *unused)
+{
+	TRACEMARK_FIBER_ENTER(1);
+	TRACEMARK_FRAME();
+	TRACEMARK_FIBER_LEAVE();
+	return NULL;
+}
+
+static void migrating_frame(void)
+{
+	pthread_t thread;
+
+	mark_frame(NULL);
+	usleep(SLOW_US);
+	check(pthread_create(&thread, NULL, mark_frame, NULL) == 0);
+	pthread_join(thread, NULL);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		SCENARIO(one_thread), SCENARIO(two_threads), SCENARIO(snapshot), { NULL, NULL }
+		SCENARIO(one_thread), SCENARIO(two_threads),	 SCENARIO(snapshot),
+		SCENARIO(muted),      SCENARIO(migrating_frame), { NULL, NULL }
 	};
 
 	marks_switches = argc < 3 || strcmp(argv[2], "unmarked") != 0;

@@ -3,8 +3,8 @@
 #ifndef RECORD_FLIGHT_SNAPSHOT_WRITER_H
 #define RECORD_FLIGHT_SNAPSHOT_WRITER_H
 
+#include "base/privileges.h"
 #include "record/flight/flight.h"
-#include "record/process/privileges.h"
 
 struct save_job {
 	struct flight *flight;
@@ -13,6 +13,7 @@ struct save_job {
 	s64 end_ns;
 	const char *path; /* or NULL to write to fd */
 	int fd;
+	bool for_gpuvis; /* with a path */
 };
 
 struct snapshot_writer {

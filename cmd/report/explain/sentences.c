@@ -5,7 +5,7 @@
 #include "report/explain/phrase.h"
 #include "report/explain/reasons.h"
 
-/* One of a crowd is not named for less of the wait. */
+/* In a typical frame, a rival is not named for less of the wait. */
 #define RIVAL_NAMED_PERCENT 5
 
 void sentences_release(struct sentences *sentences)
@@ -47,7 +47,7 @@ static void say_cpu(struct phrase *phrase, const struct cause *cause)
 		say(phrase, "%u ", cause->rival_count);
 	if (crowded)
 		say(phrase, "other threads had the CPU");
-	if (crowded && cause->other_ns < cause->time_ns / 100 * RIVAL_NAMED_PERCENT)
+	if (!cause->rival_count && cause->other_ns < cause->time_ns / 100 * RIVAL_NAMED_PERCENT)
 		return;
 	if (crowded)
 		say(phrase, ", above all ");
@@ -155,11 +155,11 @@ static void say_unknown(struct phrase *phrase, const struct cause *cause)
 	};
 
 	if (cause->missing_data == MISSING_STAGE) {
-		say_thread(phrase, "not ready for thread ", cause->thread);
-		say(phrase, ", which meanwhile served later ones without delay");
+		say_thread(phrase, "overtaken on thread ", cause->thread);
+		say(phrase, ", which served later ones without delay");
 		new_line(phrase);
 		say(phrase,
-		    "the capture does not show what it waited for; a span for each stage would");
+		    "it was not ready, or had a lower priority; a span for each stage would tell");
 		return;
 	}
 	if (cause->missing_data >= MISSING_WAKEUP)
@@ -223,7 +223,8 @@ static void say_block_use(struct phrase *phrase, const struct cause *cause)
 		    has_details(cause) ? ", which ran" : "", format_duration(cause->time_ns).text,
 		    format_duration(cause->typical_ns).text);
 	say_evidence(phrase, cause);
-	if (cause->calls > 1 && cause->calls / 2 >= cause->typical_calls && !cause_is_one_call(cause)) {
+	if (cause->calls > 1 && cause->calls / 2 >= cause->typical_calls &&
+	    !cause_is_one_call(cause)) {
 		new_line(phrase);
 		say(phrase, "it was entered %s times, against the usual %s",
 		    format_count((s64)cause->calls).text,

@@ -104,7 +104,8 @@ static void on_event(struct span_edges *self, const struct event *event)
 
 	if (!was_observed(event) || !selection_has_time(events->run.selection, event->ts))
 		return;
-	if (event->kind == EVENT_BEGIN || event->kind == EVENT_ASYNC_BEGIN)
+	if (event->kind == EVENT_BEGIN || event->kind == EVENT_ASYNC_BEGIN ||
+	    event->kind == EVENT_SPAN)
 		declare_site(events, event);
 	events->fields.len = 0;
 	put_row(events, event, event_print_fields(&events->fields, events->run.trace, event));
@@ -130,7 +131,7 @@ static int events_finish(struct view_run *run)
 		table_note(run->table, "no event that the filter names has a field \"%.*s\"",
 			   TEXT_ARGS(unseen));
 	table_summary(run->table, &clock_column,
-		      cell_text(text_of(trace_meta(run->trace, META_CLOCK))));
+		      cell_text(text_of(trace_clock_to_export(run->trace))));
 	return 0;
 }
 

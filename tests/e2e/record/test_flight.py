@@ -51,10 +51,10 @@ def test_snapshot_says_what_fired_it(transport):
     (span,) = rows("trace.tmk", "spans", "--block", "load_level")
     end_ns = span["start_ns"] + span["duration_ns"]
     tracemark("convert", "trace.tmk", "-o", "cut.tmk", "--since", "1ms")
-    for inputs, offset_ns in ((["trace.tmk"], 0), (["cut.tmk"], 0),
-                              (["trace.tmk", "trace-2.tmk"], 0),
-                              (["trace.tmk", "--offset", "2s"], 2 * 10**9)):
-        facts = tracemark_json("info", *inputs)
+    tracemark("convert", "trace.tmk", "trace-2.tmk", "-o", "both.tmk")
+    tracemark("convert", "trace.tmk", "--offset", "2s", "-o", "later.tmk")
+    for name, offset_ns in {"trace": 0, "cut": 0, "both": 0, "later": 2 * 10**9}.items():
+        facts = tracemark_json("info", f"{name}.tmk")
         assert facts["trigger"].startswith("load_level took ")
         assert (facts["trigger_ns"], facts["trigger_tid"]) == (end_ns + offset_ns, span["tid"])
     assert re.search(rf"^trigger +load_level took .*, at .* in thread {span['tid']}$",
@@ -234,6 +234,8 @@ def test_start_snapshot_and_stop():
         assert "saved run.tmk" in recorder.ask("snapshot").stderr
         game.order("s")
         recorder.ask("snapshot", "-o", "named.dat")
+        recorder.ask("snapshot", "-o", "gpuvis.dat", "--gpuvis")
+        assert Path("gpuvis.dat").read_bytes().count(b"load_level (lduration=-") == 2
         Path("piped").write_bytes(recorder.ask("snapshot", "-o", "-", text=False).stdout)
         recorder.ask("stop")
         assert not has_instance(recorder.pid) and game.process.poll() is None
