@@ -62,6 +62,24 @@ probed void descend(int depth)
 	__asm__ volatile("");
 }
 
+/* It stays in one call for a minute, and keeps making others. */
+probed void recur(int is_outer)
+{
+	if (!is_outer) {
+		usleep(5000);
+		return;
+	}
+	dprintf(STDOUT_FILENO, "%d\n", getpid());
+	for (int i = 0; i < 12000; i++)
+		recur(count > 0);
+	puts("gave up");
+}
+
+static void linger(void)
+{
+	recur(!count);
+}
+
 static void *ticks(void *unused)
 {
 	for (int i = 0; i < CALLS; i++)
@@ -244,6 +262,7 @@ int main(int argc, char **argv)
 		{ "nested-orders", nested_orders },
 		{ "signals", take_signals },
 		{ "storm", storm },
+		{ "linger", linger },
 		{ "obey", obey },
 		{ "obey-in-child", obey_in_child },
 	};

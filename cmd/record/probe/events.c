@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -61,13 +62,10 @@ static int open_event(u32 pmu, const struct uprobe *uprobe, pid_t owner)
 	return ret;
 }
 
-int uprobe_events_open(struct uprobe_events *events, pid_t owner)
+static int open_all(struct uprobe_events *events, pid_t owner)
 {
 	int *fds = xcalloc(events->uprobes->count, sizeof(*fds));
 
-	pthread_mutex_lock(&events->lock);
-	events->opened_ns = monotonic_ns();
-	pthread_mutex_unlock(&events->lock);
 	for (size_t i = 0; i < events->uprobes->count; i++) {
 		int fd = open_event(events->pmu, &events->uprobes->items[i], owner);
 
@@ -81,6 +79,20 @@ int uprobe_events_open(struct uprobe_events *events, pid_t owner)
 	}
 	map_put(&events->by_owner, (u32)owner, 0, fds);
 	return 0;
+}
+
+int uprobe_events_open(struct uprobe_events *events, pid_t owner)
+{
+	int ret;
+
+	pthread_mutex_lock(&events->lock);
+	events->opened_ns = monotonic_ns();
+	pthread_mutex_unlock(&events->lock);
+	if (sem_wait(&events->turn) < 0)
+		return -errno;
+	ret = open_all(events, owner);
+	sem_post(&events->turn);
+	return ret;
 }
 
 void uprobe_events_retire(struct uprobe_events *events, pid_t owner)
@@ -105,7 +117,7 @@ void uprobe_events_rename(struct uprobe_events *events, pid_t owner, pid_t leade
 		map_put(&events->by_owner, (u32)leader, 0, fds);
 }
 
-/* Then a close may have to wait for the program; see removal.h. */
+/* Then a close is likely to get stuck. With one, it takes recursion. */
 static bool may_nest_returns(const struct uprobe_events *events)
 {
 	size_t returns = 0;
@@ -113,6 +125,11 @@ static bool may_nest_returns(const struct uprobe_events *events)
 	vec_for_each(uprobe, events->uprobes)
 		returns += uprobe_is_return(uprobe);
 	return returns > 1;
+}
+
+static void set_alarm(time_t interval_s)
+{
+	setitimer(ITIMER_REAL, &(struct itimerval){ { interval_s }, { interval_s } }, NULL);
 }
 
 bool uprobe_events_close_retired(struct uprobe_events *events)
@@ -125,5 +142,12 @@ bool uprobe_events_close_retired(struct uprobe_events *events)
 	    (may_hurry && events->retired.count && monotonic_ns() - events->opened_ns > PAUSE_NS))
 		fd = events->retired.items[--events->retired.count];
 	pthread_mutex_unlock(&events->lock);
-	return fd >= 0 && close(fd) == 0;
+	if (fd < 0)
+		return false;
+	TEMP_FAILURE_RETRY(sem_wait(&events->turn));
+	set_alarm(CLOSE_STUCK_S);
+	close(fd);
+	set_alarm(0);
+	sem_post(&events->turn);
+	return true;
 }

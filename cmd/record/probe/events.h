@@ -7,15 +7,20 @@
 #define RECORD_PROBE_EVENTS_H
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/types.h>
 
 #include "record/probe/probe.h"
 
-/* Set the first three in a zeroed one. */
+/* A close that takes this long is waiting for the program; see removal.h. */
+#define CLOSE_STUCK_S 2
+
+/* Set the first three in a zeroed one, and turn to 1. */
 struct uprobe_events {
 	const uprobe_list *uprobes;
 	u32 pmu;
 	pthread_mutex_t lock; /* for retired and opened_ns */
+	sem_t turn; /* to open or close; unlike the kernel's lock, a signal ends a wait for it */
 	struct map by_owner; /* a descriptor for each uprobe */
 	VEC(int) retired;
 	s64 opened_ns;
@@ -24,7 +29,7 @@ struct uprobe_events {
 /* Finds the number of perf's uprobe PMU. */
 int uprobe_pmu_find(u32 *pmu, struct error *err);
 
-/* Returns 0 or -errno. */
+/* Returns 0 or -errno, which is -EINTR if a signal came while it waited for a close. */
 int uprobe_events_open(struct uprobe_events *events, pid_t owner);
 
 static inline bool uprobe_events_has(const struct uprobe_events *events, pid_t owner)
@@ -41,6 +46,7 @@ void uprobe_events_retire(struct uprobe_events *events, pid_t owner);
 /*
  * Closing an event waits for RCU, for some 50 ms, and meanwhile none can be opened. So another
  * thread calls this, which closes one retired event if that is unlikely to hold anybody up.
+ * While it is stuck, the process gets SIGALRM every CLOSE_STUCK_S.
  */
 bool uprobe_events_close_retired(struct uprobe_events *events);
 

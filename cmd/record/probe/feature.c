@@ -199,6 +199,10 @@ static void warn_of_processes(struct session *session, const struct probe_follow
 			session->trace,
 			"new processes waited for their probes, more than %s in all; --no-probe-children leaves them alone",
 			format_duration(HELD_WARNING_NS).text);
+	if (__atomic_load_n(&follower->status->has_paused, __ATOMIC_RELAXED))
+		trace_warn(
+			session->trace,
+			"the program was paused for a moment, so that the probes of a process that had ended could be removed");
 	if (follower_has_failed(follower))
 		trace_warn(
 			session->trace,

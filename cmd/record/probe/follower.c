@@ -77,6 +77,7 @@ static __attribute__((noreturn)) void follower_main(struct follower_job job)
 	alloc_failed = abort;
 	prctl(PR_SET_NAME, "tracemark-probe");
 	close_unneeded(&job);
+	sem_init(&events->turn, 0, 1);
 	if (pthread_create(&thread, NULL, trace, &job) != 0)
 		_exit(EXIT_FAILURE);
 	while (poll(&hang_up, 1, uprobe_events_close_retired(events) ? 0 : IDLE_MS) <= 0)

@@ -6,7 +6,6 @@
 
 #include "record/process/procfs.h"
 
-#define STUCK_S 2
 #define PAUSE_US 200000
 
 struct removal {
@@ -19,10 +18,18 @@ static void interrupt_threads(pid_t owner)
 	pid_list threads = { 0 };
 
 	proc_list_threads(owner, &threads);
-	vec_for_each(tid, &threads)
-		if (ptrace(PTRACE_SEIZE, *tid, NULL, NULL) == 0)
-			ptrace(PTRACE_INTERRUPT, *tid, NULL, NULL);
+	vec_for_each(tid, &threads) {
+		ptrace(PTRACE_SEIZE, *tid, NULL, NULL); /* unless it is ours already */
+		ptrace(PTRACE_INTERRUPT, *tid, NULL, NULL);
+	}
 	vec_release(&threads);
+}
+
+void uprobes_pause_program(const struct uprobe_events *events)
+{
+	map_for_each(slot, &events->by_owner)
+		interrupt_threads((pid_t)slot->a);
+	usleep(PAUSE_US);
 }
 
 /* The end of this thread lets them go on. */
@@ -33,12 +40,10 @@ static void *pause_if_stuck(void *context)
 
 	do {
 		closed = __atomic_load_n(&removal->closed, __ATOMIC_RELAXED);
-		sleep(STUCK_S);
+		sleep(CLOSE_STUCK_S);
 	} while (closed != __atomic_load_n(&removal->closed, __ATOMIC_RELAXED));
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-	map_for_each(slot, &removal->events->by_owner)
-		interrupt_threads((pid_t)slot->a);
-	usleep(PAUSE_US);
+	uprobes_pause_program(removal->events);
 	return NULL;
 }
 

@@ -10,6 +10,7 @@
 
 #include "base/read_file.h"
 #include "base/units.h"
+#include "record/probe/removal.h"
 #include "record/process/procfs.h"
 
 #define OPTIONS                                                                                \
@@ -19,12 +20,20 @@
 #define publish(tracer, member, value) \
 	__atomic_store_n(&(tracer)->status->member, value, __ATOMIC_RELEASE)
 
+static void pause_program(struct tracer *tracer)
+{
+	publish(tracer, has_paused, true);
+	uprobes_pause_program(&tracer->events);
+}
+
 static int probe_process(struct tracer *tracer, pid_t owner)
 {
-	int ret = 0;
+	int ret;
 
-	if (!uprobe_events_has(&tracer->events, owner))
-		ret = uprobe_events_open(&tracer->events, owner);
+	if (uprobe_events_has(&tracer->events, owner))
+		return 0;
+	while ((ret = uprobe_events_open(&tracer->events, owner)) == -EINTR)
+		pause_program(tracer);
 	if (ret < 0 && ret != -ESRCH)
 		publish(tracer, child_error, ret);
 	return ret;
@@ -182,20 +191,43 @@ static void take_stop(struct tracer *tracer, pid_t tid, int status)
 	ptrace(request, tid, NULL, event ? 0 : signal);
 }
 
+static void end_wait(int number)
+{
+}
+
+static void take_alarms(void)
+{
+	struct sigaction action = { .sa_handler = end_wait };
+
+	sigaddset(&action.sa_mask, SIGALRM);
+	sigaction(SIGALRM, &action, NULL);
+	pthread_sigmask(SIG_UNBLOCK, &action.sa_mask, NULL);
+}
+
 /* With WNOWAIT a stop keeps its signal, which is delivered even if we are killed before that. */
+static int await_change(siginfo_t *info)
+{
+	int ret;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+	ret = waitid(P_ALL, 0, info, WEXITED | WSTOPPED | WNOWAIT | __WALL) < 0 ? -errno : 0;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+	return ret;
+}
+
 void tracer_run(struct tracer *tracer)
 {
 	siginfo_t info;
 
-	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
-	while (waitid(P_ALL, 0, &info, WEXITED | WSTOPPED | WNOWAIT | __WALL) == 0) {
-		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-		if (info.si_code == CLD_TRAPPED) {
+	take_alarms();
+	for (int ret; !(ret = await_change(&info)) || ret == -EINTR;) {
+		if (ret) {
+			pause_program(tracer);
+		} else if (info.si_code == CLD_TRAPPED) {
 			take_stop(tracer, info.si_pid, info.si_status);
 		} else {
 			uprobe_events_retire(&tracer->events, info.si_pid);
 			waitpid(info.si_pid, NULL, WNOHANG | __WALL);
 		}
-		pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
 	}
 }

@@ -12,6 +12,7 @@ struct tracer_status {
 	int first_error; /* from probing the first process */
 	int child_error; /* the last from probing any other */
 	int ptrace_error;
+	bool has_paused; /* the whole program; see removal.h */
 };
 
 struct tracer {
@@ -26,7 +27,10 @@ struct tracer {
 /* Probes the processes that there are. */
 void tracer_attach(struct tracer *tracer);
 
-/* In the same thread. It can be cancelled, and the thread's end lets all processes go. */
+/*
+ * In the same thread. It can be cancelled, and the thread's end lets all processes go. It takes
+ * SIGALRM, which other threads must block.
+ */
 void tracer_run(struct tracer *tracer);
 
 #endif

@@ -2,6 +2,7 @@
 import collections
 import os
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -165,6 +166,22 @@ def test_after_sigkill_no_probe_remains_and_the_program_runs_on(probed, tmp_path
         recorder.stdin.close()
         assert recorder.stdout.read() == "returned\n"
     record(tmp_path, [], "true")  # removes the instance
+
+
+@pytest.mark.parametrize("last_command", ["/bin/true", ":"])
+def test_a_long_recursive_call_holds_up_neither_children_nor_the_end(probed, tmp_path,
+                                                                     last_command):
+    script = f'"$0" linger & read _; /bin/true; read _; {last_command}'
+    with start_recorder(tmp_path / "trace.tmk", *probes(f"{probed}:recur"), "--", "sh", "-c",
+                        script, probed) as recorder:
+        pid = int(recorder.stdout.readline())
+        print(file=recorder.stdin)
+        time.sleep(1)  # by then, the probes of /bin/true are being removed
+        print(file=recorder.stdin)
+        assert recorder.wait() == 0
+        assert "stop" not in Path(f"/proc/{pid}/status").read_text()
+        os.kill(pid, signal.SIGTERM)
+        assert recorder.stdout.read() == ""
 
 
 def test_lost_hits_are_counted_and_frequent_ones_warned_of(probed, tmp_path):
