@@ -74,6 +74,7 @@ static __attribute__((noreturn)) void follower_main(struct follower_job job)
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
+	setpgid(0, 0); /* out of reach of a SIGKILL or SIGSTOP to the recorder's job */
 	alloc_failed = abort;
 	prctl(PR_SET_NAME, "tracemark-probe");
 	close_unneeded(&job);

@@ -154,6 +154,17 @@ def test_attaching_covers_children_and_no_other_process_and_leaves_nothing(probe
     assert counts(path) == {"tick": (1, 0), "shop:order__start": (3, 0)}
 
 
+def test_an_attached_program_goes_on_while_the_recorders_job_is_stopped(probed, tmp_path):
+    with started("sh", "-c", "read _; /bin/true") as shell, \
+            start_recorder(tmp_path / "trace.tmk", "-p", shell.pid,
+                           *probes(f"{probed}:tick")) as recorder:
+        assert any("recording;" in line for line in recorder.stderr)
+        os.killpg(recorder.pid, signal.SIGSTOP)
+        finish(shell)
+        os.killpg(recorder.pid, signal.SIGCONT)
+        finish(recorder)
+
+
 def test_after_sigkill_no_probe_remains_and_the_program_runs_on(probed, tmp_path):
     with start_recorder(tmp_path / "trace.tmk", *probes("tick", "obey", ORDER), "--", probed,
                         "obey-in-child") as recorder:
