@@ -101,6 +101,19 @@ static int send_next(struct ordered_source *source)
 	return ret;
 }
 
+/*
+ * Of the uprobes at one place, the kernel runs the newest first. So blocks end, the innermost
+ * first, before others begin, in the order of the options.
+ */
+static int setting_order(const void *left, const void *right)
+{
+	const struct uprobe *a = left, *b = right;
+
+	if (a->role != b->role)
+		return compare(a->role, b->role);
+	return a->role == UPROBE_END ? compare(a->probe, b->probe) : compare(b->probe, a->probe);
+}
+
 static int resolve_all(struct probing *probing, const struct probe_options *options)
 {
 	int ret = probed_objects_list(&probing->objects);
@@ -114,6 +127,7 @@ static int resolve_all(struct probing *probing, const struct probe_options *opti
 				probing->session->trace,
 				"a stack that was taken in a probed call lacks the callers of the probed function");
 	}
+	vec_sort(&probing->uprobes, setting_order);
 	probed_objects_shrink(&probing->objects);
 	return ret;
 }

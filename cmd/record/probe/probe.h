@@ -28,7 +28,7 @@ struct probe {
 	u32 window_hits;
 };
 
-enum uprobe_role { UPROBE_BEGIN, UPROBE_END, UPROBE_MESSAGE };
+enum uprobe_role { UPROBE_BEGIN, UPROBE_MESSAGE, UPROBE_END }; /* in the order of setting them */
 
 /* A USDT argument that points to a string. */
 struct string_argument {

@@ -136,6 +136,8 @@ void tracer_attach(struct tracer *tracer)
 		status->start_ns = S64_MAX;
 	if (tracer->wants_children && tracer->is_running)
 		attach_descendants(tracer);
+	if (tracer->is_running)
+		status->start_ns = monotonic_ns();
 }
 
 static void take_exec(struct tracer *tracer, pid_t pid)

@@ -7,7 +7,7 @@
 
 /* In memory that the recorder shares. The errors are 0 or -errno. */
 struct tracer_status {
-	s64 start_ns; /* earlier hits are in our own code, before the program's exec */
+	s64 start_ns; /* earlier hits come before the program's exec, or before all probes are set */
 	s64 held_ns; /* how long new processes have waited, in all */
 	int first_error; /* from probing the first process */
 	int child_error; /* the last from probing any other */

@@ -119,6 +119,16 @@ def test_a_usdt_pair_that_nests_is_found_out(probed, tmp_path):
     assert paths(path) == {"order", "order/order"}
 
 
+def test_probes_may_share_a_place(probed, tmp_path):
+    path, _ = record(tmp_path, probes("outer=tick", "inner=tick"), probed, "ticks")
+    assert counts(path) == {"outer": (CALLS, 0), "inner": (CALLS, 0)}
+    assert paths(path) == {"outer", "outer/inner"}
+    path, _ = record(tmp_path, probes(f"order={ORDER}", "rest=usdt:shop:order__done..order__start"),
+                     probed, "storm", CALLS)
+    assert counts(path) == {"order": (CALLS, 0), "rest": (CALLS - 1, 1)}
+    assert paths(path) == {"order", "rest"}
+
+
 MARKED = """
 #include <tracemark.h>
 __attribute__((noinline)) void work(void) { TRACEMARK_BLOCK("inner"); }
