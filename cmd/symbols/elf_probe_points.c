@@ -66,6 +66,8 @@ static u32 traits_of_symbol(const GElf_Sym *symbol, const char *versioned_name)
 
 	if (text_is_one_of(name, EXCEPTION_SYMBOLS))
 		return DSO_HAS_EXCEPTIONS;
+	if (text_is_one_of(name, "__asan_init|__lsan_init"))
+		return DSO_CHECKS_LEAKS;
 	/* libc has swapcontext(), and does not call it. */
 	if (text_is(name, "jump_fcontext") ||
 	    (text_is(name, "swapcontext") && symbol->st_shndx == SHN_UNDEF))

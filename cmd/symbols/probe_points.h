@@ -18,6 +18,7 @@ enum dso_trait {
 	DSO_IS_GO = BIT(1),
 	DSO_HAS_EXCEPTIONS = BIT(2),
 	DSO_SWITCHES_STACKS = BIT(3),
+	DSO_CHECKS_LEAKS = BIT(4), /* with LeakSanitizer, which uses ptrace */
 };
 
 struct probe_point {

@@ -135,18 +135,33 @@ static int check_returns(const struct probe_search *search, struct probed_object
 			  "if that never happens in this function, add --force-probes");
 }
 
+static int check_ptrace(const struct probe_search *search, struct probed_object *object)
+{
+	const struct probe_options *options = &search->objects->session->options.probes;
+
+	if (options->force || options->no_children || probed_object_read(search->objects, object) ||
+	    !(object->points.traits & DSO_CHECKS_LEAKS))
+		return 0;
+	refuse(search, object->name,
+	       "has LeakSanitizer, which would fail at its exit under ptrace");
+	return error_hint(search->err,
+			  "add --no-probe-children, or --force-probes if leaks are not checked");
+}
+
 static int check_object(const struct probe_search *search)
 {
 	struct probed_object *object = search->object;
+	struct probed_object *executable = search->objects->list.items[0];
 
 	if (object->points.traits & DSO_IS_FOREIGN)
 		return refuse(search, object->name, "is not for x86-64");
+	if (check_ptrace(search, object) || check_ptrace(search, executable))
+		return error_code(search->err);
 	if (search->spec->is_usdt)
 		return 0;
 	if (object->points.traits & DSO_IS_GO)
 		return refuse(search, object->name, "is Go, which a return probe would crash");
-	return check_returns(search, object) ?:
-					       check_returns(search, search->objects->list.items[0]);
+	return check_returns(search, object) ?: check_returns(search, executable);
 }
 
 static int check_function(const struct probe_search *search, const struct probe_point *point)

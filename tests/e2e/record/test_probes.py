@@ -236,6 +236,16 @@ def test_code_with_exceptions_is_probed_only_by_force(probed, tmp_path):
     assert counts(path) == {"Game::update": (1, 0)}
 
 
+@pytest.mark.parametrize("sanitizer", ["address", "leak"])
+def test_leak_sanitizer_is_kept_from_ptrace(probed, tmp_path, sanitizer):
+    checked = compile_program(PROGRAMS / "probed.c", tmp_path, f"-fsanitize={sanitizer}",
+                              library=PLAIN_LIBRARY)
+    _, result = record(tmp_path, probes(ORDER), checked, "storm", 1, status=125)
+    assert "has LeakSanitizer" in result.stderr and "--no-probe-children" in result.stderr
+    path, _ = record(tmp_path, [*probes(ORDER), "--no-probe-children"], checked, "storm", 1)
+    assert counts(path) == {"shop:order__start": (1, 0)}
+
+
 def test_go_is_refused(probed, tmp_path):
     (tmp_path / "main.go").write_text("package main\nfunc main() {}\n")
     run(need_program("go"), "build", "-o", "service", "main.go", cwd=tmp_path,
