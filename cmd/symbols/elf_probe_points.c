@@ -63,14 +63,16 @@ static void put_function(struct buf *out, const GElf_Sym *symbol, const char *na
 static u32 traits_of_symbol(const GElf_Sym *symbol, const char *versioned_name)
 {
 	struct text name = { versioned_name, strcspn(versioned_name, "@") };
+	bool is_imported = symbol->st_shndx == SHN_UNDEF;
 
-	if (text_is_one_of(name, EXCEPTION_SYMBOLS))
+	if (text_is_one_of(name, EXCEPTION_SYMBOLS) ||
+	    (is_imported && text_is(name, "_Unwind_RaiseException")))
 		return DSO_HAS_EXCEPTIONS;
 	if (text_is_one_of(name, "__asan_init|__lsan_init"))
 		return DSO_CHECKS_LEAKS;
 	/* libc has swapcontext(), and does not call it. */
 	if (text_is(name, "jump_fcontext") ||
-	    (text_is(name, "swapcontext") && symbol->st_shndx == SHN_UNDEF))
+	    (is_imported && text_is_one_of(name, "makecontext|swapcontext")))
 		return DSO_SWITCHES_STACKS;
 	return 0;
 }

@@ -236,6 +236,15 @@ def test_code_with_exceptions_is_probed_only_by_force(probed, tmp_path):
     assert counts(path) == {"Game::update": (1, 0)}
 
 
+@pytest.mark.parametrize("function, message", [
+    ("swapcontext", "switches stacks"), ("makecontext", "switches stacks"),
+    ("_Unwind_RaiseException", "uses exceptions")])
+def test_c_that_switches_or_unwinds_stacks_is_refused(probed, tmp_path, function, message):
+    source = f"void {function}(void); int main(int argc) {{ if (!argc) {function}(); }}"
+    program = compile_program(source, tmp_path / "program", "-shared-libgcc", library=PLAIN_LIBRARY)
+    assert message in record(tmp_path, probes("main"), program, status=125)[1].stderr
+
+
 @pytest.mark.parametrize("sanitizer", ["address", "leak"])
 def test_leak_sanitizer_is_kept_from_ptrace(probed, tmp_path, sanitizer):
     checked = compile_program(PROGRAMS / "probed.c", tmp_path, f"-fsanitize={sanitizer}",
