@@ -8,6 +8,7 @@
 #include "record/probe/blocks.h"
 #include "record/probe/follower.h"
 #include "record/probe/resolve.h"
+#include "record/process/procfs.h"
 #include "record/shm/min_duration.h"
 
 #ifdef __x86_64__
@@ -139,6 +140,11 @@ static int prepare(struct session *session, void *state)
 
 	if (!CAN_PROBE)
 		return error_set(session->err, -ENOTSUP, "--probe works only on x86-64");
+	if (!proc_is_ours()) {
+		error_describe(session->err, -ENOTSUP,
+			       "--probe needs the /proc of its own PID namespace");
+		return error_hint(session->err, "mount one, as \"unshare --mount-proc\" does");
+	}
 	probing->session = probing->objects.session = session;
 	ret = resolve_all(probing, &session->options.probes);
 	ret = ret ?: uprobe_pmu_find(&probing->pmu, session->err);

@@ -86,6 +86,13 @@ def test_threads_are_the_schedulers_in_a_pid_namespace(probed, tmp_path):
     assert nap["count"] == 20 and nap["blocked_ns"] > 390e6
 
 
+def test_the_proc_of_another_pid_namespace_is_refused(probed, tmp_path):
+    result = run("unshare", "--pid", "--fork", TRACEMARK, "record", "-o", tmp_path / "trace.tmk",
+                 *probes("tick"), "--", probed, "ticks", status=None,
+                 env={"ASAN_OPTIONS": "detect_leaks=0"})  # that check needs /proc too
+    assert result.returncode == 125 and "its own PID namespace" in result.stderr
+
+
 def test_signals_and_job_control_are_as_without_probes(probed, tmp_path):
     _, result = record(tmp_path, probes("tick"), probed, "signals")
     assert result.stdout == "100 signals, stopped 1, stays so 1, status 7\n"
