@@ -129,6 +129,24 @@ static void family(void)
 	pthread_exit(NULL);
 }
 
+/* Each thread starts the next and ends. The last calls tick(), once it is alone. */
+static void *pass_on(void *unused)
+{
+	pthread_t thread;
+
+	if (count-- > 0) {
+		pthread_create(&thread, NULL, pass_on, NULL);
+		pthread_exit(NULL);
+	}
+	usleep(500000);
+	return ticks(unused);
+}
+
+static void relay(void)
+{
+	pass_on(NULL);
+}
+
 static void *exec_ticks(void *unused)
 {
 	execl(self, self, "ticks", NULL);
@@ -256,6 +274,7 @@ int main(int argc, char **argv)
 		{ "ticks", only_ticks },
 		{ "steps", steps },
 		{ "family", family },
+		{ "relay", relay },
 		{ "exec-in-thread", exec_in_thread },
 		{ "returns", unusual_returns },
 		{ "orders", orders },

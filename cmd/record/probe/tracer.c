@@ -47,15 +47,15 @@ static void probe_held_process(struct tracer *tracer, pid_t pid)
 	publish(tracer, held_ns, tracer->status->held_ns + monotonic_ns() - start_ns);
 }
 
-/* Gives the events to any live thread of the process but one. Returns 0 or -errno. */
-static int probe_other_thread(struct tracer *tracer, pid_t pid, pid_t unwanted)
+/* Gives the events to any thread of the process that can yet pass them on. Returns 0 or -errno. */
+static int probe_any_thread(struct tracer *tracer, pid_t pid)
 {
 	pid_list threads = { 0 };
 	int ret = -ESRCH;
 
 	proc_list_threads(pid, &threads);
 	vec_for_each(tid, &threads)
-		if (ret == -ESRCH && *tid != unwanted)
+		if (ret == -ESRCH && !map_get(&tracer->exiting, (u32)*tid, 0))
 			ret = probe_process(tracer, *tid);
 	vec_release(&threads);
 	return ret;
@@ -116,7 +116,7 @@ static void attach_descendants(struct tracer *tracer)
 			map_put(&family, (u32)*pid, 0, tracer);
 			seize_process(tracer, *pid);
 			if (has_own_memory(*pid))
-				probe_other_thread(tracer, *pid, 0);
+				probe_any_thread(tracer, *pid);
 		}
 		vec_release(&all);
 	} while (family.count > known);
@@ -127,7 +127,7 @@ void tracer_attach(struct tracer *tracer)
 {
 	struct tracer_status *status = tracer->status;
 
-	status->first_error = probe_other_thread(tracer, tracer->pid, 0);
+	status->first_error = probe_any_thread(tracer, tracer->pid);
 	if (status->first_error)
 		return;
 	if (tracer->wants_children || !tracer->is_running)
@@ -145,6 +145,7 @@ static void take_exec(struct tracer *tracer, pid_t pid)
 	unsigned long former_tid = (unsigned long)pid;
 
 	ptrace(PTRACE_GETEVENTMSG, pid, NULL, &former_tid);
+	map_remove(&tracer->exiting, (u32)pid, 0);
 	uprobe_events_rename(&tracer->events, (pid_t)former_tid, pid);
 	probe_held_process(tracer, pid);
 	if (tracer->status->start_ns == S64_MAX)
@@ -166,8 +167,9 @@ static bool exits_alone(pid_t tid)
 
 static void take_exit(struct tracer *tracer, pid_t tid)
 {
+	map_put(&tracer->exiting, (u32)tid, 0, tracer);
 	if (uprobe_events_has(&tracer->events, tid) && exits_alone(tid))
-		probe_other_thread(tracer, tid, tid);
+		probe_any_thread(tracer, tid);
 	uprobe_events_retire(&tracer->events, tid);
 }
 
@@ -229,6 +231,7 @@ void tracer_run(struct tracer *tracer)
 			take_stop(tracer, info.si_pid, info.si_status);
 		} else {
 			uprobe_events_retire(&tracer->events, info.si_pid);
+			map_remove(&tracer->exiting, (u32)info.si_pid, 0);
 			waitpid(info.si_pid, NULL, WNOHANG | __WALL);
 		}
 	}

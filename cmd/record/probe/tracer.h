@@ -22,6 +22,7 @@ struct tracer {
 	bool wants_children;
 	pid_t recorder_pid;
 	struct tracer_status *status;
+	struct map exiting; /* by tid, the threads that have had their last stop */
 };
 
 /* Probes the processes that there are. */

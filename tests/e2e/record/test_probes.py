@@ -73,6 +73,11 @@ def test_threads_and_children_are_probed_from_their_first_call(probed, tmp_path,
         [CALLS] * threads
 
 
+def test_probes_outlast_threads_that_end_together(probed, tmp_path):
+    path, _ = record(tmp_path, probes("tick"), probed, "relay", 20)
+    assert counts(path)["tick"][0] == CALLS
+
+
 def test_probes_outlast_an_exec_by_another_thread(probed, tmp_path):
     path, _ = record(tmp_path, probes("tick"), probed, "exec-in-thread")
     assert sum(row["count"] for row in rows(path)) == 2 * CALLS
