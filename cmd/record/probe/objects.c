@@ -143,10 +143,19 @@ struct probed_object *probed_objects_find(struct probed_objects *objects, struct
 static int open_and_read(struct probed_objects *objects, struct probed_object *object)
 {
 	pid_t pid = objects->session->attached ? objects->session->pid : 0;
-	char *path = pid ? xasprintf("/proc/%d/root/%s", pid, object->path) : xstrdup(object->path);
 	struct dso_file file = { .path = text_of(object->path), .pid = pid };
+	char link[sizeof("/proc/-2147483648/exe")], *path;
 	struct stat status;
 
+	/* As after a rebuild or an upgrade. */
+	if (pid && object == objects->list.items[0] && text_take_suffix(&file.path, " (deleted)")) {
+		snprintf(link, sizeof(link), "/proc/%d/exe", pid);
+		file.path = text_of(link);
+		path = xstrdup(link);
+	} else {
+		path = pid ? xasprintf("/proc/%d/root/%s", pid, object->path) :
+			     xstrdup(object->path);
+	}
 	object->fd = open(path, O_PATH | O_CLOEXEC);
 	free(path);
 	if (object->fd < 0 || fstat(object->fd, &status) < 0)

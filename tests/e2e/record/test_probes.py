@@ -1,6 +1,7 @@
 """record --probe, on a program without markers."""
 import collections
 import os
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -174,6 +175,19 @@ def test_attaching_covers_children_and_no_other_process_and_leaves_nothing(probe
             finish(recorder)
         assert ask(program, 1)[1] == ("intact", "off")
     assert counts(path) == {"tick": (1, 0), "shop:order__start": (3, 0)}
+
+
+def test_attaching_to_an_executable_that_has_been_replaced(probed, tmp_path):
+    path, copy = tmp_path / "trace.tmk", shutil.copy(probed, tmp_path)
+    with started(copy, "obey") as program:
+        ask(program)
+        os.replace(shutil.copy("/bin/true", tmp_path), copy)
+        with start_recorder(path, "-p", program.pid, *probes("tick")) as recorder:
+            assert any("recording;" in line for line in recorder.stderr)
+            ask(program)
+            recorder.send_signal(signal.SIGINT)
+            finish(recorder)
+    assert counts(path) == {"tick": (1, 0)}
 
 
 def test_an_attached_program_goes_on_while_the_recorders_job_is_stopped(probed, tmp_path):
