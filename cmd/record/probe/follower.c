@@ -15,6 +15,7 @@
 #include "record/probe/removal.h"
 
 #define IDLE_MS 100
+#define RETRY_US 1000
 
 /* The program waits for us at each fork and signal. */
 #define TRACER_NICE (-10)
@@ -57,12 +58,21 @@ static void *trace(void *context)
 {
 	struct follower_job *job = context;
 
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
 	setpriority(PRIO_PROCESS, 0, TRACER_NICE);
 	tracer_attach(job->tracer);
 	send(job->socket_fd, "", 1, MSG_NOSIGNAL);
 	tracer_run(job->tracer);
 	return NULL;
+}
+
+/* It may miss a signal that comes just before it waits. */
+static void stop_tracer(struct tracer *tracer, pthread_t thread)
+{
+	__atomic_store_n(&tracer->is_stopping, true, __ATOMIC_RELEASE);
+	while (pthread_tryjoin_np(thread, NULL) == EBUSY) {
+		pthread_kill(thread, SIGALRM);
+		usleep(RETRY_US);
+	}
 }
 
 static __attribute__((noreturn)) void follower_main(struct follower_job job)
@@ -84,8 +94,7 @@ static __attribute__((noreturn)) void follower_main(struct follower_job job)
 	while (poll(&hang_up, 1, uprobe_events_close_retired(events) ? 0 : IDLE_MS) <= 0)
 		;
 	/* First, or the program would wait for us at its next signal. */
-	pthread_cancel(thread);
-	pthread_join(thread, NULL);
+	stop_tracer(job.tracer, thread);
 	uprobes_remove(events);
 	/* The recorder does not wait while the retired events are closed. */
 	shutdown(job.socket_fd, SHUT_WR);

@@ -10,7 +10,7 @@
 
 struct removal {
 	const struct uprobe_events *events;
-	size_t closed;
+	sem_t closed; /* posted for each event */
 };
 
 static void interrupt_threads(pid_t owner)
@@ -36,14 +36,17 @@ void uprobes_pause_program(const struct uprobe_events *events)
 static void *pause_if_stuck(void *context)
 {
 	struct removal *removal = context;
-	size_t closed;
+	const struct uprobe_events *events = removal->events;
+	struct timespec deadline;
 
-	do {
-		closed = __atomic_load_n(&removal->closed, __ATOMIC_RELAXED);
-		sleep(CLOSE_STUCK_S);
-	} while (closed != __atomic_load_n(&removal->closed, __ATOMIC_RELAXED));
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-	uprobes_pause_program(removal->events);
+	for (size_t left = events->by_owner.count * events->uprobes->count; left; left--) {
+		clock_gettime(CLOCK_MONOTONIC, &deadline);
+		deadline.tv_sec += CLOSE_STUCK_S;
+		if (sem_clockwait(&removal->closed, CLOCK_MONOTONIC, &deadline) < 0) {
+			uprobes_pause_program(events);
+			break;
+		}
+	}
 	return NULL;
 }
 
@@ -51,16 +54,16 @@ void uprobes_remove(const struct uprobe_events *events)
 {
 	struct removal removal = { events };
 	pthread_t watchdog;
-	bool is_watched = pthread_create(&watchdog, NULL, pause_if_stuck, &removal) == 0;
+	bool is_watched;
 
+	sem_init(&removal.closed, 0, 0);
+	is_watched = pthread_create(&watchdog, NULL, pause_if_stuck, &removal) == 0;
 	map_for_each(slot, &events->by_owner) {
 		for (size_t i = 0; i < events->uprobes->count; i++) {
 			close(((int *)slot->value)[i]);
-			__atomic_fetch_add(&removal.closed, 1, __ATOMIC_RELAXED);
+			sem_post(&removal.closed);
 		}
 	}
-	if (is_watched) {
-		pthread_cancel(watchdog);
+	if (is_watched)
 		pthread_join(watchdog, NULL);
-	}
 }

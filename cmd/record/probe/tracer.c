@@ -20,8 +20,15 @@
 #define publish(tracer, member, value) \
 	__atomic_store_n(&(tracer)->status->member, value, __ATOMIC_RELEASE)
 
+static bool is_stopping(const struct tracer *tracer)
+{
+	return __atomic_load_n(&tracer->is_stopping, __ATOMIC_ACQUIRE);
+}
+
 static void pause_program(struct tracer *tracer)
 {
+	if (is_stopping(tracer))
+		return;
 	publish(tracer, has_paused, true);
 	uprobes_pause_program(&tracer->events);
 }
@@ -209,23 +216,15 @@ static void take_alarms(void)
 }
 
 /* With WNOWAIT a stop keeps its signal, which is delivered even if we are killed before that. */
-static int await_change(siginfo_t *info)
-{
-	int ret;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
-	ret = waitid(P_ALL, 0, info, WEXITED | WSTOPPED | WNOWAIT | __WALL) < 0 ? -errno : 0;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-	return ret;
-}
-
 void tracer_run(struct tracer *tracer)
 {
 	siginfo_t info;
 
 	take_alarms();
-	for (int ret; !(ret = await_change(&info)) || ret == -EINTR;) {
-		if (ret) {
+	while (!is_stopping(tracer)) {
+		if (waitid(P_ALL, 0, &info, WEXITED | WSTOPPED | WNOWAIT | __WALL) < 0) {
+			if (errno != EINTR)
+				return;
 			pause_program(tracer);
 		} else if (info.si_code == CLD_TRAPPED) {
 			take_stop(tracer, info.si_pid, info.si_status);

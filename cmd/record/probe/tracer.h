@@ -22,6 +22,7 @@ struct tracer {
 	bool wants_children;
 	pid_t recorder_pid;
 	struct tracer_status *status;
+	bool is_stopping; /* another thread sets it */
 	struct map exiting; /* by tid, the threads that have had their last stop */
 };
 
@@ -29,8 +30,8 @@ struct tracer {
 void tracer_attach(struct tracer *tracer);
 
 /*
- * In the same thread. It can be cancelled, and the thread's end lets all processes go. It takes
- * SIGALRM, which other threads must block.
+ * In the same thread, whose end lets all processes go. It takes SIGALRM, which other threads must
+ * block, and returns at the first after is_stopping is set.
  */
 void tracer_run(struct tracer *tracer);
 
