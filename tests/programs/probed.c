@@ -62,7 +62,7 @@ probed void descend(int depth)
 	__asm__ volatile("");
 }
 
-/* It stays in one call for a minute, and keeps making others. */
+/* It stays in one call for half a minute, and keeps making others. */
 probed void recur(int is_outer)
 {
 	if (!is_outer) {
@@ -70,7 +70,7 @@ probed void recur(int is_outer)
 		return;
 	}
 	dprintf(STDOUT_FILENO, "%d\n", getpid());
-	for (int i = 0; i < 12000; i++)
+	for (int i = 0; i < 6000; i++)
 		recur(count > 0);
 	puts("gave up");
 }

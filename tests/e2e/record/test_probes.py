@@ -215,6 +215,7 @@ def test_after_sigkill_no_probe_remains_and_the_program_runs_on(probed, tmp_path
     record(tmp_path, [], "true")  # removes the instance
 
 
+@pytest.mark.alone  # its program keeps other recorders from removing their probes
 @pytest.mark.parametrize("last_command", ["/bin/true", ":"])
 def test_a_long_recursive_call_holds_up_neither_children_nor_the_end(probed, tmp_path,
                                                                      last_command):
