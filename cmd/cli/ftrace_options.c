@@ -133,6 +133,8 @@ static const char *option_needing_mono(const struct record_options *options)
 		return "--fast";
 	if (options->features.sample_hz)
 		return "--sample";
+	if (options->features.probes.count)
+		return "--probe";
 	return options->flight.window_ns ? "a flight recorder" : NULL;
 }
 

@@ -87,7 +87,8 @@ static void describe_recording(struct recorder *recorder)
 /* Whether markers alone would still be what the user asked for. */
 static bool can_do_without_ftrace(const struct record_options *options)
 {
-	return (options->command || options->pid) && !ftrace_is_asked_for(&options->ftrace);
+	return (options->command || options->pid) && !options->features.probes.count &&
+	       !ftrace_is_asked_for(&options->ftrace);
 }
 
 static int open_ftrace(struct recorder *recorder)
@@ -160,6 +161,7 @@ static int recorder_open(struct recorder *recorder)
 				     .uid = recorder->runner.uid,
 				     .gid = recorder->runner.gid,
 				     .pid = options->pid,
+				     .command = options->command,
 				     .attached = options->pid,
 				     .marker_fd = -1 };
 	session->options.fast |= session->attached;

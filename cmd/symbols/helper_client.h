@@ -41,6 +41,9 @@ int symbol_helper_unwind_place(struct symbol_helper *helper, u32 dso, u64 addres
 			       struct cursor *place);
 void symbol_helper_close(struct symbol_helper *helper, u32 dso);
 
+/* Appends what elf_file_put_probe_points() does. */
+int symbol_helper_probe_points(struct symbol_helper *helper, u32 dso, struct buf *points);
+
 void symbol_helper_release(struct symbol_helper *helper);
 
 #endif

@@ -15,6 +15,7 @@ enum helper_operation {
 	HELPER_LOOK_UP, /* gives what elf_file_put_frames() does */
 	HELPER_UNWIND_PLACE, /* gives what unwind_place_put() does */
 	HELPER_CLOSE, /* gives nothing */
+	HELPER_PROBE_POINTS, /* gives a part of what elf_file_put_probe_points() does */
 };
 
 struct helper_request {
@@ -24,6 +25,9 @@ struct helper_request {
 	/* For HELPER_LOOK_UP and HELPER_UNWIND_PLACE. */
 	enum address_kind kind;
 	u64 address;
+
+	/* For HELPER_PROBE_POINTS: how many bytes earlier replies gave. */
+	u64 position;
 
 	/* For HELPER_OPEN. */
 	struct dso_identity identity;

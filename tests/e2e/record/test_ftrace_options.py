@@ -124,6 +124,7 @@ def test_another_clock_stamps_the_recording_and_merges_with_mono(home, name, clo
     ("-M 0 true", "one CPU or more"), ("-M xyz true", "hexadecimal"),
     ("-R stacktrace true", "must follow the -e"), ("-C counter true", "mono_raw"),
     ("-C boot --fast true", "--fast needs the clock mono"),
+    ("-C boot --probe main true", "--probe needs the clock mono"),
     ("-p wakeup true", "function or function_graph"), ("-p 12x", "a process id"),
     ("-l vfs_read true", "needs -p function"), ("-p function -g f true", "-p function_graph"),
     ("-p function -l f:traceoff true", "one pattern"),
