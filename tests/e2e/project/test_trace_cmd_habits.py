@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from support.ftrace import has_ftrace
 from support.harness import ROOT, need_program, run, tracemark
 
 PAGE = (ROOT / "docs" / "trace-cmd.md").read_text()
@@ -10,7 +11,10 @@ SAME_NAMES = {"record", "start", "stop", "snapshot", "report", "convert", "list"
 
 
 def usage(*words):
-    return run(need_program("trace-cmd"), *words, "-h", status=None).stdout
+    """As root, even "trace-cmd record -h" would mount tracefs for everybody."""
+    hidden = ["unshare", "-m", "sh", "-c", 'mount -t tmpfs -o ro none /sys/kernel && exec "$@"',
+              "sh"] if has_ftrace() else []
+    return run(*hidden, need_program("trace-cmd"), *words, "-h", status=None).stdout
 
 
 def assert_answered_as_in_the_manual(word, said):
