@@ -107,15 +107,30 @@ static void on_span_begin(struct observer *self, const struct span *span)
 	tracker->has_waits |= tracker->open_count;
 }
 
+static s64 *runnable_of(struct spin_tracker *tracker, const struct thread *thread)
+{
+	return map_get_or_new(&tracker->runnable_ns, thread->index, 0, sizeof(s64));
+}
+
+static void on_interval(struct observer *self, const struct state_interval *interval)
+{
+	struct spin_tracker *tracker = container_of(self, struct spin_tracker, observer);
+	s64 *ns;
+
+	if (likely(!tracker->has_waits) || interval->state == STATE_RUNNING)
+		return;
+	ns = runnable_of(tracker, interval->thread);
+	*ns = interval->state == STATE_RUNNABLE ? *ns + interval->end_ns - interval->start_ns : 0;
+}
+
 /* A job also takes the time for which its worker first waited for a CPU. */
 static s64 wait_before(struct spin_tracker *tracker, const struct span *span)
 {
-	const struct thread *thread = span->end_thread;
-	s64 *last_ns = map_get_or_new(&tracker->runnable_ns, thread->index, 0, sizeof(*last_ns));
-	s64 since_ns = thread->times.ns[STATE_RUNNABLE] - *last_ns;
+	s64 *ns = runnable_of(tracker, span->end_thread);
+	s64 before_ns = max(*ns - span->times.ns[STATE_RUNNABLE], 0);
 
-	*last_ns += since_ns;
-	return max(since_ns - span->times.ns[STATE_RUNNABLE], 0);
+	*ns = 0;
+	return before_ns;
 }
 
 static void on_span_end(struct observer *self, const struct span *span)
@@ -139,6 +154,7 @@ static void on_span_end(struct observer *self, const struct span *span)
 void spin_tracker_observe(struct spin_tracker *tracker, struct model *model)
 {
 	tracker->observer.span_begin = on_span_begin;
+	tracker->observer.interval = on_interval;
 	tracker->observer.span_end = on_span_end;
 	model_observe(model, &tracker->observer);
 }

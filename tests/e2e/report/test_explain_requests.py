@@ -253,6 +253,22 @@ def test_a_spin_is_followed_to_a_worker_that_first_waited_for_a_cpu(tmp_path):
     assert (cause["other_thread"], cause["chain"][0]["other_thread"]) == ("worker", "hog")
 
 
+def test_a_wait_for_a_cpu_long_before_a_spin_makes_no_thread_its_worker(tmp_path):
+    def jobs(worker, ns):
+        for _ in range(10):
+            worker.run("cull", ns // 10)
+
+    machine = Machine()
+    job_system(machine, jobs)
+    logger = machine.thread("logger")
+    logger.now += MS
+    logger.yield_to("hog", 99, 18 * MS)
+    logger.sleep_until(START + 50 * MS)
+    logger.run("log", 10 * US)
+    assert first_cause(machine.explain(tmp_path)["frames"][0], "other_thread") == \
+        ["thread", "spin", "worker"]
+
+
 def test_a_spin_for_unmarked_work_blames_nobody(tmp_path):
     machine = Machine()
     job_system(machine, lambda worker, ns: worker.sleep_until(worker.now + ns))
