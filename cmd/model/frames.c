@@ -76,11 +76,12 @@ void frame_end(struct model *model, struct frame *frame, bool complete)
 	frame_free(frame);
 }
 
-static void warn_of_two_loops(struct model *model, const struct thread *thread, struct frame *last)
+/* One turn's job may outlast the next one's mark, but then it marks no more. */
+static void warn_of_two_loops(struct model *model, const struct thread *thread,
+			      const struct tracked_frame *last)
 {
-	u64 fiber = last ? opened_frame(last)->fiber : 0;
-
-	if (fiber && last->thread != thread && last->thread->fiber == fiber)
+	if (last->fiber && last->frame.thread != thread &&
+	    last->frame.thread->fiber == last->fiber && last->earlier_fiber == thread->fiber)
 		trace_warn(
 			model->trace,
 			"fibers that run side by side mark frames of one set, so each cuts the other's frames short: give each loop its own set with TRACEMARK_FRAME_NAMED()");
@@ -91,13 +92,17 @@ static void next_frame(struct model *model, struct tracked_thread *thread, str_i
 {
 	struct map *open = &model->frames.since_mark;
 	u64 loop = loop_of_marks(thread, set);
+	struct frame *frame = map_get(open, loop, 0);
+	u64 earlier_fiber = frame ? opened_frame(frame)->fiber : 0;
 
 	thread_account_time(model, thread, NULL);
-	warn_of_two_loops(model, &thread->thread, map_get(open, loop, 0));
-	frame_end(model, map_get(open, loop, 0), true);
-	map_put(open, loop, 0,
-		frame_begin(model, thread, (struct frame){ .set = set, .start_ns = model->now },
-			    label));
+	if (frame)
+		warn_of_two_loops(model, &thread->thread, opened_frame(frame));
+	frame_end(model, frame, true);
+	frame = frame_begin(model, thread, (struct frame){ .set = set, .start_ns = model->now },
+			    label);
+	opened_frame(frame)->earlier_fiber = earlier_fiber;
+	map_put(open, loop, 0, frame);
 }
 
 /* Of matching blocks inside each other, only the outermost counts. */

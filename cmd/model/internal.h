@@ -50,7 +50,7 @@ struct open_span {
 
 struct tracked_frame {
 	struct frame frame;
-	u64 fiber; /* the id of the one that began it, or 0 */
+	u64 fiber, earlier_fiber; /* the ids of those that began it and the one before, or 0 */
 	LIST_ENTRY(tracked_frame) link; /* among those of its thread */
 };
 

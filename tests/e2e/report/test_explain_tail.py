@@ -301,3 +301,17 @@ def test_loops_on_fibers_that_share_a_set_get_a_warning(tmp_path):
             thread.mark_frame()
             thread.run("work", fiber * 7 * MS)
     assert any("give each loop its own set" in note for note in machine.explain(tmp_path)["notes"])
+
+
+def test_a_loop_whose_turns_are_jobs_that_overlap_gets_no_warning(tmp_path):
+    machine = Machine()
+    workers = [machine.thread("worker"), machine.thread("worker")]
+    for turn in range(20):
+        worker = workers[turn % 2]
+        worker.now = START + turn * 5 * MS
+        worker.marker("I", "tm:fiber", turn + 1)
+        worker.mark_frame()
+        worker.run("turn", 5 * MS + 20 * US)
+        worker.marker("I", "tm:fiber", 0)
+    result = machine.explain(tmp_path)
+    assert result["median_ns"] == 5 * MS and not any("own set" in note for note in result["notes"])
