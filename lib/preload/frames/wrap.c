@@ -120,11 +120,15 @@ void *wrapped_linked(struct wrapped *wrapped, void *caller)
 {
 	uintptr_t page = (uintptr_t)caller / PAGE_BYTES_MIN;
 	uintptr_t *known = &wrapped->caller_pages[page % CALLER_PAGES_MAX];
-	void *linked = __atomic_load_n(&wrapped->linked, __ATOMIC_RELAXED), *found;
+	void *linked = __atomic_load_n(&wrapped->linked, __ATOMIC_RELAXED);
+	void *found = __atomic_load_n(&wrapped->global, __ATOMIC_RELAXED);
 	int saved_errno = errno;
 
+	if (likely(found))
+		return found;
 	if (likely(linked && __atomic_load_n(known, __ATOMIC_RELAXED) == page))
 		return linked;
+	__atomic_store_n(&wrapped->global, REAL(dlsym)(RTLD_NEXT, wrapped->name), __ATOMIC_RELAXED);
 	found = find_for(caller, wrapped->name) ?: linked ?: find_anywhere(wrapped->name);
 	dlerror();
 	linked = __sync_val_compare_and_swap(&wrapped->linked, NULL, found);
@@ -139,6 +143,7 @@ static void wrapped_forget(struct wrapped *wrapped)
 	for (size_t i = 0; i < CALLER_PAGES_MAX; i++)
 		__atomic_store_n(&wrapped->caller_pages[i], 0, __ATOMIC_RELAXED);
 	__atomic_store_n(&wrapped->linked, NULL, __ATOMIC_RELAXED);
+	__atomic_store_n(&wrapped->global, NULL, __ATOMIC_RELAXED);
 }
 
 /* A library that is loaded again may be at another address. */

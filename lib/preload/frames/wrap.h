@@ -20,6 +20,7 @@ struct wrapped {
 	void *wrappers[WRAPPERS_MAX];
 	void *targets[WRAPPERS_MAX]; /* what each of those calls */
 	void *linked; /* what the exported function calls for most callers; NULL until it is needed */
+	void *global; /* what it calls for all, if the global scope has one */
 	uintptr_t caller_pages[CALLER_PAGES_MAX]; /* the code for which that is known to be right */
 };
 
