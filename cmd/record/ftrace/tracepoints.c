@@ -130,10 +130,10 @@ static void learn_enabled_formats(const struct instance *instance, struct kernel
 	buf_release(&enabled);
 }
 
-/* A group may have been given only some events, and the scheduler's are enough. */
+/* A group may have been given only some events, and those about threads are enough. */
 static int do_without(const struct tracepoint *point, struct trace *trace, struct error *err)
 {
-	if (point->asked_for || !strcmp(point->system, "sched"))
+	if (point->asked_for || text_is_one_of(text_of(point->system), "sched|task"))
 		return error_set(err, -EINVAL, "cannot read the format of %s:%s", point->system,
 				 point->name);
 	trace_note(trace, "%s:%s was not recorded, since its format could not be read",
