@@ -255,6 +255,8 @@ static void nest(int depth)
 
 	if (depth > 1)
 		nest(depth - 1);
+	else
+		usleep(1); /* or it may end in the clock tick in which it began */
 }
 
 static void deep(void)
