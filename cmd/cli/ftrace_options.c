@@ -11,6 +11,7 @@ struct ftrace_flags cli_ftrace;
 static VEC(struct event_choice) events;
 static const char *stray_filter, *stray_trigger;
 static struct buf cpumask;
+static pid_list only_pids;
 
 void cli_add_event(const char *pattern)
 {
@@ -90,8 +91,9 @@ static bool parse_pids(const char *list, pid_list *pids)
 static int prepare_threads(const struct record_options *options, struct scope_options *scope)
 {
 	vec_for_each(list, &cli_ftrace.pids)
-		if (!parse_pids(*list, &scope->pids))
+		if (!parse_pids(*list, &only_pids))
 			return cli_misuse("-P takes process ids, not \"%s\"", *list);
+	scope->pids = only_pids;
 	if (scope->children && !scope->command && !scope->pids.count)
 		return cli_misuse("-c needs -F or -P; without them every process is recorded");
 	if (!scope->command || options->command)
@@ -99,7 +101,8 @@ static int prepare_threads(const struct record_options *options, struct scope_op
 	if (!options->pid)
 		return cli_misuse("-F needs a command to run; -P takes a process that is running");
 	scope->command = false;
-	vec_push(&scope->pids, options->pid);
+	vec_push(&only_pids, options->pid);
+	scope->pids = only_pids;
 	return EXIT_DONE;
 }
 
