@@ -17,6 +17,12 @@ struct spin_coverage {
 	s64 from_ns; /* from then on */
 };
 
+struct cpu_wait {
+	s64 ns; /* since a thread last slept, or began or ended a block */
+	u64 span; /* the serial of the last block that had such a wait before it, */
+	s64 before_ns; /* and that wait */
+};
+
 /* An event may not give its thread's process. */
 static bool could_work_for(struct trace *trace, const struct task *worker,
 			   const struct task *waiter)
@@ -99,38 +105,45 @@ void spin_tracker_flush(struct spin_tracker *tracker, s64 ns)
 	vec_drop_first(&tracker->spins, count);
 }
 
-static void on_span_begin(struct observer *self, const struct span *span)
+static struct cpu_wait *wait_of(struct spin_tracker *tracker, const struct thread *thread)
 {
-	struct spin_tracker *tracker = container_of(self, struct spin_tracker, observer);
-
-	tracker->open_count += !!(span->flags & SPAN_WAIT);
-	tracker->has_waits |= tracker->open_count;
-}
-
-static s64 *runnable_of(struct spin_tracker *tracker, const struct thread *thread)
-{
-	return map_get_or_new(&tracker->runnable_ns, thread->index, 0, sizeof(s64));
+	return map_get_or_new(&tracker->cpu_waits, thread->index, 0, sizeof(struct cpu_wait));
 }
 
 static void on_interval(struct observer *self, const struct state_interval *interval)
 {
 	struct spin_tracker *tracker = container_of(self, struct spin_tracker, observer);
-	s64 *ns;
+	struct cpu_wait *wait;
 
 	if (likely(!tracker->has_waits) || interval->state == STATE_RUNNING)
 		return;
-	ns = runnable_of(tracker, interval->thread);
-	*ns = interval->state == STATE_RUNNABLE ? *ns + interval->end_ns - interval->start_ns : 0;
+	wait = wait_of(tracker, interval->thread);
+	wait->ns = interval->state == STATE_RUNNABLE ?
+			   wait->ns + interval->end_ns - interval->start_ns :
+			   0;
+}
+
+static void on_span_begin(struct observer *self, const struct span *span)
+{
+	struct spin_tracker *tracker = container_of(self, struct spin_tracker, observer);
+	struct cpu_wait *wait;
+
+	tracker->open_count += !!(span->flags & SPAN_WAIT);
+	tracker->has_waits |= tracker->open_count;
+	if (likely(!tracker->has_waits) || (span->flags & SPAN_ON_GPU))
+		return;
+	wait = wait_of(tracker, span->thread);
+	if (wait->ns)
+		*wait = (struct cpu_wait){ .span = span->serial, .before_ns = wait->ns };
 }
 
 /* A job also takes the time for which its worker first waited for a CPU. */
 static s64 wait_before(struct spin_tracker *tracker, const struct span *span)
 {
-	s64 *ns = runnable_of(tracker, span->end_thread);
-	s64 before_ns = max(*ns - span->times.ns[STATE_RUNNABLE], 0);
+	struct cpu_wait *wait = wait_of(tracker, span->end_thread);
 
-	*ns = 0;
-	return before_ns;
+	wait->ns = 0;
+	return wait->span == span->serial ? wait->before_ns : 0;
 }
 
 static void on_span_end(struct observer *self, const struct span *span)
@@ -162,5 +175,5 @@ void spin_tracker_observe(struct spin_tracker *tracker, struct model *model)
 void spin_tracker_release(struct spin_tracker *tracker)
 {
 	vec_release(&tracker->spins);
-	map_release(&tracker->runnable_ns, free);
+	map_release(&tracker->cpu_waits, free);
 }

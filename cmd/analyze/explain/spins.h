@@ -20,7 +20,7 @@ struct spin_tracker {
 	bool has_waits;
 	u64 open_count; /* of marked waits */
 	VEC(struct ended_block) spins; /* whose callback is still to come */
-	struct map runnable_ns; /* since a thread last slept or ended a block, by its index */
+	struct map cpu_waits; /* by the index of their thread */
 	u64 ended_count;
 	struct ended_block ring[ENDED_BLOCKS_KEPT];
 };

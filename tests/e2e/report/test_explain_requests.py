@@ -240,11 +240,12 @@ def test_a_spin_is_followed_to_the_worker(tmp_path, noise, lag):
         '"worker" was asleep in cull, until a timer or an interrupt woke it']
 
 
-def test_a_spin_is_followed_to_a_worker_that_first_waited_for_a_cpu(tmp_path):
+@pytest.mark.parametrize("doing", ["run", "sleep"])
+def test_a_spin_is_followed_to_a_worker_that_first_waited_for_a_cpu(tmp_path, doing):
     def job(worker, ns):
         if ns > MS:
             worker.yield_to("hog", 99, ns - MS)
-        worker.run("cull", MS)
+        getattr(worker, doing)("cull", MS)
 
     machine = Machine()
     job_system(machine, job)
