@@ -77,14 +77,17 @@ void frame_end(struct model *model, struct frame *frame, bool complete)
 }
 
 /* One turn's job may outlast the next one's mark, but then it marks no more. */
-static void warn_of_two_loops(struct model *model, const struct thread *thread,
-			      const struct tracked_frame *last)
+static void check_for_two_loops(struct model *model, const struct tracked_thread *thread,
+				struct frame *last)
 {
-	if (last->fiber && last->frame.thread != thread &&
-	    last->frame.thread->fiber == last->fiber && last->earlier_fiber == thread->fiber)
+	struct fiber *earlier = tracked((struct thread *)last->thread)->fiber;
+
+	if (thread->fiber->cut_loop == last->loop)
 		trace_warn(
 			model->trace,
 			"fibers that run side by side mark frames of one set, so each cuts the other's frames short: give each loop its own set with TRACEMARK_FRAME_NAMED()");
+	if (earlier && earlier != thread->fiber && earlier->id == opened_frame(last)->fiber)
+		earlier->cut_loop = last->loop;
 }
 
 static void next_frame(struct model *model, struct tracked_thread *thread, str_id set,
@@ -92,17 +95,15 @@ static void next_frame(struct model *model, struct tracked_thread *thread, str_i
 {
 	struct map *open = &model->frames.since_mark;
 	u64 loop = loop_of_marks(thread, set);
-	struct frame *frame = map_get(open, loop, 0);
-	u64 earlier_fiber = frame ? opened_frame(frame)->fiber : 0;
+	struct frame *last = map_get(open, loop, 0);
 
 	thread_account_time(model, thread, NULL);
-	if (frame)
-		warn_of_two_loops(model, &thread->thread, opened_frame(frame));
-	frame_end(model, frame, true);
-	frame = frame_begin(model, thread, (struct frame){ .set = set, .start_ns = model->now },
-			    label);
-	opened_frame(frame)->earlier_fiber = earlier_fiber;
-	map_put(open, loop, 0, frame);
+	if (last && thread->fiber)
+		check_for_two_loops(model, thread, last);
+	frame_end(model, last, true);
+	map_put(open, loop, 0,
+		frame_begin(model, thread, (struct frame){ .set = set, .start_ns = model->now },
+			    label));
 }
 
 /* Of matching blocks inside each other, only the outermost counts. */

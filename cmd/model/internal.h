@@ -23,6 +23,7 @@ struct fiber {
 	s32 process;
 	struct tracked_thread *thread; /* that runs it, or last did */
 	struct times times; /* its own clock for each state; while it runs, less its thread's */
+	u64 cut_loop; /* in which another fiber ended its frame while it still ran, or 0 */
 
 	/* Only while it is suspended. */
 	struct span *top;
@@ -50,7 +51,7 @@ struct open_span {
 
 struct tracked_frame {
 	struct frame frame;
-	u64 fiber, earlier_fiber; /* the ids of those that began it and the one before, or 0 */
+	u64 fiber; /* the id of the one that began it, or 0 */
 	LIST_ENTRY(tracked_frame) link; /* among those of its thread */
 };
 

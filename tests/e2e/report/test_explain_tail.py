@@ -292,14 +292,16 @@ def test_a_counter_that_jumped_is_mentioned(tmp_path):
     assert 'counter "bodies" jumped from 201 to 5,000' in text_of(machine)
 
 
-def test_loops_on_fibers_that_share_a_set_get_a_warning(tmp_path):
+@pytest.mark.parametrize("periods_ms", [(7, 14), (9, 9, 9)])
+def test_loops_on_fibers_that_share_a_set_get_a_warning(tmp_path, periods_ms):
     machine = Machine()
-    for fiber, name in enumerate(["main", "audio"], 1):
-        thread = machine.thread(name)
+    for fiber, period_ms in enumerate(periods_ms, 1):
+        thread = machine.thread("loop")
+        thread.now += fiber * MS
         thread.marker("I", "tm:fiber", fiber)
         for _ in range(20):
             thread.mark_frame()
-            thread.run("work", fiber * 7 * MS)
+            thread.run("work", period_ms * MS)
     assert any("give each loop its own set" in note for note in machine.explain(tmp_path)["notes"])
 
 
