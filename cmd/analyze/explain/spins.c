@@ -17,12 +17,6 @@ struct spin_coverage {
 	s64 from_ns; /* from then on */
 };
 
-struct cpu_wait {
-	s64 ns; /* since a thread last slept, or began or ended a block */
-	u64 span; /* the serial of the last block that had such a wait before it, */
-	s64 before_ns; /* and that wait */
-};
-
 /* An event may not give its thread's process. */
 static bool could_work_for(struct trace *trace, const struct task *worker,
 			   const struct task *waiter)
@@ -105,61 +99,65 @@ void spin_tracker_flush(struct spin_tracker *tracker, s64 ns)
 	vec_drop_first(&tracker->spins, count);
 }
 
-static struct cpu_wait *wait_of(struct spin_tracker *tracker, const struct thread *thread)
+/* For a CPU, since the thread last slept, or began or ended a block. */
+static s64 *wait_of(struct spin_tracker *tracker, const struct thread *thread)
 {
-	return map_get_or_new(&tracker->cpu_waits, thread->index, 0, sizeof(struct cpu_wait));
+	return map_get_or_new(&tracker->cpu_waits, thread->index, 0, sizeof(s64));
 }
 
 static void on_interval(struct observer *self, const struct state_interval *interval)
 {
 	struct spin_tracker *tracker = container_of(self, struct spin_tracker, observer);
-	struct cpu_wait *wait;
+	s64 *ns;
 
 	if (likely(!tracker->has_waits) || interval->state == STATE_RUNNING)
 		return;
-	wait = wait_of(tracker, interval->thread);
-	wait->ns = interval->state == STATE_RUNNABLE ?
-			   wait->ns + interval->end_ns - interval->start_ns :
-			   0;
+	ns = wait_of(tracker, interval->thread);
+	*ns = interval->state == STATE_RUNNABLE ? *ns + interval->end_ns - interval->start_ns : 0;
 }
 
 static void on_span_begin(struct observer *self, const struct span *span)
 {
 	struct spin_tracker *tracker = container_of(self, struct spin_tracker, observer);
-	struct cpu_wait *wait;
+	s64 *ns;
 
 	tracker->open_count += !!(span->flags & SPAN_WAIT);
 	tracker->has_waits |= tracker->open_count;
 	if (likely(!tracker->has_waits) || (span->flags & SPAN_ON_GPU))
 		return;
-	wait = wait_of(tracker, span->thread);
-	if (wait->ns)
-		*wait = (struct cpu_wait){ .span = span->serial, .before_ns = wait->ns };
+	ns = wait_of(tracker, span->thread);
+	if (*ns)
+		*(s64 *)map_get_or_new(&tracker->waits_before, span->serial, 0, sizeof(s64)) = *ns;
+	*ns = 0;
 }
 
 /* A job also takes the time for which its worker first waited for a CPU. */
-static s64 wait_before(struct spin_tracker *tracker, const struct span *span)
+static s64 take_wait_before(struct spin_tracker *tracker, const struct span *span)
 {
-	struct cpu_wait *wait = wait_of(tracker, span->end_thread);
+	s64 *kept = map_remove(&tracker->waits_before, span->serial, 0);
+	s64 ns = kept ? *kept : 0;
 
-	wait->ns = 0;
-	return wait->span == span->serial ? wait->before_ns : 0;
+	free(kept);
+	*wait_of(tracker, span->end_thread) = 0;
+	return ns;
 }
 
 static void on_span_end(struct observer *self, const struct span *span)
 {
 	struct spin_tracker *tracker = container_of(self, struct spin_tracker, observer);
 	struct ended_block block;
+	s64 waited_ns;
 
 	if (likely(!tracker->has_waits) || (span->flags & SPAN_ON_GPU))
 		return;
 	spin_tracker_flush(tracker, span->end_ns - AFTER_NS);
+	waited_ns = take_wait_before(tracker, span);
 	block = (struct ended_block){ span->end_thread->task, span->start_ns, span->end_ns };
 	if (span->flags & SPAN_WAIT) {
 		tracker->open_count--;
 		vec_push(&tracker->spins, block);
 	} else if (!(span->flags & SPAN_NO_END)) {
-		block.start_ns -= wait_before(tracker, span);
+		block.start_ns -= waited_ns;
 		tracker->ring[tracker->ended_count++ % ENDED_BLOCKS_KEPT] = block;
 	}
 }
@@ -176,4 +174,5 @@ void spin_tracker_release(struct spin_tracker *tracker)
 {
 	vec_release(&tracker->spins);
 	map_release(&tracker->cpu_waits, free);
+	map_release(&tracker->waits_before, free);
 }

@@ -21,6 +21,7 @@ struct spin_tracker {
 	u64 open_count; /* of marked waits */
 	VEC(struct ended_block) spins; /* whose callback is still to come */
 	struct map cpu_waits; /* by the index of their thread */
+	struct map waits_before; /* the same, by the serial of the open block that followed */
 	u64 ended_count;
 	struct ended_block ring[ENDED_BLOCKS_KEPT];
 };

@@ -240,18 +240,27 @@ def test_a_spin_is_followed_to_the_worker(tmp_path, noise, lag):
         '"worker" was asleep in cull, until a timer or an interrupt woke it']
 
 
-@pytest.mark.parametrize("doing", ["run", "sleep"])
-def test_a_spin_is_followed_to_a_worker_that_first_waited_for_a_cpu(tmp_path, doing):
+def wait_again_before_a_child(worker):
+    with worker.block("cull"):
+        worker.yield_to("hog", 99, 100 * US)
+        worker.run("sort", 900 * US)
+
+
+@pytest.mark.parametrize("cull", [lambda worker: worker.run("cull", MS),
+                                  lambda worker: worker.sleep("cull", MS),
+                                  wait_again_before_a_child], ids=["run", "sleep", "nested"])
+def test_a_spin_is_followed_to_a_worker_that_first_waited_for_a_cpu(tmp_path, cull):
     def job(worker, ns):
         if ns > MS:
             worker.yield_to("hog", 99, ns - MS)
-        getattr(worker, doing)("cull", MS)
+        cull(worker)
 
     machine = Machine()
     job_system(machine, job)
     play_audio(machine, 500 * US, 700 * US)
     (cause,) = machine.explain(tmp_path)["frames"][0]["causes"]
     assert (cause["other_thread"], cause["chain"][0]["other_thread"]) == ("worker", "hog")
+    assert cause["excess_ns"] == 29 * MS
 
 
 def test_a_wait_for_a_cpu_long_before_a_spin_makes_no_thread_its_worker(tmp_path):
