@@ -23,7 +23,7 @@ struct fiber {
 	s32 process;
 	struct tracked_thread *thread; /* that runs it, or last did */
 	struct times times; /* its own clock for each state; while it runs, less its thread's */
-	u64 cut_loop; /* in which another fiber ended its frame while it still ran, or 0 */
+	u64 cut_loop; /* in which another fiber ended its frame since it was resumed, or 0 */
 
 	/* Only while it is suspended. */
 	struct span *top;

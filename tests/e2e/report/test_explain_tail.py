@@ -305,13 +305,16 @@ def test_loops_on_fibers_that_share_a_set_get_a_warning(tmp_path, periods_ms):
     assert any("give each loop its own set" in note for note in machine.explain(tmp_path)["notes"])
 
 
-def test_a_loop_whose_turns_are_jobs_that_overlap_gets_no_warning(tmp_path):
+@pytest.mark.parametrize("is_pooled", [False, True])
+def test_a_loop_whose_turns_are_jobs_that_overlap_gets_no_warning(tmp_path, is_pooled):
     machine = Machine()
     workers = [machine.thread("worker"), machine.thread("worker")]
     for turn in range(20):
         worker = workers[turn % 2]
         worker.now = START + turn * 5 * MS
-        worker.marker("I", "tm:fiber", turn + 1)
+        worker.marker("I", "tm:fiber", (turn % 2 if is_pooled else turn) + 1)
+        if is_pooled and turn < 2:
+            worker.marker("B", "fiber_main")
         worker.mark_frame()
         worker.run("turn", 5 * MS + 20 * US)
         worker.marker("I", "tm:fiber", 0)
