@@ -93,8 +93,10 @@ static enum health check_permissions(struct doctor *doctor, struct error *what)
 		error_describe(what, 0, "you cannot enter tracefs");
 	} else if (!try_instance(what)) {
 		return found(what, HEALTH_GOOD, "you can record in a private ftrace instance");
-	} else if (may_write(tracefs, "trace_clock") && may_write(tracefs, "events/sched/enable") &&
-		   may_write(tracefs, "events/task/enable") && may_write(tracefs, "trace_marker")) {
+	} else if (may_write(tracefs, "trace_clock") &&
+		   may_write(tracefs, "events/sched/sched_switch/enable") &&
+		   may_write(tracefs, "events/task/task_newtask/enable") &&
+		   may_write(tracefs, "trace_marker")) {
 		error_describe(what, 0,
 			       "you can record in the top-level buffer, while nobody else uses it");
 		error_hint(what, "use sudo for a private ftrace instance");
