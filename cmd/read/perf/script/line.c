@@ -310,6 +310,12 @@ static bool is_ftraces(struct text text)
 		!(text_take_suffix(&line.comm, " ") || text_take_suffix(&line.comm, "/")));
 }
 
+static struct text first_filled_line(struct text text)
+{
+	text = text_trim(text);
+	return text_take_line(&text);
+}
+
 /* The first event decides, since a marker in ftrace's text may quote a line of perf's. */
 bool looks_like_perf_script(struct text head)
 {
@@ -318,7 +324,7 @@ bool looks_like_perf_script(struct text head)
 	if (text_take_prefix(&start, "{") || text_take_prefix(&start, "[{"))
 		return false;
 	while (head.len) {
-		struct text text = text_take_line(&head), below = text_trim(head);
+		struct text text = text_take_line(&head);
 		struct script_frame frame;
 		struct script_line line;
 
@@ -328,7 +334,7 @@ bool looks_like_perf_script(struct text head)
 			return false;
 		if (script_line_parse(text, &line) &&
 		    (line.name.len ||
-		     script_frame_parse(line.rest.len ? line.rest : text_take_line(&below),
+		     script_frame_parse(line.rest.len ? line.rest : first_filled_line(head),
 					&frame)))
 			return true;
 	}
