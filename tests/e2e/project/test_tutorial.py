@@ -5,6 +5,8 @@ cause among the others, and compares none of the times shown.
 """
 import re
 
+import pytest
+
 from support.console import code_blocks, commands_in, imitate_source_tree, run_commands
 from support.ftrace import need_ftrace
 from support.harness import ROOT, tracemark_json
@@ -64,6 +66,7 @@ def lines_blamed_for_running(capture):
             for index in FRAMES_THAT_SAVE}
 
 
+@pytest.mark.once
 def test_the_tutorial_finds_the_stutter_and_fixes_it(tmp_path):
     need_ftrace()
     transcript = follow(tmp_path)
