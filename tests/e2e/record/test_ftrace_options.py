@@ -84,7 +84,9 @@ def test_v_leaves_out_the_events_after_it(home):
 
 
 def test_a_trigger_needs_no_enabled_event(home):
-    record("-F", "-v", "-e", "signal_generate", "-R", "stacktrace:1 if sig == 18", "--", *FAMILY)
+    """Any process can use up the trigger's count, so the signal is one that no other test sends."""
+    record("-F", "-v", "-e", "signal_generate", "-R", 'stacktrace:1 if sig == 23 && comm == "sh"',
+           "--", "sh", "-c", "kill -URG $$; kill -URG $$")
     stack, = events("kernel_stack")
     assert "kill" in stack["text"] and not events("signal_generate")
     assert 'refuses the trigger "nope"' in record("-e", "signal", "-R", "nope", "true",
