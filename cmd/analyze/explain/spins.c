@@ -121,8 +121,7 @@ static void on_span_begin(struct observer *self, const struct span *span)
 	struct spin_tracker *tracker = container_of(self, struct spin_tracker, observer);
 	s64 *ns;
 
-	tracker->open_count += !!(span->flags & SPAN_WAIT);
-	tracker->has_waits |= tracker->open_count;
+	tracker->has_waits |= span->flags & SPAN_WAIT;
 	if (likely(!tracker->has_waits) || (span->flags & SPAN_ON_GPU))
 		return;
 	ns = wait_of(tracker, span->thread);
@@ -154,7 +153,6 @@ static void on_span_end(struct observer *self, const struct span *span)
 	waited_ns = take_wait_before(tracker, span);
 	block = (struct ended_block){ span->end_thread->task, span->start_ns, span->end_ns };
 	if (span->flags & SPAN_WAIT) {
-		tracker->open_count--;
 		vec_push(&tracker->spins, block);
 	} else if (!(span->flags & SPAN_NO_END)) {
 		block.start_ns -= waited_ns;

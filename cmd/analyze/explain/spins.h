@@ -17,8 +17,7 @@ struct spin_tracker {
 	void (*ended)(struct spin_tracker *self, const struct ended_block *spin);
 
 	struct observer observer;
-	bool has_waits;
-	u64 open_count; /* of marked waits */
+	bool has_waits; /* a marked wait has begun */
 	VEC(struct ended_block) spins; /* whose callback is still to come */
 	struct map cpu_waits; /* by the index of their thread */
 	struct map waits_before; /* the same, by the serial of the open block that followed */
