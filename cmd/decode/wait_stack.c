@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Where in the kernel a thread waits: ftrace's stack traces, and Android's sched_blocked_reason. */
 #include "decode/decoder.h"
+#include "format/stack_record.h"
 #include "trace/stack.h"
 
 #define DEPTH_MAX 128
@@ -43,12 +44,10 @@ static void add_addresses(const struct record *record, u32 offset, struct frames
 
 static void add_printed(struct trace *trace, struct text text, struct frames *frames)
 {
-	while (text.len) {
-		struct text line = text_trim(text_take_until(&text, '\n'));
+	struct text frame;
 
-		if (text_take_prefix(&line, "=>"))
-			add_name(trace, frames, text_trim(line));
-	}
+	while (stack_record_take_frame(&text, &frame))
+		add_name(trace, frames, frame);
 }
 
 /* The frames from the scheduler's outwards; none if the stack is not from a switch. */

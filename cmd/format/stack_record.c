@@ -15,6 +15,19 @@ bool event_is_stack_record(const struct trace *trace, const struct event *event)
 	return text_is(name, "kernel_stack") || text_is(name, "user_stack");
 }
 
+bool stack_record_take_frame(struct text *lines, struct text *frame)
+{
+	while (lines->len) {
+		struct text line = text_trim(text_take_until(lines, '\n'));
+
+		if (text_take_prefix(&line, "=>")) {
+			*frame = text_trim(line);
+			return true;
+		}
+	}
+	return false;
+}
+
 static void put_frame(struct buf *out, struct text frame)
 {
 	buf_put_string(out, FRAME_PREFIX);
@@ -45,15 +58,12 @@ static void put_addresses(struct buf *out, const struct record *record, u32 offs
 	}
 }
 
-/* A record that was made from text has kept its lines. */
-static void put_lines(struct buf *out, struct text text)
+static void put_lines(struct buf *out, struct text lines)
 {
-	while (text.len) {
-		struct text line = text_trim(text_take_until(&text, '\n'));
+	struct text frame;
 
-		if (text_take_prefix(&line, "=>"))
-			put_frame(out, text_trim(line));
-	}
+	while (stack_record_take_frame(&lines, &frame))
+		put_frame(out, frame);
 }
 
 void stack_record_print(struct buf *out, const struct trace *trace, const struct record *record)

@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/units.h"
+#include "format/stack_record.h"
 #include "trace/stack.h"
 
 #define WAKEUP_TRACERS "wakeup|wakeup_rt|wakeup_dl"
@@ -207,13 +208,10 @@ static void take_pair(struct latency_trace *latency, const struct cpu_owner *own
 static u32 intern_stack(struct trace *trace, struct text printed)
 {
 	u32 sites[STACK_DEPTH_MAX];
+	struct text frame;
 	size_t depth = 0;
 
-	while (printed.len && depth < STACK_DEPTH_MAX) {
-		struct text frame = text_trim(text_take_until(&printed, '\n'));
-
-		if (!text_take_prefix(&frame, "=>"))
-			continue;
+	while (depth < STACK_DEPTH_MAX && stack_record_take_frame(&printed, &frame)) {
 		frame = text_take_word(&frame);
 		sites[depth++] = trace_kernel_site(trace, text_take_until(&frame, '+'));
 	}
