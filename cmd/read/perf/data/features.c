@@ -121,7 +121,7 @@ void perf_take_build_id(struct perf_file *file, struct perf_record *record)
 
 	cursor_take(&record->body, sizeof(u32)); /* the machine, for a guest */
 	bytes = cursor_take(&record->body, BUILD_ID_FIELD_BYTES);
-	path = perf_take_name(&record->body);
+	path = cursor_string(&record->body);
 	if (!bytes)
 		return;
 	memcpy(id.bytes, bytes, sizeof(id.bytes));

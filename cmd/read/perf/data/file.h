@@ -113,9 +113,6 @@ void perf_window_skip(struct perf_window *window, u64 size);
 /* For one of the kernel's. False if it is malformed, or of no event that the file describes. */
 bool perf_record_parse(const struct perf_file *file, struct perf_record *record);
 
-/* A string that is padded with zeroes, at the end of a record. */
-struct text perf_take_name(struct cursor *body);
-
 /* NULL if the record is no tracepoint's, or the file lacks its format. */
 const struct record_type *perf_tracepoint_of(const struct perf_file *file,
 					     const struct perf_record *record);

@@ -114,7 +114,7 @@ static int take_comm(struct perf_data_pass *pass, u16 misc, struct cursor body)
 {
 	s32 pid = (s32)cursor_u32(&body), tid = (s32)cursor_u32(&body);
 	struct perf_origin origin = origin_of(pass, pid, tid);
-	int ret = perf_send_thread(&pass->sender, &origin, perf_take_name(&body));
+	int ret = perf_send_thread(&pass->sender, &origin, cursor_string(&body));
 
 	if (ret || !(misc & PERF_RECORD_MISC_COMM_EXEC))
 		return ret;

@@ -131,11 +131,6 @@ bool perf_record_parse(const struct perf_file *file, struct perf_record *record)
 	return record->origin.cpu < LIMIT_CPUS;
 }
 
-struct text perf_take_name(struct cursor *body)
-{
-	return cursor_text(body, strnlen((const char *)body->at, cursor_left(body)));
-}
-
 const struct record_type *perf_tracepoint_of(const struct perf_file *file,
 					     const struct perf_record *record)
 {
@@ -175,7 +170,7 @@ struct perf_mmap perf_mmap_of(const struct perf_record *record)
 	mmap.offset = cursor_u64(&body);
 	if (record->type == PERF_RECORD_MMAP2)
 		mmap.file.identity = take_identity(&body, record->misc);
-	mmap.file.path = perf_take_name(&body);
+	mmap.file.path = cursor_string(&body);
 	mmap.is_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 	return mmap;
 }

@@ -109,7 +109,7 @@ static void take_kernel_symbol(struct perf_file *file, struct cursor body)
 	struct text name;
 
 	cursor_u64(&body); /* its size, type and flags */
-	name = perf_take_name(&body);
+	name = cursor_string(&body);
 	name = text_take_word(&name);
 	buf_printf(&file->recorded_kernel.more_symbols, "%llx t %.*s\n", address, TEXT_ARGS(name));
 }
@@ -244,7 +244,7 @@ static void take_event_update(struct perf_file *file, struct cursor body)
 	u64 what = cursor_u64(&body), id = cursor_u64(&body);
 
 	if (what == EVENT_UPDATE_NAME)
-		perf_name_event(file, id, perf_take_name(&body));
+		perf_name_event(file, id, cursor_string(&body));
 }
 
 /* Two kinds are followed by bytes that their size leaves out. */
