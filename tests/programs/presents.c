@@ -8,9 +8,10 @@
 #include <assert.h>
 #include <dlfcn.h>
 #include <pthread.h>
-#include <string.h>
 
 #include <tracemark.h>
+
+#include "scenarios.h"
 
 #define PRESENTS 10
 #define EGL(function) ((typeof(function) *)dlsym(egl, #function))
@@ -20,7 +21,6 @@ typedef typeof(eglSwapBuffers) swap_fn;
 static void *egl;
 static EGLDisplay display;
 static EGLConfig config;
-static const char *library;
 
 struct view {
 	EGLSurface surface;
@@ -86,13 +86,13 @@ static void by_global_lookup(void)
 
 static void by_plugin(void)
 {
-	present_all(dlsym(dlopen(library, RTLD_NOW | RTLD_LOCAL), "plugin_swap"));
+	present_all(dlsym(dlopen(scenario_arguments[0], RTLD_NOW | RTLD_LOCAL), "plugin_swap"));
 }
 
 /* The library has an eglSwapBuffers() of its own, which looks up the system's. */
 static void by_own_egl(void)
 {
-	present_all(dlsym(dlopen(library, RTLD_NOW | RTLD_LOCAL), "eglSwapBuffers"));
+	present_all(dlsym(dlopen(scenario_arguments[0], RTLD_NOW | RTLD_LOCAL), "eglSwapBuffers"));
 }
 
 static void two_windows(void)
@@ -130,26 +130,16 @@ static void failure(void)
 	assert(!done && error == EGL_BAD_SURFACE);
 }
 
-static const struct {
-	const char *name;
-	void (*run)(void);
-} scenarios[] = {
+static const struct scenario scenarios[] = {
 	{ "dlsym", by_dlsym },		{ "get-proc-address", by_get_proc_address },
 	{ "global", by_global_lookup }, { "plugin", by_plugin },
 	{ "own-egl", by_own_egl },	{ "two-windows", two_windows },
 	{ "two-threads", two_threads }, { "own-marks", own_marks },
-	{ "failure", failure },
+	{ "failure", failure },		{ NULL, NULL },
 };
 
 int main(int argc, char **argv)
 {
-	library = argc > 2 ? argv[2] : NULL;
-	for (size_t i = 0; argc > 1 && i < sizeof(scenarios) / sizeof(*scenarios); i++) {
-		if (!strcmp(argv[1], scenarios[i].name)) {
-			open_display();
-			scenarios[i].run();
-			return 0;
-		}
-	}
-	return 2;
+	open_display();
+	return run_scenario(scenarios, argv);
 }

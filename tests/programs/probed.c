@@ -14,6 +14,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "scenarios.h"
+
 #define probed static __attribute__((noinline, used))
 #define semaphore volatile unsigned short __attribute__((section(".probes")))
 
@@ -267,10 +269,7 @@ static void obey_in_child(void)
 
 int main(int argc, char **argv)
 {
-	static const struct {
-		const char *name;
-		void (*run)(void);
-	} scenarios[] = {
+	static const struct scenario scenarios[] = {
 		{ "ticks", only_ticks },
 		{ "steps", steps },
 		{ "family", family },
@@ -284,15 +283,10 @@ int main(int argc, char **argv)
 		{ "linger", linger },
 		{ "obey", obey },
 		{ "obey-in-child", obey_in_child },
+		{ NULL, NULL },
 	};
 
 	self = argv[0];
 	count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
-	for (size_t i = 0; argc > 1 && i < sizeof(scenarios) / sizeof(*scenarios); i++) {
-		if (!strcmp(argv[1], scenarios[i].name)) {
-			scenarios[i].run();
-			return 0;
-		}
-	}
-	return 2;
+	return run_scenario(scenarios, argv);
 }
