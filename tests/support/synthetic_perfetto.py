@@ -3,10 +3,9 @@ import struct
 import zlib
 
 from support.harness import need_program, run
+from support.synthetic import MS, START, US
+from support.synthetic_tmk import varints
 
-US = 1000
-MS = 1000 * US
-START = 1000 * MS
 REALTIME, MONOTONIC, MONOTONIC_RAW, BOOTTIME, INCREMENTAL = 1, 3, 5, 6, 64
 BEGIN, END, INSTANT, COUNTER = 1, 2, 3, 4
 CLEARED, NEEDS_STATE = 1, 2
@@ -18,12 +17,7 @@ class Fixed64(int):
 
 
 def varint(number):
-    number &= 2**64 - 1
-    out = bytearray()
-    while number >= 0x80:
-        out.append(number & 0x7f | 0x80)
-        number >>= 7
-    return bytes(out) + bytes([number])
+    return varints(number & 2**64 - 1)
 
 
 def field(number, value):
