@@ -48,7 +48,7 @@ int database_open(const char *path, sqlite3 **out, struct error *err)
 	return execute(*out, "PRAGMA journal_mode = OFF", err);
 }
 
-int database_create_table(sqlite3 *db, const struct sql_table *table, struct error *err)
+static int create_table(sqlite3 *db, const struct sql_table *table, struct error *err)
 {
 	struct buf sql = { 0 };
 	int ret;
@@ -87,7 +87,7 @@ static int find_named_tables(sqlite3 *db, struct schema *schema, const char *sql
 
 		ret = execute(db, drop, err);
 		table->wanted |= !compiles_to_statement(db, sql, false);
-		ret = ret ?: database_create_table(db, table, err);
+		ret = ret ?: create_table(db, table, err);
 		free(drop);
 	}
 	return ret;
@@ -111,7 +111,7 @@ int database_prepare(sqlite3 *db, struct schema *schema, const char *sql, sqlite
 	const char *rest;
 
 	vec_for_each(table, &schema->tables)
-		if (database_create_table(db, table, err) < 0)
+		if (create_table(db, table, err) < 0)
 			return error_code(err);
 	/* Or a misspelt "column" would be taken for a string. */
 	sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
@@ -220,7 +220,7 @@ static int fill_file(const char *path, struct batch *batch, struct error *err)
 
 	vec_for_each(table, &batch->options.schema.tables)
 		if (!ret && table->wanted)
-			ret = database_create_table(db, table, err);
+			ret = create_table(db, table, err);
 	ret = ret ?: database_load(db, batch, err);
 	sqlite3_close(db);
 	return ret;

@@ -21,8 +21,6 @@ int database_open(const char *path, sqlite3 **out, struct error *err);
 /* Describes SQLite's last failure. */
 int database_error(sqlite3 *db, struct error *err);
 
-int database_create_table(sqlite3 *db, const struct sql_table *table, struct error *err);
-
 /* Makes all tables, compiles a user's query, and marks the tables that it names as wanted. */
 int database_prepare(sqlite3 *db, struct schema *schema, const char *sql, sqlite3_stmt **out,
 		     struct error *err);
