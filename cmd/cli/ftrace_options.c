@@ -70,9 +70,9 @@ static int check_tracer(const struct tracer_options *tracer)
 	if (!tracer_needs_top_level(tracer) && (tracer->graphed.count || tracer->max_depth))
 		return cli_misuse("%s needs -p function_graph",
 				  tracer->graphed.count ? "-g" : "--max-graph-depth");
-	return check_functions(&tracer->only, 'l')	    ?:
-		       check_functions(&tracer->never, 'n') ?:
-							      check_functions(&tracer->graphed, 'g');
+	if (check_functions(&tracer->only, 'l') || check_functions(&tracer->never, 'n'))
+		return EXIT_MISUSE;
+	return check_functions(&tracer->graphed, 'g');
 }
 
 static bool parse_pids(const char *list, pid_list *pids)

@@ -276,9 +276,9 @@ int cli_recording_prepare(int argc, char **argv, const char *default_name,
 	if (cli_check_tags(&tags, writer_for_path(options->output)))
 		return EXIT_MISUSE;
 	prepare_live(options);
-	return prepare_probes(&options->features.probes) ?:
-		       prepare_flight(options)		 ?:
-							   cli_ftrace_prepare(options);
+	if (prepare_probes(&options->features.probes) || prepare_flight(options))
+		return EXIT_MISUSE;
+	return cli_ftrace_prepare(options);
 }
 
 static void print_losses(const struct record_result *result)
