@@ -84,7 +84,7 @@ def test_v_leaves_out_the_events_after_it(home):
 
 
 def test_a_trigger_needs_no_enabled_event(home):
-    """Any process can use up the trigger's count, so the signal is one that no other test sends."""
+    """Any process can use up the trigger's count, and Go sends SIGURG too, but not to a shell."""
     record("-F", "-v", "-e", "signal_generate", "-R", 'stacktrace:1 if sig == 23 && comm == "sh"',
            "--", "sh", "-c", "kill -URG $$; kill -URG $$")
     stack, = events("kernel_stack")
