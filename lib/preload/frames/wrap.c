@@ -77,12 +77,11 @@ static void *find_in(const char *path, const char *name)
 }
 
 /* RTLD_NEXT does not reach the libraries of a plug-in that was loaded with RTLD_LOCAL. */
-static void *find_for(const void *caller, const char *name)
+static void *find_private(const void *caller, const char *name)
 {
-	void *found = REAL(dlsym)(RTLD_NEXT, name);
 	Dl_info info;
 
-	return found || !dladdr(caller, &info) ? found : find_in(info.dli_fname, name);
+	return dladdr(caller, &info) ? find_in(info.dli_fname, name) : NULL;
 }
 
 struct nth_object {
@@ -128,8 +127,10 @@ void *wrapped_linked(struct wrapped *wrapped, void *caller)
 		return found;
 	if (likely(linked && __atomic_load_n(known, __ATOMIC_RELAXED) == page))
 		return linked;
-	__atomic_store_n(&wrapped->global, REAL(dlsym)(RTLD_NEXT, wrapped->name), __ATOMIC_RELAXED);
-	found = find_for(caller, wrapped->name) ?: linked ?: find_anywhere(wrapped->name);
+	found = REAL(dlsym)(RTLD_NEXT, wrapped->name);
+	__atomic_store_n(&wrapped->global, found, __ATOMIC_RELAXED);
+	found = found ?: find_private(caller, wrapped->name);
+	found = found ?: linked ?: find_anywhere(wrapped->name);
 	dlerror();
 	linked = __sync_val_compare_and_swap(&wrapped->linked, NULL, found);
 	if (!linked || linked == found)
@@ -196,7 +197,7 @@ void *wrap_if_wanted(const char *name, void *function)
 static __attribute__((noinline)) bool finds_only_us(void *handle, const char *name, void *caller)
 {
 	return is_ours(REAL(dlsym)(handle == RTLD_NEXT ? RTLD_DEFAULT : handle, name)) &&
-	       !find_for(caller, name);
+	       !REAL(dlsym)(RTLD_NEXT, name) && !find_private(caller, name);
 }
 
 /* A lookup that fails, for the sake of dlerror(). It must return here. */
