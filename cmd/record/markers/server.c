@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,6 +14,7 @@
 #include "base/vec.h"
 #include "lib/protocol/clock.h"
 #include "lib/protocol/fd_passing.h"
+#include "record/process/descriptors.h"
 #include "record/shm/segment.h"
 
 #define STATUS_RENEWAL_MS 1000
@@ -35,11 +35,6 @@ struct service {
 	size_t sent, losses_queued;
 };
 
-static int compare_fds(const void *a, const void *b)
-{
-	return compare(*(const int *)a, *(const int *)b);
-}
-
 /* A reader of the recorder's output waits for every copy of it to be closed. */
 static void close_other_files(const struct service *service)
 {
@@ -48,15 +43,8 @@ static void close_other_files(const struct service *service)
 		service->recorder_fd,	    service->marker_fd,	     service->status_fd,
 		server->marker_listener.fd, server->shm_listener.fd, server->loss_listener.fd
 	};
-	int next = 0;
 
-	qsort(kept, ARRAY_SIZE(kept), sizeof(*kept), compare_fds);
-	for (size_t i = 0; i < ARRAY_SIZE(kept); i++) {
-		for (; next <= kept[i]; next++)
-			if (next != kept[i])
-				close(next);
-	}
-	closefrom(next);
+	descriptors_keep_only(kept, ARRAY_SIZE(kept));
 }
 
 static void send_news(struct service *service)
@@ -183,17 +171,6 @@ static bool serve(struct service *service)
 	return !(fds[0].revents & ~POLLOUT);
 }
 
-/* Each segment keeps a descriptor. */
-static void raise_file_limit(void)
-{
-	struct rlimit files;
-
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
-}
-
 /* A process knows its descriptor again more cheaply if that is open for reading too. */
 static int reopen_trace_marker(int marker_fd)
 {
@@ -216,7 +193,7 @@ static __attribute__((noreturn)) void server_main(struct service *service)
 	prctl(PR_SET_NAME, "tracemark-join");
 	service->marker_fd = reopen_trace_marker(service->session->marker_fd);
 	close_other_files(service);
-	raise_file_limit();
+	descriptors_raise_limit(); /* each segment keeps one */
 	fcntl(service->recorder_fd, F_SETFL, O_NONBLOCK);
 	while (serve(service))
 		;
@@ -308,7 +285,7 @@ bool server_take_news(struct server *server, struct server_news *news)
 		return false;
 	/* Not sooner, or the program would inherit the limit. */
 	if (!server->has_raised_limit)
-		raise_file_limit();
+		descriptors_raise_limit(); /* each segment keeps one */
 	server->has_raised_limit = true;
 	while ((size = receive_with_fd(server->fd, news, sizeof(*news), &fd)) == -EAGAIN) {
 		if (!server->is_stopping)

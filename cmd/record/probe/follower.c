@@ -13,6 +13,7 @@
 
 #include "base/alloc.h"
 #include "record/probe/removal.h"
+#include "record/process/descriptors.h"
 
 #define IDLE_MS 100
 #define RETRY_US 1000
@@ -25,33 +26,23 @@ struct follower_job {
 	int socket_fd;
 };
 
-static bool is_needed(const struct follower_job *job, int fd)
-{
-	vec_for_each(uprobe, job->tracer->events.uprobes)
-		if (fd == uprobe->file_fd || fd == uprobe->program_fd)
-			return true;
-	return fd == job->socket_fd;
-}
-
 /* Whoever reads the recorder's output or messages must not have to wait for us. */
 static void close_unneeded(const struct follower_job *job)
 {
-	int null_fd = open("/dev/null", O_RDWR), highest = job->socket_fd;
-	struct rlimit files;
+	int null_fd = open("/dev/null", O_RDWR);
+	VEC(int) kept = { 0 };
 
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
 		dup2(null_fd, fd);
-	vec_for_each(uprobe, job->tracer->events.uprobes) {
-		highest = max(highest, uprobe->file_fd);
-		highest = max(highest, uprobe->program_fd);
+		vec_push(&kept, fd);
 	}
-	for (int fd = STDERR_FILENO + 1; fd < highest; fd++)
-		if (!is_needed(job, fd))
-			close(fd);
-	closefrom(highest + 1);
-	getrlimit(RLIMIT_NOFILE, &files);
-	files.rlim_cur = files.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &files);
+	vec_push(&kept, job->socket_fd);
+	vec_for_each(uprobe, job->tracer->events.uprobes) {
+		vec_push(&kept, uprobe->file_fd);
+		vec_push(&kept, uprobe->program_fd);
+	}
+	descriptors_keep_only(kept.items, kept.count);
+	vec_release(&kept);
 }
 
 static void *trace(void *context)
@@ -88,6 +79,7 @@ static __attribute__((noreturn)) void follower_main(struct follower_job job)
 	alloc_failed = abort;
 	prctl(PR_SET_NAME, "tracemark-probe");
 	close_unneeded(&job);
+	descriptors_raise_limit();
 	sem_init(&events->turn, 0, 1);
 	if (pthread_create(&thread, NULL, trace, &job) != 0)
 		_exit(EXIT_FAILURE);

@@ -12,6 +12,7 @@
 #include "base/alloc.h"
 #include "base/heap.h"
 #include "base/units.h"
+#include "record/process/descriptors.h"
 #include "record/sample/namer.h"
 #include "record/sample/processes.h"
 #include "record/sample/wait_budget.h"
@@ -204,7 +205,6 @@ static void run(struct sampler *sampler)
 static void keep_only(int socket_fd, int pipe_fd)
 {
 	int null_fd = open("/dev/null", O_RDWR);
-	struct rlimit files;
 
 	pipe_fd = fcntl(pipe_fd, F_DUPFD, FIRST_FREE_FD);
 	/* Standard error too: whoever ran "tracemark start" may be waiting for its end. */
@@ -214,9 +214,7 @@ static void keep_only(int socket_fd, int pipe_fd)
 	dup2(pipe_fd, PIPE_FD);
 	closefrom(FIRST_FREE_FD);
 	/* Each DSO keeps a descriptor, and each thread that we attach to has two for each CPU. */
-	getrlimit(RLIMIT_NOFILE, &files);
-	files.rlim_cur = files.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &files);
+	descriptors_raise_limit();
 }
 
 static int start(struct sampler *sampler, struct session *session)
