@@ -19,6 +19,7 @@ struct perf_data_pass {
 	struct perf_sender sender;
 	struct map last_counts;
 	struct perf_origin origin; /* of the current record, with the kernel's ids */
+	u32 stack; /* of the current sample, which all events of a group share; 0 until needed */
 };
 
 static enum reader_match data_match(struct text head)
@@ -95,8 +96,8 @@ static int send_sample(void *context, const struct perf_record *record, struct s
 {
 	struct perf_data_pass *pass = context;
 
-	return perf_send_sample(&pass->sender, &pass->origin, type, period,
-				perf_stack_of(pass->stacks, record));
+	pass->stack = pass->stack ?: perf_stack_of(pass->stacks, record);
+	return perf_send_sample(&pass->sender, &pass->origin, type, period, pass->stack);
 }
 
 static int take_sample(struct perf_data_pass *pass, const struct perf_record *record)
@@ -107,6 +108,7 @@ static int take_sample(struct perf_data_pass *pass, const struct perf_record *re
 		return ret;
 	if (record->attr->is_tracepoint && record->sample.raw.len)
 		return take_tracepoint(pass, record);
+	pass->stack = 0;
 	return perf_for_each_count(pass->file, record, &pass->last_counts, send_sample, pass);
 }
 
