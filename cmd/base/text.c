@@ -182,6 +182,15 @@ struct text text_trim(struct text text)
 	return text;
 }
 
+struct text text_base_name(struct text path)
+{
+	const char *slash = path.len ? memrchr(path.ptr, '/', path.len) : NULL;
+
+	if (slash)
+		text_skip(&path, (size_t)(slash + 1 - path.ptr));
+	return path;
+}
+
 int text_compare(struct text a, struct text b)
 {
 	size_t common = min(a.len, b.len);

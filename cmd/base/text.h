@@ -115,6 +115,7 @@ bool text_take_decimal(struct text *text, s64 unit, s64 *value);
 bool text_to_real(struct text text, double *value);
 
 struct text text_trim(struct text text);
+struct text text_base_name(struct text path); /* all after the last slash */
 int text_compare(struct text a, struct text b);
 
 #endif

@@ -140,22 +140,13 @@ static void dso_open(struct symbolizer *symbolizer, struct dso *dso, const struc
 	}
 }
 
-static struct text base_name(struct text path)
-{
-	const char *slash = path.len ? memrchr(path.ptr, '/', path.len) : NULL;
-
-	if (slash)
-		text_skip(&path, (size_t)(slash + 1 - path.ptr));
-	return path;
-}
-
 static struct dso *dso_new(struct symbolizer *symbolizer, const struct dso_file *file)
 {
 	struct dso *dso = arena_new(&symbolizer->arena, struct dso);
 
 	dso->symbolizer = symbolizer;
 	dso->number = (u32)symbolizer->dsos.count;
-	dso->name = trace_intern(symbolizer->trace, base_name(file->path));
+	dso->name = trace_intern(symbolizer->trace, text_base_name(file->path));
 	dso->first_file = *file;
 	dso->first_file.path = arena_copy_text(&symbolizer->arena, file->path);
 	vec_push(&symbolizer->dsos, dso);

@@ -34,10 +34,7 @@ static str_id function_name(struct trace *trace, struct text symbol)
 
 static str_id object_name(struct trace *trace, struct text path)
 {
-	const char *slash = path.len ? memrchr(path.ptr, '/', path.len) : NULL;
-
-	if (slash)
-		text_skip(&path, (size_t)(slash + 1 - path.ptr));
+	path = text_base_name(path);
 	if (text_is_one_of(path, "kernel|[kernel.kallsyms]"))
 		path = text_of(KERNEL_OBJECT);
 	return text_is(path, UNKNOWN_MAPPING) ? 0 : pftrace_name(trace, path);

@@ -8,15 +8,12 @@
 static struct text object_name(const struct script_frame *frame)
 {
 	struct text path = frame->object;
-	const char *slash = path.len ? memrchr(path.ptr, '/', path.len) : NULL;
 
 	if (frame->is_kernel)
 		return text_of(KERNEL_OBJECT);
 	if (text_take_prefix(&path, "/tmp/perf-") && text_find(path, ".map"))
 		return text_of(JIT_OBJECT);
-	path = frame->object;
-	if (slash)
-		text_skip(&path, (size_t)(slash + 1 - path.ptr));
+	path = text_base_name(frame->object);
 	return path.len ? path : TEXT_NONE;
 }
 
