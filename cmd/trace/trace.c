@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "trace/trace.h"
 
+#include <stdio.h>
+
 #include "base/alloc.h"
 
 /* A damaged file can give a different warning for every record. */
@@ -161,6 +163,14 @@ void trace_set_meta(struct trace *trace, const char *key, struct text value)
 		*meta = trace->meta.items[--trace->meta.count];
 	else if (fresh.value)
 		vec_push(&trace->meta, fresh);
+}
+
+void trace_set_meta_number(struct trace *trace, const char *key, s64 number)
+{
+	char digits[sizeof("-9223372036854775808")];
+
+	snprintf(digits, sizeof(digits), "%lld", number);
+	trace_set_meta(trace, key, text_of(digits));
 }
 
 const char *trace_meta(const struct trace *trace, const char *key)

@@ -150,6 +150,7 @@ void trace_sweep(struct trace *trace);
 u16 trace_buffer(struct trace *trace, struct text name); /* its index; "" is 0 */
 
 void trace_set_meta(struct trace *trace, const char *key, struct text value); /* no text unsets */
+void trace_set_meta_number(struct trace *trace, const char *key, s64 number);
 const char *trace_meta(const struct trace *trace, const char *key); /* or NULL */
 
 /* META_TRIGGER and its companions. Those that a capture lacks are NULL, TIME_UNKNOWN and NO_TID. */

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* What made a flight recorder save a capture, to and from the text of its metadata. */
-#include <stdio.h>
-
 #include "trace/trace.h"
 
 /* TIME_UNKNOWN if there is none. */
@@ -15,10 +13,10 @@ static s64 meta_number(const struct trace *trace, const char *key)
 
 static void set_meta_number(struct trace *trace, const char *key, bool known, s64 number)
 {
-	char digits[24];
-
-	snprintf(digits, sizeof(digits), "%lld", number);
-	trace_set_meta(trace, key, known ? text_of(digits) : TEXT_NONE);
+	if (known)
+		trace_set_meta_number(trace, key, number);
+	else
+		trace_set_meta(trace, key, TEXT_NONE);
 }
 
 struct trace_trigger trace_trigger(const struct trace *trace)

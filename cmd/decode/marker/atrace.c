@@ -6,8 +6,6 @@
  */
 #include "decode/marker/atrace.h"
 
-#include <stdio.h>
-
 int atrace_send_claim(struct decoding *decoding, const struct event *raw, s32 pid)
 {
 	struct event event = event_decoded_task(raw, RANK_CLAIMED);
@@ -130,7 +128,6 @@ static int decode_end(struct decoding *decoding, const struct event *raw)
 static int decode_clock_sync(struct decoding *decoding, const struct event *raw, struct text text)
 {
 	const char *key;
-	char offset[32];
 	s64 unit_ns, clock_ns;
 
 	if (!text_take_prefix(&text, "trace_event_clock_sync: "))
@@ -147,8 +144,7 @@ static int decode_clock_sync(struct decoding *decoding, const struct event *raw,
 	}
 	if (!text_take_decimal(&text, unit_ns, &clock_ns))
 		return 0;
-	snprintf(offset, sizeof(offset), "%lld", add_saturating(clock_ns, -raw->ts));
-	trace_set_meta(decoding->trace, key, text_of(offset));
+	trace_set_meta_number(decoding->trace, key, add_saturating(clock_ns, -raw->ts));
 	return MARKER_TAKEN;
 }
 

@@ -2,8 +2,6 @@
 /* Times are unsigned here, so that those of a damaged file wrap round and do not overflow. */
 #include "read/perfetto/clocks.h"
 
-#include <stdio.h>
-
 #define FIRST_PRIVATE_CLOCK 64
 #define LAST_PRIVATE_CLOCK 127
 
@@ -103,13 +101,11 @@ static void set_sync_meta(const struct shared_clocks *clocks, struct trace *trac
 			  const char *key)
 {
 	const struct clock_link *link = map_get(&clocks->routes, id, 0);
-	char offset[32];
 	s64 ts;
 
 	if (!link || !shared_clocks_convert(clocks, id, link->readings.items[0].from, &ts))
 		return;
-	snprintf(offset, sizeof(offset), "%lld", (s64)(link->readings.items[0].from - (u64)ts));
-	trace_set_meta(trace, key, text_of(offset));
+	trace_set_meta_number(trace, key, (s64)(link->readings.items[0].from - (u64)ts));
 }
 
 void shared_clocks_finish(struct shared_clocks *clocks, struct trace *trace)

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "record/ftrace/clock.h"
 
-#include <stdio.h>
-
 #include "base/units.h"
 
 #define STATS_FILE "per_cpu/cpu0/stats"
@@ -44,7 +42,6 @@ static bool measure(const struct instance *instance, s64 *ahead_ns)
 int trace_clock_choose(struct instance *instance, const char *name, struct trace *trace,
 		       s64 *ahead_ns, struct error *err)
 {
-	char to_mono[32];
 	int ret = instance_set(instance, "trace_clock", name, err);
 
 	if (ret == -EINVAL) {
@@ -57,8 +54,7 @@ int trace_clock_choose(struct instance *instance, const char *name, struct trace
 		return error_set(err, -EINVAL,
 				 "cannot read the time on the clock \"%s\" from %s/%s", name,
 				 instance->path, STATS_FILE);
-	snprintf(to_mono, sizeof(to_mono), "%lld", -*ahead_ns);
 	trace_set_meta(trace, META_CLOCK, text_of(name));
-	trace_set_meta(trace, META_SYNC_MONO, text_of(to_mono));
+	trace_set_meta_number(trace, META_SYNC_MONO, -*ahead_ns);
 	return 0;
 }

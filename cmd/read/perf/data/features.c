@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* What a perf.data says besides its records: the machine, build ids, names and formats. */
-#include <stdio.h>
 
 #include "read/dat/dat.h"
 #include "read/perf/data/file.h"
@@ -101,15 +100,14 @@ static void take_event_names(struct perf_file *file, struct cursor body)
 /* The time of day, and the same moment on the recording's clock. */
 static void take_clock_data(struct perf_file *file, struct cursor body)
 {
-	char offset[sizeof("-9223372036854775808")];
 	u64 day_ns, clock_ns;
 
 	cursor_u64(&body); /* a version, and the clock */
 	day_ns = cursor_u64(&body);
 	clock_ns = cursor_u64(&body);
-	snprintf(offset, sizeof(offset), "%lld", (s64)(day_ns - clock_ns));
 	if (!body.overrun)
-		trace_set_meta(file->source->trace, META_SYNC_REALTIME, text_of(offset));
+		trace_set_meta_number(file->source->trace, META_SYNC_REALTIME,
+				      (s64)(day_ns - clock_ns));
 }
 
 void perf_take_build_id(struct perf_file *file, struct perf_record *record)
