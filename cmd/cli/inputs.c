@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "cli/inputs.h"
 
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/descriptors.h"
 #include "base/units.h"
 #include "cli/progress.h"
 
@@ -55,17 +55,6 @@ void cli_inherit_privacy(const char *const *paths, size_t count)
 	umask(mask);
 }
 
-/* Every input stays open, and the usual soft limit is 1,024 files. */
-static void raise_file_limit(void)
-{
-	struct rlimit files;
-
-	if (getrlimit(RLIMIT_NOFILE, &files) < 0)
-		return;
-	files.rlim_cur = files.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &files);
-}
-
 int cli_open_capture(int argc, char **argv, const string_list *offsets, struct capture **out,
 		     struct error *err)
 {
@@ -79,7 +68,7 @@ int cli_open_capture(int argc, char **argv, const string_list *offsets, struct c
 	};
 	int status = parse_offsets(&options, offsets, offsets_ns);
 
-	raise_file_limit();
+	descriptors_raise_limit(); /* every input stays open, and the usual limit is 1,024 */
 	if (status == EXIT_DONE && capture_open(&options, out, err) < 0) {
 		if (!argc && access(DEFAULT_TRACE, F_OK))
 			error_hint(err, "name a capture, or make one: tracemark record -- PROGRAM");

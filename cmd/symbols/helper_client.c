@@ -7,12 +7,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/descriptors.h"
 #include "symbols/elf_file.h"
 #include "symbols/helper_protocol.h"
 
@@ -23,16 +23,12 @@
 /* What the parent opened with its privileges, such as its output, must not stay open. */
 static void keep_only(int fd)
 {
-	struct rlimit files;
-
 	dup2(fd, CHILD_FD);
 	close(STDIN_FILENO);
 	close(STDOUT_FILENO);
 	closefrom(CHILD_FD + 1);
 	/* Each DSO keeps a descriptor. */
-	getrlimit(RLIMIT_NOFILE, &files);
-	files.rlim_cur = files.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &files);
+	descriptors_raise_limit();
 }
 
 static __attribute__((noreturn)) void child_main(const struct symbol_helper *helper, int fd)

@@ -10,11 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/units.h"
 #include "base/vec.h"
 #include "lib/protocol/clock.h"
 #include "lib/protocol/fd_passing.h"
-#include "record/process/descriptors.h"
 #include "record/shm/segment.h"
 
 #define STATUS_RENEWAL_MS 1000

@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/descriptors.h"
 #include "record/probe/removal.h"
-#include "record/process/descriptors.h"
 
 #define IDLE_MS 100
 #define RETRY_US 1000

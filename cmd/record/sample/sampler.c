@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/descriptors.h"
 #include "base/heap.h"
 #include "base/units.h"
-#include "record/process/descriptors.h"
 #include "record/sample/namer.h"
 #include "record/sample/processes.h"
 #include "record/sample/wait_budget.h"

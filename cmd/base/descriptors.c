@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "record/process/descriptors.h"
+#include "base/descriptors.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>

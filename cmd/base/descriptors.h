@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* Which files a process of the recorder keeps open, and how many it may. */
-#ifndef RECORD_PROCESS_DESCRIPTORS_H
-#define RECORD_PROCESS_DESCRIPTORS_H
+/* Which files a process keeps open, and how many it may. */
+#ifndef BASE_DESCRIPTORS_H
+#define BASE_DESCRIPTORS_H
 
 #include <stddef.h>
 
