@@ -115,6 +115,7 @@ static void print_other(struct buf *out, struct trace *trace, const struct event
 			   trace_string(trace, event->name));
 		break;
 	case EVENT_SAMPLE:
+	case EVENT_COST_SAMPLE:
 	case EVENT_STACK:
 		print_stack(out, trace, stack_of(trace, event->stack));
 		break;

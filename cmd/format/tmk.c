@@ -67,6 +67,7 @@ const struct tmk_kind tmk_kinds[EVENT_KIND_COUNT] = {
 	[EVENT_THROTTLE]	= { 26, VALUES(TIME(throttle.within_ns), TIME(throttle.throttled_ns)) },
 	[EVENT_ASLEEP]		= { 27, ATTRIBUTES(CHOICE(asleep.prev_state, PREV_STOPPED)) },
 	[EVENT_FIBER]		= { 28, ATTRIBUTES(NUMBER(span.scope)), VALUES(NUMBER(span.id)) },
+	[EVENT_COST_SAMPLE]	= { 29 },
 };
 /* clang-format on */
 

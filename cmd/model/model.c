@@ -81,6 +81,19 @@ static void take_sample(struct model *model, const struct event *event)
 	notify(model, sample, &sample);
 }
 
+static void take_cost_sample(struct model *model, const struct event *event)
+{
+	struct cost_sample sample = { .ts = model->now,
+				      .stack = event->stack,
+				      .costs = event->costs };
+
+	if (event->tid <= 0 || !sample.stack)
+		return;
+	sample.thread = &thread_seen(model, event->tid)->thread;
+	sample.span = sample.thread->top;
+	notify(model, cost_sample, &sample);
+}
+
 static void charge_costs(struct model *model, const struct event *event)
 {
 	const struct thread *thread = model_thread(model, event->tid);
@@ -134,6 +147,9 @@ static inline void take_event(struct model *model, const struct event *event)
 		break;
 	case EVENT_SAMPLE:
 		take_sample(model, event);
+		break;
+	case EVENT_COST_SAMPLE:
+		take_cost_sample(model, event);
 		break;
 	case EVENT_RECORD:
 		frames_between_events(model, event);

@@ -123,6 +123,18 @@ struct sample {
 	bool in_interrupt; /* in a softirq that was recorded, and that the thread did not cause */
 };
 
+/*
+ * Costs that a thread ran up at one place. A simulation gives all of a line's since the last edge
+ * of a block, with a stack of one frame; a counter gives an estimate, with the whole stack.
+ */
+struct cost_sample {
+	const struct thread *thread;
+	const struct span *span; /* the innermost open block, or NULL */
+	s64 ts;
+	u32 stack; /* not 0 */
+	const struct costs *costs; /* which the span's own include already */
+};
+
 /* From one switch to the next on a CPU. */
 struct cpu_slice {
 	s32 cpu;
@@ -175,6 +187,7 @@ struct observer {
 	/* Its state is unknown from accounted_ns on, and no interval says so: as of a new thread. */
 	void (*state_reset)(struct observer *self, const struct thread *thread);
 	void (*sample)(struct observer *self, const struct sample *sample);
+	void (*cost_sample)(struct observer *self, const struct cost_sample *sample);
 	void (*cpu_slice)(struct observer *self, const struct cpu_slice *slice);
 	void (*interrupt)(struct observer *self, const struct cpu_interrupt *interrupt);
 	void (*thread_end)(struct observer *self, const struct thread *thread); /* it has died */

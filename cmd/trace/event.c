@@ -34,6 +34,7 @@ static const char *const kind_names[EVENT_KIND_COUNT] = {
 	[EVENT_LOCK] = "lock",
 	[EVENT_STACK] = "stack",
 	[EVENT_SAMPLE] = "sample",
+	[EVENT_COST_SAMPLE] = "cost_sample",
 	[EVENT_THROTTLE] = "throttle",
 	[EVENT_TASK] = "task",
 	[EVENT_RECORD_COUNT] = "tally",

@@ -55,6 +55,7 @@ enum event_kind {
 	EVENT_LOCK, /* lock, name, site */
 	EVENT_STACK, /* stack, for the thread's next span if that has this name; or see wait */
 	EVENT_SAMPLE, /* stack, sample: where the thread was running */
+	EVENT_COST_SAMPLE, /* stack, costs: where the thread ran up a part of its EVENT_COSTS */
 	EVENT_THROTTLE, /* throttle: a CPU quota has held back the process that tid leads */
 
 	/* The rest are never reordered, and have no time but as enum task_evidence says. */

@@ -5,9 +5,10 @@ from pathlib import Path
 from support.synthetic import MS, START
 from support.synthetic_tmk import DEFINITIONS, END, STRING, chunk, definition, events, tmk, varints
 
-SITE, STACK, META = 2, 3, 10
+SITE, STACK, COST_COLUMN, META = 2, 3, 9, 10
 BEGIN, BLOCK_END, FRAME, SWITCH, WAKE = 4, 5, 10, 15, 16
-WAIT, TASK, SAMPLE, THROTTLE = 20, 21, 25, 26
+COSTS, WAIT, TASK, SAMPLE, THROTTLE, COST_SAMPLE = 14, 20, 21, 25, 26, 29
+SIMULATED = 2
 RUNNABLE, SLEEPING = 0, 1
 
 START_UP = [("_start", None, 0, "game"), ("__libc_start_main", None, 0, "libc.so.6")]
@@ -36,6 +37,7 @@ class StackTrace:
         self.definitions = []
         self.numbers = {STRING: {b"work": 1}, SITE: {}, STACK: {}}  # tmk() defines a string
         self.events = []
+        self.columns = []
         self.definitions.append(definition(META, varints(self.string("clock"),
                                                          self.string("mono"))))
 
@@ -58,15 +60,26 @@ class StackTrace:
     def stack(self, frames):
         return self.number(STACK, varints(len(frames), *map(self.site, reversed(frames))))
 
-    def event(self, ns, kind, cpu, tid, attributes=(), values=(), name=None, site=None, stack=None):
+    def column(self, name):
+        if name not in self.columns:
+            self.definitions.append(definition(COST_COLUMN, varints(
+                len(self.columns), self.string(name), 0, 0, SIMULATED, 0)))
+            self.columns.append(name)
+        return self.columns.index(name)
+
+    def event(self, ns, kind, cpu, tid, attributes=(), values=(), name=None, site=None, stack=None,
+              costs={}):
+        costs = dict(sorted((self.column(name), count) for name, count in costs.items()))
         parts = {2: attributes and varints(len(attributes)) + signed(*attributes),
                  4: values and varints(len(values)),
                  8: name and varints(self.string(name)),
                  16: site and varints(self.site(site)),
-                 32: stack and varints(self.stack(stack))}
+                 32: stack and varints(self.stack(stack)),
+                 64: costs and varints(sum(1 << column for column in costs))}
         parts = {bit: part for bit, part in parts.items() if part}
         template = varints(kind, 0, 0) + signed(cpu, tid) + varints(sum(parts))
-        self.events.append((ns, template + b"".join(parts.values()), signed(*values)))
+        self.events.append((ns, template + b"".join(parts.values()),
+                            signed(*values, *costs.values())))
 
     def thread(self, tid, name, pid=None):
         return Thread(self, tid, name, pid or tid)
@@ -110,6 +123,10 @@ class Thread:
             self.trace.event(self.now + i * MS + MS // 2, SAMPLE, self.tid, self.tid,
                              values=(period_ns,), stack=[*START_UP, *frames])
         self.now += round(ms * MS)
+
+    def spend(self, *frames, **costs):
+        self.event(COST_SAMPLE, stack=frames, costs=costs)
+        self.event(COSTS, costs=costs)
 
     def sleep(self, ms, *frames, runnable_ms=0):
         """Without frames, the wait has no stack."""

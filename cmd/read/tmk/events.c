@@ -152,6 +152,7 @@ static bool complete_event(struct tmk_template *tmpl)
 		event->ext.count = tmpl->value_count;
 		return tmpl->value_count <= EXT_WORDS_MAX;
 	case EVENT_COSTS:
+	case EVENT_COST_SAMPLE:
 	case EVENT_PROFILE_SELF:
 	case EVENT_PROFILE_CALL:
 		return event->costs;

@@ -138,7 +138,8 @@ static int output_put(struct sink *sink, const struct event *event)
 	if (flight->first_ns == TIME_UNKNOWN)
 		return 0;
 	/* Stacks come late, so some from before the window follow its start. */
-	if ((event->kind == EVENT_SAMPLE || event->kind == EVENT_STACK) &&
+	if ((event->kind == EVENT_SAMPLE || event->kind == EVENT_COST_SAMPLE ||
+	     event->kind == EVENT_STACK) &&
 	    event->ts < flight->first_ns)
 		return 0;
 	flight->events += event_has_time(event) && !(event->flags & EVENT_DECODED);
