@@ -7,7 +7,7 @@ PROTOC_C ?= protoc-c
 # The oldest that is tested, Debian 12's.
 LIBTRACEFS_LEAST := 1.6.4
 # What else the command is compiled with, as PACKAGE:HEADER. Not every system has a .pc for these.
-CMD_HEADERS = libiberty:$(DEMANGLE_HEADER) xxHash:xxhash.h
+CMD_HEADERS = libiberty:$(DEMANGLE_HEADER) xxHash:xxhash.h libpfm4:perfmon/pfmlib.h
 # Fedora has it in no folder of its own.
 DEMANGLE_HEADER = $(if $(call fails,$(CC) $(CPPFLAGS) $(CFLAGS) -E -xc /dev/null \
 	-include libiberty/demangle.h),demangle.h,libiberty/demangle.h)
@@ -34,7 +34,8 @@ CMD_PACKAGE_FLAGS = $(CHECK_PACKAGES)$(eval CMD_PACKAGE_FLAGS := \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(CMD_PACKAGES))))$(CMD_PACKAGE_FLAGS)
 CMD_CPPFLAGS = -Icmd -I. -Iinclude -I$(O)/gen $(CMD_PACKAGE_FLAGS) \
 	-DTRACEMARK_RELEASE='"$(VERSION)"' -DTRACEMARK_LIBDIR='"$(LIBDIR)"'
-CMD_LIBS = $(CHECK_PACKAGES)$(shell $(PKG_CONFIG) --libs $(CMD_PACKAGES)) -liberty -lm -pthread
+CMD_LIBS = $(CHECK_PACKAGES)$(shell $(PKG_CONFIG) --libs $(CMD_PACKAGES)) -liberty -lpfm -lm \
+	-pthread
 
 CMD_SOURCES := $(sort $(shell find cmd -name '*.c'))
 CMD_OBJECTS := $(CMD_SOURCES:%.c=$(O)/obj/%.o)

@@ -8,7 +8,7 @@
 #include "base/privileges.h"
 #include "base/read_file.h"
 #include "record/costs/callgrind.h"
-#include "record/costs/counters.h"
+#include "record/costs/counter_text.h"
 #include "record/ftrace/defaults.h"
 #include "record/ftrace/mount.h"
 #include "record/ftrace/tracepoints.h"
@@ -191,24 +191,41 @@ static enum health check_stacks(struct doctor *doctor, struct error *what)
 	return HEALTH_LIMITED;
 }
 
-static int try_counters(const struct doctor *doctor, u32 set, struct error *what)
+static int as_user(void *user, int (*call)(void *argument), void *argument)
 {
-	struct counter_plan plan;
-	int ret;
+	return user_call(user, call, argument);
+}
 
-	counter_plan_init(&plan);
-	plan.set = set;
-	ret = user_call(&doctor->user, counter_plan_try, &plan);
-	return ret < 0 ? counters_explain(ret, what) : 0;
+/* Says what "record --cache=hw" would count, and what it would say of the rest. */
+static enum health check_cache_plan(struct user *user, u32 more, struct counter_plan *plan,
+				    struct error *what)
+{
+	struct counter_request request = { .named = more, .cache = true };
+	int ret = counter_plan_make(plan, request, as_user, user);
+	struct error absence = { 0 };
+	struct buf text = { 0 };
+
+	if (ret < 0)
+		return found(what, HEALTH_BAD, "cannot try the counters: %s", strerror(-ret));
+	if (!counter_plan_has_cache(plan)) {
+		counters_explain_no_cache(plan, what);
+		error_prefix(what, plan->set & ~more ? "--cache=hw counts no cache misses" :
+						       "--cache=hw is unavailable");
+		return HEALTH_LIMITED;
+	}
+	counters_print(plan->set & ~more, &text);
+	for (u32 left = plan->wanted & ~more; counters_next_absence(plan, &left, &absence);)
+		buf_printf(&text, "; %s", absence.message);
+	error_describe(what, 0, "--cache=hw counts %s", buf_string(&text));
+	buf_release(&text);
+	return HEALTH_GOOD;
 }
 
 static enum health check_counters(struct doctor *doctor, struct error *what)
 {
-	if (try_counters(doctor, BIT(TRACEMARK_COST_IR) | BIT(TRACEMARK_COST_D1MR), what) < 0) {
-		error_prefix(what, "--cache=hw is unavailable");
-		return HEALTH_LIMITED;
-	}
-	return found(what, HEALTH_GOOD, "--cache=hw can count cache misses");
+	struct counter_plan plan;
+
+	return min(check_cache_plan(&doctor->user, 0, &plan, what), HEALTH_LIMITED);
 }
 
 static enum health check_valgrind(struct doctor *doctor, struct error *what)

@@ -37,4 +37,6 @@ const struct counter_names counter_names[TRACEMARK_COST_COUNT] = {
 	[TRACEMARK_COST_MAJOR_FAULTS] = PERF_ONLY("major-faults", "Page faults with I/O"),
 	[TRACEMARK_COST_CONTEXT_SWITCHES] = PERF_ONLY("context-switches", "Context switches"),
 	[TRACEMARK_COST_CPU_MIGRATIONS] = PERF_ONLY("cpu-migrations", "Moves to another CPU"),
+	[TRACEMARK_COST_D1M] = { "D1m", "D1m" },
+	[TRACEMARK_COST_LLM] = { "LLm", "LLm" },
 };

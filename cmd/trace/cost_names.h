@@ -7,7 +7,7 @@
 
 struct counter_names {
 	const char *column; /* callgrind's name where it has the like */
-	const char *perf; /* as "perf list" has it; NULL if it can only be simulated */
+	const char *perf; /* as "perf list" has it, if it does; NULL if it can only be simulated */
 	const char *title; /* NULL for one of callgrind's */
 };
 

@@ -16,6 +16,7 @@ static const struct {
 	{ "I1mr", "L1 instruction misses" },
 	{ "D1mr", "L1 data read misses" },
 	{ "D1mw", "L1 data write misses" },
+	{ "D1m", "L1 data misses" },
 	{ "I2mr", "L2 instruction misses" },
 	{ "D2mr", "L2 data read misses" },
 	{ "D2mw", "L2 data write misses" },
@@ -37,22 +38,32 @@ static const struct {
 struct standard_term {
 	int weight;
 	const char *name;
+	bool is_main; /* without it the sum would not be what its name says */
 	const char *old_name; /* stands in where name is absent, so that nothing counts twice */
+	const char *part_of; /* a column that includes it, and is taken in its place */
 };
 
 /* KCachegrind's formulas. Each is written with the terms that the trace has. */
 static const struct standard_formula {
 	const char *name;
-	bool needs_base; /* means nothing without its first term and one more */
+	int terms_to_expect; /* with this many of its terms, a reader would look for it */
 	struct standard_term terms[6];
 } standard_formulas[] = {
-	{ "L1m", false, { { 1, "I1mr" }, { 1, "D1mr" }, { 1, "D1mw" } } },
-	{ "L2m", false, { { 1, "I2mr" }, { 1, "D2mr" }, { 1, "D2mw" } } },
-	{ "LLm", false, { { 1, "ILmr" }, { 1, "DLmr" }, { 1, "DLmw" } } },
-	{ "Bm", false, { { 1, "Bim" }, { 1, "Bcm" } } },
+	{ "L1m",
+	  1,
+	  { { 1, "I1mr" },
+	    { 1, "D1mr", true, .part_of = "D1m" },
+	    { 1, "D1mw", .part_of = "D1m" } } },
+	{ "L2m", 1, { { 1, "I2mr" }, { 1, "D2mr", true }, { 1, "D2mw" } } },
+	{ "LLm", 1, { { 1, "ILmr" }, { 1, "DLmr", true }, { 1, "DLmw" } } },
+	{ "Bm", 1, { { 1, "Bim" }, { 1, "Bcm", true } } },
 	{ "CEst",
-	  true,
-	  { { 1, "Ir" }, { 10, "Bm" }, { 10, "L1m" }, { 20, "Ge" }, { 100, "LLm", "L2m" } } },
+	  2,
+	  { { 1, "Ir", true },
+	    { 10, "Bm" },
+	    { 10, "L1m", true },
+	    { 20, "Ge" },
+	    { 100, "LLm", true, "L2m" } } },
 };
 
 const char *cost_source_name(enum cost_source source)
@@ -205,26 +216,37 @@ static bool has_column(const struct trace *trace, const char *name)
 	return name && cost_column_find(trace, text_of(name)) >= 0;
 }
 
-/* Returns whether enough of the terms exist. */
-static bool write_formula(const struct trace *trace, const struct standard_formula *standard,
-			  struct buf *out)
+/* The column that the trace has for a term, or NULL. */
+static const char *term_column(const struct trace *trace, const struct standard_term *term)
 {
+	return has_column(trace, term->part_of)	 ? term->part_of :
+	       has_column(trace, term->name)	 ? term->name :
+	       has_column(trace, term->old_name) ? term->old_name :
+						   NULL;
+}
+
+/* Writes the terms that exist to out, and the main ones that do not to absent. Counts the former. */
+static int write_formula(const struct trace *trace, const struct standard_formula *standard,
+			 struct buf *out, struct buf *absent)
+{
+	const char *previous = "";
 	int count = 0;
 
 	for (const struct standard_term *term = standard->terms; term->name; term++) {
-		const char *name = has_column(trace, term->name) ? term->name : term->old_name;
+		const char *name = term_column(trace, term);
 
-		if (!has_column(trace, name))
+		if (!name && term->is_main)
+			buf_printf(absent, "%s%s", absent->len ? " and " : "", term->name);
+		if (!name || !strcmp(name, previous))
 			continue;
 		if (count++)
 			buf_put_string(out, " + ");
 		if (term->weight != 1)
 			buf_printf(out, "%d ", term->weight);
 		buf_put_string(out, name);
+		previous = name;
 	}
-	if (standard->needs_base)
-		return count > 1 && has_column(trace, standard->terms[0].name);
-	return count > 0;
+	return count;
 }
 
 /* What is derived from an estimate is one too. */
@@ -238,24 +260,38 @@ static void mark_estimates(struct trace *trace)
 		trace->cost_columns[i].estimated |= (trace->cost_columns[i].terms & estimates) != 0;
 }
 
+static void add_formula(struct trace *trace, const char *name, struct text formula)
+{
+	struct cost_column column = {
+		.name = trace_intern(trace, text_of(name)),
+		.formula = trace_intern(trace, formula),
+		.source = COST_DERIVED,
+	};
+
+	if (cost_column_add(trace, &column) < 0)
+		trace_note(trace, "%s is left out: there is room for only %d cost columns", name,
+			   COST_COLUMNS_MAX);
+}
+
+static void add_standard(struct trace *trace, const struct standard_formula *standard)
+{
+	struct buf formula = { 0 }, absent = { 0 };
+	int count = write_formula(trace, standard, &formula, &absent);
+
+	if (!absent.len)
+		add_formula(trace, standard->name, buf_text(&formula));
+	else if (count >= standard->terms_to_expect)
+		trace_note(trace, "%s is left out: it needs %s", standard->name,
+			   buf_string(&absent));
+	buf_release(&formula);
+	buf_release(&absent);
+}
+
 void cost_columns_add_derived(struct trace *trace)
 {
-	struct buf formula = { 0 };
-
-	for (size_t i = 0; i < ARRAY_SIZE(standard_formulas); i++) {
-		const struct standard_formula *standard = &standard_formulas[i];
-		struct cost_column column = { .source = COST_DERIVED };
-
-		formula.len = 0;
-		if (has_column(trace, standard->name) || !write_formula(trace, standard, &formula))
-			continue;
-		column.name = trace_intern(trace, text_of(standard->name));
-		column.formula = trace_intern(trace, buf_text(&formula));
-		if (cost_column_add(trace, &column) < 0)
-			trace_note(trace, "%s is left out: there is room for only %d cost columns",
-				   standard->name, COST_COLUMNS_MAX);
-	}
-	buf_release(&formula);
+	for (size_t i = 0; i < ARRAY_SIZE(standard_formulas); i++)
+		if (!has_column(trace, standard_formulas[i].name))
+			add_standard(trace, &standard_formulas[i]);
 	mark_estimates(trace);
 }
 

@@ -42,7 +42,7 @@ const char *cost_source_name(enum cost_source source);
 int cost_source_find(struct text name); /* one that is measured, or -ENOENT */
 const char *cost_title_of(struct text name); /* NULL unless the name is one of callgrind's */
 
-/* Adds L1m, L2m, LLm, Bm and CEst where their terms exist. Harmless to repeat. */
+/* Adds L1m, L2m, LLm, Bm and CEst where their main terms exist, or notes why not. Harmless to repeat. */
 void cost_columns_add_derived(struct trace *trace);
 
 /* Events and spans carry measured columns alone; this fills in the derived ones for output. */

@@ -14,18 +14,22 @@
 #define HIGHEST_FD 4000
 #define FDS_PER_COPY 16 /* room for several copies of the library */
 
-/* Above the soft limit lie numbers that neither open() nor dup2() can give the program. */
+/*
+ * Above the soft limit lie numbers that neither open() nor dup2() can give the program. Another
+ * thread may set the limit meanwhile, often to the hard one: ours differs, so that we can tell.
+ */
 static int copy_above_limit(int fd, const struct rlimit *limit)
 {
-	struct rlimit raised = { min(limit->rlim_cur + FDS_PER_COPY, limit->rlim_max),
-				 limit->rlim_max };
+	struct rlimit raised = { limit->rlim_max - 1, limit->rlim_max }, before, meanwhile;
 	int copy;
 
-	if (limit->rlim_cur > HIGHEST_FD || raised.rlim_cur == limit->rlim_cur ||
-	    setrlimit(RLIMIT_NOFILE, &raised) < 0)
+	if (limit->rlim_cur > HIGHEST_FD || limit->rlim_cur >= raised.rlim_cur ||
+	    prlimit(0, RLIMIT_NOFILE, &raised, &before) < 0)
 		return -1;
 	copy = fcntl(fd, F_DUPFD_CLOEXEC, (int)limit->rlim_cur);
-	setrlimit(RLIMIT_NOFILE, limit);
+	if (prlimit(0, RLIMIT_NOFILE, &before, &meanwhile) == 0 &&
+	    meanwhile.rlim_cur != raised.rlim_cur)
+		setrlimit(RLIMIT_NOFILE, &meanwhile);
 	return copy;
 }
 
@@ -46,6 +50,15 @@ int tracemark_move_high(int fd, bool out_of_reach)
 		return fd;
 	syscall(SYS_close, fd);
 	return copy;
+}
+
+/* Whether the program would have to raise its limit, or open thousands of files, to get fd. */
+bool tracemark_is_remote(int fd)
+{
+	struct rlimit limit;
+
+	return fd >= HIGHEST_FD ||
+	       (fd >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd >= limit.rlim_cur);
 }
 
 void tracemark_keep(struct kept_descriptor *kept, int fd)

@@ -12,14 +12,21 @@
 #include "lib/protocol/ext_record.h"
 
 /*
- * "perf:SET[,TYPE]...", all in hexadecimal: the counters to open, and on a hybrid
- * CPU the perf type of each kind of core. Or "sim:PREFIX", where callgrind
+ * "perf:SET[,TYPE]...", all in hexadecimal: the counters whose generic event is the right one on
+ * all cores, and on a hybrid CPU the perf type of each kind. Or "sim:PREFIX", where callgrind
  * appends its dumps to PREFIX followed by the process id.
  */
 #define TRACEMARK_COSTS_VARIABLE "TRACEMARK_COSTS"
 #define TRACEMARK_COSTS_PERF "perf:"
 #define TRACEMARK_COSTS_SIM "sim:"
 #define TRACEMARK_CORE_KINDS_MAX 4
+
+/*
+ * With "perf:", the hardware events in place of those of SET. For each kind of core it has any
+ * number of "COUNTER:TYPE:FLAGS:CONFIG:CONFIG1," in hexadecimal, and then ";". See perf_encoding.
+ * The library of 0.1.0 does not read it.
+ */
+#define TRACEMARK_COUNTERS_VARIABLE "TRACEMARK_COUNTERS"
 
 /* A set has bit n for counter n, and the values that follow one are in that order. */
 enum tracemark_ext_costs {
@@ -28,6 +35,8 @@ enum tracemark_ext_costs {
 	/*
 	 * set, kinds of core, ns enabled, ns running, values. The times are those of
 	 * the hardware counters; running time and values are summed over the cores.
+	 * If the thread ran on a kind of core that lacks some counters, two sets follow:
+	 * those counters, and those of them that were not counted on any other kind either.
 	 */
 	TRACEMARK_EXT_COUNTED,
 	/* errno: this thread's costs are missing */
@@ -35,6 +44,7 @@ enum tracemark_ext_costs {
 };
 
 #define TRACEMARK_COUNTED_HEADER_WORDS 4
+#define TRACEMARK_COUNTED_TRAILER_WORDS 2
 
 /* Permanent. The first thirteen are in the order of callgrind's columns. */
 enum tracemark_cost {
@@ -68,11 +78,15 @@ enum tracemark_cost {
 	TRACEMARK_COST_CONTEXT_SWITCHES,
 	TRACEMARK_COST_CPU_MIGRATIONS,
 
+	/* Reads and writes together, on a CPU that cannot tell them apart. */
+	TRACEMARK_COST_D1M,
+	TRACEMARK_COST_LLM,
+
 	TRACEMARK_COST_COUNT
 };
 
 #define TRACEMARK_COSTS_ALL ((1u << TRACEMARK_COST_COUNT) - 1)
 #define TRACEMARK_COSTS_SIMULATED ((1u << (TRACEMARK_COST_BIM + 1)) - 1)
-#define TRACEMARK_COSTS_SOFTWARE (TRACEMARK_COSTS_ALL & ~((1u << TRACEMARK_COST_TASK_CLOCK) - 1))
+#define TRACEMARK_COSTS_SOFTWARE ((1u << TRACEMARK_COST_D1M) - (1u << TRACEMARK_COST_TASK_CLOCK))
 
 #endif

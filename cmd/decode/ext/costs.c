@@ -15,18 +15,20 @@ struct cost_decoder {
 
 /* What share of an interval the hardware counters saw. */
 struct coverage {
-	bool none, partial;
+	u32 none, partial; /* sets of counters */
 	double scale;
 };
 
 static struct coverage coverage_of(u64 core_kinds, u64 enabled_ns, u64 running_ns)
 {
-	struct coverage coverage = { .none = enabled_ns && !running_ns, .scale = 1 };
+	struct coverage coverage = { .scale = 1 };
 
 	if (running_ns >= enabled_ns)
 		return coverage;
-	coverage.partial =
-		coverage.none || core_kinds <= 1 || enabled_ns - running_ns > HYBRID_SLACK_NS;
+	if (!running_ns)
+		coverage.none = TRACEMARK_COSTS_ALL;
+	if (!running_ns || core_kinds <= 1 || enabled_ns - running_ns > HYBRID_SLACK_NS)
+		coverage.partial = TRACEMARK_COSTS_ALL;
 	/* What one kind of core counted says little about the time spent on another. */
 	if (core_kinds <= 1 && running_ns)
 		coverage.scale = (double)enabled_ns / (double)running_ns;
@@ -78,9 +80,9 @@ static int decode_counts(struct decoding *decoding, const struct event *ext, u32
 
 		if (column < 0)
 			continue;
-		if (!software && coverage.partial)
+		if (!software && (coverage.partial & BIT(counter)))
 			decoding->trace->cost_columns[column].estimated = true;
-		if (!software && coverage.none)
+		if (!software && (coverage.none & BIT(counter)))
 			continue;
 		costs.value[column] = software ? *value : scaled(*value, coverage.scale);
 		costs.known |= BIT(column);
@@ -95,6 +97,19 @@ static bool has_values(const struct event *ext, u32 header_words)
 	       ext->ext.count - header_words >= (u32)__builtin_popcountll(ext->ext.words[0]);
 }
 
+static struct coverage coverage_of_counted(const struct event *ext)
+{
+	const u64 *words = ext->ext.words;
+	struct coverage coverage = coverage_of(words[1], words[2], words[3]);
+	u32 trailer = TRACEMARK_COUNTED_HEADER_WORDS + (u32)__builtin_popcountll(words[0]);
+
+	if (ext->ext.count >= trailer + TRACEMARK_COUNTED_TRAILER_WORDS) {
+		coverage.partial |= (u32)words[trailer];
+		coverage.none |= (u32)words[trailer + 1];
+	}
+	return coverage;
+}
+
 static int decode_costs(struct decoding *decoding, const struct event *ext)
 {
 	const u64 *words = ext->ext.words;
@@ -104,7 +119,7 @@ static int decode_costs(struct decoding *decoding, const struct event *ext)
 		return decode_counts(decoding, ext, 1, COST_SIMULATED, coverage_of(1, 0, 0));
 	if (kind == TRACEMARK_EXT_COUNTED && has_values(ext, TRACEMARK_COUNTED_HEADER_WORDS))
 		return decode_counts(decoding, ext, TRACEMARK_COUNTED_HEADER_WORDS, COST_HARDWARE,
-				     coverage_of(words[1], words[2], words[3]));
+				     coverage_of_counted(ext));
 	if (kind == TRACEMARK_EXT_UNCOUNTED && ext->ext.count)
 		trace_warn(decoding->trace,
 			   "some costs are missing: a thread could not read its counters (%s)",

@@ -1,200 +1,252 @@
 // SPDX-License-Identifier: MIT
 #include "record/costs/counters.h"
 
-#include <glob.h>
-#include <libgen.h>
+#include <sys/mman.h>
 
-#include "base/read_file.h"
-#include "base/vec.h"
 #include "base/units.h"
-#include "lib/protocol/perf_group.h"
-#include "trace/cost_names.h"
-
-/* Of all PMUs, only those of a hybrid CPU's cores and Arm's say which CPUs they are for. */
-#define CORE_PMUS "/sys/bus/event_source/devices/*/cpus"
+#include "record/costs/cpu_events.h"
 
 /* Long enough for a group that shares the PMU with others to get its turn. */
 #define TRIAL_NS (30 * NSEC_PER_MSEC)
 
-void counter_plan_init(struct counter_plan *plan)
-{
-	struct buf file = { 0 };
-	glob_t found = { 0 };
+/* Intel and Arm may have counters of their own for these, which nothing else can use. */
+#define FIXED_COUNTERS (BIT(TRACEMARK_COST_IR) | BIT(TRACEMARK_COST_CYCLES))
+/* No CPU has an event for this, so a trial puts the spare counter in its place. */
+#define SPARE_COST TRACEMARK_COST_BIM
 
-	*plan = (struct counter_plan){ 0 };
-	glob(CORE_PMUS, 0, NULL, &found);
-	for (size_t i = 0; i < found.gl_pathc && plan->core_kinds < TRACEMARK_CORE_KINDS_MAX; i++) {
-		struct text text;
-		u64 type;
+#define COST(name) TRACEMARK_COST_##name
 
-		if (!read_file(&file, "%s/type", dirname(found.gl_pathv[i])))
-			continue;
-		text = buf_text(&file);
-		if (text_take_u64(&text, &type))
-			plan->core_types[plan->core_kinds++] = (u32)type;
-	}
-	if (plan->core_kinds < 2)
-		*plan = (struct counter_plan){ .core_kinds = 1 };
-	globfree(&found);
-	buf_release(&file);
-}
-
-/* The descriptors of a trial. */
-struct trial {
-	VEC(int) all, leaders;
+/*
+ * For --cache=hw, the most telling first: a CPU counts only four to eight things at once.
+ * A core that cannot tell reads from writes may have a counter for both.
+ */
+static const struct {
+	enum tracemark_cost cost, both; /* both is 0, which is Ir, for none */
+} cache_counters[] = {
+	{ COST(IR) },
+	{ COST(D1MR), COST(D1M) },
+	{ COST(DLMR), COST(LLM) },
+	{ COST(BM) },
+	{ COST(D1MW), COST(D1M) },
+	{ COST(I1MR) },
+	{ COST(DLMW), COST(LLM) },
+	{ COST(CYCLES) },
 };
 
-static int open_group(struct trial *trial, u32 set, u32 core_type)
-{
-	int leader = -1;
-
-	for (; set; set &= set - 1) {
-		int fd = perf_group_open(__builtin_ctz(set), core_type, leader);
-
-		if (fd < 0)
-			return fd;
-		vec_push(&trial->all, fd);
-		if (leader < 0)
-			leader = fd;
-	}
-	if (leader < 0)
-		return 0;
-	vec_push(&trial->leaders, leader);
-	return perf_group_start(leader);
-}
-
 /* A group can open and yet never run, when the NMI watchdog holds a counter that it needs. */
-static int wait_until_running(const struct trial *trial)
+static int wait_until_running(const struct perf_group *group)
 {
 	s64 deadline_ns = monotonic_ns() + TRIAL_NS;
 	bool expired;
 
 	do {
-		expired = monotonic_ns() > deadline_ns;
-		vec_for_each(leader, &trial->leaders) {
-			struct perf_reading reading = { 0 };
-			int ret = perf_group_read(*leader, &reading);
+		struct perf_reading reading;
+		int ret;
 
-			if (ret < 0 || reading.running_ns)
-				return ret;
-		}
+		expired = monotonic_ns() > deadline_ns;
+		ret = tracemark_perf_read(group, &reading);
+		if (ret < 0 || reading.running_ns)
+			return ret;
 	} while (!expired);
 	return -EBUSY;
 }
 
-int counter_plan_try(void *context)
+/* Opens a group as the library would. */
+static int try_group(const struct perf_events *events, bool must_run)
 {
-	const struct counter_plan *plan = context;
-	struct trial trial = { 0 };
-	int ret = 0;
+	struct perf_group group;
+	int ret = tracemark_perf_open(&group, events);
 
-	for (u32 kind = 0; kind < plan->core_kinds && !ret; kind++)
-		ret = open_group(&trial, plan->set & ~TRACEMARK_COSTS_SOFTWARE,
-				 plan->core_types[kind]);
-	if (!ret && trial.leaders.count)
-		ret = wait_until_running(&trial);
-	if (!ret)
-		ret = open_group(&trial, plan->set & TRACEMARK_COSTS_SOFTWARE, 0);
-	vec_for_each(fd, &trial.all)
-		close(*fd);
-	vec_release(&trial.all);
-	vec_release(&trial.leaders);
+	if (!ret && must_run)
+		ret = wait_until_running(&group);
+	tracemark_perf_close(&group);
 	return ret;
 }
 
-void counter_plan_print(const struct counter_plan *plan, struct buf *out)
+static int try_alone(enum tracemark_cost cost, const struct perf_encoding *event)
 {
-	buf_printf(out, TRACEMARK_COSTS_PERF "%x", plan->set);
+	struct perf_events alone = { .set = BIT(cost) };
+	int ret;
+
+	alone.of[cost] = *event;
+	ret = try_group(&alone, false);
+	/* x86 has two ways to say that it lacks an event, and Arm a third. */
+	return ret == -EINVAL || ret == -EOPNOTSUPP || ret == -ENODEV ? -ENOENT : ret;
+}
+
+static int find_event(const struct pmu *pmu, enum tracemark_cost cost, struct perf_encoding *event)
+{
+	int ret = cpu_generic_event(pmu, cost, event) ? try_alone(cost, event) : -ENOENT;
+
+	if (ret == -ENOENT && cpu_native_event(pmu, cost, event))
+		ret = try_alone(cost, event);
+	return ret;
+}
+
+static int try_together(const struct counter_plan *plan, u32 kind, struct perf_events events)
+{
+	u32 general = events.set & ~FIXED_COUNTERS;
+	int ret;
+
+	if (plan->request.spare_counter && general) {
+		events.set |= BIT(SPARE_COST);
+		events.of[SPARE_COST] = events.of[__builtin_ctz(general)];
+	}
+	/* The program cannot run where we cannot, so there it is enough that the group opens. */
+	ret = try_group(&events, pmu_move_to(&plan->pmus[kind]));
+	return ret == -EINVAL || ret == -ENOSPC ? -EBUSY : ret;
+}
+
+static void conclude(struct counter_plan *plan, struct counter_group_plan *group,
+		     enum tracemark_cost cost, int result)
+{
+	group->refusal[cost] = result;
+	if (result < 0)
+		group->events.set &= ~BIT(cost);
+	plan->set |= group->events.set;
+}
+
+static void add_hardware(struct counter_plan *plan, u32 kind, enum tracemark_cost cost)
+{
+	struct counter_group_plan *group = &plan->hardware[kind];
+	int ret = find_event(&plan->pmus[kind], cost, &group->events.of[cost]);
+
+	group->events.set |= BIT(cost);
+	conclude(plan, group, cost, ret ?: try_together(plan, kind, group->events));
+}
+
+static void add_software(struct counter_plan *plan, enum tracemark_cost cost)
+{
+	struct counter_group_plan *group = &plan->software;
+
+	tracemark_perf_generic(cost, 0, &group->events.of[cost]);
+	group->events.set |= BIT(cost);
+	conclude(plan, group, cost, try_group(&group->events, false));
+}
+
+static void add(struct counter_plan *plan, enum tracemark_cost cost)
+{
+	if (plan->wanted & BIT(cost))
+		return;
+	plan->wanted |= BIT(cost);
+	if (BIT(cost) & TRACEMARK_COSTS_SOFTWARE)
+		add_software(plan, cost);
+	else
+		for (u32 kind = 0; kind < plan->core_kinds; kind++)
+			add_hardware(plan, kind, cost);
+}
+
+static u32 kinds_with_event(const struct counter_plan *plan, enum tracemark_cost cost)
+{
+	struct perf_encoding event;
+	u32 count = 0;
+
 	for (u32 kind = 0; kind < plan->core_kinds; kind++)
-		buf_printf(out, ",%x", plan->core_types[kind]);
+		count += !find_event(&plan->pmus[kind], cost, &event);
+	return count;
 }
 
-static int explain_denial(int code, struct error *err)
+/* All kinds of core count the same way, so that their counts can be added. */
+static void add_cache_counters(struct counter_plan *plan)
 {
-	struct buf file = { 0 };
-	struct text text = TEXT_NONE;
-	s64 level;
+	u32 decided = 0;
 
-	if (read_file(&file, "/proc/sys/kernel/perf_event_paranoid"))
-		text = buf_text(&file);
-	if (code == -EACCES && text_take_s64(&text, &level) && level > 1) {
-		/* Level 2 denies only what happens in the kernel, such as context switches. */
-		error_describe(err, code, "kernel.perf_event_paranoid is %lld", level);
-		error_hint(err, "allow it with: sudo sysctl kernel.perf_event_paranoid=%d",
-			   level > 2 ? 2 : 1);
-	} else {
-		error_describe(err, code, "perf_event_open is not permitted");
-		error_hint(err, "in a container, add CAP_PERFMON: docker run --cap-add PERFMON");
+	for (size_t i = 0; i < ARRAY_SIZE(cache_counters); i++) {
+		enum tracemark_cost cost = cache_counters[i].cost, both = cache_counters[i].both;
+
+		if (both && !(decided & BIT(both)) &&
+		    kinds_with_event(plan, both) > kinds_with_event(plan, cost))
+			add(plan, both);
+		decided |= BIT(both);
+		if (!both || !(plan->set & BIT(both)))
+			add(plan, cost);
 	}
-	buf_release(&file);
-	return code;
 }
 
-int counters_explain(int code, struct error *err)
+static int choose(void *context)
 {
-	switch (-code) {
-	case EACCES:
-	case EPERM:
-		return explain_denial(code, err);
-	case ENOENT:
-	case ENODEV:
-	case EOPNOTSUPP:
-		error_describe(
-			err, code,
-			"this machine has no such counters, which is usual for a virtual one");
-		break;
-	case EINVAL:
-	case EBUSY:
-		error_describe(err, code, "the CPU cannot count these, or not so many at once");
-		break;
-	default:
-		error_describe(err, code, "perf_event_open failed: %s", strerror(-code));
-	}
-	return error_hint(err, "--cache=sim simulates the caches instead");
-}
+	struct counter_plan *plan = context;
 
-static int find_counter(struct text name)
-{
-	for (int i = 0; i < TRACEMARK_COST_COUNT; i++)
-		if (counter_names[i].perf && (text_is(name, counter_names[i].perf) ||
-					      text_is(name, counter_names[i].column)))
-			return i;
-	return -1;
-}
-
-static int unknown_counter(struct text name, struct error *err)
-{
-	struct buf known = { 0 };
-
-	for (int i = 0; i < TRACEMARK_COST_COUNT; i++)
-		if (counter_names[i].perf)
-			buf_printf(&known, "%s%s", known.len ? ", " : "", counter_names[i].perf);
-	error_describe(err, -EINVAL, "--perf-events: there is no counter \"%.*s\"",
-		       TEXT_ARGS(name));
-	error_hint(err, "choose from %s", buf_string(&known));
-	buf_release(&known);
-	return error_code(err);
-}
-
-int counters_parse(const char *list, u32 *set, struct error *err)
-{
-	struct text rest = text_of(list);
-
-	*set = 0;
-	do {
-		struct text name = text_trim(text_take_until(&rest, ','));
-		int counter = find_counter(name);
-
-		if (counter < 0)
-			return unknown_counter(name, err);
-		*set |= BIT(counter);
-	} while (rest.len);
+	plan->core_kinds = pmus_find(plan->pmus);
+	for (u32 left = plan->request.named; left; left &= left - 1)
+		add(plan, __builtin_ctz(left));
+	if (plan->request.cache)
+		add_cache_counters(plan);
 	return 0;
 }
 
-void counters_print(u32 set, struct buf *out)
+int counter_plan_make(struct counter_plan *plan, struct counter_request request,
+		      counter_runner *as_user, void *context)
 {
-	for (; set; set &= set - 1)
-		buf_printf(out, "%s%s", counter_names[__builtin_ctz(set)].column,
-			   set & (set - 1) ? ", " : "");
+	struct counter_plan *shared = mmap(NULL, sizeof(*plan), PROT_READ | PROT_WRITE,
+					   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	int ret;
+
+	if (shared == MAP_FAILED)
+		return -ENOMEM;
+	shared->request = request;
+	ret = as_user(context, choose, shared);
+	*plan = *shared;
+	munmap(shared, sizeof(*plan));
+	return ret;
+}
+
+bool counter_plan_event(const struct counter_plan *plan, enum tracemark_cost cost, u32 kind,
+			struct perf_event_attr *attr)
+{
+	const struct perf_events *events = BIT(cost) & TRACEMARK_COSTS_SOFTWARE ?
+						   &plan->software.events :
+						   &plan->hardware[kind].events;
+
+	if (!(events->set & BIT(cost)))
+		return false;
+	perf_encoding_apply(&events->of[cost], attr);
+	return true;
+}
+
+bool counter_plan_has_cache(const struct counter_plan *plan)
+{
+	return plan->set & (BIT(COST(D1MR)) | BIT(COST(D1M)) | BIT(COST(DLMR)) | BIT(COST(LLM)));
+}
+
+static bool is_generic_everywhere(const struct counter_plan *plan, enum tracemark_cost cost)
+{
+	for (u32 kind = 0; kind < plan->core_kinds; kind++) {
+		const struct perf_events *events = &plan->hardware[kind].events;
+		struct perf_encoding generic;
+
+		if (!(events->set & BIT(cost)) ||
+		    !tracemark_perf_generic(cost, plan->pmus[kind].core_type, &generic) ||
+		    memcmp(&generic, &events->of[cost], sizeof(generic)) != 0)
+			return false;
+	}
+	return true;
+}
+
+void counter_plan_print_generic(const struct counter_plan *plan, struct buf *out)
+{
+	u32 set = plan->software.events.set;
+
+	for (int cost = 0; cost < TRACEMARK_COST_COUNT; cost++)
+		if (is_generic_everywhere(plan, cost))
+			set |= BIT(cost);
+	buf_printf(out, TRACEMARK_COSTS_PERF "%x", set);
+	for (u32 kind = 0; kind < plan->core_kinds; kind++)
+		buf_printf(out, ",%x", plan->pmus[kind].core_type);
+}
+
+void counter_plan_print_encoded(const struct counter_plan *plan, struct buf *out)
+{
+	for (u32 kind = 0; kind < plan->core_kinds; kind++) {
+		const struct perf_events *events = &plan->hardware[kind].events;
+
+		for (u32 left = events->set; left; left &= left - 1) {
+			int cost = __builtin_ctz(left);
+			const struct perf_encoding *event = &events->of[cost];
+
+			buf_printf(out, "%x:%x:%x:%llx:%llx,", cost, event->type, event->flags,
+				   (u64)event->config, (u64)event->config1);
+		}
+		buf_put_string(out, ";");
+	}
 }

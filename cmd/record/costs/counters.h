@@ -1,38 +1,55 @@
 /* SPDX-License-Identifier: MIT */
-/* Which perf counters the program will be able to open. */
+/* Which perf events the program will count. record and doctor both go by this plan. */
 #ifndef RECORD_COSTS_COUNTERS_H
 #define RECORD_COSTS_COUNTERS_H
 
 #include "base/buf.h"
 #include "base/error.h"
-#include "lib/protocol/ext_costs.h"
+#include "lib/protocol/perf_group.h"
+#include "record/costs/pmu.h"
 
-/* A set of enum tracemark_cost, and the cores on which to count it. */
-struct counter_plan {
-	u32 set;
-	u32 core_types[TRACEMARK_CORE_KINDS_MAX]; /* the first is 0 unless the CPU is hybrid */
-	u32 core_kinds;
+/* Sets here are of enum tracemark_cost. */
+struct counter_request {
+	u32 named; /* by --perf-events; these come first */
+	bool cache; /* then as many as fit of those for --cache=hw */
+	bool spare_counter; /* leave one of the CPU's counters free, for an event that samples */
 };
 
-/* An empty plan for this machine. */
-void counter_plan_init(struct counter_plan *plan);
+struct counter_group_plan {
+	struct perf_events events;
+	int refusal[TRACEMARK_COST_COUNT]; /* -errno, for a counter that was wanted and is absent */
+};
+
+struct counter_plan {
+	struct counter_request request;
+	u32 set; /* counted in software, or on at least one kind of core */
+	u32 wanted;
+	struct counter_group_plan software;
+	u32 core_kinds; /* 1 unless the CPU is hybrid */
+	struct pmu pmus[TRACEMARK_CORE_KINDS_MAX];
+	struct counter_group_plan hardware[TRACEMARK_CORE_KINDS_MAX];
+};
 
 /*
- * Opens a struct counter_plan as the library would, and sees that it runs.
- * Call it as the program's user. Returns 0 or -errno.
+ * Finds out by trial, in a child process, what this user can count all at once. as_user is such
+ * as user_call(), and gets context. Returns 0 or -errno.
  */
-int counter_plan_try(void *plan);
+typedef int counter_runner(void *context, int (*call)(void *argument), void *argument);
+int counter_plan_make(struct counter_plan *plan, struct counter_request request,
+		      counter_runner *as_user, void *context);
 
-/* Appends the value for TRACEMARK_COSTS_VARIABLE. */
-void counter_plan_print(const struct counter_plan *plan, struct buf *out);
+/*
+ * Sets attr's type, config, config1 and exclude_ bits to the event that counts a column on a kind
+ * of core, and leaves the rest. False if the plan does not count it there.
+ */
+bool counter_plan_event(const struct counter_plan *plan, enum tracemark_cost cost, u32 kind,
+			struct perf_event_attr *attr);
 
-/* Says why counter_plan_try() gave code, with the fix as the hint. Returns code. */
-int counters_explain(int code, struct error *err);
+/* Whether it has data misses of L1 or of the last level, on at least one kind of core. */
+bool counter_plan_has_cache(const struct counter_plan *plan);
 
-/* A list such as "page-faults,task-clock", by perf's names or by the columns'. */
-int counters_parse(const char *list, u32 *set, struct error *err);
-
-/* Appends the names of a set's columns. */
-void counters_print(u32 set, struct buf *out);
+/* These append the values for TRACEMARK_COSTS_VARIABLE and TRACEMARK_COUNTERS_VARIABLE. */
+void counter_plan_print_generic(const struct counter_plan *plan, struct buf *out);
+void counter_plan_print_encoded(const struct counter_plan *plan, struct buf *out);
 
 #endif

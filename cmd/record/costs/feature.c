@@ -1,65 +1,37 @@
 // SPDX-License-Identifier: MIT
 /* --cache and --perf-events: chooses a source of costs, and tells the library of it. */
 #include "record/costs/callgrind.h"
-#include "record/costs/counters.h"
-
-/* For --cache=hw, the most telling first: a CPU counts only four to eight things at once. */
-static const enum tracemark_cost cache_counters[] = {
-	TRACEMARK_COST_IR,   TRACEMARK_COST_D1MR, TRACEMARK_COST_DLMR, TRACEMARK_COST_BM,
-	TRACEMARK_COST_I1MR, TRACEMARK_COST_D1MW, TRACEMARK_COST_DLMW, TRACEMARK_COST_CYCLES,
-};
+#include "record/costs/counter_text.h"
 
 struct cost_feature {
 	bool simulating;
 };
 
-/* The counters that the program can have together, and those that it cannot. */
-struct choice {
-	struct counter_plan plan;
-	u32 refused;
-	int reason; /* for the first of those */
-};
-
-static void try_adding(struct session *session, struct choice *choice, enum tracemark_cost counter)
+static void say_absences(struct session *session, const struct counter_plan *plan)
 {
-	struct counter_plan larger = choice->plan;
-	int ret;
+	struct error what, first = { 0 };
 
-	if ((choice->plan.set | choice->refused) & BIT(counter))
-		return;
-	larger.set |= BIT(counter);
-	ret = session_as_user(session, counter_plan_try, &larger);
-	if (ret < 0 && !choice->refused)
-		choice->reason = ret;
-	if (ret < 0)
-		choice->refused |= BIT(counter);
-	else
-		choice->plan = larger;
+	for (u32 left = plan->wanted; counters_next_absence(plan, &left, &what);) {
+		session_say(session, "%s", what.message);
+		trace_note(session->trace, "counters that were %s", what.message);
+		if (!first.code)
+			first = what;
+	}
+	if (first.code)
+		session_say(session, "recording the rest; %s", first.hint);
 }
 
-static void say_unavailable(struct session *session, const struct choice *choice)
+static int count(struct session *session, const struct counter_plan *plan)
 {
-	struct buf names = { 0 };
-	struct error why;
+	struct buf generic = { 0 }, encoded = { 0 };
 
-	counters_explain(choice->reason, &why);
-	counters_print(choice->refused, &names);
-	session_say(session, "unavailable: %s; %s", buf_string(&names), why.message);
-	session_say(session, "recording the rest; %s", why.hint);
-	trace_note(session->trace, "counters that were unavailable: %s; %s", buf_string(&names),
-		   why.message);
-	buf_release(&names);
-}
-
-static int count(struct session *session, const struct choice *choice)
-{
-	struct buf setting = { 0 };
-
-	if (choice->refused)
-		say_unavailable(session, choice);
-	counter_plan_print(&choice->plan, &setting);
-	session_setenv(session, TRACEMARK_COSTS_VARIABLE, buf_string(&setting));
-	buf_release(&setting);
+	say_absences(session, plan);
+	counter_plan_print_generic(plan, &generic);
+	counter_plan_print_encoded(plan, &encoded);
+	session_setenv(session, TRACEMARK_COSTS_VARIABLE, buf_string(&generic));
+	session_setenv(session, TRACEMARK_COUNTERS_VARIABLE, buf_string(&encoded));
+	buf_release(&generic);
+	buf_release(&encoded);
 	return 0;
 }
 
@@ -75,13 +47,14 @@ static int simulate(struct session *session, struct cost_feature *feature)
 	return 0;
 }
 
-static int fall_back(struct session *session, struct cost_feature *feature, int reason)
+static int fall_back(struct session *session, struct cost_feature *feature,
+		     const struct counter_plan *plan)
 {
 	struct error why;
 
-	counters_explain(reason, &why);
+	counters_explain_no_cache(plan, &why);
 	session_say(session, "no cache counters: %s", why.message);
-	if (reason == -EACCES || reason == -EPERM)
+	if (why.code == -EACCES || why.code == -EPERM)
 		session_say(session, "%s", why.hint);
 	return simulate(session, feature);
 }
@@ -111,28 +84,29 @@ static int check_options(struct session *session, u32 *named)
 		       0;
 }
 
+static int as_programs_user(void *session, int (*call)(void *argument), void *argument)
+{
+	return session_as_user(session, call, argument);
+}
+
 static int costs_prepare(struct session *session, void *state)
 {
-	struct choice choice = { 0 };
-	u32 named = 0;
-	int ret = check_options(session, &named);
+	struct counter_request request = { .cache = session->options.cache };
+	struct counter_plan plan;
+	int ret = check_options(session, &request.named);
 
 	if (ret < 0)
 		return ret;
 	if (cache_is(session, "sim"))
 		return simulate(session, state);
 
-	counter_plan_init(&choice.plan);
-	for (u32 left = named; left; left &= left - 1)
-		try_adding(session, &choice, __builtin_ctz(left));
-	for (size_t i = 0; session->options.cache && i < ARRAY_SIZE(cache_counters); i++)
-		try_adding(session, &choice, cache_counters[i]);
-
+	ret = counter_plan_make(&plan, request, as_programs_user, session);
+	if (ret < 0)
+		return error_set(session->err, ret, "cannot try the counters: %s", strerror(-ret));
 	/* Some virtual machines count instructions and cycles, and nothing of the caches. */
-	if (cache_is(session, "auto") && !named &&
-	    !(choice.plan.set & (BIT(TRACEMARK_COST_D1MR) | BIT(TRACEMARK_COST_DLMR))))
-		return fall_back(session, state, choice.reason);
-	return count(session, &choice);
+	if (cache_is(session, "auto") && !request.named && !counter_plan_has_cache(&plan))
+		return fall_back(session, state, &plan);
+	return count(session, &plan);
 }
 
 static int costs_finish(struct session *session, void *state)
