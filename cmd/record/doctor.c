@@ -206,7 +206,7 @@ static enum health check_cache_plan(struct user *user, u32 more, struct counter_
 	struct buf text = { 0 };
 
 	if (ret < 0)
-		return found(what, HEALTH_BAD, "cannot try the counters: %s", strerror(-ret));
+		return found(what, HEALTH_LIMITED, "cannot try the counters: %s", strerror(-ret));
 	if (!counter_plan_has_cache(plan)) {
 		counters_explain_no_cache(plan, what);
 		error_prefix(what, plan->set & ~more ? "--cache=hw counts no cache misses" :
@@ -225,7 +225,7 @@ static enum health check_counters(struct doctor *doctor, struct error *what)
 {
 	struct counter_plan plan;
 
-	return min(check_cache_plan(&doctor->user, 0, &plan, what), HEALTH_LIMITED);
+	return check_cache_plan(&doctor->user, 0, &plan, what);
 }
 
 static enum health check_valgrind(struct doctor *doctor, struct error *what)
@@ -277,4 +277,20 @@ enum health doctor_run(void (*report)(const struct finding *finding))
 	tracepoints_release(&doctor.tracepoints);
 	buf_release(&doctor.text);
 	return worst;
+}
+
+int doctor_check_counters(struct finding *finding, struct counter_results *results,
+			  struct error *err)
+{
+	struct counter_plan plan = { 0 };
+	struct user user;
+	int ret;
+
+	user_invoking(&user);
+	*finding = (struct finding){ .subject = "counters" };
+	finding->health =
+		check_cache_plan(&user, BIT(TRACEMARK_COST_PAGE_FAULTS), &plan, &finding->what);
+	ret = counters_check(&plan, &user, results, err);
+	user_release(&user);
+	return ret;
 }

@@ -3,7 +3,7 @@
 #ifndef RECORD_DOCTOR_H
 #define RECORD_DOCTOR_H
 
-#include "base/error.h"
+#include "record/costs/counter_check.h"
 
 enum health {
 	HEALTH_GOOD,
@@ -19,5 +19,9 @@ struct finding {
 
 /* Returns the worst verdict. */
 enum health doctor_run(void (*report)(const struct finding *finding));
+
+/* The finding on counters alone, and what they make of walks whose costs are known. */
+int doctor_check_counters(struct finding *finding, struct counter_results *results,
+			  struct error *err);
 
 #endif

@@ -6,11 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <tracemark.h>
 #include <unistd.h>
 
 #define LINE_BYTES 64
+#define FD_MAX 4200
 
 /* One page fault for each page. */
 static void touch(size_t pages)
@@ -79,11 +81,17 @@ static void family(char *program)
 	wait(NULL);
 }
 
+/* And the pages of perf events, which hold them as well. */
 static int count_descriptors(void)
 {
+	FILE *maps = fopen("/proc/self/maps", "r");
+	char line[512];
 	int count = 0;
 
-	for (int fd = 0; fd < 2048; fd++)
+	while (fgets(line, sizeof(line), maps))
+		count += strstr(line, "perf_event") != NULL;
+	fclose(maps);
+	for (int fd = 0; fd < FD_MAX; fd++)
 		count += fcntl(fd, F_GETFD) >= 0;
 	return count;
 }
@@ -107,13 +115,22 @@ static int leaks_descriptors(void)
 	return count_descriptors() != before;
 }
 
-/* Puts a file where each counter was, and fails if anything then reads or closes it. */
-static int replace_counters(const char *program)
+/*
+ * Puts a file where each counter was, and fails if anything then reads or closes it. To get at
+ * those above its limit it raises that, and takes more than a tick of the kernel's clock.
+ */
+static int replace_counters(const char *program, rlim_t hard_limit)
 {
 	int file = open(program, O_RDONLY), last = -1;
 
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 256, hard_limit });
+	TRACEMARK_BEGIN("opening");
+	TRACEMARK_END("opening");
 	TRACEMARK_BEGIN("before");
-	for (int fd = 0; fd < 2048; fd++) {
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ hard_limit, hard_limit });
+	if (hard_limit > 256)
+		usleep(20000);
+	for (int fd = 200; fd < 300; fd++) {
 		char path[64], target[64] = "";
 
 		snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
@@ -140,7 +157,7 @@ int main(int argc, char **argv)
 	} else if (!strcmp(mode, "leak")) {
 		return leaks_descriptors();
 	} else if (!strcmp(mode, "replace")) {
-		return replace_counters(argv[0]);
+		return replace_counters(argv[0], (rlim_t)atoi(argv[2]));
 	} else {
 		outer();
 	}

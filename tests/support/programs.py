@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from release import pins
 from support.harness import BUILD, ROOT, SANITIZE, run
 
 EXAMPLES = ROOT / "examples"
@@ -60,6 +61,11 @@ def build_library(sanitize="", cc="cc", flags=(), hooks=()):
         f"SANITIZE={sanitize}", f"CC={cc}", path,
         *(path.with_name(f"libtracemark-{name}.so") for name in hooks), env={"MAKEFLAGS": ""})
     return Library(path, sanitize, cc)
+
+
+@functools.cache
+def released_library(release):
+    return pins.build_library(release, Path(tempfile.mkdtemp(dir=shared_folder().name)))
 
 
 def line_of(source, text):

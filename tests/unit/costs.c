@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 #include "decode/decode.h"
-#include "lib/protocol/ext_costs.h"
+#include "lib/protocol/perf_group.h"
 #include "record/costs/callgrind.h"
 #include "unit.h"
 
@@ -86,6 +86,26 @@ static void instructions_alone_derive_nothing(void **state)
 	measure(*state, "Ir", 1000);
 	assert_int_equal(cost(*state, "L1m"), ABSENT);
 	assert_int_equal(cost(*state, "CEst"), ABSENT);
+}
+
+static void reads_and_writes_together_count_once(void **state)
+{
+	measure(*state, "I1mr", 5);
+	measure(*state, "D1mr", 70);
+	measure(*state, "D1mw", 30);
+	measure(*state, "D1m", 100);
+	assert_int_equal(cost(*state, "L1m"), 105);
+}
+
+/* After months of uptime, ticks times the multiplier no longer fits in 64 bits. */
+static void a_perf_page_tells_its_age(void **state)
+{
+	struct perf_event_mmap_page page = { .time_mult = 1u << 30, .time_shift = 31 };
+	u64 written_at = 1ULL << 55;
+
+	page.time_offset = -(written_at / 2);
+	assert_int_equal(perf_page_age_ns(&page, written_at + 2468), 1234);
+	assert_int_equal(perf_page_age_ns(&page, written_at + 6000000000), 3000000000);
 }
 
 static void a_row_without_a_term_has_no_sum(void **state)
@@ -217,6 +237,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cost_test(last_level_counts_once_under_both_names),
 		cost_test(instructions_alone_derive_nothing),
+		cost_test(reads_and_writes_together_count_once),
+		cost_test(a_perf_page_tells_its_age),
 		cost_test(a_row_without_a_term_has_no_sum),
 		cost_test(formulas_may_look_ahead_but_not_loop),
 		cost_test(sums_stop_at_the_end_of_the_range),

@@ -106,7 +106,9 @@ void format_cell(struct buf *out, const struct trace *trace, enum column_type ty
 /* The costs that say most about a block come first when there is no room for all. */
 static int cost_rank(const struct trace *trace, int cost)
 {
-	static const char *const best[] = { "D1mr", "CEst", "Ir", "LLm", "L2m", "L1m", "Bm" };
+	static const char *const best[] = {
+		"D1mr", "D1m", "CEst", "Ir", "LLm", "L2m", "L1m", "Bm"
+	};
 	struct text name = trace_text(trace, trace->cost_columns[cost].name);
 	size_t rank = 0;
 

@@ -1,15 +1,11 @@
 """Programs that were built with a released library work under today's recorder."""
-import functools
-import tempfile
-from pathlib import Path
-
 import pytest
 
 from release import pins
 from support.ftrace import as_top_level
 from support.harness import BUILD, need_program, tracemark
 from support.processes import finish, started
-from support.programs import line_of, shared_folder
+from support.programs import line_of, released_library
 from support.record import record, transports
 from support.reports import blocks, by_name, counts, info, messages, paths, rows
 
@@ -23,11 +19,6 @@ BLOCKS = {"mesh %s": FRAMES, "shadows": FRAMES, **dict.fromkeys(
      "child"], 1)}
 MESSAGES = ["ported message", "über: -5 0xff 1.50 x 1099511627776%"]
 SAVER = "the thread that saves the world"
-
-
-@functools.cache
-def released_library(release):
-    return pins.build_library(release, Path(tempfile.mkdtemp(dir=shared_folder().name)))
 
 
 @pytest.fixture(scope="module", params=pins.RELEASES, ids=lambda path: path.name)

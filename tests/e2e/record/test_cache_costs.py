@@ -1,4 +1,4 @@
-"""Recording costs: simulated, counted in software, and from a mock of a CPU's counters."""
+"""Recording costs: simulated, and counted in software. test_counters.py has the CPU's."""
 import os
 import shutil
 import tempfile
@@ -54,14 +54,6 @@ def count(record_costs):
              "perf events are not allowed")
         return path, said
     return call
-
-
-@pytest.fixture(scope="module")
-def fake_pmu(folder):
-    run("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", PROGRAMS / "fake_pmu.c", "-o", folder / "pmu.so")
-    return lambda **settings: {"LD_PRELOAD": str(folder / "pmu.so"),
-                               **{f"FAKE_PMU_{key.upper()}": str(value)
-                                  for key, value in settings.items()}}
 
 
 def column(path, name, key="self_costs"):
@@ -192,70 +184,13 @@ def test_ended_threads_close_their_counters(count, program):
     assert blocks(path)["brief"]["costs"]["task-clock"] > 0
 
 
-def test_a_reused_descriptor_is_neither_read_nor_closed(count, program):
+@pytest.mark.parametrize("hard_limit", [256, 1024])
+def test_a_reused_descriptor_is_neither_read_nor_closed(count, program, hard_limit):
     """A daemon closes every descriptor, and gets the same numbers for its own files."""
-    path, _ = count(["--perf-events", "page-faults"], program, "replace")
+    path, _ = count(["--perf-events", "page-faults"], program, "replace", hard_limit)
     assert not blocks(path)["before"]["costs"]
     assert blocks(path)["after"]["costs"]["page-faults"] >= 800
     assert "some costs are missing" in info(path)["warnings"][0]
-
-
-@exact
-def test_without_a_pmu_the_rest_is_recorded_and_nothing_is_zero(count, program, fake_pmu):
-    """In most virtual machines the kernel refuses every cache counter."""
-    path, said = count(["--cache=hw", "--perf-events", "page-faults"], program,
-                       env=fake_pmu(slots=0))
-    assert "unavailable: Ir" in said
-    assert blocks(path)["outer"]["costs"].keys() == {"page-faults"}
-    assert "unavailable" in tracemark("report", path).stdout
-
-
-@exact
-def test_plain_cache_says_first_that_it_will_simulate(record_costs, fake_pmu):
-    need_program("valgrind")
-    _, said = record_costs(["--cache"], "sh", "-c", "echo started >&2", env=fake_pmu(slots=0))
-    assert said.index("simulating") < said.index("distorted") < said.index("started")
-
-
-@exact
-def test_plain_cache_takes_the_counters_that_fit(count, program, fake_pmu):
-    path, said = count(["--cache"], program, env=fake_pmu(slots=3))
-    assert "simulating" not in said
-    assert {name: (entry["source"], entry["formula"], entry["estimated"])
-            for name, entry in columns(path).items()} == {
-        "Ir": ("hardware", None, False), "D1mr": ("hardware", None, False),
-        "Bm": ("hardware", None, False), "L1m": ("derived", "D1mr", False),
-        "CEst": ("derived", "Ir + 10 Bm + 10 L1m", False)}
-    assert_near(column(path, "D1mr"), {"outer": 1000}, 20)
-
-
-@exact
-def test_multiplexed_counters_are_scaled_and_flagged(count, program, fake_pmu):
-    """With more counters than slots, each runs only part of the time."""
-    path, _ = count(["--cache=hw"], program, env=fake_pmu(percent=25))
-    assert_near(column(path, "Ir"), {"outer": 4000}, 80)
-    assert columns(path)["Ir"]["estimated"] and columns(path)["CEst"]["estimated"]
-    assert "estimated" in tracemark("report", path).stdout
-
-
-@exact
-def test_a_group_that_never_runs_is_unavailable(count, program, fake_pmu):
-    path, said = count(["--perf-events", "cycles"], program, env=fake_pmu(percent=0))
-    assert "unavailable: cycles" in said
-    assert not blocks(path)["outer"]["costs"]
-
-
-@exact
-def test_a_hybrid_cpu_counts_on_both_kinds_of_core(count, program, fake_pmu, tmp_path):
-    """A counter that is opened for the P-cores alone stands still on an E-core."""
-    for name, number in (("cpu_core", 4), ("cpu_atom", 10)):
-        pmu = tmp_path / "bus" / "event_source" / "devices" / name
-        pmu.mkdir(parents=True)
-        (pmu / "type").write_text(f"{number}\n")
-        (pmu / "cpus").write_text("0\n")
-    path, _ = count(["--cache=hw"], program, env=fake_pmu(sysfs=tmp_path, percent=50))
-    assert_near(column(path, "Ir"), {"outer": 2 * 1000}, 40)
-    assert not columns(path)["Ir"]["estimated"]
 
 
 @pytest.mark.parametrize("options, env, cause", [
