@@ -46,7 +46,7 @@ static void multiplexed(void)
 	}
 }
 
-/* The second child runs no fork handlers. */
+/* All but the first child run no fork handlers, and the last leaves without a marker. */
 static int forks(void)
 {
 	int failed = 0, status;
@@ -60,8 +60,11 @@ static int forks(void)
 		wait(&status);
 		failed |= status;
 	}
+	if (!syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0))
+		exit(0);
+	wait(&status);
 	fake_pmu_run(0, true, 7);
-	return failed != 0;
+	return failed || status;
 }
 
 static pthread_barrier_t begun, done;

@@ -130,6 +130,7 @@ static void formulas_may_look_ahead_but_not_loop(void **state)
 static void sums_stop_at_the_end_of_the_range(void **state)
 {
 	measure(*state, "Ir", 1);
+	measure(*state, "D1mr", 1);
 	measure(*state, "DLmr", S64_MAX / 2);
 	assert_int_equal(cost(*state, "CEst"), S64_MAX);
 }

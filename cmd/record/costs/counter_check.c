@@ -16,7 +16,7 @@ struct check {
 	struct counter_results *results;
 };
 
-static size_t bytes_for(const struct check *check, const struct walk *walk)
+static size_t bytes_for(const struct check *check, const struct known_walk *walk)
 {
 	u64 wanted =
 		max((u64)walk->least_bytes, (u64)walk->memory_per_cache_byte * check->cache_bytes);
@@ -28,7 +28,7 @@ static size_t bytes_for(const struct check *check, const struct walk *walk)
 }
 
 /* Leaves in change what the group counted during the walk. */
-static int count_walk(const struct perf_group *group, const struct walk *walk, size_t bytes,
+static int count_walk(const struct perf_group *group, const struct known_walk *walk, size_t bytes,
 		      struct perf_reading *change)
 {
 	char *memory =
@@ -72,7 +72,7 @@ static void judge(struct counter_result *result, const struct perf_reading *chan
 				  COUNTER_DIFFERS;
 }
 
-static u32 checked_by(const struct walk *walk)
+static u32 checked_by(const struct known_walk *walk)
 {
 	u32 set = 0;
 
@@ -82,7 +82,7 @@ static u32 checked_by(const struct walk *walk)
 }
 
 static int check_walk(struct check *check, const struct perf_group *group, const char *pmu,
-		      const struct walk *walk)
+		      const struct known_walk *walk)
 {
 	u32 set = group->set & checked_by(walk);
 	struct perf_reading change = { 0 };

@@ -72,7 +72,7 @@ static void walk_pages(volatile char *memory, size_t bytes)
 		memory[i * page] = 1;
 }
 
-const struct walk walks[WALK_COUNT] = {
+const struct known_walk walks[WALK_COUNT] = {
 	{ .run = walk_instructions,
 	  .expected = { [TRACEMARK_COST_IR] = (u64)NOP_ROUNDS * NOPS_PER_ROUND } },
 	{ .run = walk_caches,

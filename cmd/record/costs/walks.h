@@ -8,7 +8,7 @@
 #include "base/types.h"
 #include "lib/protocol/ext_costs.h"
 
-struct walk {
+struct known_walk {
 	size_t memory_per_cache_byte; /* how much it needs, for each byte of the last level */
 	size_t least_bytes;
 	bool needs_filling; /* its memory is to be written first, from start to end */
@@ -18,6 +18,6 @@ struct walk {
 
 #define WALK_COUNT 4
 
-extern const struct walk walks[WALK_COUNT];
+extern const struct known_walk walks[WALK_COUNT];
 
 #endif

@@ -53,7 +53,7 @@ def test_every_missing_package_is_named(tmp_path, packages):
 
 
 def test_missing_header_names_its_package(tmp_path):
-    assert "files of: libiberty xxHash." in refusal(tmp_path, "CPPFLAGS=-nostdinc")
+    assert "files of: libiberty xxHash libpfm4." in refusal(tmp_path, "CPPFLAGS=-nostdinc")
 
 
 def test_missing_pkg_config_is_named(tmp_path):

@@ -184,8 +184,8 @@ def test_doctor_agrees_with_record(count, cpu):
 
 
 @pytest.mark.parametrize("cpu, measured", [
-    ("skylake", "Ir DLmr Bm cycles"), ("zen 3", "Ir Bm"), ("alder lake", "Ir I1mr DLmr DLmw Bm cycles"),
-    ("raspberry pi 4", "Ir I1mr D1mw Bm cycles")])
+    ("skylake", "Ir DLmr Bm cycles"), ("zen 3", "Ir Bm"),
+    ("alder lake", "Ir I1mr DLmr DLmw Bm cycles"), ("raspberry pi 4", "Ir I1mr D1mw Bm cycles")])
 def test_the_released_library_counts_only_what_it_gets_right(count, cpu, measured):
     headers, library = released_library(pins.RELEASES[0])
     old = library.parent / "counted"

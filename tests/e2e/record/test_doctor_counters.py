@@ -25,14 +25,16 @@ def walking(cpu):
 
 def results(output):
     """The verdict, the measured count and the expected one, by counter and source."""
-    return {(name, source): (verdict, int(measured.replace(",", "")), int(expected.replace(",", "")))
+    return {(name, source): (verdict, int(measured), int(expected))
             for verdict, name, measured, expected, source in
-            re.findall(r"^(ok|FAIL) +(\S+) +([\d,]+) +([\d,]+) +[\d.]+  (\w+), by", output, re.M)}
+            re.findall(r"^(ok|FAIL) +(\S+) +(\d+) +(\d+) +[\d.]+  (\w+) by",
+                       output.replace(",", ""), re.M)}
 
 
 def test_the_walks_cost_what_callgrind_says(tmp_path):
-    output = run(need_program("valgrind"), "--tool=callgrind", "--cache-sim=yes", "--branch-sim=yes",
-                 "--D1=32768,8,64", "--LL=8388608,16,64", f"--callgrind-out-file={tmp_path}/%p",
+    output = run(need_program("valgrind"), "--tool=callgrind", "--cache-sim=yes",
+                 "--branch-sim=yes", "--D1=32768,8,64", "--LL=8388608,16,64",
+                 f"--callgrind-out-file={tmp_path}/%p",
                  TRACEMARK, "doctor", "--counters", env=walking("haswell")).stdout
     [profile] = [path for path in tmp_path.iterdir() if "walk_caches" in path.read_text()]
     costs = {row["name"]: row["costs"] for row in rows(profile, "costs")}
@@ -47,7 +49,8 @@ def test_the_walks_cost_what_callgrind_says(tmp_path):
 def test_without_a_pmu_it_says_so_and_checks_page_faults():
     output = tracemark("doctor", "--counters", env=fake_pmu("none"), status=1).stdout
     assert "no such counters" in output and "No counter of cache misses could be checked" in output
-    assert results(output) == {("page-faults", "software"): ("ok", pytest.approx(1000, abs=20), 1000)}
+    assert results(output) == {
+        ("page-faults", "software"): ("ok", pytest.approx(1000, abs=20), 1000)}
 
 
 @pytest.mark.parametrize("cpu, checked", [

@@ -54,7 +54,7 @@ def test_rows_sort_by_any_column_with_unknowns_last(view):
 def test_rows_sort_by_a_cost(tmp_path):
     capture = durations_trace(tmp_path / "trace.txt", long=[9 * MS], missy=[MS])
     costs = profile(tmp_path / "callgrind.out", {"long": (900, 1), "missy": (100, 500)})
-    for key, first in {"Ir": "long", "D1mr": "missy", "self_costs.CEst": "missy"}.items():
+    for key, first in {"Ir": "long", "D1mr": "missy", "self_costs.L1m": "missy"}.items():
         assert rows(capture, "blocks", "--costs", costs, "--sort", key)[0]["name"] == first
     assert csv_rows(capture, "--costs", costs)[1]["costs.D1mr"] == "500"
     text = text_report(capture, "--costs", costs)
