@@ -26,7 +26,7 @@ static VEC(struct probe_spec) probes;
 static struct table_options live_table;
 static string_list tags;
 static s64 pid = -1, buffer_kb = -1, duration_ns = -1, window_ns = -1;
-static s64 flight_mib = -1, max_snapshots = -1, sample_hz = -1;
+static s64 flight_mib = -1, max_snapshots = -1, sample_hz = -1, sample_period = -1;
 static bool live;
 
 /* -p is also trace-cmd's letter for a tracer. */
@@ -70,6 +70,8 @@ const struct cli_option cli_recording_options[] = {
 	  "keep only blocks that last at least T" },
 	{ "sample", 0, OPTION_NUMBER, &sample_hz, "HZ",
 	  "take the stack of each running thread this often; about 1000 by default" },
+	{ "sample-period", 0, OPTION_NUMBER, &sample_period, "N",
+	  "with counters, take the line of every Nth miss or page fault" },
 	{ "no-sample", 0, OPTION_FLAG, &given.features.no_sample, NULL,
 	  "take no stacks, of running threads or of waiting ones" },
 	{ "probe", 0, OPTION_LIST, &probe_strings, "[NAME=]WHAT",
@@ -182,6 +184,13 @@ static int check_features(const struct record_options *options)
 		return cli_misuse("--sample takes 1 to %d, not %lld", SAMPLE_HZ_MAX, sample_hz);
 	if (features->sample_hz && features->no_sample)
 		return cli_misuse("give either --sample or --no-sample, not both");
+	if (!sample_period)
+		return cli_misuse("--sample-period takes 1 or more");
+	if (sample_period > 0 && features->no_sample)
+		return cli_misuse("give either --sample-period or --no-sample, not both");
+	if (sample_period > 0 && !features->perf_events &&
+	    (!features->cache || !strcmp(features->cache, "sim")))
+		return cli_misuse("--sample-period needs --cache=hw or --perf-events");
 	if (!features->functions && (features->function_depth || features->function_filter))
 		return cli_misuse("%s needs --functions", features->function_depth ?
 								  "--function-depth" :
@@ -260,6 +269,7 @@ int cli_recording_prepare(int argc, char **argv, const char *default_name,
 	options->ftrace = cli_ftrace.options;
 	options->ftrace.buffer_kb = max(buffer_kb, 0);
 	options->features.sample_hz = max(sample_hz, 0);
+	options->features.sample_period = max(sample_period, 0);
 	options->tags = tags.items;
 	options->tag_count = tags.count;
 	options->say = cli_recording_say;

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "record/probe/spec.h"
+#include "record/sample/counter.h"
 #include "trace/trace.h"
 
 /* The options of "tracemark record" that features read. */
@@ -24,6 +25,7 @@ struct feature_options {
 	bool allocs, locks, frames;
 	bool stacks; /* for allocations */
 	s64 sample_hz; /* 0 for the default */
+	s64 sample_period; /* of counters; 0 for each one's default */
 	bool no_sample;
 	struct probe_options probes;
 };
@@ -57,6 +59,7 @@ struct session {
 	bool snapshot_wanted; /* set it when the program asks for one */
 	s64 drain_interval_ns; /* lower it to be drained more often */
 	s64 lag_ns; /* how far before the end of the round events may still come */
+	sampled_counter_list sampled_counters; /* filled by one prepare(), for a later follow() */
 	struct sample_loss lost_samples;
 };
 

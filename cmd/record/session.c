@@ -232,6 +232,7 @@ void session_release(struct session_state *state)
 	}
 	vec_release(&state->features);
 	vec_release(&state->watched);
+	vec_release(&state->session.sampled_counters);
 }
 
 void session_wait(struct session_state *state, s64 last_round_ns)

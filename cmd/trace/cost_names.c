@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "trace/cost_names.h"
 
+#include "trace/trace.h"
+
 #define PERF_ONLY(name, title)    \
 	{                         \
 		name, name, title \
@@ -40,3 +42,19 @@ const struct counter_names counter_names[TRACEMARK_COST_COUNT] = {
 	[TRACEMARK_COST_D1M] = { "D1m", "D1m" },
 	[TRACEMARK_COST_LLM] = { "LLm", "LLm" },
 };
+
+int counter_column(struct trace *trace, enum tracemark_cost counter, enum cost_source source)
+{
+	const struct counter_names *names = &counter_names[counter];
+	struct cost_column column = {
+		.name = trace_intern(trace, text_of(names->column)),
+		.title = trace_intern(trace, text_of(names->title)),
+		.source = BIT(counter) & TRACEMARK_COSTS_SOFTWARE ? COST_SOFTWARE : source,
+	};
+	int index = cost_column_add(trace, &column);
+
+	if (index < 0)
+		trace_warn(trace, "%s is left out: there is room for only %d cost columns",
+			   names->column, COST_COLUMNS_MAX);
+	return index;
+}

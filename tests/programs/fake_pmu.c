@@ -256,7 +256,21 @@ static long refuse(int code)
 	return -1;
 }
 
-static long open_event(struct perf_event_attr attr, int leader_fd, long flags)
+/* For an event that samples, each real page fault is a step. */
+static long open_sampling(struct perf_event_attr attr, const struct row *row, pid_t pid, int cpu,
+			  long flags)
+{
+	if (cpu % kind_count != row->kind || !row->per_step)
+		return refuse(ENOENT);
+	if (getenv("FAKE_PMU_NO_INTERRUPT"))
+		return refuse(EOPNOTSUPP);
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.config = PERF_COUNT_SW_PAGE_FAULTS;
+	attr.sample_period = attr.sample_period / row->per_step ?: 1;
+	return real_syscall(SYS_perf_event_open, &attr, pid, cpu, -1, flags);
+}
+
+static long open_event(struct perf_event_attr attr, pid_t pid, int cpu, int leader_fd, long flags)
 {
 	static __thread pid_t owner;
 	bool is_generic = attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE;
@@ -269,6 +283,8 @@ static long open_event(struct perf_event_attr attr, int leader_fd, long flags)
 		return refuse(ENOENT);
 	if (kinds[kind].needs_no_guest && !attr.exclude_guest)
 		return refuse(EOPNOTSUPP);
+	if (attr.sample_period)
+		return open_sampling(attr, row, pid, cpu, flags);
 	if (leader &&
 	    (leader->kind != kind || leader->counters_used + !row->is_fixed > kinds[kind].counters))
 		return refuse(EINVAL);
@@ -323,7 +339,8 @@ long syscall(long number, ...)
 		real_syscall = REAL(syscall);
 	if (number == SYS_perf_event_open &&
 	    ((struct perf_event_attr *)a[0])->type != PERF_TYPE_SOFTWARE)
-		return open_event(*(struct perf_event_attr *)a[0], (int)a[3], a[4]);
+		return open_event(*(struct perf_event_attr *)a[0], (pid_t)a[1], (int)a[2],
+				  (int)a[3], a[4]);
 	result = real_syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 	leader = number == SYS_read && result > 0 ? event_of((int)a[0]) : NULL;
 	if (leader)

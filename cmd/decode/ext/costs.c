@@ -46,21 +46,11 @@ static u64 scaled(u64 value, double scale)
 static int column_of(struct decoding *decoding, int counter, enum cost_source source)
 {
 	struct cost_decoder *decoder = decoding->state;
-	struct trace *trace = decoding->trace;
-	struct cost_column column = { .source = source };
-	int index = decoder->column_plus_1[counter] - 1;
+	u8 *known = &decoder->column_plus_1[counter];
 
-	if (index >= 0)
-		return index;
-	column.name = trace_intern(trace, text_of(counter_names[counter].column));
-	column.title = trace_intern(trace, text_of(counter_names[counter].title));
-	index = cost_column_add(trace, &column);
-	if (index < 0)
-		trace_warn(trace, "%s is left out: there is room for only %d cost columns",
-			   counter_names[counter].column, COST_COLUMNS_MAX);
-	else
-		decoder->column_plus_1[counter] = (u8)(index + 1);
-	return index;
+	if (!*known)
+		*known = (u8)max(counter_column(decoding->trace, counter, source) + 1, 0);
+	return *known - 1;
 }
 
 static int decode_counts(struct decoding *decoding, const struct event *ext, u32 header_words,
@@ -76,7 +66,7 @@ static int decode_counts(struct decoding *decoding, const struct event *ext, u32
 	for (set &= TRACEMARK_COSTS_ALL; set; set &= set - 1, value++) {
 		int counter = __builtin_ctzll(set);
 		bool software = BIT(counter) & TRACEMARK_COSTS_SOFTWARE;
-		int column = column_of(decoding, counter, software ? COST_SOFTWARE : source);
+		int column = column_of(decoding, counter, source);
 
 		if (column < 0)
 			continue;

@@ -88,7 +88,7 @@ static int try_together(const struct counter_plan *plan, u32 kind, struct perf_e
 	u32 general = events.set & ~FIXED_COUNTERS;
 	int ret;
 
-	if (plan->request.spare_counter && general) {
+	if (plan->has_spare && general) {
 		events.set |= BIT(SPARE_COST);
 		events.of[SPARE_COST] = events.of[__builtin_ctz(general)];
 	}
@@ -163,6 +163,14 @@ static void add_cache_counters(struct counter_plan *plan)
 	}
 }
 
+static void keep_spare_counter(struct counter_plan *plan)
+{
+	plan->has_spare = true;
+	for (u32 kind = 0; kind < plan->core_kinds && plan->has_spare; kind++)
+		if (plan->hardware[kind].events.set)
+			plan->has_spare = !try_together(plan, kind, plan->hardware[kind].events);
+}
+
 static int choose(void *context)
 {
 	struct counter_plan *plan = context;
@@ -170,6 +178,8 @@ static int choose(void *context)
 	plan->core_kinds = pmus_find(plan->pmus);
 	for (u32 left = plan->request.named; left; left &= left - 1)
 		add(plan, __builtin_ctz(left));
+	if (!plan->request.no_sample)
+		keep_spare_counter(plan);
 	if (plan->request.cache)
 		add_cache_counters(plan);
 	return 0;

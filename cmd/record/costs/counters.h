@@ -12,7 +12,7 @@
 struct counter_request {
 	u32 named; /* by --perf-events; these come first */
 	bool cache; /* then as many as fit of those for --cache=hw */
-	bool spare_counter; /* leave one of the CPU's counters free, for an event that samples */
+	bool no_sample; /* else one of the CPU's counters is left free, unless the named need all */
 };
 
 struct counter_group_plan {
@@ -24,6 +24,7 @@ struct counter_plan {
 	struct counter_request request;
 	u32 set; /* counted in software, or on at least one kind of core */
 	u32 wanted;
+	bool has_spare; /* a counter on each kind of core, for an event that samples */
 	struct counter_group_plan software;
 	u32 core_kinds; /* 1 unless the CPU is hybrid */
 	struct pmu pmus[TRACEMARK_CORE_KINDS_MAX];

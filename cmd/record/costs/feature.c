@@ -2,6 +2,7 @@
 /* --cache and --perf-events: chooses a source of costs, and tells the library of it. */
 #include "record/costs/callgrind.h"
 #include "record/costs/counter_text.h"
+#include "record/costs/sampled.h"
 
 struct cost_feature {
 	bool simulating;
@@ -32,6 +33,7 @@ static int count(struct session *session, const struct counter_plan *plan)
 	session_setenv(session, TRACEMARK_COUNTERS_VARIABLE, buf_string(&encoded));
 	buf_release(&generic);
 	buf_release(&encoded);
+	counters_sample(session, plan);
 	return 0;
 }
 
@@ -91,7 +93,8 @@ static int as_programs_user(void *session, int (*call)(void *argument), void *ar
 
 static int costs_prepare(struct session *session, void *state)
 {
-	struct counter_request request = { .cache = session->options.cache };
+	struct counter_request request = { .cache = session->options.cache,
+					   .no_sample = session->options.no_sample };
 	struct counter_plan plan;
 	int ret = check_options(session, &request.named);
 

@@ -60,7 +60,8 @@ static size_t inspect(uid_t uid, const struct program_thread *thread, struct buf
 
 	if (!belongs_to(uid, tid) || !read_position(tid, file, &out->sp, &out->pc))
 		return 0;
-	out->origin = (struct stack_origin){ monotonic_ns(), thread->local_pid, tid, NO_CPU, true };
+	out->origin = (struct stack_origin){ monotonic_ns(), thread->local_pid, tid, NO_CPU,
+					     STACK_OF_WAIT };
 	if (!read_file(file, "/proc/%d/stack", tid))
 		file->len = 0;
 	snprintf(out->kernel_stack, sizeof(out->kernel_stack), "%s", buf_string(file));

@@ -23,6 +23,7 @@ static int await_start(struct sampler_client *client)
 	if (TEMP_FAILURE_RETRY(recv(client->socket_fd, &start, sizeof(start), 0)) != sizeof(start))
 		return -EPIPE;
 	client->sees_kernel = start.sees_kernel;
+	client->sampled_costs = start.sampled_costs;
 	return start.error;
 }
 

@@ -12,6 +12,7 @@ struct sampler_client {
 	pid_t pid;
 	int socket_fd, pipe_fd;
 	bool sees_kernel;
+	u32 sampled_costs;
 	struct wait_gap *gap;
 	struct sampler_progress progress;
 	bool has_ended; /* it will send no more */

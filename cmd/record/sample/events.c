@@ -9,7 +9,6 @@
 #include "base/map.h"
 #include "base/read_file.h"
 #include "record/process/procfs.h"
-#include "record/sample/protocol.h"
 
 /* Of the clock's rings. Those of the switches, which come in bursts, are twice as large. */
 #define RING_BYTES_MAX (4 << 20)
@@ -19,61 +18,104 @@
 
 #define ATTACH_ROUNDS_MAX 8
 
+/* Enough to get from a library to the program's line. More would evict what is being measured. */
+#define COUNTER_STACK_COPY_BYTES (2 << 10)
+
 #define SAMPLE_TYPE                                                                           \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | \
 	 PERF_SAMPLE_STACK_USER)
 
-static struct perf_event_attr attributes(const struct sample_events *events, bool is_waits)
+static struct perf_event_attr software_event(const struct sample_events *events, u64 config,
+					     u64 period)
 {
-	return (struct perf_event_attr){
-		.size = sizeof(struct perf_event_attr),
-		.type = PERF_TYPE_SOFTWARE,
-		.config = is_waits ? PERF_COUNT_SW_CONTEXT_SWITCHES : PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = is_waits ? 1 : (u64)events->target.period_ns,
-		.sample_type = SAMPLE_TYPE,
-		.sample_regs_user = PERF_UNWIND_REGISTERS,
-		.sample_stack_user = STACK_COPY_BYTES,
-		.exclude_callchain_user = true,
-		.exclude_callchain_kernel = !events->sees_kernel,
-		.exclude_kernel = !events->sees_kernel,
-		.exclude_hv = true,
-		.inherit = true,
-		.disabled = !events->target.is_running,
-		.enable_on_exec = !events->target.is_running,
-		.use_clockid = true,
-		.clockid = CLOCK_MONOTONIC,
-		.sample_id_all = true,
-		.mmap = !is_waits,
-		.comm = !is_waits,
-		.comm_exec = !is_waits,
-		.task = !is_waits,
-	};
+	return (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+					 .config = config,
+					 .sample_period = period,
+					 .exclude_kernel = !events->sees_kernel,
+					 .exclude_hv = true };
 }
 
-static int open_event(const struct sample_events *events, bool is_waits, pid_t tid, s32 cpu)
+/* The clock's ring also has the mappings and the threads, so something must stand in for it. */
+static struct perf_event_attr event_of(const struct sample_events *events,
+				       const struct sample_source *source)
 {
-	struct perf_event_attr attr = attributes(events, is_waits);
+	u64 period_ns = (u64)events->target.period_ns;
+
+	if (source->occasion == STACK_OF_COUNTER)
+		return events->target.counters.items[source->counter].attr;
+	if (source->occasion == STACK_OF_WAIT)
+		return software_event(events, PERF_COUNT_SW_CONTEXT_SWITCHES, 1);
+	return software_event(events, period_ns ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_DUMMY,
+			      period_ns);
+}
+
+static struct perf_event_attr attributes(const struct sample_events *events,
+					 const struct sample_source *source)
+{
+	struct perf_event_attr attr = event_of(events, source);
+
+	attr.size = sizeof(attr);
+	attr.sample_type = SAMPLE_TYPE;
+	attr.sample_regs_user = PERF_UNWIND_REGISTERS;
+	attr.sample_stack_user =
+		source->occasion == STACK_OF_COUNTER ? COUNTER_STACK_COPY_BYTES : STACK_COPY_BYTES;
+	attr.exclude_callchain_user = true;
+	attr.exclude_callchain_kernel = attr.exclude_kernel;
+	attr.inherit = true;
+	attr.disabled = attr.enable_on_exec = !events->target.is_running;
+	attr.use_clockid = true;
+	attr.clockid = CLOCK_MONOTONIC;
+	attr.sample_id_all = true;
+	attr.mmap = attr.comm = attr.comm_exec = attr.task = source->occasion == STACK_OF_CLOCK;
+	return attr;
+}
+
+static int open_event(const struct sample_events *events, const struct sample_source *source,
+		      pid_t tid)
+{
+	struct perf_event_attr attr = attributes(events, source);
 	long fd;
 
 	if (!CAN_UNWIND)
 		return -EOPNOTSUPP;
-	fd = syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	fd = syscall(SYS_perf_event_open, &attr, tid, source->cpu, -1, PERF_FLAG_FD_CLOEXEC);
 	return fd < 0 ? -errno : (int)fd;
+}
+
+static int try_event(const struct sample_events *events, const struct sample_source *source)
+{
+	int fd = open_event(events, source, 0);
+
+	return fd < 0 ? fd : close(fd);
 }
 
 int sample_events_try(bool with_kernel)
 {
 	const struct sample_events events = { { .period_ns = NSEC_PER_MSEC }, with_kernel };
-	int fd = open_event(&events, false, 0, -1);
 
-	return fd < 0 ? fd : close(fd);
+	return try_event(&events, &(struct sample_source){ .cpu = -1 });
+}
+
+/* A counter is refused on another kind of core, and where the PMU has no interrupt. */
+static void add_counters(struct sample_events *events, s32 cpu)
+{
+	struct sample_source source = { .cpu = cpu, .occasion = STACK_OF_COUNTER };
+
+	for (; source.counter < events->target.counters.count; source.counter++) {
+		if (try_event(events, &source) < 0)
+			continue;
+		vec_push(&events->sources, source);
+		events->sampled_costs |= BIT(events->target.counters.items[source.counter].cost);
+	}
 }
 
 static void add_cpu(struct sample_events *events, s32 cpu)
 {
 	vec_push(&events->sources, (struct sample_source){ .cpu = cpu });
 	if (events->target.wants_waits && events->sees_kernel)
-		vec_push(&events->sources, (struct sample_source){ .cpu = cpu, .is_waits = true });
+		vec_push(&events->sources,
+			 (struct sample_source){ .cpu = cpu, .occasion = STACK_OF_WAIT });
+	add_counters(events, cpu);
 }
 
 /* The list is like "0-3,8". A virtual machine may have room for a hundred more than it has. */
@@ -103,7 +145,7 @@ static int map_rings_of_size(struct sample_events *events, u64 size)
 	vec_for_each(source, &events->sources)
 		ret = ret   ?:
 			      perf_ring_map(&source->ring, source->fds.items[0],
-					    size << source->is_waits);
+					    size << (source->occasion == STACK_OF_WAIT));
 	return ret;
 }
 
@@ -132,7 +174,7 @@ static int add_thread(struct sample_events *events, pid_t tid)
 	bool is_first = !events->sources.items[0].ring.control;
 
 	vec_for_each(source, &events->sources) {
-		int fd = open_event(events, source->is_waits, tid, source->cpu);
+		int fd = open_event(events, source, tid);
 
 		if (fd < 0 && is_first)
 			close_events(events);
@@ -206,7 +248,7 @@ int sample_events_open(struct sample_events *events)
 void sample_events_enable_waits(const struct sample_events *events, bool enable)
 {
 	vec_for_each(source, &events->sources) {
-		if (!source->is_waits)
+		if (source->occasion != STACK_OF_WAIT)
 			continue;
 		vec_for_each(fd, &source->fds)
 			ioctl(*fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "record/sample/blocked.h"
 #include "record/sample/quota.h"
+#include "trace/cost_names.h"
 #include "trace/stack_store.h"
 
 /* A prime, so as not to keep step with what a program does every millisecond. */
@@ -26,14 +27,15 @@ struct sampling {
 	struct quotas quotas;
 	struct sampler_client client;
 	struct stack_store store;
-	s64 period_ns;
+	struct sample_target target;
 	s64 usual_drain_interval_ns;
 	struct map introduced; /* without ftrace: each thread's last name, as a str_id */
 	u64 unmatched; /* stacks of threads that the kernel's records could not identify */
+	bool has_unmatched_costs;
 };
 
 /* Copying a stack evicts some of the cache, and under valgrind the stacks would be its own. */
-static bool wants_samples(struct session *session)
+static bool wants_clock(struct session *session)
 {
 	const struct feature_options *options = &session->options;
 
@@ -58,18 +60,41 @@ static void say_what_is_missing(struct session *session, const char *what, int c
 	trace_note(session->trace, "%s: %s", what, why.message);
 }
 
+static void say_which_costs_lack_lines(struct session *session, u32 sampled_costs)
+{
+	vec_for_each(counter, &session->sampled_counters) {
+		const char *column = counter_names[counter->cost].column;
+
+		if (sampled_costs & BIT(counter->cost))
+			continue;
+		sampled_costs |= BIT(counter->cost);
+		session_say(session, "%s gets no lines: this machine cannot sample it", column);
+		trace_note(session->trace, "%s has no lines: it could not be sampled", column);
+	}
+}
+
+static struct sample_target target_of(struct session *session)
+{
+	struct sample_target target = { session->pid, session->attached,
+					.counters = session->sampled_counters };
+
+	if (wants_clock(session)) {
+		target.period_ns = NSEC_PER_SEC / (session->options.sample_hz ?: DEFAULT_SAMPLE_HZ);
+		target.wants_waits = session->has_ftrace;
+	}
+	return target;
+}
+
 static void follow(struct session *session, void *state)
 {
 	struct sampling *sampling = state;
-	struct sample_target target = { session->pid, session->attached,
-					.wants_waits = session->has_ftrace };
+	struct sample_target target = target_of(session);
 	int ret;
 
 	program_threads_follow(&sampling->threads);
-	if (!wants_samples(session))
+	if (!target.period_ns && !target.counters.count)
 		return;
-	target.period_ns = NSEC_PER_SEC / (session->options.sample_hz ?: DEFAULT_SAMPLE_HZ);
-	sampling->period_ns = target.period_ns;
+	sampling->target = target;
 	sampling->store = (struct stack_store){ session->trace, STACK_STORE_BYTES };
 	sampling->usual_drain_interval_ns = session->drain_interval_ns;
 
@@ -77,9 +102,11 @@ static void follow(struct session *session, void *state)
 	if (ret < 0) {
 		sampler_client_release(&sampling->client);
 		say_what_is_missing(session, "no stacks are recorded", ret);
-	} else if (!sampling->client.sees_kernel) {
-		say_what_is_missing(session, "time in the kernel is not sampled", -EACCES);
+		return;
 	}
+	if (target.period_ns && !sampling->client.sees_kernel)
+		say_what_is_missing(session, "time in the kernel is not sampled", -EACCES);
+	say_which_costs_lack_lines(session, sampling->client.sampled_costs);
 }
 
 static struct sink *filter(struct session *session, void *state, struct sink *next)
@@ -108,10 +135,31 @@ static int introduce(struct session *session, struct sampling *sampling,
 	return sink_put(session->sink, &event);
 }
 
+static int send_cost_sample(struct session *session, const struct stack_origin *origin,
+			    struct event event)
+{
+	const struct sampled_counter *counter;
+	struct costs costs;
+	int column;
+
+	if (origin->counter >= session->sampled_counters.count)
+		return 0;
+	counter = &session->sampled_counters.items[origin->counter];
+	column = counter_column(session->trace, counter->cost, COST_HARDWARE);
+	if (column < 0)
+		return 0;
+	costs.known = BIT(column);
+	costs.value[column] = counter->attr.sample_period;
+	event.kind = EVENT_COST_SAMPLE;
+	event.costs = &costs;
+	return sink_put(session->sink, &event);
+}
+
 static int send_stack(struct session *session, struct sampling *sampling,
 		      const struct stack_origin *origin, struct stack stack)
 {
 	struct event event = { .ts = origin->ts, .cpu = origin->cpu };
+	bool is_wait = origin->occasion == STACK_OF_WAIT;
 	int ret;
 
 	if (origin->ts < 0 || origin->ts > LIMIT_TIME_NS || origin->cpu >= LIMIT_CPUS)
@@ -122,17 +170,20 @@ static int send_stack(struct session *session, struct sampling *sampling,
 		return ret;
 	event.tid = program_threads_identify(&sampling->threads, origin);
 	if (event.tid <= 0) {
-		sampling->unmatched += !origin->is_wait;
+		sampling->unmatched += origin->occasion == STACK_OF_CLOCK;
+		sampling->has_unmatched_costs |= origin->occasion == STACK_OF_COUNTER;
 		return 0;
 	}
-	if (origin->is_wait && program_threads_was_preempted(&sampling->threads, origin, event.tid))
+	if (is_wait && program_threads_was_preempted(&sampling->threads, origin, event.tid))
 		return 0;
 	event.stack = stack_store_add(&sampling->store, stack);
-	event.kind = origin->is_wait ? EVENT_STACK : EVENT_SAMPLE;
-	if (origin->is_wait)
+	if (origin->occasion == STACK_OF_COUNTER)
+		return send_cost_sample(session, origin, event);
+	event.kind = is_wait ? EVENT_STACK : EVENT_SAMPLE;
+	if (is_wait)
 		event.wait.is_wait = true;
 	else
-		event.sample.period_ns = sampling->period_ns;
+		event.sample.period_ns = sampling->target.period_ns;
 	return sink_put(session->sink, &event);
 }
 
@@ -171,6 +222,10 @@ static void warn_of_losses(struct session *session, const struct sampling *sampl
 		trace_warn(
 			session->trace,
 			"the kernel took fewer samples than were asked for: see kernel.perf_event_max_sample_rate");
+	if (progress->lacks_costs || sampling->has_unmatched_costs)
+		trace_warn(
+			session->trace,
+			"some samples of costs were lost, so lines may have cost more than is shown; try a larger --sample-period");
 	if (has_failed)
 		trace_warn(
 			session->trace,
@@ -202,7 +257,7 @@ static int drain_sampler(struct session *session, struct sampling *sampling, s64
 		return ret;
 	if (client->progress.until_ns >= 0 && client->progress.until_ns < until_ns)
 		session->lag_ns = min(until_ns - client->progress.until_ns, LAG_MAX_NS);
-	if (session->has_ftrace)
+	if (sampling->target.wants_waits)
 		inspect_blocked(session, sampling);
 	return 0;
 }

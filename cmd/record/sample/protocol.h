@@ -33,11 +33,14 @@ enum sampler_message_kind {
 
 #define SAMPLER_MESSAGE_BYTES_MAX (64 << 10)
 
+enum stack_occasion { STACK_OF_CLOCK, STACK_OF_WAIT, STACK_OF_COUNTER };
+
 struct stack_origin {
 	s64 ts;
 	s32 pid, tid;
 	s32 cpu; /* NO_CPU for a thread that was found blocked */
-	u32 is_wait;
+	u16 occasion;
+	u16 counter; /* for STACK_OF_COUNTER: which of the target's */
 	char thread_name[THREAD_NAME_BYTES]; /* may lack a NUL */
 };
 
@@ -46,6 +49,7 @@ struct sampler_progress {
 	u64 lost_samples; /* so far */
 	u8 has_overflowed; /* a ring was full, so more may be lost than are counted yet */
 	u8 was_throttled; /* the kernel has held sampling back */
+	u8 lacks_costs; /* samples of a counter were lost or held back */
 	u8 is_last;
 };
 
@@ -53,6 +57,7 @@ struct sampler_progress {
 struct sampler_start {
 	int error; /* 0 or -errno */
 	bool sees_kernel;
+	u32 sampled_costs; /* a set of enum tracemark_cost */
 };
 
 /* and gets one of these for each thread that was found blocked. Its end stops the sampler. */

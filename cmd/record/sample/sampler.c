@@ -58,7 +58,12 @@ static void unwind_and_queue(struct sampler *sampler, struct unnamed_stack stack
 			       *registers, copy, frames, ARRAY_SIZE(frames));
 	memcpy(stack.origin.thread_name, processes_thread_name(processes, stack.origin.tid),
 	       THREAD_NAME_BYTES);
-	sampler->progress.lost_samples += !namer_add(sampler->namer, &stack);
+	if (namer_add(sampler->namer, &stack))
+		return;
+	if (stack.origin.occasion == STACK_OF_COUNTER)
+		sampler->progress.lacks_costs = true;
+	else
+		sampler->progress.lost_samples++;
 }
 
 static void take_sample(struct sampler *sampler, struct sample_source *source,
@@ -68,10 +73,10 @@ static void take_sample(struct sampler *sampler, struct sample_source *source,
 	struct registers registers;
 	struct stack_copy copy = perf_sample_user_state(&sample, &registers);
 	struct unnamed_stack stack = { { source->last_ns, sample.pid, sample.tid, source->cpu,
-					 source->is_waits },
+					 source->occasion, source->counter },
 				       sample.chain };
 
-	if (source->is_waits)
+	if (source->occasion == STACK_OF_WAIT)
 		wait_budget_spend(&sampler->budget, 1, source->last_ns);
 	/* A thread that has been reaped has no id left. */
 	if (sample.tid > 0)
@@ -80,8 +85,10 @@ static void take_sample(struct sampler *sampler, struct sample_source *source,
 
 static void take_loss(struct sampler *sampler, const struct sample_source *source, u64 count)
 {
-	if (source->is_waits) {
+	if (source->occasion == STACK_OF_WAIT) {
 		wait_budget_spend(&sampler->budget, count, source->last_ns);
+	} else if (source->occasion == STACK_OF_COUNTER) {
+		sampler->progress.lacks_costs = true;
 	} else {
 		sampler->progress.lost_samples += count;
 		processes_note_loss(&sampler->processes);
@@ -97,6 +104,8 @@ static void take_record(struct sampler *sampler, struct sample_source *source)
 		take_sample(sampler, source, record);
 	else if (record->type == PERF_RECORD_LOST)
 		take_loss(sampler, source, ((const struct lost_record *)record)->count);
+	else if (record->type == PERF_RECORD_THROTTLE && source->occasion == STACK_OF_COUNTER)
+		sampler->progress.lacks_costs = true;
 	else if (record->type == PERF_RECORD_THROTTLE)
 		sampler->progress.was_throttled = true;
 	else
@@ -115,8 +124,10 @@ static void queue_source(struct sampler *sampler, struct sample_source *source, 
 /* The kernel tells of a loss only with the next record, which may be long in coming. */
 static void note_overflow(struct sampler *sampler, const struct sample_source *source)
 {
-	if (source->is_waits)
+	if (source->occasion == STACK_OF_WAIT)
 		wait_budget_note_gap(&sampler->budget, source->last_ns, monotonic_ns());
+	else if (source->occasion == STACK_OF_COUNTER)
+		sampler->progress.lacks_costs = true;
 	else
 		sampler->progress.has_overflowed = true;
 }
@@ -253,6 +264,7 @@ void sampler_main(struct sampler_job job)
 
 	outcome.error = start(&sampler, job.session);
 	outcome.sees_kernel = sampler.events.sees_kernel;
+	outcome.sampled_costs = sampler.events.sampled_costs;
 	send(SOCKET_FD, &outcome, sizeof(outcome), MSG_NOSIGNAL);
 	if (!outcome.error)
 		run(&sampler);

@@ -188,7 +188,7 @@ static s32 thread_on_cpu(const struct program_threads *threads, const struct sta
 
 	if (!before)
 		return 0;
-	if (origin->is_wait)
+	if (origin->occasion == STACK_OF_WAIT)
 		return before->prev_tid;
 	return (after ? after->prev_tid == before->next_tid : may_guess) ? before->next_tid : 0;
 }

@@ -50,8 +50,8 @@ class Counted(NamedTuple):
 
 @pytest.fixture
 def count(tmp_path):
-    def call(env, *arguments, options=("--cache=hw",), command=None):
-        path, result = record(tmp_path, ["--fast", "--no-sample", *options],
+    def call(env, *arguments, options=("--cache=hw",), command=None, sample=False):
+        path, result = record(tmp_path, ["--fast", *["--no-sample"] * (not sample), *options],
                               *(command or [program("counted")]), *arguments, env=env)
         about = info(path)
         assert not about["warnings"]
@@ -175,7 +175,7 @@ def test_plain_cache_says_first_if_it_will_simulate(count, tmp_path, cpu, simula
 @pytest.mark.parametrize("cpu", ["alder lake", "zen 1", "zen 3", "raspberry pi 4"])
 def test_doctor_agrees_with_record(count, cpu):
     env = fake_pmu(cpu)
-    found = count(env)
+    found = count(env, sample=True)
     [finding] = re.findall("ok +counters +--cache=hw counts (.*)",
                            tracemark("doctor", env=env, status=None).stdout)
     counted, _, absences = finding.partition("; ")
