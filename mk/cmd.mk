@@ -77,7 +77,7 @@ $(PROTOBUF_OBJECT): $(O)/gen/perfetto.pb-c.c
 	$(compile_cmd)
 
 $(O)/tracemark: $(CMD_OBJECTS) $(PROTOCOL_OBJECTS) $(PROTOBUF_OBJECT)
-	$(call link_cmd,)
+	$(call link_cmd,$(CMD_LDFLAGS))
 
 $(UNIT_TESTS): $(O)/%: $(O)/obj/%.o $(CORE_OBJECTS)
 	$(call link_cmd,-lcmocka)
