@@ -68,6 +68,7 @@ const struct tmk_kind tmk_kinds[EVENT_KIND_COUNT] = {
 	[EVENT_ASLEEP]		= { 27, ATTRIBUTES(CHOICE(asleep.prev_state, PREV_STOPPED)) },
 	[EVENT_FIBER]		= { 28, ATTRIBUTES(NUMBER(span.scope)), VALUES(NUMBER(span.id)) },
 	[EVENT_COST_SAMPLE]	= { 29 },
+	[EVENT_PROFILE_LINE]	= { 30 },
 };
 /* clang-format on */
 

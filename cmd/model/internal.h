@@ -163,7 +163,7 @@ struct model {
 	s64 now;
 	struct arena arena;
 	VEC(struct observer *) observers;
-	bool wants_events, wants_intervals, wants_raw, wants_reasons;
+	bool wants_events, wants_intervals, wants_raw, wants_reasons, wants_cost_samples;
 
 	struct map threads_by_tid; /* the last to be seen with each */
 	VEC(struct tracked_thread *) threads;

@@ -94,6 +94,16 @@ static void take_cost_sample(struct model *model, const struct event *event)
 	notify(model, cost_sample, &sample);
 }
 
+static void take_profile_line(struct model *model, const struct event *event)
+{
+	struct cost_sample sample = { .ts = TIME_UNKNOWN, .costs = event->costs };
+
+	if (!event->site)
+		return;
+	sample.stack = trace_intern_stack(model->trace, &event->site, 1);
+	notify(model, cost_sample, &sample);
+}
+
 static void charge_costs(struct model *model, const struct event *event)
 {
 	const struct thread *thread = model_thread(model, event->tid);
@@ -228,6 +238,8 @@ static int model_put(struct sink *sink, const struct event *event)
 		take_event(model, event);
 	} else if (event->kind == EVENT_TASK) {
 		thread_recheck_id(model, event->tid);
+	} else if (event->kind == EVENT_PROFILE_LINE && model->wants_cost_samples) {
+		take_profile_line(model, event);
 	}
 	if (model->wants_events)
 		show_event(model, event);
@@ -279,6 +291,7 @@ void model_observe(struct model *model, struct observer *observer)
 	vec_push(&model->observers, observer);
 	model->wants_events |= observer->event != NULL;
 	model->wants_intervals |= observer->interval != NULL;
+	model->wants_cost_samples |= observer->cost_sample != NULL;
 	model->wants_raw |= observer->wants_raw;
 	model->wants_reasons |= observer->wants_reasons;
 	model->frames.tracks_waits |= observer->frame_begin || observer->frame_end;

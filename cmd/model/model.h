@@ -128,9 +128,9 @@ struct sample {
  * of a block, with a stack of one frame; a counter gives an estimate, with the whole stack.
  */
 struct cost_sample {
-	const struct thread *thread;
+	const struct thread *thread; /* NULL for a line of a profile, or of an exit dump */
 	const struct span *span; /* the innermost open block, or NULL */
-	s64 ts;
+	s64 ts; /* TIME_UNKNOWN without a thread */
 	u32 stack; /* not 0 */
 	const struct costs *costs; /* which the span's own include already */
 };

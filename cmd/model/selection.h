@@ -37,7 +37,7 @@ bool selection_has_time(const struct selection *selection, s64 ts); /* until_ns 
 static inline bool selection_has_thread(const struct selection *selection,
 					const struct thread *thread)
 {
-	return selection_has_task(selection, thread->task);
+	return selection_has_task(selection, thread ? thread->task : NULL);
 }
 
 /* Whether any of start_ns to end_ns is selected, even if that is an instant. */

@@ -85,8 +85,8 @@ struct record_feature {
 	void (*release)(struct session *session, void *state);
 };
 
-extern const struct record_feature cost_feature, hooks_feature, markers_feature, symbols_feature,
-	sample_feature, presents_feature, probe_feature;
+extern const struct record_feature cost_feature, dumps_feature, hooks_feature, markers_feature,
+	symbols_feature, sample_feature, presents_feature, probe_feature;
 
 /* For prepare(): these shape the program's launch. */
 void session_setenv(struct session *session, const char *name, const char *value);

@@ -12,8 +12,8 @@
 
 /* They are prepared and drained in this order. Raw events pass the last one's filter first. */
 static const struct record_feature *const features[] = {
-	&probe_feature,	  &cost_feature,    &hooks_feature,  &presents_feature,
-	&markers_feature, &symbols_feature, &sample_feature,
+	&probe_feature,	   &cost_feature,    &dumps_feature,   &hooks_feature,
+	&presents_feature, &markers_feature, &symbols_feature, &sample_feature,
 };
 
 #define state_of(pointer, member) container_of(pointer, struct session_state, member)

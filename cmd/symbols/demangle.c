@@ -19,6 +19,8 @@
 /* A symbol can refer back to its own parts, so a short one may stand for gigabytes. */
 #define DEMANGLED_BYTES_MAX 4096
 
+#define CLONE_SUFFIXES "constprop|isra|part|cold|lto_priv|localalias|llvm|__uniq|specialized"
+
 struct demangling {
 	struct buf *out;
 	size_t start;
@@ -58,4 +60,21 @@ void demangle(struct buf *out, struct text symbol)
 		buf_put_text(out, symbol);
 	}
 	free(string);
+}
+
+/* Go's and Rust's names have dots of their own. */
+size_t symbol_bare_length(const char *name)
+{
+	struct text rest = { name, strcspn(name, "@") };
+	size_t length = text_take_until(&rest, '.').len;
+
+	while (rest.len) {
+		struct text part = text_take_until(&rest, '.');
+
+		if (text_is_one_of(part, CLONE_SUFFIXES) ||
+		    (part.len && strspn(part.ptr, "0123456789") == part.len))
+			break;
+		length += 1 + part.len;
+	}
+	return length;
 }

@@ -8,4 +8,7 @@
 /* Appends the name without its parameters, or else the symbol as it is. A huge name is cut. */
 void demangle(struct buf *out, struct text symbol);
 
+/* Up to a symbol version, or the suffix of a clone. */
+size_t symbol_bare_length(const char *name);
+
 #endif

@@ -15,7 +15,6 @@
 #define INLINED_DEPTH_MAX 16
 #define SCOPE_DEPTH_MAX 64
 #define NAME_BYTES_MAX 1024
-#define CLONE_SUFFIXES "constprop|isra|part|cold|lto_priv|localalias|llvm|__uniq|specialized"
 
 /* A symbol, or a part of a compilation unit. */
 struct extent {
@@ -308,29 +307,12 @@ Dwarf_Frame *elf_file_call_frame(struct elf_file *elf, u64 address)
 	return tables && dwarf_cfi_addrframe(tables, address - bias, &frame) == 0 ? frame : NULL;
 }
 
-/* Up to a symbol version, or the suffix of a clone. Go's and Rust's names have dots of their own. */
-static size_t bare_length(const char *name)
-{
-	struct text rest = { name, strcspn(name, "@") };
-	size_t length = text_take_until(&rest, '.').len;
-
-	while (rest.len) {
-		struct text part = text_take_until(&rest, '.');
-
-		if (text_is_one_of(part, CLONE_SUFFIXES) ||
-		    (part.len && strspn(part.ptr, "0123456789") == part.len))
-			break;
-		length += 1 + part.len;
-	}
-	return length;
-}
-
 void elf_put_name(struct buf *out, const char *name)
 {
 	size_t start = out->len;
 
 	if (name)
-		demangle(out, (struct text){ name, bare_length(name) });
+		demangle(out, (struct text){ name, symbol_bare_length(name) });
 	out->len = min(out->len, start + NAME_BYTES_MAX);
 }
 

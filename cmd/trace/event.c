@@ -40,6 +40,7 @@ static const char *const kind_names[EVENT_KIND_COUNT] = {
 	[EVENT_RECORD_COUNT] = "tally",
 	[EVENT_PROFILE_SELF] = "profile_self",
 	[EVENT_PROFILE_CALL] = "profile_call",
+	[EVENT_PROFILE_LINE] = "profile_line",
 };
 
 const char *event_kind_name(enum event_kind kind)

@@ -63,6 +63,7 @@ enum event_kind {
 	EVENT_RECORD_COUNT, /* name, record_count: the source held this many records of this type */
 	EVENT_PROFILE_SELF, /* name, site, costs: a function's own costs, which add up */
 	EVENT_PROFILE_CALL, /* name, call, costs: what name's calls to a function cost, inclusive */
+	EVENT_PROFILE_LINE, /* name, site, costs: a line's own, of no thread; they add up */
 
 	EVENT_KIND_COUNT
 };

@@ -43,6 +43,7 @@ struct meta {
 #define META_TRIGGER_NS "trigger.ns" /* when; the end of the block or frame, if one fired it */
 #define META_TRIGGER_TID "trigger.tid" /* the thread of that block or frame */
 #define META_TRIGGER_BLOCK "trigger.block" /* the name that the trigger watched */
+#define META_SIMULATED_CACHES "simulated_caches" /* as valgrind's options */
 #define META_DISTORTED "distorted" /* why the times cannot be trusted */
 
 struct loss {

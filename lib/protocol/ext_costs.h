@@ -28,9 +28,15 @@
  */
 #define TRACEMARK_COUNTERS_VARIABLE "TRACEMARK_COUNTERS"
 
+/*
+ * Set by a recorder that reads the lines of each dump. The library then adds ".ID" to the
+ * name of the dump's file rather than emptying it, and the recorder removes it.
+ */
+#define TRACEMARK_DUMPS_VARIABLE "TRACEMARK_DUMPS"
+
 /* A set has bit n for counter n, and the values that follow one are in that order. */
 enum tracemark_ext_costs {
-	/* set, values */
+	/* set, values; after 0.1.0 the process id too, and the ID of the dump or 0 */
 	TRACEMARK_EXT_SIMULATED = TRACEMARK_EXT_COSTS,
 	/*
 	 * set, kinds of core, ns enabled, ns running, values. The times are those of
@@ -83,6 +89,12 @@ enum tracemark_cost {
 	TRACEMARK_COST_LLM,
 
 	TRACEMARK_COST_COUNT
+};
+
+enum tracemark_simulated_word {
+	TRACEMARK_SIMULATED_PID = 1 + TRACEMARK_COST_BIM + 1,
+	TRACEMARK_SIMULATED_DUMP_ID,
+	TRACEMARK_SIMULATED_WORDS
 };
 
 #define TRACEMARK_COSTS_ALL ((1u << TRACEMARK_COST_COUNT) - 1)

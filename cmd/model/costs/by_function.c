@@ -1,22 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "model/costs/by_function.h"
 
-#include <ctype.h>
+#include "trace/function_name.h"
 
 enum spelling { SPELLING_FULL, SPELLING_BARE, SPELLING_COUNT };
-
-/* Callgrind calls a function "name'2" while another call to it is under way. */
-static bool take_recursion_mark(struct text *name)
-{
-	size_t len = name->len;
-
-	while (len && isdigit((u8)name->ptr[len - 1]))
-		len--;
-	if (len == name->len || len < 2 || name->ptr[len - 1] != '\'')
-		return false;
-	name->len = len - 1;
-	return true;
-}
 
 /* The reader calls a function "name [file]" if it has namesakes. A block's name has no file. */
 static struct text without_place(struct text name)

@@ -3,6 +3,8 @@
 #include <ctype.h>
 
 #include "read/callgrind/profile.h"
+#include "symbols/demangle.h"
+#include "trace/function_name.h"
 
 /* Names of each kind are abbreviated with numbers of their own. */
 enum name_kind { NAME_FUNCTION, NAME_FILE, NAME_OBJECT };
@@ -95,6 +97,47 @@ int profile_flush_function(struct profile *profile)
 	return ret;
 }
 
+static u32 current_line(const struct profile *profile)
+{
+	return profile->line <= UINT32_MAX ? (u32)profile->line : 0;
+}
+
+/* So that a line is one row, whichever clone of its function ran it, and at whatever depth. */
+static str_id frame_function(const struct profile *profile)
+{
+	struct text name = trace_text(profile->trace, profile->site.function);
+	const char *clone = text_find(name, " [clone .");
+	size_t bare_length = symbol_bare_length(name.ptr);
+
+	if (profile->has_creator && !profile->is_callgrinds)
+		return profile->site.function;
+	take_recursion_mark(&name);
+	if (clone)
+		name = text_before(name, clone);
+	name.len = min(name.len, bare_length) ?: name.len;
+	return trace_intern(profile->trace, name);
+}
+
+static int send_line(struct profile *profile, const struct costs *costs)
+{
+	struct event event = profile_event(profile, EVENT_PROFILE_LINE, costs);
+	struct site *frame = &profile->frame;
+	struct trace *trace = profile->trace;
+
+	if (!costs->known)
+		return 0;
+	if (!frame->function) {
+		frame->function = frame_function(profile);
+		if (profile->site.object)
+			frame->object = trace_intern(
+				trace, text_base_name(trace_text(trace, profile->site.object)));
+	}
+	frame->file = profile->line_file;
+	frame->line = current_line(profile);
+	event.site = trace_intern_site(trace, *frame);
+	return sink_put(profile->sink, &event);
+}
+
 /* What a call says of its callee's place holds for that call alone. */
 static str_id take_callee(struct profile *profile)
 {
@@ -122,10 +165,11 @@ static int read_cost_line(struct profile *profile, struct text line)
 	profile->totals_due = true;
 	if (!in_call) {
 		if (!profile->self.known)
-			profile->site.line = profile->line <= UINT32_MAX ? (u32)profile->line : 0;
+			profile->site.line = current_line(profile);
 		costs_add(&profile->self, &costs);
 		costs_add(&profile->sum, &costs);
-		return LINE_READ;
+		ret = send_line(profile, &costs);
+		return ret < 0 ? ret : LINE_READ;
 	}
 	if (!profile->callee.function)
 		return LINE_BAD;
@@ -232,6 +276,7 @@ static int read_name(struct profile *profile, const struct name_key *key, struct
 		if (ret < 0)
 			return ret;
 		profile->is_listed = false;
+		profile->frame = (struct site){ 0 };
 	}
 	use_name(profile, key->use, key->kind == NAME_FUNCTION ? name : known_place(profile, name));
 	return name || key->kind != NAME_FUNCTION ? LINE_READ : LINE_BAD;

@@ -33,6 +33,8 @@ struct profile {
 	u64 line; /* of the last cost line, to which the next may be relative */
 	struct costs self;
 	str_id line_file; /* of the cost lines, which may be inlined from elsewhere */
+	struct site
+		frame; /* its name and object as a stack would have them; zeroed if not yet known */
 	bool is_listed; /* in namesakes */
 
 	/* The call. */

@@ -3,6 +3,8 @@
  * Callgrind and cachegrind profiles: costs by function and by call, with no
  * timeline. The parts of a file add up.
  */
+#include "read/callgrind/reader.h"
+
 #include "base/alloc.h"
 #include "read/callgrind/profile.h"
 #include "read/io/bad_lines.h"
@@ -171,3 +173,19 @@ static const struct reader callgrind_reader = {
 	.close = callgrind_close,
 };
 REGISTER(readers, callgrind_reader);
+
+int callgrind_read(struct input *input, struct trace *trace, struct sink *sink, struct error *err)
+{
+	struct source source = { input, trace, err };
+	int ret = callgrind_open(&source);
+
+	if (ret >= 0) {
+		reader_start(&callgrind_reader, &source, sink);
+		do
+			ret = callgrind_step(&source);
+		while (ret > 0);
+		reader_stop(&callgrind_reader, &source);
+	}
+	callgrind_close(&source);
+	return ret;
+}

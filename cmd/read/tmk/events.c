@@ -155,6 +155,7 @@ static bool complete_event(struct tmk_template *tmpl)
 	case EVENT_COST_SAMPLE:
 	case EVENT_PROFILE_SELF:
 	case EVENT_PROFILE_CALL:
+	case EVENT_PROFILE_LINE:
 		return event->costs;
 	default:
 		return true;

@@ -12,7 +12,6 @@
 #include "record/process/launch.h"
 
 #define CPU_CACHES "/sys/devices/system/cpu/cpu0/cache"
-#define DUMP_PREFIX "callgrind."
 #define LOG_PREFIX "valgrind."
 #define LOG_BYTES_MAX 2048
 
@@ -20,7 +19,7 @@
 #define LINE_BYTES_MIN 32
 #define CACHE_BYTES_MAX (1 << 30)
 
-/* The library relies on these for the name, the scope and the columns of a dump. */
+/* The library and dumps.c rely on these for the name, the scope and the columns of a dump. */
 static const char *const callgrind_options[] = { "--tool=callgrind",
 						 "--cache-sim=yes",
 						 "--branch-sim=yes",
@@ -28,6 +27,7 @@ static const char *const callgrind_options[] = { "--tool=callgrind",
 						 "--simulate-wb=no",
 						 "--separate-threads=yes",
 						 "--combine-dumps=yes",
+						 "--dump-line=yes",
 						 "--trace-children=yes",
 						 "--fair-sched=try",
 						 "--vgdb=no",
@@ -164,17 +164,31 @@ int simulator_prepare(struct session *session)
 }
 
 /* The program's user can put anything in the folder, and we may be root. */
-static size_t read_log(struct session *session, int directory, const char *name, char *to,
-		       size_t size)
+int simulator_open_file(const struct session *session, int directory, const char *name, u64 *size)
 {
 	int fd = openat(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	struct stat status;
-	ssize_t got = 0;
+
+	if (fd < 0)
+		return -1;
+	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_uid != session->uid) {
+		close(fd);
+		return -1;
+	}
+	*size = (u64)status.st_size;
+	return fd;
+}
+
+static size_t read_log(struct session *session, int directory, const char *name, char *to,
+		       size_t size)
+{
+	u64 file_size;
+	int fd = simulator_open_file(session, directory, name, &file_size);
+	ssize_t got;
 
 	if (fd < 0)
 		return 0;
-	if (!fstat(fd, &status) && S_ISREG(status.st_mode) && status.st_uid == session->uid)
-		got = read(fd, to, size);
+	got = read(fd, to, size);
 	close(fd);
 	return got > 0 ? (size_t)got : 0;
 }

@@ -5,7 +5,8 @@
 
 #include "record/feature.h"
 
-#define META_SIMULATED_CACHES "simulated_caches" /* as valgrind's options */
+/* In the session's folder, followed by a process id. */
+#define DUMP_PREFIX "callgrind."
 
 struct cache_geometry {
 	u64 bytes, ways, line_bytes;
@@ -25,6 +26,9 @@ void cache_model_read(struct cache_model *model, const char *directory);
 char *simulator_find(struct error *err);
 
 int simulator_prepare(struct session *session);
+
+/* Opens a file that valgrind wrote to the session's folder. Returns a descriptor, or -1. */
+int simulator_open_file(const struct session *session, int directory, const char *name, u64 *size);
 
 /* Passes on what valgrind had to say, such as that it met an instruction that it does not know. */
 void simulator_relay_messages(struct session *session);
