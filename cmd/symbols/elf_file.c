@@ -316,9 +316,17 @@ void elf_put_name(struct buf *out, const char *name)
 	out->len = min(out->len, start + NAME_BYTES_MAX);
 }
 
-static void put_source_location(struct buf *out, const char *file, u64 line)
+/* A relative path is joined to the folder of the compilation, just as valgrind does it. */
+static void put_source_location(struct buf *out, Dwarf_Die *unit, const char *file, u64 line)
 {
+	Dwarf_Attribute value;
+	const char *folder = unit && file && *file && *file != '/' ?
+				     dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &value)) :
+				     NULL;
+
 	buf_put_byte(out, 0);
+	if (folder && *folder == '/')
+		buf_printf(out, "%.*s%s", NAME_BYTES_MAX, folder, folder[1] ? "/" : "");
 	buf_printf(out, "%.*s", NAME_BYTES_MAX, file ? file : "");
 	buf_put_byte(out, 0);
 	buf_put_varint(out, line);
@@ -392,12 +400,12 @@ static void put_code(struct elf_file *elf, u64 address, bool with_inlined, struc
 		Dwarf_Die *call = &inlined.calls[--inlined.count];
 
 		elf_put_name(out, die_name(call));
-		put_source_location(out, file, (u32)line);
+		put_source_location(out, &part->unit, file, (u32)line);
 		file = call_file(&part->unit, call);
 		line = (int)die_number(call, DW_AT_call_line);
 	}
 	elf_put_name(out, symbol ? symbol->name : NULL);
-	put_source_location(out, file, (u32)line);
+	put_source_location(out, part ? &part->unit : NULL, file, (u32)line);
 }
 
 static void put_variable(struct elf_file *elf, u64 address, struct buf *out)
@@ -409,7 +417,7 @@ static void put_variable(struct elf_file *elf, u64 address, struct buf *out)
 	elf_put_name(out, symbol->name);
 	if (address > symbol->start)
 		buf_printf(out, "+%#llx", address - symbol->start);
-	put_source_location(out, NULL, 0);
+	put_source_location(out, NULL, NULL, 0);
 }
 
 void elf_file_put_frames(struct elf_file *elf, enum address_kind kind, u64 address, struct buf *out)
