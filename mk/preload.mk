@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: MIT
 # The libraries that "tracemark record" preloads. Each finds libtracemark.so beside itself.
 
-HOOK_NAMES := allocs frames functions locks
+HOOK_NAMES := allocs cache frames functions locks
 HOOK_OBJECTS := $(patsubst %.c,$(O)/obj/%.o,$(sort $(wildcard lib/preload/*.c lib/preload/*/*.c)))
 FRAMES_OBJECTS := $(filter $(O)/obj/lib/preload/frames/%,$(HOOK_OBJECTS))
 LAYER_MANIFEST := tracemark-frames/vulkan/implicit_layer.d/tracemark.json
 HOOK_LIBRARIES := $(HOOK_NAMES:%=$(O)/libtracemark-%.so)
+LINKED_HOOKS := $(filter-out %-cache.so,$(HOOK_LIBRARIES))
 
 # libtracemark.so does not export these, so a hook has a copy of its own.
 HOOK_SUPPORT := $(addprefix $(O)/obj/lib/instrument/,dso.o backtrace.o alloc.o)
@@ -23,7 +24,7 @@ hooks:
 else
 
 hooks: $(HOOK_LIBRARIES)
-$(filter-out %-frames.so,$(HOOK_LIBRARIES)): $(O)/libtracemark-%.so: $(O)/obj/lib/preload/%.o $(HOOK_SUPPORT)
+$(filter-out %-frames.so,$(LINKED_HOOKS)): $(O)/libtracemark-%.so: $(O)/obj/lib/preload/%.o $(HOOK_SUPPORT)
 $(O)/libtracemark-allocs.so: $(O)/obj/lib/preload/allocators.o
 $(O)/libtracemark-frames.so: $(FRAMES_OBJECTS) | $(O)/$(LAYER_MANIFEST)
 
@@ -40,7 +41,12 @@ $(HOOK_OBJECTS): $(O)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(LIB_CFLAGS) -fno-builtin -fno-plt -funwind-tables -c -o $@ $<
 
-$(HOOK_LIBRARIES): $(O)/libtracemark.so
+# This one writes no markers, and so adds next to nothing to the costs of a program.
+$(O)/libtracemark-cache.so: $(O)/obj/lib/preload/cache.o
+	$(call say,LINK)
+	$(Q)$(CC) $(LIB_LDFLAGS) -o $@ $< -pthread
+
+$(LINKED_HOOKS): $(O)/libtracemark.so
 	$(call say,LINK)
 	$(Q)$(CC) $(LIB_LDFLAGS) -Wl,-rpath,'$$ORIGIN' -o $@ $(filter %.o,$^) $< -ldl -pthread
 

@@ -203,6 +203,7 @@ void info_text(const struct trace *trace, struct buf *out)
 	text_line(out, "command", trace_meta(trace, META_COMMAND));
 	text_origin(trace, out);
 	text_line(out, "kernel", trace_meta(trace, META_UNAME));
+	text_line(out, "caches", trace_meta(trace, META_SIMULATED_CACHES));
 	text_line(out, "clock", trace_meta(trace, META_CLOCK) ?: "unknown");
 	text_times(&trace->summary, out);
 	text_trigger(trace, out);
@@ -293,6 +294,7 @@ void info_json(const struct trace *trace, struct buf *out)
 	add_counts(member(out, "events_by_cpu"), trace, BY_CPU);
 	add_counts(member(out, "events_by_buffer"), trace, BY_BUFFER);
 	add_losses(member(out, "losses"), trace);
+	json_string(member(out, "simulated_caches"), trace_meta(trace, META_SIMULATED_CACHES));
 	render_cost_columns_json(member(out, "cost_columns"), trace);
 	add_notes(member(out, "warnings"), trace, true);
 	add_notes(member(out, "notes"), trace, false);

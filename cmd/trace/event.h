@@ -63,7 +63,7 @@ enum event_kind {
 	EVENT_RECORD_COUNT, /* name, record_count: the source held this many records of this type */
 	EVENT_PROFILE_SELF, /* name, site, costs: a function's own costs, which add up */
 	EVENT_PROFILE_CALL, /* name, call, costs: what name's calls to a function cost, inclusive */
-	EVENT_PROFILE_LINE, /* name, site, costs: a line's own, of no thread; they add up */
+	EVENT_PROFILE_LINE, /* name, site, code, costs: a line's own, of no thread; they add up */
 
 	EVENT_KIND_COUNT
 };
@@ -229,6 +229,10 @@ struct event {
 			u64 count;
 			str_id callee;
 		} call;
+		struct {
+			u64 address; /* in the object */
+			str_id object_path;
+		} code; /* 0 if unknown; only the recorder uses it, and a file does not store it */
 	};
 };
 

@@ -36,7 +36,7 @@ static char dump_path[PATH_MAX], handed_path[PATH_MAX];
 static size_t prefix_length;
 static bool hands_over;
 
-static struct backlog {
+static struct dump_backlog {
 	uint64_t last_id, previous_batch_last_id;
 	uint64_t batch_bytes;
 	unsigned int waited_ms;
@@ -61,7 +61,7 @@ static void sim_forked(void)
 {
 	callgrind_forget_inherited();
 	put_number(dump_path + prefix_length, (uint64_t)getpid());
-	backlog = (struct backlog){ 0 };
+	backlog = (struct dump_backlog){ 0 };
 	dump_busy = false;
 }
 
@@ -98,7 +98,7 @@ static bool wait_for_room(void)
 			return false;
 		syscall(SYS_nanosleep, millisecond, NULL);
 	}
-	backlog = (struct backlog){ .previous_batch_last_id = backlog.last_id };
+	backlog = (struct dump_backlog){ .previous_batch_last_id = backlog.last_id };
 	return true;
 }
 

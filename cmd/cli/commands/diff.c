@@ -105,6 +105,7 @@ static int run_diff(int argc, char **argv)
 		return cli_misuse("name two captures: the base, then the new one");
 	if (!strcmp(argv[BASE], "-") && !strcmp(argv[NEW], "-"))
 		return cli_misuse("only one of the captures can be standard input");
+	diff_options.is_gate = fail_over != NO_GATE;
 	diff_options.threshold_percent =
 		fail_over == NO_GATE ? DEFAULT_THRESHOLD_PERCENT : fail_over;
 	for (enum side side = BASE; side < SIDE_COUNT && !status; side++) {

@@ -262,14 +262,21 @@ static int choose_view(void)
 	return EXIT_DONE;
 }
 
-static const char *default_view(const struct trace *trace)
+/* A simulation without markers is a profile too. A failure to read shows again in the report. */
+static const char *default_view(struct capture *capture)
 {
-	return text_is(text_of(trace->format), "callgrind") ? "costs" : "blocks";
+	const struct trace *trace = capture_trace(capture);
+
+	if (text_is(text_of(trace->format), "callgrind"))
+		return "costs";
+	if (live || !trace_meta(trace, META_SIMULATED_CACHES) || capture_scan(capture) < 0)
+		return "blocks";
+	return trace_has(trace, EVENT_PROFILE_SELF) && !trace_has_spans(trace) ? "costs" : "blocks";
 }
 
 static int report_on(struct report *report, struct error *err)
 {
-	const char *name = view_name ? view_name : default_view(capture_trace(report->capture));
+	const char *name = view_name ? view_name : default_view(report->capture);
 	const struct view *view = view_find(name, &view_options);
 	int status;
 

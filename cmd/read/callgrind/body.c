@@ -53,23 +53,21 @@ bool profile_parse_costs(struct profile *profile, struct text line, struct costs
 	return !take_field(&line).len;
 }
 
-/* Only the last position, the line number, is of use. */
+/* The last position is the line number. */
 static bool take_positions(struct profile *profile, struct text *line)
 {
 	for (u32 i = 1; i <= profile->position_count; i++) {
 		struct text word = take_field(line);
 		bool up = text_take_prefix(&word, "+");
 		bool down = !up && text_take_prefix(&word, "-");
+		u64 *position = i == profile->position_count ? &profile->line : &profile->address;
 		u64 value;
 
 		if (text_is(word, "*"))
 			continue;
 		if (!parse_number(word, &value))
 			return false;
-		if (i == profile->position_count)
-			profile->line = up   ? profile->line + value :
-					down ? profile->line - value :
-					       value;
+		*position = up ? *position + value : down ? *position - value : value;
 	}
 	return true;
 }
@@ -135,6 +133,10 @@ static int send_line(struct profile *profile, const struct costs *costs)
 	frame->file = profile->line_file;
 	frame->line = current_line(profile);
 	event.site = trace_intern_site(trace, *frame);
+	if (profile->has_addresses) {
+		event.code.address = profile->address;
+		event.code.object_path = profile->site.object;
+	}
 	return sink_put(profile->sink, &event);
 }
 

@@ -87,6 +87,7 @@ static int read_definition(struct profile *profile, struct text value)
 
 static int read_positions(struct profile *profile, struct text value)
 {
+	profile->has_addresses = text_is(value, "instr line");
 	profile->position_count = 0;
 	while (text_take_word(&value).len)
 		profile->position_count++;
@@ -124,6 +125,7 @@ static int read_description(struct profile *profile, struct text value)
 
 	if (text_is(topic, "I1 cache") && !profile->has_creator)
 		profile->ends_in_totals = true;
+	simulated_caches_read(profile->trace, &profile->caches, topic, value);
 	if (source < 0)
 		return LINE_READ;
 	while ((name = text_take_word(&value)).len && profile->sources.count < COST_COLUMNS_MAX) {

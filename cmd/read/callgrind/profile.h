@@ -3,6 +3,7 @@
 #ifndef READ_CALLGRIND_PROFILE_H
 #define READ_CALLGRIND_PROFILE_H
 
+#include "format/simulated_caches.h"
 #include "read/callgrind/namesakes.h"
 #include "read/reader.h"
 
@@ -18,6 +19,7 @@ struct profile {
 	VEC(struct cost_column) definitions; /* from "event:" lines */
 	VEC(struct cost_column) sources; /* from the "desc:" lines that our writer adds */
 	u32 negative_columns; /* a bit for each column of the trace that had a negative count */
+	struct cache_model caches; /* from the "desc:" lines */
 	bool has_creator, is_callgrinds;
 	bool ends_in_totals; /* its creator always finishes a part with them */
 
@@ -25,12 +27,14 @@ struct profile {
 	u8 columns[COST_COLUMNS_MAX]; /* of the trace, in the order of "events:" */
 	u32 column_count;
 	u32 position_count;
+	bool has_addresses; /* as the first of several positions */
 	struct costs sum; /* of self costs since the last totals */
 	bool totals_due;
 
 	/* The function. */
 	struct site site;
 	u64 line; /* of the last cost line, to which the next may be relative */
+	u64 address; /* likewise; 0 unless lines have one */
 	struct costs self;
 	str_id line_file; /* of the cost lines, which may be inlined from elsewhere */
 	struct site

@@ -3,18 +3,11 @@
 #ifndef RECORD_COSTS_CALLGRIND_H
 #define RECORD_COSTS_CALLGRIND_H
 
+#include "format/simulated_caches.h"
 #include "record/feature.h"
 
 /* In the session's folder, followed by a process id. */
 #define DUMP_PREFIX "callgrind."
-
-struct cache_geometry {
-	u64 bytes, ways, line_bytes;
-};
-
-struct cache_model {
-	struct cache_geometry instructions, data, last_level;
-};
 
 /*
  * The caches under a sysfs folder, as near as valgrind can take them; typical ones if it

@@ -31,6 +31,7 @@ struct dumps {
 	struct sink *next;
 	struct session *session;
 	DIR *directory;
+	struct line_names names;
 	struct profile_sum exits;
 	bool saw_edge;
 	s64 next_sweep_ns;
@@ -81,7 +82,7 @@ static int send_edge_lines(struct dumps *dumps, const struct event *ext)
 	snprintf(name, sizeof(name), DUMP_PREFIX "%llu.%llu",
 		 ext->ext.words[TRACEMARK_SIMULATED_PID],
 		 ext->ext.words[TRACEMARK_SIMULATED_DUMP_ID]);
-	profile_sum_init(&sum, dumps->session->trace);
+	profile_sum_init(&sum, &dumps->names);
 	consume(dumps, name, &sum);
 	profile_sum_fold_markers(&sum);
 	vec_for_each(entry, &sum.entries)
@@ -194,7 +195,8 @@ static int dumps_prepare(struct session *session, void *state)
 	struct dumps *dumps = state;
 
 	dumps->session = session;
-	profile_sum_init(&dumps->exits, session->trace);
+	line_names_init(&dumps->names, session);
+	profile_sum_init(&dumps->exits, &dumps->names);
 	dumps->directory = opendir(session->directory);
 	if (!dumps->directory)
 		return error_errno(session->err, "cannot open %s", session->directory);
@@ -218,6 +220,7 @@ static void dumps_release(struct session *session, void *state)
 	if (dumps->directory)
 		closedir(dumps->directory);
 	profile_sum_release(&dumps->exits);
+	line_names_release(&dumps->names);
 }
 
 static bool dumps_wanted(const struct session *session)

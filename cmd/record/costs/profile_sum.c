@@ -9,9 +9,8 @@ struct owner {
 	bool has_our_caller, has_other_caller;
 };
 
-static int sum_put(struct sink *sink, const struct event *event)
+static void add(struct profile_sum *sum, const struct event *event)
 {
-	struct profile_sum *sum = container_of(sink, struct profile_sum, sink);
 	str_id callee = event->kind == EVENT_PROFILE_CALL ? event->call.callee : 0;
 	u32 place = event->kind == EVENT_PROFILE_LINE ? event->site : callee;
 	struct profile_entry *entry = map_get_or_new(
@@ -24,12 +23,22 @@ static int sum_put(struct sink *sink, const struct event *event)
 	if (callee)
 		entry->calls += event->call.count;
 	costs_add(&entry->costs, event->costs);
+}
+
+static int sum_put(struct sink *sink, const struct event *event)
+{
+	struct profile_sum *sum = container_of(sink, struct profile_sum, sink);
+	struct event named = *event;
+
+	if (event->kind == EVENT_PROFILE_LINE)
+		named.site = line_names_site(sum->names, event);
+	add(sum, &named);
 	return 0;
 }
 
-void profile_sum_init(struct profile_sum *sum, struct trace *trace)
+void profile_sum_init(struct profile_sum *sum, struct line_names *names)
 {
-	*sum = (struct profile_sum){ .sink.put = sum_put, .trace = trace };
+	*sum = (struct profile_sum){ .sink.put = sum_put, .trace = names->trace, .names = names };
 }
 
 void profile_sum_release(struct profile_sum *sum)
@@ -108,7 +117,7 @@ static void add_markers_line(struct profile_sum *sum, const struct costs *costs)
 	struct event line = { .kind = EVENT_PROFILE_LINE, .name = site.function, .costs = costs };
 
 	line.site = trace_intern_site(sum->trace, site);
-	sum_put(&sum->sink, &line);
+	add(sum, &line);
 }
 
 void profile_sum_fold_markers(struct profile_sum *sum)

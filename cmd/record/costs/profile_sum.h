@@ -3,7 +3,7 @@
 #ifndef RECORD_COSTS_PROFILE_SUM_H
 #define RECORD_COSTS_PROFILE_SUM_H
 
-#include "trace/trace.h"
+#include "record/costs/line_names.h"
 
 /* The one line that stands for all the code of tracemark's library and macros. */
 #define MARKERS_FUNCTION "[markers]"
@@ -19,11 +19,12 @@ struct profile_entry {
 struct profile_sum {
 	struct sink sink; /* takes the events */
 	struct trace *trace;
+	struct line_names *names;
 	VEC(struct profile_entry *) entries; /* in the order of their first events */
 	struct map by_key;
 };
 
-void profile_sum_init(struct profile_sum *sum, struct trace *trace);
+void profile_sum_init(struct profile_sum *sum, struct line_names *names);
 void profile_sum_release(struct profile_sum *sum);
 
 /* Replaces the lines that are tracemark's own by MARKERS_FUNCTION. */

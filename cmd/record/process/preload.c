@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* --functions, --allocs, --locks and --frames: has the program load the libraries of lib/preload/. */
+/* Has the program load the libraries of lib/preload/, each named after its option. */
 #include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -106,6 +106,17 @@ static int add_vulkan_layer(struct session *session)
 	return ret;
 }
 
+/* All else in a simulation works without it. */
+static void preload_for_simulation(struct session *session)
+{
+	if (preload(session, "cache") == 0)
+		return;
+	trace_note(session->trace,
+		   "if a program without markers forks, its costs until then count twice: %s",
+		   session->err->message);
+	*session->err = (struct error){ 0 };
+}
+
 static void set_number(struct session *session, const char *variable, s64 value)
 {
 	char text[sizeof("-9223372036854775808")];
@@ -119,6 +130,8 @@ static int hooks_prepare(struct session *session, void *state)
 	const struct feature_options *options = &session->options;
 	int ret = 0;
 
+	if (trace_meta(session->trace, META_SIMULATED_CACHES))
+		preload_for_simulation(session);
 	if (options->stacks)
 		session_setenv(session, TRACEMARK_ENV_STACKS, "1");
 	if (options->functions) {
@@ -141,7 +154,7 @@ static bool hooks_wanted(const struct session *session)
 	const struct feature_options *options = &session->options;
 
 	return options->functions || options->allocs || options->locks || options->frames ||
-	       options->stacks;
+	       options->stacks || trace_meta(session->trace, META_SIMULATED_CACHES);
 }
 
 const struct record_feature hooks_feature = {

@@ -172,7 +172,7 @@ int diff_compare(struct diff *diff, const struct report *base, const struct repo
 	if (ret == 0)
 		ret = run_stats_collect(&diff->runs[NEW], new, err);
 	if (ret == 0)
-		ret = choose_measures(diff, err);
+		ret = choose_measures(diff, err) ?: diff_check_caches(diff, err);
 	if (ret < 0)
 		return ret;
 	adopt_base_warnings(diff);

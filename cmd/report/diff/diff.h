@@ -15,6 +15,7 @@ struct diff_options {
 	s64 noise_floor_ns; /* nor is one of less than this in a span */
 	const char *judge; /* "time", "running", "costs" or names of costs, with commas; or NULL */
 	const char *block; /* print this block's histograms instead of the table */
+	bool is_gate; /* the verdicts decide the exit status */
 	bool logarithmic;
 	s64 buckets;
 };
@@ -71,6 +72,9 @@ int diff_compare(struct diff *diff, const struct report *base, const struct repo
 void diff_release(struct diff *diff);
 
 int diff_print(struct diff *diff, const struct table_options *options, struct error *err);
+
+/* Keeps costs that depend on the caches from being judged if those differ; fails if they must be. */
+int diff_check_caches(struct diff *diff, struct error *err);
 
 /* Sets the verdict of a block that both runs have, as one of so many. */
 void diff_judge(const struct diff *diff, struct block_change *change, size_t blocks_compared);
