@@ -81,6 +81,20 @@ static void take_sample(struct model *model, const struct event *event)
 	notify(model, sample, &sample);
 }
 
+/* Columns that come from another run have that run's lines. */
+static void show_own_costs(struct model *model, struct cost_sample sample)
+{
+	struct costs left;
+
+	if (model->costs && (sample.costs->known & model->costs->columns)) {
+		left = *sample.costs;
+		left.known &= ~model->costs->columns;
+		sample.costs = &left;
+	}
+	if (sample.costs->known)
+		notify(model, cost_sample, &sample);
+}
+
 static void take_cost_sample(struct model *model, const struct event *event)
 {
 	struct cost_sample sample = { .ts = model->now,
@@ -91,7 +105,7 @@ static void take_cost_sample(struct model *model, const struct event *event)
 		return;
 	sample.thread = &thread_seen(model, event->tid)->thread;
 	sample.span = sample.thread->top;
-	notify(model, cost_sample, &sample);
+	show_own_costs(model, sample);
 }
 
 static void take_profile_line(struct model *model, const struct event *event)
@@ -101,7 +115,7 @@ static void take_profile_line(struct model *model, const struct event *event)
 	if (!event->site)
 		return;
 	sample.stack = trace_intern_stack(model->trace, &event->site, 1);
-	notify(model, cost_sample, &sample);
+	show_own_costs(model, sample);
 }
 
 static void charge_costs(struct model *model, const struct event *event)

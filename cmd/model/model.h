@@ -208,6 +208,10 @@ struct observer {
 /* Replaces a span's costs just before it ends: the hook for --costs. */
 struct cost_supplier {
 	void (*supply)(struct cost_supplier *self, struct span *span);
+
+	/* After supply(): sets the stack and costs of that span's line at index, if it has so many. */
+	bool (*line_at)(struct cost_supplier *self, size_t index, struct cost_sample *sample);
+	u32 columns; /* a bit for each that it supplies */
 };
 
 struct model_options {

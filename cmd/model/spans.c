@@ -102,6 +102,17 @@ static void expect_end(struct model *model, struct open_span *open, s64 duration
 	heap_push(&model->known_ends, open->limit_ns, -(s64)open->span.serial, open);
 }
 
+static out_of_line void supply_costs(struct model *model, struct span *span)
+{
+	struct cost_sample sample = { .thread = span->thread, .span = span, .ts = span->start_ns };
+
+	model->costs->supply(model->costs, span);
+	if (!model->wants_cost_samples)
+		return;
+	for (size_t i = 0; model->costs->line_at(model->costs, i, &sample); i++)
+		notify(model, cost_sample, &sample);
+}
+
 /* The span's times are set. */
 static inline void span_close(struct model *model, struct open_span *open)
 {
@@ -114,7 +125,7 @@ static inline void span_close(struct model *model, struct open_span *open)
 			costs_add(&span->parent->costs, &span->costs);
 	}
 	if (unlikely(model->costs))
-		model->costs->supply(model->costs, span);
+		supply_costs(model, span);
 	notify(model, span_end, span);
 	if (unlikely(open->frame))
 		frame_end(model, open->frame, !(span->flags & SPAN_INCOMPLETE));

@@ -4,6 +4,9 @@
 
 #include "analyze/call_graph.h"
 #include "base/escape.h"
+#include "format/simulated_caches.h"
+#include "trace/full_paths.h"
+#include "write/callgrind_lines.h"
 #include "write/writer.h"
 
 #define TOP_LEVEL "(top level)"
@@ -30,6 +33,8 @@ struct profile_writer {
 	FILE *out;
 	struct call_graph graph;
 	struct call_tree tree; /* only if there are stacks */
+	struct cost_lines lines;
+	struct map full_paths; /* see full_paths_find() */
 	VEC(struct function) functions; /* by str_id */
 	u32 states; /* a bit for each that the capture can tell */
 	struct buf scratch;
@@ -66,6 +71,16 @@ static void on_event(struct observer *self, const struct event *event)
 	call_graph_add_event(&writer->graph, event);
 	if (event->kind == EVENT_PROFILE_SELF)
 		note_site(writer, event->name, event->site);
+	else if (event->kind == EVENT_PROFILE_LINE && trace_has(writer->trace, EVENT_PROFILE_SELF))
+		cost_lines_add_own(&writer->lines, event->name, event->site, event->costs);
+}
+
+static void on_cost_sample(struct observer *self, const struct cost_sample *sample)
+{
+	struct profile_writer *writer = container_of(self, struct profile_writer, observer);
+
+	if (sample->thread || !trace_has(writer->trace, EVENT_PROFILE_SELF))
+		cost_lines_add_sample(&writer->lines, sample);
 }
 
 /* The graph goes by names, so a function must not share one with a block or another function. */
@@ -109,6 +124,14 @@ static void add_functions(struct profile_writer *writer, const struct model *mod
 			add_function(writer, *node);
 }
 
+static void add_lines(struct profile_writer *writer)
+{
+	cost_lines_finish(&writer->lines, &writer->graph);
+	vec_for_each(line, &writer->lines.sorted)
+		note_site(writer, (*line)->function, (*line)->site);
+	full_paths_find(&writer->full_paths, writer->trace);
+}
+
 /* The format has no escapes, and a line end would start another record. */
 static const char *one_line(struct profile_writer *writer, struct text text)
 {
@@ -146,6 +169,7 @@ static void write_descriptions(struct profile_writer *writer)
 	const struct trace *trace = writer->trace;
 	u32 sources = 0;
 
+	simulated_caches_describe(trace, writer->out);
 	vec_for_each(note, &trace->notes)
 		fprintf(writer->out, "desc: %s: %s\n", note->is_warning ? "Warning" : "Note",
 			one_line(writer, trace_text(trace, note->text)));
@@ -252,16 +276,28 @@ static void write_name(struct profile_writer *writer, const char *key, str_id id
 	*written = true;
 }
 
+static str_id file_of(struct profile_writer *writer, u32 site)
+{
+	str_id file = trace_site(writer->trace, site).file;
+
+	return file ? full_path_of(&writer->full_paths, file) :
+		      trace_intern(writer->trace, text_of(UNKNOWN_FILE));
+}
+
+static void write_file(struct profile_writer *writer, const char *key, str_id file)
+{
+	write_name(writer, key, file, &vec_at(&writer->functions, file)->file_written);
+}
+
 /* Returns the function's line, or 0. */
 static u32 write_function(struct profile_writer *writer, const char *file_key, const char *key,
 			  str_id name)
 {
-	struct site site = trace_site(writer->trace, vec_at(&writer->functions, name)->site);
-	str_id file = site.file ? site.file : trace_intern(writer->trace, text_of(UNKNOWN_FILE));
+	u32 site = vec_at(&writer->functions, name)->site;
 
-	write_name(writer, file_key, file, &vec_at(&writer->functions, file)->file_written);
+	write_file(writer, file_key, file_of(writer, site));
 	write_name(writer, key, name, &vec_at(&writer->functions, name)->name_written);
-	return site.line;
+	return trace_site(writer->trace, site).line;
 }
 
 static void write_calls(struct profile_writer *writer, u32 line, const struct calls *calls)
@@ -293,6 +329,15 @@ static int compare_calls(const void *left, const void *right)
 	return a->name != b->name ? compare(a->name, b->name) : compare(a->line, b->line);
 }
 
+/* Those that have a line of their own are left to write_lines(). */
+static void write_own_costs(struct profile_writer *writer, const struct calls *calls)
+{
+	struct costs *costs = self_costs_of(calls->totals.costs);
+
+	cost_lines_subtract(&writer->lines, calls->name, costs);
+	write_costs(writer, &calls->totals.self_times, costs);
+}
+
 static void write_functions(struct profile_writer *writer)
 {
 	calls_list list = { 0 };
@@ -311,9 +356,32 @@ static void write_functions(struct profile_writer *writer)
 		fputc('\n', writer->out);
 		line = write_function(writer, "fl", "fn", (*each)->name);
 		fprintf(writer->out, "%u", (*each)->line ?: line);
-		write_self_costs(writer, &(*each)->totals);
+		write_own_costs(writer, *each);
 	}
 	vec_release(&list);
+}
+
+/* A function may be listed twice, and its costs add up. */
+static void write_lines(struct profile_writer *writer)
+{
+	str_id function = 0, file = 0;
+
+	vec_for_each(each, &writer->lines.sorted) {
+		const struct cost_line *line = *each;
+
+		if (line->function != function) {
+			function = line->function;
+			file = file_of(writer, vec_at(&writer->functions, function)->site);
+			fputc('\n', writer->out);
+			write_function(writer, "fl", "fn", function);
+		}
+		if (file_of(writer, line->site) != file) {
+			file = file_of(writer, line->site);
+			write_file(writer, "fi", file);
+		}
+		fprintf(writer->out, "%u", trace_site(writer->trace, line->site).line);
+		write_costs(writer, &(struct times){ 0 }, &line->costs);
+	}
 }
 
 /* Only a call can say how often a block ran, so the outermost ones need a caller too. */
@@ -340,6 +408,7 @@ static int write_profile(struct profile_writer *writer, struct error *err)
 		if (times_known(trace, &writer->graph.all.self_times, state) != TIME_UNKNOWN)
 			writer->states |= BIT(state);
 	write_header(writer);
+	write_lines(writer);
 	write_functions(writer);
 	if (writer->graph.has_times)
 		write_top_level(writer);
@@ -350,7 +419,10 @@ static int write_profile(struct profile_writer *writer, struct error *err)
 
 static int callgrind_write(struct conversion *conversion)
 {
-	struct profile_writer writer = { .observer = { .span_end = on_span_end, .event = on_event },
+	struct profile_writer writer = { .observer = { .span_end = on_span_end,
+						       .event = on_event,
+						       .cost_sample = on_cost_sample },
+					 .lines.trace = conversion->trace,
 					 .tree.by_line = true,
 					 .trace = conversion->trace,
 					 .out = conversion->out };
@@ -360,8 +432,10 @@ static int callgrind_write(struct conversion *conversion)
 	model_observe(model, &writer.observer);
 	call_tree_observe_stacks(&writer.tree, model, NULL);
 	ret = model_run(model, conversion->capture, 0);
-	if (ret >= 0)
+	if (ret >= 0) {
 		add_functions(&writer, model);
+		add_lines(&writer);
+	}
 	model_free(model);
 	if (ret >= 0)
 		ret = write_profile(&writer, conversion->err);
@@ -371,6 +445,8 @@ static int callgrind_write(struct conversion *conversion)
 	vec_release(&writer.functions);
 	call_graph_release(&writer.graph);
 	call_tree_release(&writer.tree);
+	cost_lines_release(&writer.lines);
+	map_release(&writer.full_paths, free);
 	buf_release(&writer.scratch);
 	return ret;
 }

@@ -3,6 +3,12 @@
 
 #include "base/alloc.h"
 #include "model/costs/by_function.h"
+#include "trace/stack.h"
+
+struct joined_line {
+	u32 stack; /* ours */
+	struct costs costs;
+};
 
 /* A call path of the capture that gets the costs. It outlasts any one model. */
 struct cost_node {
@@ -11,6 +17,7 @@ struct cost_node {
 	bool recursive;
 	u64 count, source_count; /* of spans, here and in the source */
 	struct costs self, total;
+	VEC(struct joined_line *) lines;
 
 	u64 next; /* the span to be served; a whole pass brings it back to 0 */
 };
@@ -23,6 +30,9 @@ struct cost_join {
 	struct map children; /* struct cost_node by parent and name */
 	VEC(struct cost_node *) nodes; /* parents first */
 	VEC(const struct call_path *) chain;
+	struct map lines; /* struct joined_line by node and the source's stack */
+	const struct cost_node *served; /* to the last span, or NULL */
+	struct costs line_share;
 
 	/* While the source is read. */
 	struct trace *source;
@@ -93,6 +103,46 @@ static void take_source_span(struct observer *self, const struct span *span)
 	node->source_count++;
 	add_translated(join, &node->self, &span->self_costs);
 	add_translated(join, &node->total, &span->costs);
+}
+
+static str_id adopt_string(const struct cost_join *join, str_id id)
+{
+	return trace_intern(join->trace, trace_text(join->source, id));
+}
+
+static u32 adopt_stack(const struct cost_join *join, u32 id)
+{
+	struct stack stack = stack_of(join->source, id);
+	VEC(u32) sites = { 0 };
+
+	for (size_t i = 0; i < stack.depth; i++) {
+		struct site site = trace_site(join->source, stack.sites[i]);
+
+		site.function = adopt_string(join, site.function);
+		site.file = adopt_string(join, site.file);
+		site.object = adopt_string(join, site.object);
+		vec_push(&sites, trace_intern_site(join->trace, site));
+	}
+	id = trace_intern_stack(join->trace, sites.items, sites.count);
+	vec_release(&sites);
+	return id;
+}
+
+static void take_source_line(struct observer *self, const struct cost_sample *sample)
+{
+	struct cost_join *join = container_of(self, struct cost_join, observer);
+	struct cost_node *node =
+		sample->span ? *vec_at(&join->by_path, sample->span->path->index) : NULL;
+	struct joined_line *line;
+
+	if (!node || !stack_of(join->source, sample->stack).depth)
+		return;
+	line = map_get_or_new(&join->lines, (uintptr_t)node, sample->stack, sizeof(*line));
+	if (!line->stack) {
+		line->stack = adopt_stack(join, sample->stack);
+		vec_push(&node->lines, line);
+	}
+	add_translated(join, &line->costs, sample->costs);
 }
 
 static void take_source_event(struct observer *self, const struct event *event)
@@ -177,11 +227,6 @@ static void share_functions(struct cost_join *join)
 	}
 }
 
-static str_id adopt_string(const struct cost_join *join, str_id id)
-{
-	return trace_intern(join->trace, trace_text(join->source, id));
-}
-
 static int adopt_columns(struct cost_join *join, const char *path, struct error *err)
 {
 	if (!join->source->cost_column_count) {
@@ -200,7 +245,10 @@ static int adopt_columns(struct cost_join *join, const char *path, struct error 
 		if (join->columns[i] < 0)
 			return error_set(err, -E2BIG, "with %s there are more than %d cost columns",
 					 path, COST_COLUMNS_MAX);
+		join->supplier.columns |= BIT(join->columns[i]);
 	}
+	trace_set_meta(join->trace, META_SIMULATED_CACHES,
+		       text_of(trace_meta(join->source, META_SIMULATED_CACHES)));
 	return 0;
 }
 
@@ -238,7 +286,9 @@ static void describe_join(struct cost_join *join, const char *path, bool by_name
 static int read_source(struct cost_join *join, struct capture *source, const char *path,
 		       struct error *err)
 {
-	struct observer reader = { .span_begin = match_source_span, .span_end = take_source_span };
+	struct observer reader = { .span_begin = match_source_span,
+				   .span_end = take_source_span,
+				   .cost_sample = take_source_line };
 	int ret = capture_scan(source);
 	bool by_name;
 
@@ -254,6 +304,7 @@ static int read_source(struct cost_join *join, struct capture *source, const cha
 		return ret;
 	if (by_name)
 		share_functions(join);
+	join->trace->summary.by_kind[EVENT_COST_SAMPLE] += join->lines.count;
 	describe_join(join, path, by_name);
 	return 0;
 }
@@ -277,11 +328,27 @@ static void supply(struct cost_supplier *self, struct span *span)
 	struct cost_join *join = container_of(self, struct cost_join, supplier);
 	struct cost_node *node = find_node(join, span->path);
 
+	join->served = node;
 	if (!node)
 		return;
 	set_share(&span->self_costs, &node->self, node->next, 1, node->count);
 	set_share(&span->costs, &node->total, node->next, 1, node->count);
 	node->next = (node->next + 1) % node->count;
+}
+
+static bool line_at(struct cost_supplier *self, size_t index, struct cost_sample *sample)
+{
+	struct cost_join *join = container_of(self, struct cost_join, supplier);
+	const struct cost_node *node = join->served;
+
+	if (!node || index >= node->lines.count)
+		return false;
+	join->line_share.known = 0;
+	set_share(&join->line_share, &node->lines.items[index]->costs,
+		  (node->next ?: node->count) - 1, 1, node->count);
+	sample->stack = node->lines.items[index]->stack;
+	sample->costs = &join->line_share;
+	return true;
 }
 
 int cost_join_open(const char *path, struct capture *capture, struct cost_supplier **out,
@@ -293,6 +360,7 @@ int cost_join_open(const char *path, struct capture *capture, struct cost_suppli
 	int ret = capture_open(&options, &source, err);
 
 	join->supplier.supply = supply;
+	join->supplier.line_at = line_at;
 	join->trace = capture_trace(capture);
 	if (ret >= 0)
 		ret = capture_scan(capture);
@@ -319,6 +387,9 @@ void cost_join_close(struct cost_supplier *supplier)
 		return;
 	join = container_of(supplier, struct cost_join, supplier);
 	map_release(&join->children, NULL);
+	map_release(&join->lines, free);
+	vec_for_each(node, &join->nodes)
+		vec_release(&(*node)->lines);
 	vec_release(&join->nodes);
 	vec_release(&join->chain);
 	arena_release(&join->arena);
