@@ -122,6 +122,7 @@ def test_caches_are_simulated(workload, transport, tmp_path):
     need_program("valgrind")
     path, _ = record(tmp_path, ["--cache=sim", *transport], workload)
     assert PAGES <= blocks(path)["touch"]["costs"]["D1mw"] < 2 * PAGES
+    assert any("no costs by line" in note for note in info(path)["notes"])
 
 
 @transports

@@ -1,4 +1,5 @@
 """Callgrind and cachegrind profiles: reading, writing, and joining them to a recording."""
+import collections
 import re
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from support.harness import EXPECTED, FIXTURES, corpus, corpus_names, tracemark, tracemark_json
 from support.reports import annotate, blocks, info, rows
 from support.synthetic import TextTrace
+from support.synthetic_stacks import COST_SAMPLE, StackTrace
 from support.text_variants import each_variant
 
 PROFILE = b"""# callgrind format
@@ -191,3 +193,80 @@ def test_cachegrind_joins_mangled_names_and_adds_up_nested_blocks(save, tmp_path
 def test_a_file_without_costs_cannot_be_joined(tmp_path):
     path = timeline(tmp_path / "t.txt", *FRAME)
     assert "t.txt has no costs" in tracemark("report", path, "--costs", path, status=1).stderr
+
+
+INLINING = """creator: callgrind-3.19.0
+events: Ir
+ob=/usr/bin/game
+fl=(1) /src/a.c
+fn=(1) walk.constprop.0
+10 5
++1 7
+fi=(2) /src/a.h
+-8 20
+fe=(1)
++8 1
+cfn=(2) walk.constprop.0'2
+calls=1 10
++1 300
+fn=(2)
+11 300
+fl=???
+fn=bare
+0 9
+totals: 342
+"""
+
+
+@pytest.mark.parametrize("copy", [None, "copy.tmk", "copy.callgrind"])
+def test_a_profile_keeps_its_lines(save, tmp_path, copy):
+    path = save(INLINING)
+    if copy:
+        tracemark("convert", path, "-o", tmp_path / copy)
+        path = tmp_path / copy
+    found = collections.Counter()
+    for row in rows(path, "lines"):
+        found[row["block"], row["file"], row["line"]] += row["self_costs"]["Ir"]
+    assert +found == {(None, "/src/a.c", 11): 308, (None, "/src/a.h", 3): 20,
+                      (None, None, None): 9, (None, "/src/a.c", 10): 5}
+
+
+def test_a_line_is_one_row_in_whichever_clone_and_at_whatever_depth(save):
+    assert [row["function"] for row in rows(save(INLINING), "lines") if row["line"] == 11] == \
+        ["walk"]
+
+
+def cachegrind(data_cache, misses):
+    return ("desc: I1 cache:         32768 B, 64 B, 8-way associative\n"
+            f"desc: D1 cache:         {data_cache}\n"
+            "desc: LL cache:         8388608 B, 64 B, direct-mapped\ncmd: app\nevents: Ir D1mr\n"
+            f"fl=a.c\nfn=scan\n7 90000 {misses}\nsummary: 90000 {misses}\n")
+
+
+def test_misses_are_not_judged_if_the_caches_differ(save):
+    base = save(cachegrind("49152 B, 64 B, 12-way associative", 640), "base")
+    new = save(cachegrind("32768 B, 64 B, 8-way associative", 64000), "new")
+    assert info(base)["simulated_caches"] == "--I1=32768,8,64 --D1=49152,12,64 --LL=8388608,1,64"
+    assert "--D1=49152,12,64" in tracemark("info", base).stdout
+    assert [row["line"] for row in rows(base, "lines")] == [7]
+    for options in ["--fail-over", "1%"], ["--judge", "CEst"], ["--judge", "costs"]:
+        said = tracemark("diff", base, new, *options, status=1).stderr
+        assert "the caches differ" in said and "--D1=49152,12,64" in said
+    shown = tracemark("diff", base, new)
+    assert "the caches differ" in shown.stdout + shown.stderr and "costlier" not in shown.stdout
+    tracemark("diff", base, new, "--fail-over", "1%", "--judge", "Ir")
+    same_caches = save(cachegrind("32768 B, 64 B, 8-way associative", 640), "same")
+    tracemark("diff", same_caches, new, "--fail-over", "1%", status=3)
+    counted = save("desc: hardware: Ir D1mr\nevents: Ir D1mr\nfn=scan\n7 90000 640\n", "counted")
+    assert "a real CPU" in tracemark("diff", counted, new, "--fail-over", "1%", status=1).stderr
+
+
+def test_estimated_lines_are_cut_to_fit_their_block(tmp_path):
+    main = StackTrace().thread(1, "main")
+    with main.block("physics"):
+        main.spend(("walk", "game.c", 12, "game"), D1mr=300)
+        main.event(COST_SAMPLE, stack=[("fill", "game.c", 30, "game")], costs={"D1mr": 100})
+    tracemark("convert", main.trace.save(tmp_path / "t.tmk"), "-o", tmp_path / "t.callgrind")
+    own = annotate(tmp_path / "t.callgrind")
+    assert [own[name]["D1mr"] for name in ("walk", "fill", "physics")] == [225, 75, 0]
+    assert not info(tmp_path / "t.callgrind")["truncated"]

@@ -148,8 +148,8 @@ def test_costs_reach_diffs_budgets_and_exports(simulated, tmp_path):
         tracemark("convert", simulated, "-o", tmp_path / name)
     assert blocks(tmp_path / "t.json") == blocks(simulated)
     assert columns(tmp_path / "t.callgrind")["D1mr"]["source"] == "simulated"
-    assert {row["name"]: row["self_costs"]["CEst"]
-            for row in rows(tmp_path / "t.callgrind", "costs")} == column(simulated, "CEst")
+    assert {row["name"]: row["costs"]["CEst"] for row in rows(tmp_path / "t.callgrind", "costs")
+            }.items() >= column(simulated, "CEst", "costs").items()
     total, = perfetto_query(tmp_path / "t.pftrace", "select sum(extract_arg(arg_set_id, "
                             "'debug.D1mr')) as misses from slice where name = 'scan'")
     assert int(total["misses"]) == column(simulated, "D1mr")["scan"]
