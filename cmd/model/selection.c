@@ -105,6 +105,14 @@ bool selection_has_event(const struct selection *selection, const struct event *
 	       selection_has_name(selection, name);
 }
 
+bool selection_has_cost_sample(const struct selection *selection, const struct cost_sample *sample)
+{
+	bool in_range = sample->thread ? selection_has_time(selection, sample->ts) :
+					 !selection_has_range(selection);
+
+	return in_range && selection_has_thread(selection, sample->thread);
+}
+
 static bool has_span_name(const struct selection *selection, const struct span *span)
 {
 	struct text name = trace_text(selection->trace, span->name);

@@ -47,6 +47,9 @@ bool selection_touches(const struct selection *selection, s64 start_ns, s64 end_
 bool selection_has_event(const struct selection *selection, const struct event *event,
 			 struct text name);
 
+/* A profile's costs have no thread and no time, so a selection by either has none of them. */
+bool selection_has_cost_sample(const struct selection *selection, const struct cost_sample *sample);
+
 /* All three, of a span that has ended. It may reach beyond the time range. */
 bool selection_has_span(const struct selection *selection, const struct span *span);
 

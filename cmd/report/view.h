@@ -13,7 +13,7 @@
 
 /* The command's options that only some views read. */
 struct view_options {
-	const char *block; /* histogram, spans, functions */
+	const char *block; /* histogram, spans, functions, lines */
 	const char *group_by; /* spans, frames, groups */
 	const char *filters_path;
 	string_list event_filters; /* events: any of them; see event_filter.h */

@@ -99,6 +99,16 @@ int cost_column_find(const struct trace *trace, struct text name)
 	return -ENOENT;
 }
 
+bool cost_is_simulated(const struct trace *trace, u32 column)
+{
+	struct costs terms = { .known = trace->cost_columns[column].terms ?: BIT(column) };
+
+	costs_for_each(i, &terms)
+		if (trace->cost_columns[i].source != COST_SIMULATED)
+			return false;
+	return true;
+}
+
 /* Takes "+ 10 L1m" or "10 * L1m" from the front of a formula. */
 static bool take_term(struct text *formula, s64 *weight, struct text *name)
 {

@@ -42,6 +42,9 @@ const char *cost_source_name(enum cost_source source);
 int cost_source_find(struct text name); /* one that is measured, or -ENOENT */
 const char *cost_title_of(struct text name); /* NULL unless the name is one of callgrind's */
 
+/* Whether it has no noise: it is simulated, or derived from such costs alone. */
+bool cost_is_simulated(const struct trace *trace, u32 column);
+
 /* Adds L1m, L2m, LLm, Bm and CEst where their main terms exist, or notes why not. Harmless to repeat. */
 void cost_columns_add_derived(struct trace *trace);
 

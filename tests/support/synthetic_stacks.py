@@ -8,7 +8,7 @@ from support.synthetic_tmk import DEFINITIONS, END, STRING, chunk, definition, e
 SITE, STACK, COST_COLUMN, META = 2, 3, 9, 10
 BEGIN, BLOCK_END, FRAME, SWITCH, WAKE = 4, 5, 10, 15, 16
 COSTS, WAIT, TASK, SAMPLE, THROTTLE, COST_SAMPLE = 14, 20, 21, 25, 26, 29
-SIMULATED = 2
+HARDWARE, SIMULATED = 0, 2
 RUNNABLE, SLEEPING = 0, 1
 
 START_UP = [("_start", None, 0, "game"), ("__libc_start_main", None, 0, "libc.so.6")]
@@ -38,6 +38,7 @@ class StackTrace:
         self.numbers = {STRING: {b"work": 1}, SITE: {}, STACK: {}}  # tmk() defines a string
         self.events = []
         self.columns = []
+        self.cost_source = SIMULATED
         self.definitions.append(definition(META, varints(self.string("clock"),
                                                          self.string("mono"))))
 
@@ -63,7 +64,7 @@ class StackTrace:
     def column(self, name):
         if name not in self.columns:
             self.definitions.append(definition(COST_COLUMN, varints(
-                len(self.columns), self.string(name), 0, 0, SIMULATED, 0)))
+                len(self.columns), self.string(name), 0, 0, self.cost_source, 0)))
             self.columns.append(name)
         return self.columns.index(name)
 
@@ -125,7 +126,13 @@ class Thread:
         self.now += round(ms * MS)
 
     def spend(self, *frames, **costs):
+        self.sample_costs(*frames, **costs)
+        self.count(**costs)
+
+    def sample_costs(self, *frames, **costs):
         self.event(COST_SAMPLE, stack=frames, costs=costs)
+
+    def count(self, **costs):
         self.event(COSTS, costs=costs)
 
     def sleep(self, ms, *frames, runnable_ms=0):

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
+#include "analyze/block_filter.h"
 #include "analyze/function_totals.h"
 #include "base/units.h"
 #include "report/view.h"
-
-enum block_match { BLOCK_UNTRIED, BLOCK_OUTSIDE, BLOCK_INSIDE };
 
 struct thread_waits {
 	bool has_stacks; /* so it is one of the recorded program's */
@@ -13,7 +12,7 @@ struct thread_waits {
 struct functions_run {
 	struct view_run run;
 	struct stack_times stacks[STATE_COUNT];
-	VEC(u8) paths; /* enum block_match, by path index */
+	struct block_filter blocks;
 	VEC(struct thread_waits) threads; /* by index */
 	u64 samples;
 	s64 sampled_ns;
@@ -39,20 +38,7 @@ static const struct column columns[] = {
 
 static bool is_in_block(struct functions_run *functions, const struct span *span)
 {
-	const char *pattern = functions->run.options->block;
-	u8 *match;
-
-	if (!pattern || !span)
-		return !pattern;
-	match = vec_at(&functions->paths, span->path->index);
-	for (const struct call_path *path = span->path; *match == BLOCK_UNTRIED;
-	     path = path->parent) {
-		if (name_matches(pattern, trace_text(functions->run.trace, path->name)))
-			*match = BLOCK_INSIDE;
-		else if (!path->parent)
-			*match = BLOCK_OUTSIDE;
-	}
-	return *match == BLOCK_INSIDE;
+	return block_filter_keeps(&functions->blocks, functions->run.trace, span);
 }
 
 static void on_sample(struct observer *self, const struct sample *sample)
@@ -92,6 +78,7 @@ static void on_interval(struct observer *self, const struct state_interval *inte
 
 static int functions_start(struct view_run *run)
 {
+	container_of(run, struct functions_run, run)->blocks.pattern = run->options->block;
 	run->observer.wants_reasons = run->trace->summary.wait_stacks;
 	run->observer.interval = run->trace->summary.wait_stacks ? on_interval : NULL;
 	return 0;
@@ -174,7 +161,7 @@ static void functions_release(struct view_run *run)
 
 	for (int state = 0; state < STATE_COUNT; state++)
 		stack_times_release(&functions->stacks[state]);
-	vec_release(&functions->paths);
+	block_filter_release(&functions->blocks);
 	vec_release(&functions->threads);
 }
 
