@@ -2,7 +2,7 @@
 # make install, uninstall and dist. The first two honour PREFIX and DESTDIR.
 
 INSTALL ?= install
-SUBCOMMANDS := convert diff doctor explain info list query record report snapshot start stop
+SUBCOMMANDS := annotate convert diff doctor explain info list query record report snapshot start stop
 MANUAL_PAGES := $(O)/man/tracemark.1 $(SUBCOMMANDS:%=$(O)/man/tracemark-%.1)
 CONFIGURED := $(patsubst packaging/%.in,$(O)/packaging/%,$(wildcard packaging/*.in))
 DOCDIR ?= $(DATADIR)/doc/tracemark
