@@ -3,44 +3,12 @@
 
 #include "analyze/explain/blame_wait.h"
 #include "analyze/explain/excess.h"
+#include "analyze/explain/higher_costs.h"
 #include "analyze/explain/locate.h"
 #include "analyze/explain/many_waits.h"
 #include "analyze/totals.h"
 
-/* A counter is worth naming from this multiple of its usual value on, if it is not tiny. */
-#define COST_MIN_RATIO 1.5
-#define COST_MIN_EXCESS 100
-
-static void compare_costs(const struct trace *trace, struct costs slow, struct costs sum,
-			  const struct frame_totals *typical, struct cause *cause)
-{
-	/*
-	 * The columns that count trouble, not work; the first of a row that exists stands for it.
-	 */
-	static const char *const signs[][4] = {
-		{ "LLm", "L2m", "cache-misses" },
-		{ "L1m", "D1mr" },
-		{ "Bm", "branch-misses" },
-		{ "page-faults" },
-	};
-
-	costs_derive(trace, &slow);
-	costs_derive(trace, &sum);
-	for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
-		struct cost_excess cost = { -1 };
-
-		for (const char *const *name = signs[i]; *name && cost.column < 0; name++)
-			cost.column = cost_column_find(trace, text_of(*name));
-		if (cost.column < 0 || !(slow.known & sum.known & BIT(cost.column)))
-			continue;
-		cost.value = slow.value[cost.column];
-		cost.typical = mean_of(sum.value[cost.column], typical->frame_count);
-		if ((double)cost.value >= COST_MIN_RATIO * (double)cost.typical + COST_MIN_EXCESS)
-			vec_push(&cause->costs, cost);
-	}
-}
-
-static void compare_block_use(const struct trace *trace, const struct frame_totals *slow,
+static void compare_block_use(struct kernel_reasons *reasons, const struct frame_totals *slow,
 			      const struct frame_totals *typical, struct cause *cause)
 {
 	const struct totals *use = map_get(&slow->blocks, cause->block, 0);
@@ -53,8 +21,7 @@ static void compare_block_use(const struct trace *trace, const struct frame_tota
 		return;
 	cause->typical_calls = mean_of(totals_calls(usual), typical->frame_count);
 	if (use->costs && usual->costs)
-		compare_costs(trace, *self_costs_of(use->costs), *self_costs_of(usual->costs),
-			      typical, cause);
+		cause_find_higher_costs(cause, reasons, slow, typical);
 }
 
 static struct cause cause_of(const struct history *history, const struct task *thread,
@@ -104,7 +71,7 @@ void frame_compare(struct slow_frame *frame, const struct history *history,
 		cause_locate(history->reasons, candidate->entry, candidate->usual,
 			     typical->frame_count, &cause);
 		if (cause.block_count == 1 && cause.reason != REASON_INTERRUPT)
-			compare_block_use(trace, slow, typical, &cause);
+			compare_block_use(history->reasons, slow, typical, &cause);
 		frame->lost_events |=
 			cause.missing_data == MISSING_EVENTS && trace->summary.losses.count;
 		vec_push(&frame->causes, cause);

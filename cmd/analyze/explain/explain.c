@@ -15,6 +15,7 @@
 #define HELD_FRAMES_MAX 1024
 /* Those that have ended are concluded after so many more have begun, or so much more history. */
 #define BATCH_FRAMES 256
+#define BATCH_COST_SAMPLES 50000
 #define BATCH_BYTES (HISTORY_BYTES_MAX / 16)
 
 struct pending_frame {
@@ -228,6 +229,7 @@ static bool is_batch_due(const struct explain_pass *pass)
 	if (!pass->open.count || pass->open.items[0].key >= model_now(pass->model))
 		return false;
 	return pass->open.count >= pass->batch_frames ||
+	       pass->windows.cost_samples >= BATCH_COST_SAMPLES ||
 	       pass->history.bytes >=
 		       min(pass->batch_bytes, (size_t)HISTORY_BYTES_MAX - BATCH_BYTES);
 }

@@ -31,6 +31,7 @@ enum missing_data {
 struct cost_excess {
 	int column;
 	u64 value, typical;
+	u32 site; /* the line where it grew most, or 0 */
 };
 
 struct cpu_clock {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "analyze/explain/windows.h"
 
+#include "analyze/explain/higher_costs.h"
 #include "analyze/totals.h"
 
 /* A time in which what a thread does counts towards a frame. */
@@ -100,6 +101,26 @@ static void on_sample(struct observer *self, const struct sample *sample)
 	}
 }
 
+/* As in on_span_end(): a simulation tells a block's costs at its very end. */
+static void on_cost_sample(struct observer *self, const struct cost_sample *sample)
+{
+	struct windows *windows = container_of(self, struct windows, observer);
+	struct window_list *list =
+		sample->span ? windows_before(windows, sample->thread->task, sample->ts + 1) : NULL;
+
+	for (size_t i = list ? list->first_open : 0; list && i < list->windows.count; i++) {
+		const struct frame_window *window = &list->windows.items[i];
+
+		if (window->start_ns > sample->span->start_ns)
+			break;
+		if (window->end_ns < sample->ts)
+			continue;
+		frame_totals_add_cost_sample(window->totals, windows->reasons->trace,
+					     windows->trouble_columns, sample);
+		windows->cost_samples++;
+	}
+}
+
 /* Without scheduler events nothing ends an interval at a lock, so this splits the one under way. */
 static void on_lock_wait(struct lock_tracker *self, const struct lock_wait *wait)
 {
@@ -189,8 +210,10 @@ void windows_observe(struct windows *windows, struct model *model, struct kernel
 	const struct trace *trace = reasons->trace;
 
 	windows->reasons = reasons;
+	windows->trouble_columns = trouble_columns(trace);
 	windows->observer = (struct observer){ .interval = on_interval,
 					       .sample = on_sample,
+					       .cost_sample = on_cost_sample,
 					       .span_end = on_span_end,
 					       .wants_reasons = true };
 	if (trace_has(trace, EVENT_LOST) || trace_has(trace, EVENT_COUNTER))
@@ -250,6 +273,7 @@ void windows_add(struct windows *windows, const struct frame_extent *frame,
 
 void windows_drop_done(struct windows *windows)
 {
+	windows->cost_samples = 0;
 	map_for_each(slot, &windows->by_thread) {
 		struct window_list *list = slot->value;
 		size_t kept = 0;
@@ -275,9 +299,16 @@ void windows_release(struct windows *windows)
 	map_release(&windows->counter_values, free);
 }
 
+static void free_stacks(void *stacks)
+{
+	stack_times_release(stacks);
+	free(stacks);
+}
+
 void frame_totals_release(struct frame_totals *totals)
 {
 	breakdown_release(&totals->breakdown);
 	map_release(&totals->blocks, totals_free);
+	map_release(&totals->cost_stacks, free_stacks);
 	counter_changes_release(&totals->counters);
 }

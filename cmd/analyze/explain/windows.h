@@ -17,6 +17,7 @@ struct frame_totals {
 	bool lost_events;
 	struct breakdown breakdown;
 	struct map blocks; /* struct totals by name */
+	struct map cost_stacks; /* by block and cost column, struct stack_times with costs for ns */
 	struct counter_changes counters;
 };
 
@@ -29,6 +30,8 @@ struct windows {
 	struct observer observer;
 	struct lock_tracker locks;
 	struct kernel_reasons *reasons;
+	u32 trouble_columns;
+	size_t cost_samples; /* that were kept since windows_drop_done() */
 	struct map by_thread;
 	struct map counter_values; /* by name and process */
 };

@@ -75,16 +75,21 @@ static void put_clock(struct buf *json, const char *cpu_key, const char *khz_key
 	json_integer_if(key(json, khz_key), clock.khz, clock.khz);
 }
 
-static void put_location(struct buf *json, struct trace *trace, const struct cause *cause)
+static void put_site(struct buf *json, const struct trace *trace, u32 id)
 {
-	struct site site = trace_site(trace, cause->site);
+	struct site site = trace_site(trace, id);
 
-	json_text(key(json, "reason"), text_of(reason_names[cause->reason]));
-	json_text(key(json, "text"),
-		  cause->text ? text_of(cause->text) : trace_text(trace, cause->block));
 	json_text(key(json, "function"), trace_text(trace, site.function));
 	json_text(key(json, "file"), trace_text(trace, site.file));
 	json_integer_if(key(json, "line"), site.line, site.line);
+}
+
+static void put_location(struct buf *json, struct trace *trace, const struct cause *cause)
+{
+	json_text(key(json, "reason"), text_of(reason_names[cause->reason]));
+	json_text(key(json, "text"),
+		  cause->text ? text_of(cause->text) : trace_text(trace, cause->block));
+	put_site(json, trace, cause->site);
 	json_text(key(json, "syscall"), trace_text(trace, cause->syscall));
 	json_text(key(json, "interrupt"), trace_text(trace, cause->interrupt));
 	put_stack(key(json, "stack"), trace, cause->stack);
@@ -132,6 +137,7 @@ static void put_costs(struct buf *json, const struct trace *trace, const struct 
 			  trace_text(trace, trace->cost_columns[cost->column].name));
 		json_integer(key(json, "value"), (s64)cost->value);
 		json_integer(key(json, "typical"), (s64)cost->typical);
+		put_site(json, trace, cost->site);
 		json_close(json, '}');
 	}
 	json_close(json, ']');

@@ -51,8 +51,7 @@ static void say_name(struct phrase *phrase, const char *before, str_id function)
 		say_block(phrase, "", function);
 }
 
-/* "load (level.c:12)": the JSON has the file's folder. */
-static void say_site(struct phrase *phrase, const char *before, u32 id)
+void say_site(struct phrase *phrase, const char *before, u32 id)
 {
 	struct site site = trace_site(phrase->trace, id);
 	const char *file = trace_string(phrase->trace, site.file ?: site.object);

@@ -250,6 +250,8 @@ static void say_block_use(struct phrase *phrase, const struct cause *cause)
 		say(phrase, "it came with more %s: %s, against the usual %s",
 		    trace_string(phrase->trace, column->title ? column->title : column->name),
 		    format_count((s64)cost->value).text, format_count((s64)cost->typical).text);
+		if (cost->site)
+			say_site(phrase, ", above all in ", cost->site);
 	}
 }
 
