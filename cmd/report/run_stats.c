@@ -75,6 +75,14 @@ static void on_event(struct observer *self, const struct event *event)
 	block_costs_add_part(&function->totals.costs, COSTS_SELF, event->costs);
 }
 
+static void on_cost_sample(struct observer *self, const struct cost_sample *sample)
+{
+	struct run_stats *stats = run_of(self)->context;
+
+	if (selection_has_cost_sample(run_of(self)->selection, sample))
+		block_costs_add_part(&stats->whole.totals.costs, COSTS_SELF, sample->costs);
+}
+
 static int collector_start(struct view_run *run)
 {
 	struct run_stats *stats = run->context;
@@ -85,6 +93,8 @@ static int collector_start(struct view_run *run)
 	cost_columns_add_derived(run->trace);
 	if (trace_has(run->trace, EVENT_PROFILE_SELF))
 		run->observer.event = on_event;
+	if (!trace_has_spans(run->trace) && !run->selection->name)
+		run->observer.cost_sample = on_cost_sample;
 	return 0;
 }
 
@@ -113,6 +123,7 @@ void run_stats_release(struct run_stats *stats)
 {
 	frame_meter_release(&stats->frames);
 	block_set_release(&stats->blocks);
+	totals_release(&stats->whole.totals);
 	lateness_stats_release(&stats->late);
 	map_release(&stats->moments, moments_free);
 }

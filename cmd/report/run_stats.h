@@ -7,6 +7,10 @@
 #include "analyze/stats/significance.h"
 #include "report/report.h"
 
+/* In place of a block's name. */
+#define WHOLE_RUN 0
+#define WHOLE_RUN_WORDS "the whole run"
+
 /* A zeroed one is empty. */
 struct run_stats {
 	bool counts_lateness; /* the caller's choice */
@@ -16,6 +20,7 @@ struct run_stats {
 	 * costs.
 	 */
 	struct block_set blocks;
+	struct block_stats whole; /* without blocks: all costs by line, as its self costs */
 	struct map moments; /* struct block_moments by name */
 	struct frame_meter frames;
 	size_t running_times_kept;

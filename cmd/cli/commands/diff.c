@@ -49,6 +49,8 @@ static void say_regression(const struct diff *diff, const struct block_change *c
 {
 	struct buf rise = { 0 };
 
+	block_change_put_name(&rise, diff, change);
+	buf_put_string(&rise, " is up ");
 	if (isinf(change->percent))
 		buf_put_string(&rise, "from 0");
 	else
@@ -57,8 +59,12 @@ static void say_regression(const struct diff *diff, const struct block_change *c
 		buf_printf(&rise, " per call, and the calls went from %llu to %llu",
 			   totals_calls(&change->blocks[BASE]->totals),
 			   totals_calls(&change->blocks[NEW]->totals));
-	cli_say("regression: %s of \"%s\" is up %s", change->measure,
-		trace_string(diff->trace, change->name), buf_string(&rise));
+	cli_say("regression: %s of %s", change->measure, buf_string(&rise));
+	vec_for_each(line, &change->lines) {
+		rise.len = 0;
+		line_growth_put(&rise, diff, change, line);
+		cli_say("  %s", buf_string(&rise));
+	}
 	buf_release(&rise);
 }
 
@@ -133,7 +139,8 @@ static const struct command diff_command = {
 	.description =
 		"Shows how each block's time, percentiles and costs changed, and which blocks "
 		"were added or removed. A block is called slower or faster only if its spans "
-		"support that; with too few of them, it says so.",
+		"support that; with too few of them, it says so. It names the functions behind a "
+		"slower block, and the source lines behind a costlier one.",
 	.example = "tracemark diff before.tmk after.tmk\n"
 		   "tracemark diff before.tmk after.tmk --block frame\n"
 		   "tracemark diff main.tmk branch.tmk --fail-over 10%",

@@ -121,16 +121,27 @@ static void add_change(struct diff *diff, str_id name, struct block_stats *base,
 	vec_push(&diff->changes, change);
 }
 
+/* An imported profile is compared by function. */
+static bool is_recording_without_blocks(const struct run_stats *run)
+{
+	return run->whole.totals.costs && (!trace_has(run->trace, EVENT_PROFILE_SELF) ||
+					   trace_meta(run->trace, META_DISTORTED));
+}
+
 /* Returns how many blocks both runs have. */
 static size_t pair_blocks(struct diff *diff)
 {
 	const struct run_stats *base = &diff->runs[BASE], *new = &diff->runs[NEW];
-	size_t pairs = 0;
+	bool as_wholes = is_recording_without_blocks(base) && is_recording_without_blocks(new);
+	size_t pairs = as_wholes;
 
+	/* In place of its functions, of which a new one would be merely "added". */
+	if (as_wholes)
+		add_change(diff, WHOLE_RUN, &diff->runs[BASE].whole, &diff->runs[NEW].whole);
 	vec_for_each(block, &base->blocks.by_name) {
 		str_id name;
 
-		if (!*block)
+		if (!*block || (as_wholes && !totals_calls(&(*block)->totals)))
 			continue;
 		name = trace_intern(new->trace, trace_text(base->trace, (*block)->name));
 		add_change(diff, name, *block, block_set_find(&new->blocks, name));
@@ -139,7 +150,7 @@ static size_t pair_blocks(struct diff *diff)
 	vec_for_each(block, &new->blocks.by_name) {
 		str_id in_base;
 
-		if (!*block)
+		if (!*block || (as_wholes && !totals_calls(&(*block)->totals)))
 			continue;
 		in_base =
 			strtab_find(&base->trace->strings, trace_text(new->trace, (*block)->name));
@@ -181,14 +192,16 @@ int diff_compare(struct diff *diff, const struct report *base, const struct repo
 		if (change->blocks[BASE] && change->blocks[NEW])
 			diff_judge(diff, change, pairs);
 	}
-	return diff_find_functions(diff, base, new, err);
+	return diff_find_functions(diff, base, new, err) ?: diff_find_lines(diff, base, new, err);
 }
 
 void diff_release(struct diff *diff)
 {
 	run_stats_release(&diff->runs[BASE]);
 	run_stats_release(&diff->runs[NEW]);
-	vec_for_each(change, &diff->changes)
+	vec_for_each(change, &diff->changes) {
 		vec_release(&change->functions);
+		vec_release(&change->lines);
+	}
 	vec_release(&diff->changes);
 }

@@ -3,12 +3,17 @@
 #ifndef REPORT_DIFF_DIFF_H
 #define REPORT_DIFF_DIFF_H
 
+#include "analyze/line_totals.h"
 #include "report/run_stats.h"
 
 /* The chance, over all blocks or functions together, that a test takes noise for a change. */
 #define FALSE_ALARM_CHANCE 0.01
 
+/* A function or a line is named for at least this share of its block's growth. */
+#define GROWTH_SHARE_MIN 0.1
+
 #define DIFF_FUNCTIONS_MAX 5
+#define DIFF_LINES_MAX 5
 
 struct diff_options {
 	double threshold_percent; /* a smaller change is none */
@@ -41,8 +46,15 @@ struct function_growth {
 	s64 ns; /* in each span of the block, on average */
 };
 
+struct line_growth {
+	u32 site; /* in the new run; with line 0, a function */
+	bool is_rest; /* of a function, beside those of its lines that are named */
+	s64 growth; /* over all of the new run's calls */
+	double percent; /* of the growth of all the block's lines */
+};
+
 struct block_change {
-	str_id name; /* in the new run's trace, as are the costs' columns */
+	str_id name; /* in the new run's trace, as are the costs' columns; or WHOLE_RUN */
 	struct block_stats *blocks[SIDE_COUNT]; /* NULL where it does not occur */
 	struct costs costs[SIDE_COUNT];
 	struct costs like_for_like[SIDE_COUNT]; /* as if both runs had made as many calls */
@@ -53,6 +65,10 @@ struct block_change {
 	double percent; /* by which that changed */
 	bool calls_changed; /* by more than the threshold, beside a verdict that is per call */
 	VEC(struct function_growth) functions; /* that account for a slower block, most first */
+
+	u32 risen_costs; /* a bit for each that is over the threshold, and not known to be noise */
+	str_id line_cost; /* the one of those that was compared by line, or 0 */
+	VEC(struct line_growth) lines; /* that account for it, most first */
 };
 
 /* A zeroed one is empty. */
@@ -83,6 +99,18 @@ void diff_judge(const struct diff *diff, struct block_change *change, size_t blo
 int diff_find_functions(struct diff *diff, const struct report *base, const struct report *new,
 			struct error *err);
 
+/* Likewise the lines of the blocks whose costs rose. */
+int diff_find_lines(struct diff *diff, const struct report *base, const struct report *new,
+		    struct error *err);
+
+/* "+1,200 D1mr in walk (game.c:12), 94% of the rise". */
+void line_growth_put(struct buf *out, const struct diff *diff, const struct block_change *change,
+		     const struct line_growth *line);
+
+/* The block's name in quotes, or the words for the whole run. */
+void block_change_put_name(struct buf *out, const struct diff *diff,
+			   const struct block_change *change);
+
 /* NULL in a run that lacks the block. */
 static inline struct block_moments *diff_moments(const struct diff *diff,
 						 const struct block_change *change, enum side side)
@@ -95,6 +123,11 @@ static inline struct block_moments *diff_moments(const struct diff *diff,
 static inline bool diff_has_stacks(const struct diff *diff, enum side side)
 {
 	return trace_has_samples_or_wait_stacks(diff->runs[side].trace);
+}
+
+static inline bool diff_has_lines(const struct diff *diff, enum side side)
+{
+	return trace_has_costs_by_line(diff->runs[side].trace);
 }
 
 static inline bool is_regression(const struct block_change *change)

@@ -7,8 +7,6 @@
 #include "base/alloc.h"
 #include "report/diff/diff.h"
 
-/* A function is named for at least this share of the growth of the block's mean. */
-#define GROWTH_SHARE_MIN 0.1
 /* Stacks may be missing in one run, so the block's measured state must bear out this much. */
 #define MEASURED_SHARE_MIN 0.5
 

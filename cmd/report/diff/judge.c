@@ -107,18 +107,6 @@ static struct evidence judge_time(const struct diff *diff, struct block_change *
 	return running.finding > elapsed.finding ? running : elapsed;
 }
 
-/* A derived cost is as exact as those that it is made of. */
-static bool is_exact(const struct trace *trace, u32 cost)
-{
-	if (trace->cost_columns[cost].source != COST_DERIVED)
-		return trace->cost_columns[cost].source == COST_SIMULATED;
-	for (u32 i = 0; i < trace->cost_column_count; i++) {
-		if (trace->cost_columns[i].source == COST_HARDWARE)
-			return false;
-	}
-	return true;
-}
-
 static struct evidence judge_cost(const struct diff *diff, const struct block_change *change,
 				  u32 cost, double chance)
 {
@@ -129,17 +117,18 @@ static struct evidence judge_cost(const struct diff *diff, const struct block_ch
 	double after = (double)change->like_for_like[NEW].value[cost];
 	int base_cost = diff->base_costs[cost];
 
-	if (is_exact(diff->trace, cost) && is_exact(diff->runs[BASE].trace, (u32)base_cost)) {
+	if (cost_is_simulated(diff->trace, cost) &&
+	    cost_is_simulated(diff->runs[BASE].trace, (u32)base_cost)) {
 		if (fabs(after - before) < SIMULATED_COST_FLOOR)
 			return (struct evidence){ FOUND_NOTHING };
 		return weigh(diff, name, before, after, copysign(INFINITY, after - before), chance);
 	}
 	if (!base || !new || min(base[base_cost].count, new[cost].count) < SPANS_MIN)
-		return (struct evidence){ FOUND_TOO_FEW };
+		return (struct evidence){ FOUND_TOO_FEW, name, percent_change(before, after) };
 	return weigh(diff, name, before, after, z_of_means(&base[base_cost], &new[cost]), chance);
 }
 
-static struct evidence judge_costs(const struct diff *diff, const struct block_change *change,
+static struct evidence judge_costs(const struct diff *diff, struct block_change *change,
 				   double chance)
 {
 	struct evidence strongest = { FOUND_NOTHING };
@@ -150,6 +139,9 @@ static struct evidence judge_costs(const struct diff *diff, const struct block_c
 		if (!(diff->judged_costs & change->like_for_like[BASE].known & BIT(cost)))
 			continue;
 		evidence = judge_cost(diff, change, cost, chance);
+		if (evidence.percent > diff->options.threshold_percent &&
+		    evidence.finding != FOUND_NOISE)
+			change->risen_costs |= BIT(cost);
 		if (evidence.finding > strongest.finding ||
 		    (evidence.finding == strongest.finding &&
 		     fabs(evidence.percent) > fabs(strongest.percent)))
@@ -175,7 +167,8 @@ void diff_judge(const struct diff *diff, struct block_change *change, size_t blo
 						 VERDICT_NOISY, VERDICT_CHEAPER, VERDICT_COSTLIER };
 	double chance = FALSE_ALARM_CHANCE / (double)blocks_compared;
 	struct evidence costs = judge_costs(diff, change, chance);
-	struct evidence time = judge_time(diff, change, chance);
+	struct evidence time = change->name == WHOLE_RUN ? (struct evidence){ FOUND_NOTHING } :
+							   judge_time(diff, change, chance);
 	const struct evidence *stronger = costs.finding > time.finding ? &costs : &time;
 
 	change->verdict = (stronger == &costs ? of_costs : of_time)[stronger->finding];
@@ -185,5 +178,7 @@ void diff_judge(const struct diff *diff, struct block_change *change, size_t blo
 		change->measure = stronger->measure;
 		change->percent = stronger->percent;
 	}
+	if (!is_regression(change) && change->verdict != VERDICT_TOO_FEW)
+		change->risen_costs = 0;
 	change->calls_changed = change->verdict != VERDICT_TOO_FEW && calls_changed(diff, change);
 }

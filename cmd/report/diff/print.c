@@ -75,6 +75,13 @@ static const struct column block_change_columns[] = {
 	{ "function_states", NULL, COLUMN_NAMES },
 	{ "function_growth_ns", NULL, COLUMN_NUMBERS },
 	{ NULL, "functions", COLUMN_STACK },
+	{ "line_cost", NULL, COLUMN_TEXT },
+	{ "line_functions", NULL, COLUMN_NAMES },
+	{ "line_files", NULL, COLUMN_NAMES },
+	{ "line_numbers", NULL, COLUMN_NUMBERS },
+	{ "line_growth", NULL, COLUMN_NUMBERS },
+	{ "line_growth_percent", NULL, COLUMN_NUMBERS },
+	{ NULL, "lines", COLUMN_STACK },
 	{ 0 },
 };
 
@@ -173,6 +180,54 @@ static struct function_lists list_functions(struct trace *trace, const struct bl
 	return lists;
 }
 
+/* Likewise the lines behind a cost that rose. */
+struct line_lists {
+	size_t count;
+	str_id functions[DIFF_LINES_MAX], files[DIFF_LINES_MAX], words[DIFF_LINES_MAX];
+	s64 numbers[DIFF_LINES_MAX], growth[DIFF_LINES_MAX], percent[DIFF_LINES_MAX];
+};
+
+static struct line_lists list_lines(const struct diff *diff, const struct block_change *change)
+{
+	struct line_lists lists = { change->lines.count };
+	struct buf words = { 0 };
+
+	for (size_t i = 0; i < lists.count; i++) {
+		const struct line_growth *line = &change->lines.items[i];
+		struct site site = trace_site(diff->trace, line->site);
+
+		words.len = 0;
+		line_growth_put(&words, diff, change, line);
+		lists.words[i] = trace_intern(diff->trace, buf_text(&words));
+		lists.functions[i] = site.function;
+		lists.files[i] = site.file;
+		lists.numbers[i] = site.line ? (s64)site.line : TIME_UNKNOWN;
+		lists.growth[i] = line->growth;
+		lists.percent[i] = llround(min(line->percent, 100));
+	}
+	buf_release(&words);
+	return lists;
+}
+
+void block_change_put_name(struct buf *out, const struct diff *diff,
+			   const struct block_change *change)
+{
+	if (change->name == WHOLE_RUN)
+		buf_put_string(out, WHOLE_RUN_WORDS);
+	else
+		buf_printf(out, "\"%s\"", trace_string(diff->trace, change->name));
+}
+
+/* For a program, the whole run has no name that a block could have too. */
+static struct cell cell_block_name(const struct table *table, const struct block_change *change)
+{
+	const struct renderer *renderer = table->options.renderer;
+
+	if (change->name != WHOLE_RUN || renderer == &json_renderer || renderer == &csv_renderer)
+		return cell_name(table->trace, change->name);
+	return cell_text(text_of("(" WHOLE_RUN_WORDS ")"));
+}
+
 static struct cell cell_names_if_any(const str_id *names, size_t count)
 {
 	return count ? cell_names(names, count) : CELL_UNKNOWN;
@@ -205,9 +260,10 @@ static void add_change_row(const struct diff *diff, struct table *table,
 	struct figures base = figures_of(diff, change, BASE), new = figures_of(diff, change, NEW);
 	struct buf words = { 0 };
 	struct function_lists functions = list_functions(table->trace, change);
+	struct line_lists lines = list_lines(diff, change);
 	size_t buckets = histograms[NEW].count;
 	struct cell cells[] = {
-		cell_name(table->trace, change->name),
+		cell_block_name(table, change),
 		cell_text(text_of(verdicts[change->verdict].key)),
 		cell_verdict_words(change, &words),
 		cell_int(is_regression(change)),
@@ -238,6 +294,13 @@ static void add_change_row(const struct diff *diff, struct table *table,
 		cell_names_if_any(functions.states, functions.count),
 		cell_numbers(functions.growth_ns, functions.count),
 		cell_names_if_any(functions.lines, functions.count),
+		cell_name(table->trace, lines.count ? change->line_cost : 0),
+		cell_names_if_any(lines.functions, lines.count),
+		cell_names_if_any(lines.files, lines.count),
+		cell_numbers(lines.numbers, lines.count),
+		cell_numbers(lines.growth, lines.count),
+		cell_numbers(lines.percent, lines.count),
+		cell_names_if_any(lines.words, lines.count),
 	};
 
 	table_row(table, cells);
@@ -287,9 +350,11 @@ static void note_blocks(const struct diff *diff, struct table *table, enum verdi
 	size_t count = 0;
 
 	vec_for_each(change, &diff->changes) {
-		if (change->verdict == verdict && count++ < NAMES_IN_NOTE)
-			buf_printf(&names, "%s\"%s\"", names.len ? ", " : "",
-				   trace_string(diff->trace, change->name));
+		if (change->verdict != verdict || change->name == WHOLE_RUN ||
+		    count++ >= NAMES_IN_NOTE)
+			continue;
+		buf_put_string(&names, names.len ? ", " : "");
+		block_change_put_name(&names, diff, change);
 	}
 	if (count > NAMES_IN_NOTE)
 		buf_printf(&names, " and %zu more", count - NAMES_IN_NOTE);
@@ -313,6 +378,31 @@ static void note_unnamed_functions(const struct diff *diff, struct table *table)
 			unnamed);
 }
 
+static void note_unnamed_lines(const struct diff *diff, struct table *table)
+{
+	size_t costlier = 0, unsampled = 0, spread = 0;
+
+	vec_for_each(change, &diff->changes) {
+		if (change->verdict != VERDICT_COSTLIER)
+			continue;
+		costlier++;
+		unsampled += !change->line_cost;
+		spread += change->line_cost && !change->lines.count;
+	}
+	if (costlier && diff_has_lines(diff, BASE) != diff_has_lines(diff, NEW))
+		table_note(table, "only one of the runs has costs by line, so no line is named");
+	else if (unsampled && diff_has_lines(diff, NEW))
+		table_note(
+			table,
+			"in %zu of the costlier blocks, the costs that rose are not known by line",
+			unsampled);
+	if (spread)
+		table_note(
+			table,
+			"in %zu of the costlier blocks, no function clearly has a tenth of the rise",
+			spread);
+}
+
 static void note_undecided(const struct diff *diff, struct table *table)
 {
 	bool can_judge_running = !diff->judges_running && trace_has(diff->trace, EVENT_SWITCH) &&
@@ -320,6 +410,11 @@ static void note_undecided(const struct diff *diff, struct table *table)
 
 	note_blocks(diff, table, VERDICT_TOO_FEW, "too few spans to tell a change from noise",
 		    "record for longer");
+	vec_for_each(change, &diff->changes)
+		if (change->name == WHOLE_RUN && change->verdict == VERDICT_TOO_FEW)
+			table_note(
+				table,
+				"one count for each run cannot tell a change from noise; mark a block that repeats, or record with --cache=sim");
 	note_blocks(diff, table, VERDICT_UNKNOWN, "the running time is unknown",
 		    "such spans change threads, overlap or lack events, so use --judge time");
 	note_blocks(diff, table, VERDICT_NOISY,
@@ -368,6 +463,7 @@ static void summarise(const struct diff *diff, struct table *table)
 		table_summary(table, &figures[i], cells[i]);
 	note_undecided(diff, table);
 	note_unnamed_functions(diff, table);
+	note_unnamed_lines(diff, table);
 	note_measures(diff, table);
 }
 

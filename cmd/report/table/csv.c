@@ -13,7 +13,7 @@ static void put_list(struct table *table, enum column_type type, struct cell cel
 		if (type != COLUMN_NUMBERS)
 			buf_put_text(&joined, trace_text(table->trace, cell.names.ids[i]));
 		else
-			buf_put_integer(&joined, cell.numbers.values[i]);
+			render_scalar(&joined, COLUMN_COUNT, cell_int(cell.numbers.values[i]));
 	}
 	escape_csv(&table->line, buf_text(&joined));
 	buf_release(&joined);

@@ -51,7 +51,7 @@ static void put_list(struct table *table, enum column_type type, struct cell cel
 		if (type != COLUMN_NUMBERS)
 			json_text(out, trace_text(table->trace, cell.names.ids[i]));
 		else
-			buf_put_integer(out, cell.numbers.values[i]);
+			put_scalar(out, COLUMN_COUNT, cell_int(cell.numbers.values[i]));
 	}
 	buf_put_byte(out, ']');
 }

@@ -38,6 +38,8 @@ static void format_list(struct buf *out, const struct trace *trace, enum column_
 		if (type == COLUMN_NAMES) {
 			buf_put_string(out, i ? "; " : "");
 			escape_terminal(out, trace_text(trace, cell.names.ids[i]));
+		} else if (cell.numbers.values[i] == TIME_UNKNOWN) {
+			buf_put_string(out, i ? ", -" : "-");
 		} else {
 			buf_printf(out, "%s%lld", i ? ", " : "", cell.numbers.values[i]);
 		}
