@@ -34,7 +34,7 @@ CMD_PACKAGE_FLAGS = $(CHECK_PACKAGES)$(eval CMD_PACKAGE_FLAGS := \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(CMD_PACKAGES))))$(CMD_PACKAGE_FLAGS)
 CMD_CPPFLAGS = -Icmd -I. -Iinclude -I$(O)/gen $(CMD_PACKAGE_FLAGS) \
 	-DTRACEMARK_RELEASE='"$(VERSION)"' -DTRACEMARK_LIBDIR='"$(LIBDIR)"'
-CMD_LIBS = $(CHECK_PACKAGES)$(shell $(PKG_CONFIG) --libs $(CMD_PACKAGES)) -liberty -lpfm -lm \
+CMD_LIBS = $(CHECK_PACKAGES)$(shell $(PKG_CONFIG) --libs $(CMD_PACKAGES)) -liberty -ldl -lm \
 	-pthread
 
 CMD_SOURCES := $(sort $(shell find cmd -name '*.c'))

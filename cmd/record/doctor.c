@@ -201,12 +201,11 @@ static enum health check_cache_plan(struct user *user, u32 more, struct counter_
 				    struct error *what)
 {
 	struct counter_request request = { .named = more, .cache = true };
-	int ret = counter_plan_make(plan, request, as_user, user);
 	struct error absence = { 0 };
 	struct buf text = { 0 };
 
-	if (ret < 0)
-		return found(what, HEALTH_LIMITED, "cannot try the counters: %s", strerror(-ret));
+	if (counter_plan_make(plan, request, as_user, user, what) < 0)
+		return HEALTH_LIMITED;
 	if (!counter_plan_has_cache(plan)) {
 		counters_explain_no_cache(plan, what);
 		error_prefix(what, plan->set & ~more ? "--cache=hw counts no cache misses" :

@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "record/costs/cpu_events.h"
+#include "record/costs/pfm.h"
 
 /* Long enough for a group that shares the PMU with others to get its turn. */
 #define TRIAL_NS (30 * NSEC_PER_MSEC)
@@ -174,8 +175,12 @@ static void keep_spare_counter(struct counter_plan *plan)
 static int choose(void *context)
 {
 	struct counter_plan *plan = context;
+	bool wants_hardware =
+		plan->request.cache || (plan->request.named & ~TRACEMARK_COSTS_SOFTWARE);
 
 	plan->core_kinds = pmus_find(plan->pmus);
+	if (wants_hardware && plan->pmus[0].name[0] && !pfm_load())
+		return -ELIBACC;
 	for (u32 left = plan->request.named; left; left &= left - 1)
 		add(plan, __builtin_ctz(left));
 	if (!plan->request.no_sample)
@@ -186,19 +191,23 @@ static int choose(void *context)
 }
 
 int counter_plan_make(struct counter_plan *plan, struct counter_request request,
-		      counter_runner *as_user, void *context)
+		      counter_runner *as_user, void *context, struct error *err)
 {
 	struct counter_plan *shared = mmap(NULL, sizeof(*plan), PROT_READ | PROT_WRITE,
 					   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	int ret;
 
 	if (shared == MAP_FAILED)
-		return -ENOMEM;
+		return error_errno(err, "cannot try the counters");
 	shared->request = request;
 	ret = as_user(context, choose, shared);
 	*plan = *shared;
 	munmap(shared, sizeof(*plan));
-	return ret;
+	if (ret == -ELIBACC) {
+		error_describe(err, ret, "cannot load " PFM_LIBRARY ", which has the CPU's events");
+		return error_hint(err, "install it: sudo apt install libpfm4");
+	}
+	return ret < 0 ? error_set(err, ret, "cannot try the counters: %s", strerror(-ret)) : 0;
 }
 
 bool counter_plan_event(const struct counter_plan *plan, enum tracemark_cost cost, u32 kind,

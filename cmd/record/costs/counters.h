@@ -37,7 +37,7 @@ struct counter_plan {
  */
 typedef int counter_runner(void *context, int (*call)(void *argument), void *argument);
 int counter_plan_make(struct counter_plan *plan, struct counter_request request,
-		      counter_runner *as_user, void *context);
+		      counter_runner *as_user, void *context, struct error *err);
 
 /*
  * Sets attr's type, config, config1 and exclude_ bits to the event that counts a column on a kind

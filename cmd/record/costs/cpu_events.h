@@ -10,7 +10,7 @@
 bool cpu_generic_event(const struct pmu *pmu, enum tracemark_cost cost,
 		       struct perf_encoding *event);
 
-/* False if none is known. It is for a child process, as pfm_encode() is. */
+/* False if none is known. For a PMU that has a name, call pfm_load() first. */
 bool cpu_native_event(const struct pmu *pmu, enum tracemark_cost cost, struct perf_encoding *event);
 
 #endif

@@ -103,9 +103,9 @@ static int costs_prepare(struct session *session, void *state)
 	if (cache_is(session, "sim"))
 		return simulate(session, state);
 
-	ret = counter_plan_make(&plan, request, as_programs_user, session);
+	ret = counter_plan_make(&plan, request, as_programs_user, session, session->err);
 	if (ret < 0)
-		return error_set(session->err, ret, "cannot try the counters: %s", strerror(-ret));
+		return ret;
 	/* Some virtual machines count instructions and cycles, and nothing of the caches. */
 	if (cache_is(session, "auto") && !request.named && !counter_plan_has_cache(&plan))
 		return fall_back(session, state, &plan);

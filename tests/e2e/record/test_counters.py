@@ -172,6 +172,16 @@ def test_plain_cache_says_first_if_it_will_simulate(count, tmp_path, cpu, simula
     assert ("virtual" in said) == (cpu == "none")
 
 
+def test_libpfm4_is_loaded_for_hardware_counters_alone(count, tmp_path):
+    (tmp_path / "libpfm.so.4").touch()
+    env = {**fake_pmu("zen 3"), "LD_LIBRARY_PATH": str(tmp_path)}
+    assert "page-faults" in count(env, options=["--perf-events", "page-faults"]).columns
+    refused = tracemark("record", "--cache=hw", "-o", tmp_path / "none.tmk", "--", "true",
+                        env=env, status=125)
+    for said in refused.stderr, tracemark("doctor", env=env, status=None).stdout:
+        assert "cannot load libpfm.so.4" in said and "apt install libpfm4" in said
+
+
 @pytest.mark.parametrize("cpu", ["alder lake", "zen 1", "zen 3", "raspberry pi 4"])
 def test_doctor_agrees_with_record(count, cpu):
     env = fake_pmu(cpu)
