@@ -13,14 +13,18 @@
 #define HIGH_FD 1000
 #define HIGHEST_FD 4000
 #define FDS_PER_COPY 16 /* room for several copies of the library */
+#define RAISED_LIMIT_MAX 8192 /* a process that another thread starts meanwhile inherits it */
 
 /*
  * Above the soft limit lie numbers that neither open() nor dup2() can give the program. Another
  * thread may set the limit meanwhile, often to the hard one: ours differs, so that we can tell.
+ * Ours must not depend on the soft limit, or two of our threads would take each other for that one.
  */
 static int copy_above_limit(int fd, const struct rlimit *limit)
 {
-	struct rlimit raised = { limit->rlim_max - 1, limit->rlim_max }, before, meanwhile;
+	struct rlimit raised = { min(limit->rlim_max, (rlim_t)RAISED_LIMIT_MAX) - 1,
+				 limit->rlim_max };
+	struct rlimit before, meanwhile;
 	int copy;
 
 	if (limit->rlim_cur > HIGHEST_FD || limit->rlim_cur >= raised.rlim_cur ||
@@ -50,6 +54,18 @@ int tracemark_move_high(int fd, bool out_of_reach)
 		return fd;
 	syscall(SYS_close, fd);
 	return copy;
+}
+
+/*
+ * Grows the kernel's table of descriptors past the soft limit. Once there are threads, that waits
+ * for an RCU grace period, and for all those milliseconds they would see the limit raised.
+ */
+void tracemark_prepare_out_of_reach(void)
+{
+	int fd = (int)syscall(SYS_openat, AT_FDCWD, "/", O_PATH | O_CLOEXEC);
+
+	if (fd >= 0)
+		syscall(SYS_close, tracemark_move_high(fd, true));
 }
 
 /* Whether the program would have to raise its limit, or open thousands of files, to get fd. */

@@ -15,6 +15,7 @@ struct kept_descriptor {
 };
 
 int tracemark_move_high(int fd, bool out_of_reach);
+void tracemark_prepare_out_of_reach(void);
 bool tracemark_is_remote(int fd);
 void tracemark_keep(struct kept_descriptor *kept, int fd);
 bool tracemark_is_kept(const struct kept_descriptor *kept, int fd);

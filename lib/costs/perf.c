@@ -42,6 +42,7 @@ static __thread struct thread_counters *counters;
 static bool perf_configure(const char *generic)
 {
 	notices_forks = !advise_padded(&wiped, sizeof(wiped), MADV_WIPEONFORK);
+	tracemark_prepare_out_of_reach();
 	return tracemark_perf_setting_parse(&setting, generic,
 					    secure_getenv(TRACEMARK_COUNTERS_VARIABLE));
 }
@@ -240,11 +241,18 @@ static int perf_stop(void)
 	return 0;
 }
 
+/* The inherited counters count the parent, and fork() trims the table of descriptors. */
+static void perf_forked(void)
+{
+	perf_close();
+	tracemark_prepare_out_of_reach();
+}
+
 const struct tracemark_cost_source tracemark_costs_perf = {
 	.prefix = TRACEMARK_COSTS_PERF,
 	.configure = perf_configure,
 	.stop = perf_stop,
 	.resume = perf_resume,
 	.thread_ended = perf_close,
-	.forked = perf_close, /* the inherited ones count the parent */
+	.forked = perf_forked,
 };

@@ -101,6 +101,21 @@ static void open_files(rlim_t hard_limit)
 	printf("%d %d\n", (int)limit.rlim_cur, count);
 }
 
+/* Prints the size of the kernel's table of descriptors, in a child and then in its parent. */
+static void print_table_sizes(void)
+{
+	char line[256];
+	FILE *status;
+
+	if (fork())
+		wait(NULL);
+	status = fopen("/proc/self/status", "r");
+	while (fgets(line, sizeof(line), status))
+		if (!strncmp(line, "FDSize:", 7))
+			fputs(line + 7, stdout);
+	fclose(status);
+}
+
 /* The calls of getppid() show strace where the blocks are. */
 static void empty_blocks(void)
 {
@@ -122,6 +137,8 @@ int main(int argc, char **argv)
 		multiplexed();
 	else if (!strcmp(mode, "files"))
 		open_files((rlim_t)atoi(argv[2]));
+	else if (!strcmp(mode, "table"))
+		print_table_sizes();
 	else if (!strcmp(mode, "empty"))
 		empty_blocks();
 	else

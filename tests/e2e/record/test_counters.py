@@ -1,6 +1,7 @@
 """Hardware counters, on a mock of each family's PMU."""
 import platform
 import re
+import resource
 import time
 from collections import Counter
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import pytest
 
 from release import pins
-from support.harness import need_program, tracemark
+from support.harness import need, need_program, tracemark
 from support.pmu import SECOND_KIND, STEP, fake_pmu, need_perf_events
 from support.programs import PROGRAMS, program, released_library
 from support.record import record
@@ -220,6 +221,18 @@ def test_counters_leave_the_program_its_descriptors(count, rdpmc, hard_limit):
     assert found.costs["work"]["D1mr"] == 64 * STEP["D1mr"]
     assert limit == 1024
     assert opened >= 1024 - 8 - (0 if rdpmc or hard_limit > 1024 else 2 * 64)
+
+
+def test_the_limit_on_files_is_raised_little_and_briefly(count, tmp_path):
+    """Growing the table takes milliseconds once there are threads, so it is done before."""
+    raised = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], 8192) - 1
+    need(raised > 1024, "the hard limit on open files is too low")
+    found = count({}, "table", options=["--perf-events", "page-faults"], command=[
+        "prlimit", "--nofile=1024:", need_program("strace"), "-o", tmp_path / "log",
+        program("counted")])
+    assert [int(size) > 1024 for size in found.printed.split()] == [True, True]
+    limits = re.findall(r"RLIMIT_NOFILE, {rlim_cur=(\d+)", (tmp_path / "log").read_text())
+    assert set(limits) == {str(raised), "1024"} and limits[-1] == "1024"
 
 
 def calls_in_empty_blocks(count, folder, env, options):
