@@ -61,4 +61,7 @@ void counters_sample(struct session *session, const struct counter_plan *plan)
 	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
 		if (BIT(choices[i].cost) & TRACEMARK_COSTS_SOFTWARE)
 			add_counter(session, plan, &choices[i], 0);
+	if (session->options.sample_period && !session->sampled_counters.count)
+		session_say(session,
+			    "--sample-period has no effect: no miss or page fault is sampled");
 }

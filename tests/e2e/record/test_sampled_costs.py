@@ -75,6 +75,12 @@ def test_a_miss_that_cannot_be_sampled_is_still_counted(tmp_path, program, event
     assert {column["name"] for column in info(path)["cost_columns"]} >= set(events.split(","))
 
 
+def test_a_period_with_nothing_to_sample_is_said_to_have_no_effect(tmp_path, program):
+    _, result = record(tmp_path, ["--fast", "--perf-events", "task-clock", "--sample-period", 5],
+                       program)
+    assert "--sample-period has no effect" in result.stderr
+
+
 @pytest.mark.parametrize("options, message", [
     (["--sample-period", "5"], "needs --cache=hw or --perf-events"),
     (["--cache=sim", "--sample-period", "5"], "needs --cache=hw or --perf-events"),
