@@ -146,7 +146,7 @@ bool cpu_generic_event(const struct pmu *pmu, enum tracemark_cost cost, struct p
 	    !tracemark_perf_generic(stands_in ? TRACEMARK_COST_D1MR : cost, pmu->core_type, event))
 		return false;
 	event->flags |= family.flags;
-	/* The Cortex-A15's generic event is for reads alone. */
+	/* A native D1m is safer: on the Cortex-A15 the generic D1mr really is for reads alone. */
 	return !stands_in || !is_set(&family.native[cost]);
 }
 

@@ -1,8 +1,10 @@
 """Sampling on a counter gives its costs lines. Page faults stand in for cache misses."""
+import os
+
 import pytest
 
-from support.harness import tracemark
-from support.pmu import STEP, fake_pmu
+from support.harness import need, tracemark
+from support.pmu import SECOND_KIND, STEP, fake_pmu
 from support.programs import PLAIN_LIBRARY, PROGRAMS, compile_program, line_of
 from support.record import record, transports
 from support.reports import info, rows
@@ -61,6 +63,19 @@ def test_one_miss_is_sampled_by_its_own_event(tmp_path, program, cpu, options, c
     found = faults_by_line(path, column)
     assert found["inner", "touch", LOOP] == pytest.approx(4000 * step, rel=0.1)
     assert not faults_by_line(path, "Bm")
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("cpu, has_event", [("meteor lake", True), ("alder lake", False)])
+def test_a_small_core_gets_lines_or_a_note(tmp_path, program, cpu, has_event):
+    """The mock's odd CPUs are the small ones. taskset has to get past it."""
+    need(1 in os.sched_getaffinity(0), "CPU 1 is not available")
+    step = STEP["D1mr"] * SECOND_KIND
+    path, _ = record(tmp_path, ["--fast", "--cache=hw", "--sample-period", PERIOD * step],
+                     "env", "-u", "LD_PRELOAD", "taskset", "-c", "1", program, env=fake_pmu(cpu))
+    assert faults_by_line(path, "D1mr").get(("inner", "touch", LOOP)) == \
+        (pytest.approx(4000 * step, rel=0.1) if has_event else None)
+    assert any("only on cpu_core: D1mr" in note for note in info(path)["notes"]) != has_event
 
 
 @pytest.mark.once
