@@ -144,12 +144,18 @@ bool selection_has_span(const struct selection *selection, const struct span *sp
 	       has_span_thread(selection, span) && has_span_name(selection, span);
 }
 
-bool selection_has_frame(const struct selection *selection, const struct frame *frame)
+bool selection_touches_frame(const struct selection *selection, const struct frame *frame)
 {
-	return frame->end_ns != TIME_UNKNOWN && selection_has_time(selection, frame->start_ns) &&
-	       frame->end_ns <= selection->until_ns &&
+	return frame->end_ns != TIME_UNKNOWN &&
+	       selection_touches(selection, frame->start_ns, frame->end_ns) &&
 	       (!frame->thread || selection_has_thread(selection, frame->thread) ||
 		(frame->span && selection_has_thread(selection, frame->span->end_thread)));
+}
+
+bool selection_has_frame(const struct selection *selection, const struct frame *frame)
+{
+	return selection_touches_frame(selection, frame) &&
+	       frame->start_ns >= selection->since_ns && frame->end_ns <= selection->until_ns;
 }
 
 static bool is_clipped(const struct selection *selection, const struct span *span)

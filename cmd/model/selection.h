@@ -56,6 +56,9 @@ bool selection_has_span(const struct selection *selection, const struct span *sp
 /* Whether the frame has both ends, lies within the time range, and is of a selected thread. */
 bool selection_has_frame(const struct selection *selection, const struct frame *frame);
 
+/* The same, but it may reach beyond the time range. */
+bool selection_touches_frame(const struct selection *selection, const struct frame *frame);
+
 /* How much of start_ns to end_ns is selected. */
 s64 selection_overlap(const struct selection *selection, s64 start_ns, s64 end_ns);
 

@@ -109,6 +109,8 @@ void frame_group_free(struct frame_group *group)
 
 void explanation_release(struct explanation *explanation)
 {
+	vec_release(&explanation->slow_members);
+	vec_release(&explanation->typical_members);
 	vec_for_each(frame, &explanation->frames)
 		slow_frame_release(frame);
 	vec_for_each(frame, &explanation->typical)

@@ -72,6 +72,7 @@ static struct slow_frame slow_frame_of(const struct chosen_frame *chosen)
 				    .duration_ns = extent_duration(extent),
 				    .median_ns = extent->loop->median_ns,
 				    .late_ns = extent->late_ns,
+				    .served_ns = extent->route.served_ns,
 				    .loop = extent->loop->index,
 				    .ordinal = extent->ordinal,
 				    .is_trigger = chosen->is_trigger };
@@ -82,10 +83,14 @@ static bool is_to_be_described(const struct analysis *analysis, const struct loo
 	return analysis->outliers.options->frame < 0 && loop_median_is_slow(loop);
 }
 
-static void take_typical(struct explain_pass *pass, const struct frame_extent *extent)
+static void take_typical(struct explain_pass *pass, const struct chosen_frame *chosen)
 {
+	const struct frame_extent *extent = &chosen->extent;
 	struct typical_frames *typical = typical_of(pass->analysis, extent->loop);
+	struct slow_frame frame = slow_frame_of(chosen);
 
+	if (pass->analysis->outliers.options->members_max)
+		vec_push(&pass->analysis->out->typical_members, frame_member_of(&frame));
 	typical->set = extent->name.set;
 	typical->totals.keeps_waits = is_to_be_described(pass->analysis, extent->loop);
 	if (typical->totals.keeps_waits)
@@ -130,7 +135,7 @@ static int take_frames_until(struct explain_pass *pass, s64 ns)
 
 	while (!ret && outliers_peek(outliers, &chosen) && chosen.extent.start_ns <= ns) {
 		if (chosen.extent.is_sample && pass->takes_typical)
-			take_typical(pass, &chosen.extent);
+			take_typical(pass, &chosen);
 		else if (!chosen.extent.is_sample && pass->takes_slow)
 			take_slow(pass, &chosen);
 		ret = sorter_advance(outliers->frames);
@@ -338,7 +343,7 @@ static int analyze_frames(struct capture *capture, struct analysis *analysis, st
 	struct explanation *out = analysis->out;
 	int ret = 0;
 
-	groups_init(&analysis->groups, out->trace);
+	groups_init(&analysis->groups, out->trace, options->members_max);
 	while (!ret && !analysis->has_slow)
 		ret = run_pass(capture, analysis, err);
 	groups_finish(&analysis->groups, options->wants_groups ? out : NULL);

@@ -118,6 +118,7 @@ struct slow_frame {
 	const struct task *thread;
 	s64 start_ns, duration_ns, median_ns; /* all three count lateness as part of a frame */
 	s64 late_ns; /* or TIME_UNKNOWN */
+	s64 served_ns; /* from then on its thread worked on it, and on no other */
 	u32 loop; /* the same for frames that share a median */
 	u64 ordinal; /* among those of its own loop */
 	char *label; /* or NULL */
@@ -157,6 +158,15 @@ struct frame_group {
 	const struct frame_group *held_up_by; /* whose stalls these are the victims of, or NULL */
 };
 
+/* One of the slow frames, or of those that stand for the typical. */
+struct frame_member {
+	u64 index;
+	const struct task *thread;
+	s64 served_ns, end_ns; /* see struct slow_frame */
+	u32 loop;
+	const struct frame_group *group; /* or NULL */
+};
+
 /* Gets each slow frame as its causes become known, which takes wants_groups. */
 struct frame_listener {
 	void (*slow_frame)(struct frame_listener *listener, const struct slow_frame *frame);
@@ -167,9 +177,11 @@ struct explain_options {
 	s64 frame; /* this one, slow or not; negative to find the slow ones */
 	size_t top; /* at most this many */
 	const struct selection *selection; /* NULL for all frames */
+	const struct selection *shown; /* or NULL; frames outside it only say what is typical */
 	s64 over_ns; /* frames over this are slow; with neither of these two, the outliers are */
 	double over_percentile;
 	bool wants_groups; /* which takes finding the causes of every slow frame */
+	size_t members_max; /* with wants_groups: how many slow_members to keep, the slowest */
 	struct frame_listener *listener; /* or NULL */
 };
 
@@ -185,6 +197,7 @@ struct explanation {
 	u64 frame_count; /* 0 if there are none, or only vblanks */
 	u64 outlier_count; /* the slow frames */
 	u64 far_outlier_count; /* those that a wide gap parts from the others */
+	s64 far_ns; /* a duration in that gap */
 	size_t loop_count;
 	enum loop_kind loop_kind;
 	s64 median_ns, max_ns; /* over all frames */
@@ -195,6 +208,7 @@ struct explanation {
 	typical; /* the mean frame of each loop whose median is over the limit */
 	VEC(struct frame_group *) groups; /* largest excess first */
 	u64 ungrouped_count; /* of frames whose causes came after too many others */
+	VEC(struct frame_member) slow_members, typical_members; /* in no order */
 	VEC(const char *) notes; /* what the capture lacks, beyond the trace's own notes */
 };
 
@@ -220,6 +234,12 @@ bool frame_is_told_by(const struct slow_frame *frame, const struct slow_frame *t
 /* With the main cause alone. */
 struct slow_frame slow_frame_summary(const struct slow_frame *frame);
 void slow_frame_release(struct slow_frame *frame);
+
+static inline struct frame_member frame_member_of(const struct slow_frame *frame)
+{
+	return (struct frame_member){ frame->name.index, frame->thread, frame->served_ns,
+				      frame->start_ns + frame->duration_ns, frame->loop };
+}
 
 static inline s64 cause_excess(const struct cause *cause)
 {

@@ -20,6 +20,11 @@ struct group_tally {
 	struct group_tally *merged_into; /* or NULL */
 };
 
+struct tallied_member {
+	struct frame_member member;
+	const struct group_tally *tally; /* or NULL */
+};
+
 /* NULL if there are too many. */
 static struct group_tally *tally_of(struct groups *groups, struct cause_key key)
 {
@@ -126,9 +131,24 @@ static void on_incident_closed(struct incidents *self, const struct incident *in
 			count_victims(part->group, (uintptr_t)incident->culprit, part->counts[i]);
 }
 
-void groups_init(struct groups *groups, struct trace *trace)
+void groups_init(struct groups *groups, struct trace *trace, size_t members_max)
 {
-	*groups = (struct groups){ .incidents = { trace, on_incident_closed } };
+	*groups = (struct groups){ .incidents = { trace, on_incident_closed },
+				   .members_max = members_max };
+}
+
+static void keep_member(struct groups *groups, const struct slow_frame *frame,
+			const struct group_tally *tally)
+{
+	struct tallied_member *kept;
+
+	if (!groups->members_max)
+		return;
+	kept = xnew(struct tallied_member);
+	*kept = (struct tallied_member){ frame_member_of(frame), tally };
+	heap_push(&groups->members, frame->duration_ns, -(s64)frame->name.index, kept);
+	if (groups->members.count > groups->members_max)
+		free(heap_pop(&groups->members));
 }
 
 void groups_add(struct groups *groups, struct slow_frame *frame)
@@ -138,6 +158,7 @@ void groups_add(struct groups *groups, struct slow_frame *frame)
 	struct group_tally *tally =
 		tally_of(groups, cause_key_of(groups->incidents.trace, frame, stall));
 
+	keep_member(groups, frame, tally);
 	if (!tally) {
 		groups->ungrouped_count++;
 		return;
@@ -159,6 +180,7 @@ void groups_add_typical(struct groups *groups, const struct slow_frame *frame,
 
 	key.is_typical = true;
 	tally = tally_of(groups, key);
+	keep_member(groups, frame, tally);
 	if (!tally) {
 		groups->ungrouped_count++;
 		return;
@@ -296,7 +318,9 @@ static void merge_alike(const struct groups *groups,
 
 static const struct frame_group *final_group(const struct group_tally *tally)
 {
-	return (tally->merged_into ?: tally)->group;
+	while (tally->merged_into)
+		tally = tally->merged_into;
+	return tally->group;
 }
 
 static u64 count_victims_of(const struct group_tally *tally, const struct frame_group *culprit)
@@ -361,6 +385,12 @@ static void hand_over(struct groups *groups, struct explanation *out)
 	}
 	vec_sort(&out->groups, largest_first);
 	out->ungrouped_count = groups->ungrouped_count;
+	vec_for_each(item, &groups->members) {
+		struct tallied_member *kept = item->value;
+
+		kept->member.group = kept->tally ? final_group(kept->tally) : NULL;
+		vec_push(&out->slow_members, kept->member);
+	}
 }
 
 void groups_finish(struct groups *groups, struct explanation *out)
@@ -377,6 +407,9 @@ void groups_finish(struct groups *groups, struct explanation *out)
 		map_release(&tally->victims, free);
 		free(tally);
 	}
+	vec_for_each(item, &groups->members)
+		free(item->value);
+	vec_release(&groups->members);
 	vec_release(&groups->tallies);
 	strtab_release(&groups->keys);
 }

@@ -4,6 +4,7 @@
 #define ANALYZE_EXPLAIN_GROUPS_H
 
 #include "analyze/explain/incidents.h"
+#include "base/heap.h"
 
 struct groups {
 	struct incidents incidents;
@@ -11,9 +12,11 @@ struct groups {
 	VEC(struct group_tally *) tallies; /* by the id of their key, less 1 */
 	size_t gaps_kept;
 	u64 ungrouped_count;
+	heap_t members; /* struct tallied_member, the quickest first */
+	size_t members_max;
 };
 
-void groups_init(struct groups *groups, struct trace *trace);
+void groups_init(struct groups *groups, struct trace *trace, size_t members_max);
 
 /* Sets the frame's incident too. Frames must come roughly in order of ending. */
 void groups_add(struct groups *groups, struct slow_frame *frame);

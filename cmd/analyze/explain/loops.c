@@ -129,25 +129,25 @@ bool loop_is_typical(struct loop *loop, const struct frame_extent *frame)
 	       llabs(ns - loop->median_ns) <= loop->outlier_ns - loop->median_ns;
 }
 
-u64 loop_count_far_outliers(struct loop *loop)
+s64 loop_far_limit(struct loop *loop)
 {
 	double widest = FAR_GAP_RATIO, previous_excess = 0;
-	u64 left = loop->durations.count, count = 0;
 	size_t position = 0;
+	s64 limit_ns = 0;
 	struct bin bin;
 
-	for (; distribution_next(&loop->durations, &position, &bin); left -= bin.count) {
+	while (distribution_next(&loop->durations, &position, &bin)) {
 		double excess = (double)(bin.value - loop->median_ns);
 
 		if (bin.value <= loop->outlier_ns)
 			continue;
 		if (previous_excess > 0 && excess >= widest * previous_excess) {
 			widest = excess / previous_excess;
-			count = left;
+			limit_ns = loop->median_ns + (s64)((previous_excess + excess) / 2);
 		}
 		previous_excess = excess;
 	}
-	return count;
+	return limit_ns;
 }
 
 void loop_note_quick_frames(struct loop *loop, struct explanation *explanation)

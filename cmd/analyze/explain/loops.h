@@ -18,6 +18,7 @@ struct frame_extent {
 	u64 ordinal; /* likewise, within its loop */
 	struct loop *loop;
 	bool is_sample; /* it stands for the typical frame */
+	bool is_shown; /* see struct explain_options */
 	struct frame_route route;
 };
 
@@ -75,8 +76,8 @@ bool loop_is_near_median(const struct loop *loop, const struct frame_extent *fra
 /* Whether a frame of the sample lies between the quartiles. */
 bool loop_is_typical(struct loop *loop, const struct frame_extent *frame);
 
-/* How many outliers lie above the widest gap between them, or 0 if no gap is wide. */
-u64 loop_count_far_outliers(struct loop *loop);
+/* The middle of the widest gap between the outliers, or 0 if no gap is wide. */
+s64 loop_far_limit(struct loop *loop);
 
 /* When most frames are slow, the median is too, and nothing stands out from it. */
 void loop_note_quick_frames(struct loop *loop, struct explanation *explanation);

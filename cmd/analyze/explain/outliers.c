@@ -56,10 +56,10 @@ static void judge(const struct outliers *outliers, struct chosen_frame *frame)
 	const struct frame_extent *extent = &frame->extent;
 	const struct loop *loop = extent->loop;
 
-	frame->is_slow = extent_duration(extent) > loop->slow_ns;
+	frame->is_slow = extent->is_shown && extent_duration(extent) > loop->slow_ns;
 	frame->is_slow_as_typical =
 		frame->is_slow && loop_median_is_slow(loop) && loop_is_near_median(loop, extent);
-	frame->is_trigger = extent->serial == outliers->trigger_serial;
+	frame->is_trigger = extent->is_shown && extent->serial == outliers->trigger_serial;
 	if (options->frame >= 0)
 		frame->is_listed = extent->name.index == (u64)options->frame;
 	else
@@ -159,10 +159,17 @@ static void consider(struct search *search, const struct frame_extent *frame, st
 		model_fail(search->observer.model, ret);
 }
 
+static void count_shown(struct explanation *explanation, const struct frame_extent *frame)
+{
+	explanation->frame_count++;
+	explanation->max_ns = max(explanation->max_ns, extent_duration(frame));
+}
+
 static void on_frame_end(struct observer *self, const struct frame *frame)
 {
 	struct search *search = container_of(self, struct search, observer);
 	const struct selection *selection = search->outliers->options->selection;
+	const struct selection *shown = search->outliers->options->shown;
 	struct frame_extent extent;
 
 	if (!frame->thread)
@@ -180,8 +187,11 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 	extent.serial = search->serial++;
 	extent.loop = loop_of(search, frame);
 	extent.ordinal = extent.loop->seen_count++;
+	extent.is_shown = !shown || selection_touches_frame(shown, frame);
 	if (!search->is_repeat)
 		count_frame(search->outliers, &extent);
+	if (!search->is_repeat && extent.is_shown)
+		count_shown(search->explanation, &extent);
 	consider(search, &extent, buf_text(&frame->label));
 }
 
@@ -296,6 +306,8 @@ static int count_slow(struct outliers *outliers, struct explanation *explanation
 		if (!frame.is_slow)
 			continue;
 		explanation->outlier_count++;
+		explanation->far_outlier_count +=
+			explanation->far_ns && extent_duration(&frame.extent) > explanation->far_ns;
 		heap_push(&slowest, extent_duration(&frame.extent), -(s64)frame.extent.name.index,
 			  NULL);
 		if (slowest.count > top)
@@ -306,6 +318,8 @@ static int count_slow(struct outliers *outliers, struct explanation *explanation
 		outliers->top_index = (u64)-slowest.items[0].tie;
 		outliers->explained_count += slowest.count;
 	}
+	if (explanation->far_outlier_count == explanation->outlier_count)
+		explanation->far_outlier_count = 0;
 	vec_release(&slowest);
 	return ret;
 }
@@ -320,19 +334,17 @@ static void summarize(struct outliers *outliers, struct explanation *explanation
 	vec_for_each(loop, &outliers->loops)
 		explanation->loop_count += loop_judge(*loop) == *loop;
 	is_one_loop = explanation->loop_count == 1;
-	explanation->frame_count = outliers->durations.count;
 	explanation->median_ns =
 		is_one_loop ? first->median_ns : distribution_percentile(&outliers->durations, 50);
-	explanation->max_ns = outliers->durations.max;
 	explanation->limit_ns = options->over_ns;
 	explanation->limit_percentile = options->over_percentile;
 	if (is_one_loop && options->over_percentile > 0)
 		explanation->limit_ns = first->slow_ns;
 	if (is_one_loop && !options->over_ns && options->over_percentile <= 0) {
-		explanation->far_outlier_count = loop_count_far_outliers(first);
+		explanation->far_ns = loop_far_limit(first);
 		loop_note_quick_frames(first, explanation);
 	}
-	if (explanation->frame_count < ENOUGH_FRAMES)
+	if (outliers->durations.count < ENOUGH_FRAMES)
 		vec_push(&explanation->notes,
 			 "there are too few to tell what is typical; record for longer");
 }
