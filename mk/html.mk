@@ -6,7 +6,7 @@ PAGE_STYLES := $(sort $(wildcard $(PAGE_DIR)/*.css))
 
 # The modules are joined into one, without their import lines. So their top-level names must
 # differ, and one that is used while the others load must come before them.
-PAGE_FIRST := $(PAGE_DIR)/data.js
+PAGE_FIRST := $(addprefix $(PAGE_DIR)/,data.js lanes.js verdicts.js)
 PAGE_LAST := $(PAGE_DIR)/main.js
 PAGE_SCRIPTS := $(PAGE_FIRST) \
 	$(filter-out $(PAGE_FIRST) $(PAGE_LAST),$(sort $(wildcard $(PAGE_DIR)/*.js))) $(PAGE_LAST)

@@ -29,8 +29,8 @@ void call_tree_add(struct call_tree *tree, const struct span *span)
 	totals_add(&vec_at(&tree->paths, span->path->index)->totals, span, true);
 }
 
-static void add_use(struct call_tree *tree, const struct span *block, u32 stack,
-		    enum thread_state state, s64 ns)
+static void add_use(struct call_tree *tree, const struct trace *trace, const struct span *block,
+		    u32 stack, enum thread_state state, s64 ns)
 {
 	bool is_wait = state != STATE_RUNNING && state != STATE_UNKNOWN;
 	struct stack_use *use = map_get_or_new(&tree->uses_by_place, block_place(block),
@@ -38,8 +38,7 @@ static void add_use(struct call_tree *tree, const struct span *block, u32 stack,
 
 	if (!use->frames.sites) {
 		use->path = block ? block->path : NULL;
-		use->frames =
-			stack_to_show(model_trace(tree->observer.model), stack, is_wait, block);
+		use->frames = stack_to_show(trace, stack, is_wait, block);
 		vec_push(&tree->uses, use);
 	}
 	use->count += state != STATE_RUNNABLE; /* that is the end of a wait that was counted */
@@ -53,15 +52,39 @@ static void add_use(struct call_tree *tree, const struct span *block, u32 stack,
 }
 
 /* Where switches are missing, the block has counted the sample's time as unknown. */
+void call_tree_add_sample(struct call_tree *tree, const struct trace *trace,
+			  const struct sample *sample, s64 ns)
+{
+	bool is_unknown = sample->span && sample->thread->state == STATE_UNKNOWN;
+
+	add_use(tree, trace, sample->span, sample->stack,
+		is_unknown ? STATE_UNKNOWN : STATE_RUNNING, ns);
+}
+
+void call_tree_add_interval(struct call_tree *tree, const struct trace *trace,
+			    const struct state_interval *interval, s64 ns)
+{
+	const struct call_path *path = interval->span ? interval->span->path : NULL;
+	struct times times = { 0 };
+
+	times.ns[interval->state] = ns;
+	if (path)
+		times_add(&vec_at(&tree->paths, path->index)->totals.self_times, &times);
+	else if (interval->state != STATE_UNKNOWN || !trace_has(trace, EVENT_SAMPLE))
+		times_add(&tree->outside, &times);
+	for (; path; path = path->parent)
+		times_add(&tree->paths.items[path->index].totals.times, &times);
+	if (interval->stack)
+		add_use(tree, trace, interval->span, interval->stack, interval->state, ns);
+}
+
 static void on_sample(struct observer *self, const struct sample *sample)
 {
 	struct call_tree *tree = container_of(self, struct call_tree, observer);
-	bool is_unknown = sample->span && sample->thread->state == STATE_UNKNOWN;
 
 	if (selection_has_time(tree->selection, sample->ts) &&
 	    selection_has_thread(tree->selection, sample->thread))
-		add_use(tree, sample->span, sample->stack,
-			is_unknown ? STATE_UNKNOWN : STATE_RUNNING, sample->period_ns);
+		call_tree_add_sample(tree, model_trace(self->model), sample, sample->period_ns);
 }
 
 /* Between its blocks a thread is mostly idle, and that sleep would dwarf them. */
@@ -73,7 +96,8 @@ static void on_interval(struct observer *self, const struct state_interval *inte
 	if (interval->stack && ns &&
 	    (interval->span || !trace_has_spans(model_trace(self->model))) &&
 	    selection_has_thread(tree->selection, interval->thread))
-		add_use(tree, interval->span, interval->stack, interval->state, ns);
+		add_use(tree, model_trace(self->model), interval->span, interval->stack,
+			interval->state, ns);
 }
 
 void call_tree_observe_stacks(struct call_tree *tree, struct model *model,
@@ -175,6 +199,8 @@ static void add_functions(struct call_tree *tree, struct trace *trace, const str
 
 	if (!stack.depth || !times_total(times))
 		return;
+	if (!node)
+		times_subtract(&tree->outside, times);
 	if (node)
 		times_subtract(&node->totals.self_times, times);
 	else if (trace_has_spans(trace))
@@ -210,6 +236,12 @@ void call_tree_finish(struct call_tree *tree, const struct model *model)
 	}
 	vec_for_each(use, &tree->uses)
 		place_use(tree, model_trace(model), *use);
+	if (times_total(&tree->outside)) {
+		struct totals *totals = &no_block_node(tree, model_trace(model))->totals;
+
+		times_add(&totals->times, &tree->outside);
+		times_add(&totals->self_times, &tree->outside);
+	}
 }
 
 void call_tree_release(struct call_tree *tree)

@@ -37,6 +37,7 @@ struct call_tree {
 	struct map uses_by_place;
 	struct map function_nodes; /* by parent, and name or site */
 	struct call_node *no_block;
+	struct times outside; /* of the intervals in no block, less what their stacks have taken */
 };
 
 void call_tree_add(struct call_tree *tree, const struct span *span); /* from span_end() */
@@ -45,6 +46,15 @@ void call_tree_release(struct call_tree *tree);
 /* Takes the stacks of the selected threads and time, if there are any. selection may be NULL. */
 void call_tree_observe_stacks(struct call_tree *tree, struct model *model,
 			      const struct selection *selection);
+
+/*
+ * In place of those two, for a tree of chosen times: each of these counts for ns. Such a tree
+ * has no counts of calls, and no costs.
+ */
+void call_tree_add_interval(struct call_tree *tree, const struct trace *trace,
+			    const struct state_interval *interval, s64 ns);
+void call_tree_add_sample(struct call_tree *tree, const struct trace *trace,
+			  const struct sample *sample, s64 ns);
 
 /* Makes the nodes, after the model's run: first one for each path, at its index. */
 void call_tree_finish(struct call_tree *tree, const struct model *model);

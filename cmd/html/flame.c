@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The flame graph's data: the call tree, weighed by time, by each state and by each cost. */
-#include "analyze/call_tree.h"
+#include "html/flame.h"
+
 #include "analyze/weight.h"
 #include "base/alloc.h"
 #include "base/json.h"
@@ -10,16 +11,21 @@
 #define NODES_MAX 12000
 #define LEFT_OUT (-1)
 
-struct flame {
+struct flame_view {
 	struct view_run run;
 	struct call_tree tree;
+};
+
+struct flame {
+	const struct call_tree *tree;
+	struct trace *trace;
 	weight_list weights;
 	double *shares; /* by node: its largest share of any weight */
 };
 
 static void on_span_end(struct observer *self, const struct span *span)
 {
-	struct flame *flame = view_state(self, struct flame);
+	struct flame_view *flame = view_state(self, struct flame_view);
 
 	span = selection_clip(flame->run.selection, span);
 	if (span)
@@ -28,8 +34,8 @@ static void on_span_end(struct observer *self, const struct span *span)
 
 static int flame_start(struct view_run *run)
 {
-	call_tree_observe_stacks(&container_of(run, struct flame, run)->tree, run->observer.model,
-				 run->selection);
+	call_tree_observe_stacks(&container_of(run, struct flame_view, run)->tree,
+				 run->observer.model, run->selection);
 	return 0;
 }
 
@@ -37,27 +43,27 @@ static void raise_shares(struct flame *flame, const struct weight *weight)
 {
 	double whole = 0;
 
-	vec_for_each(node, &flame->tree.nodes)
+	vec_for_each(node, &flame->tree->nodes)
 		whole += (double)weight_self(weight, &(*node)->totals);
-	for (size_t i = 0; i < flame->tree.nodes.count && whole > 0; i++) {
+	for (size_t i = 0; i < flame->tree->nodes.count && whole > 0; i++) {
 		double share =
-			(double)weight_total(weight, &flame->tree.nodes.items[i]->totals) / whole;
+			(double)weight_total(weight, &flame->tree->nodes.items[i]->totals) / whole;
 
 		flame->shares[i] = max(flame->shares[i], share);
 	}
 }
 
-/* The share that a node needs if no more than NODES_MAX are to have it. */
-static double find_threshold(const struct flame *flame)
+/* The share that a node needs if no more than nodes_max are to have it. */
+static double find_threshold(const struct flame *flame, size_t nodes_max)
 {
 	double threshold = 0;
 
 	for (;;) {
 		size_t kept = 0;
 
-		for (size_t i = 0; i < flame->tree.nodes.count; i++)
+		for (size_t i = 0; i < flame->tree->nodes.count; i++)
 			kept += flame->shares[i] >= threshold;
-		if (kept <= NODES_MAX)
+		if (kept <= nodes_max)
 			return threshold;
 		threshold = threshold ? 2 * threshold : 1.0 / NODES_MAX / NODES_MAX;
 	}
@@ -78,29 +84,30 @@ static void write_node(const struct flame *flame, const struct call_node *node, 
 {
 	json_open(out, '[');
 	json_integer(out, parent);
-	json_text(out, trace_text(flame->run.trace, node->name));
+	json_text(out, trace_text(flame->trace, node->name));
 	json_integer(out, (s64)totals_calls(&node->totals));
 	json_open(out, '[');
 	vec_for_each(weight, &flame->weights)
 		json_integer(out, weight_total(weight, &node->totals));
 	json_close(out, ']');
 	if (node->function)
-		write_function(flame->run.trace, node->function, out);
+		write_function(flame->trace, node->function, out);
 	json_close(out, ']');
 }
 
 static void write_nodes(const struct flame *flame, double threshold, struct buf *out)
 {
-	s64 *places = xcalloc(flame->tree.nodes.count + 1, sizeof(*places));
+	s64 *places = xcalloc(flame->tree->nodes.count + 1, sizeof(*places));
 	s64 written = 0;
 
 	json_open(out, '[');
-	for (size_t i = 0; i < flame->tree.nodes.count; i++) {
-		const struct call_node *node = flame->tree.nodes.items[i];
+	for (size_t i = 0; i < flame->tree->nodes.count; i++) {
+		const struct call_node *node = flame->tree->nodes.items[i];
 		s64 parent = node->parent ? places[node->parent->index] : LEFT_OUT;
 
 		places[i] = LEFT_OUT;
-		if ((node->is_block && !totals_calls(&node->totals)) ||
+		if ((node->is_block && !totals_calls(&node->totals) &&
+		     !times_total(&node->totals.times)) ||
 		    flame->shares[i] < threshold || (node->parent && parent == LEFT_OUT))
 			continue;
 		write_node(flame, node, parent, out);
@@ -110,46 +117,52 @@ static void write_nodes(const struct flame *flame, double threshold, struct buf 
 	free(places);
 }
 
-static int flame_finish(struct view_run *run)
+void flame_write(const struct call_tree *tree, struct trace *trace, size_t nodes_max,
+		 struct buf *out)
 {
-	struct flame *flame = container_of(run, struct flame, run);
-	struct buf *out = &((struct html_page *)run->context)->data;
+	struct flame flame = { tree, trace,
+			       .shares = xcalloc(tree->nodes.count + 1, sizeof(double)) };
 	double threshold;
 
-	call_tree_finish(&flame->tree, run->observer.model);
-	weights_list(&flame->weights, run->trace);
-	flame->shares = xcalloc(flame->tree.nodes.count + 1, sizeof(*flame->shares));
-	json_open(json_key(out, "flame"), '{');
+	weights_list(&flame.weights, trace);
+	json_open(out, '{');
 	json_open(json_key(out, "weights"), '[');
-	vec_for_each(weight, &flame->weights) {
-		raise_shares(flame, weight);
+	vec_for_each(weight, &flame.weights) {
+		raise_shares(&flame, weight);
 		json_open(out, '{');
 		json_string(json_key(out, "key"), weight->key);
 		json_bool(json_key(out, "is_time"), weight_is_time(weight));
 		json_close(out, '}');
 	}
 	json_close(out, ']');
-	if (!trace_has_spans(run->trace))
+	if (!trace_has_spans(trace))
 		json_string(json_key(out, "first_weight"),
-			    weight_default(&flame->weights, run->trace)->key);
-	threshold = find_threshold(flame);
+			    weight_default(&flame.weights, trace)->key);
+	threshold = find_threshold(&flame, nodes_max);
 	json_real(json_key(out, "min_share"), threshold);
-	write_nodes(flame, threshold, json_key(out, "nodes"));
+	write_nodes(&flame, threshold, json_key(out, "nodes"));
 	json_close(out, '}');
+	vec_release(&flame.weights);
+	free(flame.shares);
+}
+
+static int flame_finish(struct view_run *run)
+{
+	struct call_tree *tree = &container_of(run, struct flame_view, run)->tree;
+
+	call_tree_finish(tree, run->observer.model);
+	flame_write(tree, run->trace, NODES_MAX,
+		    json_key(&((struct html_page *)run->context)->data, "flame"));
 	return 0;
 }
 
 static void flame_release(struct view_run *run)
 {
-	struct flame *flame = container_of(run, struct flame, run);
-
-	call_tree_release(&flame->tree);
-	vec_release(&flame->weights);
-	free(flame->shares);
+	call_tree_release(&container_of(run, struct flame_view, run)->tree);
 }
 
 const struct view page_flame = {
-	.state_size = sizeof(struct flame),
+	.state_size = sizeof(struct flame_view),
 	.observer = { .span_end = on_span_end },
 	.has_data = trace_has_call_tree,
 	.start = flame_start,

@@ -2,7 +2,10 @@
 /* The frame chart's data, and where the timeline is to keep its detail. */
 #include "analyze/stats/top_n.h"
 #include "base/json.h"
+#include "base/units.h"
 #include "html/parts.h"
+#include "model/frame_meter.h"
+#include "report/budget.h"
 
 #define POINTS_MAX 16384
 
@@ -46,9 +49,7 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 	struct occurrence occurrence = { .start_ns = frame->start_ns - frame->late_ns,
 					 .id = (s64)frame->index };
 
-	if (frame->end_ns == TIME_UNKNOWN ||
-	    !selection_touches(selection, frame->start_ns, frame->end_ns) ||
-	    (frame->thread && !selection_has_thread(selection, frame->thread)))
+	if (!selection_touches_frame(selection, frame))
 		return;
 	occurrence.duration_ns = frame->end_ns - occurrence.start_ns;
 	add_point(frames, occurrence);
@@ -69,6 +70,37 @@ static void choose_windows(struct html_page *page, const struct slowest *slowest
 	}
 }
 
+/* Whether it limits how long a single frame may take. */
+static bool is_on_frames(const struct budget *budget, const struct model_options *model)
+{
+	struct text figure = budget->figure;
+
+	text_take_suffix(&figure, "_ns");
+	return budget->is_upper && budget->subject == BUDGET_SPANS && !budget->per_call &&
+	       text_is_one_of(figure, "mean|min|p50|p90|p95|p99|p999|p99.9|max") &&
+	       name_matches(budget->block, text_of(model->frame_block ?: FRAME_NAME));
+}
+
+static void write_budgets(struct html_page *page, struct buf *out)
+{
+	json_open(out, '[');
+	vec_for_each(written, &page->options->budgets) {
+		struct budget budget;
+		s64 limit_ns;
+
+		if (budget_parse(&budget, *written, page->err) == 0 &&
+		    is_on_frames(&budget, &page->report->model) &&
+		    parse_duration(budget.limit, &limit_ns)) {
+			json_open(out, '{');
+			json_string(json_key(out, "text"), *written);
+			json_integer(json_key(out, "ns"), limit_ns);
+			json_close(out, '}');
+		}
+		budget_release(&budget);
+	}
+	json_close(out, ']');
+}
+
 static int frames_finish(struct view_run *run)
 {
 	struct frame_chart *frames = container_of(run, struct frame_chart, run);
@@ -82,6 +114,7 @@ static int frames_finish(struct view_run *run)
 	json_bool(json_key(out, "are_vblanks"),
 		  model_frame_source(run->observer.model) == FRAMES_VBLANKS);
 	json_integer(json_key(out, "per_point"), 1LL << frames->halvings);
+	write_budgets(page, json_key(out, "budgets"));
 	json_open(json_key(out, "points"), '[');
 	vec_for_each(point, &frames->points)
 		occurrence_write(point, page->origin_ns, out);

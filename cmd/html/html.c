@@ -6,7 +6,6 @@
 #include "html/parts.h"
 
 #define DATA_PLACEHOLDER "@DATA@"
-#define VERDICTS_MAX 25
 
 /* The files of page/ as one; see mk/html.mk. */
 static const unsigned char page_template[] = {
@@ -100,21 +99,6 @@ static void add_selection(struct html_page *page)
 	json_close(out, '}');
 }
 
-static int add_explanation(struct html_page *page)
-{
-	struct explain_options options = { page->report->model, .frame = -1, .top = VERDICTS_MAX };
-	int ret = explain(page->report->capture, &options, &page->explanation, page->err);
-	struct printed printed;
-
-	if (ret < 0)
-		return ret;
-	printed_open(&printed);
-	explanation_print_json(&page->explanation, printed.file);
-	printed_close(&printed, json_key(&page->data, "explanation"));
-	json_string(json_key(&page->data, "frame_noun"), page->explanation.noun);
-	return 0;
-}
-
 static int add_report(struct html_page *page)
 {
 	bool has_timeline = page->trace->summary.start_ns != TIME_UNKNOWN;
@@ -123,16 +107,18 @@ static int add_report(struct html_page *page)
 	if (!has_timeline)
 		return page_add_tables(page);
 	add_selection(page);
-	ret = add_explanation(page);
+	ret = page_add_verdicts(page);
 	if (ret == 0)
 		ret = page_add_tables(page);
 	return ret < 0 ? ret : page_add_timeline(page);
 }
 
-int html_write_report(const struct report *report, FILE *out, struct error *err)
+int html_write_report(const struct report *report, const struct html_options *options, FILE *out,
+		      struct error *err)
 {
 	struct report one_set = *report;
 	struct html_page page = { .report = &one_set,
+				  .options = options,
 				  .trace = capture_trace(report->capture),
 				  .err = err };
 	int ret = capture_scan(report->capture);

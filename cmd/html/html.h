@@ -6,8 +6,15 @@
 #include "report/diff/diff.h"
 #include "report/report.h"
 
+struct html_options {
+	s64 over_ns; /* as in struct explain_options */
+	double over_percentile;
+	string_list budgets; /* as they were written, and known to parse */
+};
+
 /* Reads the capture several times. The caller checks out for errors. */
-int html_write_report(const struct report *report, FILE *out, struct error *err);
+int html_write_report(const struct report *report, const struct html_options *options, FILE *out,
+		      struct error *err);
 
 /* The diff has been through diff_compare(). */
 int html_write_diff(struct diff *diff, FILE *out, struct error *err);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The address map's data: the allocations that took most memory for longest. */
+/* The address map's data: the allocations that took most memory for longest, and the leaks. */
 #include "model/memory.h"
 
+#include "analyze/line_totals.h"
 #include "base/alloc.h"
 #include "base/heap.h"
 #include "base/json.h"
@@ -9,10 +10,18 @@
 #include "trace/describe.h"
 
 #define ALLOCATIONS_MAX 10000
+#define LEAKS_MAX 8
 
 struct lifetime {
 	struct allocation allocation;
 	s64 end_ns; /* TIME_UNKNOWN if it was never freed */
+};
+
+/* What one line of one block allocated and never freed. */
+struct leak {
+	u32 site;
+	str_id block;
+	s64 count, bytes;
 };
 
 struct memory {
@@ -21,6 +30,7 @@ struct memory {
 	heap_t kept; /* struct lifetime, the least important first */
 	s64 count;
 	VEC(bool) used_stacks;
+	struct map leaks; /* by site and block */
 };
 
 /* What is still live at the end comes before all else, since that is the leak list. */
@@ -36,6 +46,18 @@ static s64 importance(const struct allocation *allocation, s64 end_ns)
 	return area;
 }
 
+static void count_leak(struct memory *memory, const struct allocation *allocation)
+{
+	u32 site = allocation->site || !allocation->stack ?
+			   allocation->site :
+			   stack_own_line(memory->run.trace, allocation->stack);
+	str_id block = allocation->path ? allocation->path->name : 0;
+	struct leak *leak = map_get_or_new(&memory->leaks, site, block, sizeof(*leak));
+
+	*leak = (struct leak){ site, block, leak->count + 1,
+			       add_saturating(leak->bytes, allocation->size) };
+}
+
 static void keep(struct memory *memory, const struct allocation *allocation, s64 end_ns)
 {
 	const struct selection *selection = memory->run.selection;
@@ -47,6 +69,8 @@ static void keep(struct memory *memory, const struct allocation *allocation, s64
 			       end_ns == TIME_UNKNOWN ? S64_MAX : end_ns))
 		return;
 	memory->count++;
+	if (end_ns == TIME_UNKNOWN)
+		count_leak(memory, allocation);
 	if (memory->kept.count == ALLOCATIONS_MAX && key < memory->kept.items[0].key)
 		return;
 	lifetime = xnew(struct lifetime);
@@ -114,6 +138,45 @@ static void write_stacks(struct memory *memory, struct buf *out)
 	vec_release(&frames);
 }
 
+static int most_bytes_first(const void *a, const void *b)
+{
+	const struct leak *x = a, *y = b;
+
+	return compare(y->bytes, x->bytes)	 ?:
+		       compare(x->site, y->site) ?:
+						   compare(x->block, y->block);
+}
+
+static void write_leaks(const struct memory *memory, struct buf *out)
+{
+	struct trace *trace = memory->run.trace;
+	VEC(struct leak) leaks = { 0 };
+	s64 count = 0, bytes = 0;
+
+	map_for_each(slot, &memory->leaks) {
+		vec_push(&leaks, *(struct leak *)slot->value);
+		count += vec_last(&leaks).count;
+		bytes = add_saturating(bytes, vec_last(&leaks).bytes);
+	}
+	vec_sort(&leaks, most_bytes_first);
+	leaks.count = min(leaks.count, LEAKS_MAX);
+	json_open(out, '{');
+	json_integer(json_key(out, "count"), count);
+	json_integer(json_key(out, "bytes"), bytes);
+	json_open(json_key(out, "largest"), '[');
+	vec_for_each(leak, &leaks) {
+		json_open(out, '{');
+		json_text(json_key(out, "site"),
+			  trace_text(trace, site_describe(trace, leak->site)));
+		json_text(json_key(out, "block"), trace_text(trace, leak->block));
+		json_integer(json_key(out, "bytes"), leak->bytes);
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+	json_close(out, '}');
+	vec_release(&leaks);
+}
+
 static int memory_finish(struct view_run *run)
 {
 	struct memory *memory = container_of(run, struct memory, run);
@@ -132,6 +195,7 @@ static int memory_finish(struct view_run *run)
 	}
 	json_close(out, ']');
 	write_stacks(memory, json_key(out, "stacks"));
+	write_leaks(memory, json_key(out, "leaks"));
 	json_close(out, '}');
 	return 0;
 }
@@ -144,6 +208,7 @@ static void memory_release(struct view_run *run)
 		free(item->value);
 	vec_release(&memory->kept);
 	vec_release(&memory->used_stacks);
+	map_release(&memory->leaks, free);
 	memory_tracker_release(&memory->tracker);
 }
 

@@ -6,6 +6,7 @@
 #include "analyze/explain/explain.h"
 #include "analyze/stats/top_n.h"
 #include "base/json.h"
+#include "html/html.h"
 #include "html/lanes.h"
 #include "html/task_numbers.h"
 #include "report/diff/diff.h"
@@ -13,6 +14,7 @@
 
 struct html_page {
 	const struct report *report;
+	const struct html_options *options;
 	struct trace *trace;
 	struct error *err;
 	struct buf data; /* a JSON object that is still open */
@@ -26,9 +28,10 @@ struct html_page {
 };
 
 /* Views without a table, whose context is the page. They share the tables' pass. */
-extern const struct view page_frames, page_blocks, page_flame, page_memory;
+extern const struct view page_frames, page_blocks, page_flame, page_slow_flame, page_memory;
 
-/* These take one pass each, in this order. */
+/* These each read the capture, in this order. */
+int page_add_verdicts(struct html_page *page);
 int page_add_tables(struct html_page *page);
 int page_add_timeline(struct html_page *page);
 

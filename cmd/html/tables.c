@@ -20,13 +20,31 @@ static const char *const column_types[] = {
 	[COLUMN_BAR] = "bar",
 };
 
+/* A view's summary is for --help, and may speak of options. */
+static const char *caption_of(const char *name)
+{
+	static const char *const captions[][2] = {
+		{ "allocations", "the allocations that were still live" },
+		{ "callers", "each block with its callers (←) and callees (→)" },
+		{ "costs", "cache misses and other costs by function or block" },
+		{ "diff", "each block in both runs" },
+		{ "filters", "running time inside each filter, and who ran during waits" },
+		{ "frames", "each frame, and what its thread did" },
+		{ "spans", "the occurrences of blocks" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(captions); i++)
+		if (!strcmp(captions[i][0], name))
+			return captions[i][1];
+	return view_find(name, &(struct view_options){ 0 })->summary;
+}
+
 static void begin_table(struct table *table)
 {
-	const struct view *view = view_find(table->schema.name, &(struct view_options){ 0 });
 	struct buf *out = &table->line;
 
 	json_open(out, '{');
-	json_string(json_key(out, "summary"), view ? view->summary : "");
+	json_string(json_key(out, "summary"), caption_of(table->schema.name));
 	json_string(json_key(out, "order"), table->options.sort);
 	json_open(json_key(out, "columns"), '[');
 	for (const struct column *column = table->schema.columns; column->key || column->title;
@@ -128,6 +146,8 @@ static void list_other_parts(struct html_page *page, item_list *items)
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		if (parts[i]->has_data(page->trace))
 			vec_push(items, (struct report_item){ .view = parts[i], .context = page });
+	if (page->explanation.slow_members.count && page_slow_flame.has_data(page->trace))
+		vec_push(items, (struct report_item){ .view = &page_slow_flame, .context = page });
 }
 
 int page_add_tables(struct html_page *page)

@@ -3,12 +3,14 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "html/parts.h"
+#include "html/waits.h"
 #include "write/tracks/tracks.h"
 
 #define TIMELINE_BYTES (6 << 20)
 #define LANES_OF_A_TYPE_MAX 2000
 #define DEPTH_MAX 64
 #define TEXT_BYTES_MAX 1000
+#define DETAIL_STRING_BYTES_MAX (1 << 20)
 
 /* A key of a lane of states, after those of enum thread_state. */
 #define STATE_UNINTERRUPTIBLE STATE_COUNT
@@ -25,6 +27,7 @@ struct placed_lane {
 struct state {
 	struct state_interval interval; /* its pointers but for the threads are stale */
 	s64 job_done_ns; /* of the job that ended a GPU wait, or TIME_UNKNOWN */
+	u32 wait; /* see wait_kinds_add() */
 };
 
 struct timeline {
@@ -41,8 +44,10 @@ struct timeline {
 	bool lanes_left_out;
 	VEC(struct state) states; /* by thread index: the latest state, which may yet go on */
 	VEC(bool) used_strings;
+	size_t detail_string_bytes;
+	struct wait_kinds waits;
 	struct buf details;
-	str_id label_key, waker_key, job_key, cpu_key, latency_key;
+	str_id label_key, waker_key, job_key, cpu_key, latency_key, wait_key;
 };
 
 /* NULL if there are too many. */
@@ -96,6 +101,21 @@ static void add_item(struct timeline *timeline, struct timeline_lane *lane, s64 
 	timeline->details.len = 0;
 }
 
+/* Merging items does not give these back, and a capture may have any number of stacks. */
+static void write_shared_string(struct timeline *timeline, str_id id, struct buf *out)
+{
+	if (!*vec_at(&timeline->used_strings, id)) {
+		if (timeline->detail_string_bytes > DETAIL_STRING_BYTES_MAX) {
+			json_string(out, "(left out)");
+			return;
+		}
+		timeline->detail_string_bytes += shortened(trace_text(timeline->trace, id)).len;
+	}
+	json_open(out, '[');
+	json_integer(out, use_string(timeline, id));
+	json_close(out, ']');
+}
+
 static void add_arg(struct timeline *timeline, const struct arg *arg)
 {
 	struct buf *out = detail(timeline, arg->key);
@@ -109,9 +129,7 @@ static void add_arg(struct timeline *timeline, const struct arg *arg)
 						arg->integer);
 		break;
 	case ARG_NAME:
-		json_open(out, '[');
-		json_integer(out, use_string(timeline, arg->name));
-		json_close(out, ']');
+		write_shared_string(timeline, arg->name, out);
 		break;
 	case ARG_TEXT:
 		json_text(out, shortened(arg->text));
@@ -204,6 +222,8 @@ static void add_state(struct timeline *timeline, const struct state *latest)
 			     state->waker ? thread_number(timeline, state->waker) : TIME_UNKNOWN);
 	if (latest->job_done_ns != TIME_UNKNOWN)
 		json_integer(detail(timeline, timeline->job_key), latest->job_done_ns);
+	if (latest->wait)
+		json_integer(detail(timeline, timeline->wait_key), latest->wait);
 	add_item(timeline,
 		 find_lane(timeline, LANE_STATES, thread_number(timeline, state->thread), 0),
 		 state->start_ns, state->end_ns, state_key(state), 0);
@@ -225,6 +245,9 @@ static void on_interval(struct observer *self, const struct state_interval *inte
 	*state = *interval;
 	state->start_ns = start_ns;
 	latest->job_done_ns = interval->job ? interval->job->done_ns : TIME_UNKNOWN;
+	latest->wait = selection_touches(timeline->selection, start_ns, interval->end_ns) ?
+			       wait_kinds_add(&timeline->waits, interval) :
+			       0;
 }
 
 static void on_cpu_slice(struct observer *self, const struct cpu_slice *slice)
@@ -365,6 +388,7 @@ static void write_timeline(struct timeline *timeline, s64 origin_ns, struct buf 
 	}
 	json_close(out, ']');
 	write_references(timeline, &references, out);
+	wait_kinds_write(&timeline->waits, json_key(out, "waits"));
 	json_close(out, '}');
 	vec_release(&references.tracks);
 	map_release(&references.tasks, NULL);
@@ -379,9 +403,10 @@ static void timeline_init(struct timeline *timeline, struct html_page *page)
 						  .instant = on_instant,
 						  .sample = on_sample,
 						  .max_depth = DEPTH_MAX };
-	timeline->observer =
-		(struct observer){ .interval = on_interval, .cpu_slice = on_cpu_slice };
-	timeline->trace = trace;
+	timeline->observer = (struct observer){ .interval = on_interval,
+						.cpu_slice = on_cpu_slice,
+						.wants_reasons = true };
+	timeline->trace = timeline->waits.reasons.trace = trace;
 	timeline->tasks = &page->tasks;
 	timeline->set.budget_bytes = TIMELINE_BYTES;
 	timeline->set.duration_ns = trace->summary.end_ns - trace->summary.start_ns;
@@ -392,6 +417,7 @@ static void timeline_init(struct timeline *timeline, struct html_page *page)
 	timeline->job_key = trace_intern(trace, text_of("job_done_ts"));
 	timeline->cpu_key = trace_intern(trace, text_of("cpu"));
 	timeline->latency_key = trace_intern(trace, text_of("wake_latency_ns"));
+	timeline->wait_key = trace_intern(trace, text_of("wait"));
 }
 
 static void timeline_release(struct timeline *timeline)
@@ -402,6 +428,7 @@ static void timeline_release(struct timeline *timeline)
 	map_release(&timeline->lanes_by_place, NULL);
 	vec_release(&timeline->states);
 	vec_release(&timeline->used_strings);
+	wait_kinds_release(&timeline->waits);
 	buf_release(&timeline->details);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <signal.h>
 
+#include "analyze/explain/explain.h"
 #include "base/alloc.h"
 #include "cli/report_options.h"
 #include "html/html.h"
@@ -16,7 +17,8 @@
 
 static struct report_flags flags;
 static struct view_options view_options = { .at_ns = TIME_UNKNOWN };
-static const char *view_name, *costs_path, *at, *event_filter;
+static const char *view_name, *costs_path, *at, *event_filter, *over;
+static struct html_options page_options;
 static s64 frame = NO_FRAME;
 static string_list inputs, offsets, budgets;
 static bool live;
@@ -31,6 +33,8 @@ static const struct cli_option options[] = {
 	  "take the costs from a simulated run, or from a callgrind or cachegrind file" },
 	{ "budget", 0, OPTION_LIST, &budgets, "LIMIT",
 	  "exit with 3 unless a limit such as 'frame:p99<16.6ms' is met; may be repeated" },
+	{ "over", 0, OPTION_STRING, &over, "LIMIT",
+	  "html: call frames slow that took over a time such as 16.6ms, or over a percentile such as p99" },
 	{ "live", 0, OPTION_FLAG, &live, NULL,
 	  "redraw the blocks of a recording in a pipe every second" },
 	CLI_OFFSET_OPTION(&offsets),
@@ -139,7 +143,7 @@ static int print_report(const struct report *report, const struct view *view, st
 	if (live)
 		ret = live_follow(report, &item.table, err);
 	else if (cli_wants_html(&flags))
-		ret = html_write_report(report, out.file, err);
+		ret = html_write_report(report, &page_options, out.file, err);
 	else if (view_name)
 		ret = report_run(report, &item, 1, err);
 	else
@@ -262,6 +266,20 @@ static int choose_view(void)
 	return EXIT_DONE;
 }
 
+static int read_page_options(void)
+{
+	struct explain_options slow = { 0 };
+	int status = cli_parse_over(over, &slow);
+
+	if (!status && over && !cli_wants_html(&flags))
+		return cli_misuse(
+			"only the HTML report takes --over; so does \"tracemark explain\"");
+	page_options.over_ns = slow.over_ns;
+	page_options.over_percentile = slow.over_percentile;
+	page_options.budgets = budgets;
+	return status;
+}
+
 /* A simulation without markers is a profile too. A failure to read shows again in the report. */
 static const char *default_view(struct capture *capture)
 {
@@ -294,7 +312,7 @@ static int run_report(int argc, char **argv)
 {
 	struct report report = REPORT_INIT;
 	struct error err = { 0 };
-	int status = choose_view();
+	int status = choose_view() ?: read_page_options();
 
 	for (int i = 0; i < argc; i++)
 		vec_push(&inputs, argv[i]);

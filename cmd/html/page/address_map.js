@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 // A map of the address space: each stretch that is in use, wrapped into lines.
+import { numberParam, visit } from "./address.js";
 import { colour, keepPainted, nameColour } from "./canvas.js";
 import { shownId, threadName } from "./data.js";
 import { addTooltip, el } from "./dom.js";
 import { formatBytes, formatTime, largest, sum } from "./format.js";
 
 /**
- * @typedef {Allocation & {at: number}} Placed
+ * @typedef {Allocation & {at: number, index: number}} Placed
  * @typedef {{pid: number, start: number, end: number, allocations: Placed[]}} Region
  * @typedef {Region & {top: number, lines: number, lineBytes: number}} DrawnRegion
  */
@@ -20,7 +21,7 @@ const REGION_TITLE_HEIGHT = 24;
 /** Splits where allocations never came near each other. @param {Allocation[]} allocations */
 function regionsOf(allocations) {
   const placed = allocations
-    .map((allocation) => ({ ...allocation, at: Number(allocation.address) }))
+    .map((allocation, index) => ({ ...allocation, index, at: Number(allocation.address) }))
     .sort((a, b) => a.pid - b.pid || a.at - b.at);
   /** @type {Region[]} */
   const regions = [];
@@ -91,7 +92,7 @@ function paintAddresses(pen, region, width, start, end) {
 }
 
 /** @param {Allocation} allocation @param {MemoryData} memory */
-function describeAllocation({ address, size, start, end, block, tid, stack }, memory) {
+export function describeAllocation({ address, size, start, end, block, tid, stack }, memory) {
   return [
     `${formatBytes(size)} at ${address}`,
     `allocated at ${formatTime(start)} by ${threadName(tid)}${block ? ` in ${block}` : ""}`,
@@ -130,24 +131,26 @@ export function addressMap(memory, now) {
         pen.fillStyle = block === null ? colour("blocked") : nameColour(block);
         paintAddresses(pen, region, width, at, at + size);
       }
+      const selected = allocations.find(({ index }) => index === numberParam("allocation"));
+      pen.fillStyle = colour("text");
+      if (selected) paintAddresses(pen, region, width, selected.at, selected.at + selected.size);
     }),
   );
-  addTooltip(canvas, ({ offsetX, offsetY }) =>
+  /** @param {MouseEvent} event */
+  const allocationsAt = ({ offsetX, offsetY }) =>
     regions.flatMap((region) => {
       const line = Math.floor((offsetY - region.top) / MAP_LINE_HEIGHT);
       const address = region.start + (line + offsetX / canvas.clientWidth) * region.lineBytes;
       const reach = (2 * region.lineBytes) / canvas.clientWidth;
-      const found =
-        line >= 0 &&
-        line < region.lines &&
-        region.allocations.find(
-          (each) =>
-            isLive(each, now()) &&
-            each.at - reach <= address &&
-            address < each.at + each.size + reach,
-        );
-      return found ? describeAllocation(found, memory) : [];
-    }),
+      const isThere = (/** @type {Placed} */ each) =>
+        isLive(each, now()) && each.at - reach <= address && address < each.at + each.size + reach;
+      return line >= 0 && line < region.lines ? (region.allocations.find(isThere) ?? []) : [];
+    });
+  addTooltip(canvas, (event) =>
+    allocationsAt(event).flatMap((each) => describeAllocation(each, memory)),
+  );
+  canvas.addEventListener("click", (event) =>
+    visit({ at: "memory", allocation: allocationsAt(event).at(0)?.index ?? null }),
   );
   return { canvas, repaint, regionsLeftOut: all.length - regions.length };
 }

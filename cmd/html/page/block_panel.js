@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 // All that is known of one block: figures, histogram, callers, callees and slowest occurrences.
+import { follow, param, visit } from "./address.js";
 import { blockLink } from "./cells.js";
 import { costBar, costLegend, costWeight } from "./costs.js";
-import { costTitle, data, go, reportOf, threadName } from "./data.js";
-import { button, byId, el, factList, fill, sourceText } from "./dom.js";
+import { costTitle, data, reportOf, shownId, threadName } from "./data.js";
+import { button, byId, el, factList, fill, note, sourceText } from "./dom.js";
 import { formatBytes, formatCount, formatDuration, formatNumber, formatTime } from "./format.js";
 import { histogram } from "./histogram.js";
+import { goToBlock } from "./row_jumps.js";
 import { stateBar, stateFacts, statesIn } from "./states.js";
 
 /** @param {string} view @param {string} name */
@@ -75,18 +77,15 @@ function relativesPart(name, relation, title) {
   );
 }
 
-/** @param {BlockSamples} samples @param {() => void} close */
-function slowestPart({ name, slowest }, close) {
+/** @param {BlockSamples} samples */
+function slowestPart({ name, slowest }) {
   return panelPart(
     "Slowest",
     smallTable(
       slowest.map(([tid, start, duration]) => [
         button(
           { class: "link" },
-          () => {
-            close();
-            go.span?.({ start, end: start + duration }, name);
-          },
+          () => goToBlock({ start, end: start + duration }, name, shownId(tid)),
           formatDuration(duration),
         ),
         `at ${formatTime(start)}`,
@@ -107,40 +106,70 @@ function costsPart(costs) {
   );
 }
 
-/** @param {string} name */
-export function openBlockPanel(name) {
-  const dialog = /** @type {HTMLDialogElement} */ (byId("block-panel"));
+/** Says what the page's limits cut off, and where it is. @param {string} name */
+function omissionNotes(name) {
+  const callers = reportOf("callers");
+  const mayLackCalls = !rowOf("callers", name) || callers?.rows.at(-1)?.name === name;
+  const figures = reportOf("blocks") ?? reportOf("costs");
+  const hasFigures = rowOf("blocks", name) ?? rowOf("costs", name);
+  const hasSpans = data.blocks?.some((each) => each.name === name);
+  /** @type {[unknown, string, string][]} */
+  const parts = [
+    [figures?.omitted_rows && !hasFigures, "figures", `--name '${name}'`],
+    [
+      callers?.omitted_rows && mayLackCalls,
+      "callers and callees",
+      `--view callers --name '${name}'`,
+    ],
+    [reportOf("blocks")?.omitted_rows && !hasSpans, "spans", `--view spans --block '${name}'`],
+  ];
+  return parts
+    .filter(([isLeftOut]) => isLeftOut)
+    .map(([, what, options]) =>
+      note(`Its ${what} were left out of the page; “tracemark report ${options}” prints them.`),
+    );
+}
+
+/** @param {string} name @param {() => void} close */
+function describeBlock(name, close) {
   const block = rowOf("blocks", name);
   const samples = data.blocks?.find((each) => each.name === name);
   const costs = (block ?? rowOf("costs", name))?.self_costs;
-  const close = () => dialog.close();
-
-  fill(
-    dialog,
+  return el(
+    "div",
+    {},
     el(
       "div",
-      {},
-      el(
-        "div",
-        { class: "panel-title" },
-        el("h3", {}, name),
-        button({ "aria-label": "Close" }, close, "×"),
-      ),
-      samples && histogram(samples.edges_ns, [{ style: "new", title: "", counts: samples.counts }]),
-      el(
-        "div",
-        { class: "parts" },
-        block && figuresPart(block),
-        block &&
-          statesIn(block).length > 0 &&
-          panelPart("The thread was", stateBar(block, block.total_ns), factList(stateFacts(block))),
-        relativesPart(name, "caller", "Called by"),
-        relativesPart(name, "callee", "Calls"),
-        samples && slowestPart(samples, close),
-        costs && costsPart(costs),
-      ),
+      { class: "panel-title" },
+      el("h3", {}, name),
+      button({ "aria-label": "Close" }, close, "×"),
     ),
+    samples && histogram(samples.edges_ns, [{ style: "new", title: "", counts: samples.counts }]),
+    el(
+      "div",
+      { class: "parts" },
+      block && figuresPart(block),
+      block &&
+        statesIn(block).length > 0 &&
+        panelPart("The thread was", stateBar(block, block.total_ns), factList(stateFacts(block))),
+      relativesPart(name, "caller", "Called by"),
+      relativesPart(name, "callee", "Calls"),
+      samples && slowestPart(samples),
+      costs && costsPart(costs),
+    ),
+    ...omissionNotes(name),
   );
-  dialog.onclick = (event) => event.target === dialog && close();
-  if (!dialog.open) dialog.showModal();
+}
+
+export function startBlockPanel() {
+  const dialog = /** @type {HTMLDialogElement} */ (byId("block-panel"));
+  const close = () => visit({ block: null });
+  dialog.addEventListener("click", (event) => event.target === dialog && close());
+  dialog.addEventListener("cancel", close);
+  follow(["block"], () => {
+    const name = param("block");
+    if (name === null) return dialog.close();
+    fill(dialog, describeBlock(name, close));
+    if (!dialog.open) dialog.showModal();
+  });
 }

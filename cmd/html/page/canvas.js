@@ -5,6 +5,7 @@ import { reportOf } from "./data.js";
 /** @typedef {CanvasRenderingContext2D} Pen */
 
 const HUES = [212, 36, 158, 268, 52, 188, 318, 92, 238, 20, 128];
+const THEME_KEY = "tracemark-theme";
 const systemIsDark = window.matchMedia("(prefers-color-scheme: dark)");
 
 /** @type {(() => void)[]} */
@@ -48,13 +49,32 @@ function setTheme(dark) {
   repaints.forEach((repaint) => repaint());
 }
 
-/** Follows the system until the switch is used. @param {HTMLElement} themeSwitch */
+/** A browser that blocks storage throws. @param {(storage: Storage) => any} use */
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
+
+/** Follows the system, unless the switch chose the other theme. @param {HTMLElement} themeSwitch */
 export function startTheme(themeSwitch) {
-  setTheme(systemIsDark.matches);
-  systemIsDark.addEventListener("change", () => setTheme(systemIsDark.matches));
-  themeSwitch.addEventListener("click", () =>
-    setTheme(document.documentElement.dataset.theme !== "dark"),
-  );
+  const showStored = () => {
+    const stored = withStorage((storage) => storage.getItem(THEME_KEY));
+    setTheme(stored ? stored === "dark" : systemIsDark.matches);
+  };
+  showStored();
+  systemIsDark.addEventListener("change", showStored);
+  themeSwitch.addEventListener("click", () => {
+    const dark = document.documentElement.dataset.theme !== "dark";
+    setTheme(dark);
+    withStorage((storage) =>
+      dark === systemIsDark.matches
+        ? storage.removeItem(THEME_KEY)
+        : storage.setItem(THEME_KEY, dark ? "dark" : "light"),
+    );
+  });
 }
 
 /**

@@ -1,16 +1,21 @@
 // SPDX-License-Identifier: MIT
 // How each type of column is shown, and which cells lead elsewhere.
-import { data, go, reportOf } from "./data.js";
+import { visit } from "./address.js";
+import { reportOf, sinceOrigin } from "./data.js";
 import { button, el } from "./dom.js";
 import { UNKNOWN, formatBytes, formatChange, formatDuration, formatNumber } from "./format.js";
 import { formatPercent, formatTime } from "./format.js";
+import { goToFrame } from "./jumps.js";
+import { framesByIndex } from "./known_frames.js";
+import { lanes } from "./lanes.js";
+import { goToRow } from "./row_jumps.js";
 
 /** @type {Record<string, (value: any) => string>} */
 const CELL_FORMATS = {
   count: formatNumber,
   real: formatNumber,
   duration: formatDuration,
-  time: (ts) => formatTime(ts - (data.origin_ns ?? 0)),
+  time: (ts) => formatTime(sinceOrigin(ts)),
   bytes: formatBytes,
   bool: (value) => (value ? "yes" : "no"),
   percent: formatPercent,
@@ -26,17 +31,13 @@ const blockNames = new Set(
   ["blocks", "costs"].flatMap((view) => reportOf(view)?.rows.map((row) => row.name) ?? []),
 );
 
+/** If so, a name that the page does not know may still be a block's. */
+const lacksBlocks = ["blocks", "costs"].some((view) => reportOf(view)?.omitted_rows);
+
 /** @param {string} name @param {string} text */
 export function blockLink(name, text = name) {
-  if (!blockNames.has(name)) return el("span", {}, text);
-  return button({ class: "link name", title: text }, () => go.block?.(name), text);
-}
-
-/** Goes to a row that starts at a time. @param {Row} row @param {number} ts */
-function goToRow(row, ts) {
-  const start = ts - (data.origin_ns ?? 0);
-  const duration = row.duration_ns ?? Math.max((row.done_ns ?? ts) - ts, 0);
-  go.span?.({ start, end: start + duration }, row.name);
+  if (!blockNames.has(name) && !lacksBlocks) return el("span", {}, text);
+  return button({ class: "link name", title: text }, () => visit({ block: name }), text);
 }
 
 /** A diff's verdict as the text report words it. @param {Row} row @returns {string} */
@@ -45,16 +46,27 @@ export function verdictWords({ verdict, undecided }) {
   return undecided === "noisy" ? undecided : verdict.replace("_", " ");
 }
 
+/** @param {Row} row Of the callers view. */
+function relationCell({ name, relation, other }) {
+  return el(
+    "span",
+    { class: "quiet" },
+    `${name} ${relation === "caller" ? "←" : "→"} `,
+    other === null ? "the top level" : blockLink(other),
+  );
+}
+
 /** @param {string} view @param {Row} row @param {Column} column @param {string} text */
 function cellLink(view, row, { key, type }, text) {
   if (view === "diff" && key === "verdict") return verdictWords(row);
-  if (view === "frames" && key === "index")
-    return button({ class: "link" }, () => go.frame?.(row.index), text);
+  if (view === "frames" && key === "index" && framesByIndex.has(row.index))
+    return button({ class: "link" }, () => goToFrame(row.index), text);
+  if (view === "callers" && key === "name" && row.relation !== "self") return relationCell(row);
   if (BLOCK_KEYS.includes(key) && !(key === "name" && OTHER_NAMES.includes(view)))
     return blockLink(row[key]);
   if (view === "spans" && key === "text" && row.name) return blockLink(row.name, text);
-  if (go.span && type === "time")
-    return button({ class: "link" }, () => goToRow(row, row[key]), text);
+  if (lanes.length && type === "time")
+    return button({ class: "link" }, () => goToRow(view, row, row[key]), text);
   return text;
 }
 

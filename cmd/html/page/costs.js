@@ -2,7 +2,7 @@
 // Cache cost as a stacked bar: the terms of the cycle estimate, CEst.
 import { blockLink } from "./cells.js";
 import { costColumns, reportOf } from "./data.js";
-import { el, legend, stackedBar } from "./dom.js";
+import { el, legend, ranking, stackedBar } from "./dom.js";
 import { formatNumber, formatPercent, sum } from "./format.js";
 
 const BLOCKS_RANKED = 12;
@@ -43,7 +43,7 @@ export function costLegend() {
 }
 
 /** The blocks that have a cost of their own, the costliest first. */
-export function costliestBlocks() {
+function costliestBlocks() {
   const rows = (reportOf("costs") ?? reportOf("blocks"))?.rows ?? [];
   return rows
     .map(({ name, self_costs }) => ({ name, costs: self_costs, weight: costWeight(self_costs) }))
@@ -51,39 +51,30 @@ export function costliestBlocks() {
     .sort((a, b) => b.weight - a.weight);
 }
 
+/** @returns {Finding | null} */
 export function costRanking() {
   const rows = costliestBlocks();
+  if (!rows.length) return null;
   const whole = sum(rows.map((row) => row.weight));
   const simulated = costColumns.some(({ source }) => source === "simulated");
-  return el(
-    "div",
-    { id: "cost-ranking" },
-    el(
-      "p",
-      { class: "lead" },
-      `Estimated cycles, from ${simulated ? "simulated" : "counted"} ` +
-        "events, that each block spent itself, without the blocks inside it.",
-    ),
-    el(
-      "div",
-      { class: "card padded" },
-      el(
-        "div",
-        { class: "ranking" },
-        ...rows
-          .slice(0, BLOCKS_RANKED)
-          .flatMap((row) => [
-            blockLink(row.name),
-            costBar(row.costs, rows[0].weight),
-            el(
-              "span",
-              { class: "number" },
-              formatNumber(row.weight),
-              el("span", { class: "quiet share" }, formatPercent((100 * row.weight) / whole)),
-            ),
-          ]),
-      ),
-      costLegend(),
-    ),
+  const body = ranking(
+    rows
+      .slice(0, BLOCKS_RANKED)
+      .map((row) => [
+        blockLink(row.name),
+        costBar(row.costs, rows[0].weight),
+        formatNumber(row.weight),
+        el("span", { class: "quiet share" }, formatPercent((100 * row.weight) / whole)),
+      ]),
+    costLegend(),
   );
+  body.id = "cost-ranking";
+  return {
+    isStriking: true,
+    headline: [el("q", {}, rows[0].name), " costs most"],
+    lead:
+      `Estimated cycles, from ${simulated ? "simulated" : "counted"} ` +
+      "events, that each block spent itself, without the blocks inside it.",
+    body,
+  };
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The report's data, and the jumps between the parts of the page.
+// The report's data.
 
 /** @type {PageData} */
 export const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
@@ -9,15 +9,10 @@ export const wholeRange = { start: data.selection?.start ?? 0, end: data.selecti
 
 export const frameNoun = data.frame_noun ?? "frame";
 
-/** Each part that can be jumped to puts its function here. */
-export const go = {
-  /** @type {((index: number) => void) | null} */
-  frame: null,
-  /** @type {((span: Span, name: string) => void) | null} */
-  span: null,
-  /** @type {((name: string) => void) | null} */
-  block: null,
-};
+/** @param {number} ts On the capture's clock, as in tables and verdicts. */
+export function sinceOrigin(ts) {
+  return ts - (data.origin_ns ?? 0);
+}
 
 /** @param {string} view @returns {Report | undefined} */
 export function reportOf(view) {

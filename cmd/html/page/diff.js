@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Two runs compared: the blocks that changed, each with both histograms.
 import { verdictWords } from "./cells.js";
-import { costTitle, data } from "./data.js";
+import { costColumns, costTitle, data } from "./data.js";
 import { byId, el, factList, legend } from "./dom.js";
 import { formatChange, formatCount, formatDuration, formatNumber } from "./format.js";
 import { histogram } from "./histogram.js";
@@ -42,10 +42,19 @@ function grownFunctions({ functions, function_states, function_growth_ns }) {
   ]);
 }
 
+/** The cost that the verdict rests on; without times, the first. @param {Row} row @returns {[string, string][]} */
+function costChanges({ measure, base_costs, new_costs, base_total_ns, new_total_ns }) {
+  const known = costColumns.filter(({ name }) => name in { ...base_costs, ...new_costs });
+  const hasTimes = base_total_ns !== null || new_total_ns !== null;
+  const cost = known.find(({ name }) => name === measure) ?? (hasTimes ? null : known.at(0));
+  if (!cost) return [];
+  const values = [base_costs, new_costs].flatMap((costs) => costs?.[cost.name] ?? []);
+  return [[costTitle(cost.name), values.map(formatNumber).join(" → ")]];
+}
+
 /** @param {Row} row */
 function changeCard(row) {
   const change = decisiveChange(row);
-  const cost = row.measure in (row.new_costs ?? {}) ? row.measure : null;
   const series = ["base", "new"].map((side) => ({
     style: side,
     title: `${side}:`,
@@ -77,10 +86,7 @@ function changeCard(row) {
       ],
       ["total", beforeAndAfter(row, "total_ns", formatDuration)],
       ["count", beforeAndAfter(row, "count", formatNumber)],
-      [
-        costTitle(cost ?? ""),
-        cost && [row.base_costs?.[cost] ?? 0, row.new_costs[cost]].map(formatNumber).join(" → "),
-      ],
+      ...costChanges(row),
       ...grownFunctions(row),
     ]),
   );

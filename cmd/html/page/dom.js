@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Building elements. Strings only ever become text nodes, so names from a trace cannot be markup.
+import { jump } from "./address.js";
+import { capitalised } from "./format.js";
 
 /** @typedef {Node | string | false | null | undefined} Child */
 
@@ -42,12 +44,27 @@ export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
+/** A link for the header. @param {string} id Of a part. @param {string} title */
+export function partLink(id, title) {
+  const link = el("a", { href: `#at=${id}` }, title);
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    jump(id);
+  });
+  return link;
+}
+
 /** Adds a part to the page, and to its menu. @param {string} id @param {string} title */
 export function addSection(id, title) {
-  const section = el("section", { id }, el("h2", {}, title));
-  byId("menu").append(el("a", { href: `#${id}` }, title));
+  const section = el("section", { id, tabindex: "-1" }, el("h2", {}, title));
+  byId("menu").append(partLink(id, title));
   byId("sections").append(section);
   return section;
+}
+
+/** @param {string} text */
+export function note(text) {
+  return el("p", { class: "note" }, capitalised(text));
 }
 
 /** @param {[string, Child][]} pairs Those without a value are left out. */
@@ -89,6 +106,16 @@ export function stackedBar(parts, whole) {
       el("span", { class: part.style, style: `width:${(100 * part.value) / whole}%` }),
     ),
   );
+}
+
+/** @param {[name: Node, bar: Node, ...figures: Child[]][]} rows @param {Child} key */
+export function ranking(rows, key = null) {
+  const cells = rows.flatMap(([name, bar, ...figures]) => [
+    name,
+    bar,
+    el("span", { class: "number" }, ...figures),
+  ]);
+  return el("div", { class: "card padded" }, el("div", { class: "ranking" }, ...cells), key);
 }
 
 /** @param {MouseEvent} event @param {string[]} lines None hides it. */

@@ -1,48 +1,18 @@
 // SPDX-License-Identifier: MIT
 // The flame graph: callers above their callees, each as wide as its weight.
+import { follow, numberParam, param, visit } from "./address.js";
 import { hueOf } from "./canvas.js";
 import { blockLink } from "./cells.js";
-import { costTitle } from "./data.js";
+import { costTitle, data, frameNoun } from "./data.js";
 import { addSection, addTooltip, button, el, fill } from "./dom.js";
+import { excessTree, flameTree } from "./flame_tree.js";
 import { formatCount, formatDuration, formatNumber, formatPercent, sum } from "./format.js";
 import { STATES } from "./states.js";
 
-/**
- * @typedef {{name: string, count: number, weights: number[], parent: FlameNode | null,
- *   children: FlameNode[], code?: string, place?: string | null}} FlameNode
- */
+/** @typedef {import("./flame_tree.js").FlameNode} FlameNode */
 
 const FLAME_ROW_HEIGHT = 22;
 const THINNEST_SHARE = 0.001;
-
-/** @param {Flame["nodes"][0]} node */
-function isFunction([, , , , code]) {
-  return Boolean(code);
-}
-
-/** @param {Flame} flame @returns {FlameNode} One that holds all the roots. */
-function flameTree({ nodes, weights }) {
-  const title = nodes.some(isFunction) ? "all" : "all blocks";
-  /** @type {FlameNode} */
-  const all = { name: title, count: 0, weights: [], parent: null, children: [] };
-  /** @type {FlameNode[]} */
-  const built = [];
-  for (const [parent, name, count, own, code, place] of nodes) {
-    const node = {
-      name,
-      count,
-      weights: own,
-      parent: built[parent] ?? all,
-      children: [],
-      code,
-      place,
-    };
-    node.parent.children.push(node);
-    built.push(node);
-  }
-  all.weights = weights.map((_, i) => sum(all.children.map((root) => root.weights[i])));
-  return all;
-}
 
 /** @param {Flame["weights"][0]} weight */
 function weightTitle({ key, is_time }) {
@@ -51,79 +21,126 @@ function weightTitle({ key, is_time }) {
   return costTitle(key) === key ? key : `${costTitle(key)} (${key})`;
 }
 
+/**
+ * Children shrink to fit, since in a difference they may add up to more than their parent.
+ * @param {FlameNode} focus @param {(node: FlameNode) => number} weightOf
+ */
+function placeNodes(focus, weightOf) {
+  const ancestors = [];
+  for (let node = focus.parent; node; node = node.parent) ancestors.unshift(node);
+  const placed = [...ancestors, focus].map((node, depth) => ({ node, depth, left: 0, width: 1 }));
+
+  // The list grows as it is walked, a level at a time.
+  for (let i = ancestors.length; i < placed.length; i++) {
+    const { node: parent, depth, width: room } = placed[i];
+    const whole = Math.max(weightOf(parent), sum(parent.children.map(weightOf)));
+    let { left } = placed[i];
+    for (const node of parent.children.sort((a, b) => weightOf(b) - weightOf(a))) {
+      const width = (room * weightOf(node)) / whole;
+      if (width >= THINNEST_SHARE) placed.push({ node, depth: depth + 1, left, width });
+      left += width;
+    }
+  }
+  return placed;
+}
+
 class FlameGraph {
   /** @param {Flame} flame */
   constructor(flame) {
-    this.weights = flame.weights;
-    this.all = flameTree(flame);
-    this.hint = flame.nodes.some(isFunction)
-      ? "Functions are outlined. Click a box to zoom in on it."
-      : "Click a block to zoom in on it.";
-    this.focus = this.all;
-    const first = this.weights.findIndex(({ key }) => key === flame.first_weight);
-    this.weight = this.all.weights[first] ? first : 0;
+    const excess = data.slow_flame && excessTree(data.slow_flame);
+    this.flame = flame;
+    this.whole = flameTree(flame);
+    this.excess = excess?.all.weights[0] ? excess : undefined;
+    this.tree = this.whole;
+    this.weight = 0;
     this.element = el("div", { id: "flame-graph" });
     this.status = el("span", { class: "quiet grow" });
-    this.draw();
+    this.omission = el("p", { class: "note" });
+    this.weightChoice = el("select", { id: "flame-weight" });
+    this.slowChoice = el("input", { id: "flame-slow", type: "checkbox" });
+    this.weightChoice.addEventListener("change", () =>
+      visit({ at: "flame", weight: this.weightChoice.value }),
+    );
+    this.slowChoice.addEventListener("change", () =>
+      visit({ at: "flame", flame: this.slowChoice.checked ? "slow" : null, zoom: null }),
+    );
+  }
+
+  /** @param {number[]} weights */
+  amount(weights) {
+    const value = weights[this.weight];
+    return this.flame.weights[this.weight].is_time ? formatDuration(value) : formatNumber(value);
   }
 
   /** @param {FlameNode} node */
-  amount({ weights }) {
-    const value = weights[this.weight];
-    return this.weights[this.weight].is_time ? formatDuration(value) : formatNumber(value);
+  describe({ name, code, place, weights, typical, count }) {
+    const share = (100 * weights[this.weight]) / this.tree.all.weights[this.weight];
+    return [
+      name,
+      code && (place ? `a function in ${place}` : "a function"),
+      `${this.amount(weights)}, ${formatPercent(share)} of all`,
+      typical && `on top of the typical ${this.amount(typical)}`,
+      count > 0 && formatCount(count, "call"),
+    ].flatMap((line) => line || []);
   }
 
-  /** @param {FlameNode} node @param {number} depth @param {number} left @param {number} width */
-  box(node, depth, left, width) {
-    const share = formatPercent((100 * node.weights[this.weight]) / this.all.weights[this.weight]);
+  /** @param {{node: FlameNode, depth: number, left: number, width: number}} placed */
+  box({ node, depth, left, width }) {
     const style =
       `top:${depth * FLAME_ROW_HEIGHT}px;left:${100 * left}%;width:${100 * width}%;` +
       (node.code ? "" : `--hue:${hueOf(node.name)}`);
+    const amount = (node.typical ? "+" : "") + this.amount(node.weights);
     const box = button(
-      { style, class: node === this.all ? "all" : (node.code ?? "") },
-      () => {
-        this.focus = node;
-        this.draw();
-      },
-      el("span", {}, node.name, el("small", {}, this.amount(node))),
+      { style, class: node.parent ? (node.code ?? "") : "all" },
+      () => visit({ at: "flame", zoom: node.parent ? node.id : null }),
+      el("span", {}, node.name, el("small", {}, amount)),
     );
-    addTooltip(box, () => [
-      node.name,
-      ...(node.code ? [node.place ? `a function in ${node.place}` : "a function"] : []),
-      `${this.amount(node)}, ${share} of all`,
-      ...(node.count ? [formatCount(node.count, "call")] : []),
-    ]);
+    addTooltip(box, () => this.describe(node));
     return box;
   }
 
-  draw() {
-    const weightOf = (/** @type {FlameNode} */ node) => node.weights[this.weight];
-    if (!weightOf(this.focus)) this.focus = this.all;
-    const ancestors = [];
-    for (let node = this.focus.parent; node; node = node.parent) ancestors.unshift(node);
-    const placed = ancestors.map((node, depth) => ({ node, depth, left: 0, width: 1 }));
-    placed.push({ node: this.focus, depth: ancestors.length, left: 0, width: 1 });
-
-    // The list grows as it is walked, a level at a time.
-    for (let i = ancestors.length; i < placed.length; i++) {
-      let { left } = placed[i];
-      for (const node of placed[i].node.children.sort((a, b) => weightOf(b) - weightOf(a))) {
-        const width = weightOf(node) / weightOf(this.focus);
-        if (width >= THINNEST_SHARE) placed.push({ node, depth: placed[i].depth + 1, left, width });
-        left += width;
-      }
+  /** @param {FlameNode} focus @returns {(Node | string)[]} */
+  hint({ parent, code, name }) {
+    if (parent)
+      return ["Zoomed in on ", code ? name : blockLink(name), "; click one above it to zoom out."];
+    if (this.tree === this.excess) {
+      const frames = formatCount(data.slow_flame?.count ?? 0, `slow ${frameNoun}`);
+      return [`The time of ${frames}, less that of as many typical ones.`];
     }
-    fill(this.element, ...placed.map((at) => this.box(at.node, at.depth, at.left, at.width)));
-    this.element.style.height = `${(placed[placed.length - 1].depth + 1) * FLAME_ROW_HEIGHT}px`;
+    return this.tree.nodes.some((node) => node.code)
+      ? ["Functions are outlined. Click a box to zoom in on it."]
+      : ["Click a block to zoom in on it."];
+  }
+
+  chooseWeight() {
+    const { weights, first_weight } = this.flame;
+    const offered = weights.filter((_, i) => this.tree.all.weights[i] > 0);
+    const withKey = (/** @type {unknown} */ key) => offered.find((each) => each.key === key);
+    const chosen = withKey(param("weight")) ?? withKey(first_weight) ?? offered[0];
+    this.weight = weights.indexOf(chosen);
     fill(
-      this.status,
-      ...(this.focus === this.all
-        ? [this.hint]
-        : [
-            "Zoomed in on ",
-            this.focus.code ? this.focus.name : blockLink(this.focus.name),
-            "; click one above it to zoom out.",
-          ]),
+      this.weightChoice,
+      ...offered.map((weight) => el("option", { value: weight.key }, weightTitle(weight))),
+    );
+    this.weightChoice.value = chosen.key;
+  }
+
+  draw() {
+    this.tree = (param("flame") === "slow" && this.excess) || this.whole;
+    this.slowChoice.checked = this.tree === this.excess;
+    this.chooseWeight();
+    const weightOf = (/** @type {FlameNode} */ node) => node.weights[this.weight];
+    const zoomed = this.tree.nodes[numberParam("zoom")];
+    const focus = zoomed && weightOf(zoomed) ? zoomed : this.tree.all;
+    const placed = placeNodes(focus, weightOf);
+    const { min_share } = (this.tree === this.excess && data.slow_flame?.slow) || this.flame;
+    fill(this.element, ...placed.map((each) => this.box(each)));
+    this.element.style.height = `${(placed[placed.length - 1].depth + 1) * FLAME_ROW_HEIGHT}px`;
+    fill(this.status, ...this.hint(focus));
+    fill(
+      this.omission,
+      min_share > 0 &&
+        `Call paths with less than ${(100 * min_share).toPrecision(2)}% of every weight are left out.`,
     );
   }
 }
@@ -131,38 +148,17 @@ class FlameGraph {
 /** @param {Flame} flame */
 export function showFlameGraph(flame) {
   const graph = new FlameGraph(flame);
-  const choice = el(
-    "select",
-    { id: "flame-weight" },
-    ...flame.weights.map(
-      (weight, i) =>
-        graph.all.weights[i] > 0 && el("option", { value: `${i}` }, weightTitle(weight)),
-    ),
+  if (!graph.whole.all.weights[0]) return;
+  const tools = el(
+    "div",
+    { class: "toolbar" },
+    graph.status,
+    graph.excess && el("label", {}, graph.slowChoice, "What the slow ones add"),
+    el("label", {}, "Weight", graph.weightChoice),
   );
-  if (!graph.all.weights[0]) return;
-  choice.value = `${graph.weight}`;
-  choice.addEventListener("change", () => {
-    graph.weight = Number(choice.value);
-    graph.draw();
-  });
   addSection("flame", "Flame graph").append(
-    el(
-      "div",
-      {},
-      el(
-        "div",
-        { class: "card" },
-        el("div", { class: "toolbar" }, graph.status, el("label", {}, "Weight", choice)),
-        el("div", { class: "flame" }, graph.element),
-      ),
-      flame.min_share > 0 &&
-        el(
-          "p",
-          { class: "note" },
-          `Call paths with less than ${(100 * flame.min_share).toPrecision(
-            2,
-          )}% of every weight are left out.`,
-        ),
-    ),
+    el("div", { class: "card" }, tools, el("div", { class: "flame" }, graph.element)),
+    graph.omission,
   );
+  follow(["flame", "weight", "zoom"], () => graph.draw());
 }

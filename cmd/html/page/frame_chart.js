@@ -1,18 +1,32 @@
 // SPDX-License-Identifier: MIT
-// A bar for each frame, with the slow ones marked.
+// A bar for each frame, with the slow ones marked and the budget as a line.
+import { follow, numberParam } from "./address.js";
 import { colour, keepPainted } from "./canvas.js";
-import { go } from "./data.js";
+import { data } from "./data.js";
 import { addTooltip, button, el } from "./dom.js";
 import { clamp, formatDuration, formatTime, largest, roundStep } from "./format.js";
-import { frameTitle, slowCount, verdictOf, verdicts } from "./verdicts.js";
+import { isInGroup } from "./groups.js";
+import { goToFrame } from "./jumps.js";
+import { frameTitle, groupOfFrame, groups, mainCause, verdicts } from "./verdicts.js";
+
+/** @typedef {Frames["points"][0]} Point */
 
 const CHART_MARGIN = { left: 56, right: 10, top: 28, bottom: 20 };
 const FLAG_WIDTH = 66;
+const FLAGS_AT_MOST = 40;
+
+/** The limit of --over, and those of --budget. @param {Frames} frames */
+function chartLimits({ budgets }) {
+  const ns = data.explanation?.limit_ns;
+  return ns ? [{ text: `limit ${formatDuration(ns)}`, ns }, ...budgets] : budgets;
+}
 
 /** @param {Frames} frames @param {number} width @param {number} height */
-function chartScale({ points }, width, height) {
+function chartScale(frames, width, height) {
+  const { points } = frames;
+  const limits = chartLimits(frames).map(({ ns }) => ns);
   const { left, right, top, bottom } = CHART_MARGIN;
-  const slowest = Math.max(largest(points.map((point) => point[2])), 1);
+  const slowest = Math.max(largest(points.map((point) => point[2])), ...limits, 1);
   const pitch = (width - left - right) / points.length;
   return {
     slowest,
@@ -25,11 +39,12 @@ function chartScale({ points }, width, height) {
 
 /** @typedef {ReturnType<typeof chartScale>} ChartScale */
 
-/** Those with a verdict, and the other slow ones. @param {Frames} frames */
-function outliersAmong({ points, per_point }) {
-  const count = slowCount > verdicts.length && per_point === 1 ? slowCount : 0;
-  const slowest = [...points].sort((a, b) => b[2] - a[2]).slice(0, count);
-  return new Set([...verdicts.map(({ index }) => index), ...slowest.map(([index]) => index)]);
+/** With a group chosen, only its frames stand out. @param {Point} point */
+function barColour([index, , duration]) {
+  const group = numberParam("group");
+  if (groups[group]) return isInGroup(index, group) ? "slow" : "line";
+  if (!groupOfFrame.has(index)) return "typical";
+  return duration > (data.slow_frames?.far_ns ?? 0) ? "slow" : "slightly-slow";
 }
 
 /** @param {import("./canvas.js").Pen} pen @param {Frames} frames @param {ChartScale} scale */
@@ -50,34 +65,51 @@ function paintChartAxes(pen, { points }, scale) {
 }
 
 /** @param {import("./canvas.js").Pen} pen @param {Frames} frames @param {ChartScale} scale */
-function paintChartBars(pen, frames, scale) {
-  const slow = outliersAmong(frames);
+function paintChartBars(pen, { points }, scale) {
   const widest = 48;
   const width = clamp(scale.pitch > 4 ? scale.pitch - 1.5 : scale.pitch, 1, widest);
-  for (const outliers of [false, true]) {
-    const drawnWidth = outliers ? Math.max(width, 2.5) : width;
-    pen.fillStyle = colour(outliers ? "slow" : "typical");
-    frames.points.forEach((point, i) => {
+  const colours = points.map(barColour);
+  for (const layer of ["line", "typical", "slightly-slow", "slow"]) {
+    const drawnWidth = layer.endsWith("slow") ? Math.max(width, 2.5) : width;
+    pen.fillStyle = colour(layer);
+    points.forEach((point, i) => {
       const height = Math.max(scale.floor - scale.y(point[2]), 1);
-      if (slow.has(point[0]) === outliers)
+      if (colours[i] === layer)
         pen.fillRect(scale.x(i + 0.5) - drawnWidth / 2, scale.floor - height, drawnWidth, height);
     });
   }
 }
 
-/** Labels the tallest bars, as long as there is room. @param {Frames} frames */
-function chartFlags({ points }) {
-  const flags = verdicts
-    .filter(({ duration_ns }) => duration_ns > verdicts[0].duration_ns / 2)
-    .flatMap(({ index, duration_ns }) => {
-      const position = points.findIndex((point) => point[0] === index);
-      const element = button(
-        { class: "flag", "data-frame": `${index}`, title: frameTitle(index) },
-        () => go.frame?.(index),
-        formatDuration(duration_ns),
-      );
-      return position < 0 ? [] : [{ position, duration_ns, element }];
+/** @param {Frames} frames */
+function limitLines(frames) {
+  const limits = chartLimits(frames);
+  const elements = limits.map(({ text }) => el("div", { class: "limit" }, el("span", {}, text)));
+  /** @param {ChartScale} scale */
+  const place = (scale) =>
+    elements.forEach(({ style }, i) => {
+      style.top = `${scale.y(limits[i].ns)}px`;
+      style.left = `${CHART_MARGIN.left}px`;
+      style.right = `${CHART_MARGIN.right}px`;
     });
+  return { elements, place };
+}
+
+/** Labels the tallest of the marked bars, as long as there is room. @param {Frames} frames */
+function chartFlags({ points }) {
+  const marked = points
+    .map((point, position) => ({ position, index: point[0], duration_ns: point[2] }))
+    .filter(({ position }) => barColour(points[position]) === "slow")
+    .sort((a, b) => b.duration_ns - a.duration_ns);
+  const flags = marked
+    .slice(0, FLAGS_AT_MOST)
+    .map((flag) => ({
+      ...flag,
+      element: button(
+        { class: "flag", "data-frame": `${flag.index}`, title: frameTitle(flag.index) },
+        () => goToFrame(flag.index),
+        formatDuration(flag.duration_ns),
+      ),
+    }));
   /** @param {ChartScale} scale */
   const place = (scale) => {
     /** @type {number[]} */
@@ -100,7 +132,10 @@ function chartFlags({ points }) {
 /** @param {Frames} frames */
 export function frameChart(frames) {
   const canvas = el("canvas", { role: "img", "aria-label": "The time that each frame took" });
-  const flags = chartFlags(frames);
+  const limits = limitLines(frames);
+  const flagHolder = el("div");
+  /** @type {ReturnType<typeof chartFlags>} */
+  let flags;
 
   /** Where bars are thin, the tallest near the pointer. @param {MouseEvent} event */
   const pointAt = (event) => {
@@ -116,19 +151,25 @@ export function frameChart(frames) {
     return frames.points.slice(first, last + 1).reduce((a, b) => (b[2] > a[2] ? b : a));
   };
 
-  keepPainted(canvas, (pen, width, height) => {
+  const repaint = keepPainted(canvas, (pen, width, height) => {
     const scale = chartScale(frames, width, height);
     paintChartAxes(pen, frames, scale);
     paintChartBars(pen, frames, scale);
     flags.place(scale);
+    limits.place(scale);
+  });
+  follow(["group"], () => {
+    flags = chartFlags(frames);
+    flagHolder.replaceChildren(...flags.elements);
+    repaint();
   });
   addTooltip(canvas, (event) => {
     const [index, , duration] = pointAt(event);
     return [
       `${frameTitle(index)}: ${formatDuration(duration)}`,
-      ...(verdictOf(index)?.causes[0]?.sentences ?? []),
+      ...(mainCause(verdicts.get(index))?.sentences ?? []),
     ];
   });
-  canvas.addEventListener("click", (event) => go.frame?.(pointAt(event)[0]));
-  return el("div", { id: "frame-chart" }, canvas, ...flags.elements);
+  canvas.addEventListener("click", (event) => goToFrame(pointAt(event)[0]));
+  return el("div", { id: "frame-chart" }, canvas, ...limits.elements, flagHolder);
 }

@@ -2,7 +2,6 @@
 // The timeline's lanes, unpacked, and what can be asked of them and their items.
 import { data, threadName } from "./data.js";
 import { STATES } from "./states.js";
-import { frameOf, verdicts } from "./verdicts.js";
 
 /** @param {PackedLane} packed @returns {Lane} */
 function unpackLane({ type, owner, depth, items }) {
@@ -108,18 +107,35 @@ export function statesOf(tid) {
   return lanes.find((lane) => lane.type === "states" && lane.tid === tid);
 }
 
-/** Every frame that the page knows by itself, in order. @returns {Frame[]} */
-export function knownFrames() {
-  const frames = new Map(
-    data.frames?.points.map(([index, start, duration]) => [
-      index,
-      { index, start, end: start + duration },
-    ]),
+/** Negative if they are apart. @param {Span} a @param {Span} b */
+export function overlap(a, b) {
+  return Math.min(a.end, b.end) - Math.max(a.start, b.start);
+}
+
+/** Sharing an edge is enough only for an instant. @param {Span} a @param {Span} b */
+export function touches(a, b) {
+  return overlap(a, b) > 0 || (overlap(a, b) === 0 && (a.start === a.end || b.start === b.end));
+}
+
+/**
+ * @template {Span} Entry
+ * @param {Entry[]} entries @param {Span} span @returns {Entry | null}
+ */
+export function mostOverlapping(entries, span) {
+  const touching = entries.filter((entry) => touches(entry, span));
+  if (!touching.length) return null;
+  return touching.reduce((a, b) => (overlap(b, span) > overlap(a, span) ? b : a));
+}
+
+/** Why and where a thread waited, if the capture says. @param {Item} item */
+export function waitOf(item) {
+  return data.timeline?.waits.kinds[detailsOf(item).wait];
+}
+
+/** @param {Item} item @param {string} search In lower case. */
+export function matchesSearch(item, search) {
+  return (
+    item.lane.type !== "states" &&
+    [itemName(item), itemLabel(item)].some((text) => text.toLowerCase().includes(search))
   );
-  for (const frame of verdicts.map(frameOf)) frames.set(frame.index, frame);
-  for (const item of lanesOf("tracemark.frame").flatMap((lane) => lane.items)) {
-    const { index } = detailsOf(item);
-    if (index !== undefined) frames.set(index, { index, start: item.start, end: item.end });
-  }
-  return [...frames.values()].sort((a, b) => a.index - b.index);
 }

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 // Memory in use over time, and what was live at the chosen time.
-import { addressMap, isLive } from "./address_map.js";
+import { adjust, follow, numberParam, param } from "./address.js";
+import { addressMap, describeAllocation, isLive } from "./address_map.js";
 import { colour, hueOf, keepPainted } from "./canvas.js";
 import { blockLink } from "./cells.js";
 import { counterRange, paintCounter, sampleAt } from "./counter_plot.js";
 import { shownId, wholeRange } from "./data.js";
-import { addSection, button, el, fill } from "./dom.js";
+import { addSection, button, el, fill, note, sourceText } from "./dom.js";
 import { clamp, formatBytes, formatCount, formatNumber, formatTime, sum } from "./format.js";
 import { lanesOf } from "./lanes.js";
 
@@ -36,9 +37,9 @@ function activeRange(heaps) {
 
 /**
  * @param {Lane} heap @param {ReturnType<typeof activeRange>} range
- * @param {() => number} now @param {(time: number) => void} choose
+ * @param {() => number} now
  */
-function usagePlot(heap, range, now, choose) {
+function usagePlot(heap, range, now) {
   const canvas = el("canvas", { class: "usage", role: "img", "aria-label": "Memory in use" });
   const repaint = keepPainted(canvas, (pen, width, height) => {
     const x = (/** @type {number} */ time) => range.share(time) * (width - 1);
@@ -62,7 +63,7 @@ function usagePlot(heap, range, now, choose) {
   for (const type of /** @type {const} */ (["pointerdown", "pointermove"])) {
     canvas.addEventListener(
       type,
-      (event) => event.buttons && choose(range.time(event.offsetX / canvas.clientWidth)),
+      (event) => event.buttons && chooseTime(range.time(event.offsetX / canvas.clientWidth)),
     );
   }
   return { canvas, repaint };
@@ -101,7 +102,20 @@ function memoryNotes({ count, allocations }, regionsLeftOut) {
         "allocation",
       )}: the leaks, then the largest and longest-lived. ` + "The plot counts them all.",
     regionsLeftOut > 0 && `The map leaves out ${formatCount(regionsLeftOut, "small region")}.`,
-  ].map((note) => note && el("p", { class: "note" }, note));
+  ].map((text) => text && note(text));
+}
+
+/** @param {MemoryData} memory */
+function describeSelection(memory) {
+  const allocation = memory.allocations[numberParam("allocation")];
+  if (!allocation) return param("allocation") ? [note("That allocation is not on the map.")] : [];
+  const [title, ...lines] = describeAllocation(allocation, memory);
+  return [el("h3", {}, title), sourceText(lines.join("\n"))];
+}
+
+/** @param {number} time */
+function chooseTime(time) {
+  adjust({ at: "memory", time: Math.round(time) });
 }
 
 /** @param {MemoryData} memory */
@@ -119,23 +133,14 @@ export function showMemory(memory) {
   });
   const status = el("span", { id: "memory-status", class: "grow" });
   const ownerList = el("ul", { id: "memory-owners", class: "legend" });
+  const selection = el("div", { id: "allocation", "aria-live": "polite" });
   let time = 0;
   const map = addressMap(memory, () => time);
-  const plots = heaps
-    .slice(0, HEAPS_PLOTTED)
-    .map((heap) => usagePlot(heap, range, () => time, choose));
+  const plots = heaps.slice(0, HEAPS_PLOTTED).map((heap) => usagePlot(heap, range, () => time));
 
-  /** @param {number} chosen */
-  function choose(chosen) {
-    const inUse = sum(heaps.map((heap) => sampleAt(heap, chosen)?.value ?? 0));
-    time = chosen;
-    slider.value = `${range.share(time) * SLIDER_STEPS}`;
-    fill(status, el("b", {}, formatBytes(inUse)), ` in use at ${formatTime(Math.max(time, 0))}`);
-    fill(ownerList, ...owners(memory.allocations.filter((each) => isLive(each, time))));
-    [map, ...plots].forEach((drawing) => drawing.repaint());
-  }
-
-  slider.addEventListener("input", () => choose(range.time(Number(slider.value) / SLIDER_STEPS)));
+  slider.addEventListener("input", () =>
+    chooseTime(range.time(Number(slider.value) / SLIDER_STEPS)),
+  );
   addSection("memory", "Memory").append(
     el(
       "div",
@@ -152,10 +157,10 @@ export function showMemory(memory) {
             { class: "buttons" },
             button(
               { id: "memory-peak" },
-              () => choose(peak?.start ?? wholeRange.end),
+              () => chooseTime(peak?.start ?? wholeRange.end),
               "At the peak",
             ),
-            button({ id: "memory-end" }, () => choose(wholeRange.end), "At the end"),
+            button({ id: "memory-end" }, () => chooseTime(wholeRange.end), "At the end"),
           ),
         ),
         el(
@@ -163,6 +168,7 @@ export function showMemory(memory) {
           { class: "padded" },
           ...plots.map((plot) => plot.canvas),
           slider,
+          selection,
           map.canvas,
           ownerList,
         ),
@@ -170,5 +176,15 @@ export function showMemory(memory) {
       ...memoryNotes(memory, map.regionsLeftOut),
     ),
   );
-  choose(peak?.start ?? wholeRange.end);
+  follow(["time", "allocation"], () => {
+    time = Number.isFinite(numberParam("time"))
+      ? numberParam("time")
+      : (peak?.start ?? wholeRange.end);
+    const inUse = sum(heaps.map((heap) => sampleAt(heap, time)?.value ?? 0));
+    slider.value = `${range.share(time) * SLIDER_STEPS}`;
+    fill(status, el("b", {}, formatBytes(inUse)), ` in use at ${formatTime(Math.max(time, 0))}`);
+    fill(ownerList, ...owners(memory.allocations.filter((each) => isLive(each, time))));
+    fill(selection, ...describeSelection(memory));
+    [map, ...plots].forEach((drawing) => drawing.repaint());
+  });
 }

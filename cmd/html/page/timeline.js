@@ -1,46 +1,18 @@
 // SPDX-License-Identifier: MIT
-// The timeline's part of the page: its tools, and the jumps into it.
-import { go, wholeRange } from "./data.js";
+// The timeline's part of the page, and its tools.
+import { wholeRange } from "./data.js";
 import { addSection, button, el } from "./dom.js";
-import { formatCount, formatDuration, formatNumber } from "./format.js";
-import { itemName } from "./lanes.js";
+import { formatCount, formatDuration } from "./format.js";
+import { knownFrames } from "./known_frames.js";
 import { stateLegend } from "./timeline_details.js";
 import { ZOOM_STEP, listenToInput } from "./timeline_input.js";
+import { searchTool } from "./timeline_search.js";
 import { Timeline } from "./timeline_view.js";
-
-/** Enter goes to the next match, and with Shift to the one before. @param {Timeline} timeline */
-function searchTool(timeline) {
-  const box = el("input", {
-    id: "search",
-    type: "search",
-    placeholder: "Search the timeline",
-    "aria-label": "Search the timeline",
-  });
-  const status = el("span", { id: "matches", class: "quiet", "aria-live": "polite" });
-  /** @type {Item[]} */
-  let matches = [];
-  let position = -1;
-
-  box.addEventListener("input", () => {
-    matches = timeline.search(box.value);
-    position = -1;
-    status.textContent = box.value && `${formatNumber(matches.length)} found`;
-  });
-  box.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || !matches.length) return;
-    position = event.shiftKey
-      ? (position > 0 ? position : matches.length) - 1
-      : (position + 1) % matches.length;
-    status.textContent = `${formatNumber(position + 1)} of ${formatNumber(matches.length)}`;
-    timeline.reveal(matches[position]);
-  });
-  return { box, status };
-}
 
 /** @param {Timeline} timeline */
 function timelineButtons(timeline) {
   return [
-    timeline.frames.length > 0 &&
+    knownFrames.length > 0 &&
       el(
         "span",
         { class: "buttons" },
@@ -91,10 +63,6 @@ export function showTimeline(packed) {
   const section = addSection("timeline", "Timeline");
   const timeline = new Timeline();
   const search = searchTool(timeline);
-  const arrive = () => {
-    section.scrollIntoView();
-    timeline.canvas.focus({ preventScroll: true });
-  };
 
   section.append(
     el(
@@ -112,15 +80,5 @@ export function showTimeline(packed) {
     ),
   );
   listenToInput(timeline, section, search.box);
-
-  go.frame = (index) => {
-    const frame = timeline.frames.find((each) => each.index === index);
-    if (frame) timeline.showFrame(frame);
-    arrive();
-  };
-  go.span = (span, name) => {
-    timeline.revealLongest(span, (item) => item.start === span.start && itemName(item) === name);
-    timeline.zoomTo(span);
-    arrive();
-  };
+  timeline.followAddress();
 }

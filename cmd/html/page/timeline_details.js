@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: MIT
 // The panel that describes the selected item.
 import { blockLink } from "./cells.js";
-import { costColumns, costTitle, data, shownId, threadName } from "./data.js";
+import { costColumns, costTitle, data, shownId, sinceOrigin, threadName } from "./data.js";
 import { button, el, factList, legend, sourceText } from "./dom.js";
 import { formatBytes, formatDuration, formatNumber, formatTime } from "./format.js";
-import { detailsOf, holdsBlocks, itemLabel, itemName, lanes } from "./lanes.js";
+import { detailsOf, holdsBlocks, itemLabel, itemName, lanes, waitOf } from "./lanes.js";
 import { STATES, stateBar, stateFacts, statesIn } from "./states.js";
 
 /** @param {number} ts On the capture's clock. */
-function sinceOrigin(ts) {
-  return formatTime(ts - (data.origin_ns ?? 0));
+function formatTimestamp(ts) {
+  return formatTime(sinceOrigin(ts));
 }
 
 /** @param {number} tid */
@@ -33,8 +33,8 @@ const DETAILS = [
   ["waker_tid", "woken by", (tid) => (tid === null ? "an interrupt" : threadWithId(tid))],
   ["tid", "submitted by", threadWithId],
   ["block", "in block", blockLink],
-  ["submit_ts", "submitted at", sinceOrigin],
-  ["run_ts", "on the ring at", sinceOrigin],
+  ["submit_ts", "submitted at", formatTimestamp],
+  ["run_ts", "on the ring at", formatTimestamp],
   ["start_inferred", "note", () => "its start is inferred"],
   ["context", "fence context", String],
   ["seqno", "fence number", String],
@@ -55,6 +55,7 @@ function detailPart(title, ...content) {
 function commonFacts(item) {
   const tid = item.lane.type === "cpu" ? item.key : item.lane.tid;
   return [
+    ["reason", waitOf(item)?.reason],
     ["took", item.lane.type !== "instants" && formatDuration(item.busy)],
     ["at", formatTime(item.start)],
     ["thread", tid > 0 && threadWithId(tid)],
@@ -76,6 +77,13 @@ function costFacts(details) {
     });
 }
 
+/** One call to a line, if the item has a stack. @param {Item} item @returns {string | undefined} */
+function stackText(item) {
+  const stack = waitOf(item)?.stack;
+  if (stack === null) return "left out, to keep the page small";
+  return stack?.map((id) => data.timeline?.waits.calls[id]).join("\n") ?? detailsOf(item).stack;
+}
+
 /** @param {Item} item */
 export function itemTitle(item) {
   const mostly = itemName(item) && `, mostly ${itemName(item)}`;
@@ -86,6 +94,7 @@ export function itemTitle(item) {
 export function describeItem(item, links, select) {
   const details = detailsOf(item);
   const costs = costFacts(details);
+  const stack = stackText(item);
   /** @type {[string, Node | string][]} */
   const facts = DETAILS.filter(([key]) => key in details).map(([key, title, show]) => [
     title,
@@ -111,7 +120,7 @@ export function describeItem(item, links, select) {
         ),
       ),
     costs.length > 0 && detailPart("Costs", factList(costs)),
-    details.stack && detailPart("Call stack", sourceText(details.stack)),
+    stack && detailPart("Call stack", sourceText(stack)),
   ];
 }
 

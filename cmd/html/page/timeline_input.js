@@ -4,6 +4,7 @@ import { formatCounter, sampleAt } from "./counter_plot.js";
 import { wholeRange } from "./data.js";
 import { addTooltip } from "./dom.js";
 import { formatDuration, formatTime } from "./format.js";
+import { goToFrame } from "./jumps.js";
 import { detailsOf, itemsTouching, lanes } from "./lanes.js";
 import { itemTitle } from "./timeline_details.js";
 import { HEADING_HEIGHT, RULER_HEIGHT } from "./timeline_layout.js";
@@ -56,12 +57,11 @@ function describeUnderPointer(timeline, event) {
 function clickTimeline(timeline, event) {
   const { item, group } = underPointer(timeline, event);
   const index = item?.lane.track?.category === "tracemark.frame" && detailsOf(item).index;
-  const frame = timeline.frames.find((each) => each.index === index);
   if (group) {
     group.folded = !group.folded;
     timeline.arrange();
-  } else if (frame) {
-    timeline.showFrame(frame);
+  } else if (Number.isInteger(index)) {
+    goToFrame(index);
   } else {
     timeline.select(item);
   }
@@ -109,6 +109,18 @@ function listenToWheel(timeline) {
   );
 }
 
+/**
+ * The timeline has the keys whenever it is in sight, unless they mean something to the focus.
+ * @param {KeyboardEvent} event @param {Timeline} timeline @param {HTMLElement} area
+ */
+function isForTimeline({ target, key, ctrlKey, metaKey, altKey }, { canvas }, area) {
+  const { top, bottom } = canvas.getBoundingClientRect();
+  if (ctrlKey || metaKey || altKey || bottom < 0 || top > window.innerHeight) return false;
+  if (!(target instanceof Element) || target.matches("input, select")) return false;
+  if (document.querySelector("dialog[open]")) return false;
+  return !key.startsWith("Arrow") || area.contains(target);
+}
+
 /** @param {Timeline} timeline @param {HTMLElement} area @param {HTMLElement} searchBox */
 function listenToKeys(timeline, area, searchBox) {
   /** @type {[string[], () => void][]} */
@@ -124,10 +136,9 @@ function listenToKeys(timeline, area, searchBox) {
     [["/"], () => searchBox.focus()],
     [["escape"], () => timeline.select(null)],
   ];
-  area.addEventListener("keydown", (event) => {
+  document.addEventListener("keydown", (event) => {
     const action = actions.find(([keys]) => keys.includes(event.key.toLowerCase()));
-    if (!action || event.target === searchBox || event.ctrlKey || event.metaKey || event.altKey)
-      return;
+    if (!action || !isForTimeline(event, timeline, area)) return;
     event.preventDefault();
     action[1]();
   });

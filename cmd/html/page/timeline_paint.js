@@ -3,10 +3,10 @@
 import { colour, fitText, nameColour } from "./canvas.js";
 import { counterRange, formatCounter, paintCounter } from "./counter_plot.js";
 import { clamp, formatNumber, formatTime, roundStep } from "./format.js";
-import { detailsOf, itemLabel, itemName, itemsTouching } from "./lanes.js";
+import { detailsOf, itemLabel, itemName, itemsTouching, matchesSearch } from "./lanes.js";
 import { STATES } from "./states.js";
 import { HEADING_HEIGHT, RULER_HEIGHT, timeScale } from "./timeline_layout.js";
-import { verdictOf } from "./verdicts.js";
+import { groupOfFrame } from "./verdicts.js";
 
 /**
  * @typedef {import("./canvas.js").Pen} Pen
@@ -16,6 +16,7 @@ import { verdictOf } from "./verdicts.js";
 const NARROWEST_LABEL = 26;
 const LOWEST_LABEL = 12;
 const TICK_SPACING = 72;
+const LABEL_GAP = 16;
 
 /** @type {Record<string, string>} */
 const CATEGORY_COLOURS = {
@@ -29,19 +30,11 @@ const CATEGORY_COLOURS = {
 function itemColour(item) {
   const category = item.lane.track?.category ?? "";
   if (item.lane.type === "states") return colour(STATES[item.key].style);
-  if (category === "tracemark.frame" && verdictOf(detailsOf(item).index))
+  if (category === "tracemark.frame" && groupOfFrame.has(detailsOf(item).index))
     return colour("slow-slice");
   return category in CATEGORY_COLOURS
     ? colour(CATEGORY_COLOURS[category])
     : nameColour(itemName(item));
-}
-
-/** @param {Item} item @param {string} search In lower case. */
-export function matchesSearch(item, search) {
-  return (
-    item.lane.type !== "states" &&
-    [itemName(item), itemLabel(item)].some((text) => text.toLowerCase().includes(search))
-  );
 }
 
 /** Merged items are as pale as they are sparse. @param {Item} item @param {string} search */
@@ -169,7 +162,7 @@ function paintHeading(pen, { title, folded, top }, scale) {
   pen.restore();
 }
 
-/** @param {Pen} pen @param {Link} link @param {TimeScale} scale */
+/** @param {Pen} pen @param {Arrow} arrow @param {TimeScale} scale */
 function paintArrow(pen, { kind, from, to }, scale) {
   const [[x1, y1], [x2, y2]] = [from, to].map(({ lane, time }) => [
     clamp(scale.x(time), -scale.width, 2 * scale.width),
@@ -200,12 +193,14 @@ function paintSelection(pen, { selected, links }, scale) {
     pen.lineWidth = 2;
     pen.strokeRect(left, selected.lane.top, width, selected.lane.height - 1);
   }
-  links.forEach((link) => paintArrow(pen, link, scale));
+  links.forEach(({ arrow }) => arrow && paintArrow(pen, arrow, scale));
 }
 
-/** @param {TimelineView} view @param {TimeScale} scale */
-function ticksOf({ start, end }, scale) {
-  const step = roundStep(Math.max(scale.nsPerPixel * TICK_SPACING, 1));
+/** Labels grow with the zoom. @param {Pen} pen @param {Span} view @param {TimeScale} scale */
+function ticksOf(pen, { start, end }, scale) {
+  let step = roundStep(Math.max(scale.nsPerPixel * TICK_SPACING, 1));
+  while (pen.measureText(formatTime(end, step)).width + LABEL_GAP > step / scale.nsPerPixel)
+    step = roundStep(1.5 * step);
   const ticks = [];
   for (let i = Math.max(Math.ceil(start / step), 0); i * step <= end; i++)
     ticks.push({ x: Math.round(scale.x(i * step)), label: formatTime(i * step, step) });
@@ -222,7 +217,7 @@ function paintBackdrop(pen, view, scale, height) {
     pen.fillRect(left, 0, right - left, height);
   }
   pen.fillStyle = colour("grid");
-  for (const { x } of ticksOf(view, scale)) pen.fillRect(x, 0, 1, height);
+  for (const { x } of ticksOf(pen, view, scale)) pen.fillRect(x, 0, 1, height);
   pen.fillRect(scale.gutter - 1, 0, 1, height);
 }
 
@@ -233,7 +228,7 @@ function paintRuler(pen, view, scale) {
   pen.fillStyle = colour("line");
   pen.fillRect(0, RULER_HEIGHT - 1, scale.width, 1);
   pen.fillStyle = colour("quiet");
-  for (const { x, label } of ticksOf(view, scale)) {
+  for (const { x, label } of ticksOf(pen, view, scale)) {
     pen.fillRect(x, RULER_HEIGHT - 6, 1, 5);
     if (x + 4 + pen.measureText(label).width < scale.width)
       pen.fillText(label, x + 4, RULER_HEIGHT / 2);

@@ -38,6 +38,8 @@ interface Report {
   omitted_rows?: number;
   cost_columns?: CostColumn[];
   notes: string[];
+  /** Of the memory view. */
+  peak_bytes?: number;
 }
 
 interface Table {
@@ -51,7 +53,9 @@ interface Table {
 interface Cause {
   kind: string;
   excess_ns: number;
+  tid: number | null;
   block: string | null;
+  is_pacing: boolean;
   sentences: string[];
 }
 
@@ -60,11 +64,38 @@ interface Verdict {
   start_ns: number;
   duration_ns: number;
   tid: number | null;
+  is_trigger: boolean;
+  sentence: string;
+  counters: { sentence: string }[];
   causes: Cause[];
+}
+
+interface Group {
+  kind: string;
+  frame_count: number;
+  excess_ns: number;
+  frames: number[];
+  worst: Verdict;
+  held_up_by: number | null;
+  is_typical: boolean;
+  sentences: string[];
+}
+
+interface SlowFrames {
+  /** Frames over this are slow by far. */
+  far_ns: number | null;
+  loop_count: number;
+  /** The indexes of the frames in each of the explanation's groups, and of those in none. */
+  by_group: number[][];
+  ungrouped: number[];
 }
 
 interface Explanation {
   frames: Verdict[];
+  groups: Group[];
+  typical: { sentence: string; causes: Cause[] }[];
+  median_ns: number;
+  limit_ns: number | null;
   frame_count: number;
   outlier_count: number;
   sentence: string;
@@ -77,6 +108,7 @@ interface Frames {
   are_vblanks: boolean;
   /** Each point is the slowest of this many frames. */
   per_point: number;
+  budgets: { text: string; ns: number }[];
   points: [index: number, start: number, duration: number][];
 }
 
@@ -104,6 +136,13 @@ interface Flame {
   ][];
 }
 
+/** The trees of some slow frames, and of as many typical ones. */
+interface SlowFlame {
+  count: number;
+  slow: Flame;
+  typical: Flame;
+}
+
 interface Track {
   kind: "process" | "thread" | "group" | "lane" | "counter";
   category: string;
@@ -127,6 +166,12 @@ interface PackedLane {
   items: any[][];
 }
 
+interface Waits {
+  /** By a state's detail "wait". A stack holds keys of calls, and is null if it was left out. */
+  kinds: Record<number, { reason?: string; stack?: number[] | null }>;
+  calls: Record<number, string>;
+}
+
 interface TimelineData {
   resolution_ns: number;
   window_resolution_ns: number;
@@ -136,6 +181,7 @@ interface TimelineData {
   tracks: Record<number, Track>;
   threads: { tid: number; pid: number; name: string | null }[];
   strings: Record<number, string>;
+  waits: Waits;
 }
 
 interface Allocation {
@@ -150,7 +196,14 @@ interface Allocation {
   stack: number;
 }
 
+interface Leaks {
+  count: number;
+  bytes: number;
+  largest: { site: string | null; block: string | null; bytes: number }[];
+}
+
 interface MemoryData {
+  leaks: Leaks;
   count: number;
   allocations: Allocation[];
   stacks: Record<number, string[]>;
@@ -168,14 +221,24 @@ interface PageData {
   /** "frame", or the name of the block that stands for one. */
   frame_noun?: string;
   explanation?: Explanation;
+  slow_frames?: SlowFrames;
   frames?: Frames;
   blocks?: BlockSamples[];
   flame?: Flame;
+  slow_flame?: SlowFlame;
   timeline?: TimelineData;
   memory?: MemoryData;
 }
 
 // What the script makes of it.
+
+/** Something that can lead the page. */
+interface Finding {
+  isStriking: boolean;
+  headline: (Node | string)[];
+  lead: string;
+  body: HTMLElement;
+}
 
 interface Span {
   start: number;
@@ -236,13 +299,24 @@ interface Anchor {
   time: number;
 }
 
-interface Link {
-  kind: "wake" | "gpu";
+interface Arrow {
+  kind: "thread" | "gpu";
   from: Anchor;
   to: Anchor;
+}
+
+interface Link {
+  arrow?: Arrow;
   /** What a click on the link's description selects. */
   target: Item | null;
   text: string;
+}
+
+/** What the address says of the timeline. */
+interface Place {
+  frame: Frame | null;
+  item: Item | null;
+  range: Span | null;
 }
 
 interface TimelineView extends Span {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-// What "tracemark explain" says about the slow frames.
-import { data, frameNoun, go, wholeRange } from "./data.js";
-import { button, el } from "./dom.js";
+// What "tracemark explain" says about the slow frames. The sentences are its own.
+import { data, frameNoun } from "./data.js";
+import { el } from "./dom.js";
 import { capitalised, formatDuration } from "./format.js";
 
 /** @type {Record<string, {style: string, title: string}>} */
@@ -15,41 +15,45 @@ const CAUSE_KINDS = {
   unknown: { style: "unknown", title: "unknown" },
 };
 
-/** @param {Verdict} verdict @returns {Frame} */
-export function frameOf({ index, start_ns, duration_ns }) {
-  const start = start_ns - (data.origin_ns ?? 0);
-  return { index, start, end: start + duration_ns };
-}
+export const groups = data.explanation?.groups ?? [];
 
-/** The slowest first. */
-export const verdicts = (data.explanation?.frames ?? []).filter(
-  (verdict) => frameOf(verdict).end > wholeRange.start && frameOf(verdict).start < wholeRange.end,
+/** By a frame's index. Those of the slowest have every cause, and that of a group's worst one. */
+export const verdicts = new Map(
+  [...groups.map((group) => group.worst), ...(data.explanation?.frames ?? [])].map((verdict) => [
+    verdict.index,
+    verdict,
+  ]),
 );
 
-/** Whether the page covers only some of the capture's frames. */
-const isNarrowed = data.frames?.count !== data.explanation?.frame_count;
+/** Every slow frame's index, with the position of its group, or -1. */
+export const groupOfFrame = new Map(
+  [data.slow_frames?.ungrouped ?? [], ...(data.slow_frames?.by_group ?? [])].flatMap((indexes, i) =>
+    indexes.map((index) => [index, i - 1]),
+  ),
+);
 
-export const slowCount = isNarrowed ? verdicts.length : (data.explanation?.outlier_count ?? 0);
+export const typicalDuration = data.explanation?.frame_count
+  ? data.explanation.median_ns
+  : data.frames?.median_ns;
 
 /** @param {number} index */
 export function frameTitle(index) {
   return `${frameNoun === "frame" ? capitalised(frameNoun) : frameNoun} ${index}`;
 }
 
-/** @param {number} index */
-export function verdictOf(index) {
-  return verdicts.find((verdict) => verdict.index === index);
+/** @param {Verdict | undefined} verdict */
+export function mainCause(verdict) {
+  return verdict?.causes.find((cause) => !cause.is_pacing) ?? verdict?.causes.at(0);
 }
 
-/** @param {Cause} cause */
-function causeLine(cause) {
-  const { style, title } = CAUSE_KINDS[cause.kind] ?? CAUSE_KINDS.unknown;
-  const [first, ...rest] = cause.sentences;
+/** @param {string} kind @param {string} amount @param {string[]} sentences */
+export function causeLine(kind, amount, [first, ...rest]) {
+  const { style, title } = CAUSE_KINDS[kind] ?? CAUSE_KINDS.unknown;
   return el(
     "span",
     { class: "cause" },
     el("span", { class: "kind" }, el("span", { class: `swatch ${style}` }), title),
-    el("span", { class: "excess" }, `+${formatDuration(cause.excess_ns)}`),
+    el("span", { class: "excess" }, amount),
     el(
       "span",
       { class: "words" },
@@ -59,38 +63,29 @@ function causeLine(cause) {
   );
 }
 
-/** @param {number} index @param {number} duration */
-export function frameSummary(index, duration) {
-  return [
-    el("span", { class: "which" }, el("b", {}, frameTitle(index)), formatDuration(duration)),
-    el(
-      "span",
-      { class: "causes" },
-      ...(verdictOf(index)?.causes.map(causeLine) ?? [
-        el(
-          "span",
-          { class: "quiet" },
-          `A typical ${frameNoun} takes ${formatDuration(data.frames?.median_ns)}.`,
-        ),
-      ]),
-    ),
-  ];
+/** Effects come last. @param {{causes: Cause[]}} verdict @param {string} sign */
+export function causeLines({ causes }, sign = "+") {
+  return [...causes]
+    .sort((a, b) => Number(a.is_pacing) - Number(b.is_pacing))
+    .map((cause) => causeLine(cause.kind, sign + formatDuration(cause.excess_ns), cause.sentences));
 }
 
-export function verdictList() {
-  const shownAtFirst = 5;
-  const lines = verdicts.map(({ index, duration_ns }) =>
-    button(
-      { class: "verdict", "data-frame": `${index}` },
-      () => go.frame?.(index),
-      ...frameSummary(index, duration_ns),
-    ),
-  );
-  const rest = lines.splice(shownAtFirst);
-  return el(
-    "div",
-    { class: "verdicts" },
-    ...lines,
-    rest.length > 0 && el("details", {}, el("summary", {}, `${rest.length} more`), ...rest),
-  );
+/** Its verdict, or else that of its group. @param {number} index */
+function frameCauses(index) {
+  const verdict = verdicts.get(index);
+  const worst = groups[groupOfFrame.get(index) ?? -1]?.worst;
+  const aside = (/** @type {string} */ text) => el("span", { class: "more" }, text);
+  if (verdict?.causes.length)
+    return [...causeLines(verdict), ...verdict.counters.map(({ sentence }) => aside(sentence))];
+  if (worst?.causes.length)
+    return [aside(`In one group with ${frameNoun} ${worst.index}:`), ...causeLines(worst)];
+  return [aside(`A typical ${frameNoun} takes ${formatDuration(typicalDuration)}.`)];
+}
+
+/** @param {Frame} frame */
+export function frameSummary({ index, start, end }) {
+  return [
+    el("span", { class: "which" }, el("b", {}, frameTitle(index)), formatDuration(end - start)),
+    el("span", { class: "causes" }, ...frameCauses(index)),
+  ];
 }
