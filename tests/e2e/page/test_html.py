@@ -1,65 +1,19 @@
 """The HTML report: its data as written, and the page as headless Chromium shows it."""
-import json
 import random
 import re
 
 import pytest
 
-from support.browser import Browser
-from support.harness import FIXTURES, corpus, corpus_names, tracemark, tracemark_json
+from support.browser import CONTROL, ENTER
+from support.harness import FIXTURES, corpus, corpus_names, tracemark_json
+from support.page import (HOSTILE, STALLS, flame_boxes, frames_trace, shown_rows, view_of,
+                          write_page)
 from support.record import detailed_recording
 from support.reports import data_of, rows
-from support.synthetic import TextTrace
+from support.synthetic import MS, START, TextTrace
 from support.synthetic_stacks import AWKWARD, game, with_awkward_names, without_markers
 
-STALLS = FIXTURES / "stalls.dat"
-MS = 1_000_000
-START = 1000 * MS
-HOSTILE = "</script><img src=x onerror=alert(1)>"
-CONTROL, ENTER = "\ue009", "\ue007"
-
 in_browser = pytest.mark.once
-
-
-def write_page(folder, *args):
-    tracemark(*args, "--format", "html", "-o", folder / "page.html")
-    return folder / "page.html"
-
-
-def frames_trace(path, durations_ns, name="work"):
-    trace = TextTrace({1: "main"})
-    now = START
-    for duration in durations_ns:
-        trace.begin(now, 1, "frame")
-        trace.block(now + 1, now + duration - 1, 1, name)
-        trace.end(now + duration, 1)
-        now += duration + 10
-    return trace.save(path)
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    browser = Browser()
-    yield browser
-    browser.close()
-
-
-@pytest.fixture
-def browser(chromium):
-    """Whatever a test does, the page must log nothing and fetch nothing but itself."""
-    yield chromium
-    assert chromium.console() == []
-    assert [url for url in chromium.requests() if not url.endswith("/page.html")] == []
-
-
-@pytest.fixture(scope="module")
-def stalls_page(tmp_path_factory):
-    return write_page(tmp_path_factory.mktemp("stalls"), "report", STALLS)
-
-
-def view_of(browser):
-    start, end = map(int, browser.one("#timeline canvas").get_attribute("data-view").split())
-    return start, end
 
 
 def test_embedded_tables_and_verdicts_are_the_json_reports(stalls_page):
@@ -102,9 +56,9 @@ def test_table_with_long_rows_is_cut_and_counts_what_it_left_out(tmp_path):
 @in_browser
 def test_click_on_the_slowest_frame_shows_its_cause(browser, stalls_page):
     browser.open(stalls_page)
-    assert re.match(r"\d+ of 120 frames were slow", browser.text("h1"))
+    assert re.match(r"\d+ of 120 frames were slow, 5 of them by far", browser.text("h1"))
     assert len([flag for flag in browser.all(".flag") if flag.is_displayed()]) == 5
-    first = browser.one("button.verdict")
+    first = browser.one(".group")
     assert "Frame 40" in first.text and first.rect["y"] + first.rect["height"] < 800
 
     # On the bar itself, under its label.
@@ -121,7 +75,7 @@ def test_click_on_the_slowest_frame_shows_its_cause(browser, stalls_page):
 
 @in_browser
 def test_gpu_wait_leads_to_its_job_and_that_to_its_block(browser, stalls_page):
-    browser.open(stalls_page).click('.verdict[data-frame="60"]')
+    browser.open(stalls_page).click('.group [data-frame="60"]')
     browser.click("#details .link", "a job on gfx")
     assert browser.text("#details h3") == "job from draw"
     browser.click("#details .link", "submitted by render")
@@ -131,7 +85,7 @@ def test_gpu_wait_leads_to_its_job_and_that_to_its_block(browser, stalls_page):
 
 @in_browser
 def test_timeline_moves_by_keyboard_and_mouse_and_searches(browser, stalls_page):
-    browser.open(stalls_page).click('.verdict[data-frame="40"]')
+    browser.open(stalls_page).click('.group [data-frame="40"]')
     canvas = browser.one("#timeline canvas")
     canvas.send_keys("n")
     assert "Frame 41" in browser.text("#frame-verdict")
@@ -157,18 +111,6 @@ def test_timeline_moves_by_keyboard_and_mouse_and_searches(browser, stalls_page)
     browser.one("#search").send_keys("decode_t" + ENTER)
     assert browser.text("#matches") == "1 of 1"
     assert browser.text("#details h3") == "decode_texture"
-
-
-SHOWN_CELLS = """
-    const keys = [...document.querySelectorAll("#tables th[data-key]")].map((th) => th.dataset.key);
-    return [...document.querySelectorAll("#tables tbody tr")].map((tr) => Object.fromEntries(
-        [...tr.querySelectorAll("[data-value]")].map((td, i) => [keys[i], td.dataset.value])));
-"""
-
-
-def shown_rows(browser):
-    return [{key: json.loads(value) for key, value in row.items()}
-            for row in browser.run(SHOWN_CELLS)]
 
 
 @in_browser
@@ -210,14 +152,15 @@ def test_narrow_dark_page_fits_and_can_turn_light(browser, stalls_page):
     dark = browser.one("body").value_of_css_property("background-color")
     browser.click("#theme")
     light = browser.one("body").value_of_css_property("background-color")
+    browser.click("#theme")
     assert int(re.search(r"\d+", dark)[0]) < 50 < 200 < int(re.search(r"\d+", light)[0])
 
 
 @in_browser
 def test_markup_in_a_name_is_displayed_as_text(browser, tmp_path):
     trace = frames_trace(tmp_path / "<!--<script>.txt", [MS] * 30 + [50 * MS], HOSTILE)
-    browser.open(write_page(tmp_path, "report", trace)).click("button.verdict")
-    for place in ["#frame-verdict", "#details h3", "#flame-graph", "#tables tbody"]:
+    browser.open(write_page(tmp_path, "report", trace)).click(".group .link")
+    for place in ["#groups", "#frame-verdict", "#details h3", "#flame-graph", "#tables tbody"]:
         assert HOSTILE in browser.one(place).get_attribute("textContent")
     browser.click("#tables td .name", "</script>")
     assert browser.text("dialog h3") == HOSTILE
@@ -263,10 +206,6 @@ def test_details_flame_graph_and_memory_of_a_recording(browser, tmp_path):
     browser.click("#memory-end")
     assert browser.text("#memory-owners").split() == ["mesh", "%d", "8.00", "KiB"]
     assert browser.run("return document.getElementById('address-map').toDataURL()") != at_peak
-
-
-def flame_boxes(browser, selector="button"):
-    return [box.get_attribute("textContent") for box in browser.all(f"#flame-graph {selector}")]
 
 
 @in_browser
@@ -344,7 +283,9 @@ def test_large_capture_keeps_every_span_in_a_count_and_detail_at_the_slowest(lar
 
 @in_browser
 def test_large_capture_says_that_it_is_summarised(browser, large_page):
-    browser.open(large_page).click("button.verdict")
+    browser.open(large_page).click(".group .link")
     assert "full detail around the 10 slowest frames" in browser.text("#summarised")
     assert "Frame 77777" in browser.text("#frame-verdict")
     assert browser.text("#details h3") == "work"
+    browser.press("/rare")
+    assert browser.text("#matches").startswith("0 found; what was merged")

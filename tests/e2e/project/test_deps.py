@@ -14,7 +14,7 @@ pytestmark = pytest.mark.once
     ("golang-go", [])])
 def test_no_server_that_it_installs_is_left_running(tmp_path, absent, stopped):
     scripts = {"dpkg-query": f"case $4 in {absent}) ;; *) echo installed;; esac",
-               "sudo": 'exec env "$@"', "apt-get": "", "npm": "",
+               "sudo": 'exec env "$@"', "apt-get": "", "npm": "", "geckodriver": "",
                "invoke-rc.d": 'echo "$3 $2"', "update-rc.d": 'echo "$2 $1"'}
     for name, body in scripts.items():
         (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")

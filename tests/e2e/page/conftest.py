@@ -1,0 +1,38 @@
+"""A browser of each kind for a file's tests, and the pages that many of them open."""
+from contextlib import closing
+
+import pytest
+
+from support.browser import Chromium, Firefox
+from support.page import GAME, STALLS, write_page
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with closing(Chromium()) as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def firefox():
+    with closing(Firefox()) as browser:
+        yield browser
+
+
+@pytest.fixture
+def browser(request):
+    """Whatever a test does, the page must log nothing and fetch nothing but itself."""
+    chosen = request.getfixturevalue(getattr(request, "param", "chromium"))
+    yield chosen
+    assert chosen.console() == []
+    assert [url for url in chosen.requests() if not url.endswith("/page.html")] == []
+
+
+@pytest.fixture(scope="session")
+def stalls_page(tmp_path_factory):
+    return write_page(tmp_path_factory.mktemp("stalls"), "report", STALLS)
+
+
+@pytest.fixture(scope="session")
+def game_page(tmp_path_factory):
+    return write_page(tmp_path_factory.mktemp("game"), "report", GAME)
