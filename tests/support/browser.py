@@ -67,7 +67,7 @@ class Browser:
     def address(self, **expected):
         """What follows the "#", once the page has written these values there."""
         def is_written(driver):
-            return dict(parse_qsl(urlsplit(driver.current_url).fragment)).items() >= expected.items()
+            return set(parse_qsl(urlsplit(driver.current_url).fragment)) >= set(expected.items())
         WebDriverWait(self.driver, 30, poll_frequency=0.05).until(is_written)
         return urlsplit(self.driver.current_url).fragment
 

@@ -9,6 +9,7 @@ SITE, STACK, COST_COLUMN, META = 2, 3, 9, 10
 BEGIN, BLOCK_END, FRAME, SWITCH, WAKE = 4, 5, 10, 15, 16
 COSTS, WAIT, TASK, SAMPLE, THROTTLE, COST_SAMPLE = 14, 20, 21, 25, 26, 29
 HARDWARE, SIMULATED = 0, 2
+TEMPLATES_MAX = 16384
 RUNNABLE, SLEEPING = 0, 1
 
 START_UP = [("_start", None, 0, "game"), ("__libc_start_main", None, 0, "libc.so.6")]
@@ -27,6 +28,14 @@ SLEEP = [libc("nanosleep"), *kernel("do_nanosleep", "schedule", "__schedule")]
 
 def signed(*values):
     return varints(*(value << 1 ^ value >> 63 for value in values))
+
+
+def packer(some):
+    """Returns a function that makes a chunk of these events, later by so many nanoseconds."""
+    times, templates, values = zip(*some)
+    steps = signed(*(now - before for before, now in zip(times, times[1:])))
+    return lambda shift: events(len(times), b"".join(templates), bytes(len(times)),
+                                signed(times[0] + shift) + steps, b"".join(values))
 
 
 class StackTrace:
@@ -85,12 +94,15 @@ class StackTrace:
     def thread(self, tid, name, pid=None):
         return Thread(self, tid, name, pid or tid)
 
-    def save(self, path):
-        times, templates, values = zip(*sorted(self.events, key=lambda event: event[0]))
-        steps = [now - before for before, now in zip((0, *times), times)]
-        columns = b"".join(templates), bytes(len(times)), signed(*steps), b"".join(values)
-        Path(path).write_bytes(tmk(chunk(DEFINITIONS, b"".join(self.definitions)),
-                                   events(len(times), *columns), chunk(END), minor=1))
+    def save(self, path, repeats=1):
+        """Each repeat follows the one before."""
+        ordered = sorted(self.events, key=lambda event: event[0])
+        period = ordered[-1][0] - ordered[0][0] + 1
+        parts = [packer(ordered[i:i + TEMPLATES_MAX])
+                 for i in range(0, len(ordered), TEMPLATES_MAX)]
+        chunks = [pack(repeat * period) for repeat in range(repeats) for pack in parts]
+        Path(path).write_bytes(tmk(chunk(DEFINITIONS, b"".join(self.definitions)), *chunks,
+                                   chunk(END), minor=1))
         return path
 
 

@@ -129,7 +129,8 @@ export function mostOverlapping(entries, span) {
 
 /** Why and where a thread waited, if the capture says. @param {Item} item */
 export function waitOf(item) {
-  return data.timeline?.waits.kinds[detailsOf(item).wait];
+  const { wait } = detailsOf(item);
+  return wait === undefined ? null : (data.timeline?.waits.kinds[wait] ?? { stack: null });
 }
 
 /** @param {Item} item @param {string} search In lower case. */

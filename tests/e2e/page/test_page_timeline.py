@@ -30,7 +30,8 @@ def test_banner_and_next_frame_follow_the_view(browser, stalls_page):
     browser.one("#timeline canvas").send_keys("f" + "a" * 12)
     start, end = view_of(browser)
     _, frame_start, duration = data_of(stalls_page)["frames"]["points"][int(banner_of(browser)[6:])]
-    assert banner_of(browser) != "Frame 100" and start < frame_start + duration and frame_start < end
+    assert banner_of(browser) != "Frame 100"
+    assert start < frame_start + duration and frame_start < end
 
 
 def test_time_of_a_job_or_a_message_selects_it(browser, stalls_page, game_page):
