@@ -25,7 +25,7 @@ GECKODRIVER = CACHE / "tracemark-geckodriver" / "bin" / "geckodriver"
 QUIET_FLAGS = ["--headless=new", "--disable-gpu", "--disable-dev-shm-usage",
                "--disable-background-networking", "--disable-component-update", "--disable-sync",
                "--no-first-run", "--disable-quic", "--disable-extensions", "--no-proxy-server",
-               "--host-resolver-rules=MAP * ~NOTFOUND"]
+               "--host-resolver-rules=MAP * ^NOTFOUND", "--remote-debugging-pipe"]
 
 # With no proxy and no names to look up, whatever these miss still cannot leave the machine.
 QUIET_PREFERENCES = {
