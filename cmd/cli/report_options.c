@@ -119,3 +119,16 @@ int cli_parse_over(const char *over, struct explain_options *wanted)
 		"--over takes a time such as 16.6ms, or a percentile between p0 and p100, not \"%s\"",
 		over);
 }
+
+int cli_check_source_folders(const string_list *folders)
+{
+	vec_for_each(folder, folders) {
+		struct stat status;
+
+		if (stat(*folder, &status) < 0)
+			return cli_misuse("--source-dir %s: %s", *folder, strerror(errno));
+		if (!S_ISDIR(status.st_mode))
+			return cli_misuse("--source-dir %s: %s", *folder, strerror(ENOTDIR));
+	}
+	return EXIT_DONE;
+}

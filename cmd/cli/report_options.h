@@ -48,6 +48,7 @@ struct report_flags {
 int cli_scan(struct capture *capture, struct error *err);
 int cli_select(struct report *report, const struct report_flags *flags, struct error *err);
 int cli_parse_over(const char *over, struct explain_options *wanted); /* over may be NULL */
+int cli_check_source_folders(const string_list *folders);
 int cli_report_failed(const struct error *err);
 
 bool cli_wants_html(const struct report_flags *flags);

@@ -102,15 +102,15 @@ static void add_selection(struct html_page *page)
 static int add_report(struct html_page *page)
 {
 	bool has_timeline = page->trace->summary.start_ns != TIME_UNKNOWN;
-	int ret;
+	int ret = 0;
 
-	if (!has_timeline)
-		return page_add_tables(page);
-	add_selection(page);
-	ret = page_add_verdicts(page);
-	if (ret == 0)
-		ret = page_add_tables(page);
-	return ret < 0 ? ret : page_add_timeline(page);
+	if (has_timeline) {
+		add_selection(page);
+		ret = page_add_verdicts(page);
+	}
+	ret = ret ?: page_add_tables(page);
+	ret = ret ?: page_add_lines(page);
+	return ret || !has_timeline ? ret : page_add_timeline(page);
 }
 
 int html_write_report(const struct report *report, const struct html_options *options, FILE *out,

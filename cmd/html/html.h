@@ -10,6 +10,8 @@ struct html_options {
 	s64 over_ns; /* as in struct explain_options */
 	double over_percentile;
 	string_list budgets; /* as they were written, and known to parse */
+	bool embeds_source;
+	string_list source_folders; /* where to look first */
 };
 
 /* Reads the capture several times. The caller checks out for errors. */

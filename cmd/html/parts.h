@@ -33,6 +33,7 @@ extern const struct view page_frames, page_blocks, page_flame, page_slow_flame, 
 /* These each read the capture, in this order. */
 int page_add_verdicts(struct html_page *page);
 int page_add_tables(struct html_page *page);
+int page_add_lines(struct html_page *page);
 int page_add_timeline(struct html_page *page);
 
 int page_add_diff_table(struct html_page *page, struct diff *diff);

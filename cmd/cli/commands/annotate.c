@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "report/annotate/annotate.h"
 
-#include <sys/stat.h>
-
 #include "cli/report_options.h"
 
 #define NOT_GIVEN (-1)
@@ -28,19 +26,6 @@ static const struct cli_option options[] = {
 	CLI_FRAME_OPTIONS(&flags.frames),
 	{ 0 },
 };
-
-static int check_source_folders(void)
-{
-	vec_for_each(folder, &wanted.source_folders) {
-		struct stat status;
-
-		if (stat(*folder, &status) < 0)
-			return cli_misuse("--source-dir %s: %s", *folder, strerror(errno));
-		if (!S_ISDIR(status.st_mode))
-			return cli_misuse("--source-dir %s: %s", *folder, strerror(ENOTDIR));
-	}
-	return EXIT_DONE;
-}
 
 static int narrow(struct report *report, struct error *err)
 {
@@ -70,7 +55,7 @@ static int run_annotate(int argc, char **argv)
 	struct report report = REPORT_INIT;
 	struct annotation annotation = { 0 };
 	struct error err = { 0 };
-	int status = check_source_folders();
+	int status = cli_check_source_folders(&wanted.source_folders);
 
 	status = status ?: cli_open_capture(argc, argv, NULL, &report.capture, &err);
 	status = status ?: narrow(&report, &err);

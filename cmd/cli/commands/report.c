@@ -35,6 +35,10 @@ static const struct cli_option options[] = {
 	  "exit with 3 unless a limit such as 'frame:p99<16.6ms' is met; may be repeated" },
 	{ "over", 0, OPTION_STRING, &over, "LIMIT",
 	  "html: call frames slow that took over a time such as 16.6ms, or over a percentile such as p99" },
+	{ "embed-source", 0, OPTION_FLAG, &page_options.embeds_source, NULL,
+	  "html: put the code around the costliest lines in the page" },
+	{ "source-dir", 0, OPTION_LIST, &page_options.source_folders, "DIR",
+	  "html: with --embed-source, look for source files under DIR first; may be repeated" },
 	{ "live", 0, OPTION_FLAG, &live, NULL,
 	  "redraw the blocks of a recording in a pipe every second" },
 	CLI_OFFSET_OPTION(&offsets),
@@ -271,13 +275,17 @@ static int read_page_options(void)
 	struct explain_options slow = { 0 };
 	int status = cli_parse_over(over, &slow);
 
-	if (!status && over && !cli_wants_html(&flags))
-		return cli_misuse(
-			"only the HTML report takes --over; so does \"tracemark explain\"");
+	if (status)
+		return status;
+	if ((over || page_options.embeds_source) && !cli_wants_html(&flags))
+		return cli_misuse("only the HTML report takes --%s; for text, use \"tracemark %s\"",
+				  over ? "over" : "embed-source", over ? "explain" : "annotate");
+	if (page_options.source_folders.count && !page_options.embeds_source)
+		return cli_misuse("--source-dir needs --embed-source");
 	page_options.over_ns = slow.over_ns;
 	page_options.over_percentile = slow.over_percentile;
 	page_options.budgets = budgets;
-	return status;
+	return cli_check_source_folders(&page_options.source_folders);
 }
 
 /* A simulation without markers is a profile too. A failure to read shows again in the report. */

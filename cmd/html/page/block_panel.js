@@ -165,7 +165,7 @@ export function startBlockPanel() {
   const dialog = /** @type {HTMLDialogElement} */ (byId("block-panel"));
   const close = () => visit({ block: null });
   dialog.addEventListener("click", (event) => event.target === dialog && close());
-  dialog.addEventListener("cancel", close);
+  dialog.addEventListener("close", () => dialog.open || close());
   follow(["block"], () => {
     const name = param("block");
     if (name === null) return dialog.close();

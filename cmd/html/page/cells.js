@@ -2,7 +2,7 @@
 // How each type of column is shown, and which cells lead elsewhere.
 import { visit } from "./address.js";
 import { reportOf, sinceOrigin } from "./data.js";
-import { button, el } from "./dom.js";
+import { button, el, sourceText } from "./dom.js";
 import { UNKNOWN, formatBytes, formatChange, formatDuration, formatNumber } from "./format.js";
 import { formatPercent, formatTime } from "./format.js";
 import { goToFrame } from "./jumps.js";
@@ -62,6 +62,7 @@ function cellLink(view, row, { key, type }, text) {
   if (view === "frames" && key === "index" && framesByIndex.has(row.index))
     return button({ class: "link" }, () => goToFrame(row.index), text);
   if (view === "callers" && key === "name" && row.relation !== "self") return relationCell(row);
+  if (view === "lines" && key === "line" && row.file) return sourceText(`${row.file}:${text}`);
   if (BLOCK_KEYS.includes(key) && !(key === "name" && OTHER_NAMES.includes(view)))
     return blockLink(row[key]);
   if (view === "spans" && key === "text" && row.name) return blockLink(row.name, text);

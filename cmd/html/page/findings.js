@@ -113,9 +113,14 @@ function hottestFunctions() {
   };
 }
 
-/** The most telling first. @param {Finding | null} costs @returns {Finding[]} */
-export function findings(costs) {
-  const all = [contendedLocks(), leaks(), costs ?? longestBlocks() ?? hottestFunctions()];
+/** The most telling first. @param {Finding | null} costs @param {Finding | null} lines */
+export function findings(costs, lines) {
+  const all = [
+    contendedLocks(),
+    leaks(),
+    lines?.isStriking ? lines : null,
+    costs ?? longestBlocks() ?? hottestFunctions(),
+  ];
   return all
     .flatMap((finding) => finding ?? [])
     .sort((a, b) => Number(b.isStriking) - Number(a.isStriking));

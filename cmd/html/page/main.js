@@ -5,7 +5,7 @@ import { startBlockPanel } from "./block_panel.js";
 import { startTheme } from "./canvas.js";
 import { data, reportOf } from "./data.js";
 import { showDiff } from "./diff.js";
-import { byId, partLink } from "./dom.js";
+import { addSection, byId, partLink } from "./dom.js";
 import { showFlameGraph } from "./flame.js";
 import { showMemory } from "./memory.js";
 import { explainEmptyPage, showOverview } from "./overview.js";
@@ -13,9 +13,10 @@ import { showTables } from "./tables.js";
 import { showTimeline } from "./timeline.js";
 
 function showReport() {
-  showOverview();
+  const lines = showOverview();
   if (data.timeline?.lanes.length) showTimeline(data.timeline);
   if (data.flame?.nodes.length) showFlameGraph(data.flame);
+  if (lines.length) addSection("lines", "Source lines").append(...lines);
   if (data.memory?.allocations.length) showMemory(data.memory);
   startBlockPanel();
 }

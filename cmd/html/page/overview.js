@@ -7,6 +7,7 @@ import { findings } from "./findings.js";
 import { capitalised, formatCount, formatDuration, formatNumber, formatTime } from "./format.js";
 import { frameChart } from "./frame_chart.js";
 import { groupList } from "./groups.js";
+import { costlyLines } from "./source_lines.js";
 import { typicalDuration } from "./verdicts.js";
 
 /** @param {Capture} capture @param {string} role Such as "base", or nothing. */
@@ -90,12 +91,14 @@ function findingElements({ headline, lead, body }, heading) {
   ];
 }
 
+/** @returns {Node[]} The source lines, unless they are shown here. */
 export function showOverview() {
   const [capture] = data.captures;
   const costs = costRanking();
+  const lines = data.lines ? costlyLines(data.lines) : null;
   // Under a simulator the times mean nothing.
-  const frames = costs && capture.is_distorted ? null : data.frames;
-  const leading = frames?.points.length ? [slowFrames(frames)] : findings(costs);
+  const frames = (costs || lines?.isStriking) && capture.is_distorted ? null : data.frames;
+  const leading = frames?.points.length ? [slowFrames(frames)] : findings(costs, lines);
   const notes = new Set([...(data.explanation?.notes ?? []), ...capture.notes]);
 
   byId("overview").append(
@@ -106,6 +109,7 @@ export function showOverview() {
   );
   if (costs && !leading.includes(costs))
     addSection("costs", "Cache cost").append(...findingElements(costs, null));
+  return lines && !leading.includes(lines) ? findingElements(lines, null) : [];
 }
 
 /** Call it last. */

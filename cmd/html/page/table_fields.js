@@ -46,6 +46,7 @@ export function fieldsOf({ columns, report }, all) {
     ALSO_SHOWN.includes(key) ||
     (hasRemoved && BASE_FIGURES.includes(key)) ||
     (key === "file" && report.view === "functions") ||
+    (key === "line" && report.view === "lines") ||
     (key === "name" && (!hasLabel || report.view === "groups"));
   const hasValues = (/** @type {Field} */ field) =>
     report.rows.some(

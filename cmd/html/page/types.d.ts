@@ -209,6 +209,39 @@ interface MemoryData {
   stacks: Record<number, string[]>;
 }
 
+interface Measure {
+  name: string;
+  is_time: boolean;
+  is_main: boolean;
+  total: number;
+}
+
+interface SourceLine {
+  /** Absent for a function without lines. */
+  number?: number;
+  code?: string;
+  /** The rest are absent for a line without costs. */
+  place?: string;
+  block?: string | null;
+  is_costly?: boolean;
+  /** Its share of each measure. */
+  percents?: number[];
+}
+
+interface Excerpt {
+  file: string | null;
+  /** What to say after the file's name. */
+  warning: string | null;
+  lines: SourceLine[];
+}
+
+interface SourceLines {
+  has_source: boolean;
+  note: string | null;
+  measures: Measure[];
+  excerpts: Excerpt[];
+}
+
 interface PageData {
   version: string;
   /** One for a report; the base and the new one for a comparison. */
@@ -226,6 +259,7 @@ interface PageData {
   blocks?: BlockSamples[];
   flame?: Flame;
   slow_flame?: SlowFlame;
+  lines?: SourceLines;
   timeline?: TimelineData;
   memory?: MemoryData;
 }

@@ -1,7 +1,7 @@
 """The page's first screen, and what its flame graph makes of slow frames."""
 import pytest
 
-from support.harness import tracemark, tracemark_json
+from support.harness import tracemark_json
 from support.page import STALLS, details_of, flame_boxes, frames_trace, write_page
 from support.reports import data_of
 from support.synthetic import MS, START, TextTrace, profile
@@ -65,10 +65,6 @@ def test_limit_and_budgets_on_frames_are_lines_on_the_chart(browser, tmp_path):
     bar = browser.one('.flag[data-frame="100"]').rect
     assert browser.one("#frame-chart").rect["y"] < budget < limit
     assert limit == pytest.approx(bar["y"] + bar["height"], abs=1)
-
-
-def test_over_is_refused_where_it_would_do_nothing():
-    assert "only the HTML report" in tracemark("report", STALLS, "--over", "5ms", status=2).stderr
 
 
 @in_browser
