@@ -1,4 +1,5 @@
 """Headless Chromium and Firefox, for the tests of the HTML report."""
+import itertools
 import json
 import os
 import shutil
@@ -18,6 +19,9 @@ except ImportError:
 
 CONTROL, ENTER, ESCAPE = "\ue009", "\ue007", "\ue00c"
 
+# A new query makes a browser load a page that it has open.
+LOADS = itertools.count()
+
 # Where scripts/deps puts it.
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 GECKODRIVER = CACHE / "tracemark-geckodriver" / "bin" / "geckodriver"
@@ -25,7 +29,8 @@ GECKODRIVER = CACHE / "tracemark-geckodriver" / "bin" / "geckodriver"
 QUIET_FLAGS = ["--headless=new", "--disable-gpu", "--disable-dev-shm-usage",
                "--disable-background-networking", "--disable-component-update", "--disable-sync",
                "--no-first-run", "--disable-quic", "--disable-extensions", "--no-proxy-server",
-               "--host-resolver-rules=MAP * ^NOTFOUND", "--remote-debugging-pipe"]
+               "--host-resolver-rules=MAP * ^NOTFOUND", "--remote-debugging-pipe",
+               "--disable-features=BackForwardCache,SpareRendererForSitePerProcess"]
 
 # With no proxy and no names to look up, whatever these miss still cannot leave the machine.
 QUIET_PREFERENCES = {
@@ -36,6 +41,7 @@ QUIET_PREFERENCES = {
     "datareporting.policy.dataSubmissionEnabled": False, "toolkit.telemetry.enabled": False,
     "datareporting.healthreport.uploadEnabled": False, "dom.push.connection.enabled": False,
     "browser.region.network.url": "", "dom.ipc.processPrelaunch.enabled": False,
+    "browser.newtab.preload": False, "browser.sessionhistory.max_total_viewers": 0,
 }
 
 
@@ -48,10 +54,7 @@ class Browser:
     def open(self, path, address="", width=1280, height=800, dark=False):
         """address is what follows the "#"."""
         self.emulate(width, height, dark)
-        self.driver.get("about:blank")
-        self.console()
-        self.requests()
-        self.driver.get(path.resolve().as_uri() + (address and f"#{address}"))
+        self.driver.get(f"{path.resolve().as_uri()}?{next(LOADS)}" + (address and f"#{address}"))
         self.settle()
         return self
 

@@ -42,7 +42,20 @@ function grownFunctions({ functions, function_states, function_growth_ns }) {
   ]);
 }
 
-/** The cost that the verdict rests on; without times, the first. @param {Row} row @returns {[string, string][]} */
+/** @param {Row} row @returns {[string, string][]} */
+function grownLines({ line_cost, line_functions, line_files, line_numbers, line_growth }) {
+  return (line_growth ?? []).map((/** @type {number} */ growth, /** @type {number} */ i) => {
+    const place = line_numbers[i]
+      ? ` (${line_files[i]?.split("/").at(-1)}:${line_numbers[i]})`
+      : "";
+    return ["grew", `+${formatNumber(growth)} ${line_cost} in ${line_functions[i]}${place}`];
+  });
+}
+
+/**
+ * The cost that the verdict rests on; without times, the first.
+ * @param {Row} row @returns {[string, string][]}
+ */
 function costChanges({ measure, base_costs, new_costs, base_total_ns, new_total_ns }) {
   const known = costColumns.filter(({ name }) => name in { ...base_costs, ...new_costs });
   const hasTimes = base_total_ns !== null || new_total_ns !== null;
@@ -88,6 +101,7 @@ function changeCard(row) {
       ["count", beforeAndAfter(row, "count", formatNumber)],
       ...costChanges(row),
       ...grownFunctions(row),
+      ...grownLines(row),
     ]),
   );
 }

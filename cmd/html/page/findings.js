@@ -57,8 +57,8 @@ function leaks() {
   if (!bytes) return null;
   return {
     isStriking: bytes >= STRIKING_SHARE * (reportOf("memory")?.peak_bytes ?? 0),
-    headline: [`${formatBytes(bytes)} in ${formatCount(count, "allocation")} were never freed`],
-    lead: "That is a leak, unless the program still needed them. They were allocated here:",
+    headline: [`${formatBytes(bytes)} was never freed, in ${formatCount(count, "allocation")}`],
+    lead: "That is a leak, unless the program still needed it. It was allocated here:",
     body: ranking(
       places.map((leak) => [
         leakPlace(leak),

@@ -137,11 +137,10 @@ class FlameGraph {
     fill(this.element, ...placed.map((each) => this.box(each)));
     this.element.style.height = `${(placed[placed.length - 1].depth + 1) * FLAME_ROW_HEIGHT}px`;
     fill(this.status, ...this.hint(focus));
-    fill(
-      this.omission,
-      min_share > 0 &&
-        `Call paths with less than ${(100 * min_share).toPrecision(2)}% of every weight are left out.`,
-    );
+    this.omission.hidden = !min_share;
+    this.omission.textContent =
+      `Call paths with less than ${(100 * min_share).toPrecision(2)}% ` +
+      "of every weight are left out.";
   }
 }
 

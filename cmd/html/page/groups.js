@@ -15,7 +15,7 @@ function culpritOf(position) {
   return groups[position]?.held_up_by ?? position;
 }
 
-/** Whether the frame is in a group, or was held up by it. @param {number} index @param {number} position */
+/** A frame that it held up counts too. @param {number} index @param {number} position */
 export function isInGroup(index, position) {
   return culpritOf(groupOfFrame.get(index) ?? -1) === position;
 }
@@ -61,7 +61,7 @@ function groupRow(position) {
   return el("div", { class: "group" }, choice, el("span", { class: "examples" }, ...links));
 }
 
-/** @param {{sentence: string, causes: Cause[]}} verdict @param {string} sign @param {Node[]} links */
+/** @param {Explanation["typical"][0]} verdict @param {string} sign @param {Node[]} links */
 function singleRow(verdict, sign, ...links) {
   return el(
     "div",

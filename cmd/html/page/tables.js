@@ -32,7 +32,8 @@ function omissionNote({ report: { rows, omitted_rows, view }, order }) {
     omitted_rows !== undefined &&
     note(
       `The page holds the ${order ? "slowest" : "first"} ${formatNumber(rows.length)} of ` +
-        `${formatCount(rows.length + omitted_rows, "row")}; “tracemark ${command}” prints them all.`,
+        `${formatCount(rows.length + omitted_rows, "row")}; ` +
+        `“tracemark ${command}” prints them all.`,
     )
   );
 }

@@ -15,6 +15,7 @@ export const ZOOM_STEP = 1.6;
 const PAN_STEP_PIXELS = 120;
 const WHEEL_PIXELS_TO_DOUBLE = 200;
 const POINTER_REACH_PIXELS = 4;
+const HEADER_PIXELS = 60;
 
 /** @param {Timeline} timeline @param {MouseEvent} event */
 function underPointer({ view, scale, scroller }, { offsetX, offsetY }) {
@@ -111,11 +112,12 @@ function listenToWheel(timeline) {
 
 /**
  * The timeline has the keys whenever it is in sight, unless they mean something to the focus.
- * @param {KeyboardEvent} event @param {Timeline} timeline @param {HTMLElement} area
+ * @param {KeyboardEvent} event @param {HTMLElement} area
  */
-function isForTimeline({ target, key, ctrlKey, metaKey, altKey }, { canvas }, area) {
-  const { top, bottom } = canvas.getBoundingClientRect();
-  if (ctrlKey || metaKey || altKey || bottom < 0 || top > window.innerHeight) return false;
+function isForTimeline({ target, key, ctrlKey, metaKey, altKey }, area) {
+  const { top, bottom } = area.getBoundingClientRect();
+  if (ctrlKey || metaKey || altKey || bottom < HEADER_PIXELS || top > window.innerHeight)
+    return false;
   if (!(target instanceof Element) || target.matches("input, select")) return false;
   if (document.querySelector("dialog[open]")) return false;
   return !key.startsWith("Arrow") || area.contains(target);
@@ -138,7 +140,7 @@ function listenToKeys(timeline, area, searchBox) {
   ];
   document.addEventListener("keydown", (event) => {
     const action = actions.find(([keys]) => keys.includes(event.key.toLowerCase()));
-    if (!action || !isForTimeline(event, timeline, area)) return;
+    if (!action || !isForTimeline(event, area)) return;
     event.preventDefault();
     action[1]();
   });

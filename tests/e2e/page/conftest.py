@@ -25,7 +25,7 @@ def browser(request):
     chosen = request.getfixturevalue(getattr(request, "param", "chromium"))
     yield chosen
     assert chosen.console() == []
-    assert [url for url in chosen.requests() if not url.endswith("/page.html")] == []
+    assert [url for url in chosen.requests() if "/page.html?" not in url] == []
 
 
 @pytest.fixture(scope="session")

@@ -103,7 +103,7 @@ def test_leak_leads_and_the_time_of_an_allocation_selects_it(browser, tmp_path):
     main.event(FREE, attributes=(0,), values=(0x10000,))
     browser.open(write_page(tmp_path, "report", trace.save(tmp_path / "leak.tmk")),
                  "tab=allocations")
-    assert browser.text("h1") == "20.0 KiB in 2 allocations were never freed"
+    assert browser.text("h1") == "20.0 KiB was never freed, in 2 allocations"
     assert browser.texts(".ranking > span")[0] == "load_texture (texture.c:31) in load"
 
     browser.click("#tables td.time .link", "1.000 ms")
@@ -151,6 +151,14 @@ def test_added_and_removed_functions_have_their_figures(browser, tmp_path):
                             profile(tmp_path / "new.out", {"kept": (100, 0), "new": (700, 0)})))
     assert browser.texts(".change")[:2] == ["newaddedInstructions700", "goneremovedInstructions500"]
     assert "500" in next(row for row in browser.texts("tbody tr") if "gone" in row)
+
+
+@in_browser
+def test_costlier_block_has_the_line_where_its_cost_grew(browser, tmp_path):
+    base, new = (profile(tmp_path / name, {"walk": (count, 0)})
+                 for name, count in [("base.out", 100_000), ("new.out", 300_000)])
+    browser.open(write_page(tmp_path, "diff", base, new))
+    assert "+200,000 Ir in walk (a.c:1)" in browser.texts(".change dd")
 
 
 @pytest.fixture(scope="module")
