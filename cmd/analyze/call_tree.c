@@ -61,19 +61,24 @@ void call_tree_add_sample(struct call_tree *tree, const struct trace *trace,
 		is_unknown ? STATE_UNKNOWN : STATE_RUNNING, ns);
 }
 
+static void add_self_times(struct call_tree *tree, const struct call_path *path,
+			   const struct times *times)
+{
+	times_add(&vec_at(&tree->paths, path->index)->totals.self_times, times);
+	for (; path; path = path->parent)
+		times_add(&vec_at(&tree->paths, path->index)->totals.times, times);
+}
+
 void call_tree_add_interval(struct call_tree *tree, const struct trace *trace,
 			    const struct state_interval *interval, s64 ns)
 {
-	const struct call_path *path = interval->span ? interval->span->path : NULL;
 	struct times times = { 0 };
 
 	times.ns[interval->state] = ns;
-	if (path)
-		times_add(&vec_at(&tree->paths, path->index)->totals.self_times, &times);
+	if (interval->span)
+		add_self_times(tree, interval->span->path, &times);
 	else if (interval->state != STATE_UNKNOWN || !trace_has(trace, EVENT_SAMPLE))
 		times_add(&tree->outside, &times);
-	for (; path; path = path->parent)
-		times_add(&tree->paths.items[path->index].totals.times, &times);
 	if (interval->stack)
 		add_use(tree, trace, interval->span, interval->stack, interval->state, ns);
 }

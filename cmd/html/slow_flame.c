@@ -68,7 +68,7 @@ static int slow_flame_start(struct view_run *run)
 	}
 	vec_for_each(member, &explanation->typical_members)
 		add_member(&flame->times[PACE_TYPICAL], member,
-			   *vec_at(&slow, member->loop) / typical.items[member->loop]);
+			   *vec_at(&slow, member->loop) / *vec_at(&typical, member->loop));
 	for (enum pace pace = 0; pace < PACE_COUNT; pace++)
 		put_in_order(&flame->times[pace]);
 	vec_release(&slow);
