@@ -49,15 +49,16 @@ def test_time_of_a_job_or_a_message_selects_it(browser, stalls_page, game_page):
 
 
 def test_ruler_labels_stay_apart_at_the_deepest_zoom(browser, stalls_page):
-    browser.open(stalls_page, "at=timeline&range=999000000..999000200")
+    browser.open(stalls_page, "at=timeline&range=999000000..999000150")
     browser.run("""
         const pen = document.querySelector("#timeline canvas").getContext("2d");
         window.labels = [];
         pen.fillText = (text, x, y) => y < 20 && labels.push([x, x + pen.measureText(text).width]);
     """)
     browser.press("w")
-    edges = [edge for label in browser.run("return labels") for edge in label]
-    assert len(edges) > 6 and edges == sorted(edges)
+    labels = browser.run("return labels")
+    assert len(labels) > 3
+    assert min(start - end for (_, end), (start, _) in zip(labels, labels[1:])) > 8
 
 
 def test_filter_finds_ids_numbers_and_files_or_says_that_nothing_matches(browser, game_page):
