@@ -11,6 +11,7 @@ from support.harness import need, need_program
 
 try:
     from selenium import webdriver
+    from selenium.common.exceptions import JavascriptException
     from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
     from selenium.webdriver.common.by import By
     from selenium.webdriver.support.wait import WebDriverWait
@@ -54,13 +55,23 @@ class Browser:
     def open(self, path, address="", width=1280, height=800, dark=False):
         """address is what follows the "#"."""
         self.emulate(width, height, dark)
-        self.driver.get(f"{path.resolve().as_uri()}?{next(LOADS)}" + (address and f"#{address}"))
-        self.settle()
+        url = f"{path.resolve().as_uri()}?{next(LOADS)}" + (address and f"#{address}")
+        self.load(lambda: self.driver.get(url))
         return self
 
     def reload(self):
-        self.driver.refresh()
+        self.load(self.driver.refresh)
+
+    def load(self, navigate):
+        """Firefox's driver may return early if the old page has just changed its address."""
+        self.run("document.isOld = true")
+        navigate()
+        self.wait(lambda: self.run("return !document.isOld && document.readyState == 'complete'"))
         self.settle()
+
+    def wait(self, condition):
+        WebDriverWait(self.driver, 60, poll_frequency=0.05,
+                      ignored_exceptions=[JavascriptException]).until(lambda _: condition())
 
     def back(self):
         self.driver.execute_async_script(
@@ -69,10 +80,11 @@ class Browser:
 
     def address(self, **expected):
         """What follows the "#", once the page has written these values there."""
-        def is_written(driver):
-            return set(parse_qsl(urlsplit(driver.current_url).fragment)) >= set(expected.items())
-        WebDriverWait(self.driver, 30, poll_frequency=0.05).until(is_written)
-        return urlsplit(self.driver.current_url).fragment
+        def fragment():
+            return urlsplit(self.driver.current_url).fragment
+
+        self.wait(lambda: set(parse_qsl(fragment())) >= set(expected.items()))
+        return fragment()
 
     def settle(self):
         """Waits until the canvases have been painted."""
