@@ -249,7 +249,7 @@ def test_misses_are_not_judged_if_the_caches_differ(save):
     assert info(base)["simulated_caches"] == "--I1=32768,8,64 --D1=49152,12,64 --LL=8388608,1,64"
     assert "--D1=49152,12,64" in tracemark("info", base).stdout
     assert [row["line"] for row in rows(base, "lines")] == [7]
-    for options in ["--fail-over", "1%"], ["--judge", "CEst"], ["--judge", "costs"]:
+    for options in ["--fail-over", "1%"], ["--judge", "D1mr"], ["--judge", "costs"]:
         said = tracemark("diff", base, new, *options, status=1).stderr
         assert "the caches differ" in said and "--D1=49152,12,64" in said
     shown = tracemark("diff", base, new)
