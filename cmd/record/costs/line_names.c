@@ -49,10 +49,11 @@ static u32 look_up(struct line_names *names, const struct event *line)
 	return resolved->sites[0];
 }
 
+/* One line can be in several functions: the instances of a template, or a lambda and its caller. */
 u32 line_names_site(struct line_names *names, const struct event *line)
 {
-	u32 *site =
-		map_get_or_new(&names->sites, line->site, line->code.object_path, sizeof(*site));
+	u32 *site = map_get_or_new(&names->sites, (u64)line->site << 32 | line->code.object_path,
+				   line->code.address, sizeof(*site));
 
 	if (!*site)
 		*site = look_up(names, line);

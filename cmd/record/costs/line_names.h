@@ -12,7 +12,7 @@
 struct line_names {
 	struct trace *trace;
 	struct symbolizer *symbolizer;
-	struct map sites; /* ours, by callgrind's site and the path of its object */
+	struct map sites; /* ours, by callgrind's site, the object's path and the address */
 };
 
 void line_names_init(struct line_names *names, struct session *session);
