@@ -2,6 +2,7 @@
 #include "analyze/line_totals.h"
 
 #include "analyze/stack_functions.h"
+#include "base/units.h"
 
 /* Leaves room for time, and for a cost that the user sorts by. */
 #define COST_MEASURES_MAX (MEASURES_MAX - 2)
@@ -90,8 +91,21 @@ void line_set_clear(struct line_set *set)
 	*set = (struct line_set){ .sites = set->sites };
 }
 
+static void warn_of_left_out(const struct costs *costs, struct trace *trace)
+{
+	int first = __builtin_ctz(costs->known);
+
+	trace_warn(
+		trace,
+		"lines with %s %s are left out: those of a profile, or written out as a process exited, have no thread or time",
+		format_count((s64)min(costs->value[first], S64_MAX)).text,
+		measure_name(trace, first));
+}
+
 void line_set_finish(struct line_set *set, struct trace *trace)
 {
+	if (set->left_out.known)
+		warn_of_left_out(&set->left_out, trace);
 	cost_columns_add_derived(trace);
 	map_for_each(slot, &set->by_line)
 		line_totals_add(&set->all, slot->value);
@@ -134,10 +148,13 @@ static void on_cost_sample(struct observer *self, const struct cost_sample *samp
 {
 	struct line_collector *collector = container_of(self, struct line_collector, observer);
 
-	if (selection_has_cost_sample(collector->selection, sample) &&
-	    is_in_block(collector, sample->span))
+	if (!is_in_block(collector, sample->span))
+		return;
+	if (selection_has_cost_sample(collector->selection, sample))
 		line_set_add_costs(collector->lines, model_trace(self->model),
 				   sample->span ? sample->span->name : 0, sample);
+	else if (!sample->thread)
+		costs_add(&collector->lines->left_out, sample->costs);
 }
 
 void line_collector_observe(struct line_collector *collector, struct line_set *lines,
@@ -170,6 +187,9 @@ bool line_set_has(const struct line_set *set, int measure)
 
 bool line_set_has_estimates(const struct line_set *set, const struct trace *trace)
 {
+	/* A profile's lines are counted, whatever its columns are. */
+	if (!trace_has(trace, EVENT_COST_SAMPLE))
+		return false;
 	for (u32 i = 0; i < trace->cost_column_count; i++)
 		if (set->cost_samples[i] && !cost_is_simulated(trace, i))
 			return true;

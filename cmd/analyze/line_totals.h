@@ -30,6 +30,7 @@ struct line_totals {
 struct line_set {
 	struct map by_line; /* struct line_totals, by block and site */
 	struct line_totals all; /* what shares are of */
+	struct costs left_out; /* by the selection, as they have no thread or time */
 	u64 cost_samples[COST_COLUMNS_MAX]; /* how many each measured cost is the sum of */
 	VEC(u32) sites; /* stack_own_line(), by stack */
 };

@@ -107,10 +107,18 @@ bool selection_has_event(const struct selection *selection, const struct event *
 
 bool selection_has_cost_sample(const struct selection *selection, const struct cost_sample *sample)
 {
-	bool in_range = sample->thread ? selection_has_time(selection, sample->ts) :
-					 !selection_has_range(selection);
+	if (!sample->thread)
+		return !selection_is_by_thread_or_time(selection);
+	return selection_has_time(selection, sample->ts) &&
+	       selection_has_thread(selection, sample->thread);
+}
 
-	return in_range && selection_has_thread(selection, sample->thread);
+void selection_warn_of_profile(const struct selection *selection, struct trace *trace)
+{
+	if (trace_has(trace, EVENT_PROFILE_SELF) && selection_is_by_thread_or_time(selection))
+		trace_warn(
+			trace,
+			"the costs of functions have no thread or time, so they are those of the whole run");
 }
 
 static bool has_span_name(const struct selection *selection, const struct span *span)

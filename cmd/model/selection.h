@@ -50,6 +50,9 @@ bool selection_has_event(const struct selection *selection, const struct event *
 /* A profile's costs have no thread and no time, so a selection by either has none of them. */
 bool selection_has_cost_sample(const struct selection *selection, const struct cost_sample *sample);
 
+/* For whatever shows a profile's functions, which it keeps whole. */
+void selection_warn_of_profile(const struct selection *selection, struct trace *trace);
+
 /* All three, of a span that has ended. It may reach beyond the time range. */
 bool selection_has_span(const struct selection *selection, const struct span *span);
 
@@ -68,6 +71,11 @@ s64 selection_length(const struct selection *selection);
 static inline bool selection_has_range(const struct selection *selection)
 {
 	return selection->since_ns != S64_MIN || selection->until_ns != S64_MAX;
+}
+
+static inline bool selection_is_by_thread_or_time(const struct selection *selection)
+{
+	return selection->thread || selection->process || selection_has_range(selection);
 }
 
 /*

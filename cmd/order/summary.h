@@ -69,11 +69,9 @@ static inline void summary_add_decoded(struct trace *trace, const struct event *
 		summary->events += event->record_count;
 		*vec_at(&summary->by_type, event->name) += event->record_count;
 		return;
-	case EVENT_PROFILE_LINE:
-		summary->by_kind[EVENT_COST_SAMPLE]++; /* which is how the model shows it */
-		return;
 	case EVENT_PROFILE_SELF:
 	case EVENT_PROFILE_CALL:
+	case EVENT_PROFILE_LINE:
 		return;
 	}
 	if (unlikely(event->ts < summary->start_ns || summary->start_ns == TIME_UNKNOWN))

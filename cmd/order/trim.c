@@ -299,6 +299,10 @@ int trim_finish(struct sink *sink)
 		trace_note(
 			trim->trace,
 			"this is a cut: the self time of a block that crosses it includes the blocks that were left out");
+	if (trace_has(trim->trace, EVENT_PROFILE_LINE))
+		trace_note(
+			trim->trace,
+			"this is a cut, but it keeps all the costs of a profile, or written out as a process exited: they have no thread or time");
 	if (trim->options.pid_count && trace_has(trim->trace, EVENT_SWITCH))
 		trace_note(
 			trim->trace,

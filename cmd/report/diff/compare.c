@@ -128,6 +128,18 @@ static bool is_recording_without_blocks(const struct run_stats *run)
 					   trace_meta(run->trace, META_DISTORTED));
 }
 
+static int check_selection(const struct report *report, struct trace *trace, struct error *err)
+{
+	if (!selection_is_by_thread_or_time(&report->selection) ||
+	    !trace_has(trace, EVENT_PROFILE_SELF) || !trace_meta(trace, META_DISTORTED)) {
+		selection_warn_of_profile(&report->selection, trace);
+		return 0;
+	}
+	error_describe(err, -EINVAL, "%s has no blocks, so its costs have no thread or time",
+		       trace->name);
+	return error_hint(err, "compare the whole runs, or their functions with --name");
+}
+
 /* Returns how many blocks both runs have. */
 static size_t pair_blocks(struct diff *diff)
 {
@@ -182,6 +194,9 @@ int diff_compare(struct diff *diff, const struct report *base, const struct repo
 		ret = run_stats_collect(&diff->runs[BASE], base, err);
 	if (ret == 0)
 		ret = run_stats_collect(&diff->runs[NEW], new, err);
+	if (ret == 0)
+		ret = check_selection(base, diff->runs[BASE].trace, err) ?:
+			      check_selection(new, diff->trace, err);
 	if (ret == 0)
 		ret = choose_measures(diff, err) ?: diff_check_caches(diff, err);
 	if (ret < 0)

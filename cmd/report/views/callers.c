@@ -133,6 +133,7 @@ static int callers_finish(struct view_run *run)
 	bool selected = false;
 
 	call_graph_finish(&view->graph);
+	selection_warn_of_profile(run->selection, run->trace);
 	map_for_each(slot, &view->graph.blocks) {
 		const struct calls *block = slot->value;
 
@@ -260,6 +261,7 @@ static void add_groups(struct graph_view *view, enum group_kind kind)
 
 static int groups_finish(struct view_run *run)
 {
+	selection_warn_of_profile(run->selection, run->trace);
 	for (enum group_kind kind = 0; kind < GROUP_KIND_COUNT; kind++) {
 		if (wants_kind(run, kind))
 			add_groups(container_of(run, struct graph_view, run), kind);

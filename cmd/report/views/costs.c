@@ -40,6 +40,7 @@ static int costs_finish(struct view_run *run)
 	bool has_calls = graph->has_times || graph->edges.count;
 
 	call_graph_finish(graph);
+	selection_warn_of_profile(run->selection, run->trace);
 	map_for_each(slot, &graph->blocks) {
 		const struct calls *block = slot->value;
 		const struct block_costs *costs = block->totals.costs;
