@@ -4,6 +4,8 @@
 #include <fnmatch.h>
 #include <strings.h>
 
+#include "analyze/line_totals.h"
+
 /* What Valgrind calls its files, and KCachegrind looks for. */
 #define CALLGRIND_NAMES "callgrind.out*"
 
@@ -41,6 +43,13 @@ void writer_warn_of_stacks(struct trace *trace, const char *format)
 			trace,
 			"samples and the stacks of waits are left out of %s; perfetto, folded, callgrind and tmk keep them",
 			format);
+}
+
+void writer_warn_of_lines(struct trace *trace, const char *format)
+{
+	if (trace_has_costs_by_line(trace))
+		trace_warn(trace, "costs by line are left out of %s; callgrind and tmk keep them",
+			   format);
 }
 
 /* Passes on the warnings that are the writer's own, and not the capture's. */

@@ -40,6 +40,7 @@ const struct writer *writer_for_path(const char *path); /* by its extension */
 
 /* For a format that has no place for samples or the stacks of waits. */
 void writer_warn_of_stacks(struct trace *trace, const char *format);
+void writer_warn_of_lines(struct trace *trace, const char *format); /* for costs by line */
 
 struct export_options {
 	bool for_gpuvis;

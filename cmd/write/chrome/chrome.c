@@ -409,6 +409,7 @@ static int chrome_write(struct conversion *conversion)
 
 	warn_of_reused_ids(conversion->trace);
 	writer_warn_of_stacks(conversion->trace, "Chrome JSON");
+	writer_warn_of_lines(conversion->trace, "Chrome JSON");
 	ret = system_events_open(model, chrome.shift_ns, &system, conversion->err);
 	if (ret == 0)
 		ret = write_document(&chrome, conversion, model, system);

@@ -22,6 +22,7 @@ static int perfetto_write(struct conversion *conversion)
 	perfetto_tracks_close(tracks);
 	perfetto_samples_close(samples);
 	model_free(model);
+	writer_warn_of_lines(conversion->trace, "a Perfetto trace");
 	return ret;
 }
 
