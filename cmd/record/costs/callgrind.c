@@ -12,7 +12,6 @@
 #include "record/process/launch.h"
 
 #define CPU_CACHES "/sys/devices/system/cpu/cpu0/cache"
-#define LOG_PREFIX "valgrind."
 #define LOG_BYTES_MAX 2048
 
 /* What valgrind accepts. */

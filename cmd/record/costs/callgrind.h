@@ -8,6 +8,7 @@
 
 /* In the session's folder, followed by a process id. */
 #define DUMP_PREFIX "callgrind."
+#define LOG_PREFIX "valgrind."
 
 /*
  * The caches under a sysfs folder, as near as valgrind can take them; typical ones if it

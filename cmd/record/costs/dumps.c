@@ -34,6 +34,7 @@ struct dumps {
 	struct line_names names;
 	struct profile_sum exits;
 	bool saw_edge;
+	size_t exits_without_handler; /* see lib/preload/cache.c */
 	s64 next_sweep_ns;
 	time_t swept_at[SWEEPS_TO_WAIT];
 	size_t sweeps;
@@ -44,23 +45,27 @@ static void warn_of_missing_lines(const struct dumps *dumps, const char *cause)
 	trace_warn(dumps->session->trace, "some costs by line are missing: %s", cause);
 }
 
-static void consume(struct dumps *dumps, const char *name, struct profile_sum *sum)
+/* Returns whether the dump could be read. */
+static bool consume(struct dumps *dumps, const char *name, struct profile_sum *sum)
 {
 	struct input input = { .name = "a dump of callgrind's" };
 	int directory = dirfd(dumps->directory);
 	struct error err = { 0 };
+	bool is_read;
 
 	input.fd = simulator_open_file(dumps->session, directory, name, &input.size);
 	unlinkat(directory, name, 0);
 	if (input.fd < 0) {
 		warn_of_missing_lines(dumps, "a dump of callgrind's could not be opened");
-		return;
+		return false;
 	}
+	is_read = input.size && callgrind_read(&input, sum->trace, &sum->sink, &err) >= 0;
 	if (!input.size)
 		warn_of_missing_lines(dumps, "a process was killed before callgrind wrote them");
-	else if (callgrind_read(&input, sum->trace, &sum->sink, &err) < 0)
+	else if (!is_read)
 		warn_of_missing_lines(dumps, err.message);
 	close(input.fd);
+	return is_read;
 }
 
 static int send_line(struct dumps *dumps, const struct event *ext, const struct profile_entry *line)
@@ -141,6 +146,13 @@ static void remove_if_older(struct dumps *dumps, const char *name, time_t limit)
 		unlinkat(directory, name, 0);
 }
 
+static void take_exit(struct dumps *dumps, const char *name)
+{
+	dumps->exits.saw_fork_handler = false;
+	if (consume(dumps, name, &dumps->exits) && !dumps->exits.saw_fork_handler)
+		dumps->exits_without_handler++;
+}
+
 /* Takes the dumps of the processes that have exited, and removes those whose markers were lost. */
 static void sweep(struct dumps *dumps)
 {
@@ -157,7 +169,7 @@ static void sweep(struct dumps *dumps)
 		if (name.len)
 			remove_if_older(dumps, entry->d_name, *long_ago);
 		else if (!proc_is_alive(pid))
-			consume(dumps, entry->d_name, &dumps->exits);
+			take_exit(dumps, entry->d_name);
 	}
 	*long_ago = time(NULL);
 }
@@ -173,12 +185,42 @@ static int dumps_drain(struct session *session, void *state, s64 until_ns)
 	return 0;
 }
 
+/* Each process has a log from its start, but the child of a fork has no dump until it writes one. */
+static bool is_any_running(struct dumps *dumps)
+{
+	const struct dirent *entry;
+
+	rewinddir(dumps->directory);
+	while ((entry = readdir(dumps->directory))) {
+		struct text name = text_of(entry->d_name);
+		s32 pid;
+
+		if (text_take_prefix(&name, LOG_PREFIX) && text_take_id(&name, &pid) &&
+		    proc_is_alive(pid))
+			return true;
+	}
+	return false;
+}
+
+static void take_last_exits(struct dumps *dumps)
+{
+	if (is_any_running(dumps))
+		warn_of_missing_lines(dumps,
+				      "a process was still running when the recording ended");
+	sweep(dumps);
+	if (!dumps->saw_edge && dumps->exits_without_handler > 1)
+		trace_warn(
+			dumps->session->trace,
+			"some processes ran without libtracemark-cache.so, as static and 32-bit programs do: if one of them forked, its costs until then count twice");
+}
+
 /* With no blocks to hold the costs, the recording is a profile, with functions and calls too. */
 static int dumps_finish(struct session *session, void *state)
 {
 	struct dumps *dumps = state;
 	int ret = 0;
 
+	take_last_exits(dumps);
 	profile_sum_fold_markers(&dumps->exits);
 	vec_for_each(entry, &dumps->exits.entries) {
 		struct event event = profile_entry_event(*entry);

@@ -30,8 +30,13 @@ static int sum_put(struct sink *sink, const struct event *event)
 	struct profile_sum *sum = container_of(sink, struct profile_sum, sink);
 	struct event named = *event;
 
-	if (event->kind == EVENT_PROFILE_LINE)
+	if (event->kind == EVENT_PROFILE_LINE) {
+		str_id object = trace_site(sum->trace, event->site).object;
+
+		sum->saw_fork_handler |=
+			text_is(trace_text(sum->trace, object), LIBRARY_OBJECT "-cache.so");
 		named.site = line_names_site(sum->names, event);
+	}
 	add(sum, &named);
 	return 0;
 }

@@ -22,6 +22,7 @@ struct profile_sum {
 	struct line_names *names;
 	VEC(struct profile_entry *) entries; /* in the order of their first events */
 	struct map by_key;
+	bool saw_fork_handler; /* a line of libtracemark-cache.so; the user may clear it */
 };
 
 void profile_sum_init(struct profile_sum *sum, struct line_names *names);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Has the program load the libraries of lib/preload/, each named after its option. */
+#include <elf.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -7,6 +9,7 @@
 #include "base/alloc.h"
 #include "lib/protocol/ext_instrument.h"
 #include "record/feature.h"
+#include "record/process/launch.h"
 
 #define LAYER_FOLDER "tracemark-frames"
 #define LAYER_MANIFEST "vulkan/implicit_layer.d/tracemark.json"
@@ -106,14 +109,26 @@ static int add_vulkan_layer(struct session *session)
 	return ret;
 }
 
-/* All else in a simulation works without it. */
+/* The dynamic linker of such a program would complain of our libraries. */
+static bool has_other_word_size(const char *command)
+{
+	char *path = program_find(command), ident[EI_NIDENT];
+	int fd = path ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+	bool is_elf = fd >= 0 && read(fd, ident, sizeof(ident)) == sizeof(ident) &&
+		      !memcmp(ident, ELFMAG, SELFMAG);
+
+	if (fd >= 0)
+		close(fd);
+	free(path);
+	return is_elf && ident[EI_CLASS] != (sizeof(long) == sizeof(u64) ? ELFCLASS64 : ELFCLASS32);
+}
+
+/* All else in a simulation works without it, and costs/dumps.c warns where it was missed. */
 static void preload_for_simulation(struct session *session)
 {
-	if (preload(session, "cache") == 0)
+	if (has_other_word_size(session->command[0]) || preload(session, "cache") == 0)
 		return;
-	trace_note(session->trace,
-		   "if a program without markers forks, its costs until then count twice: %s",
-		   session->err->message);
+	trace_note(session->trace, "%s", session->err->message);
 	*session->err = (struct error){ 0 };
 }
 
