@@ -12,7 +12,7 @@ from support.harness import BUILD, ROOT, need_program, run, tracemark
 from support.processes import finish
 from support.programs import EXAMPLES, PROGRAMS, compile_program, line_of
 from support.record import record, start_recorder
-from support.reports import annotate, blocks, by_name, info, rows
+from support.reports import annotate, blocks, by_name, info, rows, view
 
 # Sanitizers add costs of their own to a program, and do not run under valgrind.
 pytestmark = pytest.mark.once
@@ -23,6 +23,17 @@ CALLED = (str(SOURCE), line_of(SOURCE, "/* called */"))
 INLINED = (str(HEADER), line_of(HEADER, "/* inlined */"))
 PLANTED = {("thread", CALLED): 3000, ("parent", CALLED): 2000, ("child", CALLED): 5000,
            (None, CALLED): 100 + 400 + 20, ("outer", INLINED): 30000}
+
+FORKS = "#include <sys/wait.h>\n#include <unistd.h>\nint main(void) { fork(); wait(0); }\n"
+TEMPLATE = """
+template <class T> __attribute__((always_inline)) inline void fill(int count)
+{
+    static volatile T value;
+    while (count--)
+        value = 1;
+}
+int main() { fill<char>(100); fill<long>(3000); }
+"""
 
 
 def simulate(folder, *command, options=()):
@@ -133,6 +144,65 @@ def test_a_program_without_markers_is_a_profile_of_the_whole_run(tmp_path, cc):
     assert scan["calls"] == 6 and scan["self_costs"]["D1mr"] == pytest.approx(called, abs=20)
     assert "compare" in tracemark("report", path).stdout
     tracemark("diff", path, path, "--fail-over", "1%")
+    assert len(info(path)["warnings"]) == 1
+
+    assert "no thread or time" in \
+        tracemark("diff", path, path, "--fail-over", "1%", "--since", "1ms", status=1).stderr
+    for name in "costs", "callers", "groups":
+        assert any("whole run" in text for text in view(path, name, "--pid", "1")["notes"])
+    tracemark("convert", path, "--until", "1ms", "-o", tmp_path / "cut.tmk")
+    assert any("keeps all the costs" in note for note in info(tmp_path / "cut.tmk")["notes"])
+
+
+@pytest.mark.parametrize("flags", [["-static"], ["-m32"]], ids=["static", "32-bit"])
+def test_a_fork_that_may_count_twice_is_warned_of(tmp_path, flags):
+    need_program("valgrind")
+    (tmp_path / "fork.c").write_text(FORKS)
+    run("cc", *flags, tmp_path / "fork.c", "-o", tmp_path / "fork")
+    path, recorder = record(tmp_path, ["--cache=sim"], tmp_path / "fork", allow_fallback=True)
+    assert "ld.so" not in recorder.stderr
+    assert any("count twice" in warning for warning in info(path)["warnings"])
+
+
+def test_a_process_that_outlives_the_recording_is_warned_of(tmp_path):
+    os.mkfifo(tmp_path / "hold")
+    hold = os.open(tmp_path / "hold", os.O_RDWR)
+    try:
+        path = simulate(tmp_path, "sh", "-c", f"exec 3<{tmp_path}/hold; cat <&3 >/dev/null 2>&1 &")
+    finally:
+        os.close(hold)
+    assert any("still running" in warning for warning in info(path)["warnings"])
+
+
+def test_links_and_pipes_among_the_dumps_are_not_read(tmp_path):
+    profile = tmp_path / "profile"
+    profile.write_text("events: Ir\nfl=a.c\nfn=followed\n5 99\n")
+    # No process has so high an id, so these pass for the dumps of processes that have exited.
+    path = simulate(tmp_path, "sh", "-c", "dump=${TRACEMARK_COSTS#sim:}; "
+                    f"ln -s {profile} ${{dump}}5000001; mkfifo ${{dump}}5000002")
+    assert profile.exists() and "followed" not in {row["function"] for row in lines(path)}
+    assert any("could not be opened" in warning for warning in info(path)["warnings"])
+
+
+def test_each_instance_of_a_template_has_its_own_costs(tmp_path):
+    (tmp_path / "walk.cpp").write_text(TEMPLATE)
+    run(need_program("c++"), "-O1", "-g", tmp_path / "walk.cpp", "-o", tmp_path / "walk")
+    writes = sums(lines(simulate(tmp_path, tmp_path / "walk")), lambda row: row["function"], "Dw")
+    assert {name: count for name, count in writes.items() if name.startswith("fill<")} == \
+        {"fill<char>": 100, "fill<long>": 3000}
+
+
+def test_narrowing_says_what_it_leaves_out(simulated):
+    report = view(simulated, "lines", "--since", "0s")
+    left_out = sum(row["self_costs"]["Ir"] for row in lines(simulated)) - \
+        report["total_costs"]["Ir"]
+    assert any(f"lines with {left_out:,} Ir are left out" in text for text in report["notes"])
+
+
+def test_formats_without_lines_say_so(simulated, tmp_path):
+    for name in "out.json", "out.pftrace":
+        assert "costs by line are left out" in \
+            tracemark("convert", simulated, "-o", tmp_path / name).stderr
 
 
 def test_code_without_line_information_keeps_its_function(tmp_path):
@@ -155,6 +225,7 @@ def test_the_export_has_the_lines_below_their_blocks(simulated, tmp_path):
                                   if row["relation"] == "callee"}
     assert "tests/programs/lines.c" not in {row["file"] for row in lines(output)}
     assert not info(output)["truncated"] and info(output)["simulated_caches"] == CACHES
+    assert not view(output, "lines")["notes"]
 
     text = run("callgrind_annotate", "--show=D1mr", "--sort=D1mr", "--show-percs=no", output,
                cwd="/").stdout
