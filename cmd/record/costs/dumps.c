@@ -148,9 +148,17 @@ static void remove_if_older(struct dumps *dumps, const char *name, time_t limit)
 
 static void take_exit(struct dumps *dumps, const char *name)
 {
-	dumps->exits.saw_fork_handler = false;
-	if (consume(dumps, name, &dumps->exits) && !dumps->exits.saw_fork_handler)
-		dumps->exits_without_handler++;
+	struct code_seen *seen = &dumps->exits.seen;
+
+	*seen = (struct code_seen){ 0 };
+	if (!consume(dumps, name, &dumps->exits))
+		return;
+	dumps->exits_without_handler += !seen->fork_handler;
+	/* A vfork runs no handler, and only an exec that failed is in a dump. */
+	if (seen->vfork && seen->exec)
+		trace_warn(
+			dumps->session->trace,
+			"a command could not be started: if that was in the child of a vfork or posix_spawn, its parent's costs until then count twice, outside any block");
 }
 
 /* Takes the dumps of the processes that have exited, and removes those whose markers were lost. */

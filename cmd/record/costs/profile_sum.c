@@ -25,16 +25,23 @@ static void add(struct profile_sum *sum, const struct event *event)
 	costs_add(&entry->costs, event->costs);
 }
 
+static void note_code(struct profile_sum *sum, struct site site)
+{
+	struct text function = trace_text(sum->trace, site.function);
+
+	sum->seen.fork_handler |=
+		text_is(trace_text(sum->trace, site.object), LIBRARY_OBJECT "-cache.so");
+	sum->seen.vfork |= text_is_one_of(function, "vfork|posix_spawn|posix_spawnp");
+	sum->seen.exec |= text_is(function, "execve");
+}
+
 static int sum_put(struct sink *sink, const struct event *event)
 {
 	struct profile_sum *sum = container_of(sink, struct profile_sum, sink);
 	struct event named = *event;
 
 	if (event->kind == EVENT_PROFILE_LINE) {
-		str_id object = trace_site(sum->trace, event->site).object;
-
-		sum->saw_fork_handler |=
-			text_is(trace_text(sum->trace, object), LIBRARY_OBJECT "-cache.so");
+		note_code(sum, trace_site(sum->trace, event->site));
 		named.site = line_names_site(sum->names, event);
 	}
 	add(sum, &named);

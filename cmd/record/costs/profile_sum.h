@@ -16,13 +16,19 @@ struct profile_entry {
 	struct costs costs;
 };
 
+/* Code whose lines tell whether a dump may repeat the costs of its process's parent. */
+struct code_seen {
+	bool fork_handler; /* libtracemark-cache.so */
+	bool vfork, exec;
+};
+
 struct profile_sum {
 	struct sink sink; /* takes the events */
 	struct trace *trace;
 	struct line_names *names;
 	VEC(struct profile_entry *) entries; /* in the order of their first events */
 	struct map by_key;
-	bool saw_fork_handler; /* a line of libtracemark-cache.so; the user may clear it */
+	struct code_seen seen; /* the user may clear it */
 };
 
 void profile_sum_init(struct profile_sum *sum, struct line_names *names);

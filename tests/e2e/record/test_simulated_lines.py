@@ -24,7 +24,20 @@ INLINED = (str(HEADER), line_of(HEADER, "/* inlined */"))
 PLANTED = {("thread", CALLED): 3000, ("parent", CALLED): 2000, ("child", CALLED): 5000,
            (None, CALLED): 100 + 400 + 20, ("outer", INLINED): 30000}
 
-FORKS = "#include <sys/wait.h>\n#include <unistd.h>\nint main(void) { fork(); wait(0); }\n"
+FORKS = """
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+int main(int argc, char **argv)
+{
+#ifdef SPAWN
+    posix_spawn(0, "/nonexistent", 0, 0, argv, 0);
+#else
+    fork();
+#endif
+    wait(0);
+}
+"""
 TEMPLATE = """
 template <class T> __attribute__((always_inline)) inline void fill(int count)
 {
@@ -154,11 +167,11 @@ def test_a_program_without_markers_is_a_profile_of_the_whole_run(tmp_path, cc):
     assert any("keeps all the costs" in note for note in info(tmp_path / "cut.tmk")["notes"])
 
 
-@pytest.mark.parametrize("flags", [["-static"], ["-m32"]], ids=["static", "32-bit"])
-def test_a_fork_that_may_count_twice_is_warned_of(tmp_path, flags):
+@pytest.mark.parametrize("flag", ["-static", "-m32", "-DSPAWN"])
+def test_a_fork_that_may_count_twice_is_warned_of(tmp_path, flag):
     need_program("valgrind")
     (tmp_path / "fork.c").write_text(FORKS)
-    run("cc", *flags, tmp_path / "fork.c", "-o", tmp_path / "fork")
+    run("cc", flag, tmp_path / "fork.c", "-o", tmp_path / "fork")
     path, recorder = record(tmp_path, ["--cache=sim"], tmp_path / "fork", allow_fallback=True)
     assert "ld.so" not in recorder.stderr
     assert any("count twice" in warning for warning in info(path)["warnings"])
