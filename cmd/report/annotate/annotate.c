@@ -128,6 +128,23 @@ static int heaviest_first(const void *left, const void *right)
 	return compare(b->weight, a->weight) ?: compare(a->sum.site, b->sum.site);
 }
 
+/* However few are shown, one is the costliest by the measure that they are ordered by. */
+static void lead_with_costliest(const struct annotation *annotation, annotated_list *lines)
+{
+	struct annotated_line *costliest;
+	size_t index = 0;
+
+	for (size_t i = 1; i < lines->count; i++)
+		if (line_amount(&lines->items[i]->sum, annotation->sort) >
+		    line_amount(&lines->items[index]->sum, annotation->sort))
+			index = i;
+	if (!index)
+		return;
+	costliest = lines->items[index];
+	memmove(lines->items + 1, lines->items, index * sizeof(*lines->items));
+	lines->items[0] = costliest;
+}
+
 static void choose_lines(struct annotation *annotation, annotated_list *chosen)
 {
 	s64 top = annotation->options->top;
@@ -137,6 +154,7 @@ static void choose_lines(struct annotation *annotation, annotated_list *chosen)
 		if (((struct annotated_line *)slot->value)->weight > 0)
 			vec_push(chosen, slot->value);
 	vec_sort(chosen, heaviest_first);
+	lead_with_costliest(annotation, chosen);
 	count = chosen->count;
 	if (top)
 		chosen->count = min(chosen->count, (size_t)(top < 0 ? ANNOTATE_DEFAULT_TOP : top));

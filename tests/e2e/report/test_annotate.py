@@ -73,8 +73,9 @@ def test_the_costly_lines_come_first_with_their_context_and_shares(tmp_path):
 
 
 @pytest.mark.parametrize("options, shown", [
-    (["--top", 1, "-C", 0], [30]),
-    (["--top", 1, "-C", 0, "--sort", "L1m"], [12]),
+    (["--top", 1, "-C", 0], [12]),
+    (["--top", 2, "-C", 0], [12, 30]),
+    (["--top", 1, "-C", 0, "--sort", "LLm"], [30]),
     (["--top", 0, "-C", 0], [11, 12, 30, 40]),
     (["--sort", "LLm", "-C", 1], [29, 30, 31]),
     (["--block", "load", "-C", 0], [30, 12]),
