@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 
+#include "lib/core/deferred_printf.h"
 #include "lib/core/min_duration.h"
 #include "lib/core/sites.h"
 #include "lib/protocol/ext_instrument.h"
@@ -127,14 +128,37 @@ uint64_t tracemark_wait_begin(const struct tracemark_site *site)
 	return emit_begin(&(struct mark){ .kind = SHM_BEGIN, .site = site, .is_wait = true });
 }
 
+/* Returns the site's id; or 0, with the arguments untouched, if emit() has to do it. */
+static inline __attribute__((always_inline)) uint32_t
+format_quickly(enum shm_record_kind kind, const struct tracemark_site *site, va_list *arguments)
+{
+	const struct known_site *known = site_find_quickly(site);
+	struct quick_record record;
+	uint32_t words;
+
+	if (unlikely(!known || !buffer_is_current() || known->signature == SIGNATURE_NOT_DEFERRED) ||
+	    !quick_record_open(&record, SHM_RECORD_WORDS_MIN + PACKED_WORDS_MAX))
+		return 0;
+	words = (uint32_t)(tracemark_pack_arguments(record.words + SHM_RECORD_WORDS_MIN,
+						    known->signature, arguments) -
+			   record.words);
+	quick_record_commit(&record, shm_head(kind, SHM_ARGUMENTS, words, known->id), words);
+	return known->id;
+}
+
 uint64_t tracemark_beginf(const struct tracemark_site *site, const char *format, ...)
 {
 	va_list arguments;
 	uint64_t token;
+	uint32_t id;
 
 	va_start(arguments, format);
-	token = emit_begin(
-		&(struct mark){ .kind = SHM_BEGIN, .site = site, .arguments = &arguments });
+	id = format_quickly(SHM_BEGIN, site, &arguments);
+	if (likely(id))
+		token = token_for(id);
+	else
+		token = emit_begin(
+			&(struct mark){ .kind = SHM_BEGIN, .site = site, .arguments = &arguments });
 	va_end(arguments);
 	return token;
 }
@@ -215,7 +239,8 @@ void tracemark_messagef(const struct tracemark_site *site, const char *format, .
 	va_list arguments;
 
 	va_start(arguments, format);
-	emit(&(struct mark){ .kind = SHM_MESSAGE, .site = site, .arguments = &arguments });
+	if (!format_quickly(SHM_MESSAGE, site, &arguments))
+		emit(&(struct mark){ .kind = SHM_MESSAGE, .site = site, .arguments = &arguments });
 	va_end(arguments);
 }
 

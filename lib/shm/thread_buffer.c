@@ -98,7 +98,7 @@ static bool change_chunk(struct shm_segment *segment, struct thread_buffer *buff
 {
 	struct shm_chunk *chunk = buffer->chunk;
 
-	buffer->quick_until = 0;
+	buffer->quick_words = 0;
 	signal_fence();
 	buffer->chunk = NULL;
 	signal_fence();
@@ -118,7 +118,7 @@ static bool change_chunk(struct shm_segment *segment, struct thread_buffer *buff
 	signal_fence();
 	if (buffer->clock == TICKS_CLOCK && !tracemark_process.counts_costs &&
 	    !tracemark_process.min_duration_ns)
-		buffer->quick_until = SHM_CHUNK_WORDS - QUICK_WORDS_MAX;
+		buffer->quick_words = SHM_CHUNK_WORDS;
 	return true;
 }
 

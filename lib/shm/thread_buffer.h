@@ -12,13 +12,12 @@
 #pragma GCC visibility push(hidden)
 
 #define BUFFERS_PER_THREAD 3
-#define QUICK_WORDS_MAX 3
 
 struct thread_buffer {
 	uintptr_t busy; /* an address on the stack of the marker that is being written, or 0 */
 	struct shm_chunk *chunk;
 	uint32_t used; /* words */
-	uint32_t quick_until; /* a quick record may start below this; 0 where none may */
+	uint32_t quick_words; /* how far quick records may fill the chunk; 0 where none may */
 	uint32_t recording; /* the gate's value when the chunk was claimed */
 	uint32_t clock;
 	uint64_t dropped, dropped_since; /* not yet reported in a SHM_LOST */
@@ -56,36 +55,61 @@ static inline bool buffer_is_current(void)
 }
 
 /*
- * The whole of a marker, in the common case: no call and no atomic operation.
- * If it returns false, tracemark_buffer_write() has to do it.
+ * A marker in the common case, with no atomic operation. It has its own copy of the buffer's
+ * place, which a handler that forks would wipe.
  */
-static inline __attribute__((always_inline)) bool buffer_write_quickly(uint64_t head, bool has_word,
-								       uint64_t word)
-{
-	struct thread_buffer *buffer = &tracemark_buffers.buffer[0];
+struct quick_record {
 	struct shm_chunk *chunk;
 	uint32_t used;
+	uint64_t *words;
+};
+
+/* Finds room for so many words. If it returns false, tracemark_buffer_write() has to do it. */
+static inline __attribute__((always_inline)) bool quick_record_open(struct quick_record *record,
+								    uint32_t words)
+{
+	struct thread_buffer *buffer = &tracemark_buffers.buffer[0];
 
 	if (unlikely(buffer->busy))
 		return false;
 	buffer->busy = (uintptr_t)__builtin_dwarf_cfa();
 	signal_fence();
-	chunk = buffer->chunk;
-	used = buffer->used;
-	if (unlikely(used >= buffer->quick_until)) {
+	record->chunk = buffer->chunk;
+	record->used = buffer->used;
+	if (unlikely(record->used + words > buffer->quick_words)) {
 		buffer->busy = 0;
 		return false;
 	}
-	buffer_prefetch(&chunk->data[used]);
-	chunk->data[used] = head;
-	chunk->data[used + 1] = ticks_read();
-	if (has_word)
-		chunk->data[used + 2] = word;
-	used += SHM_RECORD_WORDS_MIN + has_word;
-	buffer->used = used;
-	store_release(&chunk->header.used, used);
+	record->words = &record->chunk->data[record->used];
+	buffer_prefetch(record->words);
+	return true;
+}
+
+/* Adds the head and the timestamp to what follows them. */
+static inline __attribute__((always_inline)) void
+quick_record_commit(const struct quick_record *record, uint64_t head, uint32_t words)
+{
+	struct thread_buffer *buffer = &tracemark_buffers.buffer[0];
+
+	record->words[0] = head;
+	record->words[1] = ticks_read();
+	buffer->used = record->used + words;
+	store_release(&record->chunk->header.used, record->used + words);
 	signal_fence();
 	buffer->busy = 0;
+}
+
+/* The whole of a marker that has at most one word. False as for quick_record_open(). */
+static inline __attribute__((always_inline)) bool buffer_write_quickly(uint64_t head, bool has_word,
+								       uint64_t word)
+{
+	struct quick_record record;
+
+	if (!quick_record_open(&record, SHM_RECORD_WORDS_MIN + has_word))
+		return false;
+	if (has_word)
+		record.words[SHM_RECORD_WORDS_MIN] = word;
+	quick_record_commit(&record, head, SHM_RECORD_WORDS_MIN + has_word);
 	return true;
 }
 
