@@ -286,7 +286,10 @@ static int recorder_run(struct recorder *recorder)
 		ret = ret < 0 ? ret : call_outputs(recorder, tick, now_ns - SETTLING_NS);
 		if (ret < 0)
 			return ret;
-		session_wait(&recorder->state, now_ns);
+		/* A SIGCHLD during the round would not end the wait. */
+		program_check(&recorder->program);
+		if (!recorder->program.ended)
+			session_wait(&recorder->state, now_ns);
 	}
 	recorder->result->duration_ns = now_ns - recorder->start_ns;
 	ret = send_sleepers(recorder);
