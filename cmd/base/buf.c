@@ -44,19 +44,26 @@ void buf_printf(struct buf *buf, const char *format, ...)
 	va_end(args);
 }
 
+char *store_integer(char *to, s64 value)
+{
+	u64 rest = value < 0 ? -(u64)value : (u64)value;
+	char *end;
+
+	if (value < 0)
+		*to++ = '-';
+	end = to + 1;
+	for (u64 power = 10; power <= rest; power *= 10)
+		end++;
+	for (char *at = end; at > to; rest /= 10)
+		*--at = (char)('0' + rest % 10);
+	return end;
+}
+
 void buf_put_integer(struct buf *buf, s64 value)
 {
-	char digits[sizeof("-9223372036854775808")];
-	char *end = digits + sizeof(digits), *at = end;
-	u64 rest = value < 0 ? -(u64)value : (u64)value;
+	char *start = buf_reserve(buf, INTEGER_BYTES_MAX), *end = store_integer(start, value);
 
-	do {
-		*--at = (char)('0' + rest % 10);
-		rest /= 10;
-	} while (rest);
-	if (value < 0)
-		*--at = '-';
-	buf_put(buf, at, (size_t)(end - at));
+	buf->len += (size_t)(end - start);
 }
 
 void buf_put_listed(struct buf *buf, const char *item)

@@ -19,6 +19,11 @@ void buf_printf(struct buf *buf, const char *format, ...) printf_like(2, 3);
 void buf_vprintf(struct buf *buf, const char *format, va_list args) printf_like(2, 0);
 void buf_put_integer(struct buf *buf, s64 value); /* as "%lld" would, but faster */
 
+#define INTEGER_BYTES_MAX (sizeof("-9223372036854775808") - 1)
+
+/* The same, into room that was reserved. Returns the byte after it. */
+char *store_integer(char *to, s64 value);
+
 /* Adds to a list such as "a, b" that is all of the buffer. */
 void buf_put_listed(struct buf *buf, const char *item);
 
@@ -65,15 +70,22 @@ static inline void buf_put_le(struct buf *buf, u64 value, size_t size)
 		buf_put_byte(buf, (u8)value);
 }
 
-/* LEB128, as in protobuf. */
+#define VARINT_BYTES_MAX 10
+
+/* LEB128, as in protobuf, into room that was reserved. Returns the byte after it. */
+static inline char *store_varint(char *to, u64 value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*to++ = (char)(value | 0x80);
+	*to++ = (char)value;
+	return to;
+}
+
 static inline void buf_put_varint(struct buf *buf, u64 value)
 {
-	u8 *start = (u8 *)buf_reserve(buf, 10), *to = start;
+	char *start = buf_reserve(buf, VARINT_BYTES_MAX), *end = store_varint(start, value);
 
-	for (; value >= 0x80; value >>= 7)
-		*to++ = (u8)(value | 0x80);
-	*to++ = (u8)value;
-	buf->len += (size_t)(to - start);
+	buf->len += (size_t)(end - start);
 }
 
 static inline struct text buf_text(const struct buf *buf)

@@ -11,6 +11,7 @@
 #define TMK_MAGIC "\x89TMK\r\n\x1a\n"
 #define TMK_MAJOR 1
 #define TMK_MINOR 1
+#define TMK_MINOR_WITH_NUMBERS 1
 #define TMK_FILE_HEADER_BYTES 12 /* the magic, u16 major, u16 minor */
 
 #define TMK_CHUNK_HEADER_BYTES 16 /* u32 each: kind, stored size, plain size, checksum */
@@ -38,7 +39,14 @@ enum tmk_definition {
 	TMK_TRUNCATED = 12,
 };
 
-enum tmk_column { TMK_TEMPLATES, TMK_CHOICES, TMK_TIMES, TMK_VALUES, TMK_COLUMN_COUNT };
+enum tmk_column {
+	TMK_TEMPLATES,
+	TMK_CHOICES,
+	TMK_TIMES,
+	TMK_VALUES,
+	TMK_NUMBERS,
+	TMK_COLUMN_COUNT
+};
 
 /* Which of its optional parts a template has. They follow in this order. */
 enum tmk_part {
@@ -49,6 +57,7 @@ enum tmk_part {
 	TMK_HAS_SITE = BIT(4),
 	TMK_HAS_STACK = BIT(5),
 	TMK_HAS_COSTS = BIT(6),
+	TMK_HAS_NUMBERS = BIT(7), /* its text is the pattern of a struct split_text */
 };
 
 enum tmk_member_type {

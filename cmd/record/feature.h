@@ -42,12 +42,19 @@ struct ordered_source {
 	struct sink *sink; /* where it sends them */
 };
 
+/* For calls and returns, which can be too many to pass through the filters. */
+struct call_namer {
+	/* Makes a begin or an end of such an extension record. False if it is to be left out. */
+	bool (*name)(struct call_namer *namer, struct event *event);
+};
+
 /* The recording, as features see it. */
 struct session {
 	struct trace *trace; /* times are CLOCK_MONOTONIC */
 	struct feature_options options;
 	struct error *err;
 	struct sink *sink; /* takes events in any order; time order makes a faster file */
+	struct call_namer *call_namer; /* from the first drain on */
 	uid_t uid; /* of the user who runs the program */
 	gid_t gid;
 	pid_t pid; /* the program: set from the start with -p, else once it is launched */

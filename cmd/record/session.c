@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/units.h"
 #include "order/summary.h"
+#include "trace/batch.h"
 
 #define DRAIN_INTERVAL_NS (20 * NSEC_PER_MSEC)
 
@@ -107,6 +108,16 @@ static inline int output_event(struct session_state *state, const struct event *
 	return 0;
 }
 
+static int output_batch(struct session_state *state, struct batch batch)
+{
+	int ret = 0;
+
+	state->result->events += batch.count;
+	vec_for_each(output, &state->outputs)
+		ret = ret < 0 ? ret : sink_put_batch(&(*output)->sink, batch);
+	return ret;
+}
+
 static int count_put(struct sink *sink, const struct event *event)
 {
 	return output_event(state_of(sink, count), event);
@@ -163,6 +174,34 @@ static int merge_put(struct sink *sink, const struct event *event)
 	return output_event(state, event);
 }
 
+/* How many come before until_ns, but at least one. */
+static size_t count_before(struct batch batch, s64 until_ns)
+{
+	size_t count = 1;
+
+	if (likely(batch.items[batch.count - 1].ts < until_ns))
+		return batch.count;
+	while (count < batch.count && batch.items[count].ts < until_ns)
+		count++;
+	return count;
+}
+
+static int merge_put_batch(struct sink *sink, struct batch batch)
+{
+	struct session_state *state = state_of(sink, merge);
+	int ret = 0;
+
+	while (batch.count && ret >= 0) {
+		if (batch.items[0].ts >= state->kernel_due_ns)
+			ret = send_kernel_records(state, batch.items[0].ts);
+		if (ret >= 0)
+			ret = output_batch(state,
+					   batch_take(&batch,
+						      count_before(batch, state->kernel_due_ns)));
+	}
+	return ret;
+}
+
 static int shift_put(struct sink *sink, const struct event *event)
 {
 	struct session_state *state = state_of(sink, shift);
@@ -190,7 +229,7 @@ int session_open(struct session_state *state)
 	struct session *session = &state->session;
 
 	state->shift.put = shift_put;
-	state->merge.put = merge_put;
+	state->merge = (struct sink){ merge_put, merge_put_batch };
 	state->count.put = count_put;
 	state->filtered = &state->count;
 	session->sink = state->clock_ahead_ns ? &state->shift : &state->merge;

@@ -311,6 +311,8 @@ static inline struct event event_of_record_count(str_id type, u64 count)
 
 const char *event_kind_name(enum event_kind kind);
 
+struct batch;
+
 /*
  * Every stage is a sink that feeds the next. An event, and all that it points
  * to, is valid only during put(). A sink that fails has described why in the
@@ -318,6 +320,7 @@ const char *event_kind_name(enum event_kind kind);
  */
 struct sink {
 	int (*put)(struct sink *sink, const struct event *event);
+	int (*put_batch)(struct sink *sink, struct batch batch); /* optional: see trace/batch.h */
 };
 
 static inline int sink_put(struct sink *sink, const struct event *event)

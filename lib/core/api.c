@@ -129,14 +129,15 @@ uint64_t tracemark_wait_begin(const struct tracemark_site *site)
 }
 
 /* Returns the site's id; or 0, with the arguments untouched, if emit() has to do it. */
-static inline __attribute__((always_inline)) uint32_t
-format_quickly(enum shm_record_kind kind, const struct tracemark_site *site, va_list *arguments)
+static inline __attribute__((always_inline)) uint32_t format_quickly(
+	enum shm_record_kind kind, const struct tracemark_site *site, va_list *arguments)
 {
 	const struct known_site *known = site_find_quickly(site);
 	struct quick_record record;
 	uint32_t words;
 
-	if (unlikely(!known || !buffer_is_current() || known->signature == SIGNATURE_NOT_DEFERRED) ||
+	if (unlikely(!known || !buffer_is_current() ||
+		     known->signature == SIGNATURE_NOT_DEFERRED) ||
 	    !quick_record_open(&record, SHM_RECORD_WORDS_MIN + PACKED_WORDS_MAX))
 		return 0;
 	words = (uint32_t)(tracemark_pack_arguments(record.words + SHM_RECORD_WORDS_MIN,

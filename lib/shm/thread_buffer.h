@@ -86,8 +86,8 @@ static inline __attribute__((always_inline)) bool quick_record_open(struct quick
 }
 
 /* Adds the head and the timestamp to what follows them. */
-static inline __attribute__((always_inline)) void
-quick_record_commit(const struct quick_record *record, uint64_t head, uint32_t words)
+static inline __attribute__((always_inline)) void quick_record_commit(
+	const struct quick_record *record, uint64_t head, uint32_t words)
 {
 	struct thread_buffer *buffer = &tracemark_buffers.buffer[0];
 

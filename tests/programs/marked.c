@@ -140,14 +140,14 @@ static void names(void)
 	}
 }
 
-/* Prints what libc makes of the same format. */
-#define SAY(...)                                \
-	do {                                    \
-		errno = ENOENT;                 \
-		TRACEMARK_MESSAGE(__VA_ARGS__); \
-		printf(__VA_ARGS__);            \
-		putchar('\n');                  \
-	} while (0)
+/* Prints what libc makes of the same format. A site's first marker goes another way than the rest. */
+#define SAY(...)                                  \
+	for (int again = 0; again < 3; again++) { \
+		errno = ENOENT;                   \
+		TRACEMARK_MESSAGE(__VA_ARGS__);   \
+		printf(__VA_ARGS__);              \
+		putchar('\n');                    \
+	}
 
 /* Its last byte is the last of its mapping. */
 static const char *unterminated(const char *text)
@@ -193,6 +193,19 @@ static void repeats(void)
 	for (int i = 0; i < 3; i++) {
 		TRACEMARK_BLOCKF("100%%");
 		TRACEMARK_BLOCKF("pass %d", i);
+	}
+}
+
+/* Several chunks' worth, with texts of many lengths, between markers that no batch takes. */
+static void varied_texts(void)
+{
+	char word[400];
+
+	memset(word, 'x', sizeof(word));
+	for (int i = 0; i < 2000; i++) {
+		TRACEMARK_BLOCKF("job %d [%.*s] %ld", i, i / 5, word, -3L * i);
+		if (i % 100 == 0)
+			TRACEMARK_COUNTER("jobs", i);
 	}
 }
 
@@ -342,23 +355,12 @@ __attribute__((destructor(101))) static void after_the_library(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		SCENARIO(basics),
-		SCENARIO(scopes),
-		SCENARIO(forgotten_end),
-		SCENARIO(leave),
-		SCENARIO(overlap),
-		SCENARIO(names),
-		SCENARIO(formats),
-		SCENARIO(biggest_ext),
-		SCENARIO(mute),
-		SCENARIO(status),
-		SCENARIO(durations),
-		SCENARIO(deep),
-		SCENARIO(fork_and_exec),
-		SCENARIO(obey),
-		SCENARIO(naps),
-		SCENARIO(repeats),
-		{ 0 },
+		SCENARIO(basics),	 SCENARIO(scopes),	 SCENARIO(forgotten_end),
+		SCENARIO(leave),	 SCENARIO(overlap),	 SCENARIO(names),
+		SCENARIO(formats),	 SCENARIO(biggest_ext),	 SCENARIO(mute),
+		SCENARIO(status),	 SCENARIO(durations),	 SCENARIO(deep),
+		SCENARIO(fork_and_exec), SCENARIO(obey),	 SCENARIO(naps),
+		SCENARIO(repeats),	 SCENARIO(varied_texts), { 0 },
 	};
 
 	return run_scenario(scenarios, argv);

@@ -3,8 +3,8 @@ import struct
 import zlib
 
 DEFINITIONS, EVENTS, END = 1, 2, 3
-STRING = 1
-HAS_ATTRIBUTES, HAS_VALUES, HAS_NAME = 2, 4, 8
+STRING, NOTE = 1, 11
+HAS_BYTES, HAS_ATTRIBUTES, HAS_VALUES, HAS_NAME, HAS_NUMBERS = 1, 2, 4, 8, 128
 
 
 def varints(*values):

@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "read/reader.h"
+#include "trace/batch.h"
 #include "write/tmk/tmk.h"
 
 #define FIXTURE "tests/fixtures/version-1.tmk"
@@ -338,12 +339,52 @@ static void a_long_stream_in_any_order_comes_back(void **state)
 	assert_round_trip(send_a_long_mixture);
 }
 
+/* Texts that keep their pattern, change it or have none; enough to fill chunks in both ways. */
+static void send_batches(struct trace *trace, struct sink *sink)
+{
+	static const s64 extremes[] = { 0, -1, S64_MIN, S64_MAX };
+	struct repeated_event repeated[] = {
+		{ .event = { .kind = EVENT_BEGIN, .name = name(trace, "mesh %d") } },
+		{ .event = { .kind = EVENT_END, .name = name(trace, "mesh %d") } },
+		{ .event = { .kind = EVENT_MESSAGE, .tid = 7 } },
+	};
+	struct occurrence items[100];
+	struct split_text texts[ARRAY_SIZE(items)];
+	char patterns[ARRAY_SIZE(items)][16];
+
+	for (s64 i = 0; i < 150000; i++) {
+		size_t at = (size_t)i % ARRAY_SIZE(items);
+		bool has_text = i % 3 != 1 && (i % 7 == 0 || i >= 135000);
+		struct event alone = repeated[0].event;
+		int length = snprintf(patterns[at], sizeof(patterns[at]), "%c of %c%lld", 0, 0,
+				      i < 135000 ? i / 1000 % 20 : i);
+
+		texts[at] = (struct split_text){ { patterns[at], (size_t)length },
+						 (u32)(i / 50 % 3),
+						 { i, extremes[i % 4] } };
+		items[at] = (struct occurrence){ &repeated[i % 3], START_NS + i * i,
+						 has_text ? &texts[at] : NULL };
+		if (at + 1 < ARRAY_SIZE(items))
+			continue;
+		assert_int_equal(sink_put_batch(sink, (struct batch){ items, at + 1 }), 0);
+		alone.ts = START_NS;
+		alone.text = texts[at].pattern; /* its NULs are its own */
+		assert_int_equal(sink_put(sink, &alone), 0);
+	}
+}
+
+static void batches_come_back_as_their_events(void **state)
+{
+	assert_round_trip(send_batches);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_kind_comes_back_as_it_went_in),
 		cmocka_unit_test(the_file_of_version_1_still_reads_the_same),
 		cmocka_unit_test(a_long_stream_in_any_order_comes_back),
+		cmocka_unit_test(batches_come_back_as_their_events),
 	};
 	FILE *out = argc > 1 ? fopen(argv[1], "we") : NULL;
 

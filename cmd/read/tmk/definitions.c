@@ -153,8 +153,9 @@ static void define_note(struct tmk_names *names, struct cursor *body)
 {
 	bool is_warning = take_bounded(body, true);
 	struct text text = take_string(names, body);
+	bool is_for_older_readers = cursor_left(body) && cursor_varint(body) <= TMK_MINOR;
 
-	if (!body->overrun)
+	if (!body->overrun && !is_for_older_readers)
 		(is_warning ? trace_warn : trace_note)(names->trace, "%s", text.ptr);
 }
 

@@ -5,7 +5,14 @@
  */
 #include "read/tmk/tmk.h"
 
+#include "trace/split_text.h"
+
 #define VALUES_MAX 256
+
+struct numbered_text {
+	struct split_text split; /* with the numbers of the template's last event */
+	char whole[];
+};
 
 struct tmk_template {
 	struct event event;
@@ -13,6 +20,7 @@ struct tmk_template {
 	u32 value_count;
 	u32 cost_mask; /* of the file's columns */
 	u64 *values; /* those of its last event, then the costs; NULL if there are none */
+	struct numbered_text *text; /* NULL unless it has numbers */
 	struct costs *costs;
 };
 
@@ -96,10 +104,24 @@ static void make_room_for_values(struct tmk_events *events, struct tmk_template 
 		tmpl->values = arena_alloc(&events->arena, count * sizeof(u64));
 }
 
+static void read_number_count(struct tmk_events *events, struct tmk_template *tmpl,
+			      struct cursor *in)
+{
+	struct text part = cursor_text(in, take_varint(in));
+	struct split_text split = { tmpl->event.text, part.len ? (u8)part.ptr[0] : 0 };
+
+	in->overrun |= split.count > SPLIT_NUMBERS_MAX || !split.pattern.ptr ||
+		       split_text_bytes(&split) > SPLIT_TEXT_BYTES_MAX;
+	if (in->overrun || !split.count)
+		return;
+	tmpl->text = arena_alloc(&events->arena, sizeof(*tmpl->text) + split_text_bytes(&split));
+	tmpl->text->split = split;
+}
+
 /* A part that a later version adds is a length and as many bytes. */
 static void skip_unknown_parts(u64 parts, struct cursor *in)
 {
-	for (parts /= 2 * TMK_HAS_COSTS; parts; parts &= parts - 1)
+	for (parts /= 2 * TMK_HAS_NUMBERS; parts; parts &= parts - 1)
 		cursor_take(in, take_varint(in));
 }
 
@@ -132,6 +154,8 @@ static void read_parts(struct tmk_events *events, struct tmk_template *tmpl, str
 		tmpl->cost_mask = (u32)take_varint(in);
 		event->costs = tmpl->costs = arena_new(&events->arena, struct costs);
 	}
+	if (parts & TMK_HAS_NUMBERS)
+		read_number_count(events, tmpl, in);
 	skip_unknown_parts(parts, in);
 	make_room_for_values(events, tmpl);
 }
@@ -146,7 +170,7 @@ static bool complete_event(struct tmk_template *tmpl)
 		event->record.data = (const u8 *)event->text.ptr;
 		event->record.size = (u32)event->text.len;
 		event->text = TEXT_NONE;
-		return event->record.type && event->record.data;
+		return event->record.type && event->record.data && !tmpl->text;
 	case EVENT_EXT:
 		event->ext.words = tmpl->values;
 		event->ext.count = tmpl->value_count;
@@ -226,6 +250,17 @@ static inline void read_values(const struct tmk_names *names, struct tmk_templat
 		read_costs(names, tmpl, in);
 }
 
+/* False if they fall short. */
+static out_of_line bool read_numbers(struct tmk_template *tmpl, struct cursor *in)
+{
+	struct split_text *split = &tmpl->text->split;
+
+	for (u32 i = 0; i < split->count; i++)
+		take_value((u64 *)&split->numbers[i], in);
+	tmpl->event.text = split_text_join(split, tmpl->text->whole);
+	return !in->overrun;
+}
+
 /* Returns the number of events. Columns that a later version adds are skipped. */
 static u64 split_columns(struct cursor *in, struct cursor columns[TMK_COLUMN_COUNT])
 {
@@ -281,6 +316,8 @@ static inline struct tmk_template *next_event(struct tmk_events *events)
 	tmpl->event.ts = events->now_ns = now_ns;
 	if (tmpl->values)
 		read_values(events->names, tmpl, &columns[TMK_VALUES]);
+	if (unlikely(tmpl->text) && !read_numbers(tmpl, &columns[TMK_NUMBERS]))
+		return NULL;
 	if (unlikely(columns[TMK_CHOICES].overrun | columns[TMK_TIMES].overrun |
 		     columns[TMK_VALUES].overrun | !time_within_limit(now_ns)))
 		return NULL;

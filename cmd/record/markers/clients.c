@@ -297,6 +297,8 @@ static int drain(struct session *session, void *state, s64 until_ns)
 		ret = ret ?: scan_client(markers, *client, is_last);
 	if (ret < 0)
 		return ret;
+	/* The program has filtered its calls itself, and they must not look like blocks to ours. */
+	reader->call_namer = markers->min_duration ? NULL : session->call_namer;
 	tick_clock_add(&reader->clock, tick_clock_read());
 	vec_for_each(client, &markers->clients)
 		shm_reader_queue(reader, &(*client)->source, until_ns);

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "record/output/file.h"
+#include "trace/batch.h"
 #include "write/tmk/tmk.h"
 
 /* The most that SIGKILL can cost, and how far a reader of the pipe lags. */
@@ -22,6 +23,11 @@ struct file_output {
 static int put(struct sink *sink, const struct event *event)
 {
 	return sink_put(container_of(sink, struct file_output, output.sink)->writer, event);
+}
+
+static int put_batch(struct sink *sink, struct batch batch)
+{
+	return sink_put_batch(container_of(sink, struct file_output, output.sink)->writer, batch);
 }
 
 /* An output that takes nothing should fail before the program has run. */
@@ -87,7 +93,7 @@ int file_output_open(const struct output_context *context, struct record_output 
 	struct export_options export = { context->options->for_gpuvis, context->options->say };
 	int ret;
 
-	self->output = (struct record_output){ .sink.put = put,
+	self->output = (struct record_output){ .sink = { put, put_batch },
 					       .ready = ready,
 					       .started = started,
 					       .tick = tick,

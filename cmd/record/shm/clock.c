@@ -54,7 +54,7 @@ void tick_clock_add(struct tick_clock *clock, struct clock_sample sample)
 	/* Some counters start again after a suspend. */
 	if (clock->samples.count && sample.ticks < vec_last(&clock->samples).ticks) {
 		clock->samples.count = 0;
-		clock->length_ticks = 0;
+		clock->interval.length_ticks = 0;
 	}
 	if (clock->samples.count == SAMPLES_MAX)
 		forget_old_samples(clock);
@@ -64,6 +64,7 @@ void tick_clock_add(struct tick_clock *clock, struct clock_sample sample)
 s64 tick_clock_seek(struct tick_clock *clock, u64 ticks)
 {
 	const struct clock_sample *after = &vec_last(&clock->samples);
+	struct tick_interval *interval = &clock->interval;
 
 	if (ticks >= after->ticks)
 		return after->ns;
@@ -71,9 +72,9 @@ s64 tick_clock_seek(struct tick_clock *clock, u64 ticks)
 		return tick_clock_first_ns(clock);
 	while (after[-1].ticks > ticks)
 		after--;
-	clock->from = after[-1];
-	clock->length_ticks = after->ticks - clock->from.ticks;
-	clock->ns_per_tick = (double)(after->ns - clock->from.ns) / (double)clock->length_ticks;
+	interval->from = after[-1];
+	interval->length_ticks = after->ticks - after[-1].ticks;
+	interval->ns_per_tick = (double)(after->ns - after[-1].ns) / (double)interval->length_ticks;
 	return tick_clock_ns(clock, ticks);
 }
 

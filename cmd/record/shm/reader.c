@@ -2,34 +2,15 @@
 #include "record/shm/reader.h"
 
 #include <errno.h>
-#include <math.h>
 #include <signal.h>
 
 #include "base/alloc.h"
-#include "record/shm/deferred_printf.h"
+#include "lib/protocol/ext_instrument.h"
+#include "record/shm/record.h"
 
-#define DROPS_MAX (1LL << 48)
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
 
-#define read_once(pointer) __atomic_load_n(pointer, __ATOMIC_RELAXED)
-
-struct chunk_cursor {
-	struct shm_source *source;
-	struct shm_chunk *chunk;
-	u32 at, end; /* words */
-	s64 ns; /* of the record at "at", once it is queued */
-	u64 writer; /* the source and the thread; 0 until that is identified */
-	s32 pid, tid;
-	bool counts_ticks;
-	bool is_closed;
-	bool is_damaged;
-};
-
-struct shm_site_info {
-	str_id name;
-	u32 site;
-	struct format *format; /* NULL until it is needed */
-};
+_Static_assert(SHM_TEXT_MAX <= SPLIT_TEXT_BYTES_MAX, "a batch takes any text");
 
 static void scan_chunk(struct shm_source *source, size_t index)
 {
@@ -117,59 +98,6 @@ void shm_source_release(struct shm_source *source)
 	map_release(&source->sites, free_site);
 }
 
-static str_id intern_copy(struct shm_reader *reader, const char **strings, size_t length)
-{
-	reader->text.len = 0;
-	buf_put(&reader->text, *strings, length);
-	*strings += length;
-	return trace_intern(reader->trace, buf_text(&reader->text));
-}
-
-/* Honest entries do not overlap, which bounds what a process can make us keep. */
-static struct shm_site_info *read_site(struct shm_reader *reader, struct shm_source *source, u32 id)
-{
-	struct shm_site_info *info;
-	struct shm_site entry;
-	const char *strings;
-	struct site site;
-	size_t words;
-
-	if (id >= SHM_DICTIONARY_WORDS - shm_words_for(sizeof(entry)))
-		return NULL;
-	memcpy(&entry, &source->segment->dictionary[id], sizeof(entry));
-	__atomic_signal_fence(__ATOMIC_SEQ_CST); /* the compiler may not read it again */
-	words = shm_words_for(sizeof(entry) + entry.name_length + entry.function_length +
-			      entry.file_length);
-	if (words > SHM_DICTIONARY_WORDS - max(id, source->dictionary_words_read) ||
-	    entry.name_length > SHM_TEXT_MAX || source->sites.count >= SHM_SITES_MAX)
-		return NULL;
-	source->dictionary_words_read += words;
-
-	info = map_get_or_new(&source->sites, id, 0, sizeof(*info));
-	strings = (const char *)&source->segment->dictionary[id] + sizeof(entry);
-	info->name = intern_copy(reader, &strings, entry.name_length);
-	site = (struct site){ .line = entry.line, .is_wait = entry.is_wait != 0 };
-	site.function =
-		entry.function_length ? intern_copy(reader, &strings, entry.function_length) : 0;
-	site.file = entry.file_length ? intern_copy(reader, &strings, entry.file_length) : 0;
-	if (site.function || site.file || site.is_wait)
-		info->site = trace_intern_site(reader->trace, site);
-	return info;
-}
-
-static inline s64 convert_time(struct shm_reader *reader, const struct chunk_cursor *cursor,
-			       u64 stamp)
-{
-	s64 first_ns, last_ns;
-
-	if (likely(cursor->counts_ticks))
-		return tick_clock_ns(&reader->clock, stamp);
-	stamp -= (u64)cursor->source->clock_offset_ns;
-	first_ns = tick_clock_first_ns(&reader->clock);
-	last_ns = tick_clock_last_ns(&reader->clock);
-	return stamp > (u64)last_ns ? last_ns : max((s64)stamp, first_ns);
-}
-
 /* Finds the time of the cursor's next record. False if it has none that is due. */
 static inline bool advance(struct shm_reader *reader, struct chunk_cursor *cursor, s64 until_ns)
 {
@@ -193,133 +121,6 @@ void shm_reader_queue(struct shm_reader *reader, struct shm_source *source, s64 
 				  (s64)read_once(&cursor->chunk->header.serial), cursor);
 }
 
-static bool read_text(struct shm_reader *reader, struct shm_site_info *info, unsigned int form,
-		      struct cursor *body, struct event *event)
-{
-	if (form == SHM_TEXT) {
-		reader->text.len = 0;
-		take_shm_text(body, &reader->text);
-	} else {
-		if (form != SHM_ARGUMENTS || !info)
-			return false;
-		if (!info->format)
-			info->format = format_compile(trace_string(reader->trace, info->name));
-		if (!info->format || !format_expand(info->format, body, &reader->text))
-			return false;
-	}
-	event->text = buf_text(&reader->text);
-	return true;
-}
-
-static bool read_ext(struct shm_reader *reader, u64 head, struct cursor *body, struct event *event)
-{
-	if (shm_head_kind(head) == SHM_EXT_TEXT)
-		read_text(reader, NULL, SHM_TEXT, body, event);
-	if (!event->text.len)
-		event->text = TEXT_NONE;
-	if (event->name && !trace_text(reader->trace, event->name).len)
-		event->name = 0;
-	event->kind = EVENT_EXT;
-	event->ext.kind = shm_head_detail(head);
-	event->ext.words = reader->ext_words;
-	while (cursor_left(body) && event->ext.count < EXT_WORDS_MAX)
-		reader->ext_words[event->ext.count++] = take_shm_word(body);
-	return !cursor_left(body);
-}
-
-static bool read_counter(struct cursor *body, struct event *event)
-{
-	u64 word = take_shm_word(body);
-
-	event->kind = EVENT_COUNTER;
-	event->site = 0;
-	event->counter.is_real = cursor_left(body);
-	if (!event->counter.is_real) {
-		event->counter.value = (s64)word;
-		return true;
-	}
-	word = take_shm_word(body);
-	memcpy(&event->counter.real, &word, sizeof(word));
-	return isfinite(event->counter.real);
-}
-
-static void read_frame(struct shm_reader *reader, unsigned int form, struct cursor *body,
-		       struct event *event)
-{
-	event->kind = EVENT_FRAME;
-	if (form == SHM_TEXT && read_text(reader, NULL, form, body, event) && event->text.len)
-		event->name = trace_intern_transient(reader->trace, event->text);
-	event->text = TEXT_NONE;
-}
-
-static void read_loss(struct shm_reader *reader, struct chunk_cursor *cursor, struct cursor *body,
-		      struct event *event)
-{
-	u64 count = take_shm_word(body);
-	s64 since_ns = convert_time(reader, cursor, take_shm_word(body));
-
-	cursor->source->drops_reported += count;
-	event->kind = EVENT_LOST;
-	event->lost.count = count && count < DROPS_MAX ? (s64)count : -1;
-	event->lost.until_ns = event->ts;
-	event->ts = min(event->ts, since_ns);
-}
-
-/* Completes an event that has its time, thread, name and site. False if the record is malformed. */
-static bool read_body(struct shm_reader *reader, struct chunk_cursor *cursor,
-		      struct shm_site_info *info, u64 head, struct cursor *body,
-		      struct event *event)
-{
-	unsigned int form = shm_head_detail(head);
-
-	switch (shm_head_kind(head)) {
-	case SHM_BEGIN:
-		event->kind = EVENT_BEGIN;
-		if (unlikely(form != SHM_NO_TEXT)) {
-			if (!read_text(reader, info, form, body, event))
-				return false;
-			if (text_equal(event->text, trace_text(reader->trace, event->name)))
-				event->text = TEXT_NONE;
-		}
-		return info;
-	case SHM_END:
-		event->kind = EVENT_END;
-		event->site = 0;
-		return info;
-	case SHM_ASYNC_BEGIN:
-	case SHM_ASYNC_END:
-		event->kind =
-			shm_head_kind(head) == SHM_ASYNC_END ? EVENT_ASYNC_END : EVENT_ASYNC_BEGIN;
-		event->span.id = take_shm_word(body);
-		event->span.scope = cursor->pid;
-		return info;
-	case SHM_COUNTER:
-		return read_counter(body, event) && info;
-	case SHM_MESSAGE:
-		event->kind = EVENT_MESSAGE;
-		event->name = 0;
-		event->text = text_of("");
-		return form == SHM_NO_TEXT || read_text(reader, info, form, body, event);
-	case SHM_FRAME:
-		read_frame(reader, form, body, event);
-		return !info;
-	case SHM_LOST:
-		read_loss(reader, cursor, body, event);
-		return !info;
-	case SHM_EXT:
-		if (form != TRACEMARK_EXT_FIBER)
-			return read_ext(reader, head, body, event);
-		event->kind = EVENT_FIBER;
-		event->span.id = take_shm_word(body);
-		event->span.scope = cursor->pid;
-		return !info;
-	case SHM_EXT_TEXT:
-		return read_ext(reader, head, body, event);
-	default:
-		return false;
-	}
-}
-
 static int send_loss(struct shm_reader *reader, s32 tid, s64 ns, s64 count)
 {
 	struct event event = { .kind = EVENT_LOST, .ts = ns, .cpu = NO_CPU, .tid = tid };
@@ -340,57 +141,72 @@ static int give_up_chunk(struct shm_reader *reader, struct chunk_cursor *cursor)
 	return send_loss(reader, cursor->tid, cursor->ns, -1);
 }
 
-static inline struct repeat *repeat_slot(struct shm_reader *reader,
-					 const struct chunk_cursor *cursor, u64 head)
+static int send_batch(struct shm_reader *reader)
 {
-	return &reader->repeats[(head + cursor->writer) * HASH_MULTIPLIER >> (64 - REPEAT_BITS)];
+	struct batch batch = { reader->batch, reader->batch_count };
+	int ret = batch.count ? sink_put_batch(reader->sink, batch) : 0;
+
+	reader->batch_count = reader->pattern_bytes = 0;
+	return min(ret, 0);
 }
 
-/*
- * Whether the head says all of a record but its time and an extension record's words. A
- * text does not last.
- */
-static bool can_repeat(u64 head, const struct event *event)
+static inline bool is_call_or_return(u64 head)
 {
-	if (event->text.ptr)
-		return false;
-	if (event->kind == EVENT_BEGIN || event->kind == EVENT_END)
-		return shm_head_words(head) == SHM_RECORD_WORDS_MIN;
-	return event->kind == EVENT_EXT && shm_head_kind(head) == SHM_EXT;
+	return head == shm_head(SHM_EXT, TRACEMARK_EXT_CALL, SHM_RECORD_WORDS_MIN + 1, 0) ||
+	       head == shm_head(SHM_EXT, TRACEMARK_EXT_RETURN, SHM_RECORD_WORDS_MIN + 1, 0);
 }
 
-static __attribute__((noinline)) int send_record(struct shm_reader *reader,
-						 struct chunk_cursor *cursor)
+static inline struct repeat *repeat_slot(struct shm_reader *reader, struct repeat_key key)
+{
+	return &reader->repeats[(key.head + key.writer + (key.location << 1)) * HASH_MULTIPLIER >>
+				(64 - REPEAT_BITS)];
+}
+
+/* While the batch is empty, as that refers to repeats. */
+static void remember(struct shm_reader *reader, struct repeat_key key, struct shm_site_info *info,
+		     const struct event *event)
+{
+	bool may_have_text = event->kind == EVENT_MESSAGE || shm_head_kind(key.head) == SHM_BEGIN;
+	enum repeat_kind kind;
+
+	if (event->kind == EVENT_EXT && shm_head_kind(key.head) == SHM_EXT)
+		kind = REPEAT_WITH_WORDS;
+	else if (may_have_text && shm_head_detail(key.head) != SHM_NO_TEXT &&
+		 (event->text.ptr || shm_head_words(key.head) > SHM_RECORD_WORDS_MIN))
+		kind = REPEAT_WITH_TEXT;
+	else if (event->kind == EVENT_BEGIN || event->kind == EVENT_END)
+		kind = REPEAT_PLAIN;
+	else
+		return;
+	*repeat_slot(reader, key) = (struct repeat){ key, kind, info, { .event = *event } };
+}
+
+static int send_record(struct shm_reader *reader, struct chunk_cursor *cursor)
 {
 	const uint64_t *record = &cursor->chunk->data[cursor->at];
 	struct event event = reader->blank;
 	u64 head = read_once(record);
-	u32 words = shm_head_words(head), id = shm_head_site(head);
-	struct shm_site_info *info = NULL;
-	struct cursor body;
+	u32 words = shm_head_words(head);
+	struct repeat_key key = { head, cursor->writer };
+	struct shm_site_info *info;
 
 	if (unlikely(words < SHM_RECORD_WORDS_MIN || words > cursor->end - cursor->at))
 		return give_up_chunk(reader, cursor);
 	event.ts = cursor->ns;
 	event.tid = cursor->tid;
 	cursor->at += words;
-	if (id) {
-		info = map_get(&cursor->source->sites, id, 0);
-		if (unlikely(!info) && !(info = read_site(reader, cursor->source, id)))
-			return give_up_chunk(reader, cursor);
-		event.name = info->name;
-		event.site = info->site;
-	}
 	if (unlikely(shm_head_kind(head) == SHM_SNAPSHOT)) {
 		reader->snapshot_wanted = true;
 		return 0;
 	}
-	body = cursor_of(record + SHM_RECORD_WORDS_MIN,
-			 (words - SHM_RECORD_WORDS_MIN) * sizeof(u64));
-	if (unlikely(!read_body(reader, cursor, info, head, &body, &event) || body.overrun))
+	if (unlikely(!shm_record_read(reader, cursor, record, head, &info, &event)))
 		return give_up_chunk(reader, cursor);
-	if (can_repeat(head, &event))
-		*repeat_slot(reader, cursor, head) = (struct repeat){ head, cursor->writer, event };
+	if (is_call_or_return(head)) {
+		key.location = event.ext.words[0];
+		if (reader->call_namer && !reader->call_namer->name(reader->call_namer, &event))
+			return 0;
+	}
+	remember(reader, key, info, &event);
 	return sink_put(reader->sink, &event);
 }
 
@@ -419,23 +235,99 @@ static s64 next_rival_ns(const heap_t *ready)
 	return ns;
 }
 
-/* The bulk of most recordings. Returns NULL if no record like this one was sent lately. */
-static inline const struct event *read_repeat(struct shm_reader *reader,
-					      struct chunk_cursor *cursor)
+/* For a record that may take up to room words. NULL if none like it was sent lately. */
+static inline struct repeat *find_repeat(struct shm_reader *reader, const uint64_t *record,
+					 u64 head, size_t room, u64 writer)
+{
+	struct repeat_key key = { head, writer };
+	struct repeat *repeat;
+
+	if (unlikely(shm_head_words(key.head) > room))
+		return NULL;
+	if (is_call_or_return(key.head))
+		key.location = read_once(&record[SHM_RECORD_WORDS_MIN]);
+	repeat = repeat_slot(reader, key);
+	if (unlikely(repeat->key.head != key.head || repeat->key.writer != key.writer ||
+		     repeat->key.location != key.location))
+		return NULL;
+	return repeat;
+}
+
+static inline bool has_room_for_text(const struct shm_reader *reader)
+{
+	return reader->pattern_bytes <= BATCH_PATTERN_BYTES;
+}
+
+/* For the occurrence at this index of the batch. False if the record has to go by itself. */
+static inline bool add_text(struct shm_reader *reader, const struct repeat *repeat,
+			    const uint64_t *record, size_t index)
+{
+	struct split_text *text = &reader->texts[index];
+	int found;
+
+	if (repeat->kind != REPEAT_WITH_TEXT || !has_room_for_text(reader))
+		return false;
+	found = shm_record_text(reader, repeat->site, record, repeat->key.head, text);
+	if (found > 0) {
+		reader->batch[index].text = text;
+		reader->pattern_bytes += text->pattern.len;
+	}
+	return found >= 0;
+}
+
+/*
+ * The bulk of most recordings. Adds the cursor's record to the batch if it is a repeat, and then
+ * those that follow it before before_ns. Returns how many.
+ */
+static size_t batch_repeats(struct shm_reader *reader, struct chunk_cursor *cursor, s64 before_ns)
 {
 	const uint64_t *record = &cursor->chunk->data[cursor->at];
-	u64 head = read_once(record);
-	struct repeat *repeat = repeat_slot(reader, cursor, head);
-	u32 words = shm_head_words(head);
+	const uint64_t *end = &cursor->chunk->data[cursor->end];
+	const struct tick_interval interval =
+		cursor->counts_ticks ? reader->clock.interval : (struct tick_interval){ 0 };
+	size_t first = reader->batch_count, count = first;
+	s64 last_ns = cursor->ns, ns = last_ns;
+	u64 writer = cursor->writer;
 
-	if (unlikely(repeat->head != head || repeat->writer != cursor->writer ||
-		     words > cursor->end - cursor->at))
-		return NULL;
-	for (u32 i = SHM_RECORD_WORDS_MIN; i < words; i++)
-		reader->ext_words[i - SHM_RECORD_WORDS_MIN] = read_once(&record[i]);
-	cursor->at += words;
-	repeat->event.ts = cursor->ns;
-	return &repeat->event;
+	do {
+		u64 head = read_once(record);
+		struct repeat *repeat =
+			find_repeat(reader, record, head, (size_t)(end - record), writer);
+
+		if (unlikely(!repeat))
+			break;
+		ns = max(ns, last_ns);
+		reader->batch[count] = (struct occurrence){ &repeat->repeated, ns };
+		if (unlikely(repeat->kind != REPEAT_PLAIN) &&
+		    !add_text(reader, repeat, record, count))
+			break;
+		last_ns = ns;
+		record += shm_head_words(head); /* the repeat's copy would wait for the lookup */
+		__builtin_prefetch((const char *)record + SHM_PREFETCH_BYTES);
+	} while (++count < BATCH_OCCURRENCES && end - record >= SHM_RECORD_WORDS_MIN &&
+		 tick_interval_ns(&interval, read_once(&record[1]), &ns) && ns < before_ns);
+	cursor->at = (u32)(record - cursor->chunk->data);
+	cursor->ns = last_ns;
+	reader->batch_count = count;
+	return count - first;
+}
+
+/* The cursor's record, which no batch can take. */
+static out_of_line int send_alone(struct shm_reader *reader, struct chunk_cursor *cursor)
+{
+	const uint64_t *record = &cursor->chunk->data[cursor->at];
+	struct repeat *repeat = find_repeat(reader, record, read_once(record),
+					    cursor->end - cursor->at, cursor->writer);
+	struct event *event;
+
+	if (!repeat || repeat->kind != REPEAT_WITH_WORDS)
+		return send_record(reader, cursor);
+	event = &repeat->repeated.event;
+	event->ts = cursor->ns;
+	for (u32 i = 0; i < event->ext.count; i++)
+		reader->ext_words[i] = read_once(&record[SHM_RECORD_WORDS_MIN + i]);
+	cursor->at += shm_head_words(repeat->key.head);
+	return sink_put(reader->sink, event);
 }
 
 /* Sends the first cursor's records for as long as they come before all others. */
@@ -443,12 +335,14 @@ static int send_run(struct shm_reader *reader, s64 until_ns)
 {
 	struct chunk_cursor *cursor = reader->ready.items[0].value;
 	s64 rival_ns = next_rival_ns(&reader->ready);
-	int ret;
 
 	do {
-		const struct event *repeat = read_repeat(reader, cursor);
+		int ret = 0;
 
-		ret = likely(repeat) ? sink_put(reader->sink, repeat) : send_record(reader, cursor);
+		if (!batch_repeats(reader, cursor, min(rival_ns, until_ns)))
+			ret = send_batch(reader) ?: send_alone(reader, cursor);
+		else if (reader->batch_count == BATCH_OCCURRENCES || !has_room_for_text(reader))
+			ret = send_batch(reader);
 		if (unlikely(ret < 0 || !advance(reader, cursor, until_ns))) {
 			heap_pop(&reader->ready);
 			return ret;
@@ -466,8 +360,13 @@ int shm_reader_send(struct shm_reader *reader, s64 until_ns)
 	while (reader->ready.count && ret >= 0) {
 		struct chunk_cursor *cursor = reader->ready.items[0].value;
 
-		ret = cursor->writer ? send_run(reader, until_ns) : identify_thread(reader, cursor);
+		if (cursor->writer)
+			ret = send_run(reader, until_ns);
+		else
+			ret = send_batch(reader) ?: identify_thread(reader, cursor);
 	}
+	if (ret >= 0)
+		ret = send_batch(reader);
 	reader->ready.count = 0;
 	return min(ret, 0);
 }
@@ -492,5 +391,5 @@ void shm_reader_release(struct shm_reader *reader)
 {
 	tick_clock_release(&reader->clock);
 	vec_release(&reader->ready);
-	buf_release(&reader->text);
+	buf_release(&reader->string);
 }

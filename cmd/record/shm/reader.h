@@ -11,7 +11,10 @@
 
 #include "base/heap.h"
 #include "lib/protocol/shm_layout.h"
+#include "record/feature.h"
 #include "record/shm/clock.h"
+#include "record/shm/deferred_printf.h"
+#include "trace/batch.h"
 #include "trace/trace.h"
 
 /* One copy of the library in one process, and in the children that inherit its segment. */
@@ -34,19 +37,27 @@ static inline pid_t shm_chunk_pid(const struct shm_source *source,
 	return header->is_inherited ? (pid_t)(header->pid & INT32_MAX) : source->pid;
 }
 
-#define REPEAT_BITS 10
+#define REPEAT_BITS 12
+#define BATCH_OCCURRENCES 128
+#define BATCH_PATTERN_BYTES 8192
 
-/*
- * The event for a record that was sent lately, to be sent again with a new time.
- * That spares more than its making: the sink reads in wide words, which stalls
- * on members that were just written.
- */
-struct repeat {
+/* What tells a record from others, apart from its time and its text or words. */
+struct repeat_key {
 	u64 head, writer;
-	struct event event;
+	u64 location; /* of a call or a return; else 0 */
 };
 
-/* Zeroed but for its first three members. */
+enum repeat_kind { REPEAT_PLAIN, REPEAT_WITH_TEXT, REPEAT_WITH_WORDS };
+
+/* The event for a record that was sent lately, so that the next like it need not be decoded. */
+struct repeat {
+	struct repeat_key key;
+	enum repeat_kind kind;
+	struct shm_site_info *site;
+	struct repeated_event repeated;
+};
+
+/* Zeroed but for its first four members. */
 struct shm_reader {
 	struct trace *trace;
 	struct sink *sink;
@@ -55,14 +66,24 @@ struct shm_reader {
 	int (*identify)(struct shm_reader *reader, const struct shm_source *source,
 			const struct shm_chunk_header *header, s64 first_ns, s32 *tid);
 
+	/* NULL to send calls and returns as the extension records that they are. */
+	struct call_namer *call_namer;
+
 	struct tick_clock clock;
 	bool snapshot_wanted;
 	heap_t ready; /* cursors, by the time of their next record */
-	struct buf text;
+	struct buf string; /* of a site */
+	char text[SHM_TEXT_MAX]; /* of a record that is sent by itself */
 	u64 ext_words[EXT_WORDS_MAX];
 	u64 sources_seen;
 	struct event blank; /* gcc copies this faster than it clears one */
 	struct repeat repeats[1 << REPEAT_BITS];
+
+	/* Repeats that are yet to be sent, and the texts of those that have one. */
+	size_t batch_count, pattern_bytes;
+	struct occurrence batch[BATCH_OCCURRENCES];
+	struct split_text texts[BATCH_OCCURRENCES];
+	char patterns[BATCH_PATTERN_BYTES + TEXT_ROOM_BYTES];
 };
 
 void shm_source_init(struct shm_source *source, struct shm_segment *segment, pid_t pid);

@@ -16,11 +16,11 @@ struct called_function {
 struct symbols {
 	struct sink sink;
 	struct sink *next;
+	struct call_namer call_namer;
 	struct trace *trace;
 	struct location_resolver resolver;
 	struct name_filter filter;
 	struct map functions; /* struct called_function by location */
-	struct event call; /* the last call or return */
 	u64 seen; /* a bit for each kind of extension record */
 };
 
@@ -44,37 +44,25 @@ static out_of_line const struct called_function *add_function(struct symbols *sy
 	return function;
 }
 
-static inline int put_call(struct symbols *symbols, struct event *call, u64 location)
+/* False if the function is to be left out. */
+static bool name_function(struct symbols *symbols, struct event *call, u64 location)
 {
 	const struct called_function *function = map_get(&symbols->functions, location, 0);
 
 	if (unlikely(!function))
 		function = add_function(symbols, location);
-	if (!function->wanted)
-		return 0;
 	call->name = function->name;
 	call->site = call->kind == EVENT_END ? 0 : function->site;
-	return sink_put(symbols->next, call);
+	return function->wanted;
 }
 
-static bool is_call_or_return(const struct event *ext)
+static bool name_call(struct call_namer *namer, struct event *event)
 {
-	u32 kind = ext->ext.kind;
+	u64 location = event->ext.words[0];
+	u8 kind = event->ext.kind == TRACEMARK_EXT_CALL ? EVENT_BEGIN : EVENT_END;
 
-	return (kind == TRACEMARK_EXT_CALL || kind == TRACEMARK_EXT_RETURN) && ext->ext.count;
-}
-
-/* There may be tens of millions of these a second: too many to build a whole event for each. */
-static int put_call_or_return(struct symbols *symbols, const struct event *ext)
-{
-	struct event *call = &symbols->call;
-
-	call->ts = ext->ts;
-	call->kind = ext->ext.kind == TRACEMARK_EXT_CALL ? EVENT_BEGIN : EVENT_END;
-	call->buffer = ext->buffer;
-	call->cpu = ext->cpu;
-	call->tid = ext->tid;
-	return put_call(symbols, call, ext->ext.words[0]);
+	*event = (struct event){ event->ts, kind, .cpu = event->cpu, .tid = event->tid };
+	return name_function(container_of(namer, struct symbols, call_namer), event, location);
 }
 
 static void name_lock(struct location_resolver *resolver, struct event *lock,
@@ -115,12 +103,14 @@ static int put_ext(struct symbols *symbols, const struct event *raw, const struc
 		return sink_put(symbols->next, raw);
 
 	event.flags &= ~EVENT_DECODED;
-	if (ext_is_call(ext))
-		return put_call(symbols, &event, locations.items[0]);
-	if (event.kind == EVENT_LOCK)
+	if (ext_is_call(ext)) {
+		if (!name_function(symbols, &event, locations.items[0]))
+			return 0;
+	} else if (event.kind == EVENT_LOCK) {
 		name_lock(&symbols->resolver, &event, locations);
-	else
+	} else {
 		event.stack = location_resolve_stack(&symbols->resolver, locations);
+	}
 	return sink_put(symbols->next, &event);
 }
 
@@ -141,8 +131,7 @@ static int symbols_put(struct sink *sink, const struct event *event)
 	struct symbols *symbols = container_of(sink, struct symbols, sink);
 
 	if (event->kind == EVENT_EXT)
-		return is_call_or_return(event) ? put_call_or_return(symbols, event) :
-						  put_ext(symbols, event, event);
+		return put_ext(symbols, event, event);
 	if (event->kind == EVENT_RECORD && event->record.type->marker.present)
 		return put_marker(symbols, event);
 	return sink_put(symbols->next, event);
@@ -154,6 +143,8 @@ static struct sink *symbols_filter(struct session *session, void *state, struct 
 
 	symbols->sink.put = symbols_put;
 	symbols->next = next;
+	symbols->call_namer.name = name_call;
+	session->call_namer = &symbols->call_namer;
 	symbols->trace = session->trace;
 	location_resolver_init(&symbols->resolver, session);
 	return &symbols->sink;

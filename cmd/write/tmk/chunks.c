@@ -125,17 +125,33 @@ static int flush_file(struct tmk_writer *writer)
 	return fflush(writer->out) ? error_errno(writer->err, "cannot write the trace") : 0;
 }
 
+static int write_full_chunk(struct tmk_writer *writer)
+{
+	int ret = write_pending(writer);
+
+	if (ret < 0)
+		columns_clear(&writer->columns);
+	return ret;
+}
+
 static int tmk_put(struct sink *sink, const struct event *event)
 {
 	struct tmk_writer *writer = container_of(sink, struct tmk_writer, sink);
-	int ret;
 
 	if (event->flags & EVENT_DECODED || !tmk_kinds[event->kind].number ||
 	    likely(!columns_add(&writer->columns, event)))
 		return 0;
-	ret = write_pending(writer);
-	if (ret < 0)
-		columns_clear(&writer->columns);
+	return write_full_chunk(writer);
+}
+
+static int tmk_put_batch(struct sink *sink, struct batch batch)
+{
+	struct tmk_writer *writer = container_of(sink, struct tmk_writer, sink);
+	int ret = 0;
+
+	while (batch.count && ret >= 0)
+		if (columns_add_batch(&writer->columns, &batch))
+			ret = write_full_chunk(writer);
 	return ret;
 }
 
@@ -143,7 +159,7 @@ struct sink *tmk_writer_open(struct trace *trace, FILE *out, struct error *err)
 {
 	struct tmk_writer *writer = xnew(struct tmk_writer);
 
-	writer->sink.put = tmk_put;
+	writer->sink = (struct sink){ tmk_put, tmk_put_batch };
 	writer->out = out;
 	writer->err = err;
 	writer->zstd = ZSTD_createCCtx();

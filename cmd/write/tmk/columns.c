@@ -22,6 +22,7 @@ _Static_assert(CHUNK_TEMPLATES <= TMK_CHUNK_TEMPLATES_MAX && CHUNK_EVENTS <= TMK
 void columns_init(struct columns *columns, struct definitions *definitions)
 {
 	columns->definitions = definitions;
+	columns->chunk_serial = 1;
 	for (int kind = 0; kind < EVENT_KIND_COUNT; kind++) {
 		u8 *mask = (u8 *)columns->attribute_masks[kind];
 
@@ -92,14 +93,14 @@ static void put_template(struct columns *columns, struct chunk_template *tmpl,
 	const struct tmk_kind *kind = &tmk_kinds[event->kind];
 	struct definitions *definitions = columns->definitions;
 	struct buf *out = &columns->bytes[TMK_TEMPLATES];
-	u32 attributes = attribute_count(event);
+	u32 attributes = attribute_count(event), numbers = tmpl->key.number_count;
 
 	buf_put_varint(out, kind->number);
 	buf_put_varint(out, event->flags);
 	buf_put_varint(out, define_buffer(definitions, event->buffer));
 	buf_put_varint(out, zigzag(event->cpu));
 	buf_put_varint(out, zigzag(event->tid));
-	buf_put_varint(out, template_parts(event, bytes));
+	buf_put_varint(out, template_parts(event, bytes) | (numbers ? TMK_HAS_NUMBERS : 0));
 	if (bytes.ptr) {
 		buf_put_varint(out, bytes.len);
 		tmpl->bytes_at = (u32)out->len;
@@ -119,13 +120,18 @@ static void put_template(struct columns *columns, struct chunk_template *tmpl,
 		buf_put_varint(out, define_stack(definitions, event->stack));
 	if (event->costs)
 		buf_put_varint(out, event->costs->known);
+	if (numbers) {
+		buf_put(out, (u8[]){ 1, (u8)numbers }, 2);
+		define_numbers_warning(definitions);
+	}
 }
 
 static struct chunk_template *add_template(struct columns *columns, const struct template_key *key,
 					   const struct event *event, struct text bytes)
 {
 	struct chunk_template *tmpl = &columns->templates[columns->template_count++];
-	u32 values = value_count(event) + (u32)__builtin_popcountll(key->cost_mask);
+	u32 values =
+		value_count(event) + (u32)__builtin_popcount(key->cost_mask) + key->number_count;
 
 	*tmpl = (struct chunk_template){ *key, .number = (u16)columns->template_count,
 					 .successor = tmpl };
@@ -150,6 +156,11 @@ static struct text record_bytes(const struct record *record)
 	return bytes;
 }
 
+static inline u64 sizes_of(struct text bytes, u32 values)
+{
+	return (bytes.ptr ? (u64)bytes.len + 1 : 0) << 32 | values;
+}
+
 static inline struct template_key key_of(const struct columns *columns, const struct event *event,
 					 struct text bytes)
 {
@@ -162,8 +173,8 @@ static inline struct template_key key_of(const struct columns *columns, const st
 #pragma GCC unroll 3
 	for (size_t i = 0; i < KEY_UNION_WORDS; i++)
 		key.attributes[i] = word_at(event, KEY_UNION_START + i * sizeof(u64)) & masks[i];
-	key.sizes = (bytes.ptr ? (u64)bytes.len + 1 : 0) << 32 | value_count(event);
-	key.cost_mask = event->costs ? (u64)event->costs->known : 0;
+	key.sizes = sizes_of(bytes, value_count(event));
+	key.cost_mask = event->costs ? event->costs->known : 0;
 	return key;
 }
 
@@ -180,6 +191,14 @@ static inline size_t key_hash(struct template_key key, struct text bytes)
 	return (size_t)((hash ^ hash >> 32) * odd[0] >> 32);
 }
 
+/* For a template that has so many. */
+static inline bool has_bytes(const struct columns *columns, const struct chunk_template *tmpl,
+			     struct text bytes)
+{
+	return !bytes.len ||
+	       !memcmp(columns->bytes[TMK_TEMPLATES].data + tmpl->bytes_at, bytes.ptr, bytes.len);
+}
+
 static inline bool template_matches(const struct columns *columns,
 				    const struct chunk_template *tmpl, struct template_key key,
 				    struct text bytes)
@@ -190,31 +209,28 @@ static inline bool template_matches(const struct columns *columns,
 	       known->head[2] == key.head[2] && known->attributes[0] == key.attributes[0] &&
 	       known->attributes[1] == key.attributes[1] &&
 	       known->attributes[2] == key.attributes[2] && known->sizes == key.sizes &&
-	       known->cost_mask == key.cost_mask &&
-	       (!bytes.len ||
-		!memcmp(columns->bytes[TMK_TEMPLATES].data + tmpl->bytes_at, bytes.ptr, bytes.len));
+	       known->cost_mask == key.cost_mask && known->number_count == key.number_count &&
+	       has_bytes(columns, tmpl, bytes);
 }
 
-static struct chunk_template *find_template(struct columns *columns, const struct event *event)
+static inline __attribute__((always_inline)) struct chunk_template *find_template(
+	struct columns *columns, const struct event *event, u32 number_count)
 {
 	struct text bytes =
 		event->kind == EVENT_RECORD ? record_bytes(&event->record) : event->text;
 	struct template_key key = key_of(columns, event, bytes);
 
+	key.number_count = number_count;
 	for (size_t i = key_hash(key, bytes);; i++) {
 		u16 *slot = &columns->slots[i % ARRAY_SIZE(columns->slots)];
 		u16 number = *slot;
 
 		if (unlikely(!number)) {
 			*slot = (u16)(columns->template_count + 1);
-			buf_put_byte(&columns->bytes[TMK_CHOICES], 0);
 			return add_template(columns, &key, event, bytes);
 		}
-		if (likely(template_matches(columns, &columns->templates[number - 1], key,
-					    bytes))) {
-			buf_put_varint(&columns->bytes[TMK_CHOICES], number);
+		if (likely(template_matches(columns, &columns->templates[number - 1], key, bytes)))
 			return &columns->templates[number - 1];
-		}
 	}
 }
 
@@ -226,13 +242,13 @@ static inline void put_time(struct columns *columns, s64 ts)
 	buf_put_varint(&columns->bytes[TMK_TIMES], zigzag((s64)change));
 }
 
-static inline void put_value(struct columns *columns, size_t at, u64 value)
+static inline void put_value(struct columns *columns, enum tmk_column column, size_t at, u64 value)
 {
 	u64 *last = &columns->last_values.items[at];
 	u64 change = value - *last;
 
 	*last = value;
-	buf_put_varint(&columns->bytes[TMK_VALUES], zigzag((s64)change));
+	buf_put_varint(&columns->bytes[column], zigzag((s64)change));
 }
 
 static bool has_own_time(const struct event *event)
@@ -241,30 +257,38 @@ static bool has_own_time(const struct event *event)
 	       (event->kind == EVENT_TASK && task_evidence_has_time(event->task.evidence));
 }
 
+static inline bool is_full(const struct columns *columns)
+{
+	return columns->event_count == CHUNK_EVENTS || columns->template_count == CHUNK_TEMPLATES ||
+	       columns->bytes[TMK_TEMPLATES].len + columns->bytes[TMK_VALUES].len +
+			       columns->bytes[TMK_NUMBERS].len +
+			       columns->definitions->pending.len >=
+		       CHUNK_BYTES;
+}
+
 static out_of_line bool add_any(struct columns *columns, const struct event *event)
 {
 	const struct tmk_member *members = tmk_kinds[event->kind].values;
-	struct chunk_template *tmpl = find_template(columns, event);
+	u32 known = columns->template_count;
+	struct chunk_template *tmpl = find_template(columns, event, 0);
 	size_t at = tmpl->values_at;
 
+	buf_put_varint(&columns->bytes[TMK_CHOICES], tmpl->number > known ? 0 : tmpl->number);
 	if (columns->last_template)
 		columns->last_template->successor = tmpl;
 	columns->last_template = tmpl;
 	put_time(columns, has_own_time(event) ? event->ts : columns->last_ns);
 
 	for (u32 i = 0, count = (u32)tmpl->key.sizes; i < count; i++)
-		put_value(columns, at++,
+		put_value(columns, TMK_VALUES, at++,
 			  event->kind == EVENT_EXT ? event->ext.words[i] :
 						     word_at(event, members[i].offset));
 	if (event->costs)
 		costs_for_each(column, event->costs)
-			put_value(columns, at++, event->costs->value[column]);
+			put_value(columns, TMK_VALUES, at++, event->costs->value[column]);
 
-	return ++columns->event_count == CHUNK_EVENTS ||
-	       columns->template_count == CHUNK_TEMPLATES ||
-	       columns->bytes[TMK_TEMPLATES].len + columns->bytes[TMK_VALUES].len +
-			       columns->definitions->pending.len >=
-		       CHUNK_BYTES;
+	columns->event_count++;
+	return is_full(columns);
 }
 
 /* Whether event is a block's plain begin or end, with just this template. */
@@ -308,8 +332,89 @@ bool columns_add(struct columns *columns, const struct event *event)
 	return ++columns->event_count == CHUNK_EVENTS;
 }
 
+/* A repeated event's memo is a chunk's serial, whether it last had a text, and that template. */
+#define MEMO_NUMBER_BITS 16
+
+static inline u64 memo_tag(const struct columns *columns, bool has_text)
+{
+	return columns->chunk_serial << 1 | has_text;
+}
+
+/* NULL unless it has the same pattern as last time. */
+static inline struct chunk_template *remembered_template(struct columns *columns, u64 memo,
+							 const struct split_text *text)
+{
+	struct chunk_template *tmpl;
+
+	if (memo >> MEMO_NUMBER_BITS != memo_tag(columns, true))
+		return NULL;
+	tmpl = &columns->templates[(u16)memo - 1];
+	if (tmpl->key.sizes != sizes_of(text->pattern, 0) ||
+	    tmpl->key.number_count != text->count || !has_bytes(columns, tmpl, text->pattern))
+		return NULL;
+	return tmpl;
+}
+
+static out_of_line struct chunk_template *find_and_remember(struct columns *columns,
+							    const struct occurrence *occurrence)
+{
+	const struct split_text *text = occurrence->text;
+	struct repeated_event *repeated = occurrence->of;
+	struct chunk_template *tmpl;
+
+	repeated->event.text = text ? text->pattern : TEXT_NONE;
+	tmpl = find_template(columns, &repeated->event, text ? text->count : 0);
+	repeated->memo = memo_tag(columns, text) << MEMO_NUMBER_BITS | tmpl->number;
+	return tmpl;
+}
+
+/* Adds its template if that is new, and its numbers. Returns its choice. */
+static out_of_line u32 add_details(struct columns *columns, const struct occurrence *occurrence)
+{
+	const struct split_text *text = occurrence->text;
+	u32 known = columns->template_count;
+	struct chunk_template *tmpl =
+		text ? remembered_template(columns, occurrence->of->memo, text) : NULL;
+
+	if (!tmpl)
+		tmpl = find_and_remember(columns, occurrence);
+	for (u32 i = 0; text && i < text->count; i++)
+		put_value(columns, TMK_NUMBERS, tmpl->values_at + i, (u64)text->numbers[i]);
+	return tmpl->number > known ? 0 : tmpl->number;
+}
+
+bool columns_add_batch(struct columns *columns, struct batch *batch)
+{
+	struct buf *choices = &columns->bytes[TMK_CHOICES], *times = &columns->bytes[TMK_TIMES];
+	size_t count = min(batch->count, CHUNK_EVENTS - columns->event_count);
+	char *choice_at = buf_reserve(choices, count * VARINT_BYTES_MAX);
+	char *time_at = buf_reserve(times, count * VARINT_BYTES_MAX);
+	const struct occurrence *items = batch->items;
+	u64 plain_tag = memo_tag(columns, false), last_ns = (u64)columns->last_ns;
+
+	for (size_t i = 0; i < count; i++) {
+		u64 memo = items[i].of->memo, ns = (u64)items[i].ts;
+		u32 choice = (u16)memo;
+
+		if (unlikely(memo >> MEMO_NUMBER_BITS != plain_tag || items[i].text)) {
+			choice = add_details(columns, &items[i]);
+			if (is_full(columns))
+				count = i + 1;
+		}
+		choice_at = store_varint(choice_at, choice);
+		time_at = store_varint(time_at, zigzag((s64)(ns - last_ns)));
+		last_ns = ns;
+	}
+	choices->len = (size_t)(choice_at - choices->data);
+	times->len = (size_t)(time_at - times->data);
+	columns->last_ns = (s64)last_ns;
+	columns->event_count += (u32)batch_take(batch, count).count;
+	return is_full(columns);
+}
+
 void columns_clear(struct columns *columns)
 {
+	columns->chunk_serial++;
 	for (int i = 0; i < TMK_COLUMN_COUNT; i++)
 		columns->bytes[i].len = 0;
 	columns->event_count = columns->template_count = 0;

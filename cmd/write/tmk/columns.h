@@ -4,6 +4,7 @@
 #define WRITE_TMK_COLUMNS_H
 
 #include "format/tmk.h"
+#include "trace/batch.h"
 #include "write/tmk/definitions.h"
 
 #define CHUNK_TEMPLATES 8192
@@ -19,7 +20,8 @@ struct template_key {
 	u64 head[KEY_HEAD_WORDS];
 	u64 attributes[KEY_UNION_WORDS];
 	u64 sizes; /* of its bytes and values */
-	u64 cost_mask;
+	u32 cost_mask;
+	u32 number_count; /* if its bytes are the pattern of a split text */
 };
 
 struct chunk_template {
@@ -34,6 +36,7 @@ struct columns {
 	struct definitions *definitions;
 	struct buf bytes[TMK_COLUMN_COUNT];
 	u32 event_count;
+	u64 chunk_serial; /* from 1 */
 
 	s64 last_ns;
 	VEC(u64) last_values;
@@ -48,6 +51,10 @@ void columns_init(struct columns *columns, struct definitions *definitions);
 
 /* Returns whether the chunk is now full. */
 bool columns_add(struct columns *columns, const struct event *event);
+
+/* The same. It takes occurrences off the batch until that is empty or the chunk is full. */
+bool columns_add_batch(struct columns *columns, struct batch *batch);
+
 void columns_clear(struct columns *columns);
 void columns_release(struct columns *columns);
 

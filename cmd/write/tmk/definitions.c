@@ -233,6 +233,20 @@ static void define_notes(struct definitions *self)
 	self->truncated = self->trace->truncated;
 }
 
+void define_numbers_warning(struct definitions *self)
+{
+	u64 numbers[] = { true, 0, TMK_MINOR_WITH_NUMBERS };
+
+	if (self->has_numbers_warning)
+		return;
+	self->has_numbers_warning = true;
+	buf_put_string(&self->body, "the texts of blocks and messages lack their numbers: "
+				    "they were written by a newer tracemark; please update");
+	end_definition(self, TMK_STRING);
+	numbers[1] = ++self->strings.count;
+	define_numbers(self, TMK_NOTE, numbers, ARRAY_SIZE(numbers));
+}
+
 void define_changes(struct definitions *self)
 {
 	define_meta(self);

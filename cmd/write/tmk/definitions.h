@@ -25,7 +25,7 @@ struct definitions {
 	VEC(struct meta) meta;
 	struct cost_column cost_columns[COST_COLUMNS_MAX];
 	size_t note_count;
-	bool truncated;
+	bool truncated, has_numbers_warning;
 };
 
 /* 0 stays 0. */
@@ -36,6 +36,9 @@ u32 define_buffer(struct definitions *self, u16 index);
 
 /* Returns the number of the record's type, and defines all that printing the record needs. */
 u32 define_record(struct definitions *self, const struct record *record);
+
+/* For the readers that would show a text without its numbers. Harmless to repeat. */
+void define_numbers_warning(struct definitions *self);
 
 /* Whatever changed in the trace's meta values, cost columns and notes. */
 void define_changes(struct definitions *self);

@@ -4,11 +4,12 @@ import subprocess
 import pytest
 
 from support.harness import FIXTURES, TRACEMARK, tracemark
-from support.reports import blocks, info, rows
-from support.synthetic_tmk import (END, EVENTS, HAS_ATTRIBUTES, HAS_NAME, HAS_VALUES, chunk,
-                                   definition, events, tmk, varints)
+from support.reports import blocks, info, messages, rows
+from support.synthetic_tmk import (DEFINITIONS, END, EVENTS, HAS_ATTRIBUTES, HAS_BYTES, HAS_NAME,
+                                   HAS_NUMBERS, HAS_VALUES, NOTE, chunk, definition, events, tmk,
+                                   varints)
 
-BEGIN_EVENT, END_EVENT = 4, 5
+BEGIN_EVENT, END_EVENT, MESSAGE_EVENT = 4, 5, 12
 
 
 def shape(kind, parts=HAS_NAME, rest=varints(1)):
@@ -22,6 +23,12 @@ def two_blocks(start_ns):
                   varints(2 * start_ns, 60, 20, 100), b"")
 
 
+def two_messages(pattern, count, numbers):
+    rest = varints(len(pattern)) + pattern + varints(1, count)
+    return events(2, shape(MESSAGE_EVENT, HAS_BYTES | HAS_NUMBERS, rest), varints(0, 1),
+                  varints(4000, 20), b"", numbers)
+
+
 def save(tmp_path, contents):
     (tmp_path / "t.tmk").write_bytes(contents)
     return tmp_path / "t.tmk"
@@ -31,6 +38,18 @@ def test_a_file_made_from_the_specification_is_read(tmp_path):
     path = save(tmp_path, tmk(two_blocks(1000), two_blocks(2000), chunk(END)))
     assert (blocks(path)["work"]["count"], blocks(path)["work"]["total_ns"]) == (4, 160)
     assert (info(path)["first_ns"], info(path)["warnings"]) == (1000, [])
+
+
+def test_numbers_take_the_places_of_the_first_nuls(tmp_path):
+    path = save(tmp_path, tmk(two_messages(b"job \0 of \0\0", 2, varints(14, 1, 2, 202)),
+                              chunk(END)))
+    assert messages(path) == ["job 7 of -1\0", "job 8 of 100\0"]
+
+
+@pytest.mark.parametrize("since_minor, warnings", [(1, []), (900, ["work"])])
+def test_a_note_for_older_readers_is_shown_only_by_those(tmp_path, since_minor, warnings):
+    note = chunk(DEFINITIONS, definition(NOTE, varints(1, 1, since_minor)))
+    assert info(save(tmp_path, tmk(note, two_blocks(1000), chunk(END))))["warnings"] == warnings
 
 
 def test_the_committed_file_of_version_1_gives_its_figures():
@@ -53,7 +72,7 @@ def test_what_a_later_minor_version_adds_is_skipped(tmp_path):
     path = save(tmp_path, tmk(
         chunk(99, b"a new kind of chunk"),
         events(3, begin + unknown + shape(END_EVENT), varints(0, 0, 0), varints(2000, 20, 40),
-               varints(0, 1234, 5678), b"a new column"),
+               varints(0, 1234, 5678), b"", b"a new column"),
         chunk(END), minor=7, definitions=definition(200, b"a new definition")))
     assert blocks(path)["work"]["complete_ns"] == 30
     facts = info(path)
@@ -75,9 +94,12 @@ def test_a_later_major_version_asks_for_an_update(tmp_path):
     (events(1, shape(BEGIN_EVENT, rest=varints(9)), b"\0", b"\0", b""), "malformed"),
     (events(1, b"", varints(5), b"\0", b""), "malformed"),
     (events(1, shape(BEGIN_EVENT), b"\0", varints(1 << 63), b""), "malformed"),
+    (two_messages(b"\0", 1, b""), "malformed"),
+    (two_messages(b"\0" * 9, 9, bytes(18)), "malformed"),
+    (two_messages(b"\0" * 1005, 1, bytes(2)), "malformed"),
     (chunk(END) + b"more", "follows its end"),
 ], ids=["no-end", "cut", "flipped", "huge", "not-zstd", "no-such-name", "no-such-shape",
-        "wild-time", "trailing"])
+        "wild-time", "no-numbers", "too-many-numbers", "long-pattern", "trailing"])
 def test_damage_leaves_the_chunks_before_it(tmp_path, tail, cause):
     path = save(tmp_path, tmk(two_blocks(1000)) + tail)
     facts = info(path)

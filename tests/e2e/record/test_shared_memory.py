@@ -66,6 +66,12 @@ def test_every_marker_lies_where_its_thread_was_running(setting, tmp_path):
                    for error_ns in (0, -TOLERANCE_NS, TOLERANCE_NS)), event
 
 
+def test_each_of_many_formatted_blocks_keeps_its_text(tmp_path):
+    path, _ = record(tmp_path, ["--fast"], program("marked"), "varied_texts")
+    assert [row["text"] for row in rows(path, "spans", "--block", "job*")] == \
+        [f"job {i} [{'x' * (i // 5)}] {-3 * i}" for i in range(2000)]
+
+
 def test_ordinary_user_gets_threads_with_names_and_apart_from_other_namespaces(tmp_path):
     need_ftrace()
     command = shutil.copy(TRACEMARK, shared_folder().name)
