@@ -57,7 +57,7 @@ def main() -> None:
     ratio_row("The same, CPU of program and recorder together", ours.cpu_ns, theirs.cpu_ns, "none")
     ours, theirs = compare(UNBROKEN)
     ratio_row("The same, per call, 2 million calls with no pause", ours.program_ns,
-              theirs.program_ns, "none")
+              theirs.program_ns, "at most 0.33")
 
 
 if __name__ == "__main__":

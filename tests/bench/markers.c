@@ -3,7 +3,7 @@
  * The loops that markers.py times.
  *
  *	markers THREADS BATCH LOOP...   prints each loop's median ns per pass, taking turns
- *	markers paced PER_SECOND SECONDS   emits blocks at a steady rate, and prints how many
+ *	markers paced PER_SECOND SECONDS LOOP   runs it at a steady rate, and prints how long
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -160,7 +160,7 @@ static void run_paced(long per_second, long seconds)
 		struct timespec due = { (time_t)(due_ns / 1000000000),
 					(long)(due_ns % 1000000000) };
 
-		block((int)(per_second / STEPS_PER_SECOND));
+		chosen[0]->run((int)(per_second / STEPS_PER_SECOND));
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
 	}
 	printf("seconds %.3f\n", (double)(clock_ns(CLOCK_MONOTONIC) - start_ns) / 1e9);
@@ -170,14 +170,16 @@ int main(int argc, char **argv)
 {
 	if (argc < 4 || argc > 3 + LOOPS_MAX)
 		return 2;
-	if (strcmp(argv[1], "paced") == 0) {
-		run_paced(atol(argv[2]), atol(argv[3]));
-		return 0;
-	}
 	for (int arg = 3; arg < argc; arg++)
 		for (size_t i = 0; i < sizeof(loops) / sizeof(*loops); i++)
 			if (strcmp(argv[arg], loops[i].name) == 0)
 				chosen[chosen_count++] = &loops[i];
+	if (!chosen_count)
+		return 2;
+	if (strcmp(argv[1], "paced") == 0) {
+		run_paced(atol(argv[2]), atol(argv[3]));
+		return 0;
+	}
 
 	/* The bare writes go to the very file that the library writes to. */
 	if (getenv(HANDSHAKE_VARIABLE))
