@@ -35,23 +35,27 @@ def use_bare_instance(settings: dict[str, list[str]]) -> None:
         instance.rmdir()
 
 
-def time_ms(action: Callable[[], object]) -> float:
+def time_ms(action: Callable[..., object], *args: object) -> float:
     start = time.perf_counter()
-    action()
+    action(*args)
     return (time.perf_counter() - start) * 1000
 
 
 def main() -> None:
     settings = recorders_settings()
-    rounds = [(time_ms(lambda: run(TRACEMARK, "record", "--", "true")),
-               time_ms(lambda: use_bare_instance(settings))) for _ in range(ROUNDS)]
-    ours, bare = map(statistics.median, zip(*rounds))
-    row("`record -- true`", f"{ours:.0f} ms", f"a bare ftrace instance: {bare:.0f} ms",
-        f"{ours / bare:.2f}", "60 ms, or the kernel's share is the rest")
-    print(sorted(round(r[0]) for r in rounds), sorted(round(r[1]) for r in rounds)) #TMP
+    rounds = [(time_ms(run, TRACEMARK, "record", "--", "true"),
+               time_ms(run, TRACEMARK, "record", "--no-sample", "--", "true"),
+               time_ms(use_bare_instance, settings)) for _ in range(ROUNDS)]
+    sampled, unsampled, bare = map(statistics.median, zip(*rounds))
+    for name, ours, target in (
+            ("`record -- true`", sampled, "60 ms, or the kernel's share is the rest"),
+            ("The same with `--no-sample`", unsampled, "none")):
+        row(name, f"{ours:.0f} ms", f"a bare ftrace instance: {bare:.0f} ms",
+            f"{ours - bare:.0f} ms more", target)
 
 
 if __name__ == "__main__":
+    # To mount tracefs without leaving it mounted.
     if "--unshared" not in sys.argv:
         os.execvp("unshare", ["unshare", "-m", sys.executable, __file__, "--unshared"])
     if not (TRACEFS / "instances").exists():

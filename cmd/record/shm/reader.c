@@ -330,6 +330,16 @@ static out_of_line int send_alone(struct shm_reader *reader, struct chunk_cursor
 	return sink_put(reader->sink, event);
 }
 
+/* Only to spare the others a search. */
+static inline bool may_be_batched(const struct chunk_cursor *cursor)
+{
+	u64 head = read_once(&cursor->chunk->data[cursor->at]);
+	u8 kind = shm_head_kind(head);
+
+	return kind == SHM_BEGIN || kind == SHM_END || kind == SHM_MESSAGE ||
+	       is_call_or_return(head);
+}
+
 /* Sends the first cursor's records for as long as they come before all others. */
 static int send_run(struct shm_reader *reader, s64 until_ns)
 {
@@ -339,7 +349,8 @@ static int send_run(struct shm_reader *reader, s64 until_ns)
 	do {
 		int ret = 0;
 
-		if (!batch_repeats(reader, cursor, min(rival_ns, until_ns)))
+		if (!may_be_batched(cursor) ||
+		    !batch_repeats(reader, cursor, min(rival_ns, until_ns)))
 			ret = send_batch(reader) ?: send_alone(reader, cursor);
 		else if (reader->batch_count == BATCH_OCCURRENCES || !has_room_for_text(reader))
 			ret = send_batch(reader);

@@ -79,6 +79,15 @@ static u32 attribute_count(const struct event *event)
 	return count;
 }
 
+/* In one word, which is written and compared whole. Only a split text has numbers. */
+static inline u64 sizes_of(struct text bytes, u32 numbers, u32 values)
+{
+	return (bytes.ptr ? (u64)bytes.len + 1 : 0) << 32 | numbers << 16 | values;
+}
+
+#define sizes_numbers(sizes) ((u16)((sizes) >> 16))
+#define sizes_values(sizes) ((u16)(sizes))
+
 static u32 template_parts(const struct event *event, struct text bytes)
 {
 	return (bytes.ptr ? TMK_HAS_BYTES : 0) | (attribute_count(event) ? TMK_HAS_ATTRIBUTES : 0) |
@@ -93,7 +102,7 @@ static void put_template(struct columns *columns, struct chunk_template *tmpl,
 	const struct tmk_kind *kind = &tmk_kinds[event->kind];
 	struct definitions *definitions = columns->definitions;
 	struct buf *out = &columns->bytes[TMK_TEMPLATES];
-	u32 attributes = attribute_count(event), numbers = tmpl->key.number_count;
+	u32 attributes = attribute_count(event), numbers = sizes_numbers(tmpl->key.sizes);
 
 	buf_put_varint(out, kind->number);
 	buf_put_varint(out, event->flags);
@@ -130,8 +139,8 @@ static struct chunk_template *add_template(struct columns *columns, const struct
 					   const struct event *event, struct text bytes)
 {
 	struct chunk_template *tmpl = &columns->templates[columns->template_count++];
-	u32 values =
-		value_count(event) + (u32)__builtin_popcount(key->cost_mask) + key->number_count;
+	u32 values = value_count(event) + (u32)__builtin_popcountll(key->cost_mask) +
+		     sizes_numbers(key->sizes);
 
 	*tmpl = (struct chunk_template){ *key, .number = (u16)columns->template_count,
 					 .successor = tmpl };
@@ -156,13 +165,8 @@ static struct text record_bytes(const struct record *record)
 	return bytes;
 }
 
-static inline u64 sizes_of(struct text bytes, u32 values)
-{
-	return (bytes.ptr ? (u64)bytes.len + 1 : 0) << 32 | values;
-}
-
 static inline struct template_key key_of(const struct columns *columns, const struct event *event,
-					 struct text bytes)
+					 struct text bytes, u32 numbers)
 {
 	const u64 *masks = columns->attribute_masks[event->kind];
 	struct template_key key;
@@ -173,8 +177,8 @@ static inline struct template_key key_of(const struct columns *columns, const st
 #pragma GCC unroll 3
 	for (size_t i = 0; i < KEY_UNION_WORDS; i++)
 		key.attributes[i] = word_at(event, KEY_UNION_START + i * sizeof(u64)) & masks[i];
-	key.sizes = sizes_of(bytes, value_count(event));
-	key.cost_mask = event->costs ? event->costs->known : 0;
+	key.sizes = sizes_of(bytes, numbers, value_count(event));
+	key.cost_mask = event->costs ? (u64)event->costs->known : 0;
 	return key;
 }
 
@@ -209,18 +213,16 @@ static inline bool template_matches(const struct columns *columns,
 	       known->head[2] == key.head[2] && known->attributes[0] == key.attributes[0] &&
 	       known->attributes[1] == key.attributes[1] &&
 	       known->attributes[2] == key.attributes[2] && known->sizes == key.sizes &&
-	       known->cost_mask == key.cost_mask && known->number_count == key.number_count &&
-	       has_bytes(columns, tmpl, bytes);
+	       known->cost_mask == key.cost_mask && has_bytes(columns, tmpl, bytes);
 }
 
 static inline __attribute__((always_inline)) struct chunk_template *find_template(
-	struct columns *columns, const struct event *event, u32 number_count)
+	struct columns *columns, const struct event *event, u32 numbers)
 {
 	struct text bytes =
 		event->kind == EVENT_RECORD ? record_bytes(&event->record) : event->text;
-	struct template_key key = key_of(columns, event, bytes);
+	struct template_key key = key_of(columns, event, bytes, numbers);
 
-	key.number_count = number_count;
 	for (size_t i = key_hash(key, bytes);; i++) {
 		u16 *slot = &columns->slots[i % ARRAY_SIZE(columns->slots)];
 		u16 number = *slot;
@@ -279,7 +281,7 @@ static out_of_line bool add_any(struct columns *columns, const struct event *eve
 	columns->last_template = tmpl;
 	put_time(columns, has_own_time(event) ? event->ts : columns->last_ns);
 
-	for (u32 i = 0, count = (u32)tmpl->key.sizes; i < count; i++)
+	for (u32 i = 0, count = sizes_values(tmpl->key.sizes); i < count; i++)
 		put_value(columns, TMK_VALUES, at++,
 			  event->kind == EVENT_EXT ? event->ext.words[i] :
 						     word_at(event, members[i].offset));
@@ -349,8 +351,8 @@ static inline struct chunk_template *remembered_template(struct columns *columns
 	if (memo >> MEMO_NUMBER_BITS != memo_tag(columns, true))
 		return NULL;
 	tmpl = &columns->templates[(u16)memo - 1];
-	if (tmpl->key.sizes != sizes_of(text->pattern, 0) ||
-	    tmpl->key.number_count != text->count || !has_bytes(columns, tmpl, text->pattern))
+	if (tmpl->key.sizes != sizes_of(text->pattern, text->count, 0) ||
+	    !has_bytes(columns, tmpl, text->pattern))
 		return NULL;
 	return tmpl;
 }

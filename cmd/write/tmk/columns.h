@@ -19,9 +19,8 @@
 struct template_key {
 	u64 head[KEY_HEAD_WORDS];
 	u64 attributes[KEY_UNION_WORDS];
-	u64 sizes; /* of its bytes and values */
-	u32 cost_mask;
-	u32 number_count; /* if its bytes are the pattern of a split text */
+	u64 sizes; /* see sizes_of() */
+	u64 cost_mask;
 };
 
 struct chunk_template {
