@@ -108,7 +108,7 @@ static inline int output_event(struct session_state *state, const struct event *
 	return 0;
 }
 
-static int output_batch(struct session_state *state, struct batch batch)
+static int output_batch(struct session_state *state, struct event_batch batch)
 {
 	int ret = 0;
 
@@ -175,7 +175,7 @@ static int merge_put(struct sink *sink, const struct event *event)
 }
 
 /* How many come before until_ns, but at least one. */
-static size_t count_before(struct batch batch, s64 until_ns)
+static size_t count_before(struct event_batch batch, s64 until_ns)
 {
 	size_t count = 1;
 
@@ -186,7 +186,7 @@ static size_t count_before(struct batch batch, s64 until_ns)
 	return count;
 }
 
-static int merge_put_batch(struct sink *sink, struct batch batch)
+static int merge_put_batch(struct sink *sink, struct event_batch batch)
 {
 	struct session_state *state = state_of(sink, merge);
 	int ret = 0;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "trace/batch.h"
 
-static int put_occurrence(struct sink *sink, const struct occurrence *occurrence)
+static int put_occurrence(struct sink *sink, const struct event_occurrence *occurrence)
 {
 	struct event *event = &occurrence->of->event;
 	char room[SPLIT_TEXT_BYTES_MAX];
@@ -11,7 +11,7 @@ static int put_occurrence(struct sink *sink, const struct occurrence *occurrence
 	return sink_put(sink, event);
 }
 
-int sink_put_batch(struct sink *sink, struct batch batch)
+int sink_put_batch(struct sink *sink, struct event_batch batch)
 {
 	int ret = 0;
 

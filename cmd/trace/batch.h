@@ -15,28 +15,28 @@ struct repeated_event {
 	struct event event; /* its time and text mean nothing */
 };
 
-struct occurrence {
+struct event_occurrence {
 	struct repeated_event *of;
 	s64 ts;
 	const struct split_text *text; /* or NULL */
 };
 
 /* In time order. Like an event, it is valid only during the call that it is passed to. */
-struct batch {
-	const struct occurrence *items;
+struct event_batch {
+	const struct event_occurrence *items;
 	size_t count;
 };
 
 /* Takes the first count occurrences off a batch. */
-static inline struct batch batch_take(struct batch *batch, size_t count)
+static inline struct event_batch batch_take(struct event_batch *batch, size_t count)
 {
-	struct batch first = { batch->items, count };
+	struct event_batch first = { batch->items, count };
 
-	*batch = (struct batch){ batch->items + count, batch->count - count };
+	*batch = (struct event_batch){ batch->items + count, batch->count - count };
 	return first;
 }
 
 /* A sink without put_batch() gets each as an event. */
-int sink_put_batch(struct sink *sink, struct batch batch);
+int sink_put_batch(struct sink *sink, struct event_batch batch);
 
 #endif

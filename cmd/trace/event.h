@@ -311,7 +311,7 @@ static inline struct event event_of_record_count(str_id type, u64 count)
 
 const char *event_kind_name(enum event_kind kind);
 
-struct batch;
+struct event_batch;
 
 /*
  * Every stage is a sink that feeds the next. An event, and all that it points
@@ -320,7 +320,8 @@ struct batch;
  */
 struct sink {
 	int (*put)(struct sink *sink, const struct event *event);
-	int (*put_batch)(struct sink *sink, struct batch batch); /* optional: see trace/batch.h */
+	int (*put_batch)(struct sink *sink,
+			 struct event_batch batch); /* optional: see trace/batch.h */
 };
 
 static inline int sink_put(struct sink *sink, const struct event *event)

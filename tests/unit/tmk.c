@@ -348,7 +348,7 @@ static void send_batches(struct trace *trace, struct sink *sink)
 		{ .event = { .kind = EVENT_END, .name = name(trace, "mesh %d") } },
 		{ .event = { .kind = EVENT_MESSAGE, .tid = 7 } },
 	};
-	struct occurrence items[100];
+	struct event_occurrence items[100];
 	struct split_text texts[ARRAY_SIZE(items)];
 	char patterns[ARRAY_SIZE(items)][16];
 
@@ -362,11 +362,11 @@ static void send_batches(struct trace *trace, struct sink *sink)
 		texts[at] = (struct split_text){ { patterns[at], (size_t)length },
 						 (u32)(i / 50 % 3),
 						 { i, extremes[i % 4] } };
-		items[at] = (struct occurrence){ &repeated[i % 3], START_NS + i * i,
-						 has_text ? &texts[at] : NULL };
+		items[at] = (struct event_occurrence){ &repeated[i % 3], START_NS + i * i,
+						       has_text ? &texts[at] : NULL };
 		if (at + 1 < ARRAY_SIZE(items))
 			continue;
-		assert_int_equal(sink_put_batch(sink, (struct batch){ items, at + 1 }), 0);
+		assert_int_equal(sink_put_batch(sink, (struct event_batch){ items, at + 1 }), 0);
 		alone.ts = START_NS;
 		alone.text = texts[at].pattern; /* its NULs are its own */
 		assert_int_equal(sink_put(sink, &alone), 0);

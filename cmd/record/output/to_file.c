@@ -25,7 +25,7 @@ static int put(struct sink *sink, const struct event *event)
 	return sink_put(container_of(sink, struct file_output, output.sink)->writer, event);
 }
 
-static int put_batch(struct sink *sink, struct batch batch)
+static int put_batch(struct sink *sink, struct event_batch batch)
 {
 	return sink_put_batch(container_of(sink, struct file_output, output.sink)->writer, batch);
 }

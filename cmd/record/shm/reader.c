@@ -143,7 +143,7 @@ static int give_up_chunk(struct shm_reader *reader, struct chunk_cursor *cursor)
 
 static int send_batch(struct shm_reader *reader)
 {
-	struct batch batch = { reader->batch, reader->batch_count };
+	struct event_batch batch = { reader->batch, reader->batch_count };
 	int ret = batch.count ? sink_put_batch(reader->sink, batch) : 0;
 
 	reader->batch_count = reader->pattern_bytes = 0;
@@ -297,7 +297,7 @@ static size_t batch_repeats(struct shm_reader *reader, struct chunk_cursor *curs
 		if (unlikely(!repeat))
 			break;
 		ns = max(ns, last_ns);
-		reader->batch[count] = (struct occurrence){ &repeat->repeated, ns };
+		reader->batch[count] = (struct event_occurrence){ &repeat->repeated, ns };
 		if (unlikely(repeat->kind != REPEAT_PLAIN) &&
 		    !add_text(reader, repeat, record, count))
 			break;

@@ -81,7 +81,7 @@ struct shm_reader {
 
 	/* Repeats that are yet to be sent, and the texts of those that have one. */
 	size_t batch_count, pattern_bytes;
-	struct occurrence batch[BATCH_OCCURRENCES];
+	struct event_occurrence batch[BATCH_OCCURRENCES];
 	struct split_text texts[BATCH_OCCURRENCES];
 	char patterns[BATCH_PATTERN_BYTES + TEXT_ROOM_BYTES];
 };

@@ -144,7 +144,7 @@ static int tmk_put(struct sink *sink, const struct event *event)
 	return write_full_chunk(writer);
 }
 
-static int tmk_put_batch(struct sink *sink, struct batch batch)
+static int tmk_put_batch(struct sink *sink, struct event_batch batch)
 {
 	struct tmk_writer *writer = container_of(sink, struct tmk_writer, sink);
 	int ret = 0;

@@ -357,8 +357,8 @@ static inline struct chunk_template *remembered_template(struct columns *columns
 	return tmpl;
 }
 
-static out_of_line struct chunk_template *find_and_remember(struct columns *columns,
-							    const struct occurrence *occurrence)
+static out_of_line struct chunk_template *find_and_remember(
+	struct columns *columns, const struct event_occurrence *occurrence)
 {
 	const struct split_text *text = occurrence->text;
 	struct repeated_event *repeated = occurrence->of;
@@ -371,7 +371,8 @@ static out_of_line struct chunk_template *find_and_remember(struct columns *colu
 }
 
 /* Adds its template if that is new, and its numbers. Returns its choice. */
-static out_of_line u32 add_details(struct columns *columns, const struct occurrence *occurrence)
+static out_of_line u32 add_details(struct columns *columns,
+				   const struct event_occurrence *occurrence)
 {
 	const struct split_text *text = occurrence->text;
 	u32 known = columns->template_count;
@@ -385,13 +386,13 @@ static out_of_line u32 add_details(struct columns *columns, const struct occurre
 	return tmpl->number > known ? 0 : tmpl->number;
 }
 
-bool columns_add_batch(struct columns *columns, struct batch *batch)
+bool columns_add_batch(struct columns *columns, struct event_batch *batch)
 {
 	struct buf *choices = &columns->bytes[TMK_CHOICES], *times = &columns->bytes[TMK_TIMES];
 	size_t count = min(batch->count, CHUNK_EVENTS - columns->event_count);
 	char *choice_at = buf_reserve(choices, count * VARINT_BYTES_MAX);
 	char *time_at = buf_reserve(times, count * VARINT_BYTES_MAX);
-	const struct occurrence *items = batch->items;
+	const struct event_occurrence *items = batch->items;
 	u64 plain_tag = memo_tag(columns, false), last_ns = (u64)columns->last_ns;
 
 	for (size_t i = 0; i < count; i++) {

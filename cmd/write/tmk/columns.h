@@ -52,7 +52,7 @@ void columns_init(struct columns *columns, struct definitions *definitions);
 bool columns_add(struct columns *columns, const struct event *event);
 
 /* The same. It takes occurrences off the batch until that is empty or the chunk is full. */
-bool columns_add_batch(struct columns *columns, struct batch *batch);
+bool columns_add_batch(struct columns *columns, struct event_batch *batch);
 
 void columns_clear(struct columns *columns);
 void columns_release(struct columns *columns);
