@@ -165,9 +165,7 @@ static int decode_exit(struct decoding *decoding, const struct event *raw,
 	return ret;
 }
 
-/* At a marker, and at an exec, after which the model has no open block left. */
-static int cut_calls(struct decoding *decoding, const struct event *raw, const struct field *fields,
-		     int variant)
+static out_of_line int cut_open_calls(struct decoding *decoding, const struct event *raw)
 {
 	struct kernel_calls *calls = decoding->state;
 	struct thread_calls *thread = map_get(&calls->threads, (u32)raw->tid, 0);
@@ -178,6 +176,15 @@ static int cut_calls(struct decoding *decoding, const struct event *raw, const s
 		thread->open.items[i].is_block = false;
 	}
 	return ret;
+}
+
+/* At a marker, and at an exec, after which the model has no open block left. */
+static int cut_calls(struct decoding *decoding, const struct event *raw, const struct field *fields,
+		     int variant)
+{
+	const struct kernel_calls *calls = decoding->state;
+
+	return unlikely(calls->threads.count) ? cut_open_calls(decoding, raw) : 0;
 }
 
 /* The last thread with this id never returned from do_exit(). */

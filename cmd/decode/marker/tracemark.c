@@ -8,6 +8,7 @@
 #include <ctype.h>
 
 #include "decode/marker/atrace.h"
+#include "decode/marker/edge_cache.h"
 
 #define RECENT_NAMES 256
 
@@ -34,6 +35,8 @@ struct dialect_state {
 	struct map
 		idle_sites; /* the same; they go unless they are used before sites is full again */
 	struct recent_name recent[RECENT_NAMES];
+	struct edge_cache edges;
+	bool has_edges;
 };
 
 /* A marker, past its letter and its pid. */
@@ -42,6 +45,7 @@ struct marker {
 	const struct event *raw;
 	s32 pid;
 	struct text fields;
+	struct text whole;
 	bool was_padded;
 };
 
@@ -143,6 +147,31 @@ static inline int send(const struct marker *marker, const struct event *event)
 	return claim_pid(marker) ?: sink_put(marker->decoding->next, event) ?: MARKER_TAKEN;
 }
 
+/* For a begin or an end that has nothing but a name and a site. */
+static int send_edge(const struct marker *marker, enum event_kind kind, str_id name, u32 site)
+{
+	struct dialect_state *state = marker->decoding->state;
+	struct event event = event_decoded(marker->raw, kind);
+
+	if (edge_key_fits(marker->whole)) {
+		struct edge_key key = edge_key_of(marker->whole);
+
+		*edge_cache_slot(&state->edges, key) =
+			(struct cached_edge){ key, (u8)kind, marker->pid, name, site };
+		state->has_edges = true;
+	}
+	event.name = name;
+	event.site = site;
+	return send(marker, &event);
+}
+
+static void forget_edges(struct dialect_state *state)
+{
+	if (state->has_edges)
+		memset(&state->edges, 0, sizeof(state->edges));
+	state->has_edges = false;
+}
+
 static bool take_number(struct text *fields, u64 *value)
 {
 	struct text field = text_take_until(fields, '|');
@@ -204,6 +233,7 @@ static int decode_site(struct marker *marker, bool is_wait)
 			site;
 	state->has_sites = true;
 	recent_slot(state, name)->text = TEXT_NONE;
+	forget_edges(state);
 	return MARKER_TAKEN;
 }
 
@@ -226,7 +256,6 @@ static int decode_begin(struct marker *marker)
 {
 	struct dialect_state *state = marker->decoding->state;
 	const struct recent_name *recent = recent_slot(state, marker->fields);
-	struct event event;
 
 	if (unlikely(!recent->site || recent->pid != marker->pid || !recent->text.ptr ||
 		     !text_equal(recent->text, marker->fields))) {
@@ -238,21 +267,14 @@ static int decode_begin(struct marker *marker)
 		if (!recent->site && marker->was_padded)
 			return 0;
 	}
-	event = event_decoded(marker->raw, EVENT_BEGIN);
-	event.name = recent->name;
-	event.site = recent->site;
-	return send(marker, &event);
+	return send_edge(marker, EVENT_BEGIN, recent->name, recent->site);
 }
 
 static int decode_end(struct marker *marker)
 {
-	struct event event;
-
 	if (!text_take_prefix(&marker->fields, MARKER_TAG))
 		return 0;
-	event = event_decoded(marker->raw, EVENT_END);
-	event.name = find_name(marker, marker->fields)->name;
-	return send(marker, &event);
+	return send_edge(marker, EVENT_END, find_name(marker, marker->fields)->name, 0);
 }
 
 /* Two PID namespaces may each have a process that gives this pid; the kernel tells them apart. */
@@ -447,9 +469,10 @@ static int decode_instant(struct marker *marker)
 	return text_is(*fields, MARKER_SNAPSHOT) || text_take_prefix(fields, MARKER_THREAD "|");
 }
 
-static int decode_tracemark(struct decoding *decoding, const struct event *raw, struct text text)
+static out_of_line int parse_marker(struct decoding *decoding, const struct event *raw,
+				    struct text text)
 {
-	struct marker marker = { decoding, raw, 0, text };
+	struct marker marker = { decoding, raw, 0, text, text };
 
 	if (text.len > MARKER_BYTES_MAX || !atrace_take_header(&marker.fields, &marker.pid))
 		return 0;
@@ -475,6 +498,25 @@ static int decode_tracemark(struct decoding *decoding, const struct event *raw, 
 	default:
 		return 0;
 	}
+}
+
+static int decode_tracemark(struct decoding *decoding, const struct event *raw, struct text text)
+{
+	struct dialect_state *state = decoding->state;
+	const struct cached_edge *edge;
+	struct edge_key key;
+	struct event event;
+
+	if (!edge_key_fits(text))
+		return parse_marker(decoding, raw, text);
+	key = edge_key_of(text);
+	edge = edge_cache_slot(&state->edges, key);
+	if (!edge_key_equal(key, &edge->key))
+		return parse_marker(decoding, raw, text);
+	event = event_decoded(raw, edge->kind);
+	event.name = edge->name;
+	event.site = edge->site;
+	return send(&(struct marker){ decoding, raw, edge->pid }, &event);
 }
 
 bool marker_take_instant(struct text *text)
@@ -511,6 +553,7 @@ static void mark(struct decoding *decoding, size_t limit_bytes)
 	struct dialect_state *state = decoding->state;
 
 	memset(state->recent, 0, sizeof(state->recent));
+	forget_edges(state);
 	if (state->sites.count > max(limit_bytes / 2 / SITE_BYTES, SITES_KEPT_MIN)) {
 		if (state->idle_sites.count)
 			trace_note(

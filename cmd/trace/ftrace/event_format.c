@@ -259,15 +259,10 @@ struct text field_bytes(const struct record *record, struct field field)
 			      min(size, record->size - offset) };
 }
 
-struct text field_text(const struct record *record, struct field field)
+struct text field_text_slowly(const struct record *record, struct field field)
 {
-	const char *start = (const char *)record->data + field.offset;
-	struct text text;
+	struct text text = field.is_array ? field_bytes(record, field) : TEXT_NONE;
 
-	/* Most are markers. */
-	if (likely(field.is_array && !field.size && field.offset < record->size))
-		return (struct text){ start, strnlen(start, record->size - field.offset) };
-	text = field.is_array ? field_bytes(record, field) : TEXT_NONE;
 	if (text.len)
 		text.len = strnlen(text.ptr, text.len);
 	return text;

@@ -124,8 +124,20 @@ static inline __attribute__((always_inline)) s64 field_int(const struct record *
 /* All the bytes of a field, as far as the record holds them. No text for an absent field. */
 struct text field_bytes(const struct record *record, struct field field);
 
+/* For field_text(): any kind of string. */
+struct text field_text_slowly(const struct record *record, struct field field);
+
 /* A fixed, dynamic or trailing string, up to its NUL. No text for a pointer or an absent field. */
-struct text field_text(const struct record *record, struct field field);
+static inline struct text field_text(const struct record *record, struct field field)
+{
+	const char *start;
+
+	/* Most are markers. */
+	if (unlikely(!field.is_array || field.size || field.offset >= record->size))
+		return field_text_slowly(record, field);
+	start = (const char *)record->data + field.offset;
+	return (struct text){ start, strnlen(start, record->size - field.offset) };
+}
 
 /* Appends the record's fields as the kernel would print them. */
 void record_print(const struct record *record, struct buf *out);
