@@ -9,6 +9,7 @@
 /* Up to this many values take less room than their buckets would. */
 #define ALWAYS_EXACT 512
 #define KEPT_BY_ALL_MAX (1 << 20)
+#define RADIX_SORT_MIN 128
 
 static s64 bucket_middle(u32 bucket)
 {
@@ -117,12 +118,36 @@ static int compare_values(const void *a, const void *b)
 	return compare(*(const s64 *)a, *(const s64 *)b);
 }
 
+/* By a byte at a time, from the lowest. Unlike qsort(), it has no branch to mispredict. */
+static void radix_sort(s64 *values, size_t count, s64 largest)
+{
+	s64 *copy = xmalloc(count * sizeof(*values));
+
+	for (int shift = 0; shift < 64 && largest >> shift; shift += 8) {
+		size_t starts[UINT8_MAX + 2] = { 0 };
+
+		memcpy(copy, values, count * sizeof(*values));
+		for (size_t i = 0; i < count; i++)
+			starts[(u8)(copy[i] >> shift) + 1]++;
+		for (size_t byte = 0; byte < UINT8_MAX; byte++)
+			starts[byte + 1] += starts[byte];
+		for (size_t i = 0; i < count; i++)
+			values[starts[(u8)(copy[i] >> shift)]++] = copy[i];
+	}
+	free(copy);
+}
+
 static const s64 *sorted_values(struct distribution *distribution)
 {
-	if (distribution->sorted_count != distribution->values.count) {
+	size_t count = distribution->values.count;
+
+	if (distribution->sorted_count == count)
+		return distribution->values.items;
+	if (count < RADIX_SORT_MIN)
 		vec_sort(&distribution->values, compare_values);
-		distribution->sorted_count = (u32)distribution->values.count;
-	}
+	else
+		radix_sort(distribution->values.items, count, distribution->max);
+	distribution->sorted_count = (u32)count;
 	return distribution->values.items;
 }
 
