@@ -57,6 +57,7 @@ struct table {
 	VEC(struct sort_column) keys;
 	VEC(struct row *) held;
 	size_t held_bytes;
+	const struct row *last_in_limit; /* as of the last sort of rows that do not nest; or NULL */
 	struct row_file *file; /* of the rows that outgrew held; NULL if none did */
 	bool lacks_file; /* none could be made, so all rows are held */
 	u64 position; /* of table_for_each_row() */

@@ -95,6 +95,18 @@ int table_open(const struct table_schema *schema, const struct table_options *op
 	return 0;
 }
 
+static int compare_by(const struct table *table, const struct sort_column *key,
+		      const struct cell *a, const struct cell *b)
+{
+	struct cell left = field_cell(key->field, a), right = field_cell(key->field, b);
+	int order;
+
+	if (left.known != right.known)
+		return left.known ? -1 : 1;
+	order = left.known ? field_compare(key->field, table->trace, left, right) : 0;
+	return key->falling ? -order : order;
+}
+
 static int compare_siblings(const void *context, const struct row *a, const struct row *b)
 {
 	const struct table *table = context;
@@ -102,15 +114,10 @@ static int compare_siblings(const void *context, const struct row *a, const stru
 	if (a->section != b->section)
 		return compare(a->section, b->section);
 	vec_for_each(key, &table->keys) {
-		struct cell left = field_cell(key->field, a->cells);
-		struct cell right = field_cell(key->field, b->cells);
-		int order;
+		int order = compare_by(table, key, a->cells, b->cells);
 
-		if (left.known != right.known)
-			return left.known ? -1 : 1;
-		order = left.known ? field_compare(key->field, table->trace, left, right) : 0;
 		if (order)
-			return key->falling ? -order : order;
+			return order;
 	}
 	return compare(a->serial, b->serial);
 }
@@ -225,8 +232,12 @@ static void make_room(struct table *table)
 {
 	sort_held(table);
 	table->ancestors.count = 0;
-	if (table->held_bytes < HELD_BYTES_MAX / 2)
+	table->last_in_limit = NULL;
+	if (table->held_bytes < HELD_BYTES_MAX / 2) {
+		if (table->held.count == table->options.limit)
+			table->last_in_limit = vec_last(&table->held);
 		return;
+	}
 	table->file = table->file ?: row_file_open(table->schema.columns, compare_siblings, table);
 	table->lacks_file = !table->file;
 	if (table->file)
@@ -269,6 +280,15 @@ static void link_to_parent(struct table *table, struct row *row)
 	vec_push(&table->ancestors, row);
 }
 
+/* Most rows of a long listing with a limit need not even be copied. A cost may be yet to derive. */
+static bool is_past_limit(const struct table *table, const struct cell *cells)
+{
+	const struct sort_column *key = table->keys.items;
+
+	return table->last_in_limit && !table->nested && key->field->cost == NOT_A_COST &&
+	       compare_by(table, key, cells, table->last_in_limit->cells) > 0;
+}
+
 static void add_row(struct table *table, const struct cell *cells, u32 depth, u32 section)
 {
 	u64 limit = table->options.limit;
@@ -277,6 +297,11 @@ static void add_row(struct table *table, const struct cell *cells, u32 depth, u3
 	table->row_count++;
 	if (prepare(table) < 0 || (!table->keys.count && limit && table->row_count > limit))
 		return;
+	if (is_past_limit(table, cells)) {
+		table->ancestors.count = 0;
+		table->lost_ancestor = true;
+		return;
+	}
 	if (table->held_bytes > HELD_BYTES_MAX && table->keys.count) {
 		if (!depth && !table->lacks_file)
 			make_room(table);
