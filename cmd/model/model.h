@@ -47,6 +47,7 @@ struct span {
 	str_id name, track;
 	u32 site, stack;
 	u32 flags;
+	u32 slot; /* small, and no other open span's, so it can index a vector */
 	u64 id;
 	u64 fiber; /* the id of the one that it nests in, or 0; see struct fiber_switch */
 	struct thread *thread; /* that began it */

@@ -7,6 +7,7 @@
 
 /* What an open span has spent inside the time range so far. */
 struct inside {
+	u64 serial;
 	struct times self_times, children_times;
 };
 
@@ -14,7 +15,7 @@ struct selection_state {
 	struct observer observer;
 	const struct selection *selection;
 	VEC(u8) names, threads; /* enum match, by str_id and by thread index */
-	struct map inside; /* by span serial */
+	VEC(struct inside) inside; /* by the span's slot */
 	struct span clipped; /* of the span that is ending, if the range clips it */
 };
 
@@ -206,7 +207,11 @@ static void clip(struct span *part, const struct span *span, const struct select
 
 static struct inside *inside_of(struct selection_state *state, const struct span *span)
 {
-	return map_get_or_new(&state->inside, span->serial, 0, sizeof(struct inside));
+	struct inside *inside = vec_at(&state->inside, span->slot);
+
+	if (inside->serial != span->serial)
+		*inside = (struct inside){ span->serial };
+	return inside;
 }
 
 static void on_interval(struct observer *self, const struct state_interval *interval)
@@ -245,7 +250,6 @@ static void on_span_end(struct observer *self, const struct span *span)
 	}
 	if (span->parent)
 		times_add(&inside_of(state, span->parent)->children_times, &part->times);
-	free(map_remove(&state->inside, span->serial, 0));
 }
 
 void selection_attach(struct selection *selection, struct model *model)
@@ -273,7 +277,7 @@ void selection_detach(struct selection *selection)
 		return;
 	vec_release(&state->names);
 	vec_release(&state->threads);
-	map_release(&state->inside, free);
+	vec_release(&state->inside);
 	free(state);
 	selection->state = NULL;
 }

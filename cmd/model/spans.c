@@ -49,6 +49,7 @@ static inline struct open_span *span_new(struct model *model, struct thread *thr
 
 	if (unlikely(!open)) {
 		open = xnew(struct open_span);
+		open->span.slot = (u32)model->all_spans.count;
 		vec_push(&model->all_spans, open);
 	}
 	model->free_spans = open->next;
