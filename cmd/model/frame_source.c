@@ -65,12 +65,33 @@ void frames_choose_source(struct model *model)
 			      trace_intern(trace, text_of(options->frame_set)) :
 			      0;
 	frames->block = NO_FRAME_BLOCK;
-	if (pattern && !count_spans(trace, pattern))
+	frames->is_undecided = options->guesses_frames && !frames_option(options);
+	if (pattern && !count_spans(trace, pattern) && !options->guesses_frames)
 		frames->pattern = pattern;
-	else if (pattern || frames->source == FRAMES_BLOCKS)
+	else if (pattern || frames->source == FRAMES_BLOCKS || frames->is_undecided)
 		frames->block = trace_intern(trace, text_of(pattern ?: FRAME_NAME));
 	if (frames->source == FRAMES_BETWEEN && frames->pattern)
 		model->wants_raw = may_match_records(trace, pattern);
+}
+
+void frames_decide(struct model *model, enum frame_source source)
+{
+	model->frames.is_undecided = false;
+	model->frames.source = source;
+	if (source != FRAMES_BLOCKS)
+		model->frames.block = NO_FRAME_BLOCK;
+}
+
+bool frames_were_guessed_right(const struct model *model)
+{
+	const char *pattern = model->options.frame_block ?: model->options.frame_between;
+	enum frame_source source = source_of(model->trace, &model->options);
+
+	if (model->needs_hindsight)
+		return false;
+	if (pattern)
+		return count_spans(model->trace, pattern);
+	return source == (model->frames.is_undecided ? FRAMES_NONE : model->frames.source);
 }
 
 bool frames_match_span(struct model *model, const struct span *span)

@@ -20,6 +20,11 @@ static u64 loop_of_marks(const struct tracked_thread *thread, str_id set)
 						 thread->thread.index);
 }
 
+u64 frames_loop_of_blocks(struct trace *trace, const struct thread *thread)
+{
+	return thread->task->pid ? task_key(trace_process(trace, thread->task)) : 0;
+}
+
 /* Any thread of a pool may take a request, but a loop is one thread's: render, or audio. */
 static u64 loop_of(struct model *model, const struct frame *frame)
 {
@@ -31,7 +36,7 @@ static u64 loop_of(struct model *model, const struct frame *frame)
 		return thread->index;
 	if (!frame->span)
 		return loop_of_marks(tracked((struct thread *)thread), frame->set);
-	return thread->task->pid ? task_key(trace_process(model->trace, thread->task)) : 0;
+	return frames_loop_of_blocks(model->trace, thread);
 }
 
 /* like has the set, the span, the lateness and the start. */
@@ -127,6 +132,8 @@ void frames_span_begin(struct model *model, struct open_span *open)
 		model->frames.pattern ? span_text(model->trace, span) : buf_text(&span->text);
 	struct frame frame = { .span = span, .start_ns = model->now };
 
+	if (model->frames.is_undecided)
+		frames_decide(model, FRAMES_BLOCKS);
 	if (!is_chosen(model, open))
 		return;
 	if (model->frames.source == FRAMES_BLOCKS) {
@@ -153,6 +160,8 @@ void frames_between_events(struct model *model, const struct event *event)
 
 void frames_mark(struct model *model, struct tracked_thread *thread, str_id set)
 {
+	if (model->frames.is_undecided)
+		frames_decide(model, FRAMES_MARKS);
 	if (model->frames.source == FRAMES_MARKS &&
 	    (!model->options.frame_set || set == model->frames.set))
 		next_frame(model, thread, set, TEXT_NONE);

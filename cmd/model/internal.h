@@ -79,6 +79,7 @@ struct thread_frames {
 
 struct frame_state {
 	enum frame_source source;
+	bool is_undecided; /* the first mark, or block called "frame", will say what frames are */
 	str_id block; /* the name of the blocks that are frames or begin them, or NO_FRAME_BLOCK */
 	const char *pattern; /* in its place, where no block has that very name */
 	VEC(u8) names; /* enum match, by str_id */
@@ -185,6 +186,7 @@ struct model {
 	struct map overlap_groups; /* by thread index and name */
 	struct map fibers; /* by process and id */
 	bool has_fibers;
+	bool needs_hindsight; /* with guesses_frames: for a warning that may be unfounded */
 	struct map unpaired; /* struct unpaired_edges by process and name */
 	heap_t known_ends;
 	VEC(u32)
@@ -333,6 +335,7 @@ void overlap_end(struct model *model, struct open_span *open, bool on_its_thread
 
 /* frame_source.c */
 void frames_choose_source(struct model *model);
+void frames_decide(struct model *model, enum frame_source source);
 bool frames_match_span(struct model *model, const struct span *span); /* if there is a pattern */
 bool frames_match_event(struct model *model, const struct event *event); /* a message or a record */
 

@@ -222,6 +222,7 @@ struct model_options {
 	const char *frame_set; /* "" for the marks that name none */
 
 	struct cost_supplier *costs; /* or NULL */
+	bool guesses_frames; /* for a pass that is also the scan; see frames_were_guessed_right() */
 };
 
 enum frame_source {
@@ -248,6 +249,12 @@ int frames_refuse_none(const struct trace *trace, const struct model_options *op
  * chooses one, the unnamed or else the longest, and says so in a note.
  */
 void frames_keep_one_set(struct trace *trace, struct model_options *options);
+
+/* The loop of a frame that is a block of this thread. It follows from the thread's process. */
+u64 frames_loop_of_blocks(struct trace *trace, const struct thread *thread);
+
+/* Once the summary is complete: whether the model's frames were those that it calls for. */
+bool frames_were_guessed_right(const struct model *model);
 
 /* options may be NULL. Scan first, unless live: the summary says what frames are. */
 struct model *model_new(struct trace *trace, const struct model_options *options,

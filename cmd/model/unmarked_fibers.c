@@ -25,6 +25,9 @@ static struct unpaired_edges *edges_of(struct model *model, const struct thread 
 /* It names no block, or there would be one for each block of every fiber. */
 static void warn(struct model *model)
 {
+	model->needs_hindsight = model->options.guesses_frames;
+	if (model->needs_hindsight)
+		return;
 	trace_warn(
 		model->trace,
 		"blocks end out of order or on another thread, so they count as partial: if the program switches fibers or coroutines, mark that with TRACEMARK_FIBER_ENTER() and TRACEMARK_FIBER_LEAVE()");

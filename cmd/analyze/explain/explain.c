@@ -361,14 +361,13 @@ int explain(struct capture *capture, const struct explain_options *options, stru
 	    struct error *err)
 {
 	struct analysis analysis = { .out = out, .reasons.trace = capture_trace(capture) };
-	int ret = capture_scan(capture);
+	int ret;
 
 	*out = (struct explanation){ .trace = capture_trace(capture),
 				     .noun = frames_noun(&options->model) };
 	out->noun_is_block =
 		out->noun == options->model.frame_block && strcmp(out->noun, "frame") != 0;
-	if (!ret)
-		ret = outliers_find(capture, options, out, &analysis.outliers, err);
+	ret = outliers_find(capture, options, out, &analysis.outliers, err);
 	if (!ret && (analysis.outliers.explained_count || out->outlier_count))
 		ret = analyze_frames(capture, &analysis, err);
 	if (!ret && out->frame_count)

@@ -2,6 +2,7 @@
 /*
  * What is slow is known only at the end. Until then a loop keeps the frames that come anywhere
  * near it, going by those so far; if that turns out to have missed one, the search is repeated.
+ * The first search shares the scan's pass, and is dropped if hindsight would have changed it.
  */
 #include "analyze/explain/outliers.h"
 
@@ -22,6 +23,8 @@ struct search {
 	bool has_trigger_thread; /* the frame that was taken for the trigger is of that thread */
 	struct loop *trigger_loop;
 	struct buf record;
+	bool is_scan;
+	struct map loops_seen; /* in a scan: threads, by their index and the loop of their blocks */
 };
 
 static size_t record_size(bool has_route)
@@ -174,6 +177,9 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 
 	if (!frame->thread)
 		return;
+	if (search->is_scan && frame->span)
+		map_put(&search->loops_seen, frame->thread->index, frame->loop,
+			(void *)frame->thread);
 	extent = (struct frame_extent){
 		frame_name_of(frame),
 		(frame->span ? frame->span->end_thread : frame->thread)->task,
@@ -195,29 +201,53 @@ static void on_frame_end(struct observer *self, const struct frame *frame)
 	consider(search, &extent, buf_text(&frame->label));
 }
 
+static struct trace_trigger trigger_of(const struct trace *trace,
+				       const struct explain_options *options)
+{
+	return options->frame < 0 ? trace_trigger(trace) : NO_TRIGGER;
+}
+
+static bool holds_in_hindsight(const struct search *search, const struct model *model)
+{
+	struct trace *trace = model_trace(model);
+	struct trace_trigger trigger = trigger_of(trace, search->outliers->options);
+
+	map_for_each(slot, &search->loops_seen)
+		if (slot->b != frames_loop_of_blocks(trace, slot->value))
+			return false;
+	return frames_were_guessed_right(model) && !queues_may_form(model) &&
+	       trigger.ns == search->trigger.ns && trigger.tid == search->trigger.tid;
+}
+
+/* Returns 0, -errno, or in a scan REPLAY_AGAIN. */
 static int search_capture(struct capture *capture, struct outliers *outliers,
 			  struct explanation *explanation, struct error *err)
 {
 	struct trace *trace = capture_trace(capture);
-	struct model *model = model_new(trace, &outliers->options->model, err);
+	struct model_options options = outliers->options->model;
 	struct search search = { .observer.frame_end = on_frame_end,
 				 .outliers = outliers,
 				 .explanation = explanation,
 				 .is_repeat = outliers->frames,
-				 .trigger = NO_TRIGGER };
+				 .trigger = trigger_of(trace, outliers->options),
+				 .is_scan = !trace->summary.complete };
+	struct model *model;
 	int ret;
 
-	if (outliers->options->frame < 0)
-		search.trigger = trace_trigger(trace);
+	options.guesses_frames = search.is_scan;
+	model = model_new(trace, &options, err);
 	sorter_free(outliers->frames);
 	outliers->frames = sorter_new(err);
 	queues_observe(&search.queues, model);
 	model_observe(model, &search.observer);
-	ret = model_run(model, capture, 0);
+	ret = model_run(model, capture, REPLAY_SINGLE_PASS);
+	if (!ret && search.is_scan && !holds_in_hindsight(&search, model))
+		ret = REPLAY_AGAIN;
 	if (search.trigger_loop)
 		search.trigger_loop->is_needed = true;
 	queues_release(&search.queues);
 	buf_release(&search.record);
+	map_release(&search.loops_seen, NULL);
 	model_free(model);
 	return ret;
 }
@@ -349,13 +379,41 @@ static void summarize(struct outliers *outliers, struct explanation *explanation
 			 "there are too few to tell what is typical; record for longer");
 }
 
+static bool selects_threads(const struct selection *selection)
+{
+	return selection && (selection->thread || selection->process);
+}
+
+/* A thread's name may be learnt after its frames, and a cycle depends on what was recorded. */
+static bool can_share_scan(const struct explain_options *options)
+{
+	return !options->model.frame_wakeups && !selects_threads(options->selection) &&
+	       !selects_threads(options->shown);
+}
+
+static int search_first(struct capture *capture, const struct explain_options *options,
+			struct explanation *explanation, struct outliers *out, struct error *err)
+{
+	const struct outliers fresh = { options, .trigger_serial = UINT64_MAX };
+	const struct explanation empty = *explanation;
+	int ret;
+
+	*out = fresh;
+	ret = can_share_scan(options) ? search_capture(capture, out, explanation, err) :
+					REPLAY_AGAIN;
+	if (ret != REPLAY_AGAIN)
+		return ret;
+	outliers_release(out);
+	*out = fresh;
+	*explanation = empty;
+	return capture_scan(capture) ?: search_capture(capture, out, explanation, err);
+}
+
 int outliers_find(struct capture *capture, const struct explain_options *options,
 		  struct explanation *explanation, struct outliers *out, struct error *err)
 {
-	int ret;
+	int ret = search_first(capture, options, explanation, out, err);
 
-	*out = (struct outliers){ options, .trigger_serial = UINT64_MAX };
-	ret = search_capture(capture, out, explanation, err);
 	if (ret || !out->loops.count)
 		return ret;
 	if (!settle_limits(out))

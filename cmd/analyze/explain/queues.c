@@ -291,14 +291,19 @@ struct frame_route queues_route(struct queues *queues, const struct frame *frame
 	return route;
 }
 
+bool queues_may_form(const struct model *model)
+{
+	const struct trace *trace = model_trace(model);
+
+	return model_frame_source(model) == FRAMES_BLOCKS &&
+	       (trace_has(trace, EVENT_ASYNC_BEGIN) || trace_has(trace, EVENT_SPAN));
+}
+
 void queues_observe(struct queues *queues, struct model *model)
 {
-	struct trace *trace = model_trace(model);
-
-	queues->reasons.trace = trace;
+	queues->reasons.trace = model_trace(model);
 	queues->observer.frame_begin = on_frame_begin;
-	if (model_frame_source(model) == FRAMES_BLOCKS &&
-	    (trace_has(trace, EVENT_ASYNC_BEGIN) || trace_has(trace, EVENT_SPAN)))
+	if (queues_may_form(model))
 		queues->observer.interval = on_interval;
 	model_observe(model, &queues->observer);
 }

@@ -26,6 +26,9 @@ struct queues {
 	struct map left; /* struct departure, by the serial of an open frame's span */
 };
 
+/* By the summary: whether frames can overlap, so that observing has to know it beforehand. */
+bool queues_may_form(const struct model *model);
+
 void queues_observe(struct queues *queues, struct model *model);
 void queues_release(struct queues *queues);
 
