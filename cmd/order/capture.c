@@ -216,6 +216,7 @@ int capture_open(const struct capture_options *options, struct capture **out, st
 
 	capture->trace = trace_new();
 	capture->err = err;
+	capture->one_thread = options->one_thread;
 	capture->late = sorter_new(err);
 	capture->members = xcalloc(options->count, sizeof(*capture->members));
 	ret = options->count > 1 ? open_merged(capture, options, &tid_owners) :

@@ -16,6 +16,7 @@ struct capture_options {
 		*offsets_ns; /* NULL, or for each input what to add; TIME_UNKNOWN to go by clocks */
 	bool live; /* one pipe, for capture_follow() */
 	void (*progress)(const struct input *input); /* gets NULL at the end of a pass */
+	bool one_thread; /* the other CPUs have work of their own */
 };
 
 /* err must outlive the capture: every later failure is described there. */

@@ -6,6 +6,7 @@
 #include "order/pass.h"
 
 #include "order/clocks.h"
+#include "order/handoff.h"
 #include "order/merge.h"
 #include "order/summary.h"
 
@@ -48,16 +49,54 @@ static int replay(struct capture *capture, bool wants_raw, struct sink *out)
 	return ret;
 }
 
-int pass_run(struct capture *capture, enum pass_mode mode, bool wants_raw, struct sink *out)
+static int read_into(struct capture *capture, enum pass_mode mode, bool wants_raw, struct sink *out)
 {
 	struct pass_target target = { mode, wants_raw, out, capture->late };
-	int ret;
 
 	if (mode == PASS_REPLAY)
 		return replay(capture, wants_raw, out);
-	ret = read_in_turn(capture, &target);
-	if (ret < 0)
-		return ret;
-	summary_finish(capture->trace);
-	return target.out == out ? 0 : REPLAY_AGAIN;
+	return read_in_turn(capture, &target) ?: target.out == out ? 0 : REPLAY_AGAIN;
+}
+
+/* A sink of raw events parses a kernel's tables on first use, and nothing guards those. */
+static bool can_run_ahead(const struct capture *capture, enum pass_mode mode, bool wants_raw)
+{
+	const struct member *member = capture->members;
+
+	return !capture->one_thread && mode != PASS_LIVE && !wants_raw && capture->count == 1 &&
+	       member->reader->can_run_ahead && member->reader->can_run_ahead(&member->source) &&
+	       handoff_can_help();
+}
+
+static void set_reading_error(struct capture *capture, struct error *err)
+{
+	capture->members->source.err = err;
+	sorter_set_error(capture->late, err);
+}
+
+/* Both threads may fail at once. The sink's failure is then the earlier in the stream. */
+static int read_ahead_of(struct capture *capture, enum pass_mode mode, struct sink *out)
+{
+	struct sink *handoff = handoff_open(capture->trace, out);
+	struct error reading_err = { 0 };
+	int ret, sink_ret;
+
+	set_reading_error(capture, &reading_err);
+	ret = read_into(capture, mode, false, handoff);
+	sink_ret = handoff_close(handoff);
+	set_reading_error(capture, capture->err);
+	if (ret < 0 && !sink_ret)
+		*capture->err = reading_err;
+	return sink_ret ?: ret;
+}
+
+int pass_run(struct capture *capture, enum pass_mode mode, bool wants_raw, struct sink *out)
+{
+	int ret = out && can_run_ahead(capture, mode, wants_raw) ?
+			  read_ahead_of(capture, mode, out) :
+			  read_into(capture, mode, wants_raw, out);
+
+	if (ret >= 0 && mode != PASS_REPLAY)
+		summary_finish(capture->trace);
+	return ret;
 }

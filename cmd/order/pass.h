@@ -11,6 +11,7 @@ struct capture {
 	struct error *err;
 	struct member *members;
 	size_t count;
+	bool one_thread;
 	struct sorter *late;
 	const struct trim_options *trim;
 };

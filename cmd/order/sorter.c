@@ -44,6 +44,11 @@ struct sorter {
 	struct run *current; /* taken out of heads */
 };
 
+void sorter_set_error(struct sorter *sorter, struct error *err)
+{
+	sorter->err = err;
+}
+
 struct sorter *sorter_new(struct error *err)
 {
 	struct sorter *sorter = xnew(struct sorter);

@@ -9,6 +9,7 @@
 struct sorter;
 
 struct sorter *sorter_new(struct error *err);
+void sorter_set_error(struct sorter *sorter, struct error *err);
 void sorter_free(struct sorter *sorter);
 int sorter_add(struct sorter *sorter, const struct event *event);
 

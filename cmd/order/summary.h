@@ -36,17 +36,29 @@ static inline void summary_add_observed(struct trace *trace, const struct event 
 	++*vec_at(&summary->by_buffer, event->buffer);
 }
 
+static inline void summary_widen(struct trace_summary *summary, s64 ts)
+{
+	if (unlikely(ts < summary->start_ns || summary->start_ns == TIME_UNKNOWN))
+		summary->start_ns = ts;
+	summary->end_ns = max(summary->end_ns, ts);
+}
+
 /* Counts an event as the model will get it. */
 static inline void summary_add_decoded(struct trace *trace, const struct event *event)
 {
 	struct trace_summary *summary = &trace->summary;
 
 	summary->by_kind[event->kind]++;
+	/* Which of these two comes next cannot be predicted, so no branch asks. */
+	if (likely(event->kind == EVENT_BEGIN || event->kind == EVENT_END)) {
+		*vec_at(&summary->spans_by_name, event->name) += event->kind == EVENT_BEGIN;
+		summary_widen(summary, event->ts);
+		return;
+	}
 	switch (event->kind) {
 	case EVENT_SPAN:
 		summary->end_ns = max(summary->end_ns, event->ts + event->span.duration_ns);
 		/* fall through */
-	case EVENT_BEGIN:
 	case EVENT_ASYNC_BEGIN:
 		++*vec_at(&summary->spans_by_name, event->name);
 		break;
@@ -60,6 +72,7 @@ static inline void summary_add_decoded(struct trace *trace, const struct event *
 		summary_add_vblank(summary, event->vblank.crtc);
 		break;
 	case EVENT_LOST:
+		trace_will_change(trace); /* the model asks whether there have been losses */
 		summary_add_loss(summary, event);
 		return;
 	case EVENT_TASK:
@@ -74,9 +87,7 @@ static inline void summary_add_decoded(struct trace *trace, const struct event *
 	case EVENT_PROFILE_LINE:
 		return;
 	}
-	if (unlikely(event->ts < summary->start_ns || summary->start_ns == TIME_UNKNOWN))
-		summary->start_ns = event->ts;
-	summary->end_ns = max(summary->end_ns, event->ts);
+	summary_widen(summary, event->ts);
 }
 
 #endif

@@ -195,7 +195,7 @@ static int refuse_truncated(const struct row_source *source)
 
 int row_source_open(struct row_source *source)
 {
-	struct capture_options input = { .paths = &source->path, .count = 1 };
+	struct capture_options input = { .paths = &source->path, .count = 1, .one_thread = true };
 	int ret = capture_open(&input, &source->capture, source->err);
 
 	return ret < 0 ? ret : capture_digest(source->capture, &source->digest);

@@ -28,6 +28,7 @@ void source_damaged(struct source *source, const char *format, ...)
 	va_start(args, format);
 	buf_vprintf(&cause, format, args);
 	va_end(args);
+	trace_will_change(source->trace);
 	source->trace->truncated = true;
 	trace_warn(source->trace, "%s: %s", source->input->name, buf_string(&cause));
 	buf_release(&cause);

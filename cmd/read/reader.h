@@ -43,6 +43,12 @@ struct reader {
 	void (*start)(struct source *source);
 
 	/*
+	 * Optional: whether a pass may share the trace with another thread. Its steps must then
+	 * call trace_will_change() where they change the trace other than through trace.h.
+	 */
+	bool (*can_run_ahead)(const struct source *source);
+
+	/*
 	 * Sends the next few events, if any, to source->sink. Returns 1 while there
 	 * may be more, 0 at the end, or -errno. Every pass sends the same events. Any
 	 * order is right, and time order is fast. Damage that leaves something to read

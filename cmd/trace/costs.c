@@ -201,8 +201,10 @@ static str_id known_title(struct trace *trace, str_id name)
 
 int cost_column_add(struct trace *trace, const struct cost_column *column)
 {
-	int index = cost_column_find(trace, trace_text(trace, column->name));
+	int index;
 
+	trace_will_change(trace);
+	index = cost_column_find(trace, trace_text(trace, column->name));
 	if (index >= 0) {
 		trace->cost_columns[index].estimated |= column->estimated;
 		return index;

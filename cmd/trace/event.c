@@ -85,22 +85,8 @@ static char *put_padded(char *to, const void *data, size_t size)
 	return to + padded(size);
 }
 
-struct event *event_pack(void *to, const struct event *event)
+static inline struct event *point_to_data(struct event *event, const char *at)
 {
-	struct text payload = payload_of(event);
-	char *at = put_padded(to, event, sizeof(*event));
-
-	at = put_padded(at, event->costs, costs_size(event));
-	at = put_padded(at, payload.ptr, payload.len);
-	put_padded(at, event->text.ptr, event->text.len);
-	return event_unpack(to);
-}
-
-struct event *event_unpack(void *packed)
-{
-	struct event *event = packed;
-	const char *at = (const char *)(event + 1);
-
 	if (event->costs)
 		event->costs = (const void *)at;
 	at += costs_size(event);
@@ -112,6 +98,29 @@ struct event *event_unpack(void *packed)
 	if (event->text.ptr)
 		event->text.ptr = at;
 	return event;
+}
+
+void event_move_data(struct event *event, void *to)
+{
+	struct text payload = payload_of(event);
+	char *at = put_padded(to, event->costs, costs_size(event));
+
+	at = put_padded(at, payload.ptr, payload.len);
+	put_padded(at, event->text.ptr, event->text.len);
+	point_to_data(event, to);
+}
+
+struct event *event_pack(void *to, const struct event *event)
+{
+	struct event *copy = memcpy(to, event, sizeof(*event));
+
+	event_move_data(copy, copy + 1);
+	return copy;
+}
+
+struct event *event_unpack(void *packed)
+{
+	return point_to_data(packed, (const char *)packed + sizeof(struct event));
 }
 
 struct event *event_dup(const struct event *event)

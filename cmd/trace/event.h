@@ -334,6 +334,9 @@ size_t event_packed_size(const struct event *event);
 struct event *event_pack(void *to, const struct event *event);
 struct event *event_dup(const struct event *event); /* free() it */
 
+/* Copies what a copy of an event points to, which is the rest of that size, and points it there. */
+void event_move_data(struct event *event, void *to);
+
 /* Points a packed event at its own data again, after its bytes were moved or read back. */
 struct event *event_unpack(void *packed);
 

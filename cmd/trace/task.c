@@ -72,6 +72,11 @@ static struct task *find_or_add(struct task_table *table, s32 tid, s64 ts)
 
 const struct task *trace_task(struct trace *trace, s32 tid, s64 ts)
 {
+	const struct task *task = trace_find_task(trace, tid, ts);
+
+	if (task)
+		return task;
+	trace_will_change(trace);
 	return find_or_add(&trace->tasks, tid, ts);
 }
 
@@ -88,7 +93,7 @@ const struct task *trace_process(struct trace *trace, const struct task *thread)
 	const struct task *leader = find_leader(trace, thread);
 
 	if (!leader)
-		return add_task(&trace->tasks, thread->pid, 0);
+		return trace_task(trace, thread->pid, thread->last_ns);
 	while (leader->took_over)
 		leader = earlier_task(&trace->tasks, leader->tid, leader->generation - 1);
 	return leader;
@@ -271,9 +276,8 @@ static str_id name_given(const struct task *task, const struct event *event)
 	return task->generation && task->name_rank < RANK_KERNEL ? event->name : 0;
 }
 
-void trace_apply_task(struct trace *trace, const struct event *event)
+static void apply_task(struct task_table *table, const struct event *event)
 {
-	struct task_table *table = &trace->tasks;
 	enum task_evidence evidence = event->task.evidence;
 	struct task *task = task_evidence_has_time(evidence) ?
 				    follow_life(table, event) :
@@ -291,6 +295,12 @@ void trace_apply_task(struct trace *trace, const struct event *event)
 	if (event->task.process_name)
 		find_or_add(table, task_process_id(task), task->last_ns)->process_name =
 			event->task.process_name;
+}
+
+void trace_apply_task(struct trace *trace, const struct event *event)
+{
+	trace_will_change(trace);
+	apply_task(&trace->tasks, event);
 }
 
 static void use_saved_facts(struct task *task)

@@ -52,10 +52,28 @@ void trace_free(struct trace *trace)
 	free(trace);
 }
 
+static u32 intern_in(struct trace *trace, struct strtab *table, struct text bytes)
+{
+	u32 id = trace->guard ? strtab_find(table, bytes) : 0;
+
+	if (id || !bytes.ptr)
+		return id;
+	trace_will_change(trace);
+	return strtab_intern(table, bytes);
+}
+
+str_id trace_intern(struct trace *trace, struct text text)
+{
+	return intern_in(trace, &trace->strings, text);
+}
+
 u32 trace_intern_site(struct trace *trace, struct site site)
 {
-	trace->has_waits |= site.is_wait;
-	return strtab_intern(&trace->sites, (struct text){ (const char *)&site, sizeof(site) });
+	if (site.is_wait && !trace->has_waits) {
+		trace_will_change(trace);
+		trace->has_waits = true;
+	}
+	return intern_in(trace, &trace->sites, (struct text){ (const char *)&site, sizeof(site) });
 }
 
 u32 trace_intern_transient_site(struct trace *trace, struct site site)
@@ -80,7 +98,7 @@ u32 trace_intern_stack(struct trace *trace, const u32 *sites, size_t depth)
 		return 0;
 	if (trace->has_transients)
 		return strtab_intern_transient(&trace->stacks, bytes);
-	return strtab_intern(&trace->stacks, bytes);
+	return intern_in(trace, &trace->stacks, bytes);
 }
 
 const u32 *trace_stack(const struct trace *trace, u32 id, size_t *depth)
@@ -125,6 +143,7 @@ u16 trace_buffer(struct trace *trace, struct text name)
 	for (size_t i = 0; i < trace->buffers.count; i++)
 		if (trace->buffers.items[i] == id)
 			return (u16)i;
+	trace_will_change(trace);
 	if (trace->buffers.count < LIMIT_BUFFERS)
 		vec_push(&trace->buffers, id);
 	else
@@ -155,8 +174,10 @@ void trace_set_meta(struct trace *trace, const char *key, struct text value)
 {
 	struct meta fresh = { trace_intern(trace, text_of(key)),
 			      trace_intern_transient(trace, value) };
-	struct meta *meta = find_meta(trace, key);
+	struct meta *meta;
 
+	trace_will_change(trace);
+	meta = find_meta(trace, key);
 	if (meta && fresh.value)
 		*meta = fresh;
 	else if (meta)
@@ -186,6 +207,7 @@ static printf_like(3, 0) void add_note(struct trace *trace, bool is_warning, con
 	struct buf sentence = { 0 };
 	struct note fresh = { .is_warning = is_warning };
 
+	trace_will_change(trace);
 	if (trace->notes.count > NOTES_MAX)
 		return;
 	if (trace->notes.count == NOTES_MAX)

@@ -77,7 +77,13 @@ struct trace_summary {
 	u32 busiest_crtc;
 };
 
+/* Lets two threads share a trace; see order/handoff.h. */
+struct trace_guard {
+	void (*before_change)(struct trace_guard *guard);
+};
+
 struct trace {
+	struct trace_guard *guard; /* or NULL */
 	const char *name; /* of the input, for messages */
 	const char *format; /* of the first input */
 	bool truncated; /* an input was cut or damaged; a warning says how */
@@ -101,10 +107,17 @@ struct trace *trace_new(void);
 void trace_free(struct trace *trace);
 void summary_reset(struct trace_summary *summary);
 
-static inline str_id trace_intern(struct trace *trace, struct text text)
+/*
+ * Comes before each change to a trace during a pass, and before the reads that it depends on.
+ * The functions of trace/ call it themselves. The summary is not guarded.
+ */
+static inline void trace_will_change(struct trace *trace)
 {
-	return strtab_intern(&trace->strings, text);
+	if (trace->guard)
+		trace->guard->before_change(trace->guard);
 }
+
+str_id trace_intern(struct trace *trace, struct text text);
 
 /*
  * For a name that the traced program chose, of which there may be no end. In a flight recorder it

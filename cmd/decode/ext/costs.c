@@ -53,6 +53,14 @@ static int column_of(struct decoding *decoding, int counter, enum cost_source so
 	return *known - 1;
 }
 
+static void mark_estimated(struct trace *trace, int column)
+{
+	if (trace->cost_columns[column].estimated)
+		return;
+	trace_will_change(trace);
+	trace->cost_columns[column].estimated = true;
+}
+
 static int decode_counts(struct decoding *decoding, const struct event *ext, u32 header_words,
 			 enum cost_source source, struct coverage coverage)
 {
@@ -71,7 +79,7 @@ static int decode_counts(struct decoding *decoding, const struct event *ext, u32
 		if (column < 0)
 			continue;
 		if (!software && (coverage.partial & BIT(counter)))
-			decoding->trace->cost_columns[column].estimated = true;
+			mark_estimated(decoding->trace, column);
 		if (!software && (coverage.none & BIT(counter)))
 			continue;
 		costs.value[column] = software ? *value : scaled(*value, coverage.scale);

@@ -140,9 +140,15 @@ static void dat_close(struct source *source)
 	free(dat);
 }
 
+static bool dat_can_run_ahead(const struct source *source)
+{
+	return ((const struct dat *)source->state)->has_buffer;
+}
+
 static const struct reader dat_reader = {
 	.name = "trace-dat",
 	.match = dat_match,
+	.can_run_ahead = dat_can_run_ahead,
 	.open = dat_open,
 	.pass_size = sizeof(struct dat_pass),
 	.start = dat_start,

@@ -131,6 +131,7 @@ static s64 time_to_ns(const struct ring_buffer *ring, u64 time)
 
 static const struct record_type *find_type(struct cpu_merge *merge, u16 id)
 {
+	trace_will_change(merge->kernel->trace);
 	return dat_add_type(container_of(merge, struct dat_records, merge)->dat, id);
 }
 

@@ -105,6 +105,7 @@ static int use_definitions(struct tmk_pass *pass)
 	if (pass->chunk.offset < pass->file->defined_until)
 		return 1;
 	contents = chunk_contents(pass);
+	trace_will_change(pass->file->source->trace);
 	if (!contents.ptr || !tmk_define(&pass->file->names, contents))
 		return reject(pass, "a chunk of definitions is malformed");
 	pass->file->defined_until = pass->offset;
@@ -235,9 +236,15 @@ static void tmk_close(struct source *source)
 	free(file);
 }
 
+static bool tmk_can_run_ahead(const struct source *source)
+{
+	return true;
+}
+
 static const struct reader tmk_reader = {
 	.name = "tmk",
 	.match = tmk_match,
+	.can_run_ahead = tmk_can_run_ahead,
 	.open = tmk_open,
 	.pass_size = sizeof(struct tmk_pass),
 	.start = tmk_start,
