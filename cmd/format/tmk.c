@@ -78,3 +78,8 @@ u32 tmk_checksum(const void *header, struct text stored)
 
 	return (u32)(stored.len ? crc32_z(sum, (const Bytef *)stored.ptr, stored.len) : sum);
 }
+
+u32 tmk_checksum_headers(u32 sum, const void *header)
+{
+	return (u32)crc32_z(sum, header, TMK_CHUNK_HEADER_BYTES);
+}

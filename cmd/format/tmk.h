@@ -22,6 +22,14 @@ enum tmk_chunk {
 	TMK_CHUNK_DEFINITIONS = 1,
 	TMK_CHUNK_EVENTS = 2,
 	TMK_CHUNK_END = 3,
+	TMK_CHUNK_OUTLINE = 4,
+	TMK_CHUNK_INDEX = 5,
+};
+
+/* An entry of the index: about the chunks of events between two outlines. */
+struct tmk_segment {
+	s64 first_ns, last_ns;
+	bool has_outline; /* else it has to be read */
 };
 
 enum tmk_definition {
@@ -94,6 +102,9 @@ extern const struct tmk_kind tmk_kinds[EVENT_KIND_COUNT];
 
 /* Of a chunk's header, without the checksum itself, and then of its stored bytes. */
 u32 tmk_checksum(const void *header, struct text stored);
+
+/* Adds a chunk's header to the checksum that ties an index to its file, which starts as 0. */
+u32 tmk_checksum_headers(u32 sum, const void *header);
 
 /* Small numbers of either sign become small unsigned ones. */
 static inline u64 zigzag(s64 value)

@@ -340,6 +340,13 @@ int model_run(struct model *model, struct capture *capture, unsigned int replay_
 	return ret ? ret : model_finish(model);
 }
 
+/* Async spans share out their thread's time from when the first of them began; see overlaps.c. */
+bool model_can_narrow(const struct model *model)
+{
+	return model->trace->summary.complete && !model->costs &&
+	       !trace_has(model->trace, EVENT_ASYNC_BEGIN);
+}
+
 struct sink *model_sink(struct model *model)
 {
 	return &model->sink;

@@ -265,6 +265,9 @@ void model_observe(struct model *model, struct observer *observer);
 /* capture_replay() into the model, then model_finish(). A model runs once. */
 int model_run(struct model *model, struct capture *capture, unsigned int replay_flags);
 
+/* Whether capture_narrow() leaves the spans inside its range as they are. */
+bool model_can_narrow(const struct model *model);
+
 /* For a stream that is not a capture's: feed it in time order, then finish. */
 struct sink *model_sink(struct model *model);
 int model_finish(struct model *model);

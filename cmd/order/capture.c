@@ -23,9 +23,31 @@ int capture_scan(struct capture *capture)
 	return ret || !capture->trace->tasks.misordered ? ret : learn_tasks_in_order(capture);
 }
 
+void capture_narrow(struct capture *capture, s64 since_ns, s64 until_ns)
+{
+	bool is_all = since_ns == S64_MIN && until_ns == S64_MAX;
+
+	/* An outline holds only for the events of its own file. */
+	if (capture->count > 1 || capture->members->offset_ns)
+		return;
+	capture->range = (struct time_range){ since_ns, until_ns };
+	capture->members->source.range = is_all ? NULL : &capture->range;
+}
+
+int capture_skim(struct capture *capture)
+{
+	int ret;
+
+	capture_narrow(capture, S64_MAX, S64_MIN);
+	ret = capture_scan(capture);
+	capture_narrow(capture, S64_MIN, S64_MAX);
+	return ret;
+}
+
 void capture_trim(struct capture *capture, const struct trim_options *options)
 {
 	capture->trim = options;
+	capture_narrow(capture, options->since_ns, options->until_ns);
 }
 
 int capture_replay(struct capture *capture, unsigned int flags, struct sink *sink)

@@ -31,6 +31,19 @@ int capture_digest(struct capture *capture, u64 *digest);
 int capture_scan(struct capture *capture);
 
 /*
+ * The same, but quicker where the input has an index. The summary then has the right times, losses
+ * and frame marks, but its other counts only tell some from none.
+ */
+int capture_skim(struct capture *capture);
+
+/*
+ * After a scan: lets later replays leave out events beyond these times, where the input has an
+ * index. Inside them, the model's spans and thread states stay the same, as do its warnings. What
+ * lies outside is wrong, including the times and costs of a span that crosses an end.
+ */
+void capture_narrow(struct capture *capture, s64 since_ns, s64 until_ns);
+
+/*
  * Narrows every later replay; options must outlive the capture. The summary stays that of
  * the whole.
  */

@@ -14,6 +14,7 @@ struct capture {
 	bool one_thread;
 	struct sorter *late;
 	const struct trim_options *trim;
+	struct time_range range; /* see capture_narrow() */
 };
 
 /* Reads every input into out, which may be NULL. Returns 0, REPLAY_AGAIN or -errno. */

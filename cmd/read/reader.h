@@ -16,12 +16,20 @@ enum reader_match {
 /* How many records or lines a step reads. A merge holds one step's events for each input. */
 #define STEP_RECORDS 64
 
+/* Both ends are inside. */
+struct time_range {
+	s64 since_ns, until_ns;
+};
+
 /* One input as its reader sees it. */
 struct source {
 	struct input *input;
 	struct trace *trace;
 	struct error *err; /* messages need not name the input: the caller does */
 	void *state; /* the reader's own, from open() to close() */
+
+	/* Or NULL. Outside it, a reader with an index may send only outlines; see docs/tmk.md. */
+	const struct time_range *range;
 
 	/* From reader_start() to reader_stop(). */
 	struct sink *sink;
@@ -31,6 +39,12 @@ struct source {
 struct reader {
 	const char *name; /* as "tracemark info" prints it */
 	enum reader_match (*match)(struct text head);
+
+	/*
+	 * Optional: whether a pass may share the trace with another thread. Its steps must then
+	 * call trace_will_change() where they change the trace other than through trace.h.
+	 */
+	bool (*can_run_ahead)(const struct source *source);
 
 	/*
 	 * Optional; once. Reads the headers, and sets META_CLOCK if the format tells.
@@ -43,15 +57,10 @@ struct reader {
 	void (*start)(struct source *source);
 
 	/*
-	 * Optional: whether a pass may share the trace with another thread. Its steps must then
-	 * call trace_will_change() where they change the trace other than through trace.h.
-	 */
-	bool (*can_run_ahead)(const struct source *source);
-
-	/*
 	 * Sends the next few events, if any, to source->sink. Returns 1 while there
-	 * may be more, 0 at the end, or -errno. Every pass sends the same events. Any
-	 * order is right, and time order is fast. Damage that leaves something to read
+	 * may be more, 0 at the end, or -errno. Every pass sends the same events, but see
+	 * source->range. Any order is right, and time order is fast.
+	 * Damage that leaves something to read
 	 * is source_damaged() and success; damage that leaves nothing is an error.
 	 */
 	int (*step)(struct source *source);

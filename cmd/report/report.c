@@ -137,6 +137,7 @@ static int run_pass(const struct report *report, const struct report_item *items
 	struct view_run **runs = xcalloc(count, sizeof(*runs));
 	struct report_item *chosen = xcalloc(count, sizeof(*chosen));
 	struct selection selection = report->selection;
+	bool needs_only_range = true;
 	int ret = 0;
 
 	selection_attach(&selection, model);
@@ -146,9 +147,13 @@ static int run_pass(const struct report *report, const struct report_item *items
 		ret = view_start(&chosen[i], &selection, model, &runs[i], err);
 		if (ret == 0 && runs[i]->observer.wants_raw)
 			flags |= REPLAY_RAW;
+		needs_only_range &= chosen[i].view->needs_only_range;
 	}
+	if (needs_only_range && model_can_narrow(model))
+		capture_narrow(report->capture, selection.since_ns, selection.until_ns);
 	if (ret == 0)
 		ret = model_run(model, report->capture, flags);
+	capture_narrow(report->capture, S64_MIN, S64_MAX);
 	for (size_t i = 0; i < count && ret == 0; i++)
 		if (item_for(&items[i], trace)->view != chosen[i].view)
 			ret = REPLAY_AGAIN;

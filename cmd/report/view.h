@@ -51,6 +51,7 @@ struct view {
 	size_t state_size; /* zeroed; begins with struct view_run */
 	struct observer observer;
 	bool single_pass; /* needs no summary and adds no row before finish(): shares the scan */
+	bool needs_only_range; /* of the selection; see capture_narrow() and capture_skim() */
 	bool plain_text; /* text is the one titled column, uncut and bare; notes follow a # */
 
 	/* All optional. */

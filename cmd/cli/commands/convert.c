@@ -187,7 +187,7 @@ static int convert(const struct writer *writer, const pid_list *pids)
 	int status;
 
 	conversion.trace = capture_trace(capture);
-	if (capture_scan(capture) < 0 ||
+	if (((since || until) && !costs_path ? capture_skim : capture_scan)(capture) < 0 ||
 	    (costs_path &&
 	     cost_join_open(costs_path, capture, &conversion.model.costs, conversion.err) < 0))
 		return cli_fail(conversion.err);

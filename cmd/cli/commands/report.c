@@ -300,6 +300,12 @@ static const char *default_view(struct capture *capture)
 	return trace_has(trace, EVENT_PROFILE_SELF) && !trace_has_spans(trace) ? "costs" : "blocks";
 }
 
+static bool can_skim(const struct view *view)
+{
+	return (flags.since || flags.until) && view->needs_only_range && !cli_wants_html(&flags) &&
+	       !budgets.count && frame == NO_FRAME;
+}
+
 static int report_on(struct report *report, struct error *err)
 {
 	const char *name = view_name ? view_name : default_view(report->capture);
@@ -309,7 +315,8 @@ static int report_on(struct report *report, struct error *err)
 	if (costs_path &&
 	    cost_join_open(costs_path, report->capture, &report->model.costs, err) < 0)
 		return cli_fail(err);
-	status = narrow(report, err);
+	status = can_skim(view) && capture_skim(report->capture) < 0 ? cli_fail(err) :
+								       narrow(report, err);
 	if (!status)
 		status = (budgets.count ? print_with_budgets : print_report)(report, view, err);
 	cost_join_close(report->model.costs);

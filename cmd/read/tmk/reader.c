@@ -1,16 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* Our own format: a header, then chunks. Reads only go forward, so a live pipe will do. */
+/* Our own format: a header, then chunks. Without a range, reads only go forward, so a live pipe will do. */
 #include "base/alloc.h"
 #include "read/io/decompress_block.h"
 #include "read/reader.h"
 #include "read/tmk/tmk.h"
-
-/* No fuzzer gets past a checksum. */
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-#define CHECKSUMS_MATTER false
-#else
-#define CHECKSUMS_MATTER true
-#endif
 
 struct tmk_reader {
 	struct source *source;
@@ -19,18 +12,21 @@ struct tmk_reader {
 	u64 defined_until; /* definitions before here were applied by an earlier pass */
 	u64 bad_offset; /* of the first chunk that cannot be used, or 0 */
 	const char *problem; /* what is wrong with it */
+	bool has_sought_index;
+	tmk_index index; /* empty unless it is sound */
 };
 
 struct chunk {
 	u64 offset;
-	u32 kind;
-	u32 plain_size;
+	u8 header[TMK_CHUNK_HEADER_BYTES];
+	u32 kind, size, plain_size, checksum;
 };
 
 struct tmk_pass {
 	struct tmk_reader *file;
 	struct chunk chunk; /* the current one */
 	u64 offset; /* of the next */
+	size_t segment; /* the index of the current one */
 	struct buf stored, plain;
 	struct tmk_events events;
 };
@@ -47,37 +43,46 @@ static int reject(struct tmk_pass *pass, const char *problem)
 	return 0;
 }
 
-/* Returns 1 with the next chunk's bytes in pass->stored, 0 after reject(), or -errno. */
-static int read_chunk(struct tmk_pass *pass)
+/* Moves on to the next chunk. Returns 1, 0 after reject(), or -errno. */
+static int read_header(struct tmk_pass *pass)
 {
 	struct input *input = pass->file->source->input;
-	struct error *err = pass->file->source->err;
 	struct chunk *chunk = &pass->chunk;
-	u8 header[TMK_CHUNK_HEADER_BYTES];
-	struct cursor fields = cursor_of(header, sizeof(header));
-	ssize_t got = input_read(input, pass->offset, header, sizeof(header), err);
-	u32 size;
+	struct cursor fields = cursor_of(chunk->header, sizeof(chunk->header));
+	ssize_t got = input_read(input, pass->offset, chunk->header, sizeof(chunk->header),
+				 pass->file->source->err);
 
 	chunk->offset = pass->offset;
-	if (got < (ssize_t)sizeof(header))
+	if (got < (ssize_t)sizeof(chunk->header))
 		return got < 0 ? (int)got : reject(pass, "the file is cut short");
 	chunk->kind = cursor_u32(&fields);
-	size = cursor_u32(&fields);
+	chunk->size = cursor_u32(&fields);
 	chunk->plain_size = cursor_u32(&fields);
-	if (size > LIMIT_CHUNK_BYTES || chunk->plain_size > LIMIT_CHUNK_BYTES)
+	chunk->checksum = cursor_u32(&fields);
+	if (chunk->size > LIMIT_CHUNK_BYTES || chunk->plain_size > LIMIT_CHUNK_BYTES)
 		return reject(pass, "a chunk is damaged or over the limit of 256 MiB");
 
-	pass->offset += sizeof(header);
-	if (!input->live && size > input->size - pass->offset)
+	pass->offset += sizeof(chunk->header);
+	if (!input->live && chunk->size > input->size - pass->offset)
 		return reject(pass, "the file is cut short");
-	pass->stored.len = 0;
-	got = input_read(input, pass->offset, buf_reserve(&pass->stored, size), size, err);
-	if (got < (ssize_t)size)
-		return got < 0 ? (int)got : reject(pass, "the file is cut short");
-	pass->stored.len = size;
-	pass->offset += size;
+	pass->offset += chunk->size;
+	return 1;
+}
 
-	if (cursor_u32(&fields) != tmk_checksum(header, buf_text(&pass->stored)) &&
+/* Puts the chunk's bytes in pass->stored, and returns the same. */
+static int read_body(struct tmk_pass *pass)
+{
+	struct source *source = pass->file->source;
+	const struct chunk *chunk = &pass->chunk;
+	ssize_t got;
+
+	pass->stored.len = 0;
+	got = input_read(source->input, pass->offset - chunk->size,
+			 buf_reserve(&pass->stored, chunk->size), chunk->size, source->err);
+	if (got < (ssize_t)chunk->size)
+		return got < 0 ? (int)got : reject(pass, "the file is cut short");
+	pass->stored.len = chunk->size;
+	if (chunk->checksum != tmk_checksum(chunk->header, buf_text(&pass->stored)) &&
 	    CHECKSUMS_MATTER)
 		return reject(pass, "a chunk is damaged (its checksum is wrong)");
 	return 1;
@@ -152,7 +157,9 @@ static int tmk_open(struct source *source)
 	file->names.trace = source->trace;
 
 	/* The first chunk has the clock, which must be known before any event is. */
-	ret = read_chunk(&pass);
+	ret = read_header(&pass);
+	if (ret > 0)
+		ret = read_body(&pass);
 	if (ret > 0 && pass.chunk.kind != TMK_CHUNK_DEFINITIONS)
 		ret = reject(&pass, "its definitions are missing");
 	if (ret > 0)
@@ -165,6 +172,31 @@ static int tmk_open(struct source *source)
 	return min(ret, 0);
 }
 
+/* The index has to belong to these very chunks, and each outline has to be whole. */
+static tmk_index find_index(struct source *source)
+{
+	struct tmk_reader unjudged = { source }; /* a pass will meet any damage, and report it */
+	struct tmk_pass pass = { .file = &unjudged, .offset = TMK_FILE_HEADER_BYTES };
+	tmk_index index = { 0 };
+	size_t outlines = 0;
+	u32 checksum = 0;
+
+	while (read_header(&pass) > 0 && pass.chunk.kind != TMK_CHUNK_END) {
+		u32 kind = pass.chunk.kind;
+
+		if ((kind == TMK_CHUNK_OUTLINE || kind == TMK_CHUNK_INDEX) && read_body(&pass) <= 0)
+			break;
+		if (kind == TMK_CHUNK_INDEX) {
+			index = tmk_index_parse(chunk_contents(&pass), checksum, outlines);
+			break;
+		}
+		outlines += kind == TMK_CHUNK_OUTLINE;
+		checksum = tmk_checksum_headers(checksum, pass.chunk.header);
+	}
+	pass_release(&pass);
+	return index;
+}
+
 static void tmk_start(struct source *source)
 {
 	struct tmk_pass *pass = source->pass;
@@ -172,20 +204,31 @@ static void tmk_start(struct source *source)
 	pass->file = source->state;
 	pass->offset = pass->file->start;
 	pass->events.names = &pass->file->names;
+	if (source->range && !pass->file->has_sought_index) {
+		pass->file->index = find_index(source);
+		pass->file->has_sought_index = true;
+	}
 }
 
 /* Returns 1, 0 if no more can be used, or -errno. */
 static int next_chunk(struct tmk_pass *pass)
 {
+	const struct tmk_reader *file = pass->file;
+	bool is_outlined = tmk_index_skips(&file->index, pass->segment, file->source->range);
+	u32 wanted = is_outlined ? TMK_CHUNK_OUTLINE : TMK_CHUNK_EVENTS;
 	int ret;
 
 	if (pass->events.malformed || pass->chunk.kind == TMK_CHUNK_END ||
 	    pass->offset == pass->file->bad_offset)
 		return 0;
-	ret = read_chunk(pass);
+	ret = read_header(pass);
+	if (ret <= 0 || (is_outlined && pass->chunk.kind == TMK_CHUNK_EVENTS))
+		return ret;
+	pass->segment += pass->chunk.kind == TMK_CHUNK_OUTLINE;
+	ret = read_body(pass);
 	if (ret > 0 && pass->chunk.kind == TMK_CHUNK_DEFINITIONS)
 		return use_definitions(pass);
-	if (ret > 0 && pass->chunk.kind == TMK_CHUNK_EVENTS)
+	if (ret > 0 && pass->chunk.kind == wanted)
 		tmk_events_load(&pass->events, chunk_contents(pass));
 	return ret;
 }
@@ -233,6 +276,7 @@ static void tmk_close(struct source *source)
 	struct tmk_reader *file = source->state;
 
 	tmk_names_release(&file->names);
+	vec_release(&file->index);
 	free(file);
 }
 

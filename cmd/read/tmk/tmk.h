@@ -4,7 +4,14 @@
 #define READ_TMK_TMK_H
 
 #include "format/tmk.h"
-#include "trace/trace.h"
+#include "read/reader.h"
+
+/* No fuzzer gets past a checksum. */
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+#define CHECKSUMS_MATTER false
+#else
+#define CHECKSUMS_MATTER true
+#endif
 
 typedef VEC(u32) tmk_ids;
 
@@ -56,5 +63,13 @@ void tmk_events_load(struct tmk_events *events, struct text chunk);
 /* Sends the next events, no more than most. A malformed one leaves none. */
 int tmk_events_send(struct tmk_events *events, u64 most, struct sink *sink);
 void tmk_events_release(struct tmk_events *events);
+
+typedef VEC(struct tmk_segment) tmk_index;
+
+/* Empty if the chunk is malformed, or is not for chunks with that checksum and so many outlines. */
+tmk_index tmk_index_parse(struct text chunk, u32 headers_checksum, size_t outlines);
+
+/* Whether the segment's outline will do. range may be NULL. */
+bool tmk_index_skips(const tmk_index *index, size_t segment, const struct time_range *range);
 
 #endif

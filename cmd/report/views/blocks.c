@@ -75,6 +75,7 @@ static const struct view blocks_view = {
 	.state_size = sizeof(struct blocks_run),
 	.observer = { .span_end = on_span_end, .stray_end = on_stray_end },
 	.single_pass = true,
+	.needs_only_range = true,
 	.has_data = trace_has_spans,
 	.empty = "the capture has no blocks",
 	.finish = blocks_finish,

@@ -4,10 +4,14 @@
 
 #include "base/alloc.h"
 #include "write/tmk/columns.h"
+#include "write/tmk/outline.h"
 #include "write/tmk/tmk.h"
 
 #define LEVEL_FOR_TEXT 3
 #define LEVEL_FOR_NUMBERS 1
+
+/* A segment ends with a chunk, or when it is this many times as long as it should be. */
+#define SEGMENT_STRETCH 4
 
 struct tmk_writer {
 	struct sink sink;
@@ -18,6 +22,12 @@ struct tmk_writer {
 	ZSTD_CCtx *zstd;
 	struct buf stored; /* the chunk that is being put together */
 	size_t plain_size;
+
+	struct outliner *outliner; /* NULL without an index */
+	struct sink outline;
+	size_t segment_events;
+	u32 headers_checksum;
+	bool has_outlines;
 
 	struct definitions definitions;
 	struct columns columns;
@@ -58,6 +68,7 @@ static int end_chunk(struct tmk_writer *writer, enum tmk_chunk kind)
 	buf_put_le(&header, writer->stored.len, sizeof(u32));
 	buf_put_le(&header, writer->plain_size, sizeof(u32));
 	buf_put_le(&header, tmk_checksum(header.data, buf_text(&writer->stored)), sizeof(u32));
+	writer->headers_checksum = tmk_checksum_headers(writer->headers_checksum, header.data);
 	ret = write_bytes(writer, buf_text(&header));
 	if (ret >= 0)
 		ret = write_bytes(writer, buf_text(&writer->stored));
@@ -94,7 +105,7 @@ static int write_definitions(struct tmk_writer *writer)
 	return end_chunk(writer, TMK_CHUNK_DEFINITIONS);
 }
 
-static int write_events(struct tmk_writer *writer)
+static int write_events(struct tmk_writer *writer, enum tmk_chunk kind)
 {
 	struct columns *columns = &writer->columns;
 	struct buf index = { 0 };
@@ -110,19 +121,54 @@ static int write_events(struct tmk_writer *writer)
 		add_frame(writer, buf_text(&columns->bytes[i]),
 			  i == TMK_TEMPLATES ? LEVEL_FOR_TEXT : LEVEL_FOR_NUMBERS);
 	columns_clear(columns);
-	return end_chunk(writer, TMK_CHUNK_EVENTS);
+	return end_chunk(writer, kind);
 }
 
 static int write_pending(struct tmk_writer *writer)
 {
 	int ret = write_definitions(writer);
 
-	return ret >= 0 && writer->columns.event_count ? write_events(writer) : ret;
+	return ret >= 0 && writer->columns.event_count ? write_events(writer, TMK_CHUNK_EVENTS) :
+							 ret;
+}
+
+/* An outline has to fit one chunk. All that it refers to is defined already. */
+static int put_outline(struct sink *sink, const struct event *event)
+{
+	struct tmk_writer *writer = container_of(sink, struct tmk_writer, outline);
+
+	return columns_add(&writer->columns, event) ? -E2BIG : 0;
+}
+
+static int end_segment(struct tmk_writer *writer)
+{
+	if (outliner_end_segment(writer->outliner, &writer->outline)) {
+		writer->has_outlines = true;
+		return write_events(writer, TMK_CHUNK_OUTLINE);
+	}
+	columns_clear(&writer->columns);
+	return end_chunk(writer, TMK_CHUNK_OUTLINE);
+}
+
+static int write_index(struct tmk_writer *writer)
+{
+	struct buf index = { 0 };
+
+	buf_put_le(&index, writer->headers_checksum, sizeof(u32));
+	outliner_put_index(writer->outliner, &index);
+	add_frame(writer, buf_text(&index), LEVEL_FOR_NUMBERS);
+	buf_release(&index);
+	return end_chunk(writer, TMK_CHUNK_INDEX);
 }
 
 static int flush_file(struct tmk_writer *writer)
 {
 	return fflush(writer->out) ? error_errno(writer->err, "cannot write the trace") : 0;
+}
+
+static bool is_stored(const struct event *event)
+{
+	return !(event->flags & EVENT_DECODED) && tmk_kinds[event->kind].number;
 }
 
 static int write_full_chunk(struct tmk_writer *writer)
@@ -134,16 +180,6 @@ static int write_full_chunk(struct tmk_writer *writer)
 	return ret;
 }
 
-static int tmk_put(struct sink *sink, const struct event *event)
-{
-	struct tmk_writer *writer = container_of(sink, struct tmk_writer, sink);
-
-	if (event->flags & EVENT_DECODED || !tmk_kinds[event->kind].number ||
-	    likely(!columns_add(&writer->columns, event)))
-		return 0;
-	return write_full_chunk(writer);
-}
-
 static int tmk_put_batch(struct sink *sink, struct event_batch batch)
 {
 	struct tmk_writer *writer = container_of(sink, struct tmk_writer, sink);
@@ -153,6 +189,31 @@ static int tmk_put_batch(struct sink *sink, struct event_batch batch)
 		if (columns_add_batch(&writer->columns, &batch))
 			ret = write_full_chunk(writer);
 	return ret;
+}
+
+static int tmk_put(struct sink *sink, const struct event *event)
+{
+	struct tmk_writer *writer = container_of(sink, struct tmk_writer, sink);
+
+	if (!is_stored(event) || likely(!columns_add(&writer->columns, event)))
+		return 0;
+	return write_full_chunk(writer);
+}
+
+static int put_indexed(struct sink *sink, const struct event *event)
+{
+	struct tmk_writer *writer = container_of(sink, struct tmk_writer, sink);
+	size_t events = writer->segment_events;
+	int ret;
+
+	if (!is_stored(event))
+		return 0;
+	ret = outliner_add(writer->outliner, event);
+	if (ret < 0 || (!columns_add(&writer->columns, event) &&
+			!outliner_has(writer->outliner, SEGMENT_STRETCH * events)))
+		return ret;
+	ret = write_full_chunk(writer);
+	return ret < 0 || !outliner_has(writer->outliner, events) ? ret : end_segment(writer);
 }
 
 struct sink *tmk_writer_open(struct trace *trace, FILE *out, struct error *err)
@@ -170,6 +231,16 @@ struct sink *tmk_writer_open(struct trace *trace, FILE *out, struct error *err)
 	return &writer->sink;
 }
 
+void tmk_writer_add_index(struct sink *sink, size_t segment_events)
+{
+	struct tmk_writer *writer = container_of(sink, struct tmk_writer, sink);
+
+	writer->sink = (struct sink){ put_indexed }; /* a batch would pass the outliner by */
+	writer->outline.put = put_outline;
+	writer->outliner = outliner_new(writer->definitions.trace, writer->err);
+	writer->segment_events = segment_events;
+}
+
 int tmk_writer_flush(struct sink *sink)
 {
 	struct tmk_writer *writer = container_of(sink, struct tmk_writer, sink);
@@ -183,6 +254,8 @@ int tmk_writer_finish(struct sink *sink)
 	struct tmk_writer *writer = container_of(sink, struct tmk_writer, sink);
 	int ret = write_pending(writer);
 
+	if (ret >= 0 && writer->has_outlines)
+		ret = write_index(writer);
 	if (ret >= 0)
 		ret = end_chunk(writer, TMK_CHUNK_END);
 	return ret < 0 ? ret : flush_file(writer);
@@ -200,6 +273,7 @@ void tmk_writer_close(struct sink *sink)
 	if (!sink)
 		return;
 	writer = container_of(sink, struct tmk_writer, sink);
+	outliner_free(writer->outliner);
 	columns_release(&writer->columns);
 	definitions_release(&writer->definitions);
 	buf_release(&writer->stored);

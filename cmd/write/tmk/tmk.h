@@ -16,6 +16,15 @@
  */
 struct sink *tmk_writer_open(struct trace *trace, FILE *out, struct error *err);
 
+#define TMK_SEGMENT_EVENTS (1 << 15)
+
+/*
+ * Before the first event, if the trace has been scanned: gives the file an index, with segments
+ * of one to four times so many events. That takes decoding them, and gains nothing unless they
+ * come in time order.
+ */
+void tmk_writer_add_index(struct sink *sink, size_t segment_events);
+
 /* Ends the chunk and flushes it, so that everything so far survives the writer's death. */
 int tmk_writer_flush(struct sink *sink);
 

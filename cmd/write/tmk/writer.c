@@ -6,8 +6,11 @@
 static int write_tmk(struct conversion *conversion)
 {
 	struct sink *sink = tmk_writer_open(conversion->trace, conversion->out, conversion->err);
-	int ret = capture_replay(conversion->capture, REPLAY_RAW, sink);
+	int ret;
 
+	if (conversion->trace->summary.events > TMK_SEGMENT_EVENTS)
+		tmk_writer_add_index(sink, TMK_SEGMENT_EVENTS);
+	ret = capture_replay(conversion->capture, REPLAY_RAW, sink);
 	if (ret >= 0)
 		ret = tmk_writer_finish(sink);
 	tmk_writer_close(sink);

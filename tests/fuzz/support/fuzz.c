@@ -116,6 +116,14 @@ void fuzz_capture(const char *format, struct text bytes)
 
 	if (!capture)
 		return;
+	/* Half of the time, a .tmk is read by its index. */
+	if (!strcmp(format, "tmk") && bytes.len / (view_count + writer_count + 1) % 2) {
+		if (capture_skim(capture) < 0) {
+			capture_close(capture);
+			return;
+		}
+		capture_narrow(capture, 0, NSEC_PER_SEC);
+	}
 	if (turn < view_count)
 		fuzz_view(capture, __start_views[turn], NULL, &err);
 	else if (turn < view_count + writer_count)
