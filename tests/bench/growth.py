@@ -12,10 +12,8 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from common import ROOT, TRACEMARK, row, run
-
-sys.path.insert(0, str(ROOT / "tests"))
-from support.growth import DIMENSIONS, grow  # noqa: E402
+from common import TRACEMARK, row, run, scratch_folder
+from support.growth import DIMENSIONS, grow
 
 FACTOR = 10
 GROWTH_MAX = 15
@@ -119,5 +117,5 @@ def main(folder: Path, names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        main(Path(temporary), sys.argv[1:] or list(DIMENSIONS))
+    with scratch_folder() as scratch:
+        main(scratch, sys.argv[1:] or list(DIMENSIONS))

@@ -3,19 +3,16 @@
 import os
 import shutil
 import subprocess
-import tempfile
 
-from common import MB, TRACEMARK, measure, row, run
+from common import MB, NO_TRACEFS, TRACEMARK, best_of, row, run, scratch_folder
 
 LOOPS = int(os.environ.get("LOOPS", 1_000_000))
-# perf would mount tracefs for everybody.
-PERF = ["unshare", "-m", "perf"]
+PERF = [*NO_TRACEFS, "perf"]
 RECORD = [*PERF, "record", "-q", "-N", "--no-bpf-event", "-m", "64M", "-o", "perf.data"]
 
 
 def compare(name: str, path: str, view: str, *peer: str) -> None:
-    ours = min(measure(TRACEMARK, "report", path, "--view", view) for _ in range(2))
-    theirs = min(measure(*PERF, *peer) for _ in range(2))
+    ours, theirs = best_of(2, [TRACEMARK, "report", path, "--view", view], [*PERF, *peer])
     row(f"`report`, {name}, {os.path.getsize(path) / MB:,.0f} MB",
         f"{ours.seconds:.2f} s, {ours.bytes / MB:.0f} MB",
         f"`perf {peer[0]}`: {theirs.seconds:.2f} s, {theirs.bytes / MB:.0f} MB",
@@ -40,6 +37,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(dir=os.environ.get("TMPDIR", "/var/tmp")) as directory:
-        os.chdir(directory)
+    with scratch_folder():
         main()

@@ -12,10 +12,10 @@ from contextlib import closing
 from pathlib import Path
 
 from common import MB, TRACEMARK, measure, row
-from reading import CALLEES
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from support.browser import Chromium  # noqa: E402
+from support.synthetic_long import CALLEES  # noqa: E402
 from support.synthetic_stacks import SAMPLE, SLEEPING, START_UP, StackTrace, Thread  # noqa: E402
 
 EVENTS, PERIOD_EVENTS = 5_000_000, 250_000

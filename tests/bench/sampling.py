@@ -4,12 +4,10 @@ import collections
 import os
 import re
 import statistics
-import subprocess
-import tempfile
-import time
 from pathlib import Path
 
-from common import BUILD, MB, ROOT, TRACEMARK, row, run, tracemark_json
+from common import (BUILD, MB, ONE_CPU, ROOT, TRACEMARK, row, run, scratch_folder, tracemark_json,
+                    watch_memory)
 
 ROUNDS = 7
 INPUT_BYTES = 64 * MB
@@ -20,7 +18,6 @@ RECORD = [TRACEMARK, "record", "--"]
 NO_STACKS = [TRACEMARK, "record", "--no-sample", "--"]
 PERF = ["perf", "record", "-q", "-N", "-o", "perf.data", "-e", "cpu-clock", "-F", 997,
         "--call-graph", "dwarf", "--"]
-ONE_CPU = ["taskset", "-c", min(os.sched_getaffinity(0))]
 ZSTD = ["zstd", "-9", "-q", "-f", "input", "-o", "/dev/null"]
 
 
@@ -95,26 +92,10 @@ def truth_row() -> None:
         "at most 3")
 
 
-def recorder_bytes(pid: int) -> int:
-    """Resident, in a process and in those of its descendants that are tracemark's own."""
-    try:
-        if not Path(f"/proc/{pid}/comm").read_text().startswith("tracemark"):
-            return 0
-        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    except OSError:
-        return 0
-    children = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True).stdout.split()
-    return pages * os.sysconf("SC_PAGESIZE") + sum(recorder_bytes(int(child)) for child in children)
-
-
 def memory_row() -> None:
     load = f"while :; do {' '.join(ZSTD)}; ./sampled family; ./sampled storm 20000 50; done"
     command = [TRACEMARK, "record", "--duration", f"{MEMORY_SECONDS}s", "--", "sh", "-c", load]
-    readings = []
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as recorder:
-        while recorder.poll() is None:
-            readings.append(recorder_bytes(recorder.pid))
-            time.sleep(1)
+    readings = watch_memory(command, 1, must_succeed=False)  # the load is ended by a signal
     early, peak = max(readings[:len(readings) // 5]), max(readings)
     row(f"Memory of the recorder and its helpers, peak in {MEMORY_SECONDS} s",
         f"{peak / MB:.0f} MB", f"in the first fifth {early / MB:.0f} MB", f"{peak / early:.2f}",
@@ -132,6 +113,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as directory:
-        os.chdir(directory)
+    with scratch_folder():
         main()

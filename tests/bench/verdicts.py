@@ -5,13 +5,10 @@ usage: verdicts.py [FIRST_SEED [STALL...]]
 """
 import collections
 import sys
-import tempfile
 from pathlib import Path
 
-from common import ROOT
-
-sys.path.insert(0, str(ROOT / "tests"))
-from support import planted  # noqa: E402
+from common import scratch_folder
+from support import planted
 
 # Whether the case of each seed runs beside a busy loop for each CPU.
 BESIDE_HOG = [False, False, True, True]
@@ -55,6 +52,5 @@ def main(folder: Path, first_seed: str = "0", *names: str) -> None:
 
 
 if __name__ == "__main__":
-    # /tmp may be in memory, and some stalls need a disk.
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as directory:
-        main(Path(directory), *sys.argv[1:])
+    with scratch_folder() as scratch:
+        main(scratch, *sys.argv[1:])
