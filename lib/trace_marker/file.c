@@ -100,11 +100,15 @@ void tracemark_marker_check(uint64_t now_ns)
 	store_release(&tracemark_marker_file.checked_at_ns, now_ns);
 }
 
-/* An instance cannot be removed while we hold its marker open. */
+/*
+ * An instance cannot be removed while we hold its marker open. A marker that is under way then
+ * finds no descriptor, and must not ask for another: a seccomp filter may punish socket().
+ */
 static void leave_if_recording_ended(int fd)
 {
 	if (!recording_is_over())
 		return;
+	store_relaxed(&is_cut_off, true);
 	tracemark_stop();
 	if (compare_swap(&kept->fd, &fd, -1))
 		syscall(SYS_close, fd);

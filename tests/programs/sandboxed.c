@@ -69,7 +69,9 @@ int main(int argc, char **argv)
 
 	/* As "marked obey" does, for support.processes.ask(). */
 	while (read(STDIN_FILENO, line, sizeof(line)) > 0) {
-		if (line[0] != '0') {
+		if (line[0] == '2') {
+			TRACEMARK_BLOCK("new"); /* two writes, the first for its site */
+		} else if (line[0] != '0') {
 			pthread_barrier_wait(&barrier);
 			mark();
 			pthread_barrier_wait(&barrier);

@@ -60,7 +60,7 @@ def test_program_that_outlives_its_recorder_keeps_to_the_list(sandboxed, tmp_pat
         assert recorder.stdout.readline() == "ready\n" and ask(recorder, 1)
         recorder.terminate()
         recorder.wait()
-        assert not ask(recorder, 1)
+        assert not ask(recorder, 2)
         recorder.stdin.close()
         assert recorder.stdout.readline() == "status 0\n"
     wait_until(lambda: record(tmp_path, [], "true") and not has_instance(recorder.pid))
