@@ -132,19 +132,22 @@ uint64_t tracemark_wait_begin(const struct tracemark_site *site)
 static inline __attribute__((always_inline)) uint32_t format_quickly(
 	enum shm_record_kind kind, const struct tracemark_site *site, va_list *arguments)
 {
-	const struct known_site *known = site_find_quickly(site);
+	const struct known_site *slot = site_find_quickly(site);
 	struct quick_record record;
+	struct known_site known;
 	uint32_t words;
 
-	if (unlikely(!known || !buffer_is_current() ||
-		     known->signature == SIGNATURE_NOT_DEFERRED) ||
+	if (unlikely(!slot || !buffer_is_current()))
+		return 0;
+	known = *slot; /* a handler that forks would wipe the slot */
+	if (unlikely(!known.id || known.signature == SIGNATURE_NOT_DEFERRED) ||
 	    !quick_record_open(&record, SHM_RECORD_WORDS_MIN + PACKED_WORDS_MAX))
 		return 0;
 	words = (uint32_t)(tracemark_pack_arguments(record.words + SHM_RECORD_WORDS_MIN,
-						    known->signature, arguments) -
+						    known.signature, arguments) -
 			   record.words);
-	quick_record_commit(&record, shm_head(kind, SHM_ARGUMENTS, words, known->id), words);
-	return known->id;
+	quick_record_commit(&record, shm_head(kind, SHM_ARGUMENTS, words, known.id), words);
+	return known.id;
 }
 
 uint64_t tracemark_beginf(const struct tracemark_site *site, const char *format, ...)

@@ -6,9 +6,11 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <tracemark.h>
@@ -114,6 +116,32 @@ static void jumps(void)
 			TRACEMARK_COUNTER("spin", signal_count);
 	}
 	work((void *)100);
+}
+
+static char *page;
+static pid_t child;
+
+static void fork_at_fault(int unused)
+{
+	check(mprotect(page, 1, PROT_READ) == 0);
+	child = fork();
+	if (!child)
+		raise(SIGSTOP);
+}
+
+/* A handler forks while a marker reads its argument. The child is the last to finish the marker. */
+static void fork_in_marker(void)
+{
+	int status;
+
+	page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	signal(SIGSEGV, fork_at_fault);
+	for (int i = 0; i < 2; i++)
+		TRACEMARK_MESSAGE("%d%s", i, i ? page : "");
+	if (!child)
+		_exit(0);
+	check(waitpid(child, &status, WUNTRACED) == child && kill(child, SIGCONT) == 0);
+	check(waitpid(child, &status, 0) == child && status == 0);
 }
 
 /* Like a daemon. Then every number that it can have is its own file, which must stay empty. */
@@ -226,9 +254,11 @@ static void scribble(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		SCENARIO(threads),  SCENARIO(cancel),	 SCENARIO(signals),
-		SCENARIO(jumps),    SCENARIO(close_all), SCENARIO(plugins),
-		SCENARIO(scribble), SCENARIO(reload),	 { 0 },
+		SCENARIO(threads),	  SCENARIO(cancel),
+		SCENARIO(signals),	  SCENARIO(jumps),
+		SCENARIO(close_all),	  SCENARIO(plugins),
+		SCENARIO(scribble),	  SCENARIO(reload),
+		SCENARIO(fork_in_marker), { 0 },
 	};
 
 	return run_scenario(scenarios, argv);

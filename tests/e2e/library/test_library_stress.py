@@ -9,7 +9,7 @@ from support.harness import BUILD, ROOT, SANITIZE, need_program, run
 from support.processes import ask, wait_until
 from support.programs import PROGRAMS, build_library, compile_program, program
 from support.record import record, start_recorder, transports
-from support.reports import counts, info, paths
+from support.reports import counts, info, messages, paths
 
 SANITIZERS = [f"-fsanitize={SANITIZE}"] if SANITIZE else []
 
@@ -43,6 +43,11 @@ def test_markers_from_a_signal_handler_all_arrive(options, alternate_stack, tmp_
 def test_handler_that_jumps_out_of_a_marker_does_not_silence_the_thread(transport, tmp_path):
     path, _ = record(tmp_path, transport, program("stressed"), "jumps")
     assert (counts(path), info(path)["lost_events"]) == (pairs(100), 0)
+
+
+def test_handler_that_forks_inside_a_marker_leaves_the_parents_whole(tmp_path):
+    path, _ = record(tmp_path, ["--fast", "--no-sample"], program("stressed"), "fork_in_marker")
+    assert (messages(path), info(path)["lost_events"]) == (["0", "1"], 0)
 
 
 @transports
