@@ -217,10 +217,10 @@ static int identify_thread(struct shm_reader *reader, struct chunk_cursor *curso
 	int ret;
 
 	__atomic_signal_fence(__ATOMIC_SEQ_CST); /* the compiler may not read it again */
-	ret = reader->identify(reader, source, &header, cursor->ns, &cursor->tid);
-	cursor->pid = shm_chunk_pid(source, &header);
 	if (!source->number)
 		source->number = ++reader->sources_seen;
+	ret = reader->identify(reader, source, &header, cursor->ns, &cursor->tid);
+	cursor->pid = shm_chunk_pid(source, &header);
 	cursor->writer = source->number << 32 | (u32)cursor->tid;
 	return ret;
 }

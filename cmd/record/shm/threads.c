@@ -128,12 +128,21 @@ static bool was_renamed(struct shm_threads *threads, pid_t pid, struct shm_threa
 	return name && name != thread->sent_name;
 }
 
+/* Each copy of the library in a process has a tid key of its own for the same thread. */
+static struct shm_thread *find_thread(struct shm_threads *threads, const struct shm_source *source,
+				      const struct shm_chunk_header *header)
+{
+	u64 copy = header->tid_key ? source->number : 0;
+
+	return map_get_or_new(&threads->known, copy << 32 | (u32)shm_chunk_pid(source, header),
+			      (u64)header->pid << 32 | header->tid, sizeof(struct shm_thread));
+}
+
 int shm_threads_identify(struct shm_threads *threads, const struct shm_source *source,
 			 const struct shm_chunk_header *header, s64 first_ns, s32 *tid)
 {
 	pid_t pid = shm_chunk_pid(source, header);
-	struct shm_thread *thread = map_get_or_new(
-		&threads->known, (u32)pid, (u64)header->pid << 32 | header->tid, sizeof(*thread));
+	struct shm_thread *thread = find_thread(threads, source, header);
 	struct text name = { header->thread_name,
 			     strnlen(header->thread_name, sizeof(header->thread_name)) };
 	str_id name_id = name.len ? trace_intern(threads->session->trace, name) : thread->name;

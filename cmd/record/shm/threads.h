@@ -13,7 +13,7 @@ struct shm_threads {
 	struct session *session;
 	bool sees_recorded_ids; /* /proc here shows the ids that the recording uses */
 	struct map tid_keys; /* an s32 tid by the number in its "tm:thread" marker */
-	struct map known; /* struct shm_thread by pid and the thread's own id */
+	struct map known; /* struct shm_thread by pid and the thread's own id: see find_thread() */
 	s32 invented;
 	struct buf file;
 };

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support.ftrace import need_ftrace
 from support.harness import need, need_program, run, tracemark
 from support.programs import EXAMPLES, PLAIN_LIBRARY, PROGRAMS, compile_program, line_of
 from support.record import record, transports
@@ -89,6 +90,24 @@ def test_programs_that_exit_before_their_markers_are_read_get_names(tmp_path):
     path, _ = record(tmp_path, ["--fast", "--functions"], "sh", "-c", "./first; ./second; ./first",
                      cwd=tmp_path)
     assert counts(path) == {"main": 3, "first": 2, "second": 1}
+
+
+@pytest.mark.once
+def test_calls_and_blocks_in_a_pid_namespace_stay_on_one_thread(tmp_path):
+    """They come from two copies of the library, each of which fills several chunks."""
+    need_ftrace()
+    source = """
+        #include <pthread.h>
+        #include <tracemark.h>
+        void call(void) { TRACEMARK_BLOCK("block"); }
+        void *work(void *unused) { for (int i = 0; i < 3000; i++) call(); return unused; }
+        int main(void) { pthread_t t; pthread_create(&t, 0, work, 0); pthread_join(t, 0); }
+    """
+    both = compile_program(source, tmp_path / "both", *INSTRUMENT, library=PLAIN_LIBRARY)
+    path, _ = record(tmp_path, ["--fast", "--no-sample", "--functions"], "unshare", "--pid",
+                     "--fork", both)
+    assert counts(path) == {"main": 1, "work": 1, "call": 3000, "block": 3000}
+    assert len({row["tid"] for row in rows(path, "spans", "--block", "call")}) == 1
 
 
 def test_depth_limit(calls, tmp_path):
