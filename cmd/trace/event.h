@@ -320,8 +320,8 @@ struct event_batch;
  */
 struct sink {
 	int (*put)(struct sink *sink, const struct event *event);
-	int (*put_batch)(struct sink *sink,
-			 struct event_batch batch); /* optional: see trace/batch.h */
+	/* Optional: see trace/batch.h. */
+	int (*put_batch)(struct sink *sink, struct event_batch batch);
 };
 
 static inline int sink_put(struct sink *sink, const struct event *event)

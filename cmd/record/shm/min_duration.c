@@ -154,8 +154,8 @@ int min_duration_flush(struct sink *sink)
 {
 	struct min_duration *stage = container_of(sink, struct min_duration, sink);
 
-	stage->now_ns =
-		TIME_UNKNOWN; /* later events than the last to be filtered may have passed */
+	/* Later events than the last to be filtered may have passed, so all is backdated. */
+	stage->now_ns = TIME_UNKNOWN;
 	map_for_each(slot, &stage->filters) {
 		stage->tid = (s32)slot->a;
 		tracemark_min_duration_flush(slot->value, send_late, stage);
