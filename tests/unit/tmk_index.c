@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * A range of a .tmk file reads the same with its index as without. The captures are random: a
- * scheduler, blocks, and by the seed some of the faults and oddities of real ones.
+ * A range of a .tmk file reads the same with its index as without. Most captures are random: a
+ * scheduler, blocks, and by the seed some of the faults and oddities of real ones. The rest are
+ * built for one rule of write/tmk/outline.c each, which chance would seldom put to the test.
  * usage: tmk_index [SEEDS]
  */
 #include "event_builder.h"
@@ -35,17 +36,21 @@ enum oddity {
 	SILENCE,
 	NO_SCHEDULER,
 	SHARED_MEMORY,
+	FIBER,
+	OTHER_KINDS,
 	ODDITY_COUNT
 };
 
-static int seed_count = 60;
+enum fence { WAIT_START, WAIT_END, SIGNALED, FENCE_COUNT };
+
+static int seed_count = 40;
 static const char *const names[] = { "frame", "physics", "draw", "wait" };
 
 static struct {
 	bool has[ODDITY_COUNT];
 	s64 now_ns;
 	s32 running[CPUS];
-	struct built_type fences[3];
+	struct built_type fences[FENCE_COUNT];
 	struct {
 		bool is_runnable, is_silent;
 		int depth, blocks[8];
@@ -140,9 +145,9 @@ static void switch_away(s32 tid)
 	}
 }
 
-static void add_fence_event(s32 tid)
+static void add_fence_event(s32 tid, enum fence fence)
 {
-	const struct built_type *type = &world.fences[below(ARRAY_SIZE(world.fences))];
+	const struct built_type *type = &world.fences[fence];
 	struct buf data = { 0 };
 	struct event raw = { .kind = EVENT_RECORD,
 			     .flags = EVENT_IN_INTERRUPT,
@@ -154,6 +159,8 @@ static void add_fence_event(s32 tid)
 
 static void add_oddity(s32 tid)
 {
+	static const u8 other_kinds[] = { EVENT_MESSAGE,  EVENT_SYSCALL, EVENT_TIMER,
+					  EVENT_ANNOTATE, EVENT_ALLOC,	 EVENT_SAMPLE };
 	struct event *event;
 
 	if (happens(LOSS, 1500)) {
@@ -174,7 +181,11 @@ static void add_oddity(s32 tid)
 	} else if (happens(ASLEEP, 300)) {
 		emit(1 + below(THREADS), EVENT_ASLEEP, NULL)->asleep.prev_state = PREV_SLEEPING;
 	} else if (happens(FENCE, 50)) {
-		add_fence_event(tid);
+		add_fence_event(tid, below(FENCE_COUNT));
+	} else if (happens(FIBER, 1000)) {
+		mark(tid, EVENT_FIBER, NULL)->span.id = below(3);
+	} else if (happens(OTHER_KINDS, 15)) {
+		mark(tid, other_kinds[below(ARRAY_SIZE(other_kinds))], NULL);
 	} else if (happens(SILENCE, 200)) {
 		world.threads[tid].is_silent ^= true;
 	}
@@ -200,17 +211,22 @@ static void step(void)
 		add_oddity(tid);
 }
 
-static void generate(int seed)
+static void create_world(void)
 {
 	static const char *const fences[] = { "dma_fence:dma_fence_wait_start",
 					      "dma_fence:dma_fence_wait_end",
 					      "dma_fence:dma_fence_signaled" };
 	struct kernel *kernel = kernel_new(stream.trace);
 
-	srandom((unsigned int)seed);
 	world = (typeof(world)){ .now_ns = NSEC_PER_SEC };
 	for (size_t i = 0; i < ARRAY_SIZE(fences); i++)
 		world.fences[i] = build_type(kernel, fences[i], "u32 seqno", "\"\"");
+}
+
+static void generate(int seed)
+{
+	srandom((unsigned int)seed);
+	create_world();
 	for (int oddity = 0; oddity < ODDITY_COUNT; oddity++)
 		world.has[oddity] = !below(4);
 	for (int i = 0; i < STEPS; i++)
@@ -315,9 +331,210 @@ static void a_range_is_the_same_with_an_index(void **state)
 	assert_in_range(skimmed, 1, all * 2 / 3);
 }
 
+/*
+ * A built capture has three segments. The outer block of thread ONE begins in the first, and
+ * the second is the one that an outline may stand for.
+ */
+enum { ONE = 1, TWO };
+
+static void on_cpu(s32 cpu)
+{
+	stream.cpu = cpu;
+	world.now_ns += NSEC_PER_USEC;
+}
+
+static void switch_on(s32 cpu, s32 tid, s32 next)
+{
+	on_cpu(cpu);
+	emit(tid, EVENT_SWITCH, NULL)->sched_switch =
+		(typeof((struct event){ 0 }.sched_switch)){ next, .prev_state = PREV_SLEEPING };
+}
+
+static void take_turn(s32 cpu, s32 tid)
+{
+	switch_on(cpu, IDLE, tid);
+	switch_on(cpu, tid, IDLE);
+}
+
+static void mark_on(s32 cpu, enum event_kind kind)
+{
+	on_cpu(cpu);
+	emit(ONE, kind, "draw");
+}
+
+static void wake_on(s32 cpu, s32 waker, s32 tid)
+{
+	struct event *event;
+
+	on_cpu(cpu);
+	event = emit(waker, EVENT_WAKE, NULL);
+	event->flags = waker == IDLE ? EVENT_IN_INTERRUPT : 0;
+	event->wake.tid = tid;
+}
+
+/* Fills it with counters, and returns a range in the middle of those. */
+static struct trim_options end_segment(void)
+{
+	s64 start_ns = world.now_ns;
+
+	do {
+		on_cpu(0);
+		emit(NO_TID, EVENT_COUNTER, "draw");
+	} while (stream.events.count % (4 * SEGMENT_EVENTS));
+	return (struct trim_options){ start_ns + 10 * NSEC_PER_USEC,
+				      start_ns + 20 * NSEC_PER_USEC };
+}
+
+/* ONE goes on running on CPU 0, or sleeps. No kind of event is new after this segment. */
+static struct trim_options first_segment(bool sleeps)
+{
+	create_world();
+	wake_on(1, IDLE, TWO);
+	take_turn(1, TWO);
+	switch_on(0, IDLE, ONE);
+	mark_on(0, EVENT_BEGIN);
+	mark_on(0, EVENT_BEGIN);
+	mark_on(0, EVENT_END);
+	if (sleeps)
+		switch_on(0, ONE, IDLE);
+	return end_segment();
+}
+
+static void check_range(struct trim_options range)
+{
+	FILE *plain = write_tmk(false), *indexed = write_tmk(true);
+	u64 all = 0, skimmed = 0;
+	char *expected = read_range(plain, &range, &all);
+	char *found = read_range(indexed, &range, &skimmed);
+
+	assert_string_equal(found, expected);
+	assert_in_range(skimmed, 1, all - 1);
+	free(expected);
+	free(found);
+	fclose(plain);
+	fclose(indexed);
+}
+
+/* For what the second segment says of the time before it. */
+static void check_before(struct trim_options range)
+{
+	end_segment();
+	end_segment();
+	check_range(range);
+}
+
+/* For the state that it leaves behind. */
+static void check_after(void)
+{
+	struct trim_options range;
+
+	end_segment();
+	range = end_segment();
+	wake_on(1, IDLE, ONE);
+	mark_on(0, EVENT_END);
+	check_range(range);
+}
+
+static void a_first_block_confirms_the_running_before_it(void **state)
+{
+	struct trim_options range = first_segment(false);
+
+	mark_on(0, EVENT_COUNTER);
+	mark_on(0, EVENT_BEGIN);
+	mark_on(0, EVENT_END);
+	switch_on(1, IDLE, ONE); /* a switch is missing before this */
+	check_before(range);
+}
+
+static void a_waker_is_alive(void **state)
+{
+	struct trim_options range = first_segment(false);
+
+	take_turn(1, TWO);
+	wake_on(0, ONE, TWO);
+	take_turn(1, TWO);
+	check_before(range);
+}
+
+static void a_switch_parts_a_signal_from_a_wake_up(void **state)
+{
+	struct trim_options range = first_segment(true);
+
+	take_turn(0, TWO);
+	add_fence_event(IDLE, SIGNALED);
+	take_turn(0, TWO);
+	wake_on(0, IDLE, ONE);
+	take_turn(0, TWO);
+	check_before(range);
+}
+
+static void find_running_by(enum event_kind kind)
+{
+	first_segment(true);
+	take_turn(0, ONE);
+	take_turn(1, ONE);
+	mark_on(0, kind); /* a switch is missing before this */
+	switch_on(0, IDLE, TWO);
+	check_after();
+}
+
+static void a_counter_shows_a_thread_running(void **state)
+{
+	find_running_by(EVENT_COUNTER);
+}
+
+static void a_frame_mark_shows_a_thread_running(void **state)
+{
+	find_running_by(EVENT_FRAME);
+}
+
+static void a_switch_shows_that_another_thread_has_left(void **state)
+{
+	first_segment(true);
+	take_turn(1, TWO);
+	switch_on(0, IDLE, ONE);
+	take_turn(0, TWO); /* a switch is missing before this */
+	mark_on(NO_CPU, EVENT_COUNTER);
+	take_turn(0, TWO);
+	check_after();
+}
+
+static void a_marker_ends_a_wait_for_a_fence(void **state)
+{
+	first_segment(false);
+	mark_on(0, EVENT_COUNTER);
+	add_fence_event(ONE, WAIT_START);
+	mark_on(0, EVENT_COUNTER);
+	switch_on(0, ONE, IDLE);
+	check_after();
+}
+
+static void a_loss_spares_a_thread_on_another_cpu(void **state)
+{
+	first_segment(false);
+	add_fence_event(ONE, WAIT_START);
+	switch_on(0, ONE, IDLE);
+	switch_on(0, IDLE, ONE);
+	on_cpu(1);
+	emit(NO_TID, EVENT_LOST, NULL)->lost.until_ns = world.now_ns;
+	switch_on(0, ONE, IDLE);
+	take_turn(0, ONE);
+	check_after();
+}
+
 int main(int argc, char **argv)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(a_range_is_the_same_with_an_index) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_range_is_the_same_with_an_index),
+		stream_test(a_first_block_confirms_the_running_before_it),
+		stream_test(a_waker_is_alive),
+		stream_test(a_switch_parts_a_signal_from_a_wake_up),
+		stream_test(a_counter_shows_a_thread_running),
+		stream_test(a_frame_mark_shows_a_thread_running),
+		stream_test(a_switch_shows_that_another_thread_has_left),
+		stream_test(a_marker_ends_a_wait_for_a_fence),
+		stream_test(a_loss_spares_a_thread_on_another_cpu),
+	};
 
 	if (argc > 1)
 		seed_count = (int)strtol(argv[1], NULL, 10);

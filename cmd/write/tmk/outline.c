@@ -34,7 +34,8 @@ struct thread_outline {
 	VEC(struct open_block) blocks;
 	VEC(u32) since_switch_in; /* the scheduler's events */
 	enum { UNSURE, ON_CPU, OFF_CPU } state; /* ON_CPU only if the model has it running */
-	bool has_markers, needs_marker;
+	bool has_markers;
+	bool needs_marker; /* its next one is kept */
 
 	struct thread_in_segment {
 		bool is_seen, has_begun, has_switched, is_waker;
@@ -44,7 +45,7 @@ struct thread_outline {
 struct cpu_outline {
 	struct thread_outline *running; /* or NULL */
 	u32 last_switch; /* its index + 1, or 0 */
-	bool needs_switch;
+	bool needs_switch; /* its next one is kept */
 };
 
 enum seen { SEEN_AT_ALL = BIT(0), SEEN_AS_BEGIN = BIT(1), SEEN_WITH_RULE = BIT(2) };
@@ -152,9 +153,9 @@ static struct thread_outline *take_marker(struct outliner *self, const struct ev
 	if ((event->flags & (EVENT_BACKDATED | EVENT_INFERRED)) ||
 	    site_is_kernel(self->trace, event->site))
 		return thread;
+	/* Or the thread may seem to hold the CPU from an earlier turn, and lose it at the next switch. */
 	if (event->cpu >= 0)
-		keep_last_switch(self,
-				 cpu_of(self, event)); /* or the thread may seem to hold the CPU */
+		keep_last_switch(self, cpu_of(self, event));
 	if (event->cpu >= 0 || (thread->state == UNSURE && event->ts > self->blind_until_ns))
 		thread->state = ON_CPU;
 	thread->needs_marker = false;
@@ -165,6 +166,7 @@ static void take_begin(struct outliner *self, const struct event *event)
 {
 	struct thread_outline *thread = take_marker(self, event);
 
+	/* Unlike a counter, it settles the thread's time so far, whatever goes missing later. */
 	keep_first(self, &thread->here.has_begun);
 	keep_unseen(self, vec_at(&self->names, event->name), SEEN_AS_BEGIN);
 	if (thread->blocks.count < LIMIT_NESTING / 2)
@@ -219,6 +221,7 @@ static void take_switch(struct outliner *self, const struct event *event)
 	struct cpu_outline *cpu = cpu_of(self, event);
 	struct thread_outline *previous = switch_thread(self, event->tid, false);
 
+	/* A switch is missing, and this is how the model learns that the other thread has left. */
 	if (cpu->running && cpu->running != previous) {
 		concern(self, cpu->running);
 		doubt_running(cpu->running);
@@ -253,6 +256,7 @@ static void take_scheduler_event(struct outliner *self, const struct event *even
 	thread_of(self, event->tid)->here.is_waker = true;
 }
 
+/* Which threads the model loses track of depends on what ran where just then. */
 static void take_loss(struct outliner *self, const struct event *event)
 {
 	void_outlines(self, event->ts, event->lost.until_ns);
@@ -287,6 +291,16 @@ static void take_kept(struct outliner *self, const struct event *event)
 {
 	keep_if(self, true);
 	switch (event->kind) {
+	case EVENT_ASYNC_BEGIN:
+	case EVENT_ASYNC_END:
+	case EVENT_ANNOTATE:
+	case EVENT_FRAME:
+	case EVENT_FRAME_LABEL:
+	case EVENT_ALLOC:
+	case EVENT_FREE:
+	case EVENT_LOCK:
+		take_marker(self, event);
+		break;
 	case EVENT_SPAN:
 		take_whole_span(self, event);
 		break;
@@ -302,7 +316,7 @@ static void take_kept(struct outliner *self, const struct event *event)
 	case EVENT_EXEC:
 		keep_open_blocks(self, thread_of(self, event->tid));
 		break;
-	case EVENT_GPU:
+	case EVENT_GPU: /* a marker ends a wait for a fence, and a switch the effect of a signal */
 		thread_of(self, event->tid)->needs_marker = true;
 		cpu_of(self, event)->needs_switch = true;
 		break;
