@@ -263,6 +263,15 @@ static int print_event(struct sink *sink, const struct event *event)
 	return 0;
 }
 
+/* What capture_skim() promises. */
+static void print_summary(const struct trace *trace, FILE *out)
+{
+	fprintf(out, "%lld %lld %d\n", trace->summary.start_ns, trace->summary.end_ns,
+		trace_span_count(trace, strtab_find(&trace->strings, text_of("frame"))) > 0);
+	for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
+		fputc('0' + trace_has(trace, kind), out);
+}
+
 /* The blocks view and the cut of a range. Adds the events that the scan read to *scanned. */
 static char *read_range(FILE *file, const struct trim_options *range, u64 *scanned)
 {
@@ -281,6 +290,7 @@ static char *read_range(FILE *file, const struct trim_options *range, u64 *scann
 			 0);
 	assert_int_equal(capture_skim(report.capture), 0);
 	*scanned += capture_trace(report.capture)->summary.events;
+	print_summary(capture_trace(report.capture), item.table.out);
 	assert_int_equal(report_run(&report, &item, 1, &err), 0);
 	capture_trim(report.capture, range);
 	assert_int_equal(capture_replay(report.capture, REPLAY_RAW,
@@ -332,8 +342,8 @@ static void a_range_is_the_same_with_an_index(void **state)
 }
 
 /*
- * A built capture has three segments. The outer block of thread ONE begins in the first, and
- * the second is the one that an outline may stand for.
+ * In a built capture, thread ONE begins a block in the first segment. The second segment is
+ * the one whose outline is in question, and the range lies before or after it.
  */
 enum { ONE = 1, TWO };
 
@@ -446,6 +456,54 @@ static void a_first_block_confirms_the_running_before_it(void **state)
 	check_before(range);
 }
 
+static void a_first_switch_may_contradict_the_sleep_before_it(void **state)
+{
+	struct trim_options range = first_segment(true);
+
+	take_turn(1, TWO);
+	switch_on(1, ONE, IDLE); /* a switch is missing before this */
+	take_turn(1, ONE);
+	check_before(range);
+}
+
+static void the_summary_has_new_kinds_and_blocks(void **state)
+{
+	struct trim_options range = first_segment(false);
+
+	mark_on(0, EVENT_BEGIN);
+	emit(ONE, EVENT_COUNTER, "frame");
+	emit(ONE, EVENT_BEGIN, "frame");
+	emit(ONE, EVENT_END, "frame");
+	mark_on(0, EVENT_MESSAGE);
+	check_before(range);
+}
+
+static void a_late_begin_falls_into_an_earlier_block(void **state)
+{
+	struct event *late;
+	s64 inside_ns;
+
+	first_segment(false);
+	mark_on(0, EVENT_BEGIN);
+	mark_on(0, EVENT_BEGIN);
+	inside_ns = ++world.now_ns;
+	mark_on(0, EVENT_END);
+	end_segment();
+	late = emit(ONE, EVENT_BEGIN, "late");
+	late->ts = inside_ns;
+	late->flags = EVENT_BACKDATED;
+	check_after();
+}
+
+static void the_writer_of_a_marker_is_alive(void **state)
+{
+	struct trim_options range = first_segment(false);
+
+	take_turn(1, TWO);
+	mark_on(0, EVENT_COUNTER);
+	check_before(range);
+}
+
 static void a_waker_is_alive(void **state)
 {
 	struct trim_options range = first_segment(false);
@@ -527,6 +585,10 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_range_is_the_same_with_an_index),
 		stream_test(a_first_block_confirms_the_running_before_it),
+		stream_test(a_first_switch_may_contradict_the_sleep_before_it),
+		stream_test(the_summary_has_new_kinds_and_blocks),
+		stream_test(a_late_begin_falls_into_an_earlier_block),
+		stream_test(the_writer_of_a_marker_is_alive),
 		stream_test(a_waker_is_alive),
 		stream_test(a_switch_parts_a_signal_from_a_wake_up),
 		stream_test(a_counter_shows_a_thread_running),
