@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Our own format: a header, then chunks. Without a range, reads only go forward, so a live pipe will do. */
+/*
+ * Our own format: a header, then chunks. Without a range, reads only go forward, so a live pipe
+ * will do.
+ */
 #include "base/alloc.h"
 #include "read/io/decompress_block.h"
 #include "read/reader.h"
@@ -69,7 +72,7 @@ static int read_header(struct tmk_pass *pass)
 	return 1;
 }
 
-/* Puts the chunk's bytes in pass->stored, and returns the same. */
+/* Puts the chunk's bytes in pass->stored. Returns as read_header() does. */
 static int read_body(struct tmk_pass *pass)
 {
 	struct source *source = pass->file->source;
@@ -172,7 +175,7 @@ static int tmk_open(struct source *source)
 	return min(ret, 0);
 }
 
-/* The index has to belong to these very chunks, and each outline has to be whole. */
+/* Empty if any chunk is damaged, so that a range gives what it would without an index. */
 static tmk_index find_index(struct source *source)
 {
 	struct tmk_reader unjudged = { source }; /* a pass will meet any damage, and report it */
@@ -181,16 +184,12 @@ static tmk_index find_index(struct source *source)
 	size_t outlines = 0;
 	u32 checksum = 0;
 
-	while (read_header(&pass) > 0 && pass.chunk.kind != TMK_CHUNK_END) {
-		u32 kind = pass.chunk.kind;
-
-		if ((kind == TMK_CHUNK_OUTLINE || kind == TMK_CHUNK_INDEX) && read_body(&pass) <= 0)
-			break;
-		if (kind == TMK_CHUNK_INDEX) {
+	while (read_header(&pass) > 0 && read_body(&pass) > 0 && pass.chunk.kind != TMK_CHUNK_END) {
+		if (pass.chunk.kind == TMK_CHUNK_INDEX) {
 			index = tmk_index_parse(chunk_contents(&pass), checksum, outlines);
 			break;
 		}
-		outlines += kind == TMK_CHUNK_OUTLINE;
+		outlines += pass.chunk.kind == TMK_CHUNK_OUTLINE;
 		checksum = tmk_checksum_headers(checksum, pass.chunk.header);
 	}
 	pass_release(&pass);

@@ -1,4 +1,5 @@
 """A range of time reads the same with a .tmk file's index as without; see also the unit test."""
+import statistics
 import struct
 import zlib
 
@@ -52,7 +53,7 @@ def with_index(chunks, entries):
 
 
 def damaged(chunks, kind):
-    at = [each for each, _ in chunks].index(kind)
+    at = statistics.median_low(at for at, (each, _) in enumerate(chunks) if each == kind)
     return [*chunks[:at], (kind, chunks[at][1][:-3] + b"bad"), *chunks[at + 1:]]
 
 
@@ -70,8 +71,13 @@ def test_the_index_changes_no_result(whole, read, args):
     assert read(chunks, *args) == read(without(chunks, OUTLINE, INDEX), *args)
 
 
-def test_chunks_far_from_the_range_are_not_read(whole, read):
-    assert read(damaged(split(whole), EVENTS)) == read(split(whole))
+def test_chunks_far_from_the_range_are_not_decoded(whole, read):
+    chunks = split(whole)
+    kinds = [kind for kind, _ in chunks]
+    only_the_first = varints(1, 2, 2) + varints(0, 0, 0) * (kinds.count(OUTLINE) - 1)
+    expected = read(chunks)
+    chunks[kinds.index(EVENTS)] = EVENTS, chunk(EVENTS, b"nonsense")
+    assert read(with_index(chunks, only_the_first)) == expected
 
 
 def test_an_index_that_does_not_fit_its_file_is_not_used(whole, read):
@@ -90,8 +96,8 @@ def test_a_malformed_index_is_not_used(whole, read):
         assert read(with_index(chunks, entries)) == expected
 
 
-@pytest.mark.parametrize("kind", [OUTLINE, INDEX])
-def test_damage_to_the_index_is_reported(whole, read, kind):
+@pytest.mark.parametrize("kind", [EVENTS, OUTLINE, INDEX])
+def test_damage_far_from_the_range_is_reported(whole, read, kind):
     _, warnings = read(damaged(split(whole), kind), "report", "--until", "5ms")
     assert b"its checksum is wrong" in warnings
 
