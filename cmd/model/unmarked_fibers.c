@@ -25,9 +25,11 @@ static struct unpaired_edges *edges_of(struct model *model, const struct thread 
 /* It names no block, or there would be one for each block of every fiber. */
 static void warn(struct model *model)
 {
-	model->needs_hindsight = model->options.guesses_frames;
-	if (model->needs_hindsight)
+	/* A loss that the scan has yet to meet would explain it. */
+	if (model->options.guesses_frames) {
+		model->needs_hindsight = true;
 		return;
+	}
 	trace_warn(
 		model->trace,
 		"blocks end out of order or on another thread, so they count as partial: if the program switches fibers or coroutines, mark that with TRACEMARK_FIBER_ENTER() and TRACEMARK_FIBER_LEAVE()");

@@ -126,6 +126,7 @@ static void meet_consumer(struct handoff *self, u64 batches, u64 most_pending)
 	pthread_mutex_unlock(&self->lock);
 }
 
+/* Waits for the consumer, and delivers the unfinished batch itself. The sink may call it again. */
 static void go_direct(struct handoff *self)
 {
 	size_t count = self->count;
@@ -150,6 +151,7 @@ static void before_change(struct trace_guard *guard)
 		stop_producer(self);
 }
 
+/* If there can be no second thread, all events go directly. */
 static void start_consumer(struct handoff *self)
 {
 	self->filling = self->batches = xmalloc(BATCHES * sizeof(*self->batches));

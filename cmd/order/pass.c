@@ -52,10 +52,14 @@ static int replay(struct capture *capture, bool wants_raw, struct sink *out)
 static int read_into(struct capture *capture, enum pass_mode mode, bool wants_raw, struct sink *out)
 {
 	struct pass_target target = { mode, wants_raw, out, capture->late };
+	int ret;
 
 	if (mode == PASS_REPLAY)
 		return replay(capture, wants_raw, out);
-	return read_in_turn(capture, &target) ?: target.out == out ? 0 : REPLAY_AGAIN;
+	ret = read_in_turn(capture, &target);
+	if (ret < 0)
+		return ret;
+	return target.out == out ? 0 : REPLAY_AGAIN;
 }
 
 /* A sink of raw events parses a kernel's tables on first use, and nothing guards those. */

@@ -180,6 +180,12 @@ static int write_output(const struct writer *writer)
 	return EXIT_DONE;
 }
 
+/* A range needs only a skim, unless costs are to be matched to the blocks. */
+static int scan(struct capture *capture)
+{
+	return (since || until) && !costs_path ? capture_skim(capture) : capture_scan(capture);
+}
+
 static int convert(const struct writer *writer, const pid_list *pids)
 {
 	struct trim_options trim = { S64_MIN, S64_MAX, pids->items, pids->count };
@@ -187,7 +193,7 @@ static int convert(const struct writer *writer, const pid_list *pids)
 	int status;
 
 	conversion.trace = capture_trace(capture);
-	if (((since || until) && !costs_path ? capture_skim : capture_scan)(capture) < 0 ||
+	if (scan(capture) < 0 ||
 	    (costs_path &&
 	     cost_join_open(costs_path, capture, &conversion.model.costs, conversion.err) < 0))
 		return cli_fail(conversion.err);

@@ -315,8 +315,10 @@ static int report_on(struct report *report, struct error *err)
 	if (costs_path &&
 	    cost_join_open(costs_path, report->capture, &report->model.costs, err) < 0)
 		return cli_fail(err);
-	status = can_skim(view) && capture_skim(report->capture) < 0 ? cli_fail(err) :
-								       narrow(report, err);
+	if (can_skim(view) && capture_skim(report->capture) < 0)
+		status = cli_fail(err);
+	else
+		status = narrow(report, err);
 	if (!status)
 		status = (budgets.count ? print_with_budgets : print_report)(report, view, err);
 	cost_join_close(report->model.costs);
