@@ -62,6 +62,13 @@ def test_one_cpu_gives_the_same(captures, command):
         assert (two.stdout, two.stderr) == (one.stdout, one.stderr)
 
 
+@pytest.mark.once
+def test_reading_goes_on_if_no_thread_can_start(captures):
+    command = [TRACEMARK, "report", "--format", "json", captures[1]]
+    no_room_for_a_stack = ["prlimit", f"--stack={4 << 30}", f"--as={2 << 30}"]
+    assert run(*no_room_for_a_stack, *command).stdout == run(*command).stdout
+
+
 def test_the_second_thread_can_fail(captures):
     with open("/dev/full", "w") as full:
         result = tracemark("convert", captures[1], "--to", "perfetto", "-o", "-", stdout=full,

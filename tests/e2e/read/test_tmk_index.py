@@ -57,6 +57,7 @@ def damaged(chunks, kind):
     return [*chunks[:at], (kind, chunks[at][1][:-3] + b"bad"), *chunks[at + 1:]]
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("args", [
     ["report", "--format", "json", *RANGE],
     ["report", "--format", "json", "--since", "-5ms", "--thread", "worker 1"],
