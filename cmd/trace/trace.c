@@ -157,7 +157,7 @@ bool trace_knows_lost_events(const struct trace *trace)
 	vec_for_each(loss, &trace->summary.losses)
 		if (loss->uncounted)
 			return trace->summary.lost_events != 0;
-	return true;
+	return trace->summary.lost_events || !trace_meta(trace, META_LACKS_EVENTS);
 }
 
 static struct meta *find_meta(const struct trace *trace, const char *key)

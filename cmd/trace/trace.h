@@ -34,6 +34,7 @@ struct meta {
 #define META_SYNC_REALTIME "sync.realtime"
 #define META_SHIFTED "shifted" /* set if times got an offset, which those inside records lack */
 #define META_NO_IRQ_FLAGS "no-irq-flags" /* set if the source does not mark interrupts */
+#define META_LACKS_EVENTS "lacks-events" /* set if the source has fewer than its header counts */
 #define META_IRQ_HANDLERS "irq-handlers" /* set if their events were on, even if none came */
 #define META_FUNCTIONS "functions" /* set if it was recorded with --functions */
 #define META_COMMAND "command"

@@ -381,6 +381,8 @@ static void report_flaws(struct text_parser *parser, bool unterminated)
 	else if (is_short)
 		trace_warn(source->trace, "%s: its header counts %llu events, but it holds %llu",
 			   source->input->name, parser->promised_events, parser->events);
+	if (is_short)
+		trace_set_meta(source->trace, META_LACKS_EVENTS, text_of("yes"));
 	bad_lines_note_titles(&parser->titles, source);
 	if (parser->lacks_unit)
 		trace_warn(

@@ -112,7 +112,8 @@ def test_a_cut_file_says_so(save):
     cut = MARKERS[:MARKERS.index(b"lduration=-941210") + 13]
     assert info(save(cut))["truncated"]
     whole_lines = cut[:cut.rindex(b"\n") + 1]
-    assert "header counts 314 events" in str(info(save(whole_lines))["warnings"])
+    facts = info(save(whole_lines))
+    assert "header counts 314 events" in str(facts["warnings"]) and facts["lost_events"] is None
 
 
 @pytest.mark.parametrize("text, cause", [
