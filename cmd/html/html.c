@@ -124,6 +124,7 @@ int html_write_report(const struct report *report, const struct html_options *op
 	int ret = capture_scan(report->capture);
 
 	frames_keep_one_set(page.trace, &one_set.model);
+	one_set.options.group_by = NULL; /* no value suits every view */
 	json_open(&page.data, '{');
 	if (ret == 0)
 		ret = add_report(&page);
