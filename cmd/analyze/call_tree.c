@@ -12,7 +12,8 @@
 /* The samples or the waits with one stack in one block. */
 struct stack_use {
 	const struct call_path *path; /* NULL outside any block */
-	struct stack frames;
+	struct stack frames; /* once it is placed, those that have no node yet */
+	struct call_node *node; /* how far down its time has gone; NULL above the roots */
 	u64 count;
 	struct times times; /* the periods of samples, or the lengths of waits */
 };
@@ -188,47 +189,48 @@ static struct call_node *function_node(struct call_tree *tree, struct trace *tra
 	return node;
 }
 
-static struct call_node *count_use(struct call_node *node, const struct stack_use *use,
-				   const struct times *times)
+/* Moves the use's time to a node below its own. */
+static void move_use(struct stack_use *use, struct call_node *node)
 {
+	if (use->node)
+		times_subtract(&use->node->totals.self_times, &use->times);
 	node->stack_count += use->count;
-	times_add(&node->totals.times, times);
-	return node;
+	times_add(&node->totals.times, &use->times);
+	times_add(&node->totals.self_times, &use->times);
+	use->node = node;
 }
 
-/* Moves the use's time from the self time of its block down to its innermost function. */
-static void add_functions(struct call_tree *tree, struct trace *trace, const struct stack_use *use,
-			  struct call_node *node, const struct times *times)
+/* Returns false if it goes no further. */
+static bool move_use_down(struct call_tree *tree, struct trace *trace, struct stack_use *use)
 {
-	struct stack stack = use->frames;
-
-	if (!stack.depth || !times_total(times))
-		return;
-	if (!node)
-		times_subtract(&tree->outside, times);
-	if (node)
-		times_subtract(&node->totals.self_times, times);
-	else if (trace_has_spans(trace))
-		node = count_use(no_block_node(tree, trace), use, times);
-	while (stack.depth--)
-		node = count_use(function_node(tree, trace, node, stack.sites[stack.depth]), use,
-				 times);
-	times_add(&node->totals.self_times, times);
+	if (!use->frames.depth || (use->node && use->node->is_closed))
+		return false;
+	move_use(use,
+		 function_node(tree, trace, use->node, use->frames.sites[--use->frames.depth]));
+	return true;
 }
 
-static void place_use(struct call_tree *tree, struct trace *trace, const struct stack_use *use)
+/* Puts it at its block, with its share of the block's self time. */
+static void place_use(struct call_tree *tree, struct trace *trace, struct stack_use *use)
 {
-	struct times times = use->times;
+	struct times *times = &use->times;
 
 	for (int state = 0; use->path && state < STATE_COUNT; state++)
-		if (times.ns[state])
-			times.ns[state] = take_share(trace, &tree->paths.items[use->path->index],
-						     state, times.ns[state]);
-	add_functions(tree, trace, use, use->path ? tree->nodes.items[use->path->index] : NULL,
-		      &times);
+		if (times->ns[state])
+			times->ns[state] = take_share(trace, &tree->paths.items[use->path->index],
+						      state, times->ns[state]);
+	if (!use->frames.depth || !times_total(times)) {
+		use->frames.depth = 0;
+	} else if (use->path) {
+		use->node = tree->nodes.items[use->path->index];
+	} else {
+		times_subtract(&tree->outside, times);
+		if (trace_has_spans(trace))
+			move_use(use, no_block_node(tree, trace));
+	}
 }
 
-void call_tree_finish(struct call_tree *tree, const struct model *model)
+void call_tree_finish_blocks(struct call_tree *tree, const struct model *model)
 {
 	for (size_t i = 0; i < model_path_count(model); i++) {
 		const struct call_path *path = model_path_at(model, i);
@@ -247,6 +249,23 @@ void call_tree_finish(struct call_tree *tree, const struct model *model)
 		times_add(&totals->times, &tree->outside);
 		times_add(&totals->self_times, &tree->outside);
 	}
+}
+
+bool call_tree_add_level(struct call_tree *tree, struct trace *trace)
+{
+	bool has_grown = false;
+
+	vec_for_each(use, &tree->uses)
+		has_grown |= move_use_down(tree, trace, *use);
+	return has_grown;
+}
+
+void call_tree_finish(struct call_tree *tree, const struct model *model)
+{
+	call_tree_finish_blocks(tree, model);
+	vec_for_each(use, &tree->uses)
+		while (move_use_down(tree, model_trace(model), *use))
+			continue;
 }
 
 void call_tree_release(struct call_tree *tree)

@@ -18,6 +18,7 @@ struct call_node {
 	str_id name;
 	u32 index; /* among the tree's nodes */
 	bool is_block;
+	bool is_closed; /* set it to keep call_tree_add_level() from adding functions below it */
 	u32 function; /* see site_function(); 0 for a block and for NO_BLOCK_NAME */
 	u32 line; /* in the function, if the tree is by_line and that is known */
 	u64 stack_count; /* the samples and waits in a function and below it */
@@ -58,6 +59,13 @@ void call_tree_add_sample(struct call_tree *tree, const struct trace *trace,
 
 /* Makes the nodes, after the model's run: first one for each path, at its index. */
 void call_tree_finish(struct call_tree *tree, const struct model *model);
+
+/*
+ * The same in steps, for a caller that cannot afford a node for each frame of each stack: first
+ * the blocks, then their functions a level at a time, until that returns false.
+ */
+void call_tree_finish_blocks(struct call_tree *tree, const struct model *model);
+bool call_tree_add_level(struct call_tree *tree, struct trace *trace);
 
 /* The blocks alone, at any time before that. NULL if no span on this path was added. */
 const struct totals *call_tree_node(const struct call_tree *tree, const struct call_path *path);

@@ -17,10 +17,11 @@ struct flame_view {
 };
 
 struct flame {
-	const struct call_tree *tree;
+	struct call_tree *tree;
 	struct trace *trace;
 	weight_list weights;
-	double *shares; /* by node: its largest share of any weight */
+	VEC(double) shares; /* by node: its largest share of any weight */
+	double min_share; /* that a node needs, to be in the page */
 };
 
 static void on_span_end(struct observer *self, const struct span *span)
@@ -39,34 +40,45 @@ static int flame_start(struct view_run *run)
 	return 0;
 }
 
-static void raise_shares(struct flame *flame, const struct weight *weight)
+/* Of the nodes from first on. */
+static void raise_shares(struct flame *flame, const struct weight *weight, size_t first)
 {
 	double whole = 0;
 
 	vec_for_each(node, &flame->tree->nodes)
 		whole += (double)weight_self(weight, &(*node)->totals);
-	for (size_t i = 0; i < flame->tree->nodes.count && whole > 0; i++) {
-		double share =
-			(double)weight_total(weight, &flame->tree->nodes.items[i]->totals) / whole;
+	for (size_t i = first; i < flame->tree->nodes.count; i++) {
+		double total = (double)weight_total(weight, &flame->tree->nodes.items[i]->totals);
+		double *share = vec_at(&flame->shares, i);
 
-		flame->shares[i] = max(flame->shares[i], share);
+		if (whole > 0)
+			*share = max(*share, total / whole);
 	}
 }
 
-/* The share that a node needs if no more than nodes_max are to have it. */
-static double find_threshold(const struct flame *flame, size_t nodes_max)
+/* Returns how many stay open. */
+static size_t close_light_nodes(struct flame *flame)
 {
-	double threshold = 0;
+	size_t open_count = 0;
 
-	for (;;) {
-		size_t kept = 0;
-
-		for (size_t i = 0; i < flame->tree->nodes.count; i++)
-			kept += flame->shares[i] >= threshold;
-		if (kept <= nodes_max)
-			return threshold;
-		threshold = threshold ? 2 * threshold : 1.0 / NODES_MAX / NODES_MAX;
+	vec_for_each(node, &flame->tree->nodes) {
+		(*node)->is_closed = flame->shares.items[(*node)->index] < flame->min_share;
+		open_count += !(*node)->is_closed;
 	}
+	return open_count;
+}
+
+/* What lies below a node that is too light is lighter still, and so is never made. */
+static void grow_tree(struct flame *flame, size_t nodes_max)
+{
+	do {
+		size_t first_new = flame->shares.count;
+
+		vec_for_each(weight, &flame->weights)
+			raise_shares(flame, weight, first_new);
+		while (close_light_nodes(flame) > nodes_max)
+			flame->min_share = max(2 * flame->min_share, 1.0 / NODES_MAX / NODES_MAX);
+	} while (call_tree_add_level(flame->tree, flame->trace));
 }
 
 static void write_function(const struct trace *trace, u32 function, struct buf *out)
@@ -95,7 +107,7 @@ static void write_node(const struct flame *flame, const struct call_node *node, 
 	json_close(out, ']');
 }
 
-static void write_nodes(const struct flame *flame, double threshold, struct buf *out)
+static void write_nodes(const struct flame *flame, struct buf *out)
 {
 	s64 *places = xcalloc(flame->tree->nodes.count + 1, sizeof(*places));
 	s64 written = 0;
@@ -108,7 +120,7 @@ static void write_nodes(const struct flame *flame, double threshold, struct buf 
 		places[i] = LEFT_OUT;
 		if ((node->is_block && !totals_calls(&node->totals) &&
 		     !times_total(&node->totals.times)) ||
-		    flame->shares[i] < threshold || (node->parent && parent == LEFT_OUT))
+		    node->is_closed || (node->parent && parent == LEFT_OUT))
 			continue;
 		write_node(flame, node, parent, out);
 		places[i] = written++;
@@ -117,41 +129,39 @@ static void write_nodes(const struct flame *flame, double threshold, struct buf 
 	free(places);
 }
 
-void flame_write(const struct call_tree *tree, struct trace *trace, size_t nodes_max,
+void flame_write(struct call_tree *tree, const struct model *model, size_t nodes_max,
 		 struct buf *out)
 {
-	struct flame flame = { tree, trace,
-			       .shares = xcalloc(tree->nodes.count + 1, sizeof(double)) };
-	double threshold;
+	struct trace *trace = model_trace(model);
+	struct flame flame = { tree, trace };
 
 	weights_list(&flame.weights, trace);
+	call_tree_finish_blocks(tree, model);
+	grow_tree(&flame, nodes_max);
 	json_open(out, '{');
 	json_open(json_key(out, "weights"), '[');
 	vec_for_each(weight, &flame.weights) {
-		raise_shares(&flame, weight);
 		json_open(out, '{');
 		json_string(json_key(out, "key"), weight->key);
 		json_bool(json_key(out, "is_time"), weight_is_time(weight));
 		json_close(out, '}');
 	}
 	json_close(out, ']');
-	if (!trace_has_spans(trace))
-		json_string(json_key(out, "first_weight"),
-			    weight_default(&flame.weights, trace)->key);
-	threshold = find_threshold(&flame, nodes_max);
-	json_real(json_key(out, "min_share"), threshold);
-	write_nodes(&flame, threshold, json_key(out, "nodes"));
+	json_string(json_key(out, "first_weight"),
+		    trace_meta(trace, META_DISTORTED) ? "CEst" :
+							weight_default(&flame.weights, trace)->key);
+	json_real(json_key(out, "min_share"), flame.min_share);
+	write_nodes(&flame, json_key(out, "nodes"));
 	json_close(out, '}');
 	vec_release(&flame.weights);
-	free(flame.shares);
+	vec_release(&flame.shares);
 }
 
 static int flame_finish(struct view_run *run)
 {
 	struct call_tree *tree = &container_of(run, struct flame_view, run)->tree;
 
-	call_tree_finish(tree, run->observer.model);
-	flame_write(tree, run->trace, NODES_MAX,
+	flame_write(tree, run->observer.model, NODES_MAX,
 		    json_key(&((struct html_page *)run->context)->data, "flame"));
 	return 0;
 }

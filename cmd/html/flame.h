@@ -4,8 +4,8 @@
 
 #include "analyze/call_tree.h"
 
-/* Writes a finished tree as a Flame of page/types.d.ts, less its lightest nodes beyond a limit. */
-void flame_write(const struct call_tree *tree, struct trace *trace, size_t nodes_max,
+/* Finishes a tree, and writes its heaviest nodes as a Flame of page/types.d.ts. */
+void flame_write(struct call_tree *tree, const struct model *model, size_t nodes_max,
 		 struct buf *out);
 
 #endif

@@ -143,10 +143,9 @@ static int slow_flame_finish(struct view_run *run)
 		return 0;
 	json_open(json_key(out, "slow_flame"), '{');
 	json_integer(json_key(out, "count"), (s64)flame->slow_count);
-	for (enum pace pace = 0; pace < PACE_COUNT; pace++) {
-		call_tree_finish(&flame->trees[pace], run->observer.model);
-		flame_write(&flame->trees[pace], run->trace, NODES_MAX, json_key(out, keys[pace]));
-	}
+	for (enum pace pace = 0; pace < PACE_COUNT; pace++)
+		flame_write(&flame->trees[pace], run->observer.model, NODES_MAX,
+			    json_key(out, keys[pace]));
 	json_close(out, '}');
 	return 0;
 }

@@ -73,7 +73,8 @@ def main() -> None:
         what = "HTML report of 5 million events with stacks"
         row(f"{what}: size", f"{page.stat().st_size / MB:.1f} MB", target="under 15 MB")
         row(f"{what}: opened and drawn", f"{seconds:.2f} s", target="within 3 s")
-        row(f"{what}: writing", f"{cost.seconds:.1f} s, {cost.bytes / MB:.0f} MB")
+        row(f"{what}: writing", f"{cost.seconds:.1f} s, {cost.bytes / MB:.0f} MB",
+            target="under 64 MB")
 
 
 if __name__ == "__main__":

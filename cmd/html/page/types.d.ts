@@ -122,8 +122,8 @@ interface BlockSamples {
 interface Flame {
   weights: { key: string; is_time: boolean }[];
   min_share: number;
-  /** The key of the weight to begin with, if the capture has no blocks. */
-  first_weight?: string;
+  /** The key of the weight to begin with, if there is such a weight. */
+  first_weight: string;
   /** Parents come first; a root's parent is -1. The weights are inclusive. */
   nodes: [
     parent: number,

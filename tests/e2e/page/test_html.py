@@ -11,7 +11,7 @@ from support.page import (HOSTILE, STALLS, flame_boxes, frames_trace, shown_rows
 from support.record import detailed_recording
 from support.reports import data_of, rows
 from support.synthetic import MS, START, TextTrace
-from support.synthetic_stacks import AWKWARD, game, with_awkward_names, without_markers
+from support.synthetic_stacks import AWKWARD, StackTrace, game, with_awkward_names, without_markers
 
 in_browser = pytest.mark.once
 
@@ -42,6 +42,24 @@ def test_narrowed_report_has_only_that_frame_on_its_timeline(tmp_path):
     names = [strings.get(str(item[2])) for lane in data["timeline"]["lanes"]
              if lane["type"] == "slices" for item in lane["items"]]
     assert names.count("physics") == names.count("decode_texture") == 1
+
+
+def test_grouping_has_no_effect(stalls_page, tmp_path):
+    page = write_page(tmp_path, "report", STALLS, "--group-by", "thread")
+    assert data_of(page) == data_of(stalls_page)
+
+
+def test_flame_graph_of_too_many_paths_keeps_the_heavy_ones_however_deep(tmp_path):
+    trace = StackTrace()
+    main = trace.thread(1, "main")
+    with main.block("work"):
+        for i in range(700):
+            main.run(1, f"rare {i}", *(f"below {depth}" for depth in range(20)))
+        main.run(100, *(f"heavy {depth}" for depth in range(40)))
+    flame = data_of(write_page(tmp_path, "report", trace.save(tmp_path / "wide.tmk")))["flame"]
+    times = {node[1]: node[3][0] / MS for node in flame["nodes"]}
+    assert (times["work"], times["heavy 39"]) == (800, 100)
+    assert "rare 0" not in times and 1 / 800 < flame["min_share"] < 2 / 800
 
 
 def test_table_with_long_rows_is_cut_and_counts_what_it_left_out(tmp_path):
