@@ -69,7 +69,7 @@ static void keep(struct memory *memory, const struct allocation *allocation, s64
 			       end_ns == TIME_UNKNOWN ? S64_MAX : end_ns))
 		return;
 	memory->count++;
-	if (end_ns == TIME_UNKNOWN)
+	if (end_ns == TIME_UNKNOWN && selection_has_time(selection, allocation->ts))
 		count_leak(memory, allocation);
 	if (memory->kept.count == ALLOCATIONS_MAX && key < memory->kept.items[0].key)
 		return;

@@ -3,7 +3,7 @@ import pytest
 
 from support.harness import tracemark_json
 from support.page import STALLS, details_of, flame_boxes, frames_trace, write_page
-from support.reports import data_of
+from support.reports import data_of, rows
 from support.synthetic import MS, START, TextTrace, profile
 from support.synthetic_stacks import StackTrace
 
@@ -91,8 +91,8 @@ def test_missing_events_are_not_contradicted(browser, stalls_page, tmp_path):
     assert "no events lost" in browser.open(stalls_page).text(".capture")
 
 
-@in_browser
-def test_leak_leads_and_the_time_of_an_allocation_selects_it(browser, tmp_path):
+@pytest.fixture
+def leak(tmp_path):
     trace = StackTrace()
     main = trace.thread(1, "main")
     for i in range(3):
@@ -101,8 +101,18 @@ def test_leak_leads_and_the_time_of_an_allocation_selects_it(browser, tmp_path):
                        stack=["main", ("load_texture", "texture.c", 31, "game")])
             main.run(1)
     main.event(FREE, attributes=(0,), values=(0x10000,))
-    browser.open(write_page(tmp_path, "report", trace.save(tmp_path / "leak.tmk")),
-                 "tab=allocations")
+    return trace.save(tmp_path / "leak.tmk")
+
+
+def test_narrowed_page_has_the_leaks_of_the_narrowed_report(leak, tmp_path):
+    leaks = data_of(write_page(tmp_path, "report", leak, "--since", "1.5ms"))["memory"]["leaks"]
+    [allocation] = rows(leak, "allocations", "--since", "1.5ms")
+    assert (leaks["count"], leaks["bytes"]) == (1, allocation["bytes"])
+
+
+@in_browser
+def test_leak_leads_and_the_time_of_an_allocation_selects_it(browser, leak, tmp_path):
+    browser.open(write_page(tmp_path, "report", leak), "tab=allocations")
     assert browser.text("h1") == "20.0 KiB was never freed, in 2 allocations"
     assert browser.texts(".ranking > span")[0] == "load_texture (texture.c:31) in load"
 
