@@ -15,16 +15,30 @@ const CHART_MARGIN = { left: 56, right: 10, top: 28, bottom: 20 };
 const FLAG_WIDTH = 66;
 const FLAGS_AT_MOST = 40;
 
+/** A limit of more than this many slowest frames would flatten the bars. */
+const LIMIT_REACH = 3;
+
 /** The limit of --over, and those of --budget. @param {Frames} frames */
-function chartLimits({ budgets }) {
+function chartLimits({ budgets, points }) {
   const ns = data.explanation?.limit_ns;
-  return ns ? [{ text: `limit ${formatDuration(ns)}`, ns }, ...budgets] : budgets;
+  const all = ns ? [{ text: `limit ${formatDuration(ns)}`, ns }, ...budgets] : budgets;
+  const reach = LIMIT_REACH * largest(points.map((point) => point[2]));
+  return {
+    near: all.filter((limit) => limit.ns <= reach),
+    far: all.filter((limit) => limit.ns > reach),
+  };
+}
+
+/** @param {Frames} frames */
+export function farLimitsSentence(frames) {
+  const texts = chartLimits(frames).far.map(({ text }) => text);
+  return texts.length > 0 && `Far above the chart: ${texts.join(", ")}.`;
 }
 
 /** @param {Frames} frames @param {number} width @param {number} height */
 function chartScale(frames, width, height) {
   const { points } = frames;
-  const limits = chartLimits(frames).map(({ ns }) => ns);
+  const limits = chartLimits(frames).near.map(({ ns }) => ns);
   const { left, right, top, bottom } = CHART_MARGIN;
   const slowest = Math.max(largest(points.map((point) => point[2])), ...limits, 1);
   const pitch = (width - left - right) / points.length;
@@ -82,7 +96,7 @@ function paintChartBars(pen, { points }, scale) {
 
 /** @param {Frames} frames */
 function limitLines(frames) {
-  const limits = chartLimits(frames);
+  const limits = chartLimits(frames).near;
   const elements = limits.map(({ text }) => el("div", { class: "limit" }, el("span", {}, text)));
   /** @param {ChartScale} scale */
   const place = (scale) =>

@@ -5,7 +5,7 @@ import { data, frameNoun } from "./data.js";
 import { addSection, byId, el, note } from "./dom.js";
 import { findings } from "./findings.js";
 import { capitalised, formatCount, formatDuration, formatNumber, formatTime } from "./format.js";
-import { frameChart } from "./frame_chart.js";
+import { farLimitsSentence, frameChart } from "./frame_chart.js";
 import { groupList } from "./groups.js";
 import { costlyLines } from "./source_lines.js";
 import { typicalDuration } from "./verdicts.js";
@@ -66,6 +66,7 @@ function slowFrames(frames) {
       : `A typical ${frameNoun} takes ${formatDuration(typicalDuration)}.`,
     `The slowest, ${frameNoun} ${slowest}, took ${formatDuration(duration)}.`,
     frames.per_point > 1 && `Each bar is the slowest of ${formatNumber(frames.per_point)}.`,
+    farLimitsSentence(frames),
     "Click a bar to see it on the timeline.",
     frames.are_vblanks && "To be told why one is slow, mark the frames in the program.",
   ];

@@ -58,7 +58,8 @@ def test_group_marks_its_frames(browser, stalls_page):
 def test_limit_and_budgets_on_frames_are_lines_on_the_chart(browser, tmp_path):
     browser.open(write_page(tmp_path, "report", STALLS, "--over", "45.8ms", "--budget",
                             "frame:p99<60ms", "--budget", "frame:total<2s", "--budget",
-                            "draw:max<50ms"))
+                            "draw:max<50ms", "--budget", "frame:max<1s"))
+    assert "Far above the chart: frame:max<1s." in browser.text(".lead")
     assert browser.text("h1").startswith("3 of 120 frames took over 45.8 ms")
     assert browser.texts(".limit") == ["limit 45.8 ms", "frame:p99<60ms"]
     limit, budget = (line.rect["y"] for line in browser.all(".limit"))
