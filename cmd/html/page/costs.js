@@ -1,31 +1,41 @@
 // SPDX-License-Identifier: MIT
 // Cache cost as a stacked bar: the terms of the cycle estimate, CEst.
 import { blockLink } from "./cells.js";
-import { costColumns, reportOf } from "./data.js";
+import { costColumns, costTitle, data, reportOf } from "./data.js";
 import { el, legend, ranking, stackedBar } from "./dom.js";
 import { formatNumber, formatPercent, sum } from "./format.js";
 
 const BLOCKS_RANKED = 12;
 
 /** Each has a pattern as well as a colour. The weights are those of CEst, in cycles. */
-const COST_TERMS = [
+const ESTIMATE_TERMS = [
   { style: "instructions", title: "Instructions", columns: ["Ir"], cycles: 1 },
   { style: "l1-misses", title: "Level 1 cache misses", columns: ["L1m"], cycles: 10 },
   { style: "ll-misses", title: "Last-level cache misses", columns: ["LLm", "L2m"], cycles: 100 },
   { style: "branch-misses", title: "Mispredicted branches", columns: ["Bm"], cycles: 10 },
 ].filter((term) => costColumns.some(({ name }) => term.columns.includes(name)));
 
+export const hasEstimate = costColumns.some(({ name }) => name === "CEst");
+
+/** Some of its terms make no estimate. A profile has no times either, so its first cost serves. */
+const BAR_COLUMN = hasEstimate ? "CEst" : data.timeline ? "" : (costColumns[0]?.name ?? "");
+
+const COST_TERMS = hasEstimate
+  ? ESTIMATE_TERMS
+  : [{ style: "instructions", title: costTitle(BAR_COLUMN), columns: [BAR_COLUMN], cycles: 1 }];
+
 /** @param {Costs | null | undefined} costs */
 function costParts(costs) {
+  if (!costWeight(costs)) return [];
   return COST_TERMS.map(({ style, title, columns, cycles }) => {
     const count = sum(columns.map((name) => costs?.[name] ?? 0));
     return { style, title: `${title}: ${formatNumber(count)}`, value: count * cycles };
   });
 }
 
-/** The length of a bar, in cycles. @param {Costs | null | undefined} costs */
+/** The length of a bar. @param {Costs | null | undefined} costs */
 export function costWeight(costs) {
-  return sum(costParts(costs).map((part) => part.value));
+  return costs?.[BAR_COLUMN] ?? 0;
 }
 
 /** @param {Costs | null | undefined} costs @param {number} whole */
@@ -72,9 +82,10 @@ export function costRanking() {
   return {
     isStriking: true,
     headline: [el("q", {}, rows[0].name), " costs most"],
-    lead:
-      `Estimated cycles, from ${simulated ? "simulated" : "counted"} ` +
-      "events, that each block spent itself, without the blocks inside it.",
+    lead: hasEstimate
+      ? `Estimated cycles, from ${simulated ? "simulated" : "counted"} ` +
+        "events, that each block spent itself, without the blocks inside it."
+      : `${costTitle(BAR_COLUMN)} in each function itself, without those that it called.`,
     body,
   };
 }

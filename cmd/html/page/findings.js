@@ -16,6 +16,28 @@ function plainBar(title, value, whole) {
   return stackedBar([{ style: "typical", title, value }], whole);
 }
 
+/**
+ * The first rows of a view, which is in the order of one of its times.
+ * @param {string} view @param {string} key @param {(row: Row) => string} nameOf
+ */
+function timesIn(view, key, nameOf = (row) => row.name) {
+  return (reportOf(view)?.rows ?? [])
+    .filter((row) => row[key])
+    .slice(0, FINDING_ROWS)
+    .map((row) => ({ name: nameOf(row), ns: row[key] }));
+}
+
+/** @param {{name: string, ns: number}[]} times The longest first. */
+function timeRanking(times) {
+  return ranking(
+    times.map(({ name, ns }) => [
+      el("span", { title: name }, name),
+      plainBar(formatDuration(ns), ns, times[0].ns),
+      formatDuration(ns),
+    ]),
+  );
+}
+
 /** @param {string} text */
 function quoted(text) {
   return el("q", {}, text);
@@ -33,15 +55,7 @@ function contendedLocks() {
     lead:
       `It was contended ${formatNumber(contended)} of ${formatCount(acquisitions, "time")}` +
       `${held}${holder && holder_block ? ` in ${holder_block}` : ""}.`,
-    body: ranking(
-      rows
-        .slice(0, FINDING_ROWS)
-        .map((row) => [
-          el("span", { title: row.name }, row.name),
-          plainBar("waited", row.wait_ns, wait_ns),
-          formatDuration(row.wait_ns),
-        ]),
-    ),
+    body: timeRanking(timesIn("locks", "wait_ns")),
   };
 }
 
@@ -58,7 +72,11 @@ function leaks() {
   return {
     isStriking: bytes >= STRIKING_SHARE * (reportOf("memory")?.peak_bytes ?? 0),
     headline: [`${formatBytes(bytes)} was never freed, in ${formatCount(count, "allocation")}`],
-    lead: "That is a leak, unless the program still needed it. It was allocated here:",
+    lead:
+      "That is a leak, unless the program still needed it. " +
+      (places[0].site
+        ? "It was allocated here:"
+        : "To see the lines that allocated it, record with --stacks."),
     body: ranking(
       places.map((leak) => [
         leakPlace(leak),
@@ -95,21 +113,40 @@ function longestBlocks() {
 
 /** @returns {Finding | null} */
 function hottestFunctions() {
-  const rows = reportOf("functions")?.rows.filter((row) => row.own_running_ns) ?? [];
+  const rows = timesIn("functions", "own_running_ns");
   if (!rows.length) return null;
-  const shown = rows.slice(0, FINDING_ROWS);
-  const whole = largest(shown.map((row) => row.own_running_ns));
+  const samples = formatCount(reportOf("functions")?.samples ?? 0, "sample");
   return {
     isStriking: true,
-    headline: ["Most CPU time went to ", quoted(shown[0].name)],
-    lead: "These functions ran longest, each with the library and kernel code that it called:",
-    body: ranking(
-      shown.map((row) => [
-        el("span", { title: row.name }, row.name),
-        plainBar("running", row.own_running_ns, whole),
-        formatDuration(row.own_running_ns),
-      ]),
-    ),
+    headline: ["Most CPU time went to ", quoted(rows[0].name)],
+    lead:
+      `Going by ${samples}, these functions ran longest, ` +
+      "each with the library and kernel code that it called:",
+    body: timeRanking(rows),
+  };
+}
+
+/** @returns {Finding | null} */
+function busiestRings() {
+  const rows = timesIn("gpu", "busy_ns", (row) => row.ring ?? "unknown");
+  if (!rows.length) return null;
+  return {
+    isStriking: true,
+    headline: ["The busiest GPU ring was ", quoted(rows[0].name)],
+    lead: "Jobs held each ring for this long:",
+    body: timeRanking(rows),
+  };
+}
+
+/** @returns {Finding | null} */
+function busiestThreads() {
+  const rows = timesIn("threads", "running_ns", ({ name, tid }) => `${name ?? "thread"} (${tid})`);
+  if (!rows.length) return null;
+  return {
+    isStriking: true,
+    headline: ["Most CPU time went to ", quoted(rows[0].name)],
+    lead: "These threads ran longest:",
+    body: timeRanking(rows),
   };
 }
 
@@ -119,7 +156,7 @@ export function findings(costs, lines) {
     contendedLocks(),
     leaks(),
     lines?.isStriking ? lines : null,
-    costs ?? longestBlocks() ?? hottestFunctions(),
+    costs ?? longestBlocks() ?? hottestFunctions() ?? busiestRings() ?? busiestThreads(),
   ];
   return all
     .flatMap((finding) => finding ?? [])

@@ -98,7 +98,9 @@ export function costlyLines({ measures, excerpts, has_source, note: caveat }) {
         el("table", {}, ...excerpts.map((excerpt) => excerptRows(excerpt, measures, main))),
       ),
       caveat && note(caveat),
-      !has_source && note("With --embed-source, the page shows the code around these lines."),
+      !has_source &&
+        excerpts.some(({ file }) => file) &&
+        note("With --embed-source, the page shows the code around these lines."),
     ),
   };
 }

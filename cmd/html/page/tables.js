@@ -2,7 +2,7 @@
 // The views' tables, one tab each, sortable by any column.
 import { adjust, follow, param, visit } from "./address.js";
 import { cellContent } from "./cells.js";
-import { costBar, costLegend, costWeight } from "./costs.js";
+import { costBar, costLegend, costWeight, hasEstimate } from "./costs.js";
 import { data } from "./data.js";
 import { addSection, button, el, fill, note } from "./dom.js";
 import { capitalised, formatCount, formatNumber, largest } from "./format.js";
@@ -136,7 +136,7 @@ class SortableTable {
     const rows = arrangedRows(this.table, this.filter.value, sorting);
     const shown = this.allRows ? rows : rows.slice(0, ROWS_AT_FIRST);
     const heaviest = barKey ? largest(rows.map((row) => costWeight(row[barKey]))) : 0;
-    const barTitle = barKey === "costs" ? "cache cost" : "self cache cost";
+    const barTitle = (barKey === "costs" ? "" : "self ") + (hasEstimate ? "cache cost" : "cost");
     const headings = this.line(
       fields,
       (field) => this.heading(field, sorting),

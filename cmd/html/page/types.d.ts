@@ -40,6 +40,8 @@ interface Report {
   notes: string[];
   /** Of the memory view. */
   peak_bytes?: number;
+  /** Of the functions view. */
+  samples?: number | null;
 }
 
 interface Table {

@@ -150,6 +150,31 @@ def test_contended_lock_leads_and_its_wait_leads_to_the_holder(browser, tmp_path
 
 
 @in_browser
+def test_kernel_events_alone_have_a_headline(browser, tmp_path):
+    trace = TextTrace({1: "light", 2: "heavy"})
+    for ms, previous, following in [(0, 0, 1), (1, 1, 2), (9, 2, 0)]:
+        trace.switch(START + ms * MS, previous, "S", following)
+    browser.open(write_page(tmp_path, "report", trace.save(tmp_path / "kernel.txt")))
+    assert browser.text("h1") == "Most CPU time went to heavy (2)"
+    assert browser.texts(".ranking > span") == ["heavy (2)", "8.00 ms", "light (1)", "1.00 ms"]
+
+    job = "entity=ffff8880, id=1, fence=ffff8890, ring=gfx, job count:0, hw job count:0"
+    trace.event(START + 2 * MS, 2, "drm_sched_job", job)
+    trace.event(START + 3 * MS, 2, "drm_run_job", job)
+    trace.event(START + 8 * MS, 2, "drm_sched_process_job", "fence=ffff8890 signaled")
+    browser.open(write_page(tmp_path, "report", trace.save(tmp_path / "kernel.txt")))
+    assert browser.text("h1") == "The busiest GPU ring was gfx"
+    assert browser.texts(".ranking > span") == ["gfx", "5.00 ms"]
+
+
+@in_browser
+def test_some_terms_of_the_cycle_estimate_are_not_called_one(browser, tmp_path):
+    browser.open(write_page(tmp_path, "report", profile(tmp_path / "p.out", {"walk": (700, 9)})))
+    assert browser.texts(".lead")[-1].startswith("Instructions in each function")
+    assert browser.texts("#cost-ranking .number") == ["700100.0%"]
+
+
+@in_browser
 def test_empty_profile_says_so(browser, tmp_path):
     browser.open(write_page(tmp_path, "report", profile(tmp_path / "empty.out", {})))
     assert browser.text("h1") == "There is nothing to show"
