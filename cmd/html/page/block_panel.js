@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // All that is known of one block: figures, histogram, callers, callees and slowest occurrences.
 import { follow, param, visit } from "./address.js";
-import { blockLink } from "./cells.js";
+import { blockLink, mayBeBlock } from "./cells.js";
 import { costBar, costLegend, costWeight } from "./costs.js";
 import { costTitle, data, reportOf, shownId, threadName } from "./data.js";
 import { button, byId, el, factList, fill, note, sourceText } from "./dom.js";
@@ -113,15 +113,16 @@ function omissionNotes(name) {
   const figures = reportOf("blocks") ?? reportOf("costs");
   const hasFigures = rowOf("blocks", name) ?? rowOf("costs", name);
   const hasSpans = data.blocks?.some((each) => each.name === name);
+  const forShell = `'${name.replaceAll("'", "'\\''")}'`;
   /** @type {[unknown, string, string][]} */
   const parts = [
-    [figures?.omitted_rows && !hasFigures, "figures", `--name '${name}'`],
+    [figures?.omitted_rows && !hasFigures, "figures", `--name ${forShell}`],
     [
       callers?.omitted_rows && mayLackCalls,
       "callers and callees",
-      `--view callers --name '${name}'`,
+      `--view callers --name ${forShell}`,
     ],
-    [reportOf("blocks")?.omitted_rows && !hasSpans, "spans", `--view spans --block '${name}'`],
+    [reportOf("blocks")?.omitted_rows && !hasSpans, "spans", `--view spans --block ${forShell}`],
   ];
   return parts
     .filter(([isLeftOut]) => isLeftOut)
@@ -157,7 +158,7 @@ function describeBlock(name, close) {
       samples && slowestPart(samples),
       costs && costsPart(costs),
     ),
-    ...omissionNotes(name),
+    ...(mayBeBlock(name) ? omissionNotes(name) : [note("This page has no block of that name.")]),
   );
 }
 

@@ -34,9 +34,14 @@ const blockNames = new Set(
 /** If so, a name that the page does not know may still be a block's. */
 const lacksBlocks = ["blocks", "costs"].some((view) => reportOf(view)?.omitted_rows);
 
+/** @param {string} name */
+export function mayBeBlock(name) {
+  return blockNames.has(name) || lacksBlocks;
+}
+
 /** @param {string} name @param {string} text */
 export function blockLink(name, text = name) {
-  if (!blockNames.has(name) && !lacksBlocks) return el("span", {}, text);
+  if (!mayBeBlock(name)) return el("span", {}, text);
   return button({ class: "link name", title: text }, () => visit({ block: name }), text);
 }
 

@@ -78,7 +78,7 @@ export function factList(pairs) {
 
 /** Source lines or a call stack, with the folders left to the tooltip. @param {string} text */
 export function sourceText(text) {
-  return el("pre", { title: text }, text.replace(/(^|\()[^()\n]*\/(?=[^/\n]*$)/gm, "$1"));
+  return el("pre", { title: text }, text.replace(/(^|\()[^()\n]*\/(?=[^/(\n]*$)/gm, "$1"));
 }
 
 /** @param {{style: string, title: string}[]} entries Each style is a class that colours. */

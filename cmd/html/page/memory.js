@@ -178,7 +178,7 @@ export function showMemory(memory) {
   );
   follow(["time", "allocation"], () => {
     time = Number.isFinite(numberParam("time"))
-      ? numberParam("time")
+      ? Math.min(numberParam("time"), wholeRange.end)
       : (peak?.start ?? wholeRange.end);
     const inUse = sum(heaps.map((heap) => sampleAt(heap, time)?.value ?? 0));
     slider.value = `${range.share(time) * SLIDER_STEPS}`;

@@ -4,7 +4,8 @@ import re
 import pytest
 
 from support.browser import ENTER, ESCAPE
-from support.page import (banner_of, both_browsers, details_of, flame_boxes, shown_rows, view_of)
+from support.page import (HOSTILE, banner_of, both_browsers, details_of, flame_boxes, shown_rows,
+                          view_of)
 
 pytestmark = pytest.mark.once
 
@@ -118,3 +119,7 @@ def test_pasted_address_is_followed_and_nonsense_in_it_is_ignored(browser, stall
     browser.settle()
     assert details_of(browser).startswith("physics took 40.2 ms")
     assert browser.is_in_sight("#timeline canvas")
+    browser.run("location.hash = 'block=' + encodeURIComponent(arguments[0])", HOSTILE)
+    browser.settle()
+    assert browser.texts("dialog h3, dialog .note") == \
+        [HOSTILE, "This page has no block of that name."]

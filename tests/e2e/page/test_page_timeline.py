@@ -1,4 +1,6 @@
 """Where the page's links lead, and what its timeline and its tables do."""
+import shlex
+
 import pytest
 
 from support.browser import ENTER
@@ -115,5 +117,10 @@ def test_what_is_left_out_of_many_names_is_said(browser, tmp_path):
     browser.click("#details .name")
     assert [note.split(" were left out")[0] for note in browser.texts("dialog .note")] == \
         ["Its figures", "Its callers and callees", "Its spans"]
-    browser.open(page, "block=name 1500")
+    browser.run("location.hash = 'block=name 1500'")
+    browser.settle()
     assert len(browser.texts("dialog .note")) == 1 and browser.all('[data-part="Slowest"]')
+    browser.run("location.hash = arguments[0]", "block=it's; ls")
+    browser.settle()
+    assert shlex.split(browser.texts("dialog .note")[0].split("“")[1].split("”")[0]) == \
+        ["tracemark", "report", "--name", "it's; ls"]
