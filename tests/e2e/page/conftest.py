@@ -1,4 +1,4 @@
-"""A browser of each kind for a file's tests, and the pages that many of them open."""
+"""The browsers, which are slow to start, and the pages that many of them open."""
 from contextlib import closing
 
 import pytest
@@ -7,7 +7,7 @@ from support.browser import Chromium, Firefox
 from support.page import GAME, STALLS, write_page
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def chromium():
     with closing(Chromium()) as browser:
         yield browser
@@ -15,6 +15,7 @@ def chromium():
 
 @pytest.fixture(scope="module")
 def firefox():
+    """Only one file uses it."""
     with closing(Firefox()) as browser:
         yield browser
 
