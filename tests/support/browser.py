@@ -143,7 +143,8 @@ class Chromium(Browser):
     def __init__(self):
         need(webdriver, "python3-selenium is not installed")
         options = webdriver.ChromeOptions()
-        options.binary_location = need_program("chromium")
+        # The same engine as in the whole browser, for two thirds of the CPU time.
+        options.binary_location = need_program("chromium-headless-shell")
         for flag in QUIET_FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
             options.add_argument(flag)
         options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
