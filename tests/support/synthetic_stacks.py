@@ -48,8 +48,10 @@ class StackTrace:
         self.events = []
         self.columns = []
         self.cost_source = SIMULATED
-        self.definitions.append(definition(META, varints(self.string("clock"),
-                                                         self.string("mono"))))
+        self.meta("clock", "mono")
+
+    def meta(self, key, value):
+        self.definitions.append(definition(META, varints(self.string(key), self.string(value))))
 
     def number(self, tag, body):
         if body not in self.numbers[tag]:

@@ -62,6 +62,17 @@ def test_flame_graph_of_too_many_paths_keeps_the_heavy_ones_however_deep(tmp_pat
     assert "rare 0" not in times and 1 / 800 < flame["min_share"] < 2 / 800
 
 
+def test_flame_graph_of_a_simulated_run_does_not_begin_with_time(stalls_page, tmp_path):
+    trace = StackTrace()
+    trace.meta("distorted", "it ran under valgrind")
+    main = trace.thread(1, "main")
+    with main.block("work"):
+        main.count(Ir=100, D1mr=10, DLmr=1)
+    page = write_page(tmp_path, "report", trace.save(tmp_path / "sim.tmk"))
+    assert [data_of(each)["flame"]["first_weight"] for each in [page, stalls_page]] == \
+        ["CEst", "time"]
+
+
 def test_table_with_long_rows_is_cut_and_counts_what_it_left_out(tmp_path):
     trace = TextTrace({1: "main"})
     for i in range(1500):

@@ -99,7 +99,7 @@ def leak(tmp_path):
     for i in range(3):
         with main.block("load"):
             main.event(ALLOC, attributes=(0,), values=(0x10000 * (i + 1), 4096 * (i + 1)),
-                       stack=["main", ("load_texture", "texture.c", 31, "game")])
+                       stack=["main", ("operator/", "pool.cc", 31, "game")])
             main.run(1)
     main.event(FREE, attributes=(0,), values=(0x10000,))
     return trace.save(tmp_path / "leak.tmk")
@@ -115,7 +115,7 @@ def test_narrowed_page_has_the_leaks_of_the_narrowed_report(leak, tmp_path):
 def test_leak_leads_and_the_time_of_an_allocation_selects_it(browser, leak, tmp_path):
     browser.open(write_page(tmp_path, "report", leak), "tab=allocations")
     assert browser.text("h1") == "20.0 KiB was never freed, in 2 allocations"
-    assert browser.texts(".ranking > span")[0] == "load_texture (texture.c:31) in load"
+    assert browser.texts(".ranking > span")[0] == "operator/ (pool.cc:31) in load"
 
     browser.click("#tables td.time .link", "1.000 ms")
     browser.reload()
