@@ -30,7 +30,7 @@ GECKODRIVER = CACHE / "tracemark-geckodriver" / "bin" / "geckodriver"
 QUIET_FLAGS = ["--headless=new", "--disable-gpu", "--disable-dev-shm-usage",
                "--disable-background-networking", "--disable-component-update", "--disable-sync",
                "--no-first-run", "--disable-quic", "--disable-extensions", "--no-proxy-server",
-               "--host-resolver-rules=MAP * ^NOTFOUND", "--remote-debugging-pipe",
+               "--host-resolver-rules=MAP * ^NOTFOUND",
                "--disable-features=BackForwardCache,SpareRendererForSitePerProcess"]
 
 # With no proxy and no names to look up, whatever these miss still cannot leave the machine.
@@ -147,6 +147,7 @@ class Chromium(Browser):
         options.binary_location = need_program("chromium-headless-shell")
         for flag in QUIET_FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
             options.add_argument(flag)
+        options.add_argument("--remote-debugging-pipe")  # only a driver opens that pipe
         options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
         service = webdriver.chrome.service.Service(need_program("chromedriver"))
         self.driver = webdriver.Chrome(service=service, options=options)
