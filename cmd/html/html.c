@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "html/html.h"
 
+#include <malloc.h>
+
 #include "base/alloc.h"
 #include "base/json.h"
 #include "html/parts.h"
@@ -110,7 +112,10 @@ static int add_report(struct html_page *page)
 	}
 	ret = ret ?: page_add_tables(page);
 	ret = ret ?: page_add_lines(page);
-	return ret || !has_timeline ? ret : page_add_timeline(page);
+	if (ret || !has_timeline)
+		return ret;
+	malloc_trim(0); /* what one thread has freed is of no use to the other */
+	return page_add_timeline(page);
 }
 
 int html_write_report(const struct report *report, const struct html_options *options, FILE *out,
