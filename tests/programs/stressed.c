@@ -123,7 +123,9 @@ static pid_t child;
 
 static void fork_at_fault(int unused)
 {
-	check(mprotect(page, 1, PROT_READ) == 0);
+	/* NOLINTNEXTLINE(bugprone-signal-handler): a bare system call. If it fails, we fault again. */
+	if (mprotect(page, 1, PROT_READ) < 0)
+		signal(SIGSEGV, SIG_DFL);
 	child = fork();
 	if (!child)
 		raise(SIGSTOP);
