@@ -137,7 +137,7 @@ static int check_selection(const struct report *report, struct trace *trace, str
 	}
 	error_describe(err, -EINVAL, "%s has no blocks, so its costs have no thread or time",
 		       trace->name);
-	return error_hint(err, "compare the whole runs, or their functions with --name");
+	return error_hint(err, "leave out --thread, --pid, --since, --until and --frame");
 }
 
 /* Returns how many blocks both runs have. */
