@@ -179,9 +179,11 @@ def test_a_fork_that_may_count_twice_is_warned_of(tmp_path, flag):
 
 def test_a_process_that_outlives_the_recording_is_warned_of(tmp_path):
     os.mkfifo(tmp_path / "hold")
+    os.mkfifo(tmp_path / "ready")
     hold = os.open(tmp_path / "hold", os.O_RDWR)
     try:
-        path = simulate(tmp_path, "sh", "-c", f"exec 3<{tmp_path}/hold; cat <&3 >/dev/null 2>&1 &")
+        path = simulate(tmp_path, "sh", "-c", f"cd {tmp_path}; exec 3<hold; "
+                        "(echo >ready; read line <&3) >/dev/null 2>&1 & read line <ready")
     finally:
         os.close(hold)
     assert any("still running" in warning for warning in info(path)["warnings"])
