@@ -39,6 +39,7 @@ def overlapping(tmp_path_factory):
             many_blocks(folder / "b.txt", 20, "b", START + US)]
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("extension", ["txt", "tmk", "dat", "json"])
 def test_ordered_inputs_that_overlap_need_no_scratch_file(overlapping, tmp_path, extension):
     inputs = overlapping
@@ -108,7 +109,8 @@ def cut_and_shuffled(calls, count):
 
 @pytest.mark.parametrize("extension", ["txt", "dat"])
 @pytest.mark.parametrize("split", [dealt_out, cut_and_shuffled])
-@pytest.mark.parametrize("count", [2, 7, MERGE_WIDTH, MERGE_WIDTH + 1, 150])
+@pytest.mark.parametrize("count", [2, MERGE_WIDTH + 1, *(pytest.param(count, marks=pytest.mark.once)
+                                                         for count in (7, MERGE_WIDTH, 150))])
 def test_a_capture_in_parts_reads_as_the_whole(tmp_path, count, split, extension):
     calls = random_calls(count)
     whole = save_calls(calls, tmp_path / f"whole.{extension}")
