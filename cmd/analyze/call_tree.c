@@ -62,22 +62,16 @@ void call_tree_add_sample(struct call_tree *tree, const struct trace *trace,
 		is_unknown ? STATE_UNKNOWN : STATE_RUNNING, ns);
 }
 
-static void add_self_times(struct call_tree *tree, const struct call_path *path,
-			   const struct times *times)
-{
-	times_add(&vec_at(&tree->paths, path->index)->totals.self_times, times);
-	for (; path; path = path->parent)
-		times_add(&vec_at(&tree->paths, path->index)->totals.times, times);
-}
-
 void call_tree_add_interval(struct call_tree *tree, const struct trace *trace,
 			    const struct state_interval *interval, s64 ns)
 {
 	struct times times = { 0 };
 
 	times.ns[interval->state] = ns;
+	tree->is_of_intervals = true;
 	if (interval->span)
-		add_self_times(tree, interval->span->path, &times);
+		times_add(&vec_at(&tree->paths, interval->span->path->index)->totals.self_times,
+			  &times);
 	else if (interval->state != STATE_UNKNOWN || !trace_has(trace, EVENT_SAMPLE))
 		times_add(&tree->outside, &times);
 	if (interval->stack)
@@ -230,8 +224,23 @@ static void place_use(struct call_tree *tree, struct trace *trace, struct stack_
 	}
 }
 
+/* Intervals give only self times. Children come after their parents, so this goes backwards. */
+static void add_up_self_times(struct call_tree *tree, const struct model *model)
+{
+	for (size_t i = tree->paths.count; i--;) {
+		const struct call_path *parent = model_path_at(model, i)->parent;
+		struct totals *totals = &tree->paths.items[i].totals;
+
+		times_add(&totals->times, &totals->self_times);
+		if (parent)
+			times_add(&tree->paths.items[parent->index].totals.times, &totals->times);
+	}
+}
+
 void call_tree_finish_blocks(struct call_tree *tree, const struct model *model)
 {
+	if (tree->is_of_intervals)
+		add_up_self_times(tree, model);
 	for (size_t i = 0; i < model_path_count(model); i++) {
 		const struct call_path *path = model_path_at(model, i);
 		struct call_node *node =

@@ -38,6 +38,7 @@ struct call_tree {
 	struct map uses_by_place;
 	struct map function_nodes; /* by parent, and name or site */
 	struct call_node *no_block;
+	bool is_of_intervals;
 	struct times outside; /* of the intervals in no block, less what their stacks have taken */
 };
 
