@@ -23,6 +23,8 @@ TRIES = 3
 CPU_SECONDS_MAX = 20
 FILTERS = "*waits\n+w\n+a\n+frame\n"
 VIEW_OPTIONS = {"filters": ["--filters", "filters"], "histogram": ["--block", "frame"]}
+# These cannot go to standard output, and hold only the rows of views, which are measured.
+TABLES_OF_VIEWS = ("sqlite", "tables")
 # Nothing to show, such as no frames to explain, is an answer too.
 STATUSES = (0, 1, -signal.SIGXCPU)
 
@@ -43,8 +45,10 @@ def commands() -> dict[str, list[str]]:
     """Each lacks its input."""
     found = {f"report --view {view}": VIEW_OPTIONS.get(view, [])
              for view in listed("report", "Views")}
-    found |= {f"convert --to {name}": ["-o", "-"] for name in listed("convert", "Formats")}
-    found |= {"report --format html": ["-o", "-"], "explain": [], "info": [], "diff": []}
+    found |= {f"convert --to {name}": ["-o", "-"] for name in listed("convert", "Formats")
+              if name not in TABLES_OF_VIEWS}
+    found |= {"report --format html": ["-o", "-"], "explain": [], "annotate": [], "info": [],
+              "diff": []}
     return {name: name.split() + options for name, options in found.items()}
 
 
