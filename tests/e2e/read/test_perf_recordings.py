@@ -41,7 +41,9 @@ def test_counts_and_shares_are_perfs(tmp_path, sampled, options, pipe):
     path = perf_record(tmp_path, CLOCK + options, sampled, "family", pipe=pipe)
     their_own, their_shares = periods_by_perf(path, "--no-inline")
     is_dwarf = "dwarf" in options
-    for capture in path, perf_script(path, "--show-switch-events"):
+    script = perf_script(path, "--show-switch-events")
+    sample_percent = 100 / script.read_bytes().count(b" cpu-clock/")
+    for capture in path, script:
         assert counts(capture) == counts_by_perf(path)
         assert not info(capture)["warnings"]
         own, inclusive = shares(capture)
@@ -49,8 +51,12 @@ def test_counts_and_shares_are_perfs(tmp_path, sampled, options, pipe):
         assert own["mix"] + own["compute"] == their_own["compute"] >= 3 * ENOUGH * MS
         assert own["mix"] or (capture != path and not is_dwarf)
         for name in ["compute", "work", "family", "main"] if options and not pipe else []:
+            # Code without frame pointers can leave a pointer to a function where a return address
+            # should be. perf takes that for a call from it, but no call returns to a first byte.
+            strays = script.read_bytes().count(f" {name}+0x0 ".encode())
+            least = -0.01 - strays * sample_percent
             # perf's unwinder gives up in a few places, such as clone(), where ours goes on.
-            assert -0.01 < inclusive[name] - their_shares[name] < (3 if is_dwarf else 0.01), name
+            assert least < inclusive[name] - their_shares[name] < (3 if is_dwarf else 0.01), name
 
 
 def test_each_function_of_the_kernel_and_of_libc_has_perfs_time(tmp_path, sampled):
