@@ -120,6 +120,16 @@ int cli_parse_over(const char *over, struct explain_options *wanted)
 		over);
 }
 
+int cli_select_frame(struct report *report, u64 frame, struct error *err)
+{
+	int status = cli_scan(report->capture, err);
+
+	if (!status && selection_set_frame(&report->selection, report->capture, &report->model,
+					   frame, err) < 0)
+		return cli_fail(err);
+	return status;
+}
+
 int cli_check_source_folders(const string_list *folders)
 {
 	vec_for_each(folder, folders) {

@@ -47,6 +47,7 @@ struct report_flags {
 /* These print any failure, and return an exit status. */
 int cli_scan(struct capture *capture, struct error *err);
 int cli_select(struct report *report, const struct report_flags *flags, struct error *err);
+int cli_select_frame(struct report *report, u64 frame, struct error *err); /* after that */
 int cli_parse_over(const char *over, struct explain_options *wanted); /* over may be NULL */
 int cli_check_source_folders(const string_list *folders);
 int cli_report_failed(const struct error *err);

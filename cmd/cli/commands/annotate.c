@@ -27,19 +27,6 @@ static const struct cli_option options[] = {
 	{ 0 },
 };
 
-static int narrow(struct report *report, struct error *err)
-{
-	int status = cli_select(report, &flags, err);
-
-	if (status || frame == NOT_GIVEN)
-		return status;
-	status = cli_scan(report->capture, err);
-	if (!status && selection_set_frame(&report->selection, report->capture, &report->model,
-					   (u64)frame, err) < 0)
-		status = cli_fail(err);
-	return status;
-}
-
 static int print(const struct annotation *annotation, struct error *err)
 {
 	struct output out;
@@ -58,7 +45,9 @@ static int run_annotate(int argc, char **argv)
 	int status = cli_check_source_folders(&wanted.source_folders);
 
 	status = status ?: cli_open_capture(argc, argv, NULL, &report.capture, &err);
-	status = status ?: narrow(&report, &err);
+	status = status ?: cli_select(&report, &flags, &err);
+	if (!status && frame != NOT_GIVEN)
+		status = cli_select_frame(&report, (u64)frame, &err);
 	if (!status &&
 	    (annotate(&report, &wanted, &annotation, &err) < 0 || print(&annotation, &err) < 0)) {
 		cli_print_warnings(annotation.trace);

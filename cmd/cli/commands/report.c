@@ -100,14 +100,12 @@ static int narrow(struct report *report, struct error *err)
 {
 	int status = cli_select(report, &flags, err);
 
-	if (!status && (at || frame != NO_FRAME))
+	if (!status && at)
 		status = cli_scan(report->capture, err);
 	if (!status)
 		status = cli_parse_time(report->selection.trace, "at", at, &report->options.at_ns);
-	if (!status && frame != NO_FRAME &&
-	    selection_set_frame(&report->selection, report->capture, &report->model, (u64)frame,
-				err) < 0)
-		status = cli_fail(err);
+	if (!status && frame != NO_FRAME)
+		status = cli_select_frame(report, (u64)frame, err);
 	return status;
 }
 
