@@ -11,7 +11,6 @@
 #include "lib/protocol/ext_costs.h"
 #include "record/process/launch.h"
 
-#define CPU_CACHES "/sys/devices/system/cpu/cpu0/cache"
 #define LOG_BYTES_MAX 2048
 
 /* What valgrind accepts. */

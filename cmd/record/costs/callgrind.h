@@ -6,6 +6,8 @@
 #include "format/simulated_caches.h"
 #include "record/feature.h"
 
+#define CPU_CACHES "/sys/devices/system/cpu/cpu0/cache"
+
 /* In the session's folder, followed by a process id. */
 #define DUMP_PREFIX "callgrind."
 #define LOG_PREFIX "valgrind."

@@ -7,7 +7,6 @@
 #include "record/costs/callgrind.h"
 #include "record/costs/walks.h"
 
-#define CACHES "/sys/devices/system/cpu/cpu0/cache"
 #define MEMORY_BYTES_MAX (1 << 30)
 
 struct check {
@@ -140,7 +139,7 @@ int counters_check(const struct counter_plan *plan, const struct user *user,
 	struct cache_model caches;
 	int ret;
 
-	cache_model_read(&caches, CACHES);
+	cache_model_read(&caches, CPU_CACHES);
 	check.cache_bytes = caches.last_level.bytes;
 	check.results = mmap(NULL, sizeof(*results), PROT_READ | PROT_WRITE,
 			     MAP_SHARED | MAP_ANONYMOUS, -1, 0);

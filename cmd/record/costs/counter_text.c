@@ -21,7 +21,7 @@ static int unknown_counter(struct text name, struct error *err)
 
 	for (int i = 0; i < TRACEMARK_COST_COUNT; i++)
 		if (counter_names[i].perf)
-			buf_printf(&known, "%s%s", known.len ? ", " : "", counter_names[i].perf);
+			buf_put_listed(&known, counter_names[i].perf);
 	error_describe(err, -EINVAL, "--perf-events: there is no counter \"%.*s\"",
 		       TEXT_ARGS(name));
 	error_hint(err, "choose from %s", buf_string(&known));

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "base/read_file.h"
+#include "record/process/procfs.h"
 
 #define DEVICES "/sys/bus/event_source/devices"
 
@@ -42,17 +43,13 @@ static void read_model(struct pmu *pmu, struct buf *file)
 			 TEXT_ARGS(family), TEXT_ARGS(model));
 }
 
-/* A list such as "0-7,16". */
 static void parse_cpus(struct text list, cpu_set_t *cpus)
 {
-	u64 first, last;
+	s32 first, last;
 
-	for (; text_take_u64(&list, &first); text_take_prefix(&list, ",")) {
-		if (!text_take_prefix(&list, "-") || !text_take_u64(&list, &last))
-			last = first;
-		for (u64 cpu = first; cpu <= last && cpu < CPU_SETSIZE; cpu++)
+	while (proc_take_cpu_range(&list, &first, &last))
+		for (s32 cpu = first; cpu <= last && cpu < CPU_SETSIZE; cpu++)
 			CPU_SET(cpu, cpus);
-	}
 }
 
 static bool read_pmu(struct pmu *pmu, const char *name, struct buf *file)

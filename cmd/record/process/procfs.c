@@ -266,3 +266,13 @@ bool proc_sudo_environment(struct buf *out)
 	}
 	return false;
 }
+
+bool proc_take_cpu_range(struct text *list, s32 *first, s32 *last)
+{
+	if (!text_take_id(list, first))
+		return false;
+	if (!text_take_prefix(list, "-") || !text_take_id(list, last))
+		*last = *first;
+	text_take_prefix(list, ",");
+	return true;
+}

@@ -45,4 +45,7 @@ int proc_send_sleepers(struct sink *sink, pid_t pid);
 /* The environment, as NUL-ended strings, that the nearest sudo above us was given. */
 bool proc_sudo_environment(struct buf *out);
 
+/* Takes the next part of the kernel's list of CPUs, such as "0-7,16". */
+bool proc_take_cpu_range(struct text *list, s32 *first, s32 *last);
+
 #endif

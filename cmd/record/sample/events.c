@@ -118,7 +118,7 @@ static void add_cpu(struct sample_events *events, s32 cpu)
 	add_counters(events, cpu);
 }
 
-/* The list is like "0-3,8". A virtual machine may have room for a hundred more than it has. */
+/* A virtual machine may have room for a hundred more than it has. */
 static void add_online_cpus(struct sample_events *events)
 {
 	struct buf file = { 0 };
@@ -126,13 +126,9 @@ static void add_online_cpus(struct sample_events *events)
 
 	if (!read_file(&file, "/sys/devices/system/cpu/online") || !file.len)
 		buf_printf(&file, "0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
-	for (struct text rest = buf_text(&file); text_take_id(&rest, &first);) {
-		if (!text_take_prefix(&rest, "-") || !text_take_id(&rest, &last))
-			last = first;
+	for (struct text rest = buf_text(&file); proc_take_cpu_range(&rest, &first, &last);)
 		while (first <= last)
 			add_cpu(events, first++);
-		text_take_prefix(&rest, ",");
-	}
 	buf_release(&file);
 }
 
